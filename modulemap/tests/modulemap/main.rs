@@ -1,0 +1,5 @@
+//! Tests of the public interface.
+
+mod examples;
+mod outline;
+mod properties;
