@@ -1,0 +1,27 @@
+//! Make's words and `%` patterns.
+
+use bstr::ByteSlice;
+
+pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
+}
+
+/// What `%` stands for, if `word` matches.
+pub(crate) fn stem<'a>(pattern: &[u8], word: &'a [u8]) -> Option<&'a [u8]> {
+    match pattern.find_byte(b'%') {
+        Some(at) => word.strip_prefix(&pattern[..at])?.strip_suffix(&pattern[at + 1..]),
+        None => (pattern == word).then_some(&[]),
+    }
+}
+
+pub(crate) fn fill(pattern: &[u8], stem: &[u8]) -> Vec<u8> {
+    pattern.replacen("%", stem, 1)
+}
+
+pub(crate) fn substitute(from: &[u8], to: &[u8], word: &[u8]) -> Vec<u8> {
+    match stem(from, word) {
+        Some(stem) if from.contains(&b'%') => fill(to, stem),
+        Some(_) => to.to_vec(),
+        None => word.to_vec(),
+    }
+}

@@ -1,0 +1,142 @@
+//! Turns expanded recipe lines into commands.
+
+use std::ops::Range;
+
+use bstr::BString;
+
+use crate::compiler;
+use crate::expand::Reference;
+use crate::invocation::Make;
+use crate::model::{Command, Span, Word};
+use crate::script::{self, End, SimpleCommand};
+use crate::session::STEP;
+use crate::syntax::RecipeLine;
+use crate::text::Text;
+use crate::{path, response_file};
+
+const MAX_RESPONSE_FILE_DEPTH: usize = 32;
+
+pub(crate) struct ExpandedLine {
+    pub written: RecipeLine,
+    text: Text,
+    references: Vec<Reference>,
+}
+
+impl Make<'_, '_> {
+    pub fn expand_line(&mut self, written: RecipeLine) -> ExpandedLine {
+        let mut references = Vec::new();
+        let text = self.expand_noting(&written.command, Some(&mut references));
+        ExpandedLine { written, text, references }
+    }
+
+    /// Splits a recipe, and notes which variables reach anything but a compiler. `rules` name its target.
+    pub fn commands(&mut self, lines: &[ExpandedLine], rules: &[usize]) -> Vec<Command> {
+        let mut commands = Vec::new();
+        let mut dir = self.dir.clone();
+        let (mut exposes_targets, mut exposes_prerequisites) = (false, false);
+        for line in lines {
+            let exposed = self.split_line(line, &mut dir, &mut commands);
+            for reference in &line.references {
+                let next = exposed.partition_point(|range| range.end < reference.output.start);
+                if exposed.get(next).is_some_and(|range| range.start <= reference.output.end) {
+                    self.session.usage.expose(&line.written.command.contents[reference.source.clone()]);
+                    exposes_targets |= reference.reads.target;
+                    exposes_prerequisites |= reference.reads.prerequisites;
+                }
+            }
+        }
+        // `rm -rf $(@D)/*` depends on the variables in the rule's first line.
+        for rule in rules.iter().map(|&rule| &self.rules.all[rule]) {
+            let lists =
+                [(exposes_targets, &rule.written_targets), (exposes_prerequisites, &rule.written_prerequisites)];
+            for (exposed, list) in lists {
+                if exposed && self.session.spend(list.range.len()) {
+                    self.session.usage.expose(list.bytes());
+                }
+            }
+        }
+        commands
+    }
+
+    /// Returns the parts of the expanded line that are not a compiler's words, in order.
+    fn split_line(&mut self, line: &ExpandedLine, dir: &mut BString, commands: &mut Vec<Command>) -> Vec<Range<usize>> {
+        let parts = script::split(&line.text.bytes, true);
+        let (mut exposed, mut outer_dirs) = (Vec::new(), Vec::new());
+        for part in &parts {
+            if !self.session.spend(part.words.len() * STEP + dir.len()) {
+                break;
+            }
+            let command = self.command(line, part, dir, parts.len() == 1);
+            if command.compiler.is_some() {
+                exposed.extend(part.side_effects.iter().cloned());
+            } else {
+                exposed.push(part.range.clone());
+            }
+            let program = command.words.first().map(|word| word.text.as_slice());
+            let matters = command.compiler.is_some() || matches!(program, Some(b"cd" | b"make"));
+            if part.unterminated || (matters && part.words.iter().any(|word| word.expands)) {
+                self.session.inexact();
+            }
+            match (program, command.words.last()) {
+                (Some(b"cd"), Some(to)) if command.words.len() > 1 => *dir = path::join(dir, &to.text),
+                (Some(b"cd"), _) => self.session.inexact(),
+                (Some(_), _) => commands.push(command),
+                (None, _) => {}
+            }
+            match part.end {
+                End::Open => outer_dirs.push(dir.clone()),
+                End::Close => *dir = outer_dirs.pop().unwrap_or_else(|| dir.clone()),
+                End::Line if !self.rules.one_shell => dir.clone_from(&self.dir),
+                End::Line | End::Operator => {}
+            }
+        }
+        exposed
+    }
+
+    fn command(&mut self, line: &ExpandedLine, part: &SimpleCommand, dir: &BString, only: bool) -> Command {
+        let is_keyword = |word: &&script::ShellWord| script::is_keyword(&line.text.bytes[word.range.clone()]);
+        let keywords = part.words.iter().take_while(is_keyword).count();
+        let mut words: Vec<Word> =
+            part.words[keywords..].iter().map(|word| line.text.word(word.text.clone(), word.range.clone())).collect();
+        let parse = |words: &[Word]| compiler::parse(&words.iter().map(|word| &word.text).collect::<Vec<_>>());
+        let mut compiler = parse(&words);
+        let may_compile = compiler.is_some() || words.first().is_some_and(|word| compiler::may_be_wrapper(&word.text));
+        if may_compile && words.iter().any(|word| word.text.starts_with(b"@")) {
+            let mut spliced = Vec::new();
+            self.splice_response_files(words.clone(), dir, &mut Vec::new(), &mut spliced);
+            if let Some(parsed) = parse(&spliced) {
+                (words, compiler) = (spliced, Some(parsed));
+            }
+        }
+        match &compiler {
+            Some(compiler) if compiler.has(compiler::Role::ResponseFile) => self.session.inexact(),
+            Some(_) => {}
+            None => words.iter_mut().for_each(|word| (word.span, word.shared) = (None, false)),
+        }
+        let alone = only && keywords == 0 && !part.redirected && *dir == self.dir;
+        Command { line: line.written.whole.span(), alone, dir: dir.clone(), words, compiler }
+    }
+
+    /// `open` holds the files being read, to stop cycles.
+    fn splice_response_files(&mut self, words: Vec<Word>, dir: &[u8], open: &mut Vec<usize>, out: &mut Vec<Word>) {
+        for word in words {
+            if let Some(name) = word.text.strip_prefix(b"@")
+                && open.len() < MAX_RESPONSE_FILE_DEPTH
+                && let Some(source) = self.session.open(&path::join(dir, name))
+                && let Some(file) = source.file.filter(|file| !open.contains(file))
+                && self.session.spend(STEP + source.range.len())
+            {
+                let inner: Vec<_> = response_file::split(source.bytes())
+                    .into_iter()
+                    .map(|(text, range)| Word { text, span: Some(Span { file, range }), shared: false })
+                    .collect();
+                self.session.spend(inner.len() * STEP);
+                open.push(file);
+                self.splice_response_files(inner, dir, open, out);
+                open.pop();
+            } else {
+                out.push(word);
+            }
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! The values of variables, and assignment to them.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use bstr::BString;
+
+use crate::invocation::Make;
+use crate::session::STEP;
+use crate::syntax::Operator;
+use crate::text::{Snippet, Text, Uses};
+
+/// Where a value came from, from the weakest to the strongest.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Origin {
+    Default,
+    Environment,
+    File,
+    CommandLine,
+    Override,
+}
+
+#[derive(Clone)]
+pub(crate) struct Value {
+    /// One for the assignment and one for each `+=`.
+    pub parts: Vec<(Part, Uses)>,
+    pub simple: bool,
+    pub origin: Origin,
+}
+
+#[derive(Clone)]
+pub(crate) enum Part {
+    Deferred(Snippet),
+    Expanded(Rc<Text>),
+}
+
+impl Part {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Part::Deferred(snippet) => snippet.bytes(),
+            Part::Expanded(text) => &text.bytes,
+        }
+    }
+}
+
+impl Value {
+    pub fn fixed(bytes: &[u8], origin: Origin) -> Rc<Self> {
+        let part = Part::Expanded(Rc::new(Text::computed(bytes)));
+        Rc::new(Self { parts: vec![(part, Uses::default())], simple: true, origin })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.parts.iter().all(|(part, _)| part.bytes().is_empty())
+    }
+}
+
+pub(crate) type Scope = HashMap<BString, Rc<Value>>;
+
+#[derive(Default)]
+pub(crate) struct Variables {
+    pub global: Scope,
+    /// Specific to the current target, or inherited from those that need it.
+    pub target: Rc<Scope>,
+    /// The variables of `$(foreach)` and the arguments of `$(call)`, innermost last.
+    pub locals: Vec<(BString, Vec<u8>)>,
+    pub exported: BTreeSet<BString>,
+    pub export_all: bool,
+}
+
+impl Variables {
+    pub fn get(&self, name: &[u8]) -> Option<&Rc<Value>> {
+        self.target.get(name).or_else(|| self.global.get(name))
+    }
+
+    pub fn local(&self, name: &[u8]) -> Option<&[u8]> {
+        self.locals.iter().rev().find(|(local, _)| local == name).map(|(_, value)| value.as_slice())
+    }
+}
+
+/// An assignment whose `:=` has been expanded, but which is not yet applied.
+#[derive(Clone)]
+pub(crate) struct Binding {
+    pub name: BString,
+    pub operator: Operator,
+    pub part: Part,
+    pub uses: Uses,
+    pub origin: Origin,
+}
+
+impl Make<'_, '_> {
+    pub fn binding(&mut self, name: BString, operator: Operator, value: &Snippet, origin: Origin) -> Binding {
+        let part = match operator {
+            Operator::Simple => Part::Expanded(Rc::new(self.expand(value))),
+            Operator::Shell => {
+                self.session.inexact();
+                Part::Expanded(Rc::default())
+            }
+            _ => Part::Deferred(value.clone()),
+        };
+        Binding { name, operator, part, uses: Uses::default(), origin }
+    }
+
+    /// Applies a binding globally, or else to the current target.
+    pub fn bind(&mut self, binding: Binding, global: bool) {
+        let Binding { name, operator, mut part, uses, origin } = binding;
+        let old = self.variables.get(&name);
+        // A target's own value beats a global `override`, but not the command line.
+        let beats = |old: &Rc<Value>| old.origin > origin && (global || old.origin == Origin::CommandLine);
+        if old.is_some_and(|old| operator == Operator::IfUnset || beats(old)) {
+            return;
+        }
+        let mut value = Value { parts: Vec::new(), simple: operator == Operator::Simple, origin };
+        if operator == Operator::Append {
+            if let Part::Deferred(snippet) = &part
+                && global
+                && old.is_some_and(|old| old.simple)
+            {
+                part = Part::Expanded(Rc::new(self.expand(snippet)));
+            }
+            // Taking the value out avoids a copy for each `+=`.
+            let old = if global { self.variables.global.remove(&name) } else { self.variables.get(&name).cloned() };
+            if let Some(old) = old {
+                self.session.spend(if Rc::strong_count(&old) > 1 { old.parts.len() * STEP } else { 0 });
+                value = Value { origin, ..Rc::unwrap_or_clone(old) };
+            }
+        }
+        value.parts.push((part, uses));
+        let scope = if global { &mut self.variables.global } else { Rc::make_mut(&mut self.variables.target) };
+        scope.insert(name, Rc::new(value));
+    }
+}
