@@ -1,0 +1,18 @@
+//! Who includes or imports whom in a tree of C++ files.
+//!
+//! [`lex`] and [`scan`] read a file as it is written. [`Observations`] add what only the
+//! preprocessor knows, from the output of `clang -E`. A [`Resolver`] combines both into edges, and a
+//! [`Graph`] tells what each node keeps alive. Nothing here does I/O.
+
+mod graph;
+mod lex;
+mod observe;
+pub mod path;
+mod resolve;
+mod scan;
+
+pub use graph::{Graph, Node};
+pub use lex::{Token, TokenKind, lex};
+pub use observe::{Observations, Observed, PREPROCESS_FLAGS};
+pub use resolve::{Resolver, SearchPath};
+pub use scan::{Directive, ModuleDeclaration, Reference, Scan, Target, scan};

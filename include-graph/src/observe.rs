@@ -1,0 +1,215 @@
+//! What the preprocessor did with each file, read from its output.
+
+use bstr::{BString, ByteSlice};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::scan::Scan;
+
+/// The flags that make Clang or GCC print what [`Observations::read`] needs. `-dI` shows the
+/// includes that a guard made it skip, and `-dD` the branches that only define macros.
+pub const PREPROCESS_FLAGS: [&str; 4] = ["-E", "-dI", "-dD", "-w"];
+
+/// What happened to one file, over all the times that it was entered.
+#[derive(Clone, Debug, Default)]
+pub struct Observed {
+    /// By line number: whether the line ever gave output.
+    live: Vec<bool>,
+    expansion: Option<Vec<u8>>,
+    varies: bool,
+    /// By line number: the includes that ran, expanded, and the files of the tree that they entered.
+    ran: FxHashMap<usize, Include>,
+    /// The same by the operand as written, which survives edits to the file.
+    pub(crate) by_operand: FxHashMap<BString, Include>,
+    pub(crate) inactive: FxHashSet<BString>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Include {
+    pub(crate) spellings: FxHashSet<BString>,
+    pub(crate) entered: FxHashSet<BString>,
+}
+
+impl Include {
+    fn absorb(&mut self, other: Include) {
+        self.spellings.extend(other.spellings);
+        self.entered.extend(other.entered);
+    }
+}
+
+impl Observed {
+    /// Whether any of these lines, counted from 1, ever gave output.
+    pub fn any_live(&self, lines: std::ops::Range<usize>) -> bool {
+        self.live.iter().take(lines.end).skip(lines.start).any(|live| *live)
+    }
+
+    /// The file's own output with its includes and definitions, if that was the same every time.
+    pub fn expansion(&self) -> Option<&[u8]> {
+        self.expansion.as_deref().filter(|_| !self.varies)
+    }
+
+    fn mark_live(&mut self, line: usize) {
+        // A `#line` directive can name any number.
+        const MOST_LINES: usize = 1 << 26;
+        if line < MOST_LINES {
+            self.live.resize(self.live.len().max(line + 1), false);
+            self.live[line] = true;
+        }
+    }
+
+    fn add_expansion(&mut self, text: Vec<u8>) {
+        match &self.expansion {
+            Some(known) => self.varies |= *known != text,
+            None => self.expansion = Some(text),
+        }
+    }
+}
+
+/// The [`Observed`] facts of every file of the tree that some unit entered.
+#[derive(Clone, Debug, Default)]
+pub struct Observations {
+    files: FxHashMap<BString, Observed>,
+}
+
+/// A file that the preprocessor is in.
+struct Frame {
+    /// `None` outside the tree.
+    path: Option<BString>,
+    line: usize,
+    last_include: usize,
+    output: Vec<u8>,
+    live: Vec<usize>,
+}
+
+impl Frame {
+    fn new(path: Option<BString>) -> Frame {
+        Frame { path, line: 1, last_include: 0, output: Vec::new(), live: Vec::new() }
+    }
+}
+
+impl Observations {
+    /// Reads one unit's output. `locate` maps a printed name to its path, if it lies in the tree.
+    pub fn read(output: &[u8], locate: impl Fn(&[u8]) -> Option<BString>) -> Observations {
+        let mut seen = Observations::default();
+        let mut stack: Vec<Frame> = Vec::new();
+        // GCC prints its predefined macros as if they stood in the main file.
+        let mut predefining = false;
+        for text in output.lines() {
+            if let Some((line, name, flags)) = line_marker(text) {
+                predefining = name.starts_with(b"<");
+                if flags.starts_with(b" 2") && stack.len() > 1 {
+                    seen.leave(stack.pop());
+                } else if flags.starts_with(b" 1") || stack.is_empty() {
+                    seen.enter(&mut stack, locate(&name));
+                }
+                if let Some(frame) = stack.last_mut() {
+                    frame.line = line;
+                }
+            } else if let Some(frame) = stack.last_mut() {
+                if !predefining {
+                    seen.add_line(frame, text.trim_ascii());
+                }
+                frame.line = frame.line.saturating_add(1);
+            }
+        }
+        while !stack.is_empty() {
+            seen.leave(stack.pop());
+        }
+        seen
+    }
+
+    fn enter(&mut self, stack: &mut Vec<Frame>, path: Option<BString>) {
+        // A header outside the tree may include one inside: the nearest includer inside answers for it.
+        let includer = stack.iter().rev().find_map(|frame| Some((frame.path.as_ref()?, frame.last_include)));
+        if let (Some(path), Some((includer, line))) = (&path, includer) {
+            self.files.entry(includer.clone()).or_default().ran.entry(line).or_default().entered.insert(path.clone());
+        }
+        stack.push(Frame::new(path));
+    }
+
+    fn add_line(&mut self, frame: &mut Frame, text: &[u8]) {
+        let Some(path) = frame.path.as_ref().filter(|_| !text.is_empty()) else { return };
+        let text = text.strip_suffix(b" /* clang -E -dI */").unwrap_or(text);
+        if text.starts_with(b"#include") || text.starts_with(b"#import") {
+            frame.last_include = frame.line;
+            let include = self.files.entry(path.clone()).or_default().ran.entry(frame.line).or_default();
+            include.spellings.insert(text.split_once_str(" ").map_or(text, |(_, name)| name).into());
+        }
+        frame.live.push(frame.line);
+        frame.output.extend_from_slice(text);
+        frame.output.push(b'\n');
+    }
+
+    fn leave(&mut self, frame: Option<Frame>) {
+        if let Some(Frame { path: Some(path), output, live, .. }) = frame {
+            let file = self.files.entry(path).or_default();
+            live.into_iter().for_each(|line| file.mark_live(line));
+            file.add_expansion(output);
+        }
+    }
+
+    /// Joins the facts of two sets of units.
+    pub fn merge(mut self, other: Observations) -> Observations {
+        for (path, theirs) in other.files {
+            let ours = self.files.entry(path).or_default();
+            (0..theirs.live.len()).filter(|line| theirs.live[*line]).for_each(|line| ours.mark_live(line));
+            ours.varies |= theirs.varies;
+            if let Some(text) = theirs.expansion {
+                ours.add_expansion(text);
+            }
+            for (line, include) in theirs.ran {
+                ours.ran.entry(line).or_default().absorb(include);
+            }
+        }
+        self
+    }
+
+    /// Ties each include that ran to its operand in the file, as `scan_of` gives it. From here on
+    /// the facts about includes hold wherever an edit moves the directive.
+    pub fn bind<'a>(&mut self, scan_of: impl Fn(&[u8]) -> Option<(&'a [u8], &'a Scan)>) {
+        for (path, file) in &mut self.files {
+            let Some((text, scan)) = scan_of(path) else { continue };
+            for reference in scan.references.iter().filter(|reference| !reference.import) {
+                let operand = BString::from(&text[reference.operand.clone()]);
+                let lines = reference.line..reference.line + text[reference.range.clone()].lines().count();
+                match lines.filter_map(|line| file.ran.remove(&line)).next() {
+                    Some(include) => file.by_operand.entry(operand).or_default().absorb(include),
+                    None => drop(file.inactive.insert(operand)),
+                }
+            }
+            // Includes that match no directive mean that `#line` has shifted the numbers.
+            if file.ran.drain().any(|(line, _)| line != 0) {
+                file.inactive.clear();
+            }
+            file.inactive.retain(|operand| !file.by_operand.contains_key(operand));
+        }
+    }
+
+    /// The facts about one file, if a unit entered it.
+    pub fn get(&self, path: &[u8]) -> Option<&Observed> {
+        self.files.get(path.as_bstr())
+    }
+}
+
+/// Splits `# 12 "name" 1 3` into its line, name and flags.
+fn line_marker(text: &[u8]) -> Option<(usize, Vec<u8>, &[u8])> {
+    let (number, rest) = text.strip_prefix(b"# ")?.split_once_str(" \"")?;
+    let (name, flags) = rest.rsplit_once_str("\"")?;
+    Some((number.to_str().ok()?.parse().ok()?, unescape(name), flags))
+}
+
+fn unescape(mut name: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(name.len());
+    loop {
+        let (byte, length) = match name {
+            [] => return plain,
+            [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', ..] => {
+                ((a & 7) << 6 | (b & 7) << 3 | (c & 7), 4)
+            }
+            [b'\\', b't', ..] => (b'\t', 2),
+            [b'\\', escaped, ..] => (*escaped, 2),
+            [byte, ..] => (*byte, 1),
+        };
+        plain.push(byte);
+        name = &name[length..];
+    }
+}
