@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 pub(crate) fn join(dir: &[u8], path: &[u8]) -> BString {
     let dir = if path.starts_with(b"/") { b"/" } else { dir };
     let mut parts: Vec<&[u8]> = Vec::new();
-    for part in dir.split_str("/").chain(path.split_str("/")) {
+    for part in [dir, path].into_iter().flat_map(|half| half.split(|&byte| byte == b'/')) {
         match part {
             b"" | b"." => {}
             b".." if parts.last().is_some_and(|last| last != b"..") => drop(parts.pop()),

@@ -15,7 +15,10 @@ pub(crate) fn stem<'a>(pattern: &[u8], word: &'a [u8]) -> Option<&'a [u8]> {
 }
 
 pub(crate) fn fill(pattern: &[u8], stem: &[u8]) -> Vec<u8> {
-    pattern.replacen("%", stem, 1)
+    match pattern.find_byte(b'%') {
+        Some(at) => [&pattern[..at], stem, &pattern[at + 1..]].concat(),
+        None => pattern.to_vec(),
+    }
 }
 
 pub(crate) fn substitute(from: &[u8], to: &[u8], word: &[u8]) -> Vec<u8> {

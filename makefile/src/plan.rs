@@ -137,6 +137,9 @@ impl Make<'_, '_> {
         };
         let mut found = candidates.iter().position(|one| one.prerequisites.iter().all(|name| direct(self, name)));
         if found.is_none() && chain.len() < MAX_CHAIN {
+            // Each built-in link rule has a direct form, so chains from it would only cost time.
+            let is_program = path::split_extension(target).1.is_empty();
+            candidates.retain(|one| !(is_program && self.rules.all[one.rule].builtin));
             found = candidates.iter().position(|one| {
                 chain.push(one.rule);
                 let mut names = one.prerequisites.iter();

@@ -94,7 +94,7 @@ impl Parser<'_> {
     /// The recursion is bounded by the parser's own limit on nesting.
     fn visit(&mut self, node: &Node) {
         let statement = match node.kind() {
-            SyntaxKind::ROOT | SyntaxKind::CONDITIONAL | SyntaxKind::BLANK_LINE => None,
+            SyntaxKind::ROOT | SyntaxKind::CONDITIONAL | SyntaxKind::BLANK_LINE | SyntaxKind::PREREQUISITES => None,
             SyntaxKind::RULE => Some(self.rule(node)),
             SyntaxKind::VARIABLE if is_target_specific(node) => None,
             SyntaxKind::VARIABLE => Some(self.variable(node, None)),
@@ -166,14 +166,18 @@ impl Parser<'_> {
         else {
             return Statement::Unknown(self.whole(node));
         };
+        if self.child(node, SyntaxKind::NEWLINE).is_some_and(|newline| newline.range.start < colon.range.start) {
+            // The parser recovered from an error by joining lines.
+            return Statement::Unknown(self.whole(node));
+        }
         if let Some(variable) = node.children().find(is_target_specific) {
             return self.variable(&variable, Some(targets));
         }
-        let prerequisites =
-            self.child(node, SyntaxKind::PREREQUISITES).unwrap_or_else(|| colon.at(colon.range.end..colon.range.end));
-        let normal = node.children().filter(|child| child.kind() == SyntaxKind::PREREQUISITES);
-        let prerequisites_end = normal
-            .flat_map(|list| list.children_with_tokens())
+        let list = node.children().find(|child| child.kind() == SyntaxKind::PREREQUISITES);
+        let prerequisites = list.as_ref().map_or(colon.at(colon.range.end..colon.range.end), |list| self.line(list));
+        let prerequisites_end = list
+            .iter()
+            .flat_map(Node::children_with_tokens)
             .take_while(|child| child.as_token().is_none_or(|token| token.text() != "|"))
             .filter(|child| child.kind() == SyntaxKind::PREREQUISITE)
             .last()
@@ -187,7 +191,11 @@ impl Parser<'_> {
             if let Some(child) = child.as_node() {
                 self.collect_recipe(child, &mut recipe);
             }
-            if recipe.len() > before || (end.is_none() && child.kind() == SyntaxKind::NEWLINE) {
+            if recipe.len() > before
+                || (end.is_none()
+                    && child.kind() == SyntaxKind::NEWLINE
+                    && self.range(child.text_range()).start >= prerequisites.range.end)
+            {
                 end = Some(self.range(child.text_range()).end);
             }
         }

@@ -75,7 +75,8 @@ const DRIVER_SEPARATE: &str = "-A -B -F -G -L -T -V -b -e -l -u -z -Xanalyzer -X
     -allowable_client -arch_only -bundle_loader -client_name -compatibility_version -current_version -dylib_file \
     -dylinker_install_name -exported_symbols_list -filelist -force_load -framework -image_base -init -install_name \
     -lazy_framework -lazy_library -multiply_defined -pagezero_size -read_only_relocs -seg1addr -umbrella -undefined \
-    -unexported_symbols_list -weak_framework -weak_library -weak_reference_mismatches";
+    -unexported_symbols_list -weak_framework -weak_library -weak_reference_mismatches \
+    -Xmicrosoft-visualc-tools-root -Zlinker-input -fnew-alignment -seg_addr_table -sub_library -sub_umbrella";
 
 const CC1_SEPARATE: &str = "-add-plugin -analyze-function -analyzer-checker -analyzer-config \
     -analyzer-config-compatibility-mode -analyzer-constraints -analyzer-disable-checker -analyzer-dump-egraph \
@@ -95,7 +96,7 @@ const CC1_SEPARATE: &str = "-add-plugin -analyze-function -analyzer-checker -ana
     -triple -tune-cpu";
 
 const GCC_SEPARATE: &str = "-Tbss -Tdata -Ttext -aux-info -dumpbase -dumpbase-ext -imultiarch -specs -wrapper --dump \
-    --dumpbase --dumpbase-ext --dumpdir --entry --for-assembler --specs";
+    --dumpbase --dumpbase-ext --dumpdir --entry --for-assembler --specs -J -R -Xf -h -fintrinsic-modules-path";
 
 const SEVERAL_OPERANDS: &[(usize, &str)] =
     &[(2, "-sectobjectsymbols -segaddr"), (3, "-sectalign -sectcreate -sectorder -segcreate -segprot")];
