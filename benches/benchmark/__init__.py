@@ -1,0 +1,1 @@
+"""The parts of benches/run: bundles are raced, and the saved results become tables and charts."""

@@ -1,0 +1,1 @@
+"""Tests of the benchmark, with made-up runs and stand-in reducers."""
