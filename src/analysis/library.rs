@@ -1,0 +1,124 @@
+//! Where the outer code leans on the rest of the bundle. Those few uses hold most of the bytes.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Bundle, FileId};
+use crate::syntax::words::words_in;
+use crate::syntax::{DeclKind, Name, name_of};
+
+#[derive(Default)]
+pub struct Library {
+    /// The bytes that are not outer code.
+    pub bytes: u64,
+    /// The part of them that each use is taken to hold.
+    pub share: u64,
+    /// By outer file: the offsets of the library's names in it, in order.
+    uses: FxHashMap<FileId, Vec<(usize, Name)>>,
+    /// For each of those names, the files that declare it. It has none if it is a namespace.
+    declarers: FxHashMap<Name, Vec<FileId>>,
+}
+
+impl Library {
+    pub(super) fn new(bundle: &Bundle) -> Library {
+        let focus = bundle.focus();
+        let outer =
+            || bundle.sources().filter_map(|file| Some((file, file.source().token_at(focus.outer_from[file.id]?))));
+        let tokens = || outer().flat_map(|(file, first)| (first..file.source().len()).map(move |index| (file, index)));
+        let mut wanted: FxHashSet<Name> = tokens()
+            .filter(|(file, index)| file.source().is_name(*index))
+            .map(|(file, index)| file.source().name(index))
+            .collect();
+        for (file, first) in outer() {
+            let own = file
+                .source()
+                .decls
+                .iter()
+                .filter(|decl| decl.span().start >= first && decl.kind != DeclKind::Namespace && !decl.specializes);
+            own.filter_map(|decl| decl.name(file.source())).for_each(|name| _ = wanted.remove(&name));
+        }
+        let mut library = Library::default();
+        for file in bundle.sources().filter(|file| focus.outer_from[file.id] != Some(0)) {
+            let (source, end) = (file.source(), focus.outer_from[file.id].unwrap_or(file.text().len()));
+            library.bytes += end as u64;
+            let at_namespace_scope =
+                |parent: Option<usize>| parent.is_none_or(|parent| source.decls[parent].kind == DeclKind::Namespace);
+            for decl in source
+                .decls
+                .iter()
+                .filter(|decl| at_namespace_scope(decl.parent()) && source.start(decl.span().start) < end)
+            {
+                if let Some(name) = decl.name(source).filter(|name| wanted.contains(name)) {
+                    library
+                        .declarers
+                        .entry(name)
+                        .or_default()
+                        .extend((decl.kind != DeclKind::Namespace).then_some(file.id));
+                }
+            }
+            let macros = file
+                .blob
+                .scan()
+                .directives
+                .iter()
+                .filter(|directive| &file.text()[directive.keyword.clone()] == b"define");
+            let macros = macros
+                .filter_map(|directive| words_in(&file.text()[directive.operand.clone()]).next())
+                .map(|(_, word)| name_of(word));
+            macros
+                .filter(|name| wanted.contains(name))
+                .for_each(|name| library.declarers.entry(name).or_default().push(file.id));
+        }
+        for (file, index) in tokens() {
+            let source = file.source();
+            // A plain word among the library's thousands is more often a local variable.
+            let marked = source.before(index) == b"::"
+                || matches!(source.at(index + 1), b"::" | b"<" | b"(")
+                || source.is_name(index + 1);
+            if marked
+                && !matches!(source.before(index), b"." | b"->")
+                && library.declarers.contains_key(&source.name(index))
+            {
+                library.uses.entry(file.id).or_default().push((source.start(index), source.name(index)));
+            }
+        }
+        library.share = library.bytes / (library.uses.values().map(Vec::len).sum::<usize>() as u64 + 4);
+        library
+    }
+
+    pub fn uses_in(&self, file: FileId, range: Range<usize>) -> &[(usize, Name)] {
+        let uses = self.uses.get(&file).map_or(&[][..], Vec::as_slice);
+        &uses[uses.partition_point(|(at, _)| *at < range.start)..uses.partition_point(|(at, _)| *at < range.end)]
+    }
+
+    pub fn declares(&self, name: Name) -> bool {
+        self.declarers.contains_key(&name)
+    }
+
+    pub fn declarers(&self, name: Name) -> &[FileId] {
+        self.declarers.get(&name).map_or(&[], Vec::as_slice)
+    }
+
+    /// For each reference of an outer file, the offsets of the uses that need it: those of names that
+    /// its target declares, or that no other reference leads to.
+    pub fn holders(&self, bundle: &Bundle, file: FileId) -> Vec<Vec<usize>> {
+        let (reach, uses) = (bundle.reach(), self.uses_in(file, 0..usize::MAX));
+        let targets = &reach.targets[file];
+        let mut holders = vec![Vec::new(); bundle.file(file).blob.scan().references.len()];
+        if uses.is_empty() {
+            return holders;
+        }
+        let reached: Vec<FxHashSet<_>> =
+            targets.iter().map(|from| reach.closure(from.iter().copied(), |_| true).into_iter().collect()).collect();
+        for (offset, name) in uses {
+            let declarers = &self.declarers[name];
+            let leading: Vec<_> =
+                (0..targets.len()).filter(|index| declarers.iter().any(|id| reached[*index].contains(id))).collect();
+            let direct =
+                |index: &&usize| leading.len() == 1 || targets[**index].iter().any(|id| declarers.contains(id));
+            leading.iter().filter(direct).for_each(|index| holders[*index].push(*offset));
+        }
+        holders
+    }
+}

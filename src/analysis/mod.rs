@@ -1,0 +1,238 @@
+//! What is known about one snapshot. Each part is worked out when a pass first asks for it.
+//! All of it may be wrong: that costs tests, never correctness.
+
+mod costs;
+pub mod diagnostics;
+mod focus;
+mod library;
+pub mod preprocess;
+mod protect;
+mod reach;
+
+use std::sync::{Arc, OnceLock};
+
+use include_graph::path;
+use makefile::compiler::Role;
+use rustc_hash::FxHashMap;
+
+use crate::oracle::Report;
+use crate::syntax::{Name, Source};
+use crate::workspace::{Blob, Build, Digest, RecordedCommand, Snapshot, TreePath};
+pub use costs::Costs;
+pub use focus::{Focus, Region};
+pub use library::Library;
+pub use preprocess::Preprocessed;
+pub use protect::Protection;
+pub use reach::Reach;
+
+/// What holds for many snapshots.
+#[derive(Clone, Default)]
+pub struct Context {
+    pub protection: Protection,
+    /// The commands of the first test, and the Makefile that they came from.
+    pub recorded: Arc<[RecordedCommand]>,
+    pub recorded_makefile: Option<Digest>,
+    /// The errors that belong to the bug.
+    pub expected_errors: Arc<[Name]>,
+    pub preprocessed: Arc<Preprocessed>,
+    /// Set until the first run of the preprocessor has landed.
+    pub awaits_preprocessor: bool,
+    pub focus_level: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Class {
+    Cpp,
+    ModuleMap,
+    Make,
+    /// In any other language.
+    Text,
+    /// Binary, or no regular file.
+    Opaque,
+}
+
+/// An index into [`Bundle::files`].
+pub type FileId = usize;
+
+pub struct File {
+    pub id: FileId,
+    pub path: TreePath,
+    pub blob: Arc<Blob>,
+    pub class: Class,
+}
+
+impl File {
+    pub fn text(&self) -> &[u8] {
+        &self.blob.bytes
+    }
+
+    pub fn source(&self) -> &Source {
+        self.blob.source()
+    }
+}
+
+pub struct Bundle {
+    pub snapshot: Snapshot,
+    pub context: Arc<Context>,
+    /// The test that found it interesting.
+    pub report: OnceLock<Arc<Report>>,
+    build: OnceLock<Arc<Build>>,
+    files: OnceLock<(Vec<File>, FxHashMap<TreePath, FileId>)>,
+    reach: OnceLock<Reach>,
+    costs: OnceLock<Costs>,
+    focus: OnceLock<Focus>,
+    library: OnceLock<Library>,
+    name_counts: OnceLock<FxHashMap<Name, u32>>,
+}
+
+const CPP_EXTENSIONS: &str =
+    "c cc cp cpp cxx c++ C i ii iim h hh hpp hxx h++ H inc inl ipp tcc tpp def cppm ccm cxxm c++m ixx mpp m mm cu";
+
+impl Bundle {
+    pub fn new(snapshot: Snapshot, context: Arc<Context>) -> Bundle {
+        let (report, build, files, reach, costs, focus, library, name_counts) = Default::default();
+        Bundle { snapshot, context, report, build, files, reach, costs, focus, library, name_counts }
+    }
+
+    /// The same content, seen with other knowledge.
+    pub fn with_context(&self, context: Arc<Context>) -> Bundle {
+        Bundle { report: self.report.clone(), ..Bundle::new(self.snapshot.clone(), context) }
+    }
+
+    /// An edited snapshot. It shares the build if the edit cannot have changed that.
+    pub fn successor(&self, snapshot: Snapshot, context: Arc<Context>, same_build: bool) -> Bundle {
+        Bundle {
+            build: if same_build { self.build.clone() } else { OnceLock::new() },
+            ..Bundle::new(snapshot, context)
+        }
+    }
+
+    pub fn build(&self) -> &Build {
+        self.build.get_or_init(|| {
+            let makefile = Build::find_makefile(&self.snapshot)
+                .and_then(|path| self.snapshot.get(path))
+                .map(|entry| entry.blob.digest);
+            let recorded = if makefile == self.context.recorded_makefile { &self.context.recorded[..] } else { &[] };
+            Arc::new(Build::new(&self.snapshot, recorded))
+        })
+    }
+
+    fn indexed(&self) -> &(Vec<File>, FxHashMap<TreePath, FileId>) {
+        self.files.get_or_init(|| {
+            let build = self.build();
+            let maps: rustc_hash::FxHashSet<_> =
+                build.steps.iter().flat_map(|step| step.paths(Role::ModuleMapFile)).collect();
+            let class = |path: &[u8], entry: &crate::workspace::Entry| match path::extension(path) {
+                _ if entry.text().is_none() || entry.blob.is_binary() => Class::Opaque,
+                _ if build.is_make_source(path) => Class::Make,
+                b"mk" => Class::Make,
+                b"" if path.ends_with(b"akefile") => Class::Make,
+                b"cppmap" | b"modulemap" => Class::ModuleMap,
+                _ if maps.contains(path) || path::file_name(path) == b"module.map" => Class::ModuleMap,
+                extension if CPP_EXTENSIONS.split(' ').any(|known| known.as_bytes() == extension) => Class::Cpp,
+                // As the standard library's headers are.
+                b"" if !build.steps.is_empty() && !entry.blob.bytes.starts_with(b"#!") => Class::Cpp,
+                _ => Class::Text,
+            };
+            let file = |(id, (path, entry)): (usize, (&TreePath, _))| File {
+                id,
+                path: path.clone(),
+                class: class(path, entry),
+                blob: entry.blob.clone(),
+            };
+            let files: Vec<File> = self.snapshot.entries().enumerate().map(file).collect();
+            let ids = files.iter().map(|file| (file.path.clone(), file.id)).collect();
+            (files, ids)
+        })
+    }
+
+    pub fn files(&self) -> &[File] {
+        &self.indexed().0
+    }
+
+    pub fn file(&self, id: FileId) -> &File {
+        &self.files()[id]
+    }
+
+    /// The file at this path, or the one that links lead to from there.
+    pub fn find(&self, path: &[u8]) -> Option<FileId> {
+        let (files, ids) = self.indexed();
+        ids.get(path)
+            .filter(|id| files[**id].class != Class::Opaque)
+            .or_else(|| ids.get(self.snapshot.follow(path)?))
+            .copied()
+    }
+
+    pub fn id_of(&self, path: &[u8]) -> Option<FileId> {
+        self.indexed().1.get(path).copied()
+    }
+
+    pub fn files_of(&self, class: Class) -> impl Iterator<Item = &File> {
+        self.files().iter().filter(move |file| file.class == class)
+    }
+
+    /// The C++ files that are worth editing, from the outside in.
+    pub fn sources(&self) -> impl Iterator<Item = &File> {
+        self.focus().order.iter().map(|id| self.file(*id)).filter(|file| file.class == Class::Cpp)
+    }
+
+    /// The parts of files that fine passes work on.
+    pub fn regions(&self) -> impl Iterator<Item = (&File, &Region)> {
+        self.focus().regions.iter().map(|region| (self.file(region.file), region))
+    }
+
+    pub fn cpp_regions(&self) -> impl Iterator<Item = (&File, &Region)> {
+        self.regions().filter(|(file, _)| file.class == Class::Cpp)
+    }
+
+    pub fn reach(&self) -> &Reach {
+        self.reach.get_or_init(|| Reach::new(self))
+    }
+
+    pub fn costs(&self) -> &Costs {
+        self.costs.get_or_init(|| Costs::new(self))
+    }
+
+    pub fn focus(&self) -> &Focus {
+        self.focus.get_or_init(|| Focus::new(self))
+    }
+
+    pub fn library(&self) -> &Library {
+        self.library.get_or_init(|| Library::new(self))
+    }
+
+    /// How often an identifier occurs in all sources.
+    pub fn occurrences(&self, name: Name) -> u32 {
+        let counts = self.name_counts.get_or_init(|| {
+            let mut counts = FxHashMap::default();
+            self.sources()
+                .flat_map(|file| file.source().name_counts())
+                .for_each(|(name, count)| *counts.entry(*name).or_default() += count);
+            counts
+        });
+        counts.get(&name).copied().unwrap_or(0)
+    }
+
+    /// The number of modules, whether commands build them or the compiler does so on its own.
+    pub fn module_count(&self) -> usize {
+        let steps = &self.build().steps;
+        let named = steps
+            .iter()
+            .filter(|step| !step.makes_module)
+            .flat_map(|step| step.paths(Role::Input))
+            .filter_map(|input| self.find(&input));
+        let named = named
+            .filter(|id| self.file(*id).blob.scan().module.as_ref().is_some_and(|module| module.importable))
+            .count();
+        let implicit = || {
+            self.files_of(Class::ModuleMap)
+                .flat_map(|map| &map.blob.module_map().modules)
+                .filter(|module| module.parent.is_none())
+                .count()
+        };
+        match self.build().module_count() + named {
+            0 if steps.iter().any(|step| step.line.has(Role::ModuleOption)) => implicit(),
+            explicit => explicit,
+        }
+    }
+}

@@ -1,0 +1,121 @@
+//! Runs the preprocessor with each command's own flags, to learn what it does with each file.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use bstr::BString;
+use include_graph::{Observations, Observed, PREPROCESS_FLAGS, path};
+use makefile::compiler::Role;
+use rustc_hash::FxHashMap;
+
+use super::{Bundle, Class, File, FileId};
+use crate::oracle::{Cancel, Exit, Invocation, Limits, run_process};
+use crate::workspace::{Digest, Step, TreePath, disk};
+use crate::{lock, platform};
+
+const LONGEST_RUN: Duration = Duration::from_secs(600);
+
+#[derive(Default)]
+pub struct Preprocessed {
+    pub observations: Observations,
+    /// The content that each file had, for those that only successful runs read.
+    digests: FxHashMap<TreePath, Digest>,
+}
+
+impl Preprocessed {
+    /// The facts about a file's lines, unless it has changed since.
+    pub fn of(&self, file: &File) -> Option<&Observed> {
+        self.observations.get(&file.path).filter(|_| self.digests.get(&file.path) == Some(&file.blob.digest))
+    }
+}
+
+/// Works in `folder`, which it removes again. A unit that fails leaves its files to the lexical scan.
+pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cancel) -> Preprocessed {
+    let (steps, top) = (&bundle.build().steps, folder.join("tree"));
+    let units: Vec<_> = (0..steps.len())
+        .filter(|step| steps[*step].needed)
+        .filter_map(|step| Some((step, unit(bundle, step)?)))
+        .collect();
+    if units.is_empty() || disk::write_tree(&bundle.snapshot, &top).is_err() {
+        let _ = disk::remove(folder);
+        return Preprocessed::default();
+    }
+    let (next, seen, failed) = (AtomicUsize::new(0), Mutex::new(Observations::default()), Mutex::new(Vec::new()));
+    let work = || {
+        while let Some((step, text)) = units.get(next.fetch_add(1, Relaxed)).filter(|_| !cancel.fired()) {
+            match observe(bundle, &steps[*step], text, &top, &folder.join(step.to_string()), cancel) {
+                Some(more) => {
+                    let mut seen = lock(&seen);
+                    *seen = std::mem::take(&mut *seen).merge(more);
+                }
+                None => lock(&failed).extend(bundle.reach().compiled_by(*step)),
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    let _ = disk::remove(folder);
+    let mut observations = std::mem::take(&mut *lock(&seen));
+    observations.bind(|path| bundle.snapshot.get(path).map(|entry| (&entry.blob.bytes[..], entry.blob.scan())));
+    let mut digests: FxHashMap<_, _> =
+        bundle.files().iter().map(|file| (file.path.clone(), file.blob.digest)).collect();
+    lock(&failed).iter().for_each(|file: &FileId| _ = digests.remove(&bundle.file(*file).path));
+    Preprocessed { observations, digests }
+}
+
+/// A source that includes all that the step compiles. `clang -E` on a module's own command line is
+/// useless: it writes a PCM, or prints the map.
+fn unit(bundle: &Bundle, step: usize) -> Option<Vec<u8>> {
+    let (reach, command) = (bundle.reach(), &bundle.build().steps[step]);
+    let forced: Vec<_> = command.paths(Role::ForcedInclude).collect();
+    let files = reach.roots[step].iter().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
+    let files = files.filter(|file| {
+        !matches!(path::extension(&file.path), b"i" | b"ii") && !forced.iter().any(|name| **name == *file.path)
+    });
+    let lines: Vec<u8> = files.flat_map(|file| [b"#include \"tree/", &file.path[..], b"\"\n"].concat()).collect();
+    (!lines.is_empty()).then_some(lines)
+}
+
+fn observe(
+    bundle: &Bundle,
+    step: &Step,
+    unit: &[u8],
+    top: &Path,
+    stem: &Path,
+    cancel: &Cancel,
+) -> Option<Observations> {
+    use Role::*;
+    let is_c = step.line.values(Input).any(|input| input.ends_with(b".c"))
+        || step.line.values(Language).any(|language| language == "c");
+    let (source, output) = (stem.with_extension(if is_c { "c" } else { "cc" }), stem.with_extension("out"));
+    std::fs::write(&source, unit).ok()?;
+    // Only what shapes the preprocessor's work: any other flag might write a file or load a module.
+    let shapes = |arg: &&makefile::compiler::Arg| match arg.role {
+        QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude | Define | Undefine
+        | NoStandardIncludes | Standard | Cc1 | Other => true,
+        _ => false,
+    };
+    let flags = step.line.args.iter().filter(shapes).flat_map(|arg| step.text_of(arg));
+    let mut words: Vec<OsString> = [step.words[step.line.program].text.clone()]
+        .into_iter()
+        .chain(flags)
+        .map(|word| platform::os(&word).into())
+        .collect();
+    words.extend(PREPROCESS_FLAGS.map(OsString::from));
+    words.extend([source.into(), "-o".into(), output.clone().into()]);
+    let env = vec![("TMPDIR".into(), stem.parent()?.into())];
+    let (exit, _) =
+        run_process(&Invocation { words, env, dir: step.dir.to_vec() }, top, Limits::time(LONGEST_RUN), cancel).ok()?;
+    let text = std::fs::read(&output).ok().filter(|_| exit == Exit::SUCCESS)?;
+    let _ = std::fs::remove_file(output);
+    let locate = |name: &[u8]| {
+        let name = path::join(&step.dir, name);
+        bundle
+            .snapshot
+            .follow(path::below(platform::bytes(top), &name).unwrap_or(&name))
+            .map(|path| BString::from(&path[..]))
+    };
+    Some(Observations::read(&text, locate))
+}

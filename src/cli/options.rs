@@ -1,0 +1,96 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+
+use crate::progress::{Display, Progress, Verbosity};
+use crate::run::Resources;
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Running tests")]
+pub struct TestOptions {
+    /// Tests to run at once [default: all cores]
+    #[arg(short = 'n', long, visible_alias = "n", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub jobs: Option<u16>,
+    /// End a test after this long [default: eight times the measured time, and 5 s]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// End a test whose processes together use more than this, such as 4G
+    #[arg(long, value_name = "SIZE", value_parser = size)]
+    pub memory_limit: Option<u64>,
+    /// Disk space for the build cache
+    #[arg(long, value_name = "SIZE", value_parser = size, default_value = "4G")]
+    pub cache_size: u64,
+    /// Keep the temporary folder
+    #[arg(long)]
+    pub save_temps: bool,
+    /// Also write the progress to this file
+    #[arg(long, value_name = "FILE")]
+    pub log_file: Option<PathBuf>,
+    /// How much progress to show
+    #[arg(long, value_name = "LEVEL", ignore_case = true, default_value = "info")]
+    pub log_level: LogLevel,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LogLevel {
+    Error,
+    Warning,
+    Info,
+    Debug,
+}
+
+impl TestOptions {
+    pub fn resources(&self, default_workers: usize) -> Resources {
+        Resources {
+            workers: self.jobs.map_or(default_workers, usize::from),
+            timeout: self.timeout,
+            memory_limit: self.memory_limit,
+            cache_bytes: self.cache_size,
+            keep_scratch: self.save_temps,
+            incremental_sandboxes: true,
+        }
+    }
+
+    pub fn progress(&self, workers: usize, diffs: bool) -> Result<Progress> {
+        let open = |path: &PathBuf| {
+            std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .with_context(|| format!("cannot write the log {}", path.display()))
+        };
+        let verbosity = match self.log_level {
+            LogLevel::Error | LogLevel::Warning => Verbosity::Quiet,
+            LogLevel::Info => Verbosity::Normal,
+            LogLevel::Debug => Verbosity::Debug,
+        };
+        Ok(Progress::new(workers, Display::new(verbosity, self.log_file.as_ref().map(open).transpose()?, diffs)))
+    }
+}
+
+pub fn all_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let positive = text.parse().ok().filter(|seconds: &f64| *seconds > 0.0);
+    positive
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a positive number of seconds".into())
+}
+
+fn size(text: &str) -> Result<u64, String> {
+    let upper = text.to_uppercase();
+    let digits = upper.trim_end_matches(char::is_alphabetic);
+    let power =
+        ["", "K", "M", "G", "T"].iter().position(|unit| *unit == upper[digits.len()..].trim_end_matches(['I', 'B']));
+    let bytes = digits.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024f64.powi(power as i32));
+    bytes
+        .filter(|bytes| *bytes >= 1e6)
+        .map(|bytes| bytes as u64)
+        .ok_or("give a size of at least 1M with its unit, such as 512M or 4G".into())
+}

@@ -1,0 +1,185 @@
+//! `modshrink TEST INPUT...`
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use globset::{Glob, GlobSet};
+
+use super::options::{TestOptions, all_cores, seconds};
+use super::{INTERRUPTED, print, wrong_usage};
+use crate::oracle::Script;
+use crate::passes::{PASSES, Pass};
+use crate::progress::summary;
+use crate::reduction::Techniques;
+use crate::run::{self, Config, Criterion, Ending, Layout};
+use crate::search::Settings;
+
+/// What `--without` can switch off, besides any pass.
+const TECHNIQUES: [&str; 11] = [
+    "build-cache",
+    "sandbox-reuse",
+    "preprocessor",
+    "sweep",
+    "worth",
+    "yield",
+    "blame",
+    "memory",
+    "cancel",
+    "precheck",
+    "detours",
+];
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The test, then the files or folders to reduce. The test exits 0 while they are interesting
+    #[arg(value_name = "TEST INPUT")]
+    paths: Vec<PathBuf>,
+    /// Use these shell commands as the test
+    #[arg(short, long, value_name = "COMMANDS")]
+    commands: Option<OsString>,
+    /// The shell for -c
+    #[arg(long, default_value = "bash", value_name = "PROGRAM")]
+    shell: OsString,
+    #[command(flatten)]
+    shrinking: Shrinking,
+    #[command(flatten)]
+    tests: TestOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Reducing")]
+pub struct Shrinking {
+    /// Write the result here, and leave INPUT alone
+    #[arg(short, long, value_name = "PATH")]
+    pub output: Option<PathBuf>,
+    /// Stop after this long, with the best result
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    time_limit: Option<Duration>,
+    /// Stop once this share of the bytes is gone, such as 0.9
+    #[arg(long, value_name = "SHARE")]
+    stopping_threshold: Option<f64>,
+    /// Leave the files that match untouched
+    #[arg(long, value_name = "GLOB", value_parser = Glob::new)]
+    keep: Vec<Glob>,
+    /// Keep identifiers, and the paths of the files and targets that remain
+    #[arg(long)]
+    no_rename: bool,
+    /// Build everything for every test
+    #[arg(long)]
+    no_build_cache: bool,
+    /// Accept a test that passes on empty input
+    #[arg(long)]
+    allow_empty: bool,
+    /// Vary the order of the search
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Switch passes off, or techniques of the search
+    #[arg(long, visible_alias = "remove-pass", value_name = "NAME", value_delimiter = ',')]
+    without: Vec<String>,
+    /// List the passes, and exit
+    #[arg(long)]
+    list_passes: bool,
+    /// Print each change; the d key toggles this
+    #[arg(long)]
+    print_diff: bool,
+    /// Write the run's figures as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// Keep neither INPUT.orig nor INPUT.modshrink
+    #[arg(long)]
+    tidy: bool,
+    /// Ignore the s and d keys
+    #[arg(long)]
+    skip_key_off: bool,
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let Arguments { paths, commands, shell, shrinking, tests } = arguments;
+    if shrinking.list_passes {
+        print(PASSES.iter().map(|pass| format!("{:<21}{}\n", pass.name, pass.summary)).collect::<String>());
+        return Ok(0);
+    }
+    let (file, inputs) = match (&commands, &paths[..]) {
+        (Some(_), [_, ..]) => (None, &paths[..]),
+        (None, [test, _, ..]) => (Some(test.clone()), &paths[1..]),
+        _ => wrong_usage("name a test and at least one input"),
+    };
+    let layout = Layout::new(inputs, shrinking.output.as_deref())?;
+    let script = match &file {
+        Some(file) => Script::file(file, layout.test_dir.clone())?,
+        None => Script::commands(shell, commands.unwrap_or_default(), layout.test_dir.clone()),
+    };
+    let criterion =
+        Criterion { fingerprint: script.fingerprint, command: script.command_line(), file, test: Arc::new(script) };
+    shrinking.reduce(layout, criterion, &tests)
+}
+
+impl Shrinking {
+    fn passes(&self) -> Vec<Pass> {
+        if let Some(unknown) = self
+            .without
+            .iter()
+            .find(|name| !TECHNIQUES.contains(&name.as_str()) && PASSES.iter().all(|pass| pass.name != *name))
+        {
+            wrong_usage(format!(
+                "there is no pass `{unknown}`; --list-passes names them, and the techniques are {}",
+                TECHNIQUES.join(", ")
+            ));
+        }
+        PASSES.iter().filter(|pass| self.has(pass.name) && !(pass.renames && self.no_rename)).copied().collect()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.without.iter().all(|off| off != name)
+    }
+
+    /// Runs the reduction, prints its summary, and returns the exit status.
+    pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
+        let mut resources = tests.resources(all_cores());
+        resources.incremental_sandboxes = self.has("sandbox-reuse");
+        let mut progress = tests.progress(resources.workers, self.print_diff)?;
+        let create =
+            |path: &PathBuf| std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
+        let stats = self.stats.as_ref().map(create).transpose()?;
+        let config = Config {
+            passes: self.passes(),
+            search: Settings {
+                seed: self.seed,
+                by_yield: self.has("yield"),
+                blame: self.has("blame"),
+                remember: self.has("memory"),
+                cancel: self.has("cancel"),
+                detours: self.has("detours"),
+            },
+            techniques: Techniques {
+                sweep: self.has("sweep"),
+                worth: self.has("worth"),
+                precheck: self.has("precheck"),
+            },
+            keep: GlobSet::new(&self.keep)?,
+            build_cache: !self.no_build_cache && self.has("build-cache"),
+            preprocessor: self.has("preprocessor"),
+            allow_empty: self.allow_empty,
+            time_limit: self.time_limit,
+            enough: self.stopping_threshold,
+            tidy: self.tidy,
+            keys: !self.skip_key_off,
+            layout,
+            criterion,
+            resources,
+        };
+        let outcome = run::reduce(&config, &mut progress);
+        let figures = progress.stats.finish(config.passes.iter().map(|pass| pass.name));
+        stats
+            .map(|file| serde_json::to_writer(std::io::BufWriter::new(file), figures))
+            .transpose()
+            .context("cannot write the statistics")?;
+        let outcome = outcome?;
+        print(summary(&outcome, figures, !self.no_rename));
+        Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
+    }
+}

@@ -1,0 +1,193 @@
+//! Tests on this machine.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use bstr::{BString, ByteSlice};
+use rustc_hash::FxHashSet;
+
+use super::cache::Cache;
+use super::process::run_serving;
+use super::sandbox::Sandbox;
+use super::watch::Watch;
+use super::{Cancel, Exit, Finished, Invocation, Job, Reuse, Site, Stop, run_process, shim};
+use crate::lock;
+use crate::platform::{self, Listener};
+use crate::workspace::disk;
+
+/// Below this, a failed test may have failed for want of space.
+const LEAST_FREE_BYTES: u64 = 1 << 20;
+
+pub struct LocalSettings {
+    pub cache_bytes: u64,
+    /// The Makefile's own `SHELL`.
+    pub shell: Option<BString>,
+    /// Whether a sandbox is kept between tests.
+    pub incremental: bool,
+}
+
+struct Common {
+    settings: LocalSettings,
+    cache: Cache,
+    links: PathBuf,
+    /// The compilers that have been seen to work.
+    compilers: Mutex<FxHashSet<BString>>,
+}
+
+/// One worker. It stays at one path, which some PCMs record.
+pub struct Local {
+    home: PathBuf,
+    sandbox: Sandbox,
+    common: Arc<Common>,
+}
+
+impl Local {
+    pub fn sites(scratch: &Path, workers: usize, settings: LocalSettings) -> io::Result<Vec<Box<dyn Site>>> {
+        let links = scratch.join("bin");
+        link_compilers(&links)?;
+        let cache = Cache::new(scratch.join("cache"), settings.cache_bytes)?;
+        let common = Arc::new(Common { settings, cache, links, compilers: Mutex::default() });
+        let site = |worker: usize| -> Box<dyn Site> {
+            // With a fixed width, no worker's path is the start of another's.
+            let home = scratch.join(format!("w{worker:04}"));
+            Box::new(Local { sandbox: Sandbox::new(home.join("tree")), home, common: common.clone() })
+        };
+        Ok((0..workers).map(site).collect())
+    }
+
+    fn run_cold(&self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+        let top = self.home.join("cold");
+        disk::remove(&top)?;
+        disk::write_tree(&job.tree, &top)?;
+        fs::create_dir_all(top.join(platform::path(&invocation.dir)))?;
+        let ran = run_process(invocation, &top, job.limits, cancel);
+        let logs = if matches!(ran, Ok((Exit::SUCCESS, _))) {
+            Vec::new()
+        } else {
+            Sandbox::logs_in(&top, |name| job.tree.get(name).is_some())
+        };
+        disk::remove(&top)?;
+        ran.map(|(exit, output)| Finished { exit, output, compilations: Vec::new(), logs })
+    }
+
+    fn run_watched(&self, job: &Job, mut invocation: Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+        let home = File::open(&self.home)?;
+        let socket = platform::short_name(&home).join("socket");
+        let _ = fs::remove_file(&socket);
+        let listener = Listener::bind(&socket)?;
+        invocation.env.extend(self.shim_environment(socket));
+        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse);
+        // The scope ends every conversation before the sandbox changes again.
+        let (exit, output) = std::thread::scope(|scope| {
+            let watch = &watch;
+            let serve = |stream| drop(scope.spawn(move || watch.serve(&stream)));
+            run_serving(&invocation, self.sandbox.top(), job.limits, cancel, Some((&listener, &serve)))
+        })?;
+        let (compilations, missing) = watch.finish();
+        let mut compilers = lock(&self.common.compilers);
+        if let Some(name) = missing.filter(|name| compilers.contains(name)) {
+            return Err(Stop::Fault(format!("the compiler {name} has vanished; restore it")));
+        }
+        let outside = compilations.iter().filter(|command| command.program.starts_with(b"/"));
+        compilers.extend(outside.filter_map(|command| command.words.first().cloned()));
+        Ok(Finished { exit, output, compilations, logs: Vec::new() })
+    }
+
+    fn shim_environment(&self, socket: PathBuf) -> Vec<(OsString, OsString)> {
+        let links = &self.common.links;
+        let inherited = |name: &str| std::env::var_os(name).unwrap_or_default();
+        let joined = |parts: &[&[u8]]| platform::os(&parts.concat()).to_owned();
+        let mut env = vec![
+            ("PATH", joined(&[platform::bytes(links), b":", platform::bytes(&inherited("PATH"))])),
+            (shim::LINKS, links.into()),
+            (shim::SOCKET, socket.into()),
+            (shim::REAL_SHELL, joined(&[self.common.settings.shell.as_ref().map_or(b"", |shell| shell)])),
+            // It would take our link for the compiler.
+            ("CCACHE_DISABLE", "1".into()),
+        ];
+        // PATH misses a compiler that is named with its folder. Make splits SHELL at blanks.
+        let shell = links.join(shim::SHELL_NAME);
+        if makefile::shell::quote(platform::bytes(&shell)) == platform::bytes(&shell) {
+            env.push((
+                "MAKEFLAGS",
+                joined(&[platform::bytes(&inherited("MAKEFLAGS")), b" SHELL=", platform::bytes(&shell)]),
+            ));
+        }
+        env.into_iter().map(|(name, value)| (name.into(), value)).collect()
+    }
+
+    fn run_in_sandbox(&mut self, job: &Job, invocation: Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+        if !self.common.settings.incremental {
+            disk::remove(self.sandbox.top())?;
+            self.sandbox = Sandbox::new(self.sandbox.top().to_owned());
+        }
+        self.sandbox.fill(&job.tree, &invocation.dir)?;
+        let mut finished = if job.reuse == Reuse::Untouched {
+            let (exit, output) = run_process(&invocation, self.sandbox.top(), job.limits, cancel)?;
+            Finished { exit, output, compilations: Vec::new(), logs: Vec::new() }
+        } else {
+            self.run_watched(job, invocation, cancel)?
+        };
+        if finished.compilations.is_empty() {
+            finished.logs = Sandbox::logs_in(self.sandbox.top(), |name| job.tree.get(name).is_some());
+        }
+        Ok(finished)
+    }
+
+    /// A failure that the machine has caused, and the candidate has not.
+    fn fault_in(&self, finished: &Finished) -> Option<String> {
+        let texts = || {
+            finished.compilations.iter().map(|command| &command.diagnostics).chain([&finished.output, &finished.logs])
+        };
+        let killed = finished.exit == Exit::KILLED
+            || finished.compilations.iter().any(|command| command.exit == Exit::KILLED)
+            || texts().any(|text| {
+                text.contains_str("unable to execute command: Killed") || text.contains_str("Killed signal terminated")
+            });
+        if platform::free_bytes(&self.home) < LEAST_FREE_BYTES
+            || texts().any(|text| text.contains_str("No space left on device"))
+        {
+            return Some(format!(
+                "the disk of {} is full; free some space, or set TMPDIR",
+                std::env::temp_dir().display()
+            ));
+        }
+        killed.then(|| "a test was killed, probably for want of memory; use fewer jobs, or --memory-limit".into())
+    }
+}
+
+impl Site for Local {
+    fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+        let temp = self.home.join("tmp");
+        disk::remove(&temp)?;
+        fs::create_dir_all(&temp)?;
+        let mut invocation = invocation.clone();
+        let private = [
+            ("TMPDIR".into(), temp.clone().into()),
+            ("CLANG_MODULE_CACHE_PATH".into(), temp.join("module-cache").into()),
+        ];
+        invocation.env.splice(..0, private);
+        let finished = match job.reuse {
+            Reuse::Cold => self.run_cold(job, &invocation, cancel)?,
+            _ => self.run_in_sandbox(job, invocation, cancel)?,
+        };
+        match (finished.exit != Exit::SUCCESS).then(|| self.fault_in(&finished)).flatten() {
+            Some(fault) => Err(Stop::Fault(fault)),
+            None => Ok(finished),
+        }
+    }
+}
+
+/// Links the name of every compiler on PATH to this binary.
+fn link_compilers(links: &Path) -> io::Result<()> {
+    fs::create_dir_all(links)?;
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let programs = std::env::split_paths(&search).filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
+    let mut names: FxHashSet<_> = programs.map(|program| program.file_name()).collect();
+    names.retain(|name| makefile::compiler::family(platform::bytes(name)).is_some());
+    names.insert(shim::SHELL_NAME.into());
+    names.iter().try_for_each(|name| platform::symlink(platform::own_program(), links.join(name)))
+}

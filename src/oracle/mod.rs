@@ -1,0 +1,156 @@
+//! Running tests: submit, cancel and result, over snapshots.
+//!
+//! A [`Test`] decides what is interesting. It runs its programs through a [`Session`], on a [`Site`]
+//! that gives each of them a pristine copy of the candidate. A [`Pool`] keeps one site per worker.
+
+mod cache;
+mod local;
+mod pool;
+mod process;
+mod sandbox;
+mod scratch;
+mod script;
+pub mod shim;
+pub mod supervisor;
+mod watch;
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bstr::BString;
+
+pub use crate::platform::Exit;
+use crate::workspace::Snapshot;
+pub use local::{Local, LocalSettings};
+pub use pool::Pool;
+pub use process::{Cancel, Limits, run as run_process};
+pub use scratch::Scratch;
+pub use script::Script;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Interesting,
+    Boring,
+    /// The test gave no answer, say because it took too long.
+    CannotTell(String),
+    /// The machine failed, which says nothing about the candidate.
+    Fault(String),
+}
+
+/// How much of the build a test may take from earlier ones.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Reuse {
+    /// From the cache, which all workers share.
+    Shared,
+    /// From the cache, but what holds a sandbox's path stays with its worker.
+    PerWorker,
+    /// Nothing, but the compiler's commands are watched.
+    Watched,
+    /// Nothing, and nothing stands between the test and its compiler.
+    Untouched,
+    /// The same in a new folder: the test as its author would run it.
+    Cold,
+}
+
+#[derive(Clone)]
+pub struct Job {
+    pub tree: Snapshot,
+    pub test: Arc<dyn Test>,
+    pub reuse: Reuse,
+    pub limits: Limits,
+    /// How often the test may run before the candidate counts as boring.
+    pub attempts: u32,
+    /// How many of those runs must find it interesting.
+    pub successes: u32,
+}
+
+/// One run of a compiler within a test. Paths in the tree are relative to its top.
+#[derive(Clone, Debug)]
+pub struct Compilation {
+    pub words: Vec<BString>,
+    pub dir: BString,
+    /// The compiler's file.
+    pub program: BString,
+    pub exit: Exit,
+    pub diagnostics: Vec<u8>,
+    pub cached: bool,
+    pub reads: Arc<[BString]>,
+}
+
+/// What one program did.
+#[derive(Clone, Debug)]
+pub struct Finished {
+    pub exit: Exit,
+    pub output: Vec<u8>,
+    pub compilations: Vec<Compilation>,
+    /// The logs that it left behind, if no compiler could be watched.
+    pub logs: Vec<u8>,
+}
+
+#[derive(Debug)]
+pub struct Report {
+    pub verdict: Verdict,
+    /// The programs of the last attempt.
+    pub runs: Vec<Arc<Finished>>,
+    pub attempts: u32,
+    pub successes: u32,
+    pub elapsed: Duration,
+    pub commands_run: u64,
+    pub commands_cached: u64,
+}
+
+impl Report {
+    pub fn compilations(&self) -> impl Iterator<Item = &Compilation> {
+        self.runs.iter().flat_map(|run| &run.compilations)
+    }
+}
+
+/// Why a program gave no result.
+#[derive(Debug)]
+pub enum Stop {
+    /// With its output so far.
+    Timeout(Vec<u8>),
+    OutOfMemory,
+    Cancelled,
+    Fault(String),
+}
+
+impl From<std::io::Error> for Stop {
+    fn from(error: std::io::Error) -> Stop {
+        Stop::Fault(error.to_string())
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub words: Vec<OsString>,
+    pub env: Vec<(OsString, OsString)>,
+    /// From the top of the tree.
+    pub dir: Vec<u8>,
+}
+
+pub trait Test: Send + Sync {
+    fn judge(&self, session: &mut Session) -> Result<Verdict, Stop>;
+}
+
+/// Where programs run. Each one starts on a pristine copy of `job.tree`.
+pub trait Site: Send {
+    fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop>;
+}
+
+/// One attempt at one job.
+pub struct Session<'a> {
+    pub job: &'a Job,
+    pub cancel: &'a Cancel,
+    site: &'a mut dyn Site,
+    runs: Vec<Arc<Finished>>,
+}
+
+impl Session<'_> {
+    pub fn run(&mut self, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
+        let finished = Arc::new(self.site.run(self.job, invocation, self.cancel)?);
+        self.runs.push(finished.clone());
+        Ok(finished)
+    }
+}

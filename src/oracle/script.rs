@@ -1,0 +1,73 @@
+//! The user's own test: a script or a line of shell commands.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+
+use super::{Exit, Invocation, Session, Stop, Test, Verdict};
+use crate::platform;
+use crate::workspace::{Digest, digest};
+
+pub struct Script {
+    invocation: Invocation,
+    /// Changes when the test does.
+    pub fingerprint: Digest,
+}
+
+impl Script {
+    /// `dir` is where in the tree the test starts.
+    pub fn commands(shell: OsString, commands: OsString, dir: Vec<u8>) -> Script {
+        let fingerprint = digest(&[platform::bytes(&shell), platform::bytes(&commands)].join(&0));
+        Script {
+            invocation: Invocation { words: vec![shell, "-c".into(), commands], env: Vec::new(), dir },
+            fingerprint,
+        }
+    }
+
+    /// Explains the usual reasons for which a script cannot run.
+    pub fn file(path: &Path, dir: Vec<u8>) -> Result<Script> {
+        let name = makefile::shell::quote(platform::bytes(path));
+        if path.is_dir() {
+            bail!("the test {name} is a folder; the test comes first: modshrink TEST INPUT...");
+        }
+        let text = std::fs::read(path)
+            .with_context(|| format!("cannot read the test {name}; the test comes first: modshrink TEST INPUT..."))?;
+        let first_line = text.lines_with_terminator().next().unwrap_or_default();
+        if text.starts_with(b"\xEF\xBB\xBF#!") {
+            bail!(
+                "the test {name} starts with a byte order mark, which hides its #! line; remove it: sed -i '1s/^\\xEF\\xBB\\xBF//' {name}"
+            );
+        } else if !text.starts_with(b"#!") && !text.starts_with(b"\x7fELF") {
+            bail!(
+                "the test {name} does not start with #!; make its first line #!/bin/sh, or name its interpreter there"
+            );
+        } else if text.starts_with(b"#!") && first_line.ends_with(b"\r\n") {
+            bail!(
+                "the test {name} has Windows (CRLF) line endings, so its #! line names no program; convert it: sed -i 's/\\r$//' {name}"
+            );
+        } else if platform::mode(&path.metadata()?) & 0o111 == 0 {
+            bail!("the test {name} is not executable; run: chmod +x {name}");
+        }
+        let words = vec![std::path::absolute(path)?.into()];
+        Ok(Script { invocation: Invocation { words, env: Vec::new(), dir }, fingerprint: digest(&text) })
+    }
+
+    /// The command as one would type it.
+    pub fn command_line(&self) -> String {
+        let words: Vec<_> = self
+            .invocation
+            .words
+            .iter()
+            .map(|word| makefile::shell::quote(platform::bytes(word)).to_string())
+            .collect();
+        words.join(" ")
+    }
+}
+
+impl Test for Script {
+    fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
+        Ok(if session.run(&self.invocation)?.exit == Exit::SUCCESS { Verdict::Interesting } else { Verdict::Boring })
+    }
+}

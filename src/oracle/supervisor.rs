@@ -1,0 +1,80 @@
+//! A small process between us and each test, so that nothing that the test starts survives it.
+//!
+//! It adopts the test's orphans, whatever their group or session. Its standard input is a socket to
+//! us: when that closes, because we ask for it or because we were killed, it ends the test.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::fd::AsFd;
+use std::process::{Command, Stdio};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Exit, Limits};
+use crate::platform::{self, Stream};
+
+/// The program name under which this binary acts as a supervisor.
+pub const NAME: &str = "modshrink-supervisor";
+
+/// Between TERM and KILL.
+const GRACE: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Ending {
+    Ended(Exit),
+    Stopped,
+    OutOfMemory,
+    NotStarted(String),
+}
+
+pub(super) fn arguments(limits: Limits) -> [String; 2] {
+    [limits.memory.unwrap_or(0).to_string(), limits.fixed_addresses.to_string()]
+}
+
+pub fn main(arguments: &[OsString]) -> io::Result<()> {
+    let [memory, fixed_addresses, program, arguments @ ..] = arguments else {
+        return Err(io::ErrorKind::InvalidInput.into());
+    };
+    let memory = memory.to_str().and_then(|bytes| bytes.parse().ok()).filter(|bytes| *bytes > 0);
+    let ending = supervise(Command::new(program).args(arguments), memory, fixed_addresses == "true")
+        .unwrap_or_else(|error| Ending::NotStarted(format!("cannot start {}: {error}", program.display())));
+    let mut control = Stream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    control.write_all(&postcard::to_stdvec(&ending).map_err(io::Error::other)?)
+}
+
+fn supervise(command: &mut Command, memory: Option<u64>, fixed_addresses: bool) -> io::Result<Ending> {
+    platform::adopt_orphans()?;
+    if fixed_addresses {
+        platform::fix_address_layout()?;
+    }
+    let mut child = platform::in_own_group(command).stdin(Stdio::null()).spawn()?;
+    let (leader, ending) = (child.id(), Arc::new(OnceLock::new()));
+    let verdict = ending.clone();
+    std::thread::spawn(move || {
+        let cause = wait_for_a_reason(memory);
+        verdict.get_or_init(|| cause);
+        platform::ask_group_to_end(leader);
+        std::thread::sleep(GRACE);
+        platform::kill_descendants(leader);
+    });
+    let exit = child.wait()?.into();
+    let ending = ending.get_or_init(|| Ending::Ended(exit)).clone();
+    while platform::reap() {
+        platform::kill_descendants(leader);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(ending)
+}
+
+fn wait_for_a_reason(memory: Option<u64>) -> Ending {
+    let tick = Duration::from_millis(if memory.is_some() { 50 } else { 60_000 });
+    loop {
+        if platform::readable(&[io::stdin().as_fd()], tick)[0] {
+            return Ending::Stopped;
+        } else if memory.is_some_and(|limit| platform::memory_of_descendants() > limit) {
+            return Ending::OutOfMemory;
+        }
+    }
+}

@@ -1,0 +1,79 @@
+use bstr::BString;
+use makefile::{Arg, Role};
+
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::passes::tools::Rework;
+
+/// `None` for what says what the command does. Without `-o`, it would write a file of another name.
+fn odds(arg: &Arg) -> Option<f32> {
+    match arg.role {
+        Role::Input
+        | Role::Output
+        | Role::Compile
+        | Role::EmitModule
+        | Role::Cc1
+        | Role::ModuleOutput
+        | Role::SyntaxOnly
+        | Role::Preprocess => None,
+        Role::ModuleName | Role::Language | Role::ModuleFile | Role::PrebuiltModulePath => Some(0.2),
+        Role::Standard
+        | Role::QuoteDir
+        | Role::IncludeDir
+        | Role::SystemDir
+        | Role::NoStandardIncludes
+        | Role::ModuleOption => Some(0.7),
+        _ => Some(1.0),
+    }
+}
+
+pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
+    let steps = &bundle.build().steps;
+    let mut places: std::collections::BTreeMap<Vec<BString>, (f32, Vec<(usize, usize)>)> = Default::default();
+    for (index, step) in steps.iter().enumerate() {
+        for (place, arg, odds) in
+            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))
+        {
+            // Explicit module files load their maps themselves, so all of these flags may go at once.
+            let kind = (arg.role == Role::ModuleMapFile).then(|| vec![BString::default()]);
+            kind.into_iter()
+                .chain([step.text_of(arg)])
+                .for_each(|key| places.entry(key).or_insert((odds, Vec::new())).1.push((index, place)));
+        }
+    }
+    let mut flags: Vec<_> = places.into_values().filter(|(_, places)| places.len() > 1 || steps.len() == 1).collect();
+    flags.sort_by_key(|(odds, _)| std::cmp::Reverse(odds.to_bits()));
+    for (odds, places) in flags {
+        let mut rework = Rework::new(bundle);
+        places.iter().for_each(|(step, place)| rework.drop_arg(*step, *place));
+        if let Some(edit) = if steps.len() <= super::FEW_STEPS { rework.finish() } else { rework.spliced() } {
+            hints
+                .push(edit)
+                .odds(odds)
+                .cost(places.iter().map(|(step, _)| bundle.costs().steps[*step]).max().unwrap_or(0));
+        }
+    }
+}
+
+pub fn from_one(bundle: &Bundle, hints: &mut Hints) {
+    let steps = &bundle.build().steps;
+    for (index, step) in steps.iter().enumerate().rev().filter(|_| (2..=2 * super::FEW_STEPS).contains(&steps.len())) {
+        for (place, arg, odds) in
+            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))
+        {
+            if arg.role == Role::ModuleName && step.makes_module {
+                continue;
+            }
+            let mut rework = Rework::new(bundle);
+            rework.drop_arg(index, place);
+            let on_all = steps.iter().all(|other| other.line.args.iter().any(|same| same.value == arg.value));
+            if let Some(edit) = rework.finish() {
+                hints
+                    .push(edit)
+                    .odds(if on_all { odds * 0.1 } else { odds })
+                    .cost(bundle.costs().steps[index])
+                    .salt(index as u64);
+            }
+        }
+    }
+}

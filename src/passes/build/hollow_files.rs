@@ -1,0 +1,78 @@
+use rustc_hash::FxHashSet;
+
+use crate::analysis::{Bundle, Class, File, FileId};
+use crate::hint::Edit;
+use crate::passes::Hints;
+use crate::passes::tools::{forget_file, spell_include, splice};
+use crate::syntax::include_guard;
+
+/// One hint for all of them: as they include each other, no two could go independently.
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let reach = bundle.reach();
+    let is_goal_source =
+        |id: FileId| reach.roots.iter().zip(&reach.goals).any(|(roots, goal)| *goal && roots.contains(&id));
+    let mut hollow = vec![false; bundle.files().len()];
+    for file in bundle.sources().filter(|file| !reach.includers[file.id].is_empty() && only_includes(file)) {
+        hollow[file.id] = !is_goal_source(file.id) && !bundle.context.protection.is_marked(&file.path);
+    }
+    // A modular header may have to stay, as what imports its content.
+    for with_modular in [true, false] {
+        let goes: Vec<bool> =
+            (0..hollow.len()).map(|id| hollow[id] && (with_modular || reach.owners[id].is_empty())).collect();
+        if goes.iter().filter(|goes| **goes).count() > 1 && (with_modular || goes != hollow) {
+            hints.push(without(bundle, &goes)).alone();
+        }
+    }
+}
+
+fn only_includes(file: &File) -> bool {
+    let (text, scan) = (file.text(), file.blob.scan());
+    let plain = || {
+        scan.directives
+            .iter()
+            .filter(|directive| matches!(&text[directive.keyword.clone()], b"include" | b"include_next" | b"pragma"))
+            .count()
+    };
+    file.source().len() == 0
+        && plain() + include_guard(text, scan, file.source()).map_or(0, |guard| guard.len()) == scan.directives.len()
+}
+
+fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
+    let (reach, mut edit) = (bundle.reach(), Edit::default());
+    for file in bundle.files_of(Class::Cpp) {
+        if goes[file.id] {
+            edit.extend(forget_file(bundle, file));
+            continue;
+        }
+        let mut seen = FxHashSet::from_iter([file.id]);
+        for (reference, targets) in file.blob.scan().references.iter().zip(&reach.targets[file.id]) {
+            if !targets.iter().any(|target| goes[*target]) {
+                seen.extend(targets);
+                continue;
+            }
+            let (mut lines, mut open) = (Vec::new(), targets.clone());
+            while let Some(next) = open.pop() {
+                match (seen.insert(next), goes[next]) {
+                    (true, true) => open.extend(reach.targets[next].iter().flatten().rev()),
+                    (true, false) => lines.push([b"#include ", &shortest_spelling(bundle, file, next)[..]].concat()),
+                    _ => {}
+                }
+            }
+            splice(&mut edit, file, reference.range.clone(), &lines.join(&b'\n'));
+        }
+    }
+    edit
+}
+
+fn shortest_spelling(bundle: &Bundle, from: &File, to: FileId) -> Vec<u8> {
+    let includers = bundle.reach().includers[to]
+        .iter()
+        .map(|(id, index)| (bundle.file(*id), &bundle.file(*id).blob.scan().references[*index]));
+    let angled = includers.filter(|(_, reference)| {
+        matches!(reference.target, include_graph::Target::Header { angled: true, next: false, .. })
+    });
+    let direct = bundle.reach().includers[to].iter().all(|(id, index)| bundle.reach().targets[*id][*index].len() == 1);
+    let known =
+        angled.map(|(file, reference)| file.text()[reference.operand.clone()].to_vec()).next().filter(|_| direct);
+    known.unwrap_or_else(|| spell_include(&from.path, &bundle.file(to).path))
+}

@@ -1,0 +1,58 @@
+use crate::analysis::{Bundle, File};
+use crate::hint::Edit;
+use crate::passes::Hints;
+use crate::passes::tools::{content_for, cut, forget_file, spell_include};
+
+/// Until a bundle is this small, its headers are better deleted than moved.
+const LARGEST_BUNDLE: u64 = 200_000;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let reach = bundle.reach();
+    let is_included = |(id, index): &(usize, usize)| !bundle.file(*id).blob.scan().references[*index].import;
+    let single = |id: usize| matches!(&reach.includers[id][..], [only] if only.0 != id) && reach.owners[id].is_empty();
+    for header in bundle.sources().filter(|_| bundle.snapshot.size().nonblank <= LARGEST_BUNDLE) {
+        let includers = &reach.includers[header.id];
+        if includers.is_empty()
+            || !includers.iter().all(is_included)
+            || includers.iter().any(|(id, _)| *id == header.id)
+        {
+            continue;
+        }
+        let mut hosts: Vec<_> = includers.iter().map(|(id, _)| bundle.file(*id)).collect();
+        hosts.sort_by_key(|host| host.id);
+        hosts.dedup_by_key(|host| host.id);
+        let odds = if reach.owners[header.id].is_empty() { 1.0 } else { 0.3 };
+        if let [only] = hosts[..] {
+            // Innermost first: a header that is itself moving cannot take in another at the same time.
+            let takes_in = reach.targets[header.id].iter().flatten().any(|target| single(*target));
+            let hint = hints.push(inline(bundle, header, &hosts, only)).odds(odds * if takes_in { 0.5 } else { 1.0 });
+            takes_in.then(|| hint.alone());
+        } else if hosts.len() <= 4 {
+            hints.push(inline(bundle, header, &hosts, hosts[0])).odds(odds).alone();
+            let headers = hosts.iter().filter(|host| !reach.includers[host.id].is_empty());
+            headers.for_each(|host| _ = hints.push(inline(bundle, header, &[host], host)).odds(odds * 0.4).alone());
+        }
+    }
+}
+
+/// Puts the text into each of `hosts`. Other files include `heir` instead.
+fn inline(bundle: &Bundle, header: &File, hosts: &[&File], heir: &File) -> Edit {
+    let (mut edit, mut served) = (forget_file(bundle, header), Vec::new());
+    for (id, index) in &bundle.reach().includers[header.id] {
+        let includer = bundle.file(*id);
+        let range = includer.blob.scan().references[*index].range.clone();
+        if served.contains(id) {
+            cut(&mut edit, includer, range);
+        } else if hosts.iter().any(|host| host.id == *id) {
+            edit.replace(&includer.path, range, content_for(bundle, header, includer));
+        } else {
+            edit.replace(
+                &includer.path,
+                range,
+                [b"#include ", &spell_include(&includer.path, &heir.path)[..]].concat(),
+            );
+        }
+        served.push(*id);
+    }
+    edit
+}

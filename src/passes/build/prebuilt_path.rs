@@ -1,0 +1,35 @@
+use bstr::ByteSlice;
+use include_graph::path;
+use makefile::Role;
+
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::passes::tools::Rework;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let mut rework = Rework::new(bundle);
+    let few = bundle.build().steps.len() <= super::FEW_STEPS;
+    for (index, step) in bundle.build().steps.iter().enumerate().filter(|_| few) {
+        let mut folders: Vec<&[u8]> = Vec::new();
+        let findable = step.line.args.iter().enumerate().filter(|(_, arg)| arg.role == Role::ModuleFile).filter_map(
+            |(place, arg)| {
+                let (name, file) = arg.value.split_once_str("=")?;
+                (path::file_name(file) == [&name.replace(":", "-")[..], b".pcm"].concat())
+                    .then(|| (place, path::parent(file)))
+            },
+        );
+        let findable: Vec<_> = findable.collect();
+        for (place, folder) in findable.iter().filter(|_| findable.len() > 1) {
+            let flag = [&b"-fprebuilt-module-path="[..], if folder.is_empty() { &b"."[..] } else { folder }].concat();
+            rework.replace_arg(
+                index,
+                *place,
+                if folders.contains(folder) { Vec::new() } else { vec![vec![flag.into()]] },
+            );
+            folders.push(folder);
+        }
+    }
+    if let Some(edit) = Some(rework).filter(|rework| !rework.is_empty()).and_then(|rework| rework.finish()) {
+        hints.push(edit);
+    }
+}

@@ -1,0 +1,27 @@
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::passes::tools::remove_file;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let reach = bundle.reach();
+    let inputs: rustc_hash::FxHashSet<_> =
+        bundle.build().steps.iter().flat_map(|step| step.paths(makefile::Role::Input)).collect();
+    for file in bundle
+        .focus()
+        .order
+        .iter()
+        .map(|id| bundle.file(*id))
+        .filter(|file| reach.read[file.id] && !inputs.contains(&file.path[..]))
+    {
+        let source = file.source();
+        let own_count =
+            |name| source.name_counts().iter().find(|(counted, _)| *counted == name).map_or(0, |(_, count)| *count);
+        let outermost =
+            source.decls.iter().filter(|decl| decl.kind != crate::syntax::DeclKind::Namespace && decl.depth <= 2);
+        let names: Vec<_> = outermost.filter_map(|decl| decl.name(source)).take(16).collect();
+        let used_elsewhere = names.iter().filter(|name| bundle.occurrences(**name) > own_count(**name)).count();
+        let odds = if used_elsewhere > 0 || !reach.targets[file.id].is_empty() { 0.1 } else { 2.0 };
+        let frees = reach.held_by_file(bundle, file.id).min(file.blob.nonblank * 4);
+        hints.push(remove_file(bundle, file)).frees(frees).odds(odds).provides(names).salt(used_elsewhere as u64);
+    }
+}

@@ -1,0 +1,36 @@
+use include_graph::path;
+use rustc_hash::FxHashSet;
+
+use crate::analysis::{Bundle, File};
+use crate::passes::Hints;
+use crate::passes::tools::forget_file;
+use crate::syntax::name_of;
+
+/// What the last test was seen to read counts for more than what the graph expects.
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let (reach, build) = (bundle.reach(), bundle.build());
+    let seen = bundle
+        .report
+        .get()
+        .into_iter()
+        .flat_map(|report| report.compilations())
+        .flat_map(|command| command.reads.iter());
+    let seen: FxHashSet<_> = seen.filter_map(|name| bundle.find(name)).collect();
+    let odds = |file: &File| match reach.read[file.id] {
+        _ if seen.contains(&file.id) || build.is_make_source(&file.path) => None,
+        // A link may lie on the way to a file that is read.
+        _ if file.class == crate::analysis::Class::Opaque && file.blob.bytes.len() < 4096 => Some(0.5f32),
+        false => Some(1.0),
+        true => (!seen.is_empty() && !reach.includers[file.id].is_empty()).then_some(0.6),
+    };
+    let mut unused: Vec<_> = bundle.files().iter().filter_map(|file| Some((odds(file)?, file))).collect();
+    // Deleting a file that a map lists rebuilds its module. Any other deletion is free.
+    unused.sort_by_key(|(odds, file)| (!reach.listings[file.id].is_empty(), odds.to_bits()));
+    for (odds, file) in unused {
+        let free = reach.listings[file.id].is_empty();
+        hints
+            .push(forget_file(bundle, file))
+            .odds(if free { odds } else { odds * 0.9 })
+            .provides([name_of(path::file_name(&file.path))]);
+    }
+}

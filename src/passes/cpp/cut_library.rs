@@ -1,0 +1,139 @@
+use std::ops::Range;
+
+use super::probe::{self, covers, library_names};
+use crate::analysis::diagnostics::Diagnostic;
+use crate::analysis::{Bundle, File, FileId};
+use crate::hint::Edit;
+use crate::passes::tools::{cut, declarations_named, splice};
+use crate::passes::{Hints, Repair};
+use crate::syntax::{DeclKind, Source, Span};
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let (library, declared) = (bundle.library(), declarations_named(bundle));
+    let is_alias = |word: &[u8]| {
+        declared.get(word).is_some_and(|decls| decls.iter().any(|(_, decl)| decl.kind == DeclKind::Alias))
+    };
+    for (file, region) in bundle.cpp_regions() {
+        let (source, holders) = (file.source(), library.holders(bundle, file.id));
+        for chain in source.chains(region.tokens(file)).collect::<Vec<_>>().into_iter().rev() {
+            let last = source.top_level(chain.clone()).filter(|at| source.is_word(*at)).last().unwrap_or(chain.start);
+            if source.decl_at(last).is_some_and(|decl| source.decls[decl].name_token() == Some(last)) {
+                continue;
+            }
+            let head = source.top_level(chain.clone()).find(|at| source.is_name(*at)).unwrap_or(last);
+            let foreign = !library.uses_in(file.id, source.bytes(head..head + 1)).is_empty();
+            let aliased = source.top_level(chain.clone()).any(|at| is_alias(source.at(at)));
+            let computed = source
+                .top_level(chain.clone())
+                .any(|at| source.at(at) == b"decltype" || (source.at(at) == b"::" && source.before(at) == b">"));
+            let cut_at = |range: Range<usize>| Cut {
+                file: file.id,
+                includes: freed_includes(file, &holders, &range),
+                range,
+                plan: Vec::new(),
+                question: None,
+            };
+            if foreign || computed || (aliased && (library.bytes > 0 || source.before(last) == b"::")) {
+                // A class that only has a long name is what it says it is.
+                let plain_class = foreign && !aliased && !computed && is_class(bundle, source, last);
+                let cut = Cut { question: Some((chain.clone(), false)), ..cut_at(source.bytes(chain.clone())) };
+                let frees = if aliased { 2 * library.share } else { 0 } + cut.frees(bundle);
+                hints
+                    .remove_tokens(file, chain.clone())
+                    .frees(frees)
+                    .repair(cut)
+                    .odds(if plain_class { 0.02 } else { 1.0 })
+                    .salt(1);
+            }
+            if foreign {
+                let call = source
+                    .closer(chain.end, b"(")
+                    .filter(|close| *close > chain.end + 1)
+                    .map(|close| chain.start..close + 1);
+                for whole in call.into_iter().chain([chain.clone()]) {
+                    for (rank, text) in stand_ins(bundle, source, whole.clone(), whole != chain).into_iter().enumerate()
+                    {
+                        let cut = Cut { plan: vec![text.clone()], ..cut_at(source.bytes(whole.clone())) };
+                        hints
+                            .replace_tokens(file, whole.clone(), text)
+                            .frees(cut.frees(bundle))
+                            .repair(cut)
+                            .odds(0.6f32.powi(rank as i32 + 1));
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn is_class(bundle: &Bundle, source: &Source, name: usize) -> bool {
+    let name = source.name(name);
+    let mut kinds = bundle.library().declarers(name).iter().flat_map(|id| {
+        let there = bundle.file(*id).source();
+        there.decls.iter().filter(move |decl| decl.depth < 5 && decl.name(there) == Some(name)).map(|decl| decl.kind)
+    });
+    kinds.any(|kind| matches!(kind, DeclKind::Class | DeclKind::Function))
+}
+
+/// Its arguments at any depth that owe nothing to the library, then what a trait may make of one.
+fn stand_ins(bundle: &Bundle, source: &Source, whole: Span, is_call: bool) -> Vec<Vec<u8>> {
+    let lists = whole.clone().rev().filter(|at| source.closer(*at, b"<").or(source.closer(*at, b"(")).is_some());
+    let arguments = lists.flat_map(|open| source.items(open)).map(|item| source.text(item).to_vec());
+    let mut found: Vec<Vec<u8>> = Vec::new();
+    for argument in arguments.filter(|text| library_names(bundle, text) == 0 && !text.is_empty()) {
+        (!found.contains(&argument)).then(|| found.push(argument));
+    }
+    found.sort_by_key(|text| (text[0].is_ascii_digit(), text == b"int"));
+    found.truncate(3);
+    let pointer = found.first().filter(|_| !is_call).map(|first| [&first[..], b" *"].concat());
+    let constant: &[&[u8]] = if is_call { &[b"0"] } else { &[b"int", b"1"] };
+    found.into_iter().chain(pointer).chain(constant.iter().map(|text| text.to_vec())).collect()
+}
+
+/// The includes that only this range needs.
+fn freed_includes(file: &File, holders: &[Vec<usize>], range: &Range<usize>) -> Vec<usize> {
+    (0..file.blob.scan().references.len()).filter(|index| covers(range, &holders[*index])).collect()
+}
+
+/// Asks the compiler if need be, and then tries each text with and without the includes.
+struct Cut {
+    file: FileId,
+    range: Range<usize>,
+    includes: Vec<usize>,
+    /// The tokens to ask about, and whether as a value.
+    question: Option<(Span, bool)>,
+    plan: Vec<Vec<u8>>,
+}
+
+impl Cut {
+    fn frees(&self, bundle: &Bundle) -> u64 {
+        self.includes.iter().map(|index| bundle.reach().held_by_reference(bundle, self.file, *index)).sum()
+    }
+}
+
+impl Repair for Cut {
+    fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
+        let file = base.file(self.file);
+        match (self.question.clone(), failed) {
+            (Some((span, is_value)), None) => return Some(probe::question(file, span, is_value)),
+            (Some((span, is_value)), Some((_, errors))) => {
+                let Some(answer) = probe::answer(file, span.start, errors) else {
+                    self.question = Some((span.clone(), true));
+                    return (!is_value && !errors.is_empty()).then(|| probe::question(file, span, true));
+                };
+                let old = &file.text()[self.range.clone()];
+                let better = answer.len() < old.len() || library_names(base, &answer) < library_names(base, old);
+                (self.question, self.plan) = (None, better.then_some(answer).into_iter().collect());
+            }
+            // If the code compiled, the includes were not the trouble.
+            (None, Some((_, errors))) if errors.is_empty() || std::mem::take(&mut self.includes).is_empty() => {
+                return None;
+            }
+            (None, _) => {}
+        }
+        let mut edit = Edit::default();
+        splice(&mut edit, file, self.range.clone(), self.plan.first()?);
+        self.includes.iter().for_each(|index| cut(&mut edit, file, file.blob.scan().references[*index].range.clone()));
+        Some(edit)
+    }
+}

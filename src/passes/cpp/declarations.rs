@@ -1,0 +1,110 @@
+use rustc_hash::FxHashMap;
+
+use crate::analysis::{Bundle, File};
+use crate::passes::Hints;
+use crate::passes::tools::is_balanced;
+use crate::syntax::{Decl, DeclKind, Name, Source};
+
+pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
+    for (file, decl) in removable(bundle, true) {
+        let source = file.source();
+        // What is emitted or instantiated without being named may well be the trigger.
+        let acts = decl.specializes
+            || (decl.kind == DeclKind::Function
+                && decl.body().is_some()
+                && bundle.reach().includers[file.id].is_empty());
+        hints
+            .remove_tokens(file, decl.span())
+            .provides(decl.names(source))
+            .odds(if acts && bundle.focus().is_outer(file.id, source.start(decl.head())) { 0.3 } else { 1.0 });
+    }
+}
+
+pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
+    let mut declarations: FxHashMap<Name, u32> = FxHashMap::default();
+    for source in bundle.sources().map(File::source) {
+        source
+            .decls
+            .iter()
+            .filter_map(|decl| decl.name(source))
+            .for_each(|name| *declarations.entry(name).or_default() += 1);
+    }
+    for (file, decl) in removable(bundle, false) {
+        let source = file.source();
+        let in_class = decl.parent().is_some_and(|parent| source.decls[parent].kind == DeclKind::Class);
+        let only_one = decl.name(source).is_some_and(|name| declarations[&name] == 1)
+            && decl.name_token().is_some_and(|at| source.at(at) != b"operator");
+        let in_focus = bundle.focus().is_in_focus(file.id, source.start(decl.head()));
+        let odds = match decl.kind {
+            DeclKind::Namespace => 0.05,
+            // Its uses would lose their meaning, so they must go with it or before it.
+            _ if only_one && !in_class => continue,
+            _ if only_one && in_focus => 0.1,
+            DeclKind::Class if !decl.specializes && decl.body().is_some() && in_focus => 0.1,
+            _ => 1.0,
+        };
+        let name = decl.name(source);
+        hints
+            .remove_tokens(file, decl.span())
+            .provides(name)
+            .odds(odds)
+            .salt(name.filter(|_| in_focus).map_or(0, |name| bundle.occurrences(name).min(4).into()));
+    }
+}
+
+/// Users come before what they use: outer files first, and each file from its end. Declarations of
+/// one depth stand together, so that no run of hints holds both a class and its members.
+fn removable(bundle: &Bundle, unreferenced: bool) -> Vec<(&File, &Decl)> {
+    let mut found = Vec::new();
+    for file in bundle.sources() {
+        let (source, first) = (file.source(), found.len());
+        let mut dead_until = 0;
+        for decl in source.decls.iter().filter(|decl| decl.kind != DeclKind::Label && !is_module_line(source, decl)) {
+            if decl.span().start < dead_until || !is_balanced(file, source.bytes(decl.span())) {
+                continue;
+            }
+            let unused = is_unreferenced(bundle, source, decl);
+            if unused && !bundle.focus().is_in_focus(file.id, source.start(decl.head())) {
+                dead_until = decl.span().end;
+            }
+            found.extend((unused == unreferenced).then_some((file, decl)));
+        }
+        found[first..].reverse();
+    }
+    let class_depth = |file: &File, decl: &Decl| {
+        std::iter::successors(decl.parent(), |outer| file.source().decls[*outer].parent())
+            .take(8)
+            .filter(|outer| file.source().decls[*outer].kind == DeclKind::Class)
+            .count()
+    };
+    found.sort_by_cached_key(|(file, decl)| {
+        (
+            !bundle.focus().is_in_focus(file.id, file.source().start(decl.head())),
+            decl.kind != DeclKind::Namespace,
+            class_depth(file, decl),
+        )
+    });
+    found
+}
+
+fn is_module_line(source: &Source, decl: &Decl) -> bool {
+    decl.kind == DeclKind::Directive && source.at(decl.head()) != b"using" && source.at(decl.head() + 1) != b":"
+}
+
+fn is_unreferenced(bundle: &Bundle, source: &Source, decl: &Decl) -> bool {
+    match (decl.kind, decl.name_token()) {
+        (DeclKind::Namespace, _) => decl.body().is_some_and(|body| source.skip(body) == body + 2),
+        (_, Some(name)) if source.at(name) == b"operator" => false,
+        (DeclKind::Other | DeclKind::Directive, _) => true,
+        _ => {
+            let inside =
+                |name: Name| decl.span().filter(|at| source.is_word(*at) && source.name(*at) == name).count() as u32;
+            let names = decl.names(source);
+            let rare = |name: Name| bundle.occurrences(name) as usize <= decl.span().len() / 3 + 1;
+            !names.is_empty()
+                && names.into_iter().all(|name| {
+                    bundle.occurrences(name) == 1 || (rare(name) && bundle.occurrences(name) <= inside(name))
+                })
+        }
+    }
+}

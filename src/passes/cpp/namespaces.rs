@@ -1,0 +1,51 @@
+use std::collections::BTreeMap;
+
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::passes::tools::Rewriter;
+use crate::syntax::DeclKind;
+
+const LARGEST_BUNDLE: u64 = 300_000;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let mut by_name: BTreeMap<&[u8], Rewriter> = BTreeMap::new();
+    let files = || bundle.sources().filter(|_| bundle.snapshot.size().nonblank < LARGEST_BUNDLE);
+    for file in files() {
+        let source = file.source();
+        for decl in source.decls.iter().filter(|decl| decl.kind == DeclKind::Namespace) {
+            let Some(body) = decl.body() else { continue };
+            let mut own = Rewriter::default();
+            let rewriter = decl.name_token().map_or(&mut own, |name| by_name.entry(source.at(name)).or_default());
+            // An exported namespace leaves a block, so that its content stays exported.
+            if source.at(decl.span().start) == b"export" && decl.head() > decl.span().start {
+                rewriter.remove(file, decl.head()..body);
+            } else if let Some(name) = decl.name_token().filter(|name| source.before(*name) == b"::") {
+                rewriter.remove(file, name - 1..name + 1);
+            } else {
+                let exports = source.at(decl.head()) == b"export";
+                let inside = source.decls.iter().filter(|inner| {
+                    exports && inner.parent().is_some_and(|parent| source.decls[parent].span() == decl.span())
+                });
+                inside.for_each(|inner| rewriter.replace(file, inner.span().start..inner.span().start, b"export "));
+                rewriter.remove(file, decl.span().start..body + 1);
+                rewriter.remove(file, decl.span().end - 1..decl.span().end);
+            }
+            hints.push(own.finish());
+        }
+    }
+    for file in files() {
+        let source = file.source();
+        for at in (0..source.len()).filter(|at| source.is_word(*at)) {
+            let Some(rewriter) = by_name.get_mut(source.at(at)) else { continue };
+            let decl = source.decl_at(at).map(|decl| &source.decls[decl]);
+            match decl.filter(|decl| {
+                matches!(decl.kind, DeclKind::Directive | DeclKind::Using) && source.at(decl.head()) == b"using"
+            }) {
+                Some(using) if using.span().end <= at + 4 => rewriter.remove(file, using.span()),
+                _ if source.at(at + 1) == b"::" => rewriter.remove(file, at..at + 2),
+                _ => {}
+            }
+        }
+    }
+    by_name.into_values().for_each(|rewriter| _ = hints.push(rewriter.finish()));
+}

@@ -1,0 +1,90 @@
+use crate::analysis::{Bundle, File};
+use crate::passes::Hints;
+use crate::passes::tools::Rewriter;
+use crate::syntax::words::{is_attribute, is_qualifier};
+use crate::syntax::{Decl, DeclKind, Source, Span};
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let mut everywhere: std::collections::BTreeMap<&[u8], (usize, Rewriter)> = Default::default();
+    let mut found: Vec<(f32, &File, Span, &str)> = Vec::new();
+    for (file, region) in bundle.cpp_regions() {
+        let (source, tokens) = (file.source(), region.tokens(file));
+        for at in tokens.clone().rev() {
+            let Some((span, text)) = decoration(source, at) else { continue };
+            let (count, rewriter) = everywhere.entry(source.at(at)).or_default();
+            rewriter.replace(file, span.clone(), text.as_bytes());
+            *count += 1;
+            found.push((if source.at(at) == b"export" { 0.5 } else { 1.0 }, file, span, text));
+        }
+        for decl in source.decls.iter().rev().filter(|decl| decl.span().start >= tokens.start) {
+            found.extend(optional_parts(source, decl).into_iter().map(|span| (1.0, file, span, "")));
+            found.extend(unused_names(source, decl).map(|name| (2.1, file, name..name + 1, "")));
+        }
+    }
+    // Declarations must agree on these, so one alone often cannot go.
+    for (_, rewriter) in everywhere.into_values().filter(|(count, _)| *count > 1) {
+        hints.push(rewriter.finish()).odds(0.9).alone();
+    }
+    found.sort_by_key(|(odds, ..)| std::cmp::Reverse(odds.to_bits()));
+    found.into_iter().for_each(|(odds, file, span, text)| _ = hints.replace_tokens(file, span, text).odds(odds));
+}
+
+/// What starts at this token and only decorates the code around it, with what takes its place.
+fn decoration(source: &Source, at: usize) -> Option<(Span, &'static str)> {
+    let word = source.at(at);
+    let in_header = matches!(source.before(at), b"<" | b",")
+        && matches!(source.at(at + 1 + usize::from(source.is_name(at + 1))), b"," | b">" | b"=" | b"...");
+    let end = match word {
+        b"typename" if in_header => return Some((at..at + 1, "class")),
+        b"export" if source.at(at + 1) == b"module" => return None,
+        b"public" | b"private" | b"protected" if source.at(at + 1) == b":" => at + 2,
+        b"noexcept" | b"explicit" => source.closer(at + 1, b"(").unwrap_or(at) + 1,
+        b"[" if source.at(at + 1) == b"[" => source.skip(at),
+        b"&" | b"&&" | b"*" if matches!(source.at(at + 1), b")" | b"," | b">") => at + 1,
+        b"::" if source.is_name(at.wrapping_sub(1)) && source.before(at - 1) != b"::" => {
+            return Some((at - 1..at + 1, ""));
+        }
+        _ if is_attribute(word) => source.closer(at + 1, b"(")? + 1,
+        _ if is_qualifier(word) => at + 1,
+        _ => return None,
+    };
+    Some((at..end, ""))
+}
+
+/// Initialisers, default arguments and constraints.
+fn optional_parts(source: &Source, decl: &Decl) -> Vec<Span> {
+    let from_equals = |item: Span| source.find(item.clone(), b"=").map(|equals| equals..item.end);
+    let lists = decl
+        .template_header(source)
+        .into_iter()
+        .chain(decl.parameters())
+        .chain(decl.body().filter(|_| decl.kind == DeclKind::Enum));
+    let mut parts: Vec<_> = lists.flat_map(|open| source.items(open)).filter_map(from_equals).collect();
+    let end = decl.colon().or(decl.body()).unwrap_or(decl.span().end - 1);
+    match (decl.kind, decl.parameters()) {
+        (DeclKind::Variable, _) => parts.extend(from_equals(decl.head()..decl.span().end - 1)),
+        (DeclKind::Function, Some(open)) => {
+            parts.extend(
+                [&b"="[..], b"requires", b"->"]
+                    .into_iter()
+                    .filter_map(|word| Some(source.find(source.skip(open)..end, word)?..end)),
+            );
+            parts.extend(decl.colon().zip(decl.body()).map(|(colon, body)| colon..body));
+        }
+        _ => {}
+    }
+    if source.at(decl.head()) == b"requires" {
+        let terms = std::iter::successors(Some(decl.head()), |at| {
+            let end = if source.at(at + 1) == b"(" { source.skip(at + 1) } else { source.chain_end(at + 1) };
+            (*at == decl.head() || matches!(source.at(*at), b"&&" | b"||")).then_some(end)
+        });
+        parts.extend(terms.last().map(|end| decl.head()..end));
+    }
+    parts
+}
+
+fn unused_names<'a>(source: &'a Source, decl: &'a Decl) -> impl Iterator<Item = usize> {
+    let lists = decl.template_header(source).into_iter().chain(decl.parameters());
+    let names = lists.flat_map(|open| source.items(open)).filter_map(|item| source.declared_in(item));
+    names.filter(|name| (name + 1..decl.span().end).all(|at| source.at(at) != source.at(*name)))
+}

@@ -1,0 +1,116 @@
+//! The ideas for making a bundle smaller: one file for each, and one table that lists them.
+//!
+//! A pass is a pure function from a [`Bundle`] to hints. It knows no process, thread or schedule.
+
+mod build;
+mod cpp;
+mod hints;
+mod polish;
+#[cfg(test)]
+mod tests;
+mod text;
+pub mod tools;
+
+use crate::analysis::Bundle;
+use crate::search::{Policy, Stage};
+pub use hints::{Hints, Proposal, Repair};
+
+#[derive(Clone, Copy)]
+pub struct Pass {
+    pub name: &'static str,
+    pub summary: &'static str,
+    pub policy: Policy,
+    /// Whether it changes names or paths, which `--no-rename` forbids.
+    pub renames: bool,
+    pub propose: fn(&Bundle, &mut Hints),
+}
+
+const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), summary: &'static str) -> Pass {
+    Pass {
+        name,
+        summary,
+        propose,
+        renames: false,
+        policy: Policy { stage: Stage::Early, prior, all_at_once: false, detours: false },
+    }
+}
+
+impl Pass {
+    const fn all_at_once(mut self) -> Pass {
+        self.policy.all_at_once = true;
+        self
+    }
+
+    const fn detours(mut self) -> Pass {
+        self.policy.detours = true;
+        self
+    }
+
+    const fn stage(mut self, stage: Stage) -> Pass {
+        self.policy.stage = stage;
+        self
+    }
+
+    const fn renames(mut self) -> Pass {
+        self.renames = true;
+        self
+    }
+}
+
+/// From coarse to fine. The number is the chance of success that a run starts out assuming.
+#[rustfmt::skip]
+pub const PASSES: &[Pass] = &[
+    pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once(),
+    pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once(),
+    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once(),
+    pass("slice", 0.5, cpp::slice::propose, "Keeps only the declarations that the outer code needs, and puts back what the compiler misses"),
+    pass("cut-library", 0.5, cpp::cut_library::propose, "Replaces a use of a library by what the compiler says it is, or by one of its arguments"),
+    pass("includes", 0.5, build::includes::propose, "Removes an include or an import, with all that it alone holds"),
+    pass("hollow-files", 0.8, build::hollow_files::propose, "Deletes the headers that only include others"),
+    pass("remove-file", 0.3, build::remove_file::propose, "Deletes a file with all references to it"),
+    pass("remove-module", 0.4, build::remove_module::propose, "Removes a module's rule and flags; its headers become part of their users"),
+    pass("drop-modules", 0.1, build::drop_modules::propose, "Builds without any modules"),
+    pass("merge-modules", 0.25, build::merge_modules::propose, "Moves the headers of one module into another").detours(),
+    pass("inline-module", 0.25, build::inline_module::propose, "Moves the code of a C++20 module into a module or file that can stand in for it").detours(),
+    pass("inline-header", 0.6, build::inline_header::propose, "Puts a header's text in the place of its includes, or merges it into one includer").detours(),
+    pass("textual-header", 0.2, build::textual_header::propose, "Turns a modular header into a textual one").detours(),
+    pass("remove-target", 0.5, build::remove_target::propose, "Removes a rule with its uses, or a whole recipe line"),
+    pass("make-clutter", 0.8, build::make_clutter::propose, "Removes a Makefile's comments, unused variables and source prerequisites").all_at_once(),
+    pass("flags", 0.7, build::flags::everywhere, "Removes a flag from all commands"),
+    pass("one-flag", 0.3, build::flags::from_one, "Removes a flag from one command"),
+    pass("prebuilt-path", 0.7, build::prebuilt_path::propose, "Finds C++20 modules by their folder, not by one flag each"),
+    pass("prune-maps", 0.6, build::prune_maps::propose, "Removes lines, submodules, modules and comments from module maps"),
+    pass("comments", 0.95, text::comments::propose, "Removes comments").all_at_once(),
+    pass("line-markers", 0.95, text::line_markers::propose, "Removes line markers").all_at_once(),
+    pass("blank-space", 0.9, text::blank_space::propose, "Removes empty lines and blanks at the ends of lines").all_at_once(),
+    pass("branches", 0.5, text::branches::propose, "Keeps one branch of an `#if`, or none, and removes include guards"),
+    pass("unused-macros", 0.9, text::macros::unused, "Removes the macros that no code uses").all_at_once(),
+    pass("directives", 0.5, text::macros::directives, "Removes a `#define`, `#undef`, `#pragma` or other directive"),
+    pass("expand-macro", 0.5, text::expand_macro::propose, "Expands a macro everywhere").detours(),
+    pass("unreferenced", 0.8, cpp::declarations::unreferenced, "Removes the declarations whose names occur nowhere else"),
+    pass("declarations", 0.3, cpp::declarations::referenced, "Removes a function, member, class, template or namespace"),
+    pass("bodies", 0.4, cpp::bodies::propose, "Removes or empties the body of a function or class"),
+    pass("entity", 0.3, cpp::entity::propose, "Removes a name with all its declarations and uses"),
+    pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
+    pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),
+    pass("aliases", 0.6, cpp::aliases::propose, "Replaces an alias or a constant by its meaning, and an empty class by its base").detours(),
+    pass("parameters", 0.5, cpp::parameters::propose, "Removes a function's parameter with its arguments"),
+    pass("template-parameters", 0.3, cpp::template_parameters::propose, "Removes a template's parameter with its arguments; without any, it is a plain class or function").detours(),
+    pass("bases", 0.3, cpp::bases::propose, "Removes a base class, or moves its members into the derived class").detours(),
+    pass("inline-function", 0.3, cpp::inline_function::propose, "Replaces calls by the function's body or value").detours(),
+    pass("expressions", 0.25, cpp::expressions::propose, "Replaces an expression by a literal or by one of its operands"),
+    pass("types", 0.25, cpp::types::propose, "Replaces a type by `int`, by `void` or by one of its arguments"),
+    pass("qualifiers", 0.45, cpp::qualifiers::propose, "Drops qualifiers, attributes, `export`, initialisers, default arguments and parameter names"),
+    pass("class-to-struct", 0.9, cpp::class_to_struct::propose, "Turns `class` into `struct`, without access labels"),
+    pass("lines", 0.1, text::lines::propose, "Removes lines"),
+    pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it"),
+    pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens"),
+    pass("plain-makefile", 0.9, polish::plain_makefile::propose, "Rewrites the Makefile in a plain form, if that is shorter").stage(Stage::Late),
+    pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::Late).renames(),
+    pass("merge-maps", 0.7, polish::merge_maps::propose, "Puts all modules into one map").stage(Stage::Late).renames(),
+    pass("rename-files", 0.9, polish::rename_files::propose, "Gives modules, files and targets short regular names").stage(Stage::Late).renames(),
+    pass("rename", 0.9, polish::rename::shorten, "Gives identifiers short names").stage(Stage::Late).all_at_once().renames(),
+    pass("final-makefile", 1.0, polish::plain_makefile::propose, "Leaves a plain Makefile that is right under `make -j`").stage(Stage::Polish),
+    pass("final-names", 1.0, polish::rename::in_order, "Names identifiers in alphabetical order").stage(Stage::Polish).renames(),
+    pass("format", 1.0, polish::format::propose, "Formats sources and maps").stage(Stage::Polish).all_at_once(),
+];

@@ -1,0 +1,43 @@
+use std::collections::BTreeSet;
+
+use include_graph::path;
+
+use crate::analysis::{Bundle, Class};
+use crate::passes::Hints;
+use crate::passes::tools::Moves;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let Some(home) = bundle
+        .build()
+        .makefile_path
+        .as_ref()
+        .map(|makefile| path::parent(makefile))
+        .filter(|_| bundle.focus().complete)
+    else {
+        return;
+    };
+    let outputs = || bundle.build().steps.iter().flat_map(|step| &step.outputs);
+    let mut taken: BTreeSet<Vec<u8>> =
+        bundle.files().iter().map(|file| file.path.to_vec()).chain(outputs().cloned()).collect();
+    let mut place = |old: &[u8]| {
+        let name = path::file_name(old);
+        let choices = (0..).map(|count| path::join(home, &[b"_".repeat(count), name.to_vec()].concat()));
+        choices
+            .take_while(|_| path::parent(old) != home)
+            .find(|new| !bundle.snapshot.has_folder(new) && taken.insert(new.clone()))
+    };
+    let movable = bundle.files().iter().filter(|file| {
+        matches!(file.class, Class::Cpp | Class::ModuleMap) && !bundle.context.protection.keeps(&file.path)
+    });
+    let files = movable.filter_map(|file| Some((file.id, place(&file.path)?))).collect();
+    let sources = Moves { files, drop_search_paths: true, ..Moves::default() };
+    let all =
+        Moves { outputs: outputs().filter_map(|old| Some((old.clone(), place(old)?))).collect(), ..sources.clone() };
+    // The script may look for an output by its path.
+    for (moves, odds) in [(&all, 1.0), (&sources, 0.5)]
+        .into_iter()
+        .filter(|(moves, _)| !moves.files.is_empty() || !moves.outputs.is_empty())
+    {
+        moves.edit(bundle).into_iter().for_each(|edit| _ = hints.push(edit).odds(odds).frees(50).alone());
+    }
+}

@@ -1,0 +1,31 @@
+use bstr::ByteSlice;
+use include_graph::path;
+
+use crate::analysis::{Bundle, Class};
+use crate::passes::Hints;
+use crate::passes::tools::Moves;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let reach = bundle.reach();
+    let maps: Vec<_> =
+        bundle.files_of(Class::ModuleMap).filter(|map| reach.read[map.id] && bundle.focus().complete).collect();
+    let Some((first, others)) = maps.split_first() else { return };
+    let others: Vec<_> = others
+        .iter()
+        .filter(|map| {
+            reach.home_of(&map.path) == reach.home_of(&first.path)
+                && path::extension(&map.path) == path::extension(&first.path)
+        })
+        .collect();
+    // To the commands, the other maps have moved to where the first is.
+    let moves = Moves {
+        outputs: others.iter().map(|map| (map.path.to_vec(), first.path.to_vec())).collect(),
+        ..Moves::default()
+    };
+    if let Some(mut edit) = moves.edit(bundle).filter(|_| !others.is_empty()) {
+        let texts = others.iter().flat_map(|map| [b"\n", map.text().trim()]).flatten().copied().collect::<Vec<_>>();
+        edit.replace(&first.path, first.text().len()..first.text().len(), texts);
+        others.iter().for_each(|map| edit.delete(&map.path));
+        hints.push(edit).alone();
+    }
+}

@@ -1,0 +1,8 @@
+//! Passes that make a small result read like a test that a person wrote.
+
+pub mod flatten;
+pub mod format;
+pub mod merge_maps;
+pub mod plain_makefile;
+pub mod rename;
+pub mod rename_files;

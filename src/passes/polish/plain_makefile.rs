@@ -1,0 +1,20 @@
+use crate::analysis::Bundle;
+use crate::hint::Action;
+use crate::passes::Hints;
+use crate::passes::tools::Rework;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let Some(edit) = Rework::new(bundle).rewritten() else { return };
+    hints.push(edit.clone()).alone();
+    // The script may call a target by name, such as `clean`, and need it only to exist.
+    let jobs = bundle.build().makefile.jobs.iter();
+    let others: Vec<_> = jobs
+        .filter(|job| !job.needed && !job.target.starts_with(b"."))
+        .filter_map(|job| makefile::quote_target(&job.target))
+        .collect();
+    let mut with_others = edit;
+    if let (Some((_, Action::Splice(_, text))), false) = (with_others.patches.first_mut(), others.is_empty()) {
+        text.extend([b"\n", &bstr::join(" ", others)[..], b":\n"].concat());
+        hints.push(with_others).odds(0.5).alone();
+    }
+}

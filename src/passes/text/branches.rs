@@ -1,0 +1,51 @@
+use crate::analysis::Bundle;
+use crate::hint::Edit;
+use crate::passes::Hints;
+use crate::passes::tools::cut;
+use crate::syntax::{conditionals, include_guard};
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let mut found = Vec::new();
+    for file in bundle.sources() {
+        let (text, scan) = (file.text(), file.blob.scan());
+        let guard = include_guard(text, scan, file.source());
+        if let Some(guard) = guard {
+            let mut edit = Edit::default();
+            guard.iter().for_each(|directive| cut(&mut edit, file, directive.range.clone()));
+            let once = bundle.reach().includers[file.id].len() <= 1 || !bundle.reach().owners[file.id].is_empty();
+            if !once && bundle.focus().complete {
+                let mut shorter = edit.clone();
+                shorter.patches.remove(0);
+                shorter.replace(&file.path, guard[0].range.clone(), "#pragma once");
+                found.push((0.5, shorter));
+            }
+            found.push((if once { 1.9 } else { 0.5 }, edit));
+        }
+        let observed = bundle.context.preprocessed.of(file);
+        for conditional in conditionals(text, scan).iter().rev().skip(usize::from(guard.is_some())) {
+            let [first, .., last] = conditional.directives[..] else { continue };
+            let live = |branch: &[&include_graph::Directive]| {
+                observed.map(|observed| observed.any_live(branch[0].line + 1..branch[1].line))
+            };
+            let mut none = Edit::default();
+            cut(&mut none, file, first.range.start..last.range.end);
+            let empty = text[first.range.end..last.range.start].trim_ascii().is_empty();
+            found.push((
+                if empty || conditional.directives.windows(2).all(|branch| live(branch) == Some(false)) {
+                    1.9
+                } else {
+                    0.4
+                },
+                none,
+            ));
+            for branch in conditional.directives.windows(2).filter(|branch| !empty && live(branch) != Some(false)) {
+                let mut edit = Edit::default();
+                cut(&mut edit, file, first.range.start..branch[0].range.end);
+                cut(&mut edit, file, branch[1].range.start..last.range.end);
+                found.push((if live(branch) == Some(true) { 1.0 } else { 0.3 }, edit));
+            }
+        }
+    }
+    found.sort_by_key(|(odds, _): &(f32, _)| std::cmp::Reverse(odds.to_bits()));
+    found.into_iter().for_each(|(odds, edit)| _ = hints.push(edit).odds(odds));
+}

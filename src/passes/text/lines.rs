@@ -1,0 +1,24 @@
+use bstr::ByteSlice;
+
+use crate::analysis::{Bundle, Class};
+use crate::passes::Hints;
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    for file in bundle.focus().order.iter().map(|id| bundle.file(*id)) {
+        let is_cpp = file.class == Class::Cpp;
+        let Some(from) = (if is_cpp { bundle.focus().focus_from[file.id] } else { Some(0) }) else { continue };
+        let mut end = file.text().len();
+        for line in file.text()[from..].lines_with_terminator().rev() {
+            let (range, content) = (end - line.len()..end, line.trim_ascii());
+            end = range.start;
+            // In C++, other passes know directives better, and half of a pair of braces cannot go.
+            let hopeless = is_cpp
+                && (content.is_empty()
+                    || content.starts_with(b"#")
+                    || content.find_iter("{").count() != content.find_iter("}").count());
+            if !hopeless {
+                hints.remove(file, range).odds(if is_cpp { 0.5 } else { 5.0 });
+            }
+        }
+    }
+}

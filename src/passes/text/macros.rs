@@ -1,0 +1,74 @@
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::syntax::words::words_in;
+use crate::syntax::{Name, name_of};
+
+/// Those that neither code nor a condition names, directly or through other macros.
+pub fn unused(bundle: &Bundle, hints: &mut Hints) {
+    let (mut bodies, mut in_definitions, mut open): (FxHashMap<Name, Vec<Name>>, FxHashMap<Name, u32>, Vec<Name>) =
+        Default::default();
+    let mut definitions = Vec::new();
+    for file in bundle
+        .files_of(crate::analysis::Class::Cpp)
+        .filter(|file| bundle.reach().read[file.id] && !bundle.context.awaits_preprocessor)
+    {
+        for directive in &file.blob.scan().directives {
+            let mut names = words_in(&file.text()[directive.keyword.end..directive.range.end])
+                .map(|(_, word)| name_of(word))
+                .peekable();
+            match (&file.text()[directive.keyword.clone()], names.peek().copied()) {
+                (b"undef", Some(name)) => definitions.push((name, file, directive)),
+                (b"define", Some(name)) => {
+                    definitions.push((name, file, directive));
+                    bodies
+                        .entry(name)
+                        .or_default()
+                        .extend(names.inspect(|inner| *in_definitions.entry(*inner).or_default() += 1));
+                }
+                _ => open.extend(names),
+            }
+        }
+    }
+    open.extend(
+        in_definitions
+            .iter()
+            .filter(|(name, count)| bodies.contains_key(name) && bundle.occurrences(**name) > **count)
+            .map(|(name, _)| *name),
+    );
+    let mut used = FxHashSet::default();
+    while let Some(name) = open.pop() {
+        open.extend(used.insert(name).then(|| bodies.get(&name)).flatten().into_iter().flatten());
+    }
+    for (name, file, directive) in definitions.into_iter().filter(|(name, ..)| !used.contains(name)) {
+        hints.remove(file, directive.range.clone()).provides([name]);
+    }
+}
+
+pub fn directives(bundle: &Bundle, hints: &mut Hints) {
+    let mut found = Vec::new();
+    for file in bundle.sources() {
+        let guard = crate::syntax::include_guard(file.text(), file.blob.scan(), file.source());
+        for directive in file
+            .blob
+            .scan()
+            .directives
+            .iter()
+            .rev()
+            .filter(|directive| guard.is_none_or(|guard| guard[1] != *directive))
+        {
+            match &file.text()[directive.keyword.clone()] {
+                b"pragma" | b"error" | b"warning" | b"ident" | b"" => found.push((false, file, directive)),
+                b"define" | b"undef" if bundle.focus().is_in_focus(file.id, directive.range.start) => {
+                    found.push((true, file, directive))
+                }
+                _ => {}
+            }
+        }
+    }
+    found.sort_by_key(|(is_macro, ..)| *is_macro);
+    for (is_macro, file, directive) in found {
+        hints.remove(file, directive.range.clone()).odds(if is_macro { 0.2 } else { 1.6 });
+    }
+}

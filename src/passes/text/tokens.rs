@@ -1,0 +1,38 @@
+use crate::analysis::{Bundle, Class};
+use crate::passes::Hints;
+
+/// A bracketed group counts as one token here, so that what remains is balanced.
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    for length in 1..=3 {
+        for (file, region) in bundle.regions() {
+            let (source, is_cpp) = (file.source(), file.class == Class::Cpp);
+            let closes =
+                |index: usize| index >= source.len() || source.partner(index).is_some_and(|partner| partner < index);
+            let in_module_line = |index: usize| {
+                is_cpp
+                    && source
+                        .decl_at(index)
+                        .is_some_and(|decl| source.decls[decl].kind == crate::syntax::DeclKind::Directive)
+            };
+            for start in region.tokens(file).rev().filter(|start| !in_module_line(*start)) {
+                let end = (0..length).try_fold(start, |at, _| (!closes(at)).then(|| source.skip(at)));
+                let Some(end) = end.filter(|end| end - start <= 8) else { continue };
+                if !is_cpp || (length == 1 && source.at(start) == b";") || source.find(start..end, b";").is_none() {
+                    hints.remove_tokens(file, start..end).odds(if is_cpp { 1.0 } else { 5.0 } / length as f32);
+                }
+            }
+        }
+    }
+    // Bytes that no token holds, or a token that is too long as a whole.
+    for (file, region) in bundle.regions().filter(|(file, _)| file.class == Class::Text) {
+        let comments = file.source().comments.iter().cloned();
+        for range in comments
+            .chain(file.blob.scan().directives.iter().map(|line| line.range.clone()))
+            .filter(|range| range.start >= region.from)
+        {
+            let words = crate::syntax::words::words_in(&file.text()[range.clone()])
+                .map(|(at, word)| range.start + at..range.start + at + word.len());
+            [range.clone()].into_iter().chain(words).for_each(|part| _ = hints.remove(file, part).odds(5.0));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Taking commands out of a build.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::BString;
+use include_graph::path;
+use makefile::compiler::Role;
+use modulemap::MemberKind;
+
+use super::{Rework, cut};
+use crate::analysis::{Bundle, Class};
+use crate::hint::Edit;
+use crate::workspace::Step;
+
+/// Removes steps with their rules, flags and module declarations. Their users get what they used
+/// themselves, and the step named beside each, if any.
+pub fn remove_steps(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>) -> Option<Edit> {
+    let (build, reach, mut rework) = (bundle.build(), bundle.reach(), Rework::new(bundle));
+    for step in gone.keys() {
+        rework.remove_step(*step, stand_ins(bundle, gone, *step));
+    }
+    let modules: BTreeSet<_> = gone.keys().filter_map(|step| reach.map_modules[*step]).collect();
+    let is_emptied = |map: usize| {
+        let declared = bundle.file(map).blob.module_map().modules.iter().enumerate();
+        declared.filter(|(_, module)| module.parent.is_none()).all(|(index, _)| modules.contains(&(map, index)))
+    };
+    let emptied: BTreeSet<&[u8]> =
+        modules.iter().filter(|(map, _)| is_emptied(*map)).map(|(map, _)| &bundle.file(*map).path[..]).collect();
+    for (index, step) in build.steps.iter().enumerate().filter(|(index, _)| !gone.contains_key(index)) {
+        let mut loaded: BTreeSet<_> =
+            step.paths(Role::ModuleFile).filter_map(|file| build.producer(&file)).chain([index]).collect();
+        for (place, arg) in step.line.args.iter().enumerate() {
+            match arg.role {
+                Role::ModuleMapFile if emptied.contains(&step.path_of(arg)[..]) => rework.drop_arg(index, place),
+                Role::ModuleFile | Role::IncludePch | Role::Input => {
+                    let Some(used) = build.producer(&step.path_of(arg)).and_then(|used| rework.removed.get(&used))
+                    else {
+                        continue;
+                    };
+                    let passed_on = used.iter().filter(|other| {
+                        arg.role == Role::ModuleFile && build.steps[**other].makes_module && loaded.insert(**other)
+                    });
+                    let flags = passed_on
+                        .filter_map(|other| loading_flag(bundle, step, *other))
+                        .map(|flag| vec![flag])
+                        .collect();
+                    rework.replace_arg(index, place, flags);
+                }
+                _ => {}
+            }
+        }
+    }
+    let mut edit = rework.finish()?;
+    remove_declarations(bundle, &modules, &mut edit);
+    Some(edit)
+}
+
+fn stand_ins(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>, step: usize) -> Vec<usize> {
+    let (mut seen, mut open) = (BTreeSet::new(), vec![step]);
+    while let Some(next) = open.pop() {
+        if let Some(heir) = gone.get(&next) {
+            open.extend(bundle.build().steps[next].uses.iter().chain(heir).filter(|used| seen.insert(**used)));
+        }
+    }
+    seen.into_iter().filter(|other| !gone.contains_key(other)).collect()
+}
+
+/// The flag with which `user` loads the module of another step.
+fn loading_flag(bundle: &Bundle, user: &Step, module: usize) -> Option<BString> {
+    let outputs = &bundle.build().steps[module].outputs;
+    let file = outputs.iter().find(|output| output.ends_with(b".pcm")).or(outputs.first())?;
+    let mut sources =
+        bundle.reach().roots[module].iter().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
+    let name =
+        sources.find_map(|file| file.blob.scan().module.as_ref()).map(|module| [&module.name[..], b"="].concat());
+    Some([b"-fmodule-file=", &name.unwrap_or_default()[..], &path::relative(&user.dir, file)].concat().into())
+}
+
+fn remove_declarations(bundle: &Bundle, modules: &BTreeSet<(usize, usize)>, edit: &mut Edit) {
+    let declaration = |(map, index): &(usize, usize)| &bundle.file(*map).blob.module_map().modules[*index];
+    modules.iter().for_each(|module| cut(edit, bundle.file(module.0), declaration(module).range.clone()));
+    let names: BTreeSet<_> =
+        modules.iter().filter_map(|module| declaration(module).id.first()).map(|name| &name.value).collect();
+    for map in bundle.files_of(Class::ModuleMap).filter(|_| !names.is_empty()) {
+        for member in map.blob.module_map().modules.iter().flat_map(|module| &module.members) {
+            if let MemberKind::Use(id) | MemberKind::Export(id) | MemberKind::Conflict(id) = &member.kind
+                && id.first().is_some_and(|name| names.contains(&name.value))
+            {
+                cut(edit, map, member.range.clone());
+            }
+        }
+    }
+}

@@ -1,0 +1,325 @@
+//! The loop that keeps the workers busy with the search's candidates.
+
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use bstr::{BString, ByteSlice};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::confirm::Confirmations;
+use super::lab::Message;
+use super::publisher::{Publisher, SavedRun, Task};
+use super::reliability::Reliability;
+use super::{Config, Ending, Interrupted, Lab, Outcome};
+use crate::analysis::{Bundle, Preprocessed, preprocess};
+use crate::oracle::{Cancel, Job, Report, Reuse, Verdict};
+use crate::progress::Event;
+use crate::reduction::Reduction;
+use crate::search::{self, Memory, Notice, Search};
+use crate::workspace::{Digest, Snapshot};
+
+/// A fault may pass, or be the candidate's own doing. This many in a row mean that the machine is at fault.
+const MOST_FAULTS: u32 = 8;
+const TRIES_AFTER_A_FAULT: u32 = 2;
+
+/// The preprocessor's run beside the tests.
+#[derive(Default)]
+pub struct Background {
+    running: Option<(Cancel, JoinHandle<()>)>,
+    /// The size of the bundle that it ran on last.
+    last_size: Option<u64>,
+}
+
+impl Background {
+    /// Starts it anew each time that the bundle has shrunk to a quarter.
+    pub fn preprocess(&mut self, config: &Config, lab: &Lab, bundle: &Arc<Bundle>) {
+        const SMALL: u64 = 4000;
+        let size = bundle.snapshot.size().nonblank;
+        if !config.preprocessor
+            || self.running.is_some()
+            || self.last_size.is_some_and(|last| size * 4 > last || size < SMALL)
+        {
+            return;
+        }
+        self.last_size = Some(size);
+        let (bundle, cancel, outbox) = (bundle.clone(), Cancel::default(), lab.outbox.clone());
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (folder, threads, stop) =
+            (lab.scratch.path().join("preprocess"), (lab.resources.workers.min(cores) - 1).max(1), cancel.clone());
+        let work = move || {
+            let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+                preprocess::preprocess(&bundle, &folder, threads, &stop)
+            }));
+            let _ = outbox.send(Message::Preprocessed(found.unwrap_or_default()));
+        };
+        self.running = Some((cancel, std::thread::spawn(work)));
+    }
+
+    /// Asks for a new run, as the last one knew no commands.
+    pub fn forget(&mut self) {
+        self.last_size = None;
+    }
+
+    fn stop(&mut self) {
+        if let Some((cancel, thread)) = self.running.take() {
+            cancel.fire();
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}
+
+pub struct Start<'a> {
+    pub background: Background,
+    pub lab: Lab<'a>,
+    /// As it is on disk.
+    pub loaded: Snapshot,
+    pub bundle: Arc<Bundle>,
+    pub reuse: Reuse,
+    pub reliability: Reliability,
+    pub memory: Memory,
+    /// The files outside the inputs that the original build reads.
+    pub outside: FxHashSet<BString>,
+    pub compilers: Digest,
+    pub origin: Digest,
+}
+
+pub struct Coordinator<'a> {
+    background: Background,
+    pub(super) config: &'a Config,
+    pub(super) lab: Lab<'a>,
+    pub(super) search: Search<Reduction>,
+    pub(super) publisher: Publisher,
+    pub(super) confirmations: Confirmations,
+    pub(super) reuse: Reuse,
+    pub(super) reliability: Reliability,
+    original: Arc<Bundle>,
+    outside: FxHashSet<BString>,
+    compilers: Digest,
+    origin: Digest,
+    /// With the number of faults that each has met.
+    running: FxHashMap<u64, (Arc<Bundle>, u32)>,
+    faults: u32,
+    shown: Arc<Bundle>,
+    last_pass: Option<usize>,
+}
+
+impl<'a> Coordinator<'a> {
+    pub fn new(config: &'a Config, start: Start<'a>, publisher: Publisher) -> Self {
+        let Start { background, lab, loaded, bundle, reuse, reliability, memory, outside, compilers, origin } = start;
+        let problem =
+            Reduction { passes: config.passes.clone(), context: bundle.context.clone(), techniques: config.techniques };
+        Coordinator {
+            search: Search::new(problem, bundle.clone(), memory, config.search),
+            confirmations: Confirmations::new(bundle.clone(), loaded.digest()),
+            running: FxHashMap::default(),
+            faults: 0,
+            shown: bundle.clone(),
+            last_pass: None,
+            original: bundle,
+            background,
+            config,
+            lab,
+            publisher,
+            reuse,
+            reliability,
+            outside,
+            compilers,
+            origin,
+        }
+    }
+
+    pub fn run(mut self) -> Result<Outcome> {
+        self.config.keys.then(|| self.lab.listen_to_keys());
+        let ending = self.shrink_and_confirm();
+        self.background.stop();
+        self.lab.cancel_all();
+        // What was learned during a fault is not to be trusted.
+        ending.is_ok().then(|| self.save());
+        let result = self.confirmations.published.clone();
+        self.lab.progress.tell(Event::Ended(&result));
+        let store = self.publisher.finish()?;
+        let ending = ending?;
+        self.config.tidy.then(|| store.discard()).transpose()?;
+        Ok(Outcome { ending, original: self.original, result })
+    }
+
+    fn shrink_and_confirm(&mut self) -> Result<Ending> {
+        loop {
+            let ending = match self.shrink() {
+                Err(error) if error.is::<Interrupted>() => Ending::Interrupted,
+                other => other?,
+            };
+            self.background.stop();
+            match self.confirm_last(ending) {
+                Ok(confirmed) if confirmed || ending != Ending::Finished => return Ok(ending),
+                Ok(_) => {}
+                Err(error) if error.is::<Interrupted>() => return Ok(Ending::Interrupted),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    fn shrink(&mut self) -> Result<Ending> {
+        loop {
+            let left =
+                self.search.best().snapshot.size().bytes as f64 / self.original.snapshot.size().bytes.max(1) as f64;
+            if self.config.time_limit.is_some_and(|limit| self.lab.progress.elapsed() >= limit)
+                || self.config.enough.is_some_and(|enough| 1.0 - left >= enough)
+            {
+                return Ok(Ending::LimitReached);
+            }
+            self.background.preprocess(self.config, &self.lab, self.search.best());
+            // With one worker the analysis lands at a fixed point, so that a run repeats.
+            let waits = self.lab.resources.workers == 1 && self.background.running.is_some();
+            if !waits {
+                self.fill();
+            }
+            if self.lab.is_idle() && self.background.running.is_none() {
+                return Ok(Ending::Finished);
+            }
+            let mut wait = true;
+            while let Some(message) = self.lab.receive(std::mem::take(&mut wait)) {
+                self.handle(message)?;
+            }
+        }
+    }
+
+    fn fill(&mut self) {
+        self.confirm_if_due();
+        while !self.lab.is_full() {
+            self.search.expect_more(self.background.running.is_some());
+            let next = self.search.next();
+            self.pass_on_notices();
+            let Some((ticket, candidate)) = next else { break };
+            self.lab.submit(ticket, self.job(&candidate));
+            self.running.insert(ticket, (candidate, 0));
+        }
+    }
+
+    fn job(&self, candidate: &Bundle) -> Job {
+        self.reliability.for_search(self.lab.job(&candidate.snapshot, &self.config.criterion.test, self.reuse))
+    }
+
+    fn handle(&mut self, message: Message) -> Result<()> {
+        match message {
+            Message::Done(ticket, report) if self.confirmations.is_running(ticket) => {
+                self.confirmed(report).map(drop)?
+            }
+            Message::Done(ticket, report) => self.tested(ticket, report)?,
+            Message::Preprocessed(found) => self.learn(found),
+            Message::PublishFailed(error) => return Err(error),
+            Message::Interrupt => bail!(Interrupted),
+            Message::Key(b'd' | b'D') => self.lab.progress.toggle_diffs(),
+            Message::Key(b's' | b'S') => {
+                if let Some(pass) = self.last_pass.take() {
+                    self.lab
+                        .progress
+                        .note(format!("skipping the pass {} for the rest of the run", self.config.passes[pass].name));
+                    self.search.problem.passes[pass].propose = |_, _| {};
+                    self.search.refresh(|_, current| current.clone());
+                }
+            }
+            Message::Key(_) => {}
+        }
+        self.pass_on_notices();
+        Ok(())
+    }
+
+    fn learn(&mut self, found: Preprocessed) {
+        self.background.stop();
+        let another_follows = self.background.last_size.is_none();
+        self.search.problem.update_context(|context| {
+            (context.preprocessed, context.awaits_preprocessor) = (Arc::new(found), another_follows)
+        });
+        self.search.refresh(|problem, current| problem.view(current));
+    }
+
+    fn tested(&mut self, ticket: u64, report: Report) -> Result<()> {
+        let Some((candidate, faults)) = self.running.remove(&ticket) else { return Ok(()) };
+        let outcome = match &report.verdict {
+            Verdict::Fault(cause) => {
+                self.faults += 1;
+                if self.faults >= MOST_FAULTS {
+                    bail!("{cause}. The input holds the last confirmed result; the same command carries on from there");
+                }
+                self.lab.progress.note_once(format!("a test did not count: {cause}"));
+                if faults < TRIES_AFTER_A_FAULT {
+                    self.lab.submit(ticket, self.job(&candidate));
+                    self.running.insert(ticket, (candidate, faults + 1));
+                    return Ok(());
+                }
+                search::Outcome::Unknown
+            }
+            Verdict::CannotTell(_) => search::Outcome::Unknown,
+            Verdict::Interesting if !self.cheats(&report) => search::Outcome::Interesting,
+            Verdict::Interesting | Verdict::Boring => search::Outcome::Boring,
+        };
+        if outcome != search::Outcome::Unknown {
+            self.faults = 0;
+        }
+        let report = Arc::new(report);
+        let _ = candidate.report.set(report.clone());
+        self.search.report(ticket, outcome, &report);
+        Ok(())
+    }
+
+    /// Whether the host's headers stand in for the bundle's. The compiler's own ones may.
+    fn cheats(&self, report: &Report) -> bool {
+        let is_compilers_own = |name: &BString| {
+            ["/lib/clang/", "/lib/gcc/", "/lib64/clang/", "/lib64/gcc/"].iter().any(|folder| name.contains_str(folder))
+        };
+        let mut outside =
+            report.compilations().flat_map(|command| command.reads.iter()).filter(|name| name.starts_with(b"/"));
+        outside.any(|name| !self.outside.contains(name) && !is_compilers_own(name))
+    }
+
+    pub(super) fn pass_on_notices(&mut self) {
+        for notice in self.search.notices() {
+            let name = |pass: usize| self.config.passes[pass].name;
+            match notice {
+                Notice::Tried { pass, success } => {
+                    self.last_pass = Some(pass);
+                    self.lab.progress.tell(Event::Tried { pass: name(pass), success });
+                }
+                Notice::Gained { pass, bytes } => self.lab.progress.tell(Event::Gained { pass: name(pass), bytes }),
+                Notice::Cancel(ticket) => {
+                    self.running.remove(&ticket);
+                    self.lab.cancel(ticket);
+                }
+            }
+        }
+        let best = self.search.best();
+        if best.snapshot.digest() != self.shown.snapshot.digest() {
+            self.lab.progress.tell(Event::Shrunk { before: &self.shown, after: best });
+            self.shown = best.clone();
+        }
+    }
+
+    pub(super) fn drop_running_tests(&mut self) {
+        self.running.clear();
+        self.lab.cancel_all();
+    }
+
+    pub(super) fn save(&self) {
+        let (test, published) = (self.config.criterion.fingerprint, self.confirmations.on_disk);
+        self.publisher.order(Task::Save(SavedRun {
+            test,
+            compilers: self.compilers,
+            origin: self.origin,
+            published,
+            memory: self.search.memory(),
+        }));
+    }
+
+    pub(super) fn elapsed(&self) -> Duration {
+        self.lab.progress.elapsed()
+    }
+}

@@ -1,0 +1,194 @@
+//! The workers, and the one queue on which their reports, signals and keys arrive.
+
+use std::collections::VecDeque;
+use std::io::Read;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use bstr::BString;
+
+use super::Resources;
+use crate::analysis::Preprocessed;
+use crate::oracle::{Job, Limits, Local, LocalSettings, Pool, Report, Reuse, Scratch, Test, Verdict};
+use crate::platform::{self, SingleKeys};
+use crate::progress::{Event, Progress};
+use crate::workspace::Snapshot;
+
+/// The error with which Ctrl-C ends a command.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl std::fmt::Display for Interrupted {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
+
+pub enum Message {
+    Done(u64, Report),
+    Preprocessed(Preprocessed),
+    PublishFailed(anyhow::Error),
+    Interrupt,
+    Key(u8),
+}
+
+/// The tickets of tests that are not the search's.
+const OWN_TICKETS: u64 = 1 << 63;
+const TICK: Duration = Duration::from_millis(100);
+/// For a test whose time is not known yet.
+const LONGEST_TEST: Duration = Duration::from_secs(24 * 3600);
+
+pub struct Lab<'a> {
+    // Declared before the scratch folder, so that the tests end before it is removed.
+    pool: Pool,
+    pub scratch: Scratch,
+    pub progress: &'a mut Progress,
+    pub resources: Resources,
+    pub outbox: Sender<Message>,
+    inbox: Receiver<Message>,
+    postponed: VecDeque<Message>,
+    in_flight: usize,
+    tickets: u64,
+    /// How long the slowest kind of test takes at present.
+    pub test_time: Option<Duration>,
+    keys: Option<SingleKeys>,
+}
+
+impl<'a> Lab<'a> {
+    /// `shell` is the Makefile's own.
+    pub fn new(resources: &Resources, shell: Option<BString>, progress: &'a mut Progress) -> Result<Lab<'a>> {
+        let (outbox, inbox) = mpsc::channel();
+        let (interrupts, reports) = (outbox.clone(), outbox.clone());
+        platform::on_interrupt(move || drop(interrupts.send(Message::Interrupt)))?;
+        platform::allow_many_files();
+        let scratch = Scratch::new(resources.keep_scratch)?;
+        if resources.keep_scratch {
+            progress.note(format!("temporary files are kept in {}", scratch.path().display()));
+        }
+        let settings =
+            LocalSettings { cache_bytes: resources.cache_bytes, shell, incremental: resources.incremental_sandboxes };
+        let sites = Local::sites(scratch.path(), resources.workers, settings)?;
+        let pool = Pool::new(sites, move |ticket, report| drop(reports.send(Message::Done(ticket, report))));
+        let (resources, postponed) = (resources.clone(), VecDeque::new());
+        Ok(Lab {
+            pool,
+            scratch,
+            progress,
+            resources,
+            outbox,
+            inbox,
+            postponed,
+            in_flight: 0,
+            tickets: OWN_TICKETS,
+            test_time: None,
+            keys: None,
+        })
+    }
+
+    pub fn listen_to_keys(&mut self) {
+        self.keys = SingleKeys::enable();
+        let outbox = self.outbox.clone();
+        let listen = move || {
+            let mut key = [0];
+            loop {
+                let pressed = platform::readable(&[std::os::fd::AsFd::as_fd(&std::io::stdin())], TICK)[0];
+                if !platform::in_foreground() {
+                    std::thread::sleep(TICK);
+                } else if pressed
+                    && (std::io::stdin().read_exact(&mut key).is_err() || outbox.send(Message::Key(key[0])).is_err())
+                {
+                    return;
+                }
+            }
+        };
+        self.keys.is_some().then(|| std::thread::spawn(listen));
+    }
+
+    /// A job with one attempt, and the limits that apply now.
+    pub fn job(&self, tree: &Snapshot, test: &Arc<dyn Test>, reuse: Reuse) -> Job {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let crowding = self.resources.workers.div_ceil(cores) as u32;
+        let measured =
+            self.test_time.map_or(LONGEST_TEST, |time| (time * 8).max(time * 2 * crowding) + Duration::from_secs(5));
+        let limits =
+            Limits { memory: self.resources.memory_limit, ..Limits::time(self.resources.timeout.unwrap_or(measured)) };
+        Job { tree: tree.clone(), test: test.clone(), reuse, limits, attempts: 1, successes: 1 }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.in_flight >= self.resources.workers
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.in_flight == 0
+    }
+
+    pub fn submit(&mut self, ticket: u64, job: Job) {
+        self.in_flight += 1;
+        self.progress.tell(Event::Submitted);
+        self.pool.submit(ticket, job);
+    }
+
+    pub fn submit_own(&mut self, job: Job) -> u64 {
+        self.tickets += 1;
+        self.submit(self.tickets, job);
+        self.tickets
+    }
+
+    pub fn cancel(&self, ticket: u64) {
+        self.pool.cancel(ticket);
+    }
+
+    pub fn cancel_all(&self) {
+        self.pool.cancel_all();
+    }
+
+    /// The next message. `None` after a short wait, or at once without `wait`.
+    pub fn receive(&mut self, wait: bool) -> Option<Message> {
+        self.postponed
+            .pop_front()
+            .or_else(|| self.receive_new(wait))
+            .inspect(|message| self.in_flight -= usize::from(matches!(message, Message::Done(..))))
+    }
+
+    fn receive_new(&mut self, wait: bool) -> Option<Message> {
+        let message = if wait { self.inbox.recv_timeout(TICK).ok() } else { self.inbox.try_recv().ok() };
+        self.progress.tell(if let Some(Message::Done(_, report)) = &message {
+            Event::Tested(report)
+        } else {
+            Event::Tick
+        });
+        message
+    }
+
+    /// Runs these jobs side by side and waits for them. A fault is an error here.
+    pub fn run_all(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
+        let tickets: Vec<_> = jobs.into_iter().map(|job| self.submit_own(job)).collect();
+        let mut reports = std::collections::BTreeMap::new();
+        while reports.len() < tickets.len() {
+            match self.receive_new(true) {
+                Some(Message::Interrupt) => {
+                    self.cancel_all();
+                    bail!(Interrupted);
+                }
+                Some(Message::Done(ticket, report)) if tickets.contains(&ticket) => {
+                    self.in_flight -= 1;
+                    if let Verdict::Fault(cause) = &report.verdict {
+                        bail!("{cause}");
+                    }
+                    reports.insert(ticket, report);
+                }
+                other => self.postponed.extend(other),
+            }
+        }
+        Ok(reports.into_values().collect())
+    }
+
+    pub fn run(&mut self, job: Job) -> Result<Report> {
+        Ok(self.run_all(vec![job])?.remove(0))
+    }
+}

@@ -1,0 +1,98 @@
+//! One reduction from start to end. One coordinator owns the state; all else sends it messages.
+
+mod confirm;
+mod coordinator;
+mod lab;
+mod layout;
+mod publisher;
+mod reliability;
+mod start;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use globset::GlobSet;
+
+use crate::analysis::Bundle;
+use crate::oracle::Test;
+use crate::passes::Pass;
+use crate::progress::Progress;
+use crate::reduction::Techniques;
+use crate::search::Settings;
+use crate::workspace::{Digest, Snapshot};
+pub use lab::{Interrupted, Lab};
+pub use layout::Layout;
+
+/// How tests are run, for any command.
+#[derive(Clone)]
+pub struct Resources {
+    pub workers: usize,
+    /// Without it, the limit follows the measured time of a test.
+    pub timeout: Option<Duration>,
+    pub memory_limit: Option<u64>,
+    pub cache_bytes: u64,
+    pub keep_scratch: bool,
+    pub incremental_sandboxes: bool,
+}
+
+/// The test of a reduction.
+pub struct Criterion {
+    pub test: Arc<dyn Test>,
+    /// Changes when the test does.
+    pub fingerprint: Digest,
+    /// How to run it by hand.
+    pub command: String,
+    /// The test's own file, which must stay as it is if it lies among the inputs.
+    pub file: Option<PathBuf>,
+}
+
+pub struct Config {
+    pub layout: Layout,
+    pub criterion: Criterion,
+    pub resources: Resources,
+    pub passes: Vec<Pass>,
+    pub search: Settings,
+    pub techniques: Techniques,
+    pub keep: GlobSet,
+    pub build_cache: bool,
+    pub preprocessor: bool,
+    pub allow_empty: bool,
+    pub time_limit: Option<Duration>,
+    /// Stops once this share of the bytes is gone.
+    pub enough: Option<f64>,
+    /// Leaves neither a backup nor any state.
+    pub tidy: bool,
+    pub keys: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Ending {
+    /// No pass can do more.
+    Finished,
+    LimitReached,
+    Interrupted,
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    pub original: Arc<Bundle>,
+    /// What was published last.
+    pub result: Arc<Bundle>,
+}
+
+pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {
+    start::start(config, progress)?.run()
+}
+
+/// The same files, all empty but those that must stay.
+fn emptied(bundle: &Bundle) -> Snapshot {
+    let blank = |(path, entry): (&crate::workspace::TreePath, &crate::workspace::Entry)| {
+        let stays = entry.text().is_none()
+            || bundle.context.protection.keeps(path)
+            || bundle.context.protection.is_marked(path);
+        (path.clone(), if stays { entry.clone() } else { entry.with_text(Vec::new()) })
+    };
+    Snapshot::new(bundle.snapshot.roots().to_vec(), bundle.snapshot.entries().map(blank))
+}

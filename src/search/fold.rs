@@ -1,0 +1,82 @@
+//! Successes that were found side by side, waiting to be joined into one candidate.
+
+use super::problem::{Problem, Rebased};
+
+/// An edit that passed a test on an earlier state, moved to the current one.
+pub struct Proven<P: Problem> {
+    pub pass: usize,
+    pub ids: Vec<u64>,
+    pub edit: P::Edit,
+    pub gain: u64,
+}
+
+/// Each batch becomes one candidate. A batch that fails comes back as two.
+pub struct Folds<P: Problem> {
+    arrivals: Vec<Proven<P>>,
+    halves: Vec<Vec<Proven<P>>>,
+}
+
+impl<P: Problem> Folds<P> {
+    pub fn new() -> Self {
+        Folds { arrivals: Vec::new(), halves: Vec::new() }
+    }
+
+    pub fn add(&mut self, proven: impl IntoIterator<Item = Proven<P>>) {
+        self.arrivals.extend(proven);
+    }
+
+    pub fn bisect(&mut self, mut failed: Vec<Proven<P>>) {
+        let second = failed.split_off(failed.len() / 2);
+        self.halves.extend([second, failed]);
+    }
+
+    /// Arrivals wait for a running fold: once it lands, they would need another test anyway.
+    pub fn take(&mut self, one_is_running: bool) -> Option<Vec<Proven<P>>> {
+        self.halves.pop().or_else(|| {
+            self.arrivals.sort_by_key(|proven| std::cmp::Reverse(proven.gain));
+            (!one_is_running && !self.arrivals.is_empty()).then(|| std::mem::take(&mut self.arrivals))
+        })
+    }
+
+    /// Moves all batches over `done`, and returns those edits that it has settled or collides with.
+    pub fn rebase(&mut self, done: &[P::Edit]) -> Vec<Proven<P>> {
+        let mut dropped = Vec::new();
+        for batch in self.halves.iter_mut().chain([&mut self.arrivals]) {
+            dropped.extend(rebase_batch(batch, done));
+        }
+        self.halves.retain(|half| !half.is_empty());
+        dropped
+    }
+}
+
+/// Moves one batch over `done`, and returns the edits that did not survive.
+pub fn rebase_batch<P: Problem>(batch: &mut Vec<Proven<P>>, done: &[P::Edit]) -> Vec<Proven<P>> {
+    let lost = |proven: &mut Proven<P>| match rebase_over::<P>(&proven.edit, done) {
+        Rebased::Whole(edit) => {
+            proven.edit = edit;
+            false
+        }
+        // Most of a big step is better than none of it, and the test decides.
+        Rebased::Partial(edit) if proven.gain > 4096 => {
+            proven.edit = edit;
+            false
+        }
+        _ => true,
+    };
+    batch.extract_if(.., lost).collect()
+}
+
+pub fn rebase_over<P: Problem>(edit: &P::Edit, done: &[P::Edit]) -> Rebased<P::Edit> {
+    let (mut edit, mut whole) = (edit.clone(), true);
+    for step in done {
+        edit = match P::rebase(&edit, step) {
+            Rebased::Whole(edit) => edit,
+            Rebased::Partial(edit) => {
+                whole = false;
+                edit
+            }
+            Rebased::Done => return Rebased::Done,
+        };
+    }
+    if whole { Rebased::Whole(edit) } else { Rebased::Partial(edit) }
+}

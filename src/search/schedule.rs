@@ -1,0 +1,222 @@
+//! Which hints to try next: those that promise the most bytes for the least cost.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::memory::{Busy, Lane, Mark, Memory, Moment};
+use super::problem::{Hint, Policy, Problem, Stage};
+
+/// Which hints a round of choosing looks at, in the order in which the search falls back on them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tier {
+    /// New hints of early passes, and failed ones after much has changed.
+    Fresh,
+    /// New hints of late passes.
+    Late,
+    /// Hints that failed before the last step, longest ago first.
+    Retry,
+    Detour,
+    Polish,
+}
+
+/// A run of hints in one pass's list.
+#[derive(Clone)]
+pub struct Choice {
+    pub pass: usize,
+    pub lane: usize,
+    pub hints: Range<usize>,
+    score: f64,
+}
+
+/// What choosing may look at.
+pub struct Outlook<'a> {
+    pub memory: &'a Memory,
+    pub busy: &'a Busy,
+    pub now: Moment,
+    pub seed: u64,
+    pub by_yield: bool,
+}
+
+const RETRY_LANE: usize = 2;
+/// A list this long is made again only when its pass might win.
+const LONG_LIST: usize = 1500;
+/// The share of the size that must go before a failed hint counts as new.
+const MUCH_CHANGE: f64 = 0.25;
+
+pub struct PassState<P: Problem> {
+    pub policy: Policy,
+    pub hints: Vec<Hint<P>>,
+    pub lanes: [Lane; 3],
+    current: bool,
+    listed_at_size: u64,
+    last_score: f64,
+    /// The best fresh choice, while nothing that it rests on has changed.
+    best: Option<Option<Choice>>,
+}
+
+pub struct Schedule<P: Problem> {
+    pub passes: Vec<PassState<P>>,
+}
+
+impl<P: Problem> Schedule<P> {
+    pub fn new(policies: Vec<Policy>) -> Self {
+        let state = |policy: Policy| PassState {
+            policy,
+            hints: Vec::new(),
+            lanes: [Lane::new(policy, false), Lane::new(policy, true), Lane::new(policy, false)],
+            current: false,
+            listed_at_size: 0,
+            last_score: 0.0,
+            best: None,
+        };
+        Schedule { passes: policies.into_iter().map(state).collect() }
+    }
+
+    /// Says that the state has changed, so that all lists are out of date.
+    pub fn outdate(&mut self) {
+        self.passes.iter_mut().for_each(|pass| pass.current = false);
+    }
+
+    /// Polish that an earlier run has done may be due again.
+    pub fn forget_polish(&mut self, memory: &mut Memory, problem: &P, state: &P::State) {
+        self.list(problem, state, |pass| pass.serves(Tier::Polish));
+        let polish = self.passes.iter().filter(|pass| pass.serves(Tier::Polish));
+        polish.flat_map(|pass| &pass.hints).for_each(|hint| _ = memory.marks.remove(&hint.id));
+    }
+
+    /// Says that marks or lanes of this pass have changed.
+    pub fn touch(&mut self, pass: usize) {
+        self.passes[pass].best = None;
+    }
+
+    pub fn choose(&mut self, tier: Tier, problem: &P, state: &P::State, outlook: &Outlook) -> Option<Choice> {
+        let can_wait = |pass: &PassState<P>| {
+            tier == Tier::Fresh && pass.hints.len() >= LONG_LIST && outlook.now.size * 4 > pass.listed_at_size * 3
+        };
+        self.list(problem, state, |pass| pass.serves(tier) && !can_wait(pass));
+        let best = self.best(tier, outlook);
+        let to_beat = best.as_ref().map_or(-1.0, |best| best.score);
+        if self.list(problem, state, |pass| pass.serves(tier) && pass.last_score > to_beat) {
+            self.best(tier, outlook)
+        } else {
+            best
+        }
+    }
+
+    /// Renews the outdated lists that are `wanted`, and says whether there were any.
+    fn list(&mut self, problem: &P, state: &P::State, wanted: impl Fn(&PassState<P>) -> bool) -> bool {
+        let stale: Vec<_> =
+            self.passes.iter_mut().enumerate().filter(|(_, pass)| !pass.current && wanted(pass)).collect();
+        let any = !stale.is_empty();
+        stale.into_par_iter().for_each(|(index, pass)| {
+            pass.hints = problem.hints(index, state);
+            let mut seen: FxHashMap<u64, u64> = FxHashMap::default();
+            for hint in &mut pass.hints {
+                let twins = seen.entry(hint.id).or_default();
+                *twins += 1;
+                hint.id = mix(hint.id, *twins);
+            }
+            (pass.current, pass.listed_at_size, pass.best) = (true, P::size(state), None);
+        });
+        any
+    }
+
+    fn best(&mut self, tier: Tier, outlook: &Outlook) -> Option<Choice> {
+        let mut best: Option<Choice> = None;
+        for (index, pass) in self.passes.iter_mut().enumerate().filter(|(_, pass)| pass.current && pass.serves(tier)) {
+            let choice = match (&pass.best, tier) {
+                (Some(known), Tier::Fresh) => known.clone(),
+                _ => pass.best_run(index, tier, outlook),
+            };
+            if tier == Tier::Fresh {
+                pass.last_score = choice.as_ref().map_or(0.0, |choice| choice.score);
+                pass.best = Some(choice.clone());
+            }
+            best = better(best, choice);
+        }
+        best
+    }
+}
+
+/// On a tie the earlier one wins, which is the coarser pass or the outer hint.
+fn better(first: Option<Choice>, second: Option<Choice>) -> Option<Choice> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(if second.score > first.score { second } else { first }),
+        (first, second) => first.or(second),
+    }
+}
+
+fn mix(a: u64, b: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&a.to_le_bytes(), b)
+}
+
+impl<P: Problem> PassState<P> {
+    fn serves(&self, tier: Tier) -> bool {
+        match tier {
+            Tier::Fresh => self.policy.stage == Stage::Early,
+            Tier::Late => self.policy.stage == Stage::Late,
+            Tier::Retry => self.policy.stage != Stage::Polish,
+            Tier::Detour => self.policy.detours,
+            Tier::Polish => self.policy.stage == Stage::Polish,
+        }
+    }
+
+    fn best_run(&self, pass: usize, tier: Tier, outlook: &Outlook) -> Option<Choice> {
+        let (mut best, mut start) = (None, 0);
+        while let Some(first) = self.hints.get(start) {
+            let mark = outlook.memory.mark(first.id);
+            let mut end = start + 1;
+            if !outlook.busy.contains(&first.id) && is_due(mark, tier, outlook.now) {
+                let lane = if mark.failed_at.is_some() { RETRY_LANE } else { usize::from(first.bulk) };
+                if lane != RETRY_LANE {
+                    let joinable = |next: &&Hint<P>| joins(first, mark, next, outlook);
+                    end += self.hints[end..].iter().take(self.lanes[lane].stride() - 1).take_while(joinable).count();
+                }
+                let score = self.score(start..end, lane, mark, tier, outlook);
+                best = better(best, Some(Choice { pass, lane, hints: start..end, score }));
+            }
+            start = end;
+        }
+        best
+    }
+
+    fn score(&self, run: Range<usize>, lane: usize, mark: Mark, tier: Tier, outlook: &Outlook) -> f64 {
+        let hints = &self.hints[run];
+        match (tier, mark.failed_at) {
+            (Tier::Retry, Some(failed)) => {
+                return outlook.now.epoch.saturating_sub(failed.epoch) as f64 + f64::from(hints[0].odds.min(0.9));
+            }
+            (Tier::Polish, _) => return 0.0,
+            _ if !outlook.by_yield => return 0.0,
+            _ => {}
+        }
+        let worth: u64 = hints.iter().map(|hint| hint.worth.max(1)).sum();
+        let cost = hints.iter().map(|hint| hint.cost).max().unwrap_or(0).max(1);
+        let prior = if lane == RETRY_LANE { self.policy.prior / 4.0 } else { self.policy.prior };
+        let chance = (self.lanes[lane].rate(prior) * hints[0].odds).min(1.0) * 0.5f32.powi(mark.failures.into());
+        let jitter = if outlook.seed == 0 { 1.0 } else { 1.0 + (mix(hints[0].id, outlook.seed) % 256) as f64 / 512.0 };
+        f64::from(chance) * worth as f64 / cost as f64 * jitter
+    }
+}
+
+fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {
+    let Some(failed) = mark.failed_at else { return !matches!(tier, Tier::Retry | Tier::Detour) };
+    let outdated = failed.epoch < now.epoch;
+    match tier {
+        Tier::Fresh => outdated && (now.size as f64) < failed.size as f64 * (1.0 - MUCH_CHANGE),
+        Tier::Retry => outdated || mark.blamed,
+        Tier::Detour => mark.gains_nothing,
+        Tier::Late | Tier::Polish => false,
+    }
+}
+
+/// A cheap hint is not joined with a dear one, nor a likely hint with an unlikely one.
+fn joins<P: Problem>(first: &Hint<P>, first_mark: Mark, next: &Hint<P>, outlook: &Outlook) -> bool {
+    let mark = outlook.memory.mark(next.id);
+    let alike = first.bulk == next.bulk && first.odds == next.odds;
+    let same_cost = first.bulk || (next.cost <= first.cost * 4 && first.cost <= next.cost * 4);
+    let free = !first.alone && !next.alone && !outlook.busy.contains(&next.id);
+    alike && same_cost && free && mark.failed_at.is_none() && mark.group == first_mark.group
+}

@@ -1,0 +1,72 @@
+//! What a run keeps on disk: the result in the place of INPUT, `INPUT.orig`, and `INPUT.modshrink/`.
+
+mod history;
+mod publish;
+mod record;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::workspace::{Root, Snapshot, disk};
+pub use history::History;
+
+/// The state folder, locked for as long as this lives.
+pub struct Store {
+    folder: PathBuf,
+    /// Where each root is published.
+    places: Vec<(Root, PathBuf)>,
+    pub history: History,
+    /// What the user should hear about the state that was found.
+    pub notes: Vec<String>,
+    _lock: File,
+}
+
+pub fn with_suffix(place: &Path, suffix: &str) -> PathBuf {
+    let mut name = place.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+pub fn state_folder(place: &Path) -> PathBuf {
+    with_suffix(place, ".modshrink")
+}
+
+impl Store {
+    /// Opens or creates the state of `place`, and completes a publication that was cut short.
+    pub fn open(place: &Path, places: Vec<(Root, PathBuf)>) -> Result<Store> {
+        let folder = state_folder(place);
+        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock")));
+        let lock =
+            lock.with_context(|| format!("cannot write {}; use -o to put the result elsewhere", folder.display()))?;
+        if matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+            bail!("another modshrink is working on {}; wait for it, or stop it first", place.display());
+        }
+        let mut notes = Vec::new();
+        let history = History::open(folder.join("versions"), &mut notes)?;
+        let mut store = Store { folder, places, history, notes, _lock: lock };
+        store.recover()?;
+        Ok(store)
+    }
+
+    /// What is in the published places now.
+    pub fn load_published(&self) -> Result<Snapshot> {
+        disk::load(&self.places)
+    }
+
+    pub fn read<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>> {
+        record::read(&self.folder.join(name), &mut self.notes)
+    }
+
+    pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
+        record::write(&self.folder.join(name), value)
+    }
+
+    /// Leaves no state behind.
+    pub fn discard(self) -> Result<()> {
+        Ok(disk::remove(&self.folder)?)
+    }
+}

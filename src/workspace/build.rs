@@ -1,0 +1,240 @@
+//! The compiler commands of a bundle, in order, and which of them makes and uses which module file.
+
+use bstr::{BString, ByteSlice};
+use include_graph::{SearchPath, path};
+use makefile::compiler::{self, Arg, CommandLine, Role};
+use makefile::{Command, Job, Makefile, Word};
+use rustc_hash::FxHashMap;
+
+use super::{Snapshot, TreePath};
+
+/// In the order in which make looks for them.
+const MAKEFILE_NAMES: [&[u8]; 3] = [b"GNUmakefile", b"makefile", b"Makefile"];
+
+/// A compiler command that a test was seen to run.
+#[derive(Clone)]
+pub struct RecordedCommand {
+    pub dir: BString,
+    pub words: Vec<BString>,
+}
+
+/// One compiler command. Its paths are from the top of the tree.
+pub struct Step {
+    pub job: usize,
+    /// Its place among the job's commands.
+    pub index: usize,
+    pub dir: BString,
+    pub words: Vec<Word>,
+    pub line: CommandLine,
+    pub needed: bool,
+    /// Its `-o` file first, then its module file and its target where those differ.
+    pub outputs: Vec<Vec<u8>>,
+    pub makes_module: bool,
+    /// The steps whose outputs it names, or waits for.
+    pub uses: Vec<usize>,
+}
+
+impl Step {
+    /// The file or folder that an argument names.
+    pub fn path_of(&self, arg: &Arg) -> Vec<u8> {
+        let named = arg.value.split_once_str("=").filter(|_| arg.role == Role::ModuleFile);
+        path::join(&self.dir, named.map_or(&arg.value, |(_, file)| file))
+    }
+
+    pub fn paths(&self, role: Role) -> impl Iterator<Item = Vec<u8>> {
+        self.line.args.iter().filter(move |arg| arg.role == role).map(|arg| self.path_of(arg))
+    }
+
+    pub fn text_of(&self, arg: &Arg) -> Vec<BString> {
+        self.words[arg.words.clone()].iter().map(|word| word.text.clone()).collect()
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.line.args.iter().any(|arg| arg.value == flag)
+    }
+
+    fn search_path(&self) -> SearchPath {
+        let angled = [Role::IncludeDir, Role::SystemDir, Role::AfterDir].into_iter().flat_map(|role| self.paths(role));
+        let in_sysroot = self.paths(Role::Sysroot).map(|root| path::join(&root, b"usr/include"));
+        SearchPath {
+            quoted: self.paths(Role::QuoteDir).map(Into::into).collect(),
+            angled: angled.chain(in_sysroot).map(Into::into).collect(),
+        }
+    }
+}
+
+pub struct Build {
+    pub makefile_path: Option<TreePath>,
+    /// Its jobs are made up from recorded commands where it cannot be read, or there is none.
+    pub makefile: Makefile,
+    pub steps: Vec<Step>,
+    pub search_paths: Vec<SearchPath>,
+    producers: FxHashMap<Vec<u8>, usize>,
+    prerequisites: FxHashMap<Vec<u8>, Vec<makefile::Span>>,
+}
+
+struct Tree<'a>(&'a Snapshot);
+
+impl makefile::Files for Tree<'_> {
+    fn read(&self, path: &[u8]) -> Option<&[u8]> {
+        self.0.get(self.0.follow(path)?)?.text()
+    }
+
+    fn paths(&self) -> Vec<&[u8]> {
+        self.0.entries().map(|(path, _)| &path[..]).collect()
+    }
+}
+
+impl Build {
+    pub fn find_makefile(snapshot: &Snapshot) -> Option<&TreePath> {
+        let ranked = snapshot.entries().filter(|(path, _)| path.ends_with(b"akefile")).filter_map(|(path, _)| {
+            let preference = MAKEFILE_NAMES.iter().position(|name| *name == path::file_name(path))?;
+            Some((path.find_iter("/").count(), preference, path))
+        });
+        ranked.min().map(|(_, _, path)| path)
+    }
+
+    /// `recorded` stands in where the Makefile does not tell what runs.
+    pub fn new(snapshot: &Snapshot, recorded: &[RecordedCommand]) -> Build {
+        let makefile_path = Self::find_makefile(snapshot).cloned();
+        let mut makefile =
+            makefile_path.as_ref().map(|path| makefile::evaluate(path, &Tree(snapshot))).unwrap_or_default();
+        let compiles =
+            || makefile.jobs.iter().flat_map(|job| &job.commands).filter(|command| command.compiler.is_some());
+        let foreseen = |seen: &RecordedCommand| {
+            compiles().any(|command| {
+                command
+                    .words
+                    .iter()
+                    .map(|word| &word.text)
+                    .rev()
+                    .take(seen.words.len() - 1)
+                    .eq(seen.words[1..].iter().rev())
+            })
+        };
+        if !recorded.is_empty() && (compiles().next().is_none() || (!makefile.exact && !recorded.iter().all(foreseen)))
+        {
+            let dir = makefile_path.as_ref().map_or(&[][..], |path| path::parent(path));
+            makefile.jobs = recorded.iter().filter_map(|command| made_up_job(command, dir)).collect();
+        }
+        let mut steps = steps_of(&makefile.jobs);
+        let producers = steps
+            .iter()
+            .enumerate()
+            .flat_map(|(index, step)| step.outputs.iter().map(move |output| (output.clone(), index)))
+            .collect();
+        link(&mut steps, &makefile.jobs, &producers);
+        let mut search_paths = Vec::new();
+        for search_path in steps.iter().map(Step::search_path) {
+            if !search_paths.contains(&search_path) {
+                search_paths.push(search_path);
+            }
+        }
+        let mut prerequisites: FxHashMap<_, Vec<_>> = FxHashMap::default();
+        for job in &makefile.jobs {
+            job.prerequisites.iter().for_each(|word| {
+                prerequisites.entry(path::join(&job.dir, &word.text)).or_default().extend(word.span.clone())
+            });
+        }
+        Build { makefile_path, makefile, steps, search_paths, producers, prerequisites }
+    }
+
+    /// Where the Makefile names this file as a prerequisite.
+    pub fn prerequisite_spans(&self, path: &[u8]) -> &[makefile::Span] {
+        self.prerequisites.get(path).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn producer(&self, path: &[u8]) -> Option<usize> {
+        self.producers.get(path).copied()
+    }
+
+    pub fn is_make_source(&self, path: &[u8]) -> bool {
+        self.makefile.sources.iter().any(|source| source == path)
+    }
+
+    pub fn module_count(&self) -> usize {
+        self.steps.iter().filter(|step| step.makes_module).count()
+    }
+
+    /// Whether `step` needs `other` to have run, directly or not.
+    pub fn depends_on(&self, step: usize, other: usize) -> bool {
+        let (mut seen, mut open) = (vec![false; self.steps.len()], vec![step]);
+        while let Some(next) = open.pop() {
+            open.extend(self.steps[next].uses.iter().filter(|used| !std::mem::replace(&mut seen[**used], true)));
+        }
+        seen[other]
+    }
+}
+
+fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
+    let line = compiler::parse(&recorded.words)?;
+    let output = line
+        .values(Role::Output)
+        .last()
+        .map_or(b"check".to_vec(), |output| path::relative(dir, &path::join(&recorded.dir, output)));
+    let words = recorded.words.iter().map(|text| Word { text: text.clone(), span: None, shared: false }).collect();
+    let command = Command { line: None, alone: true, dir: recorded.dir.clone(), words, compiler: Some(line) };
+    Some(Job {
+        dir: dir.into(),
+        target: output.into(),
+        rule: None,
+        prerequisites: Vec::new(),
+        needed: true,
+        phony: false,
+        commands: vec![command],
+    })
+}
+
+fn steps_of(jobs: &[Job]) -> Vec<Step> {
+    let mut steps = Vec::new();
+    for (job_index, job) in jobs.iter().enumerate() {
+        let only_one = job.commands.iter().filter(|command| command.compiler.is_some()).count() == 1;
+        for (index, command) in job.commands.iter().enumerate() {
+            let Some(line) = command.compiler.clone() else { continue };
+            let mut outputs: Vec<_> =
+                line.values(Role::Output).last().map(|output| path::join(&command.dir, output)).into_iter().collect();
+            if let Some(module) = line.values(Role::ModuleOutput).last() {
+                let beside = outputs
+                    .first()
+                    .map(|object| [&object[..object.len() - path::extension(object).len()], b"pcm"].concat());
+                outputs.extend(if module.is_empty() { beside } else { Some(path::join(&command.dir, module)) });
+            }
+            outputs.extend(
+                Some(path::join(&job.dir, &job.target))
+                    .filter(|target| only_one && !job.phony && !outputs.contains(target)),
+            );
+            let precompiles =
+                outputs.first().is_some_and(|output| matches!(path::extension(output), b"pcm" | b"pch" | b"gch"));
+            let makes_module = precompiles || line.has(Role::EmitModule) || line.has(Role::ModuleOutput);
+            let (dir, words) = (command.dir.clone(), command.words.clone());
+            steps.push(Step {
+                job: job_index,
+                index,
+                dir,
+                words,
+                line,
+                needed: job.needed,
+                outputs,
+                makes_module,
+                uses: Vec::new(),
+            });
+        }
+    }
+    steps
+}
+
+fn link(steps: &mut [Step], jobs: &[Job], producers: &FxHashMap<Vec<u8>, usize>) {
+    for (index, step) in steps.iter_mut().enumerate() {
+        let job = &jobs[step.job];
+        let named = [Role::ModuleFile, Role::IncludePch, Role::Input].into_iter().flat_map(|role| step.paths(role));
+        let awaited = job.prerequisites.iter().map(|word| path::join(&job.dir, &word.text));
+        let mut uses: Vec<_> = named
+            .chain(awaited)
+            .filter_map(|path| producers.get(&path).copied())
+            .filter(|used| *used != index)
+            .collect();
+        uses.sort_unstable();
+        uses.dedup();
+        step.uses = uses;
+    }
+}

@@ -1,0 +1,129 @@
+//! Snapshots to and from folders. Links are never followed.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, bail};
+use include_graph::path;
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::{Entry, Kind, Root, Snapshot, TreePath};
+use crate::platform;
+
+const MOST_BYTES: u64 = 8 << 30;
+/// Token offsets have 32 bits.
+const MOST_BYTES_IN_A_FILE: u64 = 2 << 30;
+const MOST_FILES: usize = 1_000_000;
+const DEEPEST_FOLDER: usize = 200;
+
+/// Version control data is neither reduced nor shown to the test.
+pub fn is_unmanaged(name: &std::ffi::OsStr) -> bool {
+    [".git", ".hg", ".svn", ".jj"].iter().any(|unmanaged| name == *unmanaged)
+}
+
+/// Reads each root from its place on disk.
+pub fn load(places: &[(Root, PathBuf)]) -> Result<Snapshot> {
+    let (mut found, mut bytes) = (Vec::new(), 0);
+    for (root, place) in places {
+        for item in
+            WalkDir::new(place).into_iter().filter_entry(|item| item.depth() == 0 || !is_unmanaged(item.file_name()))
+        {
+            let item = item.with_context(|| format!("cannot read {}", place.display()))?;
+            let (metadata, name) = (fs::symlink_metadata(item.path())?, item.path().display());
+            bytes += metadata.len();
+            if bytes > MOST_BYTES || metadata.len() > MOST_BYTES_IN_A_FILE {
+                bail!(
+                    "the input is too big at {name}: the limits are 8 GiB in all and 2 GiB in one file; move out what the test does not need"
+                );
+            } else if found.len() >= MOST_FILES || item.depth() > DEEPEST_FOLDER {
+                bail!(
+                    "the input is too big at {name}: the limits are {MOST_FILES} files and {DEEPEST_FOLDER} nested folders; name a smaller folder"
+                );
+            }
+            let kind = if metadata.is_symlink() {
+                Kind::Symlink
+            } else if metadata.is_file() {
+                Kind::File { mode: platform::mode(&metadata) }
+            } else if !metadata.is_dir() {
+                bail!(
+                    "{name} is a device, pipe or socket, which cannot be copied for the test; move it out of the input"
+                );
+            } else if item.depth() > 0 && fs::read_dir(item.path())?.next().is_none() {
+                Kind::EmptyFolder
+            } else {
+                continue;
+            };
+            let inside = platform::bytes(item.path().strip_prefix(place)?);
+            found.push((TreePath::from(path::join(&root.path, inside)), kind, item.into_path()));
+        }
+    }
+    let read = |(path, kind, place): (TreePath, Kind, PathBuf)| {
+        let content = match kind {
+            Kind::File { .. } => fs::read(&place),
+            Kind::Symlink => fs::read_link(&place).map(|target| platform::bytes(&target).to_vec()),
+            Kind::EmptyFolder => Ok(Vec::new()),
+        };
+        Ok((path, Entry::new(kind, content.with_context(|| format!("cannot read {}", place.display()))?)))
+    };
+    let entries: Vec<_> = found.into_par_iter().map(read).collect::<Result<_>>()?;
+    Ok(Snapshot::new(places.iter().map(|(root, _)| root.clone()).collect(), entries))
+}
+
+/// Creates one entry and the folders above it. Nothing may be in its place.
+pub fn write_entry(place: &Path, entry: &Entry, modified: Option<SystemTime>) -> io::Result<()> {
+    let create = || match entry.kind {
+        Kind::EmptyFolder => fs::create_dir_all(place),
+        Kind::Symlink => platform::symlink(platform::path(&entry.blob.bytes), place),
+        Kind::File { mode } => {
+            let mut file = File::create_new(place)?;
+            file.write_all(&entry.blob.bytes)?;
+            platform::set_mode(&file, mode)?;
+            modified.map_or(Ok(()), |time| file.set_modified(time))
+        }
+    };
+    match (create(), place.parent()) {
+        (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
+            fs::create_dir_all(parent).and_then(|()| create())
+        }
+        (result, _) => result,
+    }
+}
+
+/// Writes one root of the snapshot to `place`, which must not exist.
+pub fn write_root(snapshot: &Snapshot, root: &Root, place: &Path, modified: Option<SystemTime>) -> io::Result<()> {
+    if !root.is_folder {
+        return snapshot.get(&root.path).map_or(Ok(()), |entry| write_entry(place, entry, modified));
+    }
+    fs::create_dir_all(place)?;
+    let mut inside = snapshot.entries().filter_map(|(path, entry)| Some((path::below(&root.path, path)?, entry)));
+    inside.try_for_each(|(name, entry)| write_entry(&place.join(platform::path(name)), entry, modified))
+}
+
+/// Writes the whole snapshot below `top`, as a test sees it.
+pub fn write_tree(snapshot: &Snapshot, top: &Path) -> io::Result<()> {
+    // One time for all files, so that make finds none of them newer than another.
+    let now = Some(SystemTime::now());
+    snapshot.roots().iter().try_for_each(|root| write_root(snapshot, root, &top.join(platform::path(&root.path)), now))
+}
+
+/// Removes a file or folder if it exists, even one that a test has made read-only.
+pub fn remove(place: &Path) -> io::Result<()> {
+    match fs::symlink_metadata(place) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(place).or_else(|_| {
+            let unlock =
+                |item: &walkdir::DirEntry| item.file_type().is_dir() && platform::unlock_folder(item.path()).is_ok();
+            // Each round opens up one more level of closed folders.
+            for _ in 0..DEEPEST_FOLDER {
+                if WalkDir::new(place).into_iter().filter_entry(unlock).filter(Result::is_err).count() == 0 {
+                    break;
+                }
+            }
+            fs::remove_dir_all(place)
+        }),
+        _ => fs::remove_file(place),
+    }
+}

@@ -1,0 +1,10 @@
+//! The bundle as an immutable snapshot: its files, and the ordered commands that build it.
+
+mod blob;
+mod build;
+pub mod disk;
+mod snapshot;
+
+pub use blob::{Blob, Digest, digest, nonblank};
+pub use build::{Build, RecordedCommand, Step};
+pub use snapshot::{Entry, Kind, Root, Size, Snapshot, TreePath};
