@@ -120,9 +120,9 @@ fn take_bytes(files: &[&File], mut budget: usize, only_end: Option<usize>) -> Ve
 
 /// The start of a declaration near `offset`, so that a region begins with a whole one.
 fn start_of_declaration(file: &File, offset: usize) -> usize {
-    const FURTHEST_BACK: usize = 4000;
+    const FURTHEST: usize = 4000;
     let source = file.source();
     let starts = source.decls.iter().map(|decl| (decl.depth, source.start(decl.span().start)));
-    let near = starts.filter(|(_, start)| (offset.saturating_sub(FURTHEST_BACK)..=offset).contains(start));
-    near.min_by_key(|(depth, start)| (*depth, offset - start)).map_or(offset, |(_, start)| start)
+    let near = starts.filter(|(_, start)| start.abs_diff(offset) <= FURTHEST);
+    near.min_by_key(|(depth, start)| (*depth, *start > offset, start.abs_diff(offset))).map_or(offset, |(_, start)| start)
 }

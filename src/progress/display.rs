@@ -76,6 +76,11 @@ impl Display {
                     true,
                 );
             }
+            Event::Tested(report) if self.verbosity == Verbosity::Debug => {
+                for error in crate::analysis::diagnostics::new_errors(report, &[]).iter().take(3) {
+                    self.print(&format!("    {}:{}: {}\n", error.file, error.line, error.message), true);
+                }
+            }
             Event::Shrunk { before, after } if self.diffs => self.print(&diff(before, after), true),
             Event::Ended(_) => {
                 self.erase();

@@ -57,7 +57,7 @@ impl Decl {
         some(self.parent)
     }
 
-    /// The first token after `export` and any `template <...>`.
+    /// The first token after `export` and any `template <...>` with its constraint.
     pub fn head(&self) -> usize {
         self.head as usize
     }
@@ -192,6 +192,7 @@ fn read(source: &Source, start: usize, limit: usize) -> Decl {
         match (source.at(head), source.closer(head + 1, b"<")) {
             (b"template", Some(close)) => head = close + 1,
             (b"export" | b"__extension__", _) if source.at(head + 1) != b"{" => head += 1,
+            (b"requires", _) if head > start => head = constraint_end(source, head),
             _ => break,
         }
     }
@@ -224,6 +225,22 @@ fn read(source: &Source, start: usize, limit: usize) -> Decl {
     }
     decl.end = decl.end.min(limit as u32);
     decl
+}
+
+/// The end of the requires-clause whose keyword this is.
+fn constraint_end(source: &Source, mut at: usize) -> usize {
+    loop {
+        at += 1;
+        at = match source.at(at) {
+            b"(" => source.skip(at),
+            b"requires" => source.skip(source.closer(at + 1, b"(").unwrap_or(at) + 1),
+            word if word.starts_with(b"__") && source.at(at + 1) == b"(" => source.skip(at + 1),
+            _ => source.chain_end(at),
+        };
+        if !matches!(source.at(at), b"&&" | b"||") {
+            return at;
+        }
+    }
 }
 
 fn find_parts(source: &Source, decl: &mut Decl, limit: usize) {

@@ -73,13 +73,7 @@ fn optional_parts(source: &Source, decl: &Decl) -> Vec<Span> {
         }
         _ => {}
     }
-    if source.at(decl.head()) == b"requires" {
-        let terms = std::iter::successors(Some(decl.head()), |at| {
-            let end = if source.at(at + 1) == b"(" { source.skip(at + 1) } else { source.chain_end(at + 1) };
-            (*at == decl.head() || matches!(source.at(*at), b"&&" | b"||")).then_some(end)
-        });
-        parts.extend(terms.last().map(|end| decl.head()..end));
-    }
+    parts.extend(source.find(decl.span().start..decl.head(), b"requires").map(|start| start..decl.head()));
     parts
 }
 

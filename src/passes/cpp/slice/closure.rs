@@ -33,6 +33,7 @@ pub enum Scope {
 pub struct Closure {
     pub(super) index: Arc<Index>,
     kept: FxHashMap<DeclId, Keep>,
+    given_up: FxHashSet<DeclId>,
     queue: Vec<DeclId>,
     wanted: FxHashSet<(Name, Scope)>,
     wanted_members: FxHashSet<Name>,
@@ -46,10 +47,10 @@ pub struct Closure {
 
 impl Closure {
     pub fn new(bundle: &Bundle) -> Closure {
-        let (kept, queue, wanted, wanted_members, live_classes, waiting) = Default::default();
+        let (kept, given_up, queue, wanted, wanted_members, live_classes, waiting) = Default::default();
         let index = Arc::new(Index::new(bundle));
         let mut closure =
-            Closure { index, kept, queue, wanted, wanted_members, live_classes, waiting, progress: 0, level: 0 };
+            Closure { index, kept, given_up, queue, wanted, wanted_members, live_classes, waiting, progress: 0, level: 0 };
         for file in bundle.sources() {
             bundle.focus().outer_from[file.id].into_iter().for_each(|from| closure.keep_from(bundle, file.id, from));
         }
@@ -97,8 +98,16 @@ impl Closure {
         inside.for_each(|(index, _)| self.keep((file, index), Keep::Whole));
     }
 
+    /// Takes a function's body out for good.
+    pub(super) fn give_up_body(&mut self, bundle: &Bundle, id: DeclId) {
+        let (source, decl) = decl_of(bundle, id);
+        let most = if decl.qualifier(source).is_some() { Keep::No } else { Keep::Head };
+        self.progress += usize::from(self.given_up.insert(id));
+        self.kept.insert(id, most);
+    }
+
     pub(super) fn keep(&mut self, id: DeclId, how: Keep) {
-        if how > self.kept(id) {
+        if how > self.kept(id) && !self.given_up.contains(&id) {
             self.kept.insert(id, how);
             self.queue.push(id);
             self.progress += 1;
@@ -238,9 +247,10 @@ impl Closure {
                 let in_body = decl.body().is_some_and(|body| at > body)
                     && source.kind(at) == Some(include_graph::TokenKind::Punctuation);
                 if in_body && self.has_bodies() {
-                    let operator = name_of(&[b"operator", source.at(at)].concat());
-                    self.want(bundle, operator, here);
-                    self.want_member(bundle, operator);
+                    for operator in operators_for(source.at(at)) {
+                        self.want(bundle, operator, here);
+                        self.want_member(bundle, operator);
+                    }
                 }
                 continue;
             }
@@ -278,7 +288,15 @@ impl Closure {
                         .filter(own_class)
                         .copied()
                         .collect();
-                    if nearby.is_empty() { self.want(bundle, name, here) } else { self.offer_all(bundle, &nearby) }
+                    let derived = || ancestors(source, id.1).any(|outer| source.decls[outer].colon().is_some());
+                    if !nearby.is_empty() {
+                        self.offer_all(bundle, &nearby);
+                    } else if !index.globals.contains_key(&name) && (owner.is_some() || derived()) {
+                        self.want_member(bundle, name);
+                        self.want(bundle, name, here);
+                    } else {
+                        self.want(bundle, name, here);
+                    }
                 }
             }
         }
@@ -347,4 +365,14 @@ fn is_used_unnamed(source: &Source, class: &Decl, member: &Decl) -> bool {
         }
         _ => false,
     }
+}
+
+/// The functions that an operator may call.
+pub(super) fn operators_for(symbol: &[u8]) -> impl Iterator<Item = Name> {
+    let rewritten: Option<&[u8]> = match symbol {
+        b"!=" => Some(b"=="),
+        b"<" | b">" | b"<=" | b">=" => Some(b"<=>"),
+        _ => None,
+    };
+    [symbol].into_iter().chain(rewritten).map(|symbol| name_of(&[b"operator", symbol].concat()))
 }

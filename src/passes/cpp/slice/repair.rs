@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::closure::{Closure, Keep, Scope, members};
+use super::closure::{Closure, Keep, Scope, members, operators_for};
 use super::index::{DeclId, decl_of};
 use crate::analysis::Bundle;
 use crate::analysis::diagnostics::Diagnostic;
@@ -18,6 +18,8 @@ enum Remedy {
     Notes,
     /// The overloads of both that were held back, and their bodies.
     Overloads,
+    /// None: the library function in which it arises loses its body.
+    Retreat,
     /// All members of the classes that either mentions.
     Classes,
     /// All that is declared near the error.
@@ -28,11 +30,11 @@ impl Closure {
     /// Applies the first remedy that changes anything, as later errors often follow from earlier ones.
     pub fn repair(&mut self, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
         let before = self.progress;
-        for remedy in [Remedy::Names, Remedy::Notes, Remedy::Overloads, Remedy::Classes, Remedy::Surroundings] {
+        for remedy in [Remedy::Names, Remedy::Notes, Remedy::Overloads, Remedy::Retreat, Remedy::Classes, Remedy::Surroundings] {
             for error in errors {
                 self.apply(remedy, base, tried, error);
                 self.settle(base);
-                if remedy > Remedy::Names && self.progress > before {
+                if remedy > Remedy::Retreat && self.progress > before {
                     break;
                 }
             }
@@ -53,6 +55,9 @@ impl Closure {
         match remedy {
             Remedy::Names => {
                 subjects(tried, error).into_iter().for_each(|name| self.want_everywhere(base, name));
+                if ["private", "protected"].iter().any(|word| error.message.contains_str(word)) {
+                    error.quoted().flat_map(words_in).for_each(|(_, class)| self.restore_friends(base, name_of(class)));
+                }
                 let undefined = [error].into_iter().chain(notes()).filter(|line| line.message.contains_str("defined"));
                 undefined.flat_map(|line| subjects(tried, line)).for_each(|name| self.restore_bodies(base, name));
             }
@@ -64,6 +69,10 @@ impl Closure {
                     self.declarations(base, name).into_iter().for_each(|id| self.admit(base, id));
                     self.restore_bodies(base, name);
                 }
+            }
+            Remedy::Retreat => {
+                let around = [error].into_iter().chain(&error.notes).filter(|line| std::ptr::eq(*line, error) || line.message.starts_with(b"in instantiation"));
+                around.filter_map(|line| library_function_at(base, tried, line)).take(1).for_each(|id| self.give_up_body(base, id));
             }
             Remedy::Classes => {
                 let quoted = [error].into_iter().chain(&error.notes).flat_map(Diagnostic::quoted);
@@ -107,6 +116,17 @@ impl Closure {
             .collect()
     }
 
+    fn restore_friends(&mut self, base: &Bundle, class: Name) {
+        let outside = self.index.outside.iter().filter(|((_, name), _)| *name == class).flat_map(|(_, definitions)| definitions);
+        let mut classes: Vec<_> = outside.copied().chain(self.declarations(base, class)).filter(|id| self.kept(*id) != Keep::No).collect();
+        classes.sort_unstable();
+        for (file, class) in classes {
+            let source = base.file(file).source();
+            let friends = members(source, class).filter(|(_, member)| source.find(member.span(), b"friend").is_some());
+            friends.for_each(|(place, _)| self.admit(base, (file, place)));
+        }
+    }
+
     fn restore_bodies(&mut self, base: &Bundle, name: Name) {
         for id in self.declarations(base, name) {
             if self.kept(id) == Keep::Head && decl_of(base, id).1.kind == DeclKind::Function {
@@ -136,13 +156,13 @@ fn subjects(tried: &Bundle, line: &Diagnostic) -> Vec<Name> {
             .collect();
         words_in(&outside).map(|(_, word)| word).filter(|word| !is_keyword(word)).last().map(name_of)
     };
-    let converts = ["conver", "initializ", "constructor", "cast"].iter().any(|word| line.message.contains_str(word));
+    let converts = ["conver", "initializ", "constructor", "cast", "operands"].iter().any(|word| line.message.contains_str(word));
     let mut names: Vec<_> = line.quoted().take(if converts { 4 } else { 1 }).filter_map(last_name).collect();
     names.extend(converts.then(|| name_of(b"operator")));
     if let Some((file, offset)) = line.locate(tried) {
         let source = tried.file(file).source();
         let at = source.token_at(offset);
-        names.push(if source.is_word(at) { source.name(at) } else { name_of(&[b"operator", source.at(at)].concat()) });
+        if source.is_word(at) { names.push(source.name(at)) } else { names.extend(operators_for(source.at(at))) }
     }
     let implied: [(&str, &[&str]); 5] = [
         ("call operator", &["operator("]),
@@ -155,4 +175,15 @@ fn subjects(tried: &Bundle, line: &Diagnostic) -> Vec<Name> {
         implied.iter().filter(|(sign, _)| line.message.contains_str(sign)).flat_map(|(_, names)| names.iter());
     names.extend(implied.map(|name| name_of(name.as_bytes())));
     names
+}
+
+/// The function of the base in whose body the diagnostic points, unless it is outer code.
+fn library_function_at(base: &Bundle, tried: &Bundle, line: &Diagnostic) -> Option<DeclId> {
+    let (file, offset) = line.locate(tried)?;
+    let (source, original) = (tried.file(file).source(), base.file(base.id_of(&tried.file(file).path)?));
+    let function = &source.decls[source.decl_at(source.token_at(offset))?];
+    function.colon().or(function.body()).filter(|body| function.kind == DeclKind::Function && source.start(*body) <= offset)?;
+    let (text, there) = (source.text(function.span()), original.source());
+    let place = there.decls.iter().position(|decl| there.text(decl.span()) == text)?;
+    (!base.focus().is_outer(original.id, there.start(there.decls[place].head()))).then_some((original.id, place))
 }
