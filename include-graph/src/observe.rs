@@ -16,6 +16,7 @@ pub struct Observed {
     live: Vec<bool>,
     expansion: Option<Vec<u8>>,
     varies: bool,
+    sometimes_empty: bool,
     /// By line number: the includes that ran, expanded, and the files of the tree that they entered.
     ran: FxHashMap<usize, Include>,
     /// The same by the operand as written, which survives edits to the file.
@@ -42,9 +43,15 @@ impl Observed {
         self.live.iter().take(lines.end).skip(lines.start).any(|live| *live)
     }
 
-    /// The file's own output with its includes and definitions, if that was the same every time.
+    /// The file's own output with its includes and definitions, if that was the same every time
+    /// that there was any.
     pub fn expansion(&self) -> Option<&[u8]> {
         self.expansion.as_deref().filter(|_| !self.varies)
+    }
+
+    /// Whether it was ever entered and gave nothing, as happens behind a guard.
+    pub fn is_sometimes_empty(&self) -> bool {
+        self.sometimes_empty
     }
 
     fn mark_live(&mut self, line: usize) {
@@ -58,6 +65,7 @@ impl Observed {
 
     fn add_expansion(&mut self, text: Vec<u8>) {
         match &self.expansion {
+            _ if text.is_empty() => self.sometimes_empty = true,
             Some(known) => self.varies |= *known != text,
             None => self.expansion = Some(text),
         }
@@ -153,6 +161,7 @@ impl Observations {
             let ours = self.files.entry(path).or_default();
             (0..theirs.live.len()).filter(|line| theirs.live[*line]).for_each(|line| ours.mark_live(line));
             ours.varies |= theirs.varies;
+            ours.sometimes_empty |= theirs.sometimes_empty;
             if let Some(text) = theirs.expansion {
                 ours.add_expansion(text);
             }
@@ -180,7 +189,9 @@ impl Observations {
             if file.ran.drain().any(|(line, _)| line != 0) {
                 file.inactive.clear();
             }
-            file.inactive.retain(|operand| !file.by_operand.contains_key(operand));
+            // An edit may spell a computed include out.
+            let spelled: FxHashSet<_> = file.by_operand.values().flat_map(|include| &include.spellings).collect();
+            file.inactive.retain(|operand| !file.by_operand.contains_key(operand) && !spelled.contains(operand));
         }
     }
 

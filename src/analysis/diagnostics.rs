@@ -115,8 +115,8 @@ pub fn new_errors(report: &Report, expected: &[Name]) -> Vec<Diagnostic> {
     errors
 }
 
-/// The names that errors miss, and the names of the files that they are in.
-pub fn complaints(errors: &[Diagnostic]) -> FxHashSet<Name> {
+/// What errors miss, the files that they are in, and the declaration if they name nothing.
+pub fn complaints(bundle: &Bundle, errors: &[Diagnostic]) -> FxHashSet<Name> {
     let last_word = |quoted: &[u8]| {
         words_in(quoted.split_str("<").next()?)
             .map(|(_, word)| word)
@@ -125,7 +125,15 @@ pub fn complaints(errors: &[Diagnostic]) -> FxHashSet<Name> {
             .map(name_of)
     };
     let missed = errors.iter().filter_map(|error| last_word(error.quoted().next()?));
-    missed.chain(errors.iter().map(|error| name_of(path::file_name(&error.file)))).collect()
+    let mut names: FxHashSet<_> = missed.collect();
+    for error in errors {
+        names.extend(error.quoted().take(1).map(|file| name_of(path::file_name(file))));
+        let Some((file, offset)) = error.locate(bundle) else { continue };
+        let (file, source) = (bundle.file(file), bundle.file(file).source());
+        let around = source.decl_at(source.token_at(offset)).filter(|_| error.quoted().next().is_none());
+        names.extend(around.and_then(|decl| source.decls[decl].name(source)).into_iter().chain([name_of(&file.path)]));
+    }
+    names
 }
 
 #[cfg(test)]
@@ -140,7 +148,14 @@ mod tests {
         let seen: Vec<_> =
             errors.iter().map(|error| (error.file.to_string(), error.line, error.column, error.notes.len())).collect();
         assert_eq!(seen, [("./a b.h".into(), 3, 7, 1), ("c.cc".into(), 9, 2, 0), (String::new(), 0, 0, 0)]);
-        assert!(["x", "B", "a b.h"].iter().all(|word| complaints(&errors).contains(&name_of(word.as_bytes()))));
-        assert!(!complaints(&errors).contains(&name_of(b"A")));
+        let bundle = Bundle::new(
+            crate::workspace::Snapshot::from_listing("//--- a b.h\n\n\nint y = a.x;\n"),
+            Default::default(),
+        );
+        let found = complaints(&bundle, &errors);
+        assert_eq!(
+            ["x", "B", "a b.h", "A", "y"].map(|word| found.contains(&name_of(word.as_bytes()))),
+            [true, true, true, false, false]
+        );
     }
 }

@@ -124,5 +124,6 @@ fn start_of_declaration(file: &File, offset: usize) -> usize {
     let source = file.source();
     let starts = source.decls.iter().map(|decl| (decl.depth, source.start(decl.span().start)));
     let near = starts.filter(|(_, start)| start.abs_diff(offset) <= FURTHEST);
-    near.min_by_key(|(depth, start)| (*depth, *start > offset, start.abs_diff(offset))).map_or(offset, |(_, start)| start)
+    near.min_by_key(|(depth, start)| (*depth, *start > offset, start.abs_diff(offset)))
+        .map_or(offset, |(_, start)| start)
 }

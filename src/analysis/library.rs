@@ -38,6 +38,17 @@ impl Library {
                 .filter(|decl| decl.span().start >= first && decl.kind != DeclKind::Namespace && !decl.specializes);
             own.filter_map(|decl| decl.name(file.source())).for_each(|name| _ = wanted.remove(&name));
         }
+        // A macro may open the library's namespace, so a qualifier counts as its unless it is ours.
+        let mut qualifiers: FxHashSet<_> = tokens()
+            .filter(|(file, at)| file.source().at(at + 1) == b"::")
+            .map(|(file, at)| file.source().name(at))
+            .collect();
+        for (file, at) in tokens().filter(|(file, at)| {
+            matches!(file.source().before(*at), b"namespace" | b"class" | b"typename")
+                && file.source().at(at + 1) != b"::"
+        }) {
+            qualifiers.remove(&file.source().name(at));
+        }
         let mut library = Library::default();
         for file in bundle.sources().filter(|file| focus.outer_from[file.id] != Some(0)) {
             let (source, end) = (file.source(), focus.outer_from[file.id].unwrap_or(file.text().len()));
@@ -70,6 +81,10 @@ impl Library {
                 .filter(|name| wanted.contains(name))
                 .for_each(|name| library.declarers.entry(name).or_default().push(file.id));
         }
+        qualifiers
+            .intersection(&wanted)
+            .filter(|_| library.bytes > 0)
+            .for_each(|name| _ = library.declarers.entry(*name).or_default());
         for (file, index) in tokens() {
             let source = file.source();
             // A plain word among the library's thousands is more often a local variable.
@@ -83,7 +98,8 @@ impl Library {
                 library.uses.entry(file.id).or_default().push((source.start(index), source.name(index)));
             }
         }
-        library.share = library.bytes / (library.uses.values().map(Vec::len).sum::<usize>() as u64 + 4);
+        // Removing a use frees nothing until others have gone too, hence the discount.
+        library.share = library.bytes / (library.uses.values().map(Vec::len).sum::<usize>() as u64 + 4) / 2;
         library
     }
 

@@ -10,7 +10,7 @@ impl Edit {
     /// Takes each edit whole or not at all, in order, and says which it took.
     pub fn merge(edits: &[&Edit]) -> (Edit, Vec<bool>) {
         let mut merger = Merger::default();
-        let taken = edits.iter().map(|edit| merger.add(edit)).collect();
+        let taken = edits.iter().map(|edit| merger.add_all(&edit.patches)).collect();
         let mut merged = Edit::default();
         for (path, change) in merger.into_files() {
             change.splices.into_iter().for_each(|(range, text)| merged.replace(path, range, text));
@@ -41,18 +41,18 @@ pub(super) struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
-    pub(super) fn add(&mut self, edit: &'a Edit) -> bool {
+    pub(super) fn add_all(&mut self, patches: &'a [(TreePath, Action)]) -> bool {
         self.undo.clear();
-        let fits = edit.patches.iter().all(|(path, action)| match action {
+        let fits = patches.iter().all(|(path, action)| match action {
             Action::Splice(range, text) => self.add_splice(path, range.clone(), text),
             _ => self.add_fate(path, action),
         });
         while let Some(step) = self.undo.pop().filter(|_| !fits) {
             match step {
                 Undo::Splice(path, key, Some(text)) => {
-                    drop(self.files.entry(path).or_default().splices.insert(key, text))
+                    _ = self.files.entry(path).or_default().splices.insert(key, text)
                 }
-                Undo::Splice(path, key, None) => drop(self.files.entry(path).or_default().splices.remove(&key)),
+                Undo::Splice(path, key, None) => _ = self.files.entry(path).or_default().splices.remove(&key),
                 Undo::Fate(path, fate) => self.files.entry(path).or_default().fate = fate,
             }
         }

@@ -42,6 +42,7 @@ impl Edit {
     }
 
     pub fn replace(&mut self, path: &TreePath, range: Range<usize>, text: impl AsRef<[u8]>) {
+        self.patches.reserve_exact(usize::from(self.patches.is_empty()));
         self.patches.push((path.clone(), Action::Splice(range, text.as_ref().to_vec())));
     }
 
@@ -94,7 +95,7 @@ impl Edit {
 
     fn by_file(&self) -> Option<BTreeMap<&TreePath, FileChange<'_>>> {
         let mut merger = merge::Merger::default();
-        merger.add(self).then(|| merger.into_files())
+        merger.add_all(&self.patches).then(|| merger.into_files())
     }
 }
 

@@ -73,6 +73,12 @@ impl Edit {
                 _ => whole = false,
             }
         }
+        // A removal that has grown over what was done may now reach into one of its own neighbours.
+        let mut merger = super::merge::Merger::default();
+        let fits: Vec<bool> = moved.patches.iter().map(|patch| merger.add_all(std::slice::from_ref(patch))).collect();
+        whole &= fits.iter().all(|fits| *fits);
+        let mut fits = fits.into_iter();
+        moved.patches.retain(|_| fits.next() == Some(true));
         match (whole, moved.is_empty()) {
             (true, true) => Rebased::Done,
             (true, false) => Rebased::Whole(moved),

@@ -19,8 +19,10 @@ pub struct Proposal {
     pub frees: u64,
     pub odds: f32,
     pub alone: bool,
+    pub bulk: bool,
     pub names: Vec<Name>,
     pub salt: u64,
+    pub identity: Option<u64>,
     pub repair: Option<Box<dyn Repair>>,
     pub cost: Option<u64>,
 }
@@ -43,6 +45,12 @@ impl Proposal {
         self
     }
 
+    /// It is tested together with edits to libraries, wherever it is.
+    pub fn in_bulk(&mut self) -> &mut Self {
+        self.bulk = true;
+        self
+    }
+
     /// What the compiler would miss if this were a mistake.
     pub fn provides(&mut self, names: impl IntoIterator<Item = Name>) -> &mut Self {
         self.names.extend(names);
@@ -52,6 +60,12 @@ impl Proposal {
     /// A failed hint counts as new when this number changes.
     pub fn salt(&mut self, salt: u64) -> &mut Self {
         self.salt = salt;
+        self
+    }
+
+    /// What tells it from the other hints of its pass, where its text changes too often to do so.
+    pub fn known_as(&mut self, key: impl std::hash::Hash) -> &mut Self {
+        self.identity = Some(std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, key));
         self
     }
 
@@ -81,8 +95,10 @@ impl Hints {
             frees: 0,
             odds: 1.0,
             alone: false,
+            bulk: false,
             names: Vec::new(),
             salt: 0,
+            identity: None,
             repair: None,
             cost: None,
         })

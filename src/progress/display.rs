@@ -65,11 +65,11 @@ impl Display {
                 self.gains.push_front((pass, *bytes));
                 self.gains.truncate(RECENT_GAINS);
             }
-            Event::Tried { pass, success } if self.verbosity == Verbosity::Debug => {
+            Event::Tried { pass, hints, success } if self.verbosity == Verbosity::Debug => {
                 let outcome = if *success { "interesting" } else { "not interesting" };
                 self.print(
                     &format!(
-                        "{:.2} s  {} non-blank  {pass}: {outcome}\n",
+                        "{:.2} s  {} non-blank  {pass} x{hints}: {outcome}\n",
                         stats.started.elapsed().as_secs_f64(),
                         stats.figures.nonblank_bytes
                     ),

@@ -19,6 +19,7 @@ pub enum Event<'a> {
     Tested(&'a Report),
     Tried {
         pass: &'static str,
+        hints: usize,
         success: bool,
     },
     Gained {

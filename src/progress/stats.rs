@@ -79,7 +79,7 @@ impl Stats {
                 figures.commands_cached += report.commands_cached;
                 figures.worker_busy_s += report.elapsed.as_secs_f64();
             }
-            Event::Tried { pass, success } => {
+            Event::Tried { pass, success, .. } => {
                 let pass = figures.passes.entry(pass).or_default();
                 pass.tries += 1;
                 pass.successes += u64::from(*success);

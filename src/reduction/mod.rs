@@ -121,8 +121,8 @@ impl Problem for Reduction {
         bundle.snapshot.digest()
     }
 
-    fn complaints(&self, report: &Report) -> FxHashSet<u64> {
-        complaints(&new_errors(report, &self.context.expected_errors))
+    fn complaints(&self, candidate: &Arc<Bundle>, report: &Report) -> FxHashSet<u64> {
+        complaints(candidate, &new_errors(report, &self.context.expected_errors))
     }
 
     fn widen(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {

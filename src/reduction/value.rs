@@ -18,7 +18,7 @@ const SHORT_TEXT: usize = 24;
 const NEIGHBOURS: usize = 10;
 
 pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool) -> Hint<Reduction> {
-    let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, false);
+    let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, proposal.bulk);
     id.update(pass.name.as_bytes());
     id.update(&proposal.salt.to_le_bytes());
     let mut freed = proposal.frees as i64;
@@ -47,7 +47,14 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
     if pass.policy.stage == Stage::Polish {
         id.update(&proposal.odds.to_le_bytes());
     }
-    let Proposal { edit, odds, alone, names, repair, .. } = proposal;
+    if let Some(identity) = proposal.identity {
+        id.reset();
+        id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
+    }
+    let Proposal { mut edit, odds, alone, mut names, repair, .. } = proposal;
+    // A big bundle has hundreds of thousands of hints.
+    edit.patches.shrink_to_fit();
+    names.shrink_to_fit();
     let worth = if by_worth || edit.is_empty() { gain + freed } else { gain }.max(0) as u64;
     Hint {
         id: id.digest(),

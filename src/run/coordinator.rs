@@ -285,9 +285,9 @@ impl<'a> Coordinator<'a> {
         for notice in self.search.notices() {
             let name = |pass: usize| self.config.passes[pass].name;
             match notice {
-                Notice::Tried { pass, success } => {
+                Notice::Tried { pass, hints, success } => {
                     self.last_pass = Some(pass);
-                    self.lab.progress.tell(Event::Tried { pass: name(pass), success });
+                    self.lab.progress.tell(Event::Tried { pass: name(pass), hints, success });
                 }
                 Notice::Gained { pass, bytes } => self.lab.progress.tell(Event::Gained { pass: name(pass), bytes }),
                 Notice::Cancel(ticket) => {

@@ -8,6 +8,8 @@ pub struct Proven<P: Problem> {
     pub ids: Vec<u64>,
     pub edit: P::Edit,
     pub gain: u64,
+    /// Set if its hints will be offered again, and should wait as if they had failed.
+    pub rests: bool,
 }
 
 /// Each batch becomes one candidate. A batch that fails comes back as two.

@@ -94,7 +94,7 @@ impl Lane {
     pub fn new(policy: Policy, bulk: bool) -> Lane {
         let stride = match (policy.all_at_once, bulk) {
             (true, _) => f32::MAX,
-            (false, true) => 64.0,
+            (false, true) => 4096.0 * policy.prior.powi(3),
             (false, false) => 1.0,
         };
         Lane { successes: 0.0, tries: 0.0, stride }

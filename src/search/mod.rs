@@ -32,7 +32,7 @@ pub enum Outcome {
 #[derive(Debug, PartialEq)]
 pub enum Notice {
     /// A test of this pass's hints has ended.
-    Tried { pass: usize, success: bool },
+    Tried { pass: usize, hints: usize, success: bool },
     /// A step of this pass became part of the current state.
     Gained { pass: usize, bytes: i64 },
     /// This test can no longer help. Its outcome is not wanted.

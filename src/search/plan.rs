@@ -115,8 +115,9 @@ impl<P: Problem> Search<P> {
         let Choice { pass, lane, .. } = choice;
         let base = self.log_end();
         self.schedule.touch(pass);
-        let hints = &mut self.schedule.passes[pass].hints[choice.hints];
-        let mut quest = hints[0].quest.take();
+        let list = &mut self.schedule.passes[pass].hints;
+        let mut quest = list[choice.hints[0]].quest.take();
+        let hints: Vec<_> = choice.hints.iter().map(|index| &list[*index]).collect();
         let (edit, taken) = match &mut quest {
             Some(quest) => (quest.next(&self.current, None), vec![true]),
             None => {

@@ -23,7 +23,7 @@ pub trait Problem: Sized + Sync {
     fn rank(state: &Self::State) -> Self::Rank;
     fn key(state: &Self::State) -> u128;
     /// What a failed test complained about, to compare with [`Hint::names`].
-    fn complaints(&self, evidence: &Self::Evidence) -> FxHashSet<u64>;
+    fn complaints(&self, candidate: &Self::State, evidence: &Self::Evidence) -> FxHashSet<u64>;
     /// The same state with more hints in view, if some were held back.
     fn widen(&mut self, state: &Self::State) -> Option<Self::State>;
 }

@@ -1,7 +1,5 @@
 //! Which hints to try next: those that promise the most bytes for the least cost.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -26,7 +24,7 @@ pub enum Tier {
 pub struct Choice {
     pub pass: usize,
     pub lane: usize,
-    pub hints: Range<usize>,
+    pub hints: Vec<usize>,
     score: f64,
 }
 
@@ -163,40 +161,54 @@ impl<P: Problem> PassState<P> {
         }
     }
 
+    /// Deals the hints that are due into runs of like ones, in their order, and returns the best run.
     fn best_run(&self, pass: usize, tier: Tier, outlook: &Outlook) -> Option<Choice> {
-        let (mut best, mut start) = (None, 0);
-        while let Some(first) = self.hints.get(start) {
-            let mark = outlook.memory.mark(first.id);
-            let mut end = start + 1;
-            if !outlook.busy.contains(&first.id) && is_due(mark, tier, outlook.now) {
-                let lane = if mark.failed_at.is_some() { RETRY_LANE } else { usize::from(first.bulk) };
-                if lane != RETRY_LANE {
-                    let joinable = |next: &&Hint<P>| joins(first, mark, next, outlook);
-                    end += self.hints[end..].iter().take(self.lanes[lane].stride() - 1).take_while(joinable).count();
-                }
-                let score = self.score(start..end, lane, mark, tier, outlook);
-                best = better(best, Some(Choice { pass, lane, hints: start..end, score }));
+        let mut best = None;
+        let mut close = |hints: Vec<usize>, lane: usize, mark: Mark| {
+            let score = self.score(&hints, lane, mark, tier, outlook);
+            best = better(best.take(), Some(Choice { pass, lane, hints, score }));
+        };
+        let mut open: FxHashMap<_, (Vec<usize>, usize, Mark)> = FxHashMap::default();
+        for (index, hint) in self.hints.iter().enumerate() {
+            let mark = outlook.memory.mark(hint.id);
+            if outlook.busy.contains(&hint.id) || !is_due(mark, tier, outlook.now) {
+                continue;
             }
-            start = end;
+            let lane = if mark.failed_at.is_some() { RETRY_LANE } else { usize::from(hint.bulk) };
+            if hint.alone || lane == RETRY_LANE {
+                close(vec![index], lane, mark);
+                continue;
+            }
+            // A cheap hint is not joined with a dear one, nor a likely hint with an unlikely one.
+            let price = if hint.bulk { 0 } else { hint.cost.max(1).ilog(4) };
+            let (run, ..) =
+                open.entry((mark.group, lane, hint.odds.to_bits(), price)).or_insert((Vec::new(), lane, mark));
+            run.push(index);
+            if run.len() >= self.lanes[lane].stride() {
+                close(std::mem::take(run), lane, mark);
+            }
         }
+        let mut rest: Vec<_> = open.into_values().filter(|(run, ..)| !run.is_empty()).collect();
+        rest.sort_by_key(|(run, ..)| run[0]);
+        rest.into_iter().for_each(|(run, lane, mark)| close(run, lane, mark));
         best
     }
 
-    fn score(&self, run: Range<usize>, lane: usize, mark: Mark, tier: Tier, outlook: &Outlook) -> f64 {
-        let hints = &self.hints[run];
+    fn score(&self, run: &[usize], lane: usize, mark: Mark, tier: Tier, outlook: &Outlook) -> f64 {
+        let (first, hints) = (&self.hints[run[0]], || run.iter().map(|index| &self.hints[*index]));
         match (tier, mark.failed_at) {
             (Tier::Retry, Some(failed)) => {
-                return outlook.now.epoch.saturating_sub(failed.epoch) as f64 + f64::from(hints[0].odds.min(0.9));
+                return outlook.now.epoch.saturating_sub(failed.epoch) as f64 + f64::from(first.odds.min(0.9));
             }
             (Tier::Polish, _) => return 0.0,
             _ if !outlook.by_yield => return 0.0,
             _ => {}
         }
-        let worth: u64 = hints.iter().map(|hint| hint.worth.max(1)).sum();
-        let cost = hints.iter().map(|hint| hint.cost).max().unwrap_or(0).max(1);
+        let worth: u64 = hints().map(|hint| hint.worth.max(1)).sum();
+        let cost = hints().map(|hint| hint.cost).max().unwrap_or(0).max(1);
         let prior = if lane == RETRY_LANE { self.policy.prior / 4.0 } else { self.policy.prior };
-        let chance = (self.lanes[lane].rate(prior) * hints[0].odds).min(1.0) * 0.5f32.powi(mark.failures.into());
-        let jitter = if outlook.seed == 0 { 1.0 } else { 1.0 + (mix(hints[0].id, outlook.seed) % 256) as f64 / 512.0 };
+        let chance = (self.lanes[lane].rate(prior) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
+        let jitter = if outlook.seed == 0 { 1.0 } else { 1.0 + (mix(first.id, outlook.seed) % 256) as f64 / 512.0 };
         f64::from(chance) * worth as f64 / cost as f64 * jitter
     }
 }
@@ -210,13 +222,4 @@ fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {
         Tier::Detour => mark.gains_nothing,
         Tier::Late | Tier::Polish => false,
     }
-}
-
-/// A cheap hint is not joined with a dear one, nor a likely hint with an unlikely one.
-fn joins<P: Problem>(first: &Hint<P>, first_mark: Mark, next: &Hint<P>, outlook: &Outlook) -> bool {
-    let mark = outlook.memory.mark(next.id);
-    let alike = first.bulk == next.bulk && first.odds == next.odds;
-    let same_cost = first.bulk || (next.cost <= first.cost * 4 && first.cost <= next.cost * 4);
-    let free = !first.alone && !next.alone && !outlook.busy.contains(&next.id);
-    alike && same_cost && free && mark.failed_at.is_none() && mark.group == first_mark.group
 }

@@ -7,6 +7,8 @@ use super::{Attempt, Notice, Origin, Outcome, Phase, Problem, Rebased, Search, T
 /// A test is restarted when the state has become this many times smaller than the one it began on.
 const OUTDATED_RATIO: u64 = 4;
 
+type Failure<'a, P> = (&'a <P as Problem>::State, &'a <P as Problem>::Evidence);
+
 impl<P: Problem> Search<P> {
     /// Takes the outcome of a test. One that was cancelled is ignored.
     pub fn report(&mut self, ticket: Ticket, outcome: Outcome, evidence: &P::Evidence) {
@@ -16,7 +18,7 @@ impl<P: Problem> Search<P> {
             self.memory.verdicts.insert(P::key(&trial.candidate), success);
         }
         if let Origin::Hints(attempt) = &trial.origin {
-            self.notices.push(Notice::Tried { pass: attempt.pass, success });
+            self.notices.push(Notice::Tried { pass: attempt.pass, hints: attempt.ids.len(), success });
         }
         self.settle(trial, outcome, Some(evidence));
     }
@@ -42,11 +44,15 @@ impl<P: Problem> Search<P> {
                 self.schedule.passes[attempt.pass].lanes[attempt.lane].record(attempt.ids.len(), success);
             }
         }
-        if success { self.succeed(trial) } else { self.fail(trial.origin, trial.started, Some((trial.base, evidence))) }
+        if success {
+            self.succeed(trial)
+        } else {
+            self.fail(trial.origin, trial.started, Some((trial.base, evidence.map(|why| (&trial.candidate, why)))))
+        }
     }
 
     /// `tested` holds the trial's place in the log and its evidence, if it came as far as a verdict.
-    pub(super) fn fail(&mut self, origin: Origin<P>, when: Moment, tested: Option<(usize, Option<&P::Evidence>)>) {
+    pub(super) fn fail(&mut self, origin: Origin<P>, when: Moment, tested: Option<(usize, Option<Failure<P>>)>) {
         match origin {
             Origin::Fold(mut batch) if batch.len() > 1 => {
                 self.move_to_present(&mut batch, tested.map_or(self.log_end(), |(base, _)| base));
@@ -66,9 +72,11 @@ impl<P: Problem> Search<P> {
     }
 
     /// Sets apart the hints that the test complained about, or else halves the lot.
-    fn split(&mut self, attempt: &Attempt<P>, evidence: Option<&P::Evidence>) {
-        let complaints =
-            evidence.filter(|_| self.settings.blame).map(|why| self.problem.complaints(why)).unwrap_or_default();
+    fn split(&mut self, attempt: &Attempt<P>, evidence: Option<Failure<P>>) {
+        let complaints = evidence
+            .filter(|_| self.settings.blame)
+            .map(|(candidate, why)| self.problem.complaints(candidate, why))
+            .unwrap_or_default();
         let (mut blamed, mut cleared) = (Vec::new(), Vec::new());
         for (id, names) in attempt.ids.iter().zip(&attempt.names) {
             if names.iter().any(|name| complaints.contains(name)) { blamed.push(*id) } else { cleared.push(*id) }
@@ -87,9 +95,10 @@ impl<P: Problem> Search<P> {
         let gain = trial.started.size as i64 - P::size(&trial.candidate) as i64;
         let (mut batch, detour) = match trial.origin {
             Origin::Fold(batch) => (batch, false),
-            Origin::Hints(Attempt { pass, ids, detour, halved, .. }) => {
+            Origin::Hints(Attempt { pass, ids, detour, halved, quest, .. }) => {
                 let ids = if halved { Vec::new() } else { ids };
-                (vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64 }], detour)
+                let rests = detour || quest.is_some() || matches!(self.phase, Phase::Polishing);
+                (vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests }], detour)
             }
         };
         let stale = trial.base != self.log_end();
@@ -107,14 +116,14 @@ impl<P: Problem> Search<P> {
             (unshared, shares) = (unshared - bytes, shares - proven.gain.max(1) as i128);
             self.notices.push(Notice::Gained { pass: proven.pass, bytes });
             self.release(proven.pass, &proven.ids);
-            if detour || matches!(self.phase, Phase::Polishing) {
-                proven.ids.iter().for_each(|id| _ = self.memory.fail(*id, self.now));
-            }
         }
         if detour {
             self.phase = Phase::Excursion(self.current.clone(), self.now);
         }
         self.advance(trial.candidate, trial.steps);
+        for id in batch.iter().filter(|proven| proven.rests).flat_map(|proven| &proven.ids) {
+            self.memory.fail(*id, self.now).failures = 0;
+        }
     }
 
     fn running_fold_gain(&self) -> Option<i64> {

@@ -54,7 +54,7 @@ impl Problem for Numbers {
     fn key(state: &Set) -> u128 {
         xxhash_rust::xxh3::xxh3_128(format!("{state:?}").as_bytes())
     }
-    fn complaints(&self, evidence: &Vec<u64>) -> FxHashSet<u64> {
+    fn complaints(&self, _: &Set, evidence: &Vec<u64>) -> FxHashSet<u64> {
         evidence.iter().copied().collect()
     }
     fn widen(&mut self, _: &Set) -> Option<Set> {

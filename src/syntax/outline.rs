@@ -120,6 +120,14 @@ impl Decl {
         names
     }
 
+    /// Whether it is a function that cannot be called without its body.
+    pub fn deduces_result(&self, source: &Source) -> bool {
+        let (open, body) = (self.parameters().unwrap_or(0), self.body().unwrap_or(0));
+        let is_auto =
+            |at: usize| source.at(at) == b"auto" || (source.at(at) == b"decltype" && source.at(at + 2) == b"auto");
+        source.top_level(self.head()..open).any(is_auto) && source.find(open..body, b"->").is_none()
+    }
+
     /// The class or namespace before its name, as in `void a<b>::c()`.
     pub fn qualifier(&self, source: &Source) -> Option<usize> {
         let name = self.name_token()?;
@@ -213,7 +221,9 @@ fn read(source: &Source, start: usize, limit: usize) -> Decl {
         body,
     };
     let after_macro = source.closer(head + 1, b"(").unwrap_or(head) + 1;
+    let stands_apart = || source.gap_before(after_macro).iter().filter(|byte| **byte == b'\n').count() > 1;
     let starts_another = after_macro >= limit
+        || stands_apart()
         || matches!(source.at(after_macro), b"template" | b"namespace" | b"typedef" | b"using" | b"public");
     if matches!(source.at(head), b"public" | b"private" | b"protected") && source.at(head + 1) == b":" {
         (decl.kind, decl.end) = (DeclKind::Label, end + 1);

@@ -141,6 +141,11 @@ impl Source {
         &self.text[self.bytes(span)]
     }
 
+    /// The blank space, comments and directives before a token.
+    pub fn gap_before(&self, index: usize) -> &[u8] {
+        &self.text[index.checked_sub(1).map_or(0, |last| self.end(last))..self.start(index)]
+    }
+
     /// The first token that ends after this offset.
     pub fn token_at(&self, offset: usize) -> usize {
         self.tokens.partition_point(|token| token.end as usize <= offset)

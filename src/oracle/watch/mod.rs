@@ -217,11 +217,11 @@ impl<'a> Watch<'a> {
             digest(&entry.digests.iter().chain([&key]).flat_map(|digest| digest.to_le_bytes()).collect::<Vec<_>>());
         for name in outputs {
             let place = Some(self.place(&name)).filter(|_| !name.starts_with(b"/"))?;
-            let content = fs::read(&place).ok()?;
-            if content.contains_str(platform::bytes(self.home)) {
+            let (content, holds_home) = hash_and_search(&place, platform::bytes(self.home)).ok()?;
+            if holds_home {
                 entry.home = Some(self.home.to_owned());
             }
-            let identity = digest(&content) ^ inputs;
+            let identity = content ^ inputs;
             lock(&self.made).insert(name.clone(), (Stamp::of_content(&fs::metadata(&place).ok()?), identity));
             entry.outputs.push(self.cache.keep_output(name, &place, identity)?);
         }
@@ -249,5 +249,20 @@ impl<'a> Watch<'a> {
             cached,
             reads,
         });
+    }
+}
+
+/// In pieces, as a PCM can have hundreds of megabytes.
+fn hash_and_search(file: &Path, needle: &[u8]) -> io::Result<(Digest, bool)> {
+    let (mut file, mut hasher, mut window, mut found) =
+        (fs::File::open(file)?, xxhash_rust::xxh3::Xxh3Default::new(), Vec::new(), false);
+    loop {
+        window.drain(..window.len().saturating_sub(needle.len()));
+        let overlap = window.len();
+        if io::Read::read_to_end(&mut io::Read::take(&mut file, 1 << 18), &mut window)? == 0 {
+            return Ok((hasher.digest128(), found));
+        }
+        hasher.update(&window[overlap..]);
+        found |= window.contains_str(needle);
     }
 }

@@ -33,6 +33,6 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
     if let Some(edit) = rework.finish() {
         let maps = bundle.files_of(crate::analysis::Class::ModuleMap).map(|map| map.blob.nonblank).sum();
-        hints.push(edit).frees(maps).cost(bundle.costs().steps.iter().copied().max().unwrap_or(0));
+        hints.push(edit).frees(maps).known_as(()).cost(bundle.costs().steps.iter().copied().max().unwrap_or(0));
     }
 }

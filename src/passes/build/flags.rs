@@ -41,15 +41,17 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
                 .for_each(|key| places.entry(key).or_insert((odds, Vec::new())).1.push((index, place)));
         }
     }
-    let mut flags: Vec<_> = places.into_values().filter(|(_, places)| places.len() > 1 || steps.len() == 1).collect();
-    flags.sort_by_key(|(odds, _)| std::cmp::Reverse(odds.to_bits()));
-    for (odds, places) in flags {
+    let mut flags: Vec<_> =
+        places.into_iter().filter(|(_, (_, places))| places.len() > 1 || steps.len() == 1).collect();
+    flags.sort_by_key(|(_, (odds, _))| std::cmp::Reverse(odds.to_bits()));
+    for (flag, (odds, places)) in flags {
         let mut rework = Rework::new(bundle);
         places.iter().for_each(|(step, place)| rework.drop_arg(*step, *place));
         if let Some(edit) = if steps.len() <= super::FEW_STEPS { rework.finish() } else { rework.spliced() } {
             hints
                 .push(edit)
                 .odds(odds)
+                .known_as(flag)
                 .cost(places.iter().map(|(step, _)| bundle.costs().steps[*step]).max().unwrap_or(0));
         }
     }
@@ -72,7 +74,7 @@ pub fn from_one(bundle: &Bundle, hints: &mut Hints) {
                     .push(edit)
                     .odds(if on_all { odds * 0.1 } else { odds })
                     .cost(bundle.costs().steps[index])
-                    .salt(index as u64);
+                    .known_as((&step.outputs, &arg.value));
             }
         }
     }

@@ -25,12 +25,21 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         if let [only] = hosts[..] {
             // Innermost first: a header that is itself moving cannot take in another at the same time.
             let takes_in = reach.targets[header.id].iter().flatten().any(|target| single(*target));
-            let hint = hints.push(inline(bundle, header, &hosts, only)).odds(odds * if takes_in { 0.5 } else { 1.0 });
+            let hint = hints
+                .push(inline(bundle, header, &hosts, only))
+                .known_as((&header.path, &only.path))
+                .odds(odds * if takes_in { 0.5 } else { 1.0 });
             takes_in.then(|| hint.alone());
         } else if hosts.len() <= 4 {
-            hints.push(inline(bundle, header, &hosts, hosts[0])).odds(odds).alone();
+            hints.push(inline(bundle, header, &hosts, hosts[0])).known_as(&header.path).odds(odds).alone();
             let headers = hosts.iter().filter(|host| !reach.includers[host.id].is_empty());
-            headers.for_each(|host| _ = hints.push(inline(bundle, header, &[host], host)).odds(odds * 0.4).alone());
+            headers.for_each(|host| {
+                _ = hints
+                    .push(inline(bundle, header, &[host], host))
+                    .known_as((&header.path, &host.path, true))
+                    .odds(odds * 0.4)
+                    .alone()
+            });
         }
     }
 }

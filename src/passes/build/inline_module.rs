@@ -18,7 +18,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let Some(mut edit) = move_code(bundle, from, into) else { continue };
         if let Some(commands) = remove_steps(bundle, &BTreeMap::from([(gone, Some(heir))])) {
             edit.extend(commands);
-            hints.push(edit).frees(from.blob.nonblank).alone();
+            hints.push(edit).frees(from.blob.nonblank).alone().known_as((&from.path, &into.path));
         }
     }
 }

@@ -26,7 +26,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         // The module that came first keeps its headers first.
         let at = if gone < heir { body.start } else { body.end };
         edit.replace(&map.path, at..at, [&lines[..], b"\n"].concat());
-        hints.push(edit).alone();
+        hints.push(edit).alone().known_as([gone, heir].map(|step| &bundle.build().steps[step].outputs));
     }
 }
 

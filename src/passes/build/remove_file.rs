@@ -22,6 +22,12 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let used_elsewhere = names.iter().filter(|name| bundle.occurrences(**name) > own_count(**name)).count();
         let odds = if used_elsewhere > 0 || !reach.targets[file.id].is_empty() { 0.1 } else { 2.0 };
         let frees = reach.held_by_file(bundle, file.id).min(file.blob.nonblank * 4);
-        hints.push(remove_file(bundle, file)).frees(frees).odds(odds).provides(names).salt(used_elsewhere as u64);
+        hints
+            .push(remove_file(bundle, file))
+            .frees(frees)
+            .odds(odds)
+            .provides(names)
+            .known_as(&file.path)
+            .salt(used_elsewhere as u64);
     }
 }

@@ -47,6 +47,6 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         } else {
             (if imported { 0.4 } else { 1.0 }, 60)
         };
-        hints.push(edit).odds(odds).frees(frees).alone();
+        hints.push(edit).odds(odds).frees(frees).alone().known_as((&steps[step].outputs, unneeded.contains_key(&step)));
     }
 }

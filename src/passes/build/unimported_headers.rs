@@ -13,6 +13,6 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let mut edit = forget_file(bundle, file);
         // The headers that include it are as unwanted as it is, but each hint must stand alone.
         edit.patches.retain(|(path, _)| *path != file.path || reach.includers[file.id].is_empty());
-        hints.push(edit).frees(reach.held_by_file(bundle, file.id));
+        hints.push(edit).frees(reach.held_by_file(bundle, file.id)).known_as(&file.path);
     }
 }

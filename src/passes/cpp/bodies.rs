@@ -14,13 +14,21 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             let in_focus = bundle.focus().is_in_focus(file.id, source.start(body));
             if decl.kind == DeclKind::Function {
+                let is_constant =
+                    source.top_level(decl.head()..start).any(|at| matches!(source.at(at), b"constexpr" | b"consteval"));
                 // Outside its class, a member cannot be declared again.
                 let hint = if decl.qualifier(source).is_some() {
                     hints.remove_tokens(file, decl.span())
                 } else {
                     hints.replace_tokens(file, start..decl.span().end, ";")
                 };
-                hint.provides(decl.name(source));
+                hint.provides(decl.name(source)).odds(if decl.deduces_result(source) {
+                    0.1
+                } else if is_constant {
+                    0.8
+                } else {
+                    1.0
+                });
             } else if decl.kind != DeclKind::Namespace && in_focus {
                 later.push((file, start..end, ""));
             }

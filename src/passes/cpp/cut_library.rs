@@ -78,13 +78,19 @@ fn is_class(bundle: &Bundle, source: &Source, name: usize) -> bool {
 /// Its arguments at any depth that owe nothing to the library, then what a trait may make of one.
 fn stand_ins(bundle: &Bundle, source: &Source, whole: Span, is_call: bool) -> Vec<Vec<u8>> {
     let lists = whole.clone().rev().filter(|at| source.closer(*at, b"<").or(source.closer(*at, b"(")).is_some());
-    let arguments = lists.flat_map(|open| source.items(open)).map(|item| source.text(item).to_vec());
+    // A macro's `(type, name)` most often declares something.
+    let unpacked = |item: Span| match source.closer(item.start, b"(").filter(|close| is_call && close + 1 == item.end) {
+        Some(_) => bstr::join(" ", source.items(item.start).into_iter().map(|part| source.text(part))),
+        None => source.text(item).to_vec(),
+    };
+    let lists = lists.filter(|open| !(source.at(*open) == b"(" && matches!(source.before(*open), b"," | b"(")));
+    let arguments = lists.flat_map(|open| source.items(open)).map(unpacked);
     let mut found: Vec<Vec<u8>> = Vec::new();
     for argument in arguments.filter(|text| library_names(bundle, text) == 0 && !text.is_empty()) {
         (!found.contains(&argument)).then(|| found.push(argument));
     }
     found.sort_by_key(|text| (text[0].is_ascii_digit(), text == b"int"));
-    found.truncate(3);
+    found.truncate(4);
     let pointer = found.first().filter(|_| !is_call).map(|first| [&first[..], b" *"].concat());
     let constant: &[&[u8]] = if is_call { &[b"0"] } else { &[b"int", b"1"] };
     found.into_iter().chain(pointer).chain(constant.iter().map(|text| text.to_vec())).collect()

@@ -93,7 +93,9 @@ fn is_module_line(source: &Source, decl: &Decl) -> bool {
 
 fn is_unreferenced(bundle: &Bundle, source: &Source, decl: &Decl) -> bool {
     match (decl.kind, decl.name_token()) {
-        (DeclKind::Namespace, _) => decl.body().is_some_and(|body| source.skip(body) == body + 2),
+        (DeclKind::Namespace, _) => {
+            source.at(decl.head()) != b"inline" && decl.body().is_some_and(|body| source.skip(body) == body + 2)
+        }
         (_, Some(name)) if source.at(name) == b"operator" => false,
         (DeclKind::Other | DeclKind::Directive, _) => true,
         _ => {

@@ -47,5 +47,5 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
     }
-    by_name.into_values().for_each(|rewriter| _ = hints.push(rewriter.finish()));
+    by_name.into_iter().for_each(|(name, rewriter)| _ = hints.push(rewriter.finish()).known_as(name));
 }

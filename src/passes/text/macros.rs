@@ -9,7 +9,7 @@ use crate::syntax::{Name, name_of};
 pub fn unused(bundle: &Bundle, hints: &mut Hints) {
     let (mut bodies, mut in_definitions, mut open): (FxHashMap<Name, Vec<Name>>, FxHashMap<Name, u32>, Vec<Name>) =
         Default::default();
-    let mut definitions = Vec::new();
+    let (mut definitions, mut prefixes) = (Vec::new(), FxHashMap::default());
     for file in bundle
         .files_of(crate::analysis::Class::Cpp)
         .filter(|file| bundle.reach().read[file.id] && !bundle.context.awaits_preprocessor)
@@ -22,6 +22,11 @@ pub fn unused(bundle: &Bundle, hints: &mut Hints) {
                 (b"undef", Some(name)) => definitions.push((name, file, directive)),
                 (b"define", Some(name)) => {
                     definitions.push((name, file, directive));
+                    let own =
+                        words_in(&file.text()[directive.operand.clone()]).next().map_or(&[][..], |(_, word)| word);
+                    for end in (3..own.len()).filter(|end| own[end - 1] == b'_') {
+                        prefixes.entry(name_of(&own[..end])).or_insert_with(Vec::new).push(name);
+                    }
                     bodies
                         .entry(name)
                         .or_default()
@@ -37,12 +42,24 @@ pub fn unused(bundle: &Bundle, hints: &mut Hints) {
             .filter(|(name, count)| bodies.contains_key(name) && bundle.occurrences(**name) > **count)
             .map(|(name, _)| *name),
     );
-    let mut used = FxHashSet::default();
-    while let Some(name) = open.pop() {
-        open.extend(used.insert(name).then(|| bodies.get(&name)).flatten().into_iter().flatten());
-    }
+    let reached = |mut open: Vec<Name>, pasting: bool| {
+        let mut used = FxHashSet::default();
+        while let Some(name) = open.pop() {
+            if used.insert(name) {
+                open.extend(bodies.get(&name).into_iter().chain(prefixes.get(&name).filter(|_| pasting)).flatten());
+            }
+        }
+        used
+    };
+    // A word that ends in `_` is probably pasted to another, and may yield any macro that starts with it.
+    let (used, maybe_used) = (reached(open.clone(), false), reached(open, true));
+    definitions.sort_by_key(|(name, ..)| maybe_used.contains(name));
     for (name, file, directive) in definitions.into_iter().filter(|(name, ..)| !used.contains(name)) {
-        hints.remove(file, directive.range.clone()).provides([name]);
+        hints.remove(file, directive.range.clone()).provides([name]).odds(if maybe_used.contains(&name) {
+            0.5
+        } else {
+            1.0
+        });
     }
 }
 

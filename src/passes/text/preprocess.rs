@@ -1,5 +1,7 @@
+use std::ops::Range;
+
 use bstr::ByteSlice;
-use include_graph::{Observed, path};
+use include_graph::Observed;
 
 use crate::analysis::{Bundle, File};
 use crate::hint::{Edit, rewrite};
@@ -14,19 +16,33 @@ const INERT_ATTRIBUTES: &str = "visibility type_visibility abi_tag exclude_from_
 
 /// Each hint stands alone, because the `#define`s stay until no file needs them.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    for file in
-        bundle.sources().filter(|file| !bundle.focus().is_outer(file.id, 0) && file.blob.scan().module.is_none())
+    // Outer code is left as it was written, unless it hides behind a library's macros.
+    let calls_macro = |file: &File| {
+        let (source, uses) = (file.source(), bundle.library().uses_in(file.id, 0..usize::MAX));
+        uses.iter()
+            .map(|(offset, _)| source.token_at(*offset))
+            .any(|at| source.at(at + 1) == b"(" && !source.at(at).iter().any(u8::is_ascii_lowercase))
+    };
+    for file in bundle
+        .sources()
+        .filter(|file| file.blob.scan().module.is_none() && (!bundle.focus().is_outer(file.id, 0) || calls_macro(file)))
     {
         let Some(observed) = bundle.context.preprocessed.of(file) else { continue };
         let mut edit = Edit::default();
-        match observed.expansion().map(|text| expanded(file, text)).filter(|text| text.len() < file.text().len() * 2) {
-            Some(text) if text.len() + 16 < file.text().len() || has_macro_uses(file, &text) => {
-                edit.replace(&file.path, 0..file.text().len(), text)
+        let guarded = include_guard(file.text(), file.blob.scan(), file.source()).is_some();
+        match observed
+            .expansion()
+            .filter(|_| guarded || !observed.is_sometimes_empty())
+            .map(|text| expanded(file, text))
+        {
+            Some(text) if text.len() < file.text().len() * 3 + 10_000 => {
+                (text.len() + 16 < file.text().len() || has_macro_uses(file, &text))
+                    .then(|| edit.replace(&file.path, 0..file.text().len(), text));
             }
-            Some(_) => {}
-            None => remove_dead_text(file, observed, &mut edit),
+            _ => remove_dead_text(file, observed, &mut edit),
         }
-        hints.push(edit).provides([name_of(path::file_name(&file.path))]);
+        // The slice can take most of a file once its macros are gone.
+        hints.push(edit).in_bulk().frees(file.blob.nonblank).provides([name_of(&file.path)]);
     }
 }
 
@@ -49,27 +65,38 @@ fn expanded(file: &File, output: &[u8]) -> Vec<u8> {
             .chain(unprinted.take(1))
             .map(|directive| text[directive.range.start..directive.operand.end].to_vec()),
     );
-    lines.push(without_inert_attributes(output).trim_end().to_vec());
+    lines.push(
+        rewrite(
+            output,
+            0..output.len(),
+            inert_attributes(output).into_iter().map(|range| (range, Vec::new())).collect(),
+        )
+        .trim_end()
+        .to_vec(),
+    );
     lines.extend(guard.map(|_| b"#endif".to_vec()));
     lines.into_iter().flat_map(|line| line.into_iter().chain([b'\n'])).collect()
 }
 
-fn without_inert_attributes(text: &[u8]) -> Vec<u8> {
-    if !text.contains_str("__attribute__") {
-        return text.to_vec();
-    }
-    let source = Source::parse(text.into());
-    let inert = |item: &std::ops::Range<usize>| {
-        INERT_ATTRIBUTES.split_whitespace().any(|name| source.at(item.start).trim_with(|c| c == '_') == name.as_bytes())
+/// Also those in macro definitions, or the files that stay as they are would disagree with the rest.
+fn inert_attributes(text: &[u8]) -> Vec<Range<usize>> {
+    const LONGEST: usize = 200;
+    let attribute = |start: usize| {
+        let source = Source::parse(text[start..text.len().min(start + LONGEST)].into());
+        let end = source.closer(1, b"(").filter(|_| source.closer(2, b"(").is_some())?;
+        let inert = |item: &Range<usize>| {
+            INERT_ATTRIBUTES
+                .split_whitespace()
+                .any(|name| source.at(item.start).trim_with(|c| c == '_') == name.as_bytes())
+        };
+        source.items(2).iter().all(inert).then(|| start..start + source.end(end))
     };
-    let attributes = (0..source.len())
-        .filter(|index| source.at(*index) == b"__attribute__" && source.closer(index + 2, b"(").is_some());
-    let dropped = attributes.filter(|index| source.items(index + 2).iter().all(inert));
-    rewrite(
-        text,
-        0..text.len(),
-        dropped.map(|index| (source.bytes(index..source.skip(index + 1)), Vec::new())).collect(),
-    )
+    let (mut found, mut known): (Vec<Range<usize>>, Vec<&[u8]>) = Default::default();
+    for start in text.find_iter("__attribute__") {
+        let again = known.iter().find(|same| text[start..].starts_with(same)).map(|same| start..start + same.len());
+        found.extend(again.or_else(|| attribute(start).inspect(|new| known.push(&text[new.clone()]))));
+    }
+    found
 }
 
 /// For a file that gives different text each time: only comments go, and what never gave any.
@@ -80,13 +107,20 @@ fn remove_dead_text(file: &File, observed: &Observed, edit: &mut Edit) {
         if let (true, [first, .., last]) = (branches().all(is_dead), &conditional.directives[..]) {
             cut(edit, file, first.range.start..last.range.end);
         } else {
-            let bodies = branches()
-                .filter(|branch| is_dead(branch))
-                .map(|branch| branch[0].range.end..branch[1].range.start.saturating_sub(1));
-            bodies
-                .filter(|body| body.len() > 1 && file.text()[body.end] == b'\n')
-                .for_each(|body| edit.remove(&file.path, body));
+            for branch in branches().filter(|branch| is_dead(branch)) {
+                let between = &file.text()[branch[0].range.end..branch[1].range.start];
+                let lines =
+                    between.find_byte(b'\n').zip(between.rfind_byte(b'\n')).filter(|(first, last)| first < last);
+                lines.into_iter().for_each(|(first, last)| {
+                    edit.remove(&file.path, branch[0].range.end + first + 1..branch[0].range.end + last + 1)
+                });
+            }
         }
     }
-    file.source().comments.iter().for_each(|comment| edit.remove(&file.path, comment.clone()));
+    file.source()
+        .comments
+        .iter()
+        .cloned()
+        .chain(inert_attributes(file.text()))
+        .for_each(|range| edit.remove(&file.path, range));
 }

@@ -34,6 +34,7 @@ pub struct Closure {
     pub(super) index: Arc<Index>,
     kept: FxHashMap<DeclId, Keep>,
     given_up: FxHashSet<DeclId>,
+    insisted: FxHashSet<DeclId>,
     queue: Vec<DeclId>,
     wanted: FxHashSet<(Name, Scope)>,
     wanted_members: FxHashSet<Name>,
@@ -47,10 +48,21 @@ pub struct Closure {
 
 impl Closure {
     pub fn new(bundle: &Bundle) -> Closure {
-        let (kept, given_up, queue, wanted, wanted_members, live_classes, waiting) = Default::default();
+        let (kept, given_up, insisted, queue, wanted, wanted_members, live_classes, waiting) = Default::default();
         let index = Arc::new(Index::new(bundle));
-        let mut closure =
-            Closure { index, kept, given_up, queue, wanted, wanted_members, live_classes, waiting, progress: 0, level: 0 };
+        let mut closure = Closure {
+            index,
+            kept,
+            given_up,
+            insisted,
+            queue,
+            wanted,
+            wanted_members,
+            live_classes,
+            waiting,
+            progress: 0,
+            level: 0,
+        };
         for file in bundle.sources() {
             bundle.focus().outer_from[file.id].into_iter().for_each(|from| closure.keep_from(bundle, file.id, from));
         }
@@ -98,12 +110,20 @@ impl Closure {
         inside.for_each(|(index, _)| self.keep((file, index), Keep::Whole));
     }
 
-    /// Takes a function's body out for good.
+    /// Takes a function's body out, unless it has proved necessary.
     pub(super) fn give_up_body(&mut self, bundle: &Bundle, id: DeclId) {
         let (source, decl) = decl_of(bundle, id);
-        let most = if decl.qualifier(source).is_some() { Keep::No } else { Keep::Head };
-        self.progress += usize::from(self.given_up.insert(id));
-        self.kept.insert(id, most);
+        if !decl.deduces_result(source) && !self.insisted.contains(&id) && self.given_up.insert(id) {
+            self.kept.insert(id, if decl.qualifier(source).is_some() { Keep::No } else { Keep::Head });
+            self.progress += 1;
+        }
+    }
+
+    /// Keeps a body that the compiler has asked for.
+    pub(super) fn insist_on_body(&mut self, id: DeclId) {
+        self.given_up.remove(&id);
+        self.insisted.insert(id);
+        self.keep(id, Keep::Whole);
     }
 
     pub(super) fn keep(&mut self, id: DeclId, how: Keep) {
@@ -117,14 +137,8 @@ impl Closure {
     /// Keeps a declaration with as much of it as this level wants.
     pub(super) fn admit(&mut self, bundle: &Bundle, id: DeclId) {
         let (source, decl) = decl_of(bundle, id);
-        let head = || source.top_level(decl.head()..decl.parameters().unwrap_or(0));
-        let deduces = || {
-            let automatic = head()
-                .any(|at| source.at(at) == b"auto" || (source.at(at) == b"decltype" && source.at(at + 2) == b"auto"));
-            automatic && source.find(decl.parameters().unwrap_or(0)..decl.body().unwrap_or(0), b"->").is_none()
-        };
         let whole = match decl.kind {
-            DeclKind::Function => self.has_bodies() || deduces(),
+            DeclKind::Function => self.has_bodies() || decl.deduces_result(source),
             DeclKind::Class => decl.name_token().is_none(),
             _ => true,
         };
@@ -160,12 +174,15 @@ impl Closure {
     }
 
     pub(super) fn want(&mut self, bundle: &Bundle, name: Name, scope: Scope) {
-        let (index, mut names) = (self.index.clone(), vec![name]);
-        while let Some(name) = names.pop() {
+        let (index, mut names) = (self.index.clone(), vec![(name, scope)]);
+        while let Some((name, scope)) = names.pop() {
             if !self.wanted.insert((name, scope)) {
                 continue;
             }
-            names.extend(index.macros.get(&name).into_iter().flatten());
+            for inner in index.macros.get(&name).into_iter().flatten() {
+                names.push((*inner, Scope::Anywhere));
+                self.want_member(bundle, *inner);
+            }
             let all = index.globals.get(&name).map_or(&[][..], Vec::as_slice);
             let visible = |(file, place): &DeclId| {
                 let mut around = namespaces_around(bundle.file(*file).source(), *place);
@@ -229,7 +246,7 @@ impl Closure {
             if self.kept(id) == Keep::Whole || member.kind == DeclKind::Label {
                 self.admit(bundle, (id.0, place));
             } else if member.names(source).iter().any(|name| self.wanted_members.contains(name))
-                || (self.has_bodies() && is_used_unnamed(source, class, member))
+                || ((self.has_bodies() || is_small(class)) && is_used_unnamed(source, class, member))
             {
                 self.offer(bundle, (id.0, place));
             }
@@ -246,7 +263,7 @@ impl Closure {
             if !source.is_name(at) {
                 let in_body = decl.body().is_some_and(|body| at > body)
                     && source.kind(at) == Some(include_graph::TokenKind::Punctuation);
-                if in_body && self.has_bodies() {
+                if in_body && (self.has_bodies() || matches!(source.at(at), b"(" | b"[")) {
                     for operator in operators_for(source.at(at)) {
                         self.want(bundle, operator, here);
                         self.want_member(bundle, operator);
@@ -319,6 +336,10 @@ impl Closure {
                 let needed = match (decl.kind, source.at(decl.head())) {
                     (DeclKind::Directive, b"using") => in_use.contains(&source.name(decl.span().end.wrapping_sub(2))),
                     (DeclKind::Directive, _) => true,
+                    // A macro on its own may open or close a namespace.
+                    (DeclKind::Other, _) => {
+                        decl.span().len() == 1 && source.is_name(decl.head()) && decl.parent().is_none()
+                    }
                     // Only the first block need say `inline`, and a directive needs one before it.
                     (DeclKind::Namespace, _) => decl.name(source).is_some_and(|name| {
                         in_use.contains(&name)
@@ -375,4 +396,9 @@ pub(super) fn operators_for(symbol: &[u8]) -> impl Iterator<Item = Name> {
         _ => None,
     };
     [symbol].into_iter().chain(rewritten).map(|symbol| name_of(&[b"operator", symbol].concat()))
+}
+
+/// Such a class costs little to keep usable, and each missing part of it would cost a test.
+fn is_small(class: &Decl) -> bool {
+    class.span().len() < 200
 }

@@ -23,7 +23,7 @@ const MOST_TESTS: u32 = 600;
 const FEW_MACROS: usize = 300;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let (library, costs) = (bundle.library(), bundle.costs());
+    let library = bundle.library();
     if library.bytes < SMALLEST_LIBRARY || bundle.context.awaits_preprocessor {
         return;
     }
@@ -40,9 +40,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         .push(Edit::default())
         .repair(slicer)
         .frees(library.bytes)
-        .cost(costs.least + commands * 600_000)
-        .odds(if plain { 1.0 } else { 0.02 })
-        .salt(plain.into());
+        .cost(commands * 400_000)
+        .odds(if plain { 1.0 } else { 0.1 })
+        .salt(u64::from(plain) + 2 * u64::from((library.bytes / library.share.max(1)).ilog2()));
 }
 
 struct Slicer {
@@ -76,7 +76,7 @@ fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
             }
             match closure.kept((file.id, index)) {
                 Keep::No
-                    if matches!(decl.kind, DeclKind::Namespace | DeclKind::Directive)
+                    if matches!(decl.kind, DeclKind::Namespace | DeclKind::Directive | DeclKind::Other)
                         && namespaces.contains(&(file.id, index)) => {}
                 Keep::No => {
                     let start = dead.pop_if(|last| last.end == span.start).map_or(span.start, |last| last.start);

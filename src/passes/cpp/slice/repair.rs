@@ -16,7 +16,7 @@ enum Remedy {
     Names,
     /// Those that its notes name.
     Notes,
-    /// The overloads of both that were held back, and their bodies.
+    /// The overloads of both that were held back.
     Overloads,
     /// None: the library function in which it arises loses its body.
     Retreat,
@@ -30,7 +30,9 @@ impl Closure {
     /// Applies the first remedy that changes anything, as later errors often follow from earlier ones.
     pub fn repair(&mut self, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
         let before = self.progress;
-        for remedy in [Remedy::Names, Remedy::Notes, Remedy::Overloads, Remedy::Retreat, Remedy::Classes, Remedy::Surroundings] {
+        for remedy in
+            [Remedy::Names, Remedy::Notes, Remedy::Overloads, Remedy::Retreat, Remedy::Classes, Remedy::Surroundings]
+        {
             for error in errors {
                 self.apply(remedy, base, tried, error);
                 self.settle(base);
@@ -67,12 +69,17 @@ impl Closure {
             Remedy::Overloads => {
                 for name in [error].into_iter().chain(notes()).flat_map(|line| subjects(tried, line)) {
                     self.declarations(base, name).into_iter().for_each(|id| self.admit(base, id));
-                    self.restore_bodies(base, name);
                 }
             }
             Remedy::Retreat => {
-                let around = [error].into_iter().chain(&error.notes).filter(|line| std::ptr::eq(*line, error) || line.message.starts_with(b"in instantiation"));
-                around.filter_map(|line| library_function_at(base, tried, line)).take(1).for_each(|id| self.give_up_body(base, id));
+                let around = [error]
+                    .into_iter()
+                    .chain(&error.notes)
+                    .filter(|line| std::ptr::eq(*line, error) || line.message.starts_with(b"in instantiation"));
+                around
+                    .filter_map(|line| library_function_at(base, tried, line))
+                    .take(1)
+                    .for_each(|id| self.give_up_body(base, id));
             }
             Remedy::Classes => {
                 let quoted = [error].into_iter().chain(&error.notes).flat_map(Diagnostic::quoted);
@@ -117,8 +124,10 @@ impl Closure {
     }
 
     fn restore_friends(&mut self, base: &Bundle, class: Name) {
-        let outside = self.index.outside.iter().filter(|((_, name), _)| *name == class).flat_map(|(_, definitions)| definitions);
-        let mut classes: Vec<_> = outside.copied().chain(self.declarations(base, class)).filter(|id| self.kept(*id) != Keep::No).collect();
+        let outside =
+            self.index.outside.iter().filter(|((_, name), _)| *name == class).flat_map(|(_, definitions)| definitions);
+        let mut classes: Vec<_> =
+            outside.copied().chain(self.declarations(base, class)).filter(|id| self.kept(*id) != Keep::No).collect();
         classes.sort_unstable();
         for (file, class) in classes {
             let source = base.file(file).source();
@@ -130,7 +139,7 @@ impl Closure {
     fn restore_bodies(&mut self, base: &Bundle, name: Name) {
         for id in self.declarations(base, name) {
             if self.kept(id) == Keep::Head && decl_of(base, id).1.kind == DeclKind::Function {
-                self.keep(id, Keep::Whole);
+                self.insist_on_body(id);
             }
         }
     }
@@ -156,8 +165,13 @@ fn subjects(tried: &Bundle, line: &Diagnostic) -> Vec<Name> {
             .collect();
         words_in(&outside).map(|(_, word)| word).filter(|word| !is_keyword(word)).last().map(name_of)
     };
-    let converts = ["conver", "initializ", "constructor", "cast", "operands"].iter().any(|word| line.message.contains_str(word));
-    let mut names: Vec<_> = line.quoted().take(if converts { 4 } else { 1 }).filter_map(last_name).collect();
+    let converts =
+        ["conver", "initializ", "constructor", "cast", "operands"].iter().any(|word| line.message.contains_str(word));
+    let mut names: Vec<_> = line
+        .quoted()
+        .take(if converts || line.message.contains_str("missing") { 4 } else { 1 })
+        .filter_map(last_name)
+        .collect();
     names.extend(converts.then(|| name_of(b"operator")));
     if let Some((file, offset)) = line.locate(tried) {
         let source = tried.file(file).source();
@@ -182,7 +196,10 @@ fn library_function_at(base: &Bundle, tried: &Bundle, line: &Diagnostic) -> Opti
     let (file, offset) = line.locate(tried)?;
     let (source, original) = (tried.file(file).source(), base.file(base.id_of(&tried.file(file).path)?));
     let function = &source.decls[source.decl_at(source.token_at(offset))?];
-    function.colon().or(function.body()).filter(|body| function.kind == DeclKind::Function && source.start(*body) <= offset)?;
+    function
+        .colon()
+        .or(function.body())
+        .filter(|body| function.kind == DeclKind::Function && source.start(*body) <= offset)?;
     let (text, there) = (source.text(function.span()), original.source());
     let place = there.decls.iter().position(|decl| there.text(decl.span()) == text)?;
     (!base.focus().is_outer(original.id, there.start(there.decls[place].head()))).then_some((original.id, place))
