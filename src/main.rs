@@ -1,8 +1,13 @@
 //! modshrink reduces compiler bugs that need C++ modules. `docs/architecture.md` is the map.
 
 mod analysis;
+mod bisect;
 mod cli;
+mod determinism;
+mod export;
+mod failure;
 mod hint;
+mod import;
 mod oracle;
 mod passes;
 mod platform;
@@ -12,6 +17,7 @@ mod run;
 mod search;
 mod store;
 mod syntax;
+mod views;
 mod workspace;
 
 use std::ffi::OsString;

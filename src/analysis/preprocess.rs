@@ -106,8 +106,8 @@ fn observe(
     words.extend(PREPROCESS_FLAGS.map(OsString::from));
     words.extend([source.into(), "-o".into(), output.clone().into()]);
     let env = vec![("TMPDIR".into(), stem.parent()?.into())];
-    let (exit, _) =
-        run_process(&Invocation { words, env, dir: step.dir.to_vec() }, top, Limits::time(LONGEST_RUN), cancel).ok()?;
+    let invocation = Invocation { words, env, dir: step.dir.to_vec(), ..Invocation::default() };
+    let (exit, _) = run_process(&invocation, top, Limits::time(LONGEST_RUN), cancel).ok()?;
     let text = std::fs::read(&output).ok().filter(|_| exit == Exit::SUCCESS)?;
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {

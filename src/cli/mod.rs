@@ -1,5 +1,12 @@
 //! The command line: raw arguments become a resolved configuration here.
 
+mod bisect;
+mod determinism;
+mod export;
+mod farm;
+mod graph;
+mod import;
+mod manual;
 mod options;
 mod reduce;
 
@@ -7,7 +14,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::run::Interrupted;
 
@@ -16,23 +23,59 @@ const INTERRUPTED: u8 = 130;
 
 /// Reduces a compiler bug that needs C++ modules to a few readable lines.
 #[derive(Parser)]
-#[command(name = "modshrink", version, max_term_width = 110, after_help = EXAMPLES, args_conflicts_with_subcommands = true)]
-#[command(override_usage = "modshrink [OPTIONS] TEST INPUT...\n       modshrink [OPTIONS] -c COMMANDS INPUT...")]
+#[command(name = "modshrink", version, max_term_width = 110, after_help = EXAMPLES)]
+#[command(args_conflicts_with_subcommands = true, disable_help_subcommand = true, override_usage = USAGE)]
 struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
     #[command(flatten)]
     reduce: reduce::Arguments,
 }
 
+#[derive(Subcommand)]
+enum Command {
+    /// Make a self-contained bundle from a failing build
+    Import(import::Arguments),
+    /// Write a bundle as a regression test, a lit test, an issue or an archive
+    Export(export::Arguments),
+    /// Print a bundle's modules, files and includes
+    Graph(graph::Arguments),
+    /// Find the fewest lines of a list with which a command still fails
+    Bisect(bisect::Arguments),
+    /// Find the command whose output differs from build to build
+    Determinism(determinism::Arguments),
+    /// Print the man page, or completions for a shell
+    Manual(manual::Arguments),
+}
+
+const USAGE: &str = "\
+modshrink [OPTIONS] DIR
+       modshrink [OPTIONS] TEST INPUT...
+       modshrink [OPTIONS] -c COMMANDS INPUT...
+       modshrink COMMAND ...";
+
 const EXAMPLES: &str = "\
 Examples:
-  modshrink ./test.sh repro
+  modshrink import build -o repro                 Make a bundle from a failing Ninja build
+  modshrink repro                                 Reduce it, keeping the failure that make shows
+  modshrink export repro --format lit -o bug.cpp  Turn the result into a regression test
+  modshrink ./test.sh repro                       Reduce with a script of your own
   modshrink -c 'clang++ -c bug.ii 2>&1 | grep -q Assertion' bug.ii
 
 Exit status: 0 done or limit reached, 1 failed, 2 wrong usage, 130 interrupted.";
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
     let cli = Cli::parse_from(words);
-    match reduce::run(cli.reduce) {
+    let status = match cli.command {
+        None => reduce::run(cli.reduce),
+        Some(Command::Import(arguments)) => import::run(arguments),
+        Some(Command::Export(arguments)) => export::run(arguments),
+        Some(Command::Graph(arguments)) => graph::run(arguments),
+        Some(Command::Bisect(arguments)) => bisect::run(arguments),
+        Some(Command::Determinism(arguments)) => determinism::run(arguments),
+        Some(Command::Manual(arguments)) => manual::run(arguments),
+    };
+    match status {
         Ok(status) => ExitCode::from(status),
         Err(error) if error.is::<Interrupted>() => ExitCode::from(INTERRUPTED),
         Err(error) => {

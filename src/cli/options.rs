@@ -52,6 +52,7 @@ impl TestOptions {
             cache_bytes: self.cache_size,
             keep_scratch: self.save_temps,
             incremental_sandboxes: true,
+            farm: None,
         }
     }
 

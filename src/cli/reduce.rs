@@ -1,6 +1,7 @@
 //! `modshrink TEST INPUT...`
 
 use std::ffi::OsString;
+use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use globset::{Glob, GlobSet};
 
+use super::farm::FarmOptions;
 use super::options::{TestOptions, all_cores, seconds};
 use super::{INTERRUPTED, print, wrong_usage};
 use crate::oracle::Script;
@@ -92,9 +94,14 @@ pub struct Shrinking {
     /// Keep neither INPUT.orig nor INPUT.modshrink
     #[arg(long)]
     tidy: bool,
+    /// Write a page with the size curve, the module graph and the result
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     /// Ignore the s and d keys
     #[arg(long)]
     skip_key_off: bool,
+    #[command(flatten)]
+    farm: FarmOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
@@ -141,10 +148,12 @@ impl Shrinking {
     pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
         let mut resources = tests.resources(all_cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
+        resources.farm = self.farm.connect()?;
         let mut progress = tests.progress(resources.workers, self.print_diff)?;
         let create =
             |path: &PathBuf| std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let stats = self.stats.as_ref().map(create).transpose()?;
+        let report = self.report.as_ref().map(create).transpose()?;
         let config = Config {
             passes: self.passes(),
             search: Settings {
@@ -173,6 +182,7 @@ impl Shrinking {
             resources,
         };
         let outcome = run::reduce(&config, &mut progress);
+        progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic());
         let figures = progress.stats.finish(config.passes.iter().map(|pass| pass.name));
         stats
             .map(|file| serde_json::to_writer(std::io::BufWriter::new(file), figures))
@@ -180,6 +190,9 @@ impl Shrinking {
             .context("cannot write the statistics")?;
         let outcome = outcome?;
         print(summary(&outcome, figures, !self.no_rename));
+        if let Some(mut file) = report {
+            file.write_all(crate::views::report(&outcome, figures)?.as_bytes()).context("cannot write the report")?;
+        }
         Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
     }
 }

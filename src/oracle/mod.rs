@@ -7,6 +7,7 @@ mod cache;
 mod local;
 mod pool;
 mod process;
+mod remote;
 mod sandbox;
 mod scratch;
 mod script;
@@ -25,6 +26,7 @@ use crate::workspace::Snapshot;
 pub use local::{Local, LocalSettings};
 pub use pool::Pool;
 pub use process::{Cancel, Limits, run as run_process};
+pub use remote::{Farm, Traffic};
 pub use scratch::Scratch;
 pub use script::Script;
 
@@ -128,6 +130,19 @@ pub struct Invocation {
     pub env: Vec<(OsString, OsString)>,
     /// From the top of the tree.
     pub dir: Vec<u8>,
+    pub program: Program,
+}
+
+/// What the first word of an invocation is, for a site on another machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Program {
+    /// It is installed wherever tests run.
+    #[default]
+    Installed,
+    /// A file on this machine.
+    Script,
+    /// Plain `make` on the tree's Makefile. A site may run the commands itself, and print what make would.
+    Make,
 }
 
 pub trait Test: Send + Sync {
@@ -149,7 +164,12 @@ pub struct Session<'a> {
 
 impl Session<'_> {
     pub fn run(&mut self, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
-        let finished = Arc::new(self.site.run(self.job, invocation, self.cancel)?);
+        self.run_as(self.job, invocation)
+    }
+
+    /// The same on another tree, or within other limits.
+    pub fn run_as(&mut self, job: &Job, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
+        let finished = Arc::new(self.site.run(job, invocation, self.cancel)?);
         self.runs.push(finished.clone());
         Ok(finished)
     }

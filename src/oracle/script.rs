@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::{Exit, Invocation, Session, Stop, Test, Verdict};
+use super::{Exit, Invocation, Program, Session, Stop, Test, Verdict};
 use crate::platform;
 use crate::workspace::{Digest, digest};
 
@@ -21,7 +21,7 @@ impl Script {
     pub fn commands(shell: OsString, commands: OsString, dir: Vec<u8>) -> Script {
         let fingerprint = digest(&[platform::bytes(&shell), platform::bytes(&commands)].join(&0));
         Script {
-            invocation: Invocation { words: vec![shell, "-c".into(), commands], env: Vec::new(), dir },
+            invocation: Invocation { words: vec![shell, "-c".into(), commands], dir, ..Invocation::default() },
             fingerprint,
         }
     }
@@ -51,7 +51,10 @@ impl Script {
             bail!("the test {name} is not executable; run: chmod +x {name}");
         }
         let words = vec![std::path::absolute(path)?.into()];
-        Ok(Script { invocation: Invocation { words, env: Vec::new(), dir }, fingerprint: digest(&text) })
+        Ok(Script {
+            invocation: Invocation { words, env: Vec::new(), dir, program: Program::Script },
+            fingerprint: digest(&text),
+        })
     }
 
     /// The command as one would type it.
@@ -66,8 +69,15 @@ impl Script {
     }
 }
 
+/// A program alone is a test too: it is interesting if it exits 0.
+impl Test for Invocation {
+    fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
+        Ok(if session.run(self)?.exit == Exit::SUCCESS { Verdict::Interesting } else { Verdict::Boring })
+    }
+}
+
 impl Test for Script {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
-        Ok(if session.run(&self.invocation)?.exit == Exit::SUCCESS { Verdict::Interesting } else { Verdict::Boring })
+        self.invocation.judge(session)
     }
 }

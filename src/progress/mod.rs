@@ -10,7 +10,7 @@ use std::time::Duration;
 use crate::analysis::Bundle;
 use crate::oracle::Report;
 pub use display::{Display, Verbosity};
-pub use stats::Stats;
+pub use stats::{Figures, Stats};
 pub use summary::summary;
 
 pub enum Event<'a> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Event;
 use crate::analysis::Bundle;
-use crate::oracle::Verdict;
+use crate::oracle::{Traffic, Verdict};
 use crate::platform;
 
 const FORMAT_VERSION: u32 = 1;
@@ -46,6 +46,8 @@ pub struct Figures {
     pub files: u64,
     pub modules: usize,
     pub passes: BTreeMap<&'static str, PassStats>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remote: Option<Traffic>,
     /// Seconds and bytes.
     pub curve: Vec<(f64, u64)>,
 }

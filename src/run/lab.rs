@@ -71,7 +71,10 @@ impl<'a> Lab<'a> {
         }
         let settings =
             LocalSettings { cache_bytes: resources.cache_bytes, shell, incremental: resources.incremental_sandboxes };
-        let sites = Local::sites(scratch.path(), resources.workers, settings)?;
+        let sites = match &resources.farm {
+            Some(farm) => farm.sites(resources.workers),
+            None => Local::sites(scratch.path(), resources.workers, settings)?,
+        };
         let pool = Pool::new(sites, move |ticket, report| drop(reports.send(Message::Done(ticket, report))));
         let (resources, postponed) = (resources.clone(), VecDeque::new());
         Ok(Lab {

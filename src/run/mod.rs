@@ -2,10 +2,11 @@
 
 mod confirm;
 mod coordinator;
+pub mod farm_check;
 mod lab;
 mod layout;
 mod publisher;
-mod reliability;
+pub mod reliability;
 mod start;
 
 use std::path::PathBuf;
@@ -16,13 +17,13 @@ use anyhow::Result;
 use globset::GlobSet;
 
 use crate::analysis::Bundle;
-use crate::oracle::Test;
+use crate::oracle::{Farm, Test};
 use crate::passes::Pass;
 use crate::progress::Progress;
 use crate::reduction::Techniques;
 use crate::search::Settings;
 use crate::workspace::{Digest, Snapshot};
-pub use lab::{Interrupted, Lab};
+pub use lab::{Interrupted, Lab, Message};
 pub use layout::Layout;
 
 /// How tests are run, for any command.
@@ -35,6 +36,8 @@ pub struct Resources {
     pub cache_bytes: u64,
     pub keep_scratch: bool,
     pub incremental_sandboxes: bool,
+    /// Where tests run, if not on this machine.
+    pub farm: Option<Arc<Farm>>,
 }
 
 /// The test of a reduction.

@@ -80,7 +80,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
             warm.files().par_iter().filter(|file| file.class == Class::Cpp).for_each(|file| _ = file.blob.scan())
         });
     }
-    let (first, reliability) = first_test(config, &mut lab, &bundle.snapshot, &mut reuse)?;
+    let (first, reliability) = first_test(config, &mut lab, &bundle, &mut reuse)?;
     lab.test_time = Some(first.elapsed / first.attempts);
     check_surroundings(config, &first, reuse, &bundle, &mut lab)?;
     if !config.allow_empty
@@ -155,8 +155,8 @@ fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle>
 }
 
 /// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
-fn first_test(config: &Config, lab: &mut Lab, tree: &Snapshot, reuse: &mut Reuse) -> Result<(Report, Reliability)> {
-    let test = &config.criterion.test;
+fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse) -> Result<(Report, Reliability)> {
+    let (test, tree) = (&config.criterion.test, &bundle.snapshot);
     let first = lab.run(lab.job(tree, test, *reuse))?;
     let mut reliability = Reliability::default();
     if first.verdict == Verdict::Interesting {
@@ -176,7 +176,11 @@ fn first_test(config: &Config, lab: &mut Lab, tree: &Snapshot, reuse: &mut Reuse
         } else {
             None
         };
-        reliability = studied.ok_or_else(|| anyhow::anyhow!(not_interesting(config, &plain)))?;
+        let Some(studied) = studied else {
+            let on_farm = config.resources.farm.is_some().then(|| super::farm_check::explain(lab, bundle, Some(test)));
+            bail!("{}{}", on_farm.transpose()?.unwrap_or_default(), not_interesting(config, &plain));
+        };
+        reliability = studied;
     }
     for fallback in [Reuse::Shared, Reuse::PerWorker, Reuse::Watched, Reuse::Untouched]
         .into_iter()

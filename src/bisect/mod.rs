@@ -1,0 +1,1 @@
+//! Finding the culprits in a list.

@@ -1,0 +1,1 @@
+//! Finding the command whose output differs from build to build.

@@ -1,0 +1,1 @@
+//! A bundle in the forms in which it is reported.

@@ -1,0 +1,1 @@
+//! How a build fails, and the built-in test that holds on to that.

@@ -1,0 +1,1 @@
+//! From a failing build to a self-contained bundle.
