@@ -1,6 +1,7 @@
 //! The command line: raw arguments become a resolved configuration here.
 
 mod bisect;
+mod built_in;
 mod determinism;
 mod export;
 mod farm;

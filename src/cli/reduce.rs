@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use globset::{Glob, GlobSet};
 
+use super::built_in::BuiltInOptions;
 use super::farm::FarmOptions;
 use super::options::{TestOptions, all_cores, seconds};
 use super::{INTERRUPTED, print, wrong_usage};
@@ -37,8 +38,8 @@ const TECHNIQUES: [&str; 11] = [
 
 #[derive(Args)]
 pub struct Arguments {
-    /// The test, then the files or folders to reduce. The test exits 0 while they are interesting
-    #[arg(value_name = "TEST INPUT")]
+    /// A folder with a Makefile. Or a test that exits 0 while they are interesting, then files and folders
+    #[arg(value_name = "DIR | TEST INPUT")]
     paths: Vec<PathBuf>,
     /// Use these shell commands as the test
     #[arg(short, long, value_name = "COMMANDS")]
@@ -46,6 +47,8 @@ pub struct Arguments {
     /// The shell for -c
     #[arg(long, default_value = "bash", value_name = "PROGRAM")]
     shell: OsString,
+    #[command(flatten)]
+    built_in: BuiltInOptions,
     #[command(flatten)]
     shrinking: Shrinking,
     #[command(flatten)]
@@ -105,7 +108,7 @@ pub struct Shrinking {
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { paths, commands, shell, shrinking, tests } = arguments;
+    let Arguments { paths, commands, shell, built_in, shrinking, tests } = arguments;
     if shrinking.list_passes {
         print(PASSES.iter().map(|pass| format!("{:<21}{}\n", pass.name, pass.summary)).collect::<String>());
         return Ok(0);
@@ -113,15 +116,27 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let (file, inputs) = match (&commands, &paths[..]) {
         (Some(_), [_, ..]) => (None, &paths[..]),
         (None, [test, _, ..]) => (Some(test.clone()), &paths[1..]),
-        _ => wrong_usage("name a test and at least one input"),
+        (None, [folder]) if !folder.is_file() => {
+            let layout = Layout::new(&paths, shrinking.output.as_deref())?;
+            return shrinking.reduce(layout, built_in.criterion(folder, !shrinking.no_rename)?, &tests);
+        }
+        _ => wrong_usage("name a folder with a Makefile, or a test and at least one input"),
     };
+    if built_in.any() {
+        wrong_usage("--signature, --good-compiler and --hang shape the built-in test; drop them, or your own test");
+    }
     let layout = Layout::new(inputs, shrinking.output.as_deref())?;
     let script = match &file {
         Some(file) => Script::file(file, layout.test_dir.clone())?,
         None => Script::commands(shell, commands.unwrap_or_default(), layout.test_dir.clone()),
     };
-    let criterion =
-        Criterion { fingerprint: script.fingerprint, command: script.command_line(), file, test: Arc::new(script) };
+    let criterion = Criterion {
+        fingerprint: script.fingerprint,
+        command: script.command_line(),
+        file,
+        test: Arc::new(script),
+        built_in: None,
+    };
     shrinking.reduce(layout, criterion, &tests)
 }
 

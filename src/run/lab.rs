@@ -55,6 +55,8 @@ pub struct Lab<'a> {
     tickets: u64,
     /// How long the slowest kind of test takes at present.
     pub test_time: Option<Duration>,
+    /// The longest single run that was waited for.
+    pub slowest: Duration,
     keys: Option<SingleKeys>,
 }
 
@@ -88,6 +90,7 @@ impl<'a> Lab<'a> {
             in_flight: 0,
             tickets: OWN_TICKETS,
             test_time: None,
+            slowest: Duration::ZERO,
             keys: None,
         })
     }
@@ -183,6 +186,7 @@ impl<'a> Lab<'a> {
                     if let Verdict::Fault(cause) = &report.verdict {
                         bail!("{cause}");
                     }
+                    self.slowest = self.slowest.max(report.elapsed / report.attempts);
                     reports.insert(ticket, report);
                 }
                 other => self.postponed.extend(other),

@@ -5,6 +5,7 @@ mod coordinator;
 pub mod farm_check;
 mod lab;
 mod layout;
+mod learn;
 mod publisher;
 pub mod reliability;
 mod start;
@@ -17,6 +18,7 @@ use anyhow::Result;
 use globset::GlobSet;
 
 use crate::analysis::Bundle;
+use crate::failure::BuiltIn;
 use crate::oracle::{Farm, Test};
 use crate::passes::Pass;
 use crate::progress::Progress;
@@ -49,6 +51,8 @@ pub struct Criterion {
     pub command: String,
     /// The test's own file, which must stay as it is if it lies among the inputs.
     pub file: Option<PathBuf>,
+    /// The same test, if it is the built-in one, which has yet to learn the failure.
+    pub built_in: Option<Arc<BuiltIn>>,
 }
 
 pub struct Config {

@@ -9,11 +9,13 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::coordinator::{Background, Coordinator, Start};
+use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::reliability::{Rate, Reliability};
 use super::{Config, Lab, emptied};
 use crate::analysis::diagnostics::errors_of;
 use crate::analysis::{Bundle, Class, Context, Protection};
+use crate::failure::Expectation;
 use crate::hint::Edit;
 use crate::oracle::{Exit, Report, Reuse, Verdict};
 use crate::platform::{self, Stamp};
@@ -22,6 +24,8 @@ use crate::search::Memory;
 use crate::store::{Store, state_folder};
 use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 
+/// The record of what the built-in test holds on to.
+const EXPECTATION: &str = "signature";
 /// How long a failing first test is repeated, in case the bug is flaky.
 const PATIENCE: Duration = Duration::from_secs(6);
 
@@ -53,7 +57,8 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
 
 fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
     let (layout, test) = (&config.layout, &config.criterion.test);
-    let saved: Option<SavedRun> = store.read(SAVED_RUN)?;
+    let mut saved: Option<SavedRun> = store.read(SAVED_RUN)?;
+    let expected: Option<(Digest, Expectation)> = store.read(EXPECTATION)?;
     store.notes.drain(..).for_each(|note| progress.note(note));
     let mut loaded = disk::load(&layout.inputs)?;
     let origin = loaded.digest();
@@ -80,10 +85,18 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
             warm.files().par_iter().filter(|file| file.class == Class::Cpp).for_each(|file| _ = file.blob.scan())
         });
     }
+    if let Some(built_in) = &config.criterion.built_in {
+        let old = expected.filter(|(options, _)| *options == config.criterion.fingerprint).map(|(_, old)| old);
+        let new = learn(built_in, old.clone(), &bundle, reuse, &mut lab)?;
+        saved = saved.filter(|_| old.as_ref() == Some(&new));
+        store.write(EXPECTATION, &(config.criterion.fingerprint, &new))?;
+        built_in.expectation.get_or_init(|| new);
+    }
     let (first, reliability) = first_test(config, &mut lab, &bundle, &mut reuse)?;
-    lab.test_time = Some(first.elapsed / first.attempts);
+    lab.test_time = Some((first.elapsed / first.attempts).max(lab.slowest));
     check_surroundings(config, &first, reuse, &bundle, &mut lab)?;
     if !config.allow_empty
+        && config.criterion.built_in.is_none()
         && lab.run(reliability.for_search(lab.job(&emptied(&bundle), test, Reuse::Cold)))?.verdict
             == Verdict::Interesting
     {

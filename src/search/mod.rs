@@ -1,6 +1,7 @@
 //! Which candidate to test next. The search knows nothing of C++, processes or time: its caller
 //! asks it for trials and tells it their outcomes.
 
+pub mod culprits;
 mod fold;
 mod memory;
 mod plan;

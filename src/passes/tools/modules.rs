@@ -55,6 +55,36 @@ pub fn remove_steps(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>) -> O
     Some(edit)
 }
 
+/// The same build with all headers read as text. `None` unless it has header modules.
+pub fn without_modules(bundle: &Bundle) -> Option<Edit> {
+    let (reach, steps, mut rework) = (bundle.reach(), &bundle.build().steps, Rework::new(bundle));
+    if !steps.iter().any(|step| step.has_flag("-fmodules"))
+        || (0..steps.len()).any(|step| reach.goals[step] && steps[step].makes_module)
+    {
+        return None;
+    }
+    for (index, step) in steps.iter().enumerate() {
+        if step.makes_module {
+            rework.remove_step(index, Vec::new());
+            continue;
+        }
+        for (place, arg) in step.line.args.iter().enumerate() {
+            if matches!(
+                arg.role,
+                Role::ModuleOption
+                    | Role::ModuleFile
+                    | Role::ModuleMapFile
+                    | Role::ModuleName
+                    | Role::ModuleCachePath
+                    | Role::PrebuiltModulePath
+            ) {
+                rework.drop_arg(index, place);
+            }
+        }
+    }
+    rework.finish()
+}
+
 fn stand_ins(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>, step: usize) -> Vec<usize> {
     let (mut seen, mut open) = (BTreeSet::new(), vec![step]);
     while let Some(next) = open.pop() {

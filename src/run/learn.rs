@@ -1,0 +1,163 @@
+//! The first builds of `modshrink DIR`: they tell the built-in test what to hold on to.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+
+use super::{Lab, farm_check};
+use crate::analysis::Bundle;
+use crate::failure::{BuiltIn, Control, Expectation, Kind, newer_compilers};
+use crate::oracle::{Exit, Finished, Report, Reuse, Test, Verdict};
+use crate::workspace::Snapshot;
+
+/// A build that succeeds is repeated this long and this often, in case the bug is flaky.
+const PATIENCE: (Duration, u32) = (Duration::from_secs(6), 30);
+
+struct Learner<'a, 'b> {
+    test: &'a BuiltIn,
+    lab: &'a mut Lab<'b>,
+    bundle: &'a Bundle,
+    make: Arc<dyn Test>,
+    reuse: Reuse,
+}
+
+/// `saved` is what an earlier run with the same options held on to.
+pub fn learn(
+    test: &BuiltIn,
+    saved: Option<Expectation>,
+    bundle: &Bundle,
+    reuse: Reuse,
+    lab: &mut Lab,
+) -> Result<Expectation> {
+    let mut learner = Learner { test, lab, bundle, make: Arc::new(test.make(bundle)?), reuse };
+    let build = learner.failing_build()?;
+    let expectation = match saved {
+        Some(saved) if test.fails_as(&saved, &build, &bundle.snapshot) => saved,
+        saved => {
+            saved.inspect(|old| {
+                learner.lab.progress.note(format!("the last run's failure is gone ({})", old.signature))
+            });
+            let found = learner.read(&build)?;
+            Expectation { control: learner.control(&found, &build)?, ..found }
+        }
+    };
+    let Expectation { signature, target, control } = &expectation;
+    lab.progress.note(format!("{target} fails, and must keep failing, with: {signature}"));
+    match control {
+        Some(Control::Compiler(compiler)) => lab.progress.note(format!("the control is {compiler}, which must accept every candidate")),
+        Some(Control::WithoutModules) => lab.progress.note(
+            "the control is the same code built without modules. That is weak: two different definitions behind one include \
+             guard pass it. Name a compiler without the bug with --good-compiler",
+        ),
+        None if signature.kind.needs_control() => lab.progress.note(
+            "warning: there is no control, so the result may be invalid code that deserves its error. Name a compiler that \
+             accepts the input with --good-compiler",
+        ),
+        None => {}
+    }
+    Ok(expectation)
+}
+
+fn finished(report: Report) -> Result<Arc<Finished>> {
+    if let Verdict::CannotTell(cause) = &report.verdict {
+        bail!(
+            "the first build gave no answer: {cause}; raise --timeout or --memory-limit, or pass --hang if that is the bug"
+        );
+    }
+    report.runs.last().cloned().context("the first build did not run")
+}
+
+fn last_lines(build: &Finished) -> String {
+    const LINES: usize = 30;
+    let lines: Vec<_> =
+        build.output.lines().map(|line| format!("\n    {}", line[..line.len().min(400)].as_bstr())).collect();
+    lines[lines.len().saturating_sub(LINES)..].concat()
+}
+
+impl Learner<'_, '_> {
+    fn build(&mut self, tree: &Snapshot, reuse: Reuse) -> Result<Arc<Finished>> {
+        finished(self.lab.run(self.lab.job(tree, &self.make, reuse))?)
+    }
+
+    /// The first build fills the cache. Only a crash is believed at once, as we cannot have caused it.
+    fn failing_build(&mut self) -> Result<Arc<Finished>> {
+        let (tree, started) = (&self.bundle.snapshot, Instant::now());
+        let first = self.build(tree, self.reuse)?;
+        let kind = self.test.read(&first).map(|found| found.signature.kind);
+        if matches!(kind, Some(Kind::Assertion | Kind::Crash | Kind::InternalError | Kind::Hang)) {
+            return Ok(first);
+        }
+        for _ in 0..PATIENCE.1 {
+            let build = self.build(tree, Reuse::Cold)?;
+            if build.exit != Exit::SUCCESS {
+                return Ok(build);
+            } else if started.elapsed() > PATIENCE.0 {
+                break;
+            }
+        }
+        let on_farm = self.lab.resources.farm.is_some().then(|| farm_check::explain(self.lab, self.bundle, None));
+        bail!(
+            "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? If the bug is a slow \
+             command, pass --hang SECONDS; for any other kind, name a test: modshrink TEST INPUT...",
+            on_farm.transpose()?.unwrap_or_default()
+        )
+    }
+
+    fn read(&self, build: &Finished) -> Result<Expectation> {
+        let cause = match (&self.test.options.pattern, self.test.read(build)) {
+            (_, Some(found)) if found.signature.kind == Kind::Hang && self.test.options.hang.is_none() => {
+                "a command was ended from outside".into()
+            }
+            (None, Some(found)) if self.test.options.hang.is_some() && found.signature.kind != Kind::Hang => {
+                "the build fails, but nothing hangs; drop --hang".into()
+            }
+            (_, Some(found)) if ["Error 126", "Error 127"].contains(&found.signature.text.as_str()) => {
+                "a program of the build is missing; install it, or mend the Makefile".into()
+            }
+            (_, Some(found)) => return Ok(found),
+            (Some(pattern), None) => format!("no failing command prints anything that matches --signature '{pattern}'"),
+            (None, None) => "make fails before any command does; mend the Makefile".to_owned(),
+        };
+        bail!("{cause}. Nothing was changed. The build printed:{}", last_lines(build))
+    }
+
+    fn control(&mut self, found: &Expectation, build: &Finished) -> Result<Option<Control>> {
+        if let Some(compiler) = &self.test.options.good_compiler {
+            let control = Control::Compiler(compiler.clone());
+            let checked = self.build(&control.tree(self.bundle)?, self.reuse)?;
+            if checked.exit != Exit::SUCCESS {
+                bail!(
+                    "the build fails with {compiler} too; name a compiler that accepts the input. It printed:{}",
+                    last_lines(&checked)
+                );
+            }
+            return Ok(Some(control));
+        }
+        let jobs = &self.bundle.build().makefile.jobs;
+        let job = jobs.iter().find(|job| job.target == found.target);
+        let only_compiles = job.is_some_and(|job| job.commands.iter().all(|command| command.compiler.is_some()));
+        let silent_crash = found.signature.kind == Kind::Crash && !build.output.contains_str("Stack dump:");
+        let compiler_failed = build.compilations.iter().any(|command| command.exit != Exit::SUCCESS);
+        if (found.signature.kind == Kind::WrongCode || silent_crash) && !only_compiles && !compiler_failed {
+            bail!(
+                "{} fails, and no compiler has complained ({}). If that is wrong code, name a compiler that gets it right \
+                 with --good-compiler. The build printed:{}",
+                found.target,
+                found.signature,
+                last_lines(build)
+            );
+        } else if !found.signature.kind.needs_control() {
+            return Ok(None);
+        }
+        for control in newer_compilers(self.bundle).into_iter().map(Control::Compiler).chain([Control::WithoutModules])
+        {
+            let Ok(tree) = control.tree(self.bundle) else { continue };
+            if self.build(&tree, self.reuse)?.exit == Exit::SUCCESS {
+                return Ok(Some(control));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,1 @@
+//! The fewest items of a list with which a test still fails.
