@@ -35,7 +35,8 @@ impl Library {
                 .source()
                 .decls
                 .iter()
-                .filter(|decl| decl.span().start >= first && decl.kind != DeclKind::Namespace && !decl.specializes);
+                .filter(|decl| decl.span().start >= first && decl.kind != DeclKind::Namespace && !decl.specializes)
+                .filter(|decl| !decl.is_macro_call(file.source()));
             own.filter_map(|decl| decl.name(file.source())).for_each(|name| _ = wanted.remove(&name));
         }
         // A macro may open the library's namespace, so a qualifier counts as its unless it is ours.

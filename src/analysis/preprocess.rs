@@ -92,10 +92,9 @@ fn observe(
     let (source, output) = (stem.with_extension(if is_c { "c" } else { "cc" }), stem.with_extension("out"));
     std::fs::write(&source, unit).ok()?;
     // Only what shapes the preprocessor's work: any other flag might write a file or load a module.
-    let shapes = |arg: &&makefile::compiler::Arg| match arg.role {
-        QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude | Define | Undefine
-        | NoStandardIncludes | Standard | Cc1 | Other => true,
-        _ => false,
+    let shapes = |arg: &&makefile::compiler::Arg| {
+        let finds_files = matches!(arg.role, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude);
+        finds_files || matches!(arg.role, Define | Undefine | NoStandardIncludes | Standard | Cc1 | Other)
     };
     let flags = step.line.args.iter().filter(shapes).flat_map(|arg| step.text_of(arg));
     let mut words: Vec<OsString> = [step.words[step.line.program].text.clone()]

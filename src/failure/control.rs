@@ -114,8 +114,7 @@ pub fn newer_compilers(bundle: &Bundle) -> Vec<BString> {
     let Some(own) = recorded.or(compilers(bundle).last().copied()).filter(|own| family(own).is_some()) else {
         return Vec::new();
     };
-    let file =
-        which::which(platform::os(own)).and_then(|found| Ok(found.canonicalize().unwrap_or(found))).unwrap_or_default();
+    let file = which::which(platform::os(own)).map(|found| found.canonicalize().unwrap_or(found)).unwrap_or_default();
     let driver = if path::file_name(platform::bytes(&file)).contains_str("clang") { "clang++" } else { "g++" };
     let search = std::env::var_os("PATH").unwrap_or_default();
     let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();

@@ -51,14 +51,16 @@ pub struct Settings {
     pub detours: bool,
 }
 
+/// A quest, the state that its edits are made for, and that state's place in the log.
+type RunningQuest<P> = (Box<dyn Quest<P>>, <P as Problem>::State, usize);
+
 /// Hints of one pass under test.
 struct Attempt<P: Problem> {
     pass: usize,
     lane: usize,
     ids: Vec<u64>,
     names: Vec<Vec<u64>>,
-    /// A quest, the state that its edits are made for, and that state's place in the log.
-    quest: Option<(Box<dyn Quest<P>>, P::State, usize)>,
+    quest: Option<RunningQuest<P>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
     detour: bool,

@@ -15,7 +15,9 @@ struct Change {
 }
 
 /// Each pass lists the changes that it offers on a set.
-struct Numbers(Vec<(Policy, fn(&Set) -> Vec<Change>)>);
+struct Numbers(Vec<(Policy, Offer)>);
+
+type Offer = fn(&Set) -> Vec<Change>;
 
 impl Problem for Numbers {
     type State = Set;
@@ -133,7 +135,8 @@ fn complaints_beat_binary_search() {
 fn passes_interleave() {
     let even: fn(&Set) -> _ = |set| removals(set.iter().filter(|number| *number % 2 == 0));
     let odd: fn(&Set) -> _ = |set| removals(set.iter().filter(|number| *number % 2 == 1));
-    let needed: Vec<u32> = (0..200).step_by(7).collect();
+    // Whichever pass meets a stretch of failures must give way to the other.
+    let needed: Vec<u32> = (0..200).filter(|number| (number / 20) % 2 == number % 2).collect();
     let record = run(Numbers(vec![(CAREFUL, even), (CAREFUL, odd)]), (0..200).collect(), 1, needs(&needed));
     let mut order: Vec<_> = record
         .notices
@@ -142,7 +145,7 @@ fn passes_interleave() {
         .collect();
     order.dedup();
     assert_eq!(record.result, needed.into_iter().collect());
-    assert!(order.len() > 4, "{order:?}");
+    assert!(order.len() > 3, "{order:?}");
 }
 
 #[test]

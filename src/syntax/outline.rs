@@ -120,6 +120,12 @@ impl Decl {
         names
     }
 
+    /// Whether it only looks like a function, and is the call of a macro.
+    pub fn is_macro_call(&self, source: &Source) -> bool {
+        self.kind == DeclKind::Function
+            && self.name_token().is_some_and(|name| name == self.head() && is_macro_like(source.at(name)))
+    }
+
     /// Whether it is a function that cannot be called without its body.
     pub fn deduces_result(&self, source: &Source) -> bool {
         let (open, body) = (self.parameters().unwrap_or(0), self.body().unwrap_or(0));
@@ -419,7 +425,7 @@ mod tests {
                 "Function operator, Function operator, Variable p",
             ),
             (
-                "BEGIN_NS template <class T> API(\"x\") __decay(T) f(); extern \"C\" { int g(); }",
+                "BEGIN_NS template <class T> LIB_API(\"x\") __decay(T) f(); extern \"C\" { int g(); }",
                 "Other -, Function f, Namespace -, >Function g",
             ),
             (

@@ -29,7 +29,7 @@ fn odds(arg: &Arg) -> Option<f32> {
 
 pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
     let steps = &bundle.build().steps;
-    let mut places: std::collections::BTreeMap<Vec<BString>, (f32, Vec<(usize, usize)>)> = Default::default();
+    let mut places = std::collections::BTreeMap::new();
     for (index, step) in steps.iter().enumerate() {
         for (place, arg, odds) in
             step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))

@@ -17,9 +17,17 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let (source, holders) = (file.source(), library.holders(bundle, file.id));
         for chain in source.chains(region.tokens(file)).collect::<Vec<_>>().into_iter().rev() {
             let last = source.top_level(chain.clone()).filter(|at| source.is_word(*at)).last().unwrap_or(chain.start);
-            if source.decl_at(last).is_some_and(|decl| source.decls[decl].name_token() == Some(last)) {
+            let around = source.decl_at(last).map(|decl| &source.decls[decl]);
+            if around.is_some_and(|decl| decl.name_token() == Some(last) && !decl.is_macro_call(source)) {
                 continue;
             }
+            let is_base = around.is_some_and(|decl| {
+                decl.kind == DeclKind::Class
+                    && decl
+                        .colon()
+                        .zip(decl.body())
+                        .is_some_and(|(colon, body)| source.top_level(colon..body).any(|at| at == chain.start))
+            });
             let head = source.top_level(chain.clone()).find(|at| source.is_name(*at)).unwrap_or(last);
             let foreign = !library.uses_in(file.id, source.bytes(head..head + 1)).is_empty();
             let aliased = source.top_level(chain.clone()).any(|at| is_alias(source.at(at)));
@@ -51,8 +59,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     .filter(|close| *close > chain.end + 1)
                     .map(|close| chain.start..close + 1);
                 for whole in call.into_iter().chain([chain.clone()]) {
-                    for (rank, text) in stand_ins(bundle, source, whole.clone(), whole != chain).into_iter().enumerate()
-                    {
+                    let mut texts = stand_ins(bundle, source, whole.clone(), whole != chain);
+                    texts.retain(|text| !is_base || could_be_a_class(text));
+                    for (rank, text) in texts.into_iter().enumerate() {
                         let cut = Cut { plan: vec![text.clone()], ..cut_at(source.bytes(whole.clone())) };
                         hints
                             .replace_tokens(file, whole.clone(), text)
@@ -64,6 +73,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
     }
+}
+
+fn could_be_a_class(text: &[u8]) -> bool {
+    !(text[0].is_ascii_digit() || text.ends_with(b"*") || crate::syntax::words::is_builtin_type(text))
 }
 
 fn is_class(bundle: &Bundle, source: &Source, name: usize) -> bool {
@@ -86,10 +99,12 @@ fn stand_ins(bundle: &Bundle, source: &Source, whole: Span, is_call: bool) -> Ve
     let lists = lists.filter(|open| !(source.at(*open) == b"(" && matches!(source.before(*open), b"," | b"(")));
     let arguments = lists.flat_map(|open| source.items(open)).map(unpacked);
     let mut found: Vec<Vec<u8>> = Vec::new();
-    for argument in arguments.filter(|text| library_names(bundle, text) == 0 && !text.is_empty()) {
+    // A declaration that a macro makes may be the trigger, whatever it names. It is cut loose later.
+    let is_macro = is_call && !source.at(whole.start).iter().any(u8::is_ascii_lowercase);
+    for argument in arguments.filter(|text| (is_macro || library_names(bundle, text) == 0) && !text.is_empty()) {
         (!found.contains(&argument)).then(|| found.push(argument));
     }
-    found.sort_by_key(|text| (text[0].is_ascii_digit(), text == b"int"));
+    found.sort_by_key(|text| (text[0].is_ascii_digit(), text == b"int", library_names(bundle, text)));
     found.truncate(4);
     let pointer = found.first().filter(|_| !is_call).map(|first| [&first[..], b" *"].concat());
     let constant: &[&[u8]] = if is_call { &[b"0"] } else { &[b"int", b"1"] };

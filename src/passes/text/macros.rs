@@ -7,8 +7,8 @@ use crate::syntax::{Name, name_of};
 
 /// Those that neither code nor a condition names, directly or through other macros.
 pub fn unused(bundle: &Bundle, hints: &mut Hints) {
-    let (mut bodies, mut in_definitions, mut open): (FxHashMap<Name, Vec<Name>>, FxHashMap<Name, u32>, Vec<Name>) =
-        Default::default();
+    let mut bodies: FxHashMap<Name, Vec<Name>> = FxHashMap::default();
+    let (mut in_definitions, mut open): (FxHashMap<Name, u32>, Vec<Name>) = Default::default();
     let (mut definitions, mut prefixes) = (Vec::new(), FxHashMap::default());
     for file in bundle
         .files_of(crate::analysis::Class::Cpp)

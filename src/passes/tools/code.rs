@@ -71,8 +71,10 @@ pub fn template_parameters(source: &Source, open: usize) -> Vec<TemplateParamete
 /// Of two that overlap, the outer one wins.
 #[derive(Default)]
 pub struct Rewriter<'a> {
-    changes: BTreeMap<FileId, (&'a File, Vec<(Range<usize>, Vec<u8>)>)>,
+    changes: BTreeMap<FileId, (&'a File, Vec<Replacement>)>,
 }
+
+type Replacement = (Range<usize>, Vec<u8>);
 
 impl<'a> Rewriter<'a> {
     pub fn replace_bytes(&mut self, file: &'a File, range: Range<usize>, text: &[u8]) {

@@ -223,7 +223,7 @@ impl Variables {
             dir.is_empty() && name.is_some_and(|name| word == name) && quote_in_recipe(word) == *word
         };
         for (role, words) in
-            args.iter().filter(|arg| !self.flags.contains(arg) && !(module && self.module_flags.contains(arg)))
+            args.iter().filter(|arg| !(self.flags.contains(arg) || (module && self.module_flags.contains(arg))))
         {
             parts.push(match (role, &words[..]) {
                 (Role::Input, [input]) if automatic(input, rule.source.as_ref()) => b"$<".to_vec(),
