@@ -1,5 +1,6 @@
 //! modshrink reduces compiler bugs that need C++ modules. `docs/architecture.md` is the map.
 
+mod advice;
 mod analysis;
 mod bisect;
 mod cli;

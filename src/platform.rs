@@ -112,6 +112,9 @@ impl Exit {
     /// What the kernel sends when memory runs out.
     pub const KILLED: Exit = Exit::Signal(Signal::SIGKILL as i32);
 
+    /// What `timeout` ends with when it has had to stop a command.
+    pub const TIMED_OUT: Exit = Exit::Code(124);
+
     /// Ends this process in the same way.
     pub fn repeat(self) -> ! {
         match self {

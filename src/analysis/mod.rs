@@ -38,6 +38,10 @@ pub struct Context {
     /// Set until the first run of the preprocessor has landed.
     pub awaits_preprocessor: bool,
     pub focus_level: u32,
+    /// Whether all sources count as plain text.
+    pub not_c: bool,
+    /// The latest from each adviser, by its name.
+    pub advice: FxHashMap<&'static str, Arc<crate::hint::Advice>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -127,6 +131,7 @@ impl Bundle {
                 _ if build.is_make_source(path) => Class::Make,
                 b"mk" => Class::Make,
                 b"" if path.ends_with(b"akefile") => Class::Make,
+                _ if self.context.not_c => Class::Text,
                 b"cppmap" | b"modulemap" => Class::ModuleMap,
                 _ if maps.contains(path) || path::file_name(path) == b"module.map" => Class::ModuleMap,
                 extension if CPP_EXTENSIONS.split(' ').any(|known| known.as_bytes() == extension) => Class::Cpp,

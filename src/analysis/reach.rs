@@ -279,6 +279,10 @@ impl Reach {
         self.held(bundle, file)
     }
 
+    pub fn held_by_step(&self, bundle: &Bundle, step: usize) -> u64 {
+        self.held(bundle, self.read.len() + step)
+    }
+
     pub fn held_by_reference(&self, bundle: &Bundle, file: FileId, reference: usize) -> u64 {
         if reference < self.targets[file].len() {
             self.held(bundle, self.weights(bundle).first_reference[file] + reference)

@@ -1,8 +1,106 @@
 //! `modshrink bisect`
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use std::ffi::OsString;
+use std::path::PathBuf;
 
-pub fn run(_: Arguments) -> anyhow::Result<u8> {
-    anyhow::bail!("bisect is not built yet")
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::options::TestOptions;
+use super::{INTERRUPTED, print, wrong_usage};
+use crate::bisect::{Hunt, PLACEHOLDER, Settings};
+use crate::platform;
+use crate::run::Lab;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("space").required(true), after_help = "\
+Examples:
+  modshrink bisect --list functions.txt -- ./jit --only={} program
+  modshrink bisect --count 500 -- sh -c 'clang -O2 -mllvm -opt-bisect-limit={} a.c && ./a.out'
+
+COMMAND runs in the current folder, one at a time unless -n is given. Exit 125 from it means \"cannot tell\".")]
+pub struct Arguments {
+    /// The lines to choose from. {} stands for a file with some of them
+    #[arg(long, value_name = "FILE", group = "space")]
+    list: Option<PathBuf>,
+    /// Take the lines from COMMAND's own output: each match, or its first group
+    #[arg(long, value_name = "REGEX", value_parser = by_line, group = "space")]
+    list_regex: Option<Regex>,
+    /// Find the first number up to N that fails. {} stands for the number
+    #[arg(long, value_name = "N", group = "space")]
+    count: Option<u64>,
+    /// Write the result here [default: standard output]
+    #[arg(short, long, value_name = "RESULT")]
+    output: Option<PathBuf>,
+    /// A run fails if its output matches [default: if it ends as with the whole list]
+    #[arg(long = "match", value_name = "REGEX", value_parser = by_line)]
+    pattern: Option<Regex>,
+    #[arg(long, value_enum, default_value_t = Strategy::Prefix, conflicts_with = "count")]
+    strategy: Strategy,
+    /// For the random strategy
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// Stop after this many runs, with the best result
+    #[arg(long, value_name = "N")]
+    max_tests: Option<u32>,
+    /// Run a candidate up to this many more times before it counts as passing [default: as a measured rate needs]
+    #[arg(long, value_name = "N")]
+    retries: Option<u16>,
+    #[arg(last = true, required = true, value_name = "COMMAND")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    tests: TestOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Strategy {
+    /// Binary search over prefixes
+    Prefix,
+    /// Random halves first
+    Random,
+}
+
+fn by_line(pattern: &str) -> Result<Regex, regex::Error> {
+    RegexBuilder::new(pattern).multi_line(true).crlf(true).build()
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let Arguments { list, list_regex, count, output, pattern, strategy, seed, max_tests, retries, command, tests } =
+        arguments;
+    if !command.iter().any(|word| platform::bytes(word).contains_str(PLACEHOLDER)) {
+        wrong_usage(
+            "COMMAND has no {}, so it would never see a candidate; put {} where it takes the list or the number",
+        );
+    }
+    if let Some(output) = &output {
+        if output
+            .canonicalize()
+            .is_ok_and(|output| list.as_ref().and_then(|list| list.canonicalize().ok()) == Some(output))
+        {
+            bail!("the result would overwrite the list; choose another path for -o");
+        } else if output.is_dir() || !std::path::absolute(output)?.parent().is_some_and(|folder| folder.is_dir()) {
+            bail!("cannot write {}; name a file in a folder that exists", output.display());
+        }
+    }
+    let resources = tests.resources(1);
+    let mut progress = tests.progress(resources.workers, false)?;
+    let file_name = list.as_ref().and_then(|list| list.file_name()).unwrap_or("list.txt".as_ref()).into();
+    let random_seed = (strategy == Strategy::Random).then_some(seed);
+    let settings = Settings { command, file_name, pattern, random_seed, max_tests, retries };
+    let mut hunt = Hunt::new(settings, Lab::new(&resources, None, &mut progress)?);
+    let found = match (list, list_regex) {
+        (Some(list), _) => {
+            hunt.in_list(&std::fs::read(&list).with_context(|| format!("cannot read the list {}", list.display()))?)?
+        }
+        (_, Some(regex)) => hunt.list_from_output(&regex).and_then(|text| hunt.in_list(&text))?,
+        _ => hunt.in_numbers(count.unwrap_or(0))?,
+    };
+    match output {
+        Some(output) => std::fs::write(&output, &found.text)
+            .inspect_err(|_| print(&found.text))
+            .with_context(|| format!("cannot write {}", output.display()))?,
+        None => print(&found.text),
+    }
+    Ok(if found.interrupted { INTERRUPTED } else { 0 })
 }

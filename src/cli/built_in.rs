@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use regex::bytes::Regex;
 
 use super::options::seconds;
 use crate::failure::{BuiltIn, Options};
-use crate::platform;
+
 use crate::run::Criterion;
 use crate::workspace::digest;
 
@@ -34,20 +34,12 @@ impl BuiltInOptions {
     }
 
     pub fn criterion(self, folder: &Path, renames: bool) -> Result<Criterion> {
-        let locate = |compiler: PathBuf| -> Result<_> {
-            which::which(&compiler).ok().with_context(|| {
-                format!("there is no compiler {}; install it, or give its path", compiler.display())
-            })?;
-            // Tests run in another folder.
-            let name = if compiler.components().count() > 1 { std::path::absolute(compiler)? } else { compiler };
-            Ok(platform::bytes(&name).into())
-        };
-        let good_compiler = self.good_compiler.map(locate).transpose()?;
+        let good_compiler = self.good_compiler.map(super::locate_compiler).transpose()?;
         let options = Options { pattern: self.signature, good_compiler, hang: self.hang, renames };
         let Options { pattern, good_compiler, hang, .. } = &options;
         let fingerprint = digest(&postcard::to_stdvec(&(pattern.as_ref().map(Regex::as_str), good_compiler, hang))?);
         let test = Arc::new(BuiltIn { options, expectation: OnceLock::new() });
-        let command = format!("make -C {}", makefile::shell::quote(platform::bytes(folder)));
+        let command = format!("make -C {}", super::shell_word(folder));
         Ok(Criterion { test: test.clone(), built_in: Some(test), fingerprint, command, file: None })
     }
 }

@@ -1,8 +1,72 @@
 //! `modshrink determinism`
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use std::path::PathBuf;
+use std::sync::Arc;
 
-pub fn run(_: Arguments) -> anyhow::Result<u8> {
-    anyhow::bail!("determinism is not built yet")
+use anyhow::Result;
+
+use super::options::TestOptions;
+use super::reduce::Shrinking;
+use super::{locate_compiler, open_bundle, print, shell_word};
+use crate::determinism::{Comparisons, KeepsDiffering, hunt};
+use crate::run::{Criterion, Errands, Layout};
+
+const DIFFERS: u8 = 3;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  modshrink determinism repro --runs 8
+  modshrink determinism repro --other-compiler ~/llvm-reverse/bin/clang++ --reduce
+
+Exit status: 0 if all outputs agree, 3 if some differ.")]
+pub struct Arguments {
+    /// A folder with a Makefile
+    dir: PathBuf,
+    /// Builds with varied surroundings, the first included
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Also compare with the outputs of this compiler
+    #[arg(long, value_name = "CXX")]
+    other_compiler: Vec<PathBuf>,
+    /// Also compare with this flag added, and find the ones that matter
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    other_flag: Vec<String>,
+    /// Also compare with the outputs in this built copy of the bundle
+    #[arg(long, value_name = "DIR")]
+    other_dir: Vec<PathBuf>,
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+    /// Shrink the bundle while the first difference stays
+    #[arg(long)]
+    reduce: bool,
+    #[command(flatten)]
+    shrinking: Shrinking,
+    #[command(flatten)]
+    tests: TestOptions,
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let Arguments { dir, runs, other_compiler, other_flag, other_dir, json, reduce, mut shrinking, tests } = arguments;
+    if runs < 2 && other_compiler.is_empty() && other_flag.is_empty() && other_dir.is_empty() {
+        super::wrong_usage("one build has nothing to be compared with; use --runs 2 or more");
+    }
+    let compilers = other_compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
+    let comparisons =
+        Comparisons { runs, compilers, flags: other_flag.into_iter().map(Into::into).collect(), dirs: other_dir };
+    let errands = Errands::new(tests.timeout)?;
+    let verdict = hunt(&open_bundle(&dir)?, &comparisons, &errands)?;
+    print(if json { serde_json::to_string_pretty(&verdict)? + "\n" } else { verdict.to_string() });
+    let Some(first) = verdict.findings.first() else { return Ok(0) };
+    if reduce {
+        let test = KeepsDiffering::new(first, errands.new_folder()?)?;
+        let command = format!("modshrink determinism {}", shell_word(&dir));
+        let criterion =
+            Criterion { fingerprint: test.fingerprint, test: Arc::new(test), command, file: None, built_in: None };
+        (shrinking.allow_empty, shrinking.is_part_of_a_hunt) = (true, true);
+        let status = shrinking.reduce(Layout::new(&[dir], shrinking.output.as_deref())?, criterion, &tests)?;
+        return Ok(if status == 0 { DIFFERS } else { status });
+    }
+    Ok(DIFFERS)
 }

@@ -1,8 +1,57 @@
 //! `modshrink export`
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use std::path::PathBuf;
+use std::time::Duration;
 
-pub fn run(_: Arguments) -> anyhow::Result<u8> {
-    anyhow::bail!("export is not built yet")
+use anyhow::{Context, Result, bail};
+
+use super::options::seconds;
+use super::{locate_compiler, open_bundle, print, shell_word};
+use crate::export::{Case, Export, Format, export};
+use crate::run::Errands;
+use crate::workspace::disk;
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  modshrink export repro --format lit -o bug.cpp
+  modshrink export repro --format markdown -o issue.md")]
+pub struct Arguments {
+    /// A folder with a Makefile that fails
+    dir: PathBuf,
+    #[arg(long, value_enum)]
+    format: Format,
+    /// The file or folder to write
+    #[arg(short, long, value_name = "PATH")]
+    output: PathBuf,
+    /// A compiler without the bug, which must pass the export [default: a newer one, if it passes]
+    #[arg(long, value_name = "CXX")]
+    good_compiler: Option<PathBuf>,
+    /// The bug is a build that takes longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    hang: Option<Duration>,
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let Arguments { dir, format, output, good_compiler, hang } = arguments;
+    let (bundle, place) = (open_bundle(&dir)?, dir.canonicalize()?);
+    let folder = std::path::absolute(&output)?.parent().and_then(|folder| folder.canonicalize().ok());
+    if folder.as_ref().is_none_or(|folder| folder.starts_with(&place)) {
+        bail!("cannot write {}; choose a path outside the bundle, in a folder that exists", output.display());
+    } else if (format == Format::Dir && !disk::is_missing_or_empty(&output))
+        || (format != Format::Dir && output.is_dir())
+    {
+        bail!("the output {} exists; remove it, or choose another path", output.display());
+    }
+    let errands = Errands::new(hang)?;
+    let case = Case::study(&bundle, &place, good_compiler.map(locate_compiler).transpose()?, hang, &errands)?;
+    match export(&case, format)? {
+        Export::Folder(tree) => disk::write_new_folder(&tree, &output)?,
+        Export::File(bytes) => {
+            std::fs::write(&output, bytes).with_context(|| format!("cannot write {}", output.display()))?
+        }
+    }
+    let passes = case.good_compiler.as_ref().map_or(String::new(), |compiler| format!("It passes with {compiler}.\n"));
+    print(format!("Wrote {}. Replayed in a new folder, it shows: {}\n{passes}", shell_word(&output), case.signature));
+    Ok(0)
 }

@@ -1,15 +1,89 @@
 //! The options that send tests to a build farm.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::oracle::Farm;
+use anyhow::{Context, Result};
+
+use super::options::seconds;
+use crate::oracle::{Farm, FarmSettings, RootLayout};
 
 #[derive(clap::Args, Clone)]
-pub struct FarmOptions {}
+#[command(next_help_heading = "On a build farm")]
+pub struct FarmOptions {
+    /// Run tests on a server of the Remote Execution API, at grpc://HOST:PORT or grpcs://HOST:PORT
+    #[arg(long, value_name = "URL")]
+    remote: Option<String>,
+    /// The server's instance name
+    #[arg(long, value_name = "NAME", requires = "remote")]
+    remote_instance: Option<String>,
+    /// Send this header; @FILE has one on each line
+    #[arg(long, value_name = "NAME=VALUE", requires = "remote")]
+    remote_header: Vec<String>,
+    /// Ask for workers with this property, such as container-image=docker://...
+    #[arg(long, value_name = "NAME=VALUE", requires = "remote")]
+    remote_property: Vec<String>,
+    /// Trust this CA certificate, in the place of the system's
+    #[arg(long, value_name = "PEM", requires = "remote")]
+    remote_ca: Option<PathBuf>,
+    /// Show this client certificate
+    #[arg(long, value_name = "PEM", requires_all = ["remote", "remote_key"])]
+    remote_cert: Option<PathBuf>,
+    /// The key of that certificate
+    #[arg(long, value_name = "PEM", requires = "remote_cert")]
+    remote_key: Option<PathBuf>,
+    /// What the server makes of the input root [default: try both]
+    #[arg(long, value_enum, value_name = "LAYOUT", requires = "remote")]
+    remote_root: Option<RootLayout>,
+    /// Stop when the farm has been away for this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "120")]
+    remote_patience: Duration,
+}
+
+fn read(file: &PathBuf) -> Result<Vec<u8>> {
+    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
+}
 
 impl FarmOptions {
     /// `None` unless a farm was asked for.
-    pub fn connect(&self) -> anyhow::Result<Option<Arc<Farm>>> {
-        Ok(None)
+    pub fn connect(&self) -> Result<Option<Arc<Farm>>> {
+        let Some(url) = self.remote.clone() else { return Ok(None) };
+        let property = |text: &String| {
+            text.split_once('=')
+                .map(|(name, value)| (name.into(), value.into()))
+                .with_context(|| format!("write --remote-property {text} as NAME=VALUE"))
+        };
+        let settings = FarmSettings {
+            url,
+            instance: self.remote_instance.clone().unwrap_or_default(),
+            headers: self.headers()?,
+            properties: self.remote_property.iter().map(property).collect::<Result<_>>()?,
+            authority: self.remote_ca.as_ref().map(read).transpose()?,
+            identity: self
+                .remote_cert
+                .as_ref()
+                .map(read)
+                .transpose()?
+                .zip(self.remote_key.as_ref().map(read).transpose()?),
+            root: self.remote_root,
+            patience: self.remote_patience,
+        };
+        Farm::connect(settings).map(Some)
+    }
+
+    /// No message repeats a header, as it may hold a secret.
+    fn headers(&self) -> Result<Vec<(String, String)>> {
+        let mut text = String::new();
+        for given in &self.remote_header {
+            let from_file = given.strip_prefix('@').map(|file| read(&file.into())).transpose()?;
+            text += from_file.as_deref().map_or(given.into(), String::from_utf8_lossy).trim_start_matches('\u{feff}');
+            text += "\n";
+        }
+        let header = |line: &str| {
+            let (name, value) = line.split_once(['=', ':']).context("write each --remote-header as NAME=VALUE")?;
+            Ok((name.trim().to_lowercase(), value.trim().into()))
+        };
+        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(header).collect()
     }
 }

@@ -1,8 +1,38 @@
 //! `modshrink graph`
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use std::path::PathBuf;
 
-pub fn run(_: Arguments) -> anyhow::Result<u8> {
-    anyhow::bail!("graph is not built yet")
+use anyhow::Result;
+
+use super::{open_preprocessed, print};
+use crate::views::Graph;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  modshrink graph repro --modules-only | dot -Tsvg > graph.svg")]
+pub struct Arguments {
+    /// A bundle
+    dir: PathBuf,
+    #[arg(long, value_enum, default_value_t = Format::Dot)]
+    format: Format,
+    /// Leave out files and includes
+    #[arg(long)]
+    modules_only: bool,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Dot,
+    Json,
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let graph = match arguments.modules_only {
+        true => Graph::of_modules(&super::open_bundle(&arguments.dir)?),
+        false => Graph::of(&open_preprocessed(&arguments.dir)?),
+    };
+    print(match arguments.format {
+        Format::Dot => graph.to_dot(),
+        Format::Json => serde_json::to_string_pretty(&graph)? + "\n",
+    });
+    Ok(0)
 }

@@ -1,8 +1,38 @@
 //! `modshrink manual`
 
-#[derive(clap::Args)]
-pub struct Arguments {}
+use anyhow::Result;
+use clap::CommandFactory;
 
-pub fn run(_: Arguments) -> anyhow::Result<u8> {
-    anyhow::bail!("manual is not built yet")
+use super::{Cli, print};
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  modshrink manual | man -l -
+  modshrink manual --completions bash > ~/.local/share/bash-completion/completions/modshrink")]
+pub struct Arguments {
+    /// Print completions for this shell, in the place of the man page
+    #[arg(long, value_name = "SHELL")]
+    completions: Option<clap_complete::Shell>,
+}
+
+pub fn run(arguments: Arguments) -> Result<u8> {
+    let (mut command, mut text) = (Cli::command(), Vec::new());
+    if let Some(shell) = arguments.completions {
+        clap_complete::generate(shell, &mut command, "modshrink", &mut text);
+    } else {
+        clap_mangen::Man::new(command.clone()).render(&mut text)?;
+        for subcommand in command.get_subcommands() {
+            let mut options = Vec::new();
+            clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut options)?;
+            let heading = format!(
+                ".SH \"MODSHRINK {}\"\n{}\n",
+                subcommand.get_name().to_uppercase(),
+                subcommand.get_about().unwrap_or_default()
+            );
+            text.extend(heading.bytes().chain(bstr::ByteSlice::replace(&options[..], ".SH", ".SS")));
+        }
+    }
+    print(text);
+    Ok(0)
 }

@@ -1,11 +1,15 @@
 //! The command line: raw arguments become a resolved configuration here.
 
+mod advice;
 mod bisect;
 mod built_in;
+mod cvise;
 mod determinism;
 mod export;
 mod farm;
 mod graph;
+mod hints;
+mod history;
 mod import;
 mod manual;
 mod options;
@@ -13,11 +17,18 @@ mod reduce;
 
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use bstr::BString;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::run::Interrupted;
+use crate::analysis::preprocess::preprocess;
+use crate::analysis::{Bundle, Context};
+use crate::passes::tools::stale_outputs;
+use crate::platform;
+use crate::run::{Errands, Interrupted};
+use crate::workspace::disk;
 
 const FAILED: u8 = 1;
 const INTERRUPTED: u8 = 130;
@@ -41,10 +52,14 @@ enum Command {
     Export(export::Arguments),
     /// Print a bundle's modules, files and includes
     Graph(graph::Arguments),
+    /// List the earlier versions of an input, or go back to one
+    History(history::Arguments),
+    /// Print the edits that one pass would try, as JSON lines
+    Hints(hints::Arguments),
     /// Find the fewest lines of a list with which a command still fails
     Bisect(bisect::Arguments),
     /// Find the command whose output differs from build to build
-    Determinism(determinism::Arguments),
+    Determinism(Box<determinism::Arguments>),
     /// Print the man page, or completions for a shell
     Manual(manual::Arguments),
 }
@@ -73,7 +88,9 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         Some(Command::Export(arguments)) => export::run(arguments),
         Some(Command::Graph(arguments)) => graph::run(arguments),
         Some(Command::Bisect(arguments)) => bisect::run(arguments),
-        Some(Command::Determinism(arguments)) => determinism::run(arguments),
+        Some(Command::Determinism(arguments)) => determinism::run(*arguments),
+        Some(Command::History(arguments)) => history::run(arguments),
+        Some(Command::Hints(arguments)) => hints::run(arguments),
         Some(Command::Manual(arguments)) => manual::run(arguments),
     };
     match status {
@@ -84,6 +101,34 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
             ExitCode::from(FAILED)
         }
     }
+}
+
+/// Reads a bundle, without what an earlier build has left in it.
+fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
+    let found = Bundle::new(disk::load_folder(folder)?, Default::default());
+    Ok(stale_outputs(&found).apply(&found.snapshot).map_or(found, |fresh| Bundle::new(fresh, Default::default())))
+}
+
+/// The same, with what the preprocessor has to tell.
+fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
+    let (bundle, errands) = (open_bundle(folder)?, Errands::new(None)?);
+    let preprocessed = preprocess(&bundle, &errands.new_folder()?, options::all_cores(), &errands.cancel).into();
+    anyhow::ensure!(!errands.cancel.fired(), Interrupted);
+    Ok(bundle.with_context(Context { preprocessed, ..Context::default() }.into()))
+}
+
+/// The name by which a compiler can be run from any folder.
+fn locate_compiler(compiler: PathBuf) -> anyhow::Result<BString> {
+    if which::which(&compiler).is_err() {
+        anyhow::bail!("there is no compiler {}; install it, or give its path", compiler.display());
+    }
+    let name = if compiler.components().count() > 1 { std::path::absolute(compiler)? } else { compiler };
+    Ok(platform::bytes(&name).into())
+}
+
+/// A path as one would type it.
+fn shell_word(path: &std::path::Path) -> BString {
+    makefile::shell::quote(platform::bytes(path))
 }
 
 /// Ends with status 2, as for any other mistake on the command line.

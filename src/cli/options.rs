@@ -37,6 +37,7 @@ pub struct TestOptions {
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum LogLevel {
+    #[value(alias = "critical")]
     Error,
     Warning,
     Info,

@@ -7,18 +7,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use bstr::ByteSlice;
 use clap::Args;
 use globset::{Glob, GlobSet};
 
+use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
+use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
-use super::options::{TestOptions, all_cores, seconds};
+use super::options::{LogLevel, TestOptions, all_cores, seconds};
 use super::{INTERRUPTED, print, wrong_usage};
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
 use crate::progress::summary;
 use crate::reduction::Techniques;
-use crate::run::{self, Config, Criterion, Ending, Layout};
+use crate::run::{self, Config, Criterion, Ending, Layout, Outcome};
 use crate::search::Settings;
 
 /// What `--without` can switch off, besides any pass.
@@ -78,7 +81,7 @@ pub struct Shrinking {
     no_build_cache: bool,
     /// Accept a test that passes on empty input
     #[arg(long)]
-    allow_empty: bool,
+    pub allow_empty: bool,
     /// Vary the order of the search
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -104,7 +107,14 @@ pub struct Shrinking {
     #[arg(long)]
     skip_key_off: bool,
     #[command(flatten)]
+    advice: AdviceOptions,
+    #[command(flatten)]
     farm: FarmOptions,
+    #[command(flatten)]
+    cvise: CviseOptions,
+    /// Set where standard output holds another command's findings.
+    #[arg(skip)]
+    pub is_part_of_a_hunt: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
@@ -142,11 +152,11 @@ pub fn run(arguments: Arguments) -> Result<u8> {
 
 impl Shrinking {
     fn passes(&self) -> Vec<Pass> {
-        if let Some(unknown) = self
-            .without
-            .iter()
-            .find(|name| !TECHNIQUES.contains(&name.as_str()) && PASSES.iter().all(|pass| pass.name != *name))
-        {
+        if let Some(unknown) = self.without.iter().find(|name| {
+            !TECHNIQUES.contains(&name.as_str())
+                && PASSES.iter().all(|pass| pass.name != *name)
+                && cvise::our_passes(name).is_none()
+        }) {
             wrong_usage(format!(
                 "there is no pass `{unknown}`; --list-passes names them, and the techniques are {}",
                 TECHNIQUES.join(", ")
@@ -156,21 +166,28 @@ impl Shrinking {
     }
 
     fn has(&self, name: &str) -> bool {
-        self.without.iter().all(|off| off != name)
+        self.without.iter().all(|off| off != name && !cvise::our_passes(off).is_some_and(|ours| ours.contains(&name)))
     }
 
     /// Runs the reduction, prints its summary, and returns the exit status.
     pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
+        self.cvise.explain(&self.without);
+        let (mut passes, advisers) = (self.passes(), self.advice.advisers()?);
+        passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
         let mut resources = tests.resources(all_cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
         resources.farm = self.farm.connect()?;
-        let mut progress = tests.progress(resources.workers, self.print_diff)?;
+        let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };
+        let mut progress = TestOptions { log_level, ..tests.clone() }.progress(resources.workers, self.print_diff)?;
         let create =
             |path: &PathBuf| std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
         let config = Config {
-            passes: self.passes(),
+            passes,
+            advisers,
+            also_interesting: self.cvise.also_interesting,
+            not_c: self.cvise.not_c,
             search: Settings {
                 seed: self.seed,
                 by_yield: self.has("yield"),
@@ -197,17 +214,40 @@ impl Shrinking {
             resources,
         };
         let outcome = run::reduce(&config, &mut progress);
-        progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic());
+        progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic.clone());
         let figures = progress.stats.finish(config.passes.iter().map(|pass| pass.name));
         stats
             .map(|file| serde_json::to_writer(std::io::BufWriter::new(file), figures))
             .transpose()
             .context("cannot write the statistics")?;
         let outcome = outcome?;
-        print(summary(&outcome, figures, !self.no_rename));
+        let summary = summary(&outcome, figures, !self.no_rename);
+        if self.is_part_of_a_hunt {
+            let _ = std::io::stderr().write_all(summary.as_bytes());
+        } else {
+            print(summary + &next_step(&config, &outcome));
+        }
         if let Some(mut file) = report {
-            file.write_all(crate::views::report(&outcome, figures)?.as_bytes()).context("cannot write the report")?;
+            file.write_all(crate::views::report(&outcome, figures).as_bytes()).context("cannot write the report")?;
         }
         Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
+    }
+}
+
+fn next_step(config: &Config, outcome: &Outcome) -> String {
+    let place = config.layout.anchor();
+    let here = std::env::current_dir().unwrap_or_default();
+    let name =
+        super::shell_word(place.strip_prefix(here).ok().filter(|name| name.iter().next().is_some()).unwrap_or(place));
+    let is_a_bundle = config.layout.inputs.len() == 1 && outcome.result.build().makefile_path.is_some();
+    match outcome.ending {
+        Ending::Finished
+            if is_a_bundle && outcome.result.files().iter().any(|file| file.text().contains_str("clang")) =>
+        {
+            format!("Next: modshrink export {name} --format lit -o bug.cpp\n")
+        }
+        Ending::Finished if is_a_bundle => format!("Next: modshrink export {name} --format markdown -o bug.md\n"),
+        Ending::Finished => String::new(),
+        Ending::LimitReached | Ending::Interrupted => "Next: the same command carries on from here.\n".into(),
     }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::stack;
 use crate::analysis::diagnostics::{self, without_colour};
+use crate::oracle::Exit;
 use crate::syntax::words::{is_keyword, words_in};
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
@@ -143,9 +144,24 @@ impl Signature {
         regex.is_match(&without_colour(output)).then_some(signature)
     }
 
-    /// Whether the output shows this failure, and no error that it did not have.
-    pub fn is_shown_by(&self, output: &[u8]) -> bool {
-        Signature::of(output).is_some_and(|other| self.covers(&other) && self.subject == other.subject)
+    /// The same for a program that need not have run under make. `None` if it has succeeded.
+    pub fn of_run((exit, output): &(Exit, Vec<u8>)) -> Option<Signature> {
+        let ending = match *exit {
+            Exit::SUCCESS => return None,
+            Exit::Code(code) => format!("Error {code}"),
+            Exit::Signal(signal) => format!("Error {}", 128 + signal),
+        };
+        Signature::of(&[output, format!("\nmake: *** [program] {ending}\n").as_bytes()].concat())
+    }
+
+    /// Whether a run shows this failure, and no error that it did not have.
+    pub fn is_shown_by(&self, run: &(Exit, Vec<u8>)) -> bool {
+        Signature::of_run(run).is_some_and(|other| self.covers(&other) && self.subject == other.subject)
+    }
+
+    /// Whether the compiler dies after errors of the code's own, so that a mended one still fails.
+    pub fn crashes_on_invalid_code(&self) -> bool {
+        matches!(self.kind, Kind::Assertion | Kind::Crash) && !self.errors.is_empty()
     }
 
     /// The same, whatever the error's subject is called.

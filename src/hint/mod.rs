@@ -1,5 +1,6 @@
 //! Edits as data: how they are applied, merged, and moved over one another.
 
+mod advice;
 mod merge;
 mod rebase;
 #[cfg(test)]
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::workspace::{Entry, Snapshot, TreePath};
+pub use advice::Advice;
 
 /// A change to one file.
 #[derive(Clone, Debug, PartialEq)]
@@ -36,6 +38,7 @@ struct FileChange<'a> {
 }
 
 impl Edit {
+    #[cfg(test)]
     pub fn with(mut self, path: &TreePath, action: Action) -> Edit {
         self.patches.push((path.clone(), action));
         self

@@ -1,1 +1,54 @@
 //! From a failing build to a self-contained bundle.
+//!
+//! A `source` lists the commands. A `rehearsal` runs them beside the user's tree, which shows the
+//! one that fails and the files that are read. `assemble` copies those and writes the Makefile.
+
+mod assemble;
+mod command;
+mod places;
+mod rehearsal;
+mod reproducer;
+mod shell;
+mod source;
+mod toolchain;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use bstr::BString;
+
+use crate::analysis::Bundle;
+use crate::failure::{self, Signature};
+use crate::progress::last_lines;
+use crate::run::Errands;
+use crate::workspace::Snapshot;
+
+pub struct Request {
+    pub source: PathBuf,
+    pub target: Option<String>,
+    pub directory: Option<PathBuf>,
+    pub compiler: Option<BString>,
+}
+
+/// The bundle, and the failure that it shares with the build.
+pub fn import(request: &Request, errands: &Errands) -> Result<(Snapshot, Signature)> {
+    const TRIES: usize = 3;
+    let mut build = source::read(request, errands)?;
+    toolchain::resolve(&mut build.commands, request.compiler.as_ref(), errands)?;
+    let failure = rehearsal::first_failure(&build, errands)?;
+    let bundle = Bundle::new(assemble::bundle(&build, &failure, errands)?, Default::default());
+    let (make, mut output) = (failure::make(&bundle)?, Vec::new());
+    for _ in 0..TRIES {
+        let run = errands.run_on(&bundle.snapshot, &make)?;
+        if failure.signature.is_shown_by(&run) {
+            return Ok((bundle.snapshot, failure.signature));
+        }
+        output = run.1;
+    }
+    bail!(
+        "the build fails with `{}`, but its copy does not, so nothing was written. Does the bug depend on a path, on the \
+         environment or on chance? You can still reduce a copy of the project with a test of your own. The copy printed:{}",
+        failure.signature,
+        last_lines(&output)
+    )
+}

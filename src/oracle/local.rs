@@ -70,7 +70,7 @@ impl Local {
             Sandbox::logs_in(&top, |name| job.tree.get(name).is_some())
         };
         disk::remove(&top)?;
-        ran.map(|(exit, output)| Finished { exit, output, compilations: Vec::new(), logs })
+        ran.map(|ran| Finished { logs, ..Finished::unwatched(ran) })
     }
 
     fn run_watched(&self, job: &Job, mut invocation: Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
@@ -93,7 +93,7 @@ impl Local {
         }
         let outside = compilations.iter().filter(|command| command.program.starts_with(b"/"));
         compilers.extend(outside.filter_map(|command| command.words.first().cloned()));
-        Ok(Finished { exit, output, compilations, logs: Vec::new() })
+        Ok(Finished { compilations, ..Finished::unwatched((exit, output)) })
     }
 
     fn shim_environment(&self, socket: PathBuf) -> Vec<(OsString, OsString)> {
@@ -126,8 +126,7 @@ impl Local {
         }
         self.sandbox.fill(&job.tree, &invocation.dir)?;
         let mut finished = if job.reuse == Reuse::Untouched {
-            let (exit, output) = run_process(&invocation, self.sandbox.top(), job.limits, cancel)?;
-            Finished { exit, output, compilations: Vec::new(), logs: Vec::new() }
+            Finished::unwatched(run_process(&invocation, self.sandbox.top(), job.limits, cancel)?)
         } else {
             self.run_watched(job, invocation, cancel)?
         };

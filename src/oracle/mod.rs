@@ -26,7 +26,7 @@ use crate::workspace::Snapshot;
 pub use local::{Local, LocalSettings};
 pub use pool::Pool;
 pub use process::{Cancel, Limits, run as run_process};
-pub use remote::{Farm, Traffic};
+pub use remote::{Farm, FarmSettings, RootLayout, Traffic};
 pub use scratch::Scratch;
 pub use script::Script;
 
@@ -88,6 +88,14 @@ pub struct Finished {
     pub compilations: Vec<Compilation>,
     /// The logs that it left behind, if no compiler could be watched.
     pub logs: Vec<u8>,
+    /// Headers outside the tree that were read by compilers which could not be watched.
+    pub outside: Vec<BString>,
+}
+
+impl Finished {
+    fn unwatched((exit, output): (Exit, Vec<u8>)) -> Finished {
+        Finished { exit, output, compilations: Vec::new(), logs: Vec::new(), outside: Vec::new() }
+    }
 }
 
 #[derive(Debug)]
@@ -96,13 +104,19 @@ pub struct Report {
     /// The programs of the last attempt.
     pub runs: Vec<Arc<Finished>>,
     pub attempts: u32,
-    pub successes: u32,
     pub elapsed: Duration,
     pub commands_run: u64,
     pub commands_cached: u64,
 }
 
 impl Report {
+    /// The files outside the tree that its compilers have read.
+    pub fn outside_reads(&self) -> impl Iterator<Item = &BString> {
+        let watched =
+            self.compilations().flat_map(|command| command.reads.iter()).filter(|name| name.starts_with(b"/"));
+        watched.chain(self.runs.iter().flat_map(|run| &run.outside))
+    }
+
     pub fn compilations(&self) -> impl Iterator<Item = &Compilation> {
         self.runs.iter().flat_map(|run| &run.compilations)
     }
@@ -167,7 +181,13 @@ impl Session<'_> {
         self.run_as(self.job, invocation)
     }
 
-    /// The same on another tree, or within other limits.
+    /// Runs a program on this machine, in a folder that the test looks after itself.
+    pub fn run_in(&mut self, top: &std::path::Path, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
+        let finished = Finished::unwatched(run_process(invocation, top, self.job.limits, self.cancel)?);
+        Ok(self.runs.push_mut(Arc::new(finished)).clone())
+    }
+
+    /// The same as [`Self::run`] on another tree, or within other limits.
     pub fn run_as(&mut self, job: &Job, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
         let finished = Arc::new(self.site.run(job, invocation, self.cancel)?);
         self.runs.push(finished.clone());

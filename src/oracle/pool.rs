@@ -91,7 +91,6 @@ fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
             verdict,
             runs: session.runs,
             attempts,
-            successes,
             elapsed: started.elapsed(),
             commands_run,
             commands_cached,

@@ -84,6 +84,8 @@ impl Proposal {
 
 #[derive(Default)]
 pub struct Hints {
+    /// The name of the pass that they are for.
+    pub pass: &'static str,
     pub list: Vec<Proposal>,
 }
 

@@ -36,6 +36,15 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
 }
 
 impl Pass {
+    /// The pass that offers what the adviser of this name has said.
+    pub fn advised(name: &'static str) -> Pass {
+        let propose = |bundle: &Bundle, hints: &mut Hints| {
+            let advice = bundle.context.advice.get(hints.pass).into_iter();
+            advice.flat_map(|advice| advice.for_snapshot(&bundle.snapshot)).for_each(|edit| _ = hints.push(edit));
+        };
+        pass(name, 0.5, propose, "Hints from outside").all_at_once().detours()
+    }
+
     const fn all_at_once(mut self) -> Pass {
         self.policy.all_at_once = true;
         self

@@ -61,6 +61,10 @@ impl Display {
         match event {
             Event::Started(_) => self.running = true,
             Event::Note(text) => self.print(&format!("modshrink: {text}\n"), true),
+            Event::Step(text) if self.verbosity > Verbosity::Quiet => self.print(
+                &format!("{}  {}  {text}\n", clock(stats.started.elapsed()), counted(stats.figures.tests, "run")),
+                true,
+            ),
             Event::Gained { pass, bytes } => {
                 self.gains.push_front((pass, *bytes));
                 self.gains.truncate(RECENT_GAINS);

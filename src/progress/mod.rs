@@ -5,7 +5,10 @@ mod stats;
 mod summary;
 
 use std::collections::HashSet;
+use std::io::Write;
 use std::time::Duration;
+
+use bstr::ByteSlice;
 
 use crate::analysis::Bundle;
 use crate::oracle::Report;
@@ -33,6 +36,8 @@ pub enum Event<'a> {
     /// With the result that was published.
     Ended(&'a Bundle),
     Note(&'a str),
+    /// Progress of a command that reduces no bundle.
+    Step(&'a str),
     Tick,
 }
 
@@ -54,6 +59,10 @@ impl Progress {
 
     pub fn note(&mut self, text: impl AsRef<str>) {
         self.tell(Event::Note(text.as_ref()));
+    }
+
+    pub fn step(&mut self, text: &str) {
+        self.tell(Event::Step(text));
     }
 
     pub fn note_once(&mut self, text: String) {
@@ -88,4 +97,16 @@ pub fn clock(time: Duration) -> String {
         seconds @ 0..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
         seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
     }
+}
+
+/// The end of a program's output, indented, to follow a colon in a message.
+pub fn last_lines(output: &[u8]) -> String {
+    const LINES: usize = 40;
+    let lines: Vec<_> = output.lines().map(|line| format!("\n    {}", line[..line.len().min(400)].as_bstr())).collect();
+    lines[lines.len().saturating_sub(LINES)..].concat()
+}
+
+/// A message of a command that has no progress to show.
+pub fn note(text: impl std::fmt::Display) {
+    let _ = writeln!(std::io::stderr(), "modshrink: {text}");
 }

@@ -47,7 +47,7 @@ pub struct Figures {
     pub modules: usize,
     pub passes: BTreeMap<&'static str, PassStats>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub remote: Option<Traffic>,
+    pub remote: Option<std::sync::Arc<Traffic>>,
     /// Seconds and bytes.
     pub curve: Vec<(f64, u64)>,
 }
@@ -93,7 +93,7 @@ impl Stats {
                 figures.measure(after, now);
             }
             Event::Ended(result) => figures.measure(result, now),
-            Event::Note(_) | Event::Tick => {}
+            Event::Note(_) | Event::Step(_) | Event::Tick => {}
         }
     }
 

@@ -67,7 +67,8 @@ impl Problem for Reduction {
     }
 
     fn hints(&self, pass: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
-        let (pass, mut hints) = (&self.passes[pass], Hints::default());
+        let pass = &self.passes[pass];
+        let mut hints = Hints { pass: pass.name, list: Vec::new() };
         // A slip in one pass must not cost the night's work of all the others.
         if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (pass.propose)(bundle, &mut hints))).is_err() {
             return Vec::new();

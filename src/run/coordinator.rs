@@ -1,80 +1,30 @@
 //! The loop that keeps the workers busy with the search's candidates.
 
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::JoinHandle;
+
 use std::time::Duration;
 
 use anyhow::{Result, bail};
 use bstr::{BString, ByteSlice};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::background::{Background, Consulted};
 use super::confirm::Confirmations;
 use super::lab::Message;
 use super::publisher::{Publisher, SavedRun, Task};
 use super::reliability::Reliability;
 use super::{Config, Ending, Interrupted, Lab, Outcome};
-use crate::analysis::{Bundle, Preprocessed, preprocess};
-use crate::oracle::{Cancel, Job, Report, Reuse, Verdict};
+use crate::analysis::{Bundle, Preprocessed};
+use crate::oracle::{Exit, Job, Report, Reuse, Verdict};
 use crate::progress::Event;
 use crate::reduction::Reduction;
 use crate::search::{self, Memory, Notice, Search};
-use crate::workspace::{Digest, Snapshot};
+use crate::workspace::{Digest, Snapshot, disk};
 
 /// A fault may pass, or be the candidate's own doing. This many in a row mean that the machine is at fault.
 const MOST_FAULTS: u32 = 8;
 const TRIES_AFTER_A_FAULT: u32 = 2;
-
-/// The preprocessor's run beside the tests.
-#[derive(Default)]
-pub struct Background {
-    running: Option<(Cancel, JoinHandle<()>)>,
-    /// The size of the bundle that it ran on last.
-    last_size: Option<u64>,
-}
-
-impl Background {
-    /// Starts it anew each time that the bundle has shrunk to a quarter.
-    pub fn preprocess(&mut self, config: &Config, lab: &Lab, bundle: &Arc<Bundle>) {
-        const SMALL: u64 = 4000;
-        let size = bundle.snapshot.size().nonblank;
-        if !config.preprocessor
-            || self.running.is_some()
-            || self.last_size.is_some_and(|last| size * 4 > last || size < SMALL)
-        {
-            return;
-        }
-        self.last_size = Some(size);
-        let (bundle, cancel, outbox) = (bundle.clone(), Cancel::default(), lab.outbox.clone());
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let (folder, threads, stop) =
-            (lab.scratch.path().join("preprocess"), (lab.resources.workers.min(cores) - 1).max(1), cancel.clone());
-        let work = move || {
-            let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-                preprocess::preprocess(&bundle, &folder, threads, &stop)
-            }));
-            let _ = outbox.send(Message::Preprocessed(found.unwrap_or_default()));
-        };
-        self.running = Some((cancel, std::thread::spawn(work)));
-    }
-
-    /// Asks for a new run, as the last one knew no commands.
-    pub fn forget(&mut self) {
-        self.last_size = None;
-    }
-
-    fn stop(&mut self) {
-        if let Some((cancel, thread)) = self.running.take() {
-            cancel.fire();
-            let _ = thread.join();
-        }
-    }
-}
-
-impl Drop for Background {
-    fn drop(&mut self) {
-        self.stop();
-    }
-}
 
 pub struct Start<'a> {
     pub background: Background,
@@ -109,6 +59,7 @@ pub struct Coordinator<'a> {
     faults: u32,
     shown: Arc<Bundle>,
     last_pass: Option<usize>,
+    last_report: Option<Arc<Report>>,
 }
 
 impl<'a> Coordinator<'a> {
@@ -123,6 +74,7 @@ impl<'a> Coordinator<'a> {
             faults: 0,
             shown: bundle.clone(),
             last_pass: None,
+            last_report: None,
             original: bundle,
             background,
             config,
@@ -177,13 +129,17 @@ impl<'a> Coordinator<'a> {
                 return Ok(Ending::LimitReached);
             }
             self.background.preprocess(self.config, &self.lab, self.search.best());
+            self.background.consult(self.config, &self.lab, self.search.best(), false);
             // With one worker the analysis lands at a fixed point, so that a run repeats.
-            let waits = self.lab.resources.workers == 1 && self.background.running.is_some();
+            let waits = self.lab.resources.workers == 1 && self.background.is_running();
             if !waits {
                 self.fill();
             }
-            if self.lab.is_idle() && self.background.running.is_none() {
-                return Ok(Ending::Finished);
+            if self.lab.is_idle() {
+                self.background.consult(self.config, &self.lab, self.search.best(), true);
+                if !self.background.is_running() {
+                    return Ok(Ending::Finished);
+                }
             }
             let mut wait = true;
             while let Some(message) = self.lab.receive(std::mem::take(&mut wait)) {
@@ -195,7 +151,8 @@ impl<'a> Coordinator<'a> {
     fn fill(&mut self) {
         self.confirm_if_due();
         while !self.lab.is_full() {
-            self.search.expect_more(self.background.running.is_some());
+            let advice_follows = self.background.next_adviser(self.config, self.search.best(), true).is_some();
+            self.search.expect_more(self.background.is_running() || advice_follows);
             let next = self.search.next();
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
@@ -215,6 +172,7 @@ impl<'a> Coordinator<'a> {
             }
             Message::Done(ticket, report) => self.tested(ticket, report)?,
             Message::Preprocessed(found) => self.learn(found),
+            Message::Consulted(consulted) => self.take_advice(consulted),
             Message::PublishFailed(error) => return Err(error),
             Message::Interrupt => bail!(Interrupted),
             Message::Key(b'd' | b'D') => self.lab.progress.toggle_diffs(),
@@ -235,15 +193,45 @@ impl<'a> Coordinator<'a> {
 
     fn learn(&mut self, found: Preprocessed) {
         self.background.stop();
-        let another_follows = self.background.last_size.is_none();
+        let another_follows = self.background.will_preprocess_again();
         self.search.problem.update_context(|context| {
             (context.preprocessed, context.awaits_preprocessor) = (Arc::new(found), another_follows)
         });
         self.search.refresh(|problem, current| problem.view(current));
     }
 
+    fn take_advice(&mut self, Consulted { adviser, advice, notes }: Consulted) {
+        self.background.stop();
+        let (name, stays) = (self.config.advisers[adviser].name(), self.background.record(adviser, advice.is_ok()));
+        notes.into_iter().for_each(|note| self.lab.progress.note_once(format!("{name}: {note}")));
+        match advice {
+            Ok(advice) => {
+                self.search.problem.update_context(|context| _ = context.advice.insert(name, Arc::new(advice)));
+                self.search.refresh(|problem, current| problem.view(current));
+            }
+            Err(cause) => {
+                self.lab.progress.note(format!("{name} is skipped{}: {cause:#}", if stays { " for now" } else { "" }))
+            }
+        }
+    }
+
+    /// `--also-interesting`
+    fn save_aside(&mut self, candidate: &Snapshot) -> Result<()> {
+        let names = (0..).map(|number| PathBuf::from(format!("cvise_extra_{number:05}")));
+        let place = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
+        self.lab.progress.note(format!("saving a candidate that is also interesting as {}", place.display()));
+        disk::write_new_folder(candidate, &place)
+    }
+
     fn tested(&mut self, ticket: u64, report: Report) -> Result<()> {
         let Some((candidate, faults)) = self.running.remove(&ticket) else { return Ok(()) };
+        if self
+            .config
+            .also_interesting
+            .is_some_and(|status| report.runs.last().is_some_and(|run| run.exit == Exit::Code(status)))
+        {
+            self.save_aside(&candidate.snapshot)?;
+        }
         let outcome = match &report.verdict {
             Verdict::Fault(cause) => {
                 self.faults += 1;
@@ -268,6 +256,7 @@ impl<'a> Coordinator<'a> {
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
         self.search.report(ticket, outcome, &report);
+        self.last_report = Some(report);
         Ok(())
     }
 
@@ -276,9 +265,7 @@ impl<'a> Coordinator<'a> {
         let is_compilers_own = |name: &BString| {
             ["/lib/clang/", "/lib/gcc/", "/lib64/clang/", "/lib64/gcc/"].iter().any(|folder| name.contains_str(folder))
         };
-        let mut outside =
-            report.compilations().flat_map(|command| command.reads.iter()).filter(|name| name.starts_with(b"/"));
-        outside.any(|name| !self.outside.contains(name) && !is_compilers_own(name))
+        report.outside_reads().any(|name| !self.outside.contains(name) && !is_compilers_own(name))
     }
 
     pub(super) fn pass_on_notices(&mut self) {
@@ -287,6 +274,11 @@ impl<'a> Coordinator<'a> {
             match notice {
                 Notice::Tried { pass, hints, success } => {
                     self.last_pass = Some(pass);
+                    let adviser = self.config.advisers.iter().find(|adviser| adviser.name() == name(pass));
+                    adviser
+                        .zip(self.last_report.as_ref())
+                        .into_iter()
+                        .for_each(|(adviser, report)| adviser.hear(success, report));
                     self.lab.progress.tell(Event::Tried { pass: name(pass), hints, success });
                 }
                 Notice::Gained { pass, bytes } => self.lab.progress.tell(Event::Gained { pass: name(pass), bytes }),

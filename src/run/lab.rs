@@ -31,6 +31,7 @@ impl std::error::Error for Interrupted {}
 pub enum Message {
     Done(u64, Report),
     Preprocessed(Preprocessed),
+    Consulted(super::background::Consulted),
     PublishFailed(anyhow::Error),
     Interrupt,
     Key(u8),

@@ -10,6 +10,7 @@ use super::{Lab, farm_check};
 use crate::analysis::Bundle;
 use crate::failure::{BuiltIn, Control, Expectation, Kind, newer_compilers};
 use crate::oracle::{Exit, Finished, Report, Reuse, Test, Verdict};
+use crate::progress::last_lines;
 use crate::workspace::Snapshot;
 
 /// A build that succeeds is repeated this long and this often, in case the bug is flaky.
@@ -39,7 +40,10 @@ pub fn learn(
             saved.inspect(|old| {
                 learner.lab.progress.note(format!("the last run's failure is gone ({})", old.signature))
             });
-            let found = learner.read(&build)?;
+            let found = learner.read(&build).or_else(|cause| match learner.lab.resources.farm {
+                Some(_) => Err(anyhow::anyhow!("{}{cause}", farm_check::explain(learner.lab, bundle)?)),
+                None => Err(cause),
+            })?;
             Expectation { control: learner.control(&found, &build)?, ..found }
         }
     };
@@ -69,13 +73,6 @@ fn finished(report: Report) -> Result<Arc<Finished>> {
     report.runs.last().cloned().context("the first build did not run")
 }
 
-fn last_lines(build: &Finished) -> String {
-    const LINES: usize = 30;
-    let lines: Vec<_> =
-        build.output.lines().map(|line| format!("\n    {}", line[..line.len().min(400)].as_bstr())).collect();
-    lines[lines.len().saturating_sub(LINES)..].concat()
-}
-
 impl Learner<'_, '_> {
     fn build(&mut self, tree: &Snapshot, reuse: Reuse) -> Result<Arc<Finished>> {
         finished(self.lab.run(self.lab.job(tree, &self.make, reuse))?)
@@ -97,7 +94,7 @@ impl Learner<'_, '_> {
                 break;
             }
         }
-        let on_farm = self.lab.resources.farm.is_some().then(|| farm_check::explain(self.lab, self.bundle, None));
+        let on_farm = self.lab.resources.farm.is_some().then(|| farm_check::explain(self.lab, self.bundle));
         bail!(
             "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? If the bug is a slow \
              command, pass --hang SECONDS; for any other kind, name a test: modshrink TEST INPUT...",
@@ -120,7 +117,7 @@ impl Learner<'_, '_> {
             (Some(pattern), None) => format!("no failing command prints anything that matches --signature '{pattern}'"),
             (None, None) => "make fails before any command does; mend the Makefile".to_owned(),
         };
-        bail!("{cause}. Nothing was changed. The build printed:{}", last_lines(build))
+        bail!("{cause}. Nothing was changed. The build printed:{}", last_lines(&build.output))
     }
 
     fn control(&mut self, found: &Expectation, build: &Finished) -> Result<Option<Control>> {
@@ -130,7 +127,7 @@ impl Learner<'_, '_> {
             if checked.exit != Exit::SUCCESS {
                 bail!(
                     "the build fails with {compiler} too; name a compiler that accepts the input. It printed:{}",
-                    last_lines(&checked)
+                    last_lines(&checked.output)
                 );
             }
             return Ok(Some(control));
@@ -146,7 +143,7 @@ impl Learner<'_, '_> {
                  with --good-compiler. The build printed:{}",
                 found.target,
                 found.signature,
-                last_lines(build)
+                last_lines(&build.output)
             );
         } else if !found.signature.kind.needs_control() {
             return Ok(None);

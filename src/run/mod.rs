@@ -1,8 +1,10 @@
 //! One reduction from start to end. One coordinator owns the state; all else sends it messages.
 
+mod background;
 mod confirm;
 mod coordinator;
-pub mod farm_check;
+mod errands;
+mod farm_check;
 mod lab;
 mod layout;
 mod learn;
@@ -25,7 +27,8 @@ use crate::progress::Progress;
 use crate::reduction::Techniques;
 use crate::search::Settings;
 use crate::workspace::{Digest, Snapshot};
-pub use lab::{Interrupted, Lab, Message};
+pub use errands::{Errands, as_error};
+pub use lab::{Interrupted, Lab};
 pub use layout::Layout;
 
 /// How tests are run, for any command.
@@ -72,6 +75,10 @@ pub struct Config {
     /// Leaves neither a backup nor any state.
     pub tidy: bool,
     pub keys: bool,
+    pub advisers: Vec<Arc<dyn crate::advice::Adviser>>,
+    /// The exit status of the test for which a candidate is saved aside.
+    pub also_interesting: Option<i32>,
+    pub not_c: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]

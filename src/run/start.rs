@@ -8,7 +8,8 @@ use bstr::{BString, ByteSlice};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::coordinator::{Background, Coordinator, Start};
+use super::background::Background;
+use super::coordinator::{Coordinator, Start};
 use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::reliability::{Rate, Reliability};
@@ -16,10 +17,10 @@ use super::{Config, Lab, emptied};
 use crate::analysis::diagnostics::errors_of;
 use crate::analysis::{Bundle, Class, Context, Protection};
 use crate::failure::Expectation;
-use crate::hint::Edit;
 use crate::oracle::{Exit, Report, Reuse, Verdict};
+use crate::passes::tools::stale_outputs;
 use crate::platform::{self, Stamp};
-use crate::progress::{Event, Progress};
+use crate::progress::{Event, Progress, last_lines};
 use crate::search::Memory;
 use crate::store::{Store, state_folder};
 use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
@@ -32,9 +33,7 @@ const PATIENCE: Duration = Duration::from_secs(6);
 pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coordinator<'a>> {
     let layout = &config.layout;
     let is_new = !state_folder(layout.anchor()).exists();
-    if let Some(output) = layout.output.as_ref().filter(|output| {
-        is_new && output.exists() && std::fs::read_dir(output).map_or(true, |mut items| items.next().is_some())
-    }) {
+    if let Some(output) = layout.output.as_ref().filter(|output| is_new && !disk::is_missing_or_empty(output)) {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let mut store = Store::open(layout.anchor(), layout.results.clone())?;
@@ -71,13 +70,14 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     }
     let script = config.criterion.file.as_ref().and_then(|file| layout.in_tree(file));
     let protection = Protection::new(&loaded, config.keep.clone(), script.into_iter().map(Into::into).collect());
-    let mut context = Context { protection, awaits_preprocessor: config.preprocessor, ..Context::default() };
+    let mut context =
+        Context { protection, awaits_preprocessor: config.preprocessor, not_c: config.not_c, ..Context::default() };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
     progress.tell(Event::Started(&bundle));
 
     let mut lab = Lab::new(&config.resources, bundle.build().makefile.shell.clone(), progress)?;
     let mut reuse = if config.build_cache { Reuse::Shared } else { Reuse::Watched };
-    let mut background = Background::default();
+    let mut background = Background::new(config);
     if config.resources.workers > 1 {
         background.preprocess(config, &lab, &bundle);
         let warm = bundle.clone();
@@ -123,12 +123,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     context.expected_errors = errors_of(&first).iter().map(|error| error.identity()).collect();
     let compilers = compilers_of(&first);
     let memory = saved.map(|saved| carry_on(config, saved, compilers, &loaded, lab.progress)).unwrap_or_default();
-    let outside = first
-        .compilations()
-        .flat_map(|command| command.reads.iter())
-        .filter(|name| name.starts_with(b"/"))
-        .cloned()
-        .collect();
+    let outside = first.outside_reads().cloned().collect();
     let had_steps = !bundle.build().steps.is_empty();
     let bundle = Arc::new(bundle.with_context(Arc::new(context)));
     let _ = bundle.report.set(Arc::new(first));
@@ -140,13 +135,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
 
 /// A file that a rule makes would pass for up to date, and stand in for the build.
 fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle> {
-    let (build, mut edit) = (bundle.build(), Edit::default());
-    let stale = bundle
-        .snapshot
-        .entries()
-        .map(|(path, _)| path)
-        .filter(|path| build.producer(path).is_some() && !bundle.snapshot.is_root(path));
-    stale.for_each(|path| edit.delete(path));
+    let (build, edit) = (bundle.build(), stale_outputs(&bundle));
     let loaded = build.steps.iter().filter(|step| step.needed).flat_map(|step| step.paths(makefile::Role::ModuleFile));
     if let Some(orphan) = loaded.filter(|file| build.makefile.exact && build.producer(file).is_none()).min() {
         progress.note(format!(
@@ -190,7 +179,7 @@ fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse
             None
         };
         let Some(studied) = studied else {
-            let on_farm = config.resources.farm.is_some().then(|| super::farm_check::explain(lab, bundle, Some(test)));
+            let on_farm = config.resources.farm.is_some().then(|| super::farm_check::explain(lab, bundle));
             bail!("{}{}", on_farm.transpose()?.unwrap_or_default(), not_interesting(config, &plain));
         };
         reliability = studied;
@@ -216,7 +205,6 @@ fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse
 }
 
 fn not_interesting(config: &Config, report: &Report) -> String {
-    const LINES: usize = 40;
     let mut text = match (&report.verdict, report.runs.last()) {
         (Verdict::CannotTell(cause), _) => {
             format!("the first test gave no answer: {cause}; raise --timeout or --memory-limit")
@@ -230,13 +218,7 @@ fn not_interesting(config: &Config, report: &Report) -> String {
         .into_iter()
         .flat_map(|run| [("Its output", &run.output), ("Errors in the files that it wrote", &run.logs)])
     {
-        let lines: Vec<_> =
-            output.lines().map(|line| format!("\n    {}", line[..line.len().min(400)].as_bstr())).collect();
-        text += &if lines.is_empty() {
-            String::new()
-        } else {
-            format!("\n{title}:{}", lines[lines.len().saturating_sub(LINES)..].concat())
-        };
+        text += &if output.is_empty() { String::new() } else { format!("\n{title}:{}", last_lines(output)) };
     }
     let quote = |text: &[u8]| makefile::shell::quote(text).to_string();
     text += "\nNothing was changed. To repeat it by hand:\n    cd \"$(mktemp -d)\"";
@@ -256,8 +238,7 @@ fn not_interesting(config: &Config, report: &Report) -> String {
 }
 
 fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle: &Bundle, lab: &mut Lab) -> Result<()> {
-    let outside: FxHashSet<&BString> =
-        first.compilations().flat_map(|command| command.reads.iter()).filter(|name| name.starts_with(b"/")).collect();
+    let outside: FxHashSet<&BString> = first.outside_reads().collect();
     if let Some(original) =
         outside.into_iter().filter(|name| config.layout.in_tree(platform::path(name)).is_some()).min()
     {
@@ -265,10 +246,12 @@ fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle: &Bu
             "the build reads {original} by its absolute path, so it would not see the reduced copy; make the paths in the Makefile and the test relative"
         );
     }
-    if matches!(reuse, Reuse::Shared | Reuse::PerWorker)
+    let goes_uncached = matches!(reuse, Reuse::Shared | Reuse::PerWorker)
         && bundle.build().module_count() > 0
-        && first.compilations().next().is_none()
-    {
+        && first.compilations().next().is_none();
+    if goes_uncached && config.resources.farm.is_some() {
+        lab.progress.note("each test is one action on the farm, and builds every module; `modshrink DIR` with a plain Makefile lets the farm's cache answer for unchanged ones");
+    } else if goes_uncached {
         lab.progress.note("the test runs its compiler by a full path and past our make shell, so the build cache cannot apply and tests are slower; call the compiler by name, or drop SHELL= from make's arguments");
     }
     Ok(())

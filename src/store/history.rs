@@ -36,6 +36,11 @@ pub struct History {
 }
 
 impl History {
+    /// Of the result at `place`. It can be read while a run goes on.
+    pub fn of(place: &std::path::Path) -> Result<History> {
+        Self::open(super::state_folder(place).join("versions"), &mut Vec::new())
+    }
+
     pub(super) fn open(folder: PathBuf, notes: &mut Vec<String>) -> Result<History> {
         fs::create_dir_all(&folder)?;
         let names = fs::read_dir(&folder)?.flatten().filter_map(|item| item.file_name().into_string().ok());

@@ -1,6 +1,8 @@
-//! A bundle or a run, drawn for people.
+//! Pictures of a bundle and of a run.
 
-/// One self-contained page about a run.
-pub fn report(_: &crate::run::Outcome, _: &crate::progress::Figures) -> anyhow::Result<String> {
-    anyhow::bail!("the report is not built yet")
-}
+mod drawing;
+mod graph;
+mod report;
+
+pub use graph::Graph;
+pub use report::report;

@@ -127,3 +127,29 @@ pub fn remove(place: &Path) -> io::Result<()> {
         _ => fs::remove_file(place),
     }
 }
+
+/// Reads a folder as the whole of a tree.
+pub fn load_folder(folder: &Path) -> Result<Snapshot> {
+    let place = folder.canonicalize().with_context(|| format!("cannot read the bundle {}", folder.display()))?;
+    if !place.is_dir() {
+        bail!("{} is no folder; name a bundle, or make one with `modshrink import`", folder.display());
+    }
+    load(&[(Root::WHOLE_TREE, place)])
+}
+
+pub fn is_missing_or_empty(place: &Path) -> bool {
+    !place.exists() || fs::read_dir(place).is_ok_and(|mut items| items.next().is_none())
+}
+
+/// Writes a tree to a folder that is missing or empty, whole or not at all.
+pub fn write_new_folder(snapshot: &Snapshot, place: &Path) -> Result<()> {
+    let write = || -> io::Result<()> {
+        let place = std::path::absolute(place)?;
+        let parent = place.parent().unwrap_or(&place);
+        fs::create_dir_all(parent)?;
+        let staging = tempfile::tempdir_in(parent)?;
+        write_tree(snapshot, &staging.path().join("tree"))?;
+        fs::rename(staging.path().join("tree"), &place)
+    };
+    write().with_context(|| format!("cannot write {}", place.display()))
+}

@@ -59,6 +59,10 @@ pub struct Root {
     pub is_folder: bool,
 }
 
+impl Root {
+    pub const WHOLE_TREE: Root = Root { path: Vec::new(), is_folder: true };
+}
+
 #[derive(Clone, Copy, Default, PartialEq, Debug, Serialize, Deserialize)]
 pub struct Size {
     pub nonblank: u64,
@@ -195,7 +199,7 @@ impl Snapshot {
             let (name, text) = part.split_once('\n').unwrap();
             (name.as_bytes().into(), Entry::file(text.into()))
         };
-        Snapshot::new(vec![Root { path: Vec::new(), is_folder: true }], listing.split("//--- ").skip(1).map(file))
+        Snapshot::new(vec![Root::WHOLE_TREE], listing.split("//--- ").skip(1).map(file))
     }
 
     pub fn listing(&self) -> String {

@@ -44,7 +44,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for span in types.into_iter().filter(|span| !span.is_empty()) {
             let text = source.text(span.clone());
             places.entry(text).or_default().push((file, span.clone()));
-            if text.len() > 3 {
+            // A function that returned `int` and no value would be one byte shorter, and draw a warning.
+            if text.len() > 3 && text != b"void" {
                 hints.replace_tokens(file, span.clone(), "int").odds(if is_builtin_type(text) { 1.5 } else { 1.0 });
             }
             let is_result = source

@@ -176,3 +176,12 @@ impl Moves {
         if rework.is_empty() { Some(Edit::default()) } else { rework.finish() }
     }
 }
+
+/// Deletes the files that the build makes.
+pub fn stale_outputs(bundle: &Bundle) -> Edit {
+    let (build, mut edit) = (bundle.build(), Edit::default());
+    let is_output = |file: &[u8]| build.producer(file).is_some() || path::extension(file) == b"gcm";
+    let files = bundle.snapshot.entries().map(|(file, _)| file);
+    files.filter(|file| is_output(file) && !bundle.snapshot.is_root(file)).for_each(|file| edit.delete(file));
+    edit
+}

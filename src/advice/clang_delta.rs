@@ -1,0 +1,126 @@
+//! C-Vise's `clang_delta` as a source of hints.
+//!
+//! Its releases can only print a whole file with one instance transformed. Its master branch can
+//! also print hints, but for a few transformations only. So we ask in the way that both know, and
+//! take the difference.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
+
+use super::{Adviser, Timing};
+use crate::analysis::{Bundle, File};
+use crate::hint::Edit;
+use crate::oracle::{Cancel, Exit, Invocation, Limits, Stop, run_process};
+use crate::platform;
+use crate::run::as_error;
+use crate::workspace::disk;
+
+/// It parses a file once for each instance, so it waits for the built-in passes to get this far.
+const LARGEST_BUNDLE: u64 = 50_000;
+const MOST_INSTANCES: u32 = 50;
+const LONGEST_RUN: Duration = Duration::from_secs(10);
+
+pub struct ClangDelta {
+    program: PathBuf,
+}
+
+impl ClangDelta {
+    /// Without a path, looks where C-Vise installs it.
+    pub fn find(given: Option<&Path>) -> Result<ClangDelta> {
+        let prefix = which::which("cvise")
+            .ok()
+            .and_then(|cvise| Some(cvise.canonicalize().ok()?.parent()?.parent()?.to_owned()));
+        let beside = prefix
+            .into_iter()
+            .flat_map(|prefix| ["libexec", "lib"].map(|folder| prefix.join(folder).join("cvise/clang_delta")));
+        let places: Vec<_> =
+            given.map_or(beside.chain(["clang_delta".into()]).collect(), |given| vec![given.to_owned()]);
+        let program = places.iter().find_map(|place| which::which(place).ok());
+        Ok(ClangDelta {
+            program: std::path::absolute(
+                program.context("there is no clang_delta; install C-Vise, or use --clang-delta=PATH")?,
+            )?,
+        })
+    }
+}
+
+impl Adviser for ClangDelta {
+    fn name(&self) -> &'static str {
+        "clang-delta"
+    }
+
+    fn timing(&self) -> Timing {
+        Timing::WhenStalled
+    }
+
+    fn has_more(&self, bundle: &Bundle) -> bool {
+        bundle.snapshot.size().bytes <= LARGEST_BUNDLE
+    }
+
+    fn advise(&self, bundle: &Bundle, folder: &Path, cancel: &Cancel, _: &mut Vec<String>) -> Result<Vec<Edit>> {
+        let (top, result) = (folder.join("tree"), folder.join("result"));
+        disk::write_tree(&bundle.snapshot, &top)?;
+        let search = bundle.build().search_paths.iter().flat_map(|search| search.quoted.iter().chain(&search.angled));
+        let search = std::env::join_paths(search.map(|dir| top.join(platform::path(dir))))?;
+        // It crashes on much valid code, which only means that there is no hint.
+        let run = |arguments: Vec<std::ffi::OsString>| {
+            let (words, env) = (
+                [vec![self.program.clone().into()], arguments].concat(),
+                vec![("CVISE_INCLUDE_PATH".into(), search.clone())],
+            );
+            match run_process(
+                &Invocation { words, env, ..Invocation::default() },
+                &top,
+                Limits::time(LONGEST_RUN),
+                cancel,
+            ) {
+                Ok((exit, output)) => Ok((exit == Exit::SUCCESS).then_some(output)),
+                Err(Stop::Timeout(_)) => Ok(None),
+                Err(stop) => Err(as_error(stop)),
+            }
+        };
+        let Some(names) = run(vec!["--transformations".into()])? else {
+            bail!("{} does not list its transformations", self.program.display())
+        };
+        let mut edits = Vec::new();
+        for file in bundle.sources().filter(|file| file.source().len() > 0) {
+            let copy = readable_copy(file, &top)?;
+            // Names are the business of our own passes, which change all files at once.
+            for name in names
+                .lines()
+                .map(|name| name.trim().as_bstr())
+                .filter(|name| !name.is_empty() && !name.starts_with(b"rename"))
+            {
+                for counter in 1..=MOST_INSTANCES {
+                    let options = [
+                        format!("--transformation={name}"),
+                        format!("--counter={counter}"),
+                        format!("--output={}", result.display()),
+                    ];
+                    if run(options.into_iter().map(Into::into).chain([copy.clone().into()]).collect())?.is_none() {
+                        break;
+                    }
+                    edits.push(Edit::between(
+                        &file.path,
+                        file.text(),
+                        &std::fs::read(&result).unwrap_or(file.text().to_vec()),
+                    ));
+                }
+            }
+        }
+        Ok(edits)
+    }
+}
+
+/// It picks the language by the extension, and takes `.h` for C.
+fn readable_copy(file: &File, top: &Path) -> Result<PathBuf> {
+    let copy = crate::store::with_suffix(
+        &top.join(platform::path(&file.path)),
+        if file.path.ends_with(b".c") { ".c" } else { ".cc" },
+    );
+    std::fs::write(&copy, file.text())?;
+    Ok(copy)
+}

@@ -1,0 +1,195 @@
+//! `--llm`: a model proposes one rewrite at a time, and hears how each went.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use anyhow::{Context, Result, bail, ensure};
+use bstr::ByteSlice;
+use include_graph::path;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::chat::{Endpoint, Reply, pause};
+use super::{Adviser, Timing, home};
+use crate::analysis::diagnostics::new_errors;
+use crate::analysis::{Bundle, Class, File};
+use crate::hint::Edit;
+use crate::lock;
+use crate::oracle::{Cancel, Report};
+
+/// What fits a prompt of about 8,000 tokens.
+const LARGEST_BUNDLE: u64 = 16_000;
+const TRIES_TOLD: usize = 12;
+
+pub struct Llm {
+    endpoint: Endpoint,
+    state: Mutex<State>,
+}
+
+struct State {
+    requests_left: u32,
+    tries: Vec<Try>,
+    /// The errors that belong to the bug.
+    expected: std::sync::Arc<[crate::syntax::Name]>,
+}
+
+struct Try {
+    reply: String,
+    summary: String,
+    outcome: Outcome,
+    /// Whether it answers the compiler's error about the try before it.
+    is_mend: bool,
+}
+
+enum Outcome {
+    /// It was no smaller, or its verdict was known.
+    Untested,
+    Unusable(String),
+    Worked,
+    Error(String),
+    BugGone,
+}
+
+#[derive(Deserialize)]
+struct Rewrite {
+    kind: String,
+    #[serde(default)]
+    edits: Vec<Replacement>,
+}
+
+#[derive(Deserialize)]
+struct Replacement {
+    file: String,
+    find: String,
+    replace: String,
+}
+
+impl Llm {
+    pub fn new(endpoint: Endpoint, most_requests: u32) -> Llm {
+        Llm {
+            endpoint,
+            state: Mutex::new(State { requests_left: most_requests, tries: Vec::new(), expected: Default::default() }),
+        }
+    }
+}
+
+impl Adviser for Llm {
+    fn name(&self) -> &'static str {
+        "llm"
+    }
+
+    fn timing(&self) -> Timing {
+        Timing::Repeatedly
+    }
+
+    fn has_more(&self, bundle: &Bundle) -> bool {
+        lock(&self.state).requests_left > 0 && bundle.snapshot.size().bytes <= LARGEST_BUNDLE
+    }
+
+    fn advise(&self, bundle: &Bundle, _: &Path, cancel: &Cancel, notes: &mut Vec<String>) -> Result<Vec<Edit>> {
+        let (messages, is_mend) = {
+            let mut state = lock(&self.state);
+            state.requests_left = state.requests_left.saturating_sub(1);
+            state.expected = bundle.context.expected_errors.clone();
+            conversation(bundle, &state.tries)
+        };
+        let reply = match self.endpoint.ask(messages, cancel)? {
+            Reply::Text(reply) => reply,
+            Reply::Trouble(cause, wait) => {
+                notes.push(format!("a request failed: {cause}"));
+                pause(wait, cancel);
+                return Ok(Vec::new());
+            }
+        };
+        let (rewrite, mut state) = (rewrite_in(&reply), lock(&self.state));
+        if rewrite.as_ref().is_some_and(|rewrite| rewrite.kind == "done") {
+            state.requests_left = 0;
+        }
+        let summary = rewrite.as_ref().map_or("a reply".into(), Rewrite::summary);
+        let edit =
+            rewrite.context("it is not the JSON object that was asked for").and_then(|rewrite| rewrite.edit(bundle));
+        let outcome = edit.as_ref().map_or_else(|cause| Outcome::Unusable(cause.to_string()), |_| Outcome::Untested);
+        state.tries.push(Try { reply, summary, outcome, is_mend });
+        Ok(edit.into_iter().collect())
+    }
+
+    fn hear(&self, success: bool, report: &Report) {
+        let errors: Vec<_> = new_errors(report, &lock(&self.state).expected)
+            .iter()
+            .take(3)
+            .map(|error| format!("{}:{}: error: {}", error.file, error.line, error.message))
+            .collect();
+        if let Some(last) = lock(&self.state).tries.last_mut().filter(|last| matches!(last.outcome, Outcome::Untested))
+        {
+            last.outcome = match (success, errors.is_empty()) {
+                (true, _) => Outcome::Worked,
+                (_, true) => Outcome::BugGone,
+                _ => Outcome::Error(errors.join("\n")),
+            };
+        }
+    }
+}
+
+fn editable(bundle: &Bundle) -> impl Iterator<Item = (&[u8], &File)> {
+    let files = bundle.files().iter().filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap));
+    let files = files.filter(|file| !bundle.context.protection.keeps(&file.path));
+    files.filter_map(|file| Some((path::below(home(bundle), &file.path)?, file)))
+}
+
+/// The messages, and whether they ask to mend the last try.
+fn conversation(bundle: &Bundle, tries: &[Try]) -> (Vec<Value>, bool) {
+    let mut text = String::from("Commands:\n");
+    for step in &bundle.build().steps {
+        text += &format!("{}\n", bstr::join(" ", step.words.iter().map(|word| &word.text)).as_bstr());
+    }
+    for (name, file) in editable(bundle) {
+        text += &format!("\n//--- {}\n{}\n", name.as_bstr(), file.text().as_bstr());
+    }
+    text += if tries.is_empty() { "" } else { "\nYour earlier tries:\n" };
+    for earlier in &tries[tries.len().saturating_sub(TRIES_TOLD)..] {
+        let outcome = match &earlier.outcome {
+            Outcome::Untested => "was not shorter, or had been tried",
+            Outcome::Unusable(cause) => &format!("could not be used: {cause}"),
+            Outcome::Worked => "worked",
+            Outcome::Error(_) => "did not compile",
+            Outcome::BugGone => "compiled, but the bug was gone",
+        };
+        text += &format!("- {}: {outcome}\n", earlier.summary);
+    }
+    let message = |role: &str, content: &str| json!({"role": role, "content": content});
+    let mut messages = vec![message("system", include_str!("llm_prompt.txt")), message("user", &text)];
+    let Some(Try { reply, outcome: Outcome::Error(errors), is_mend: false, .. }) = tries.last() else {
+        return (messages, false);
+    };
+    let request = format!("That gave:\n{errors}\nMend the rewrite. Its edits apply to the files as shown above.");
+    messages.extend([message("assistant", reply), message("user", &request)]);
+    (messages, true)
+}
+
+/// Models like to talk around what they were asked for.
+fn rewrite_in(reply: &str) -> Option<Rewrite> {
+    reply
+        .match_indices('{')
+        .find_map(|(start, _)| serde_json::Deserializer::from_str(&reply[start..]).into_iter().next()?.ok())
+}
+
+impl Rewrite {
+    fn summary(&self) -> String {
+        let place = self.edits.first().map_or(String::new(), |first| format!(" in {} at {:?}", first.file, first.find));
+        format!("{}{place}", self.kind).chars().take(160).collect()
+    }
+
+    fn edit(&self, bundle: &Bundle) -> Result<Edit> {
+        let mut edit = Edit::default();
+        for Replacement { file: name, find, replace } in &self.edits {
+            let found = editable(bundle).find(|(known, _)| *known == name.as_bytes());
+            let (_, file) = found.with_context(|| format!("{name:.60} is no source or map that you may edit"))?;
+            let [start] = file.text().find_iter(find).take(2).collect::<Vec<_>>()[..] else {
+                bail!("the text to find must occur exactly once")
+            };
+            edit.replace(&file.path, start..start + find.len(), replace);
+        }
+        ensure!(!edit.is_empty() && edit.apply(&bundle.snapshot).is_some(), "it has no edits, or they overlap");
+        Ok(edit)
+    }
+}

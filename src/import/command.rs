@@ -1,0 +1,223 @@
+//! One command of the user's build, and the files that it names.
+
+use bstr::{BString, ByteSlice};
+use include_graph::path;
+use makefile::compiler::{self, Role};
+
+use crate::platform;
+
+/// A command as its source lists it.
+#[derive(Clone, PartialEq)]
+pub struct Listed {
+    pub dir: Vec<u8>,
+    pub words: Vec<BString>,
+}
+
+/// An option with its operands. `value` ends its last word.
+#[derive(Clone, PartialEq)]
+pub struct Argument {
+    pub role: Role,
+    pub words: Vec<BString>,
+    pub value: BString,
+}
+
+/// A compiler's command, or the run of a program that the build has made. Its folder is absolute.
+#[derive(Clone, PartialEq)]
+pub struct Command {
+    pub dir: Vec<u8>,
+    pub env: Vec<(BString, BString)>,
+    pub program: BString,
+    pub args: Vec<Argument>,
+    pub is_compiler: bool,
+}
+
+/// Options that only write other files, or that record where the build was.
+const DROPPED: [&str; 16] = [
+    "-save-temps",
+    "--save-temps",
+    "-ftime-trace",
+    "-serialize-diagnostic",
+    "--serialize-diagnostics",
+    "-Wp,-M",
+    "-Wl,-Map",
+    "-Wl,--dependency-file",
+    "-fcrash-diagnostics",
+    "-fdebug-compilation-dir",
+    "-fcoverage-compilation-dir",
+    "-fmodule-mapper",
+    "-foptimization-record-file",
+    "-opt-record-file",
+    "-split-dwarf-output",
+    "-index-store-path",
+];
+
+/// The absolute path of a name. Links stay as they are named, unless `..` leads out of them.
+pub fn absolute(dir: &[u8], name: &[u8]) -> Vec<u8> {
+    let whole = if name.starts_with(b"/") { [name, b"/"].concat() } else { [dir, b"/", name, b"/"].concat() };
+    let resolved = whole.rfind("/../").and_then(|at| {
+        let real = platform::path(&whole[..at + 3]).canonicalize().ok()?;
+        Some(path::join(platform::bytes(&real), &whole[at + 4..]))
+    });
+    resolved.unwrap_or_else(|| path::join(dir, name))
+}
+
+pub fn expand_response_files(
+    words: &[BString],
+    read: &impl Fn(&[u8]) -> Option<Vec<BString>>,
+    depth: u32,
+) -> Vec<BString> {
+    const DEEPEST: u32 = 16;
+    let expand = |word: &BString| match word.strip_prefix(b"@").filter(|_| depth < DEEPEST).and_then(read) {
+        Some(inner) => expand_response_files(&inner, read, depth + 1),
+        None => vec![word.clone()],
+    };
+    words.iter().flat_map(expand).collect()
+}
+
+impl Argument {
+    pub fn new(role: Role, flag: &str, value: &[u8]) -> Argument {
+        let words = if flag.is_empty() || flag.ends_with('=') {
+            vec![[flag.as_bytes(), value].concat().into()]
+        } else {
+            vec![flag.into(), value.into()]
+        };
+        Argument { role, words, value: value.into() }
+    }
+
+    pub fn is_flag(&self, flag: &str) -> bool {
+        self.words.iter().any(|word| word == flag)
+    }
+
+    /// The part of the value that may be a path.
+    pub fn path(&self) -> Option<&[u8]> {
+        use Role::*;
+        match self.role {
+            ModuleFile => Some(self.value.split_once_str("=").map_or(&self.value[..], |(_, file)| file)),
+            Input | Output | ModuleOutput | ModuleMapFile | PrebuiltModulePath | ModuleCachePath | IncludePch
+            | QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude => Some(self.value.as_slice()),
+            Other if self.words.len() > 1 && !self.value.starts_with(b"-") && !self.is_flag("-main-file-name") => {
+                Some(self.value.as_slice())
+            }
+            Other | ModuleOption => {
+                self.value.split_once_str("=").map(|(_, value)| value).or(self.value.strip_prefix(b"-L"))
+            }
+            _ => None,
+        }
+        .filter(|name| !name.is_empty() && *name != b"-")
+    }
+
+    /// Its words, with another path.
+    pub fn with_path(&self, new: &[u8]) -> Vec<BString> {
+        let mut words = self.words.clone();
+        if let (Some(last), Some(old)) = (words.last_mut(), self.path()) {
+            *last = [&last[..last.len() - old.len()], new].concat().into();
+        }
+        words
+    }
+}
+
+pub fn arguments(words: &[BString]) -> Vec<Argument> {
+    let line = compiler::parse(words).into_iter().flat_map(|line| line.args);
+    line.map(|arg| Argument { role: arg.role, words: words[arg.words].to_vec(), value: arg.value }).collect()
+}
+
+impl Command {
+    /// `None` unless it runs a compiler on some input. Every file that it writes is named afterwards.
+    pub fn compiler(listed: &Listed) -> Option<Command> {
+        let read = |name: &[u8]| {
+            std::fs::read(platform::path(&absolute(&listed.dir, name)))
+                .ok()
+                .map(|text| makefile::response_file_words(&text))
+        };
+        let words = expand_response_files(&listed.words, &read, 0);
+        let line = compiler::parse(&words)?;
+        let program = words[line.program].clone();
+        // A line of a log that only quotes a command would pass for one with a wrapper.
+        let exists = |word: &BString| {
+            which::which_in(platform::os(word), std::env::var_os("PATH"), platform::path(&listed.dir)).is_ok()
+        };
+        let is_real = |word: &BString| {
+            super::shell::assignment(word).is_some()
+                || word == "exec"
+                || compiler::family(word).is_some()
+                || exists(word)
+        };
+        let is_scan =
+            words[0].contains_str("scan-deps") || line.has(Role::DependencyOption) && line.has(Role::Preprocess);
+        if !is_real(&words[0]) || is_scan || !(line.has(Role::Input) || line.has(Role::ResponseFile)) {
+            return None;
+        }
+        let env = words[..line.program].iter().filter_map(|word| super::shell::assignment(word));
+        let env = env.filter(|(name, _)| *name != b"PWD").map(|(name, value)| (name.into(), value.into())).collect();
+        let mut args = arguments(&words);
+        args.retain(|arg| {
+            let dropped = arg.words.iter().any(|word| DROPPED.iter().any(|flag| word.starts_with(flag.as_bytes())));
+            !(dropped || matches!(arg.role, Role::DependencyFile | Role::DependencyOption))
+        });
+        let mut command = Command { dir: listed.dir.clone(), env, program, args, is_compiler: true };
+        command.name_outputs();
+        Some(command)
+    }
+
+    /// The run of a program that is one of these files.
+    pub fn run_of(listed: &Listed, made: &[Vec<u8>]) -> Option<Command> {
+        let (program, args) =
+            listed.words.split_first().filter(|(program, _)| made.contains(&absolute(&listed.dir, program)))?;
+        let args = args.iter().map(|word| Argument::new(Role::Input, "", word)).collect();
+        Some(Command { dir: listed.dir.clone(), env: Vec::new(), program: program.clone(), args, is_compiler: false })
+    }
+
+    fn name_outputs(&mut self) {
+        let inputs: Vec<_> = self.values(Role::Input).collect();
+        let stem = |name: &[u8]| name.rsplit_once_str(".").map_or(name, |(stem, _)| stem).to_vec();
+        let implied = match inputs[..] {
+            _ if self.has(Role::Output) || self.has(Role::SyntaxOnly) || self.has(Role::Preprocess) => None,
+            [input] if self.has(Role::EmitModule) => Some([&stem(path::file_name(input))[..], b".pcm"].concat()),
+            [input] if self.has(Role::Compile) || self.has(Role::Cc1) => {
+                Some([&stem(path::file_name(input))[..], b".o"].concat())
+            }
+            _ if self.has(Role::Compile) || self.has(Role::ResponseFile) => None,
+            _ => Some(b"a.out".to_vec()),
+        };
+        self.args.extend(implied.map(|name| Argument::new(Role::Output, "-o", &name)));
+        let beside = [&stem(self.values(Role::Output).last().map_or(&[], |name| name))[..], b".pcm"].concat();
+        for arg in self.args.iter_mut().filter(|arg| arg.role == Role::ModuleOutput && arg.value.is_empty()) {
+            *arg = Argument::new(Role::ModuleOutput, "-fmodule-output=", &beside);
+        }
+    }
+
+    pub fn values(&self, role: Role) -> impl Iterator<Item = &BString> {
+        self.args.iter().filter(move |arg| arg.role == role).map(|arg| &arg.value)
+    }
+
+    pub fn has(&self, role: Role) -> bool {
+        self.values(role).next().is_some()
+    }
+
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.args.iter().any(|arg| arg.is_flag(flag))
+    }
+
+    pub fn paths(&self, roles: &[Role]) -> Vec<Vec<u8>> {
+        let args = roles.iter().flat_map(|role| self.args.iter().filter(move |arg| arg.role == *role));
+        args.filter_map(Argument::path).map(|name| absolute(&self.dir, name)).collect()
+    }
+
+    /// Its `-o` file comes first.
+    pub fn outputs(&self) -> Vec<Vec<u8>> {
+        let mut outputs = self.paths(&[Role::Output, Role::ModuleOutput]);
+        outputs.retain(|output| output != b"/dev/null");
+        outputs
+    }
+
+    /// The files that it names and that another command may make.
+    pub fn wants(&self) -> Vec<Vec<u8>> {
+        let program = (!self.is_compiler).then(|| absolute(&self.dir, &self.program));
+        self.paths(&[Role::Input, Role::ModuleFile, Role::IncludePch]).into_iter().chain(program).collect()
+    }
+
+    /// What messages call it.
+    pub fn title(&self) -> BString {
+        self.values(Role::Output).last().or(self.values(Role::Input).next()).unwrap_or(&self.program).clone()
+    }
+}

@@ -1,0 +1,132 @@
+//! The work that goes on beside the tests: the preprocessor, and the advisers. One job runs at a time.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+
+use super::lab::Message;
+use super::{Config, Lab};
+use crate::advice::Timing;
+use crate::analysis::{Bundle, preprocess};
+use crate::hint::Advice;
+use crate::oracle::Cancel;
+use crate::workspace::{Digest, disk};
+
+/// An adviser that fails this often in a row is dropped.
+const MOST_FAILURES: u32 = 2;
+
+#[derive(Clone, Default)]
+struct Consultation {
+    /// The digest and the size of the bundle that it saw last.
+    saw: Option<(Digest, u64)>,
+    failures: u32,
+}
+
+pub struct Background {
+    running: Option<(Cancel, JoinHandle<()>)>,
+    /// The size of the bundle that the preprocessor ran on last.
+    preprocessed_size: Option<u64>,
+    /// By adviser.
+    consultations: Vec<Consultation>,
+}
+
+pub struct Consulted {
+    pub adviser: usize,
+    pub advice: anyhow::Result<Advice>,
+    pub notes: Vec<String>,
+}
+
+impl Background {
+    pub fn new(config: &Config) -> Background {
+        Background {
+            running: None,
+            preprocessed_size: None,
+            consultations: vec![Consultation::default(); config.advisers.len()],
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    fn start(&mut self, lab: &Lab, work: impl FnOnce(&Cancel) -> Message + Send + 'static) {
+        let (cancel, outbox) = (Cancel::default(), lab.outbox.clone());
+        self.running = Some((cancel.clone(), std::thread::spawn(move || drop(outbox.send(work(&cancel))))));
+    }
+
+    /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter.
+    pub fn preprocess(&mut self, config: &Config, lab: &Lab, bundle: &Arc<Bundle>) {
+        const SMALL: u64 = 4000;
+        let size = bundle.snapshot.size().nonblank;
+        if !config.preprocessor
+            || self.is_running()
+            || self.preprocessed_size.is_some_and(|last| size * 4 > last || size < SMALL)
+        {
+            return;
+        }
+        self.preprocessed_size = Some(size);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (bundle, folder, threads) =
+            (bundle.clone(), lab.scratch.path().join("preprocess"), (lab.resources.workers.min(cores) - 1).max(1));
+        self.start(lab, move |cancel| {
+            let found = catch_unwind(AssertUnwindSafe(|| preprocess::preprocess(&bundle, &folder, threads, cancel)));
+            Message::Preprocessed(found.unwrap_or_default())
+        });
+    }
+
+    /// Asks for a new run of the preprocessor, as the last one knew no commands.
+    pub fn forget(&mut self) {
+        self.preprocessed_size = None;
+    }
+
+    pub fn will_preprocess_again(&self) -> bool {
+        self.preprocessed_size.is_none()
+    }
+
+    pub fn next_adviser(&self, config: &Config, bundle: &Bundle, stalled: bool) -> Option<usize> {
+        let (digest, size) = (bundle.snapshot.digest(), bundle.snapshot.size().nonblank);
+        config.advisers.iter().zip(&self.consultations).position(|(adviser, state)| {
+            let is_due = match (adviser.timing(), stalled) {
+                (Timing::Repeatedly, _) => stalled,
+                (_, true) => state.saw.is_none_or(|(seen, _)| seen != digest),
+                (timing, false) => timing == Timing::Throughout && state.saw.is_none_or(|(_, seen)| size * 2 < seen),
+            };
+            is_due && state.failures < MOST_FAILURES && adviser.has_more(bundle)
+        })
+    }
+
+    pub fn consult(&mut self, config: &Config, lab: &Lab, bundle: &Arc<Bundle>, stalled: bool) {
+        let Some(index) = self.next_adviser(config, bundle, stalled).filter(|_| !self.is_running()) else { return };
+        self.consultations[index].saw = Some((bundle.snapshot.digest(), bundle.snapshot.size().nonblank));
+        let (adviser, bundle, folder) =
+            (config.advisers[index].clone(), bundle.clone(), lab.scratch.path().join("advice"));
+        self.start(lab, move |cancel| {
+            let mut notes = Vec::new();
+            let edits = catch_unwind(AssertUnwindSafe(|| adviser.advise(&bundle, &folder, cancel, &mut notes)));
+            let _ = disk::remove(&folder);
+            let advice =
+                edits.unwrap_or(Ok(Vec::new())).map(|edits| Advice { made_for: bundle.snapshot.clone(), edits });
+            Message::Consulted(Consulted { adviser: index, advice, notes })
+        });
+    }
+
+    /// Says whether the adviser will be asked again.
+    pub fn record(&mut self, adviser: usize, success: bool) -> bool {
+        let failures = &mut self.consultations[adviser].failures;
+        *failures = if success { 0 } else { *failures + 1 };
+        *failures < MOST_FAILURES
+    }
+
+    pub fn stop(&mut self) {
+        if let Some((cancel, thread)) = self.running.take() {
+            cancel.fire();
+            let _ = thread.join();
+        }
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

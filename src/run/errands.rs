@@ -1,0 +1,77 @@
+//! Single programs that a command runs one after the other, outside any search.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::Interrupted;
+use crate::oracle::{Cancel, Exit, Invocation, Limits, Scratch, Stop, run_process};
+use crate::platform;
+use crate::workspace::{Snapshot, disk};
+
+pub struct Errands {
+    scratch: Scratch,
+    pub cancel: Cancel,
+    pub limits: Limits,
+    folders: AtomicUsize,
+}
+
+impl Errands {
+    pub fn new(timeout: Option<Duration>) -> Result<Errands> {
+        let cancel = Cancel::default();
+        let on_interrupt = cancel.clone();
+        platform::on_interrupt(move || on_interrupt.fire())?;
+        let limits = Limits::time(timeout.unwrap_or(Duration::MAX));
+        Ok(Errands { scratch: Scratch::new(false)?, cancel, limits, folders: AtomicUsize::new(0) })
+    }
+
+    pub fn new_folder(&self) -> Result<PathBuf> {
+        let folder = self.scratch.path().join(format!("e{:04}", self.folders.fetch_add(1, Relaxed)));
+        std::fs::create_dir(&folder)?;
+        Ok(folder)
+    }
+
+    /// A program that passes the time limit ends as it would under `timeout`.
+    pub fn run(&self, invocation: &Invocation, top: &Path) -> Result<(Exit, Vec<u8>)> {
+        let (temp, mut invocation) = (self.new_folder()?, invocation.clone());
+        let private = [("TMPDIR", temp.clone()), ("CLANG_MODULE_CACHE_PATH", temp.join("module-cache"))];
+        invocation.env.splice(..0, private.map(|(name, value)| (name.into(), value.into())));
+        let ran = run_process(&invocation, top, self.limits, &self.cancel);
+        disk::remove(&temp)?;
+        match ran {
+            Err(Stop::Timeout(output)) => Ok((Exit::TIMED_OUT, output)),
+            other => other.map_err(as_error),
+        }
+    }
+
+    /// Runs it on a new copy of the tree.
+    pub fn run_on(&self, tree: &Snapshot, invocation: &Invocation) -> Result<(Exit, Vec<u8>)> {
+        let top = self.new_folder()?;
+        disk::write_tree(tree, &top)?;
+        let ran = self.run(invocation, &top);
+        disk::remove(&top)?;
+        ran
+    }
+
+    /// What a program prints, which must succeed.
+    pub fn output(&self, words: &[impl Into<OsString> + Clone], dir: &Path) -> Result<Vec<u8>> {
+        let invocation = Invocation { words: words.iter().cloned().map(Into::into).collect(), ..Invocation::default() };
+        let (exit, output) = self.run(&invocation, dir)?;
+        if exit != Exit::SUCCESS {
+            bail!("{} ended with {exit}:{}", invocation.words[0].display(), crate::progress::last_lines(&output));
+        }
+        Ok(output)
+    }
+}
+
+pub fn as_error(stop: Stop) -> anyhow::Error {
+    match stop {
+        Stop::Cancelled => Interrupted.into(),
+        Stop::Timeout(_) => anyhow::anyhow!("a program took too long; raise --timeout"),
+        Stop::OutOfMemory => anyhow::anyhow!("a program passed the memory limit; raise --memory-limit"),
+        Stop::Fault(cause) => anyhow::anyhow!(cause),
+    }
+}
