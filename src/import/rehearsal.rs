@@ -22,6 +22,9 @@ use crate::platform;
 use crate::progress::{last_lines, note};
 use crate::run::Errands;
 
+/// How a command has ended, and what it has printed.
+type Run = (Exit, Vec<u8>);
+
 /// A command that the failure needs.
 pub struct Needed {
     pub command: usize,
@@ -158,7 +161,7 @@ impl Rehearsal<'_> {
         }
     }
 
-    fn run(&self, command: &Command) -> Result<((Exit, Vec<u8>), Vec<BString>)> {
+    fn run(&self, command: &Command) -> Result<(Run, Vec<BString>)> {
         if let Some(missing) = command.values(Role::ResponseFile).next() {
             bail!(
                 "{} needs the file {missing}, which is not there; run the build once, so that it writes that file (for Bazel, pass --include_param_files to aquery)",

@@ -78,8 +78,10 @@ fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
         attempts += 1;
         successes += u32::from(verdict == Verdict::Interesting);
         // Code that does not compile will not do so the next time either.
+        let mut unwatched = session.runs.iter().filter(|run| run.compilations.is_empty()).map(|run| &run.logs);
+        let rejected = compilations().any(|command| command.exit == Exit::Code(1) && !crashed(&command.diagnostics));
         let invalid = successes == 0
-            && compilations().any(|command| command.exit == Exit::Code(1) && !crashed(&command.diagnostics));
+            && (rejected || unwatched.any(|log| bstr::ByteSlice::contains_str(&log[..], ": error: ") && !crashed(log)));
         if matches!(verdict, Verdict::Interesting | Verdict::Boring) && successes < job.successes {
             if attempts < job.attempts && !(invalid && attempts >= job.attempts.div_ceil(8)) {
                 continue;

@@ -1,9 +1,18 @@
 //! The real binary, with the real Clang and make.
 
+mod advice;
 mod bisect;
+mod built_in;
+mod cache;
+mod cvise;
 mod determinism;
 mod export;
+mod faults;
 mod import;
+mod makefiles;
+mod reduce;
 mod remote;
+mod resume;
 mod support;
+mod untidy;
 mod views;

@@ -1,1 +1,142 @@
-//! remote
+//! `--remote`, against a real buildbox-casd on loopback.
+
+use std::net::{TcpListener, TcpStream};
+use std::process::Stdio;
+
+use crate::support::{BROKEN_MODULES, Desk, Running, checkout, eventually};
+
+const QUICK: [&str; 4] = ["-n", "2", "--without", "tokens,brackets,detours"];
+
+fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+fn serve(desk: &Desk, port: u16, store: &str, options: &[&str]) -> Running {
+    let mut command = desk.command(checkout("scripts/farm"));
+    let server = Running(
+        command
+            .args([&port.to_string(), &*desk.path(store).to_string_lossy()])
+            .args(options)
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    eventually(|| TcpStream::connect(("127.0.0.1", port)).is_ok());
+    server
+}
+
+#[test]
+fn the_farms_cache_answers_for_modules_that_have_not_changed() {
+    let (desk, port) = (Desk::with_files(BROKEN_MODULES), free_port());
+    let (_server, url) = (serve(&desk, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
+    // It is above any batch's limit.
+    desk.write("repro/unused.txt", "x\n".repeat(3 << 20));
+    desk.modshrink(&[&QUICK[..], &["-o", "local", "repro"]].concat()).exits(0);
+    for output in ["first", "second"] {
+        let flags = [
+            "--remote",
+            &url,
+            "--remote-header",
+            "x-key=hush",
+            "--log-level",
+            "debug",
+            "--stats",
+            &format!("{output}.json"),
+            "-o",
+            output,
+            "repro",
+        ];
+        assert!(!desk.modshrink(&[&QUICK[..], &flags].concat()).exits(0).stderr.contains("hush"));
+        assert_eq!(desk.squeezed(output), desk.squeezed("local"));
+    }
+    let (first, second) = (desk.json("first.json"), desk.json("second.json"));
+    assert!(
+        first["commands_cached"].as_u64() > Some(0) && second["remote"]["actions_cached"].as_u64() > Some(0),
+        "{second}"
+    );
+    assert!(
+        first["remote"]["bytes_uploaded"].as_u64() > Some(6 << 20)
+            && second["remote"]["bytes_uploaded"].as_u64() < Some(1 << 20)
+    );
+}
+
+#[test]
+fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_away() {
+    let (desk, port) = (Desk::with_lines(""), free_port());
+    let (server, url) = (serve(&desk, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
+    let start = |patience| {
+        desk.start(&[
+            "-n",
+            "2",
+            "--remote",
+            &url,
+            "--remote-patience",
+            patience,
+            "--log-level",
+            "debug",
+            "--stats",
+            "s.json",
+            "./test.sh",
+            "repro",
+        ])
+    };
+    let running = start("1");
+    eventually(|| desk.log().contains(": interesting"));
+    drop(server);
+    assert_eq!(running.status(), Some(1));
+    assert!(desk.log().contains("has been away") && desk.passes_test("repro"), "{}", desk.log());
+
+    let (server, running) = (serve(&desk, port, "store", &[]), start("100"));
+    eventually(|| desk.log().contains(": interesting"));
+    drop(server);
+    let _server = serve(&desk, port, "empty store", &[]);
+    assert_eq!(running.status(), Some(0), "{}", desk.log());
+    assert!(desk.squeezed("repro") == "line117line163" && desk.json("s.json")["remote"]["retries"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_farm_with_another_compiler_or_none_at_all_is_explained() {
+    let (desk, port) = (Desk::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99")), free_port());
+    desk.write("bin/clang++-99", "#!/bin/sh\nexec clang++-19 \"$@\"\n");
+    let command = format!("PATH=$PWD/bin:$PATH $MODSHRINK --remote grpc://127.0.0.1:{port} repro");
+    desk.sh(&command).exits(1).says("check the address");
+    let _server = serve(&desk, port, "store", &[]);
+    desk.sh(&command).exits(1).says("Its clang++-99 differs").says("clang version 19");
+    desk.modshrink(&["--remote", "http://127.0.0.1:1", "repro"]).exits(1).says("grpc://HOST:PORT");
+}
+
+#[test]
+fn tls_takes_a_ca_and_a_client_certificate() {
+    let (desk, port, front) = (Desk::with_lines(""), free_port(), free_port());
+    let _server = serve(&desk, port, "store", &[]);
+    desk.sh("key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'; openssl req -x509 $key -subj /CN=ca -keyout ca.key -out ca.pem && \
+        openssl req -x509 $key -subj /CN=end -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -keyout end.key -out end.pem").exits(0);
+    desk.write(
+        "front.py",
+        format!(
+            r#"
+import asyncio, ssl
+context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="ca.pem")
+context.load_cert_chain("end.pem", "end.key")
+context.verify_mode = ssl.CERT_REQUIRED
+context.set_alpn_protocols(["h2"])
+async def copy(reader, writer):
+    while data := await reader.read(65536):
+        writer.write(data)
+async def relay(reader, writer):
+    back, forth = await asyncio.open_connection("127.0.0.1", {port})
+    await asyncio.gather(copy(reader, forth), copy(back, writer))
+async def main():
+    await (await asyncio.start_server(relay, "127.0.0.1", {front}, ssl=context)).serve_forever()
+asyncio.run(main())
+"#
+        ),
+    );
+    let _front = Running(desk.command("python3").arg("front.py").stderr(Stdio::null()).spawn().unwrap());
+    eventually(|| TcpStream::connect(("127.0.0.1", front)).is_ok());
+    let command = format!(
+        "$MODSHRINK --stopping-threshold 0.1 --remote grpcs://127.0.0.1:{front} --remote-ca ca.pem ./test.sh repro"
+    );
+    desk.sh(&command).exits(1).says("cannot use the farm");
+    desk.sh(&format!("{command} --remote-cert end.pem --remote-key end.key")).exits(0).says("Stopped at the limit");
+}

@@ -128,3 +128,100 @@ impl Ran {
         self
     }
 }
+
+/// Two header modules whose last command fails on `boom`, with any compiler.
+pub const BROKEN_MODULES: &str = "\
+//--- repro/Makefile
+CXX = clang++-19
+FLAGS = -fmodules -fno-implicit-modules -isystem sys
+main.o: main.cc a.pcm
+\t$(CXX) $(FLAGS) -fmodule-file=a.pcm -c main.cc -o main.o
+a.pcm: a.cppmap
+\t$(CXX) $(FLAGS) -fmodule-name=a -xc++ -Xclang -emit-module -c a.cppmap -o a.pcm
+//--- repro/a.cppmap
+module a { header \"a.h\" export * }
+//--- repro/a.h
+#include <limit.h>
+int unrelated();
+//--- repro/sys/limit.h
+const int limit = 7;
+int other();
+//--- repro/main.cc
+#include \"a.h\"
+static_assert(limit != 7, \"boom\");
+//--- test.sh
+#!/bin/sh
+make -s -C repro > build.log 2>&1
+grep -q \"requirement 'limit != 7': boom\" build.log && [ \"$(grep -c error: build.log)\" = 1 ] && test -f repro/a.pcm
+";
+
+impl Desk {
+    /// With `repro/a.txt` and `repro/b.txt` of numbered lines, of which `test.sh` needs two. It runs `prelude` first.
+    pub fn with_lines(prelude: &str) -> Desk {
+        let desk = Desk::new();
+        for (name, numbers) in [("a", 100..140), ("b", 140..180)] {
+            desk.write(
+                format!("repro/{name}.txt"),
+                numbers.map(|number| format!("line{number}\n")).collect::<String>(),
+            );
+        }
+        desk.write(
+            "test.sh",
+            format!("#!/bin/bash\n{prelude}\ngrep -qs line117 repro/a.txt && grep -qs line163 repro/b.txt\n"),
+        );
+        desk
+    }
+
+    /// All files below a folder as one text, without blank space.
+    pub fn squeezed(&self, folder: &str) -> String {
+        self.files(folder).values().flat_map(|text| text.split_whitespace()).collect()
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        let log = fs::File::create(self.0.path().join("log")).unwrap();
+        Running(self.command(MODSHRINK).args(arguments).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+    }
+
+    /// What the last of the started runs has printed.
+    pub fn log(&self) -> String {
+        self.read(self.0.path().join("log"))
+    }
+
+    /// Whether any process still has this desk's TMPDIR, or one below it.
+    pub fn has_processes(&self) -> bool {
+        let mark = format!("TMPDIR={}", self.temp().display());
+        let environments =
+            fs::read_dir("/proc").unwrap().flatten().filter_map(|item| fs::read(item.path().join("environ")).ok());
+        environments.into_iter().any(|environment| String::from_utf8_lossy(&environment).contains(&mark))
+    }
+}
+
+/// A process that ends with the test.
+pub struct Running(pub std::process::Child);
+
+impl Running {
+    pub fn signal(&self, name: &str) {
+        assert!(
+            Command::new("sh").args(["-c", &format!("kill -s {name} {}", self.0.id())]).status().unwrap().success()
+        );
+    }
+
+    pub fn status(mut self) -> Option<i32> {
+        self.0.wait().unwrap().code()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.0.kill(), self.0.wait());
+    }
+}
+
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds() {
+        assert!(started.elapsed().as_secs() < 120, "it never happened");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}

@@ -1,0 +1,128 @@
+//! Hints from programs and from a model.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::mpsc::{Receiver, channel};
+
+use serde_json::json;
+
+use crate::support::{BROKEN_MODULES, Desk, checkout};
+
+const NEEDS_A_STRING: &str = "grep -qsE '^f.\".*\", \".*\".;$' repro/a.cc";
+
+#[test]
+fn a_provider_is_a_pass() {
+    let desk = Desk::with_files("//--- repro/a.cc\nf(\"first\", \"second\");\n");
+    let provider = checkout("scripts/example-hints");
+    desk.modshrink(&["--hints-from", provider.to_str().unwrap(), "--stats", "s.json", "-c", NEEDS_A_STRING, "repro"])
+        .exits(0);
+    assert_eq!(desk.read("repro/a.cc").trim(), "f(\"\", \"\");");
+    assert_eq!(desk.json("s.json")["passes"]["hints-from-1"]["successes"], 1);
+}
+
+#[test]
+fn a_built_in_pass_can_be_printed_and_fed_back() {
+    let desk = Desk::with_files(BROKEN_MODULES);
+    desk.modshrink(&["hints", "repro", "--pass", "includes"])
+        .exits(0)
+        .says(r#"{"version":1,"patches":[{"op":"replace","path":"main.cc","start":0,"end":15,"text":""}]}"#);
+    let lines = Desk::with_lines("");
+    lines
+        .sh("$MODSHRINK --hints-from \"$MODSHRINK hints . --pass lines\" --without lines,tokens ./test.sh repro")
+        .exits(0);
+    assert_eq!(lines.squeezed("repro"), "line117line163");
+    desk.modshrink(&["hints", "repro", "--pass", "nothing"]).exits(2);
+}
+
+#[test]
+fn a_bad_provider_is_reported_and_skipped() {
+    let desk = Desk::with_lines("");
+    desk.write(
+        "outside.sh",
+        "#!/bin/sh\necho '{\"version\":1,\"patches\":[{\"op\":\"delete\",\"path\":\"../test.sh\"}]}'\n",
+    );
+    let providers = [
+        "--hints-from",
+        "echo oops >&2; exit 3",
+        "--hints-from",
+        "sleep 900",
+        "--hints-from",
+        "./outside.sh",
+        "--hints-from",
+        "echo nonsense",
+    ];
+    let ran = desk.modshrink(&[&providers[..], &["--hints-timeout", "1", "./test.sh", "repro"]].concat()).exits(0);
+    ran.says("oops").says("took over").says("lies outside the bundle").says("no JSON object");
+    assert!(desk.squeezed("repro") == "line117line163" && !desk.has_processes());
+}
+
+/// Answers each request with the next status and text, and passes on what it was asked.
+fn scripted_model(replies: Vec<(u32, String)>) -> (String, Receiver<String>) {
+    let (listener, (asked, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+    let url = format!("http://{}/v1", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for ((status, text), stream) in replies.into_iter().zip(listener.incoming()) {
+            let mut reader = BufReader::new(stream.unwrap());
+            let head: String = reader
+                .by_ref()
+                .lines()
+                .map(Result::unwrap)
+                .take_while(|line| !line.is_empty())
+                .map(|line| line + "\n")
+                .collect();
+            let length =
+                head.to_lowercase().split("content-length: ").nth(1).unwrap().lines().next().unwrap().parse().unwrap();
+            let mut body = vec![0; length];
+            reader.read_exact(&mut body).unwrap();
+            asked.send(head + &String::from_utf8(body).unwrap()).unwrap();
+            let reply = json!({"choices": [{"message": {"content": text}}]}).to_string();
+            let _ = write!(
+                reader.get_mut(),
+                "HTTP/1.1 {status} X\r\nRetry-After: 0\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{reply}",
+                reply.len()
+            );
+        }
+    });
+    (url, requests)
+}
+
+#[test]
+fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
+    let desk = Desk::with_files(
+        "//--- repro/Makefile\na.o:\n\tgcc -c a.c\n//--- repro/a.c\n_Static_assert(30000 + 12000 != 42000, \"\");\n",
+    );
+    let rewrite = |file: &str, find: &str, replace: &str| {
+        (
+            200,
+            format!(
+                "Sure! ```{}```",
+                json!({"kind": "other", "edits": [{"file": file, "find": find, "replace": replace}]})
+            ),
+        )
+    };
+    let replies = vec![
+        (429, String::new()),
+        (200, "I like trains".into()),
+        rewrite("Makefile", "gcc", "cc"),
+        rewrite("a.c", "30000 + 12000", "sum"),
+        rewrite("a.c", "30000 + 12000", "42000"),
+        rewrite("a.c", "42000 !=", "1 !="),
+        rewrite("a.c", "never asked for", ""),
+    ];
+    let (url, requests) = scripted_model(replies);
+    let test = "grep -q gcc repro/Makefile && make -s -C repro 2>&1 | grep -q 'static assertion failed' && grep -q '!= 42000' repro/a.c";
+    let flags = format!("--llm {url} --llm-model tiny --llm-requests 6 --stats s.json");
+    let ran = desk
+        .sh(&format!("MODSHRINK_LLM_API_KEY=hush $MODSHRINK {flags} -c \"{test}\" repro"))
+        .exits(0)
+        .says("answers 429");
+    let requests: Vec<_> = requests.try_iter().collect();
+    assert!(requests.len() == 6 && requests[0].contains("Bearer hush") && !ran.stderr.contains("hush"), "{requests:?}");
+    assert!(
+        requests[3].contains("Makefile is no source")
+            && requests[4].contains("'sum' undeclared")
+            && requests[5].contains(": worked"),
+        "{requests:?}"
+    );
+    assert!(desk.squeezed("repro").contains("(42000!=42000") && desk.json("s.json")["passes"]["llm"]["successes"] == 1);
+}
