@@ -120,6 +120,10 @@ fn front_end(case: &Case, line: &Line) -> Result<Option<Run>> {
         as_it_is
     };
     run.args.retain(|(words, _)| !words.iter().any(|word| word.starts_with(b"/") || word.contains_str("=/")));
+    // `-c -Xclang -emit-module` gives two actions, which only the driver may do.
+    if run.args.iter().filter(|(words, optional)| !optional && words[0].starts_with(b"-emit-")).count() > 1 {
+        run.args.retain(|(words, _)| words[0] != "-emit-obj");
+    }
     // An upstream test starts with its flags and ends with its input and output.
     run.args.sort_by_key(|(words, optional)| (!optional, words[0] == "-o", !words[0].starts_with(b"-")));
     Ok(Some(run).filter(|run| run.program == Program::FrontEnd || !line.is_compiler))
@@ -221,7 +225,7 @@ fn render(case: &Case, tree: &Snapshot, commands: Vec<Vec<u8>>) -> Vec<u8> {
     }
     let directive = regex::bytes::Regex::new(r"(RUN|XFAIL|REQUIRES|UNSUPPORTED|ALLOW_RETRIES|DEFINE):|(END)\.")
         .expect("the pattern is valid");
-    let signature = case.secrets.hide(case.signature.to_string().replace('\n', " ").as_bytes());
+    let signature = case.secrets.hide(case.signature.headline().replace('\n', " ").as_bytes());
     let title = directive.replace_all(&signature, &b"$1$2"[..]);
     let run_lines = |lines: &[Vec<u8>]| bstr::concat(lines.iter().map(|line| [RUN, line, b"\n"].concat()));
     let speaks_lit = directive.is_match(&files);

@@ -164,6 +164,11 @@ impl Signature {
         matches!(self.kind, Kind::Assertion | Kind::Crash) && !self.errors.is_empty()
     }
 
+    /// With its innermost frame only.
+    pub fn headline(&self) -> String {
+        Signature { frames: self.frames.iter().take(1).cloned().collect(), ..self.clone() }.to_string()
+    }
+
     /// The same, whatever the error's subject is called.
     pub(super) fn covers(&self, other: &Signature) -> bool {
         let same_text = self.text == other.text || self.kind == Kind::Hang;

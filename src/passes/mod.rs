@@ -6,8 +6,6 @@ mod build;
 mod cpp;
 mod hints;
 mod polish;
-#[cfg(test)]
-mod tests;
 mod text;
 pub mod tools;
 

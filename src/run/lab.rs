@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::io::Read;
+use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
@@ -100,13 +101,17 @@ impl<'a> Lab<'a> {
         self.keys = SingleKeys::enable();
         let outbox = self.outbox.clone();
         let listen = move || {
+            // The standard input's buffer would hide a second key from `readable`.
+            let Ok(mut terminal) = std::io::stdin().as_fd().try_clone_to_owned().map(std::fs::File::from) else {
+                return;
+            };
             let mut key = [0];
             loop {
-                let pressed = platform::readable(&[std::os::fd::AsFd::as_fd(&std::io::stdin())], TICK)[0];
+                let pressed = platform::readable(&[terminal.as_fd()], TICK)[0];
                 if !platform::in_foreground() {
                     std::thread::sleep(TICK);
                 } else if pressed
-                    && (std::io::stdin().read_exact(&mut key).is_err() || outbox.send(Message::Key(key[0])).is_err())
+                    && (terminal.read_exact(&mut key).is_err() || outbox.send(Message::Key(key[0])).is_err())
                 {
                     return;
                 }

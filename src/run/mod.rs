@@ -26,7 +26,7 @@ use crate::passes::Pass;
 use crate::progress::Progress;
 use crate::reduction::Techniques;
 use crate::search::Settings;
-use crate::workspace::{Digest, Snapshot};
+use crate::workspace::{Digest, Entry, Snapshot, TreePath};
 pub use errands::{Errands, as_error};
 pub use lab::{Interrupted, Lab};
 pub use layout::Layout;
@@ -100,13 +100,10 @@ pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {
     start::start(config, progress)?.run()
 }
 
-/// The same files, all empty but those that must stay.
-fn emptied(bundle: &Bundle) -> Snapshot {
-    let blank = |(path, entry): (&crate::workspace::TreePath, &crate::workspace::Entry)| {
-        let stays = entry.text().is_none()
-            || bundle.context.protection.keeps(path)
-            || bundle.context.protection.is_marked(path);
-        (path.clone(), if stays { entry.clone() } else { entry.with_text(Vec::new()) })
+/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them.
+fn emptied(tree: &Snapshot) -> Snapshot {
+    let blank = |(path, entry): (&TreePath, &Entry)| {
+        (path.clone(), if entry.text().is_none() { entry.clone() } else { entry.with_text(Vec::new()) })
     };
-    Snapshot::new(bundle.snapshot.roots().to_vec(), bundle.snapshot.entries().map(blank))
+    Snapshot::new(tree.roots().to_vec(), tree.entries().map(blank))
 }

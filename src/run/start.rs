@@ -97,7 +97,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     check_surroundings(config, &first, reuse, &bundle, &mut lab)?;
     if !config.allow_empty
         && config.criterion.built_in.is_none()
-        && lab.run(reliability.for_search(lab.job(&emptied(&bundle), test, Reuse::Cold)))?.verdict
+        && lab.run(reliability.for_search(lab.job(&emptied(&bundle.snapshot), test, Reuse::Cold)))?.verdict
             == Verdict::Interesting
     {
         bail!(

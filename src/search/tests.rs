@@ -133,19 +133,18 @@ fn complaints_beat_binary_search() {
 
 #[test]
 fn passes_interleave() {
-    let even: fn(&Set) -> _ = |set| removals(set.iter().filter(|number| *number % 2 == 0));
-    let odd: fn(&Set) -> _ = |set| removals(set.iter().filter(|number| *number % 2 == 1));
-    // Whichever pass meets a stretch of failures must give way to the other.
-    let needed: Vec<u32> = (0..200).filter(|number| (number / 20) % 2 == number % 2).collect();
-    let record = run(Numbers(vec![(CAREFUL, even), (CAREFUL, odd)]), (0..200).collect(), 1, needs(&needed));
-    let mut order: Vec<_> = record
+    fn blocks(set: &Set, sizes: [u32; 3]) -> Vec<Change> {
+        let left = sizes.into_iter().filter(|size| set.contains(size));
+        left.map(|size| Change { remove: (size..2 * size).collect(), add: Set::new() }).collect()
+    }
+    // Neither pass may finish its list while the other has a better hint.
+    let passes: [Offer; 2] = [|set| blocks(set, [1024, 64, 4]), |set| blocks(set, [256, 16, 1])];
+    let record = run(Numbers(passes.map(|offer| (CAREFUL, offer)).into()), (0..2048).collect(), 1, needs(&[0]));
+    let gains = record
         .notices
         .iter()
-        .filter_map(|notice| if let Notice::Gained { pass, .. } = notice { Some(*pass) } else { None })
-        .collect();
-    order.dedup();
-    assert_eq!(record.result, needed.into_iter().collect());
-    assert!(order.len() > 3, "{order:?}");
+        .filter_map(|notice| if let Notice::Gained { pass, .. } = notice { Some(*pass) } else { None });
+    assert_eq!(gains.collect::<Vec<_>>(), [0, 1, 0, 1, 0, 1]);
 }
 
 #[test]

@@ -49,7 +49,7 @@ fn a_link_error_keeps_its_symbol() {
 #[test]
 fn a_hang_is_held() {
     let desk = Desk::with_files(
-        "//--- repro/Makefile\na.o:\n\t./slowcc -c a.cc -o a.o\n//--- repro/slowcc\n#!/bin/sh\n! grep -q loop a.cc || sleep 60\n//--- repro/a.cc\nint loop;\nint other;\n",
+        "//--- repro/Makefile\na.o:\n\t./slowcc -c a.cc -o a.o\n//--- repro/slowcc\n#!/bin/sh\n[ $1 = -E ] || ! grep -q loop a.cc || sleep 60\n//--- repro/a.cc\nint loop;\nint other;\n",
     );
     reduce(&desk, &["--hang", "0.5", "--keep", "slowcc"]).exits(0).says("with: hang");
     assert!(desk.read("repro/a.cc").contains("loop") && !desk.read("repro/a.cc").contains("other"));

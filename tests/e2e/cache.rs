@@ -57,7 +57,7 @@ const FAILS_ON_LIMIT: &str = "//--- test.sh\n#!/bin/sh\nmake -s -C repro > log 2
 fn gcc_modules_are_cached() {
     let desk = Desk::with_files(&format!(
         "//--- repro/Makefile\nmain.o: main.cc a.o\n\tg++ -std=c++20 -fmodules-ts -c main.cc -o main.o\na.o: a.cc\n\tg++ -std=c++20 -fmodules-ts -c a.cc -o a.o\n\
-         //--- repro/a.cc\nexport module a;\nexport constexpr int limit = 7;\nexport int unrelated();\n\
+         //--- repro/a.cc\nexport module a;\nexport enum {{ limit = 7 }};\nexport int unrelated();\n\
          //--- repro/main.cc\nimport a;\nint first_unused();\nint second_unused();\nstatic_assert(limit != 7, \"boom\");\n{FAILS_ON_LIMIT}"
     ));
     reduce_with_a_witness(&desk, "0");

@@ -21,9 +21,11 @@ fn with_one_command(command: &str, source: &str) -> Desk {
 fn lto_without_a_seed_differs_on_every_run() {
     let found = first_finding(&with_one_command("g++ -flto", "int f() { return 1; }"), &[]);
     assert!(found["trigger"] == "every-run" && found["section"].as_str().unwrap().starts_with(".gnu.lto"), "{found}");
-    with_one_command("g++ -flto -frandom-seed=1", "int f() { return 1; }")
-        .modshrink(&["determinism", "repro"])
-        .exits(0);
+    // With a seed, what is left is the folder, which GCC writes into the object.
+    assert_eq!(
+        first_finding(&with_one_command("g++ -flto -frandom-seed=1", "int f() { return 1; }"), &[])["factor"],
+        "folder"
+    );
 }
 
 #[test]

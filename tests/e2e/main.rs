@@ -10,6 +10,7 @@ mod export;
 mod faults;
 mod import;
 mod makefiles;
+mod passes;
 mod reduce;
 mod remote;
 mod resume;
