@@ -1,5 +1,7 @@
 //! What all formats need to know: the files, the commands, and how they fail.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
@@ -32,6 +34,8 @@ pub struct Case<'a> {
     pub errands: &'a Errands,
     pub(super) secrets: Secrets,
     failing_target: Option<String>,
+    /// By compiler.
+    own_headers: RefCell<BTreeMap<BString, Vec<u8>>>,
 }
 
 /// One command of a build that can be told without make.
@@ -95,6 +99,7 @@ impl<'a> Case<'a> {
             errands,
             secrets,
             failing_target,
+            own_headers: RefCell::default(),
         })
     }
 
@@ -119,6 +124,15 @@ impl<'a> Case<'a> {
     /// The folder of the Makefile.
     pub fn home(&self) -> &[u8] {
         self.bundle.build().makefile_path.as_ref().map_or(&[], |makefile| path::parent(makefile))
+    }
+
+    /// The folder of the headers that come with a Clang.
+    pub fn own_headers(&self, compiler: &[u8]) -> Vec<u8> {
+        let ask = || {
+            let folder = self.errands.output(&[platform::os(compiler), "-print-resource-dir".as_ref()], Path::new("."));
+            [folder.unwrap_or_default().trim(), b"/include"].concat()
+        };
+        self.own_headers.borrow_mut().entry(compiler.into()).or_insert_with(ask).clone()
     }
 
     /// Runs a shell script on a tree, where the compiler's name finds the compiler.

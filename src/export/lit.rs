@@ -50,9 +50,10 @@ pub fn test(case: &Case) -> Result<Vec<u8>> {
     };
     let driver: Vec<_> = lines.iter().map(|line| Run::of(line, Program::Driver)).collect();
     let front_end = lines.iter().map(|line| front_end(case, line)).collect::<Result<Option<Vec<_>>>>()?;
-    let runs = match front_end {
-        Some(runs) if works(case, &runs)? => with_cheapest_action(case, runs)?,
-        _ => {
+    let mut forms = front_end.into_iter().flat_map(|runs| [without_defaults(&runs, &lines), runs]);
+    let runs = match forms.find_map(|runs| works(case, &runs).map(|works| works.then_some(runs)).transpose()) {
+        Some(runs) => with_cheapest_action(case, runs?)?,
+        None => {
             note("the front end alone does not show the bug, so the test uses the driver");
             proven(case, text_of(case, &driver))?;
             driver
@@ -129,6 +130,19 @@ fn front_end(case: &Case, line: &Line) -> Result<Option<Run>> {
     Ok(Some(run).filter(|run| run.program == Program::FrontEnd || !line.is_compiler))
 }
 
+/// The flags that the driver adds on its own seldom matter, and are many to search through.
+fn without_defaults(runs: &[Run], lines: &[Line]) -> Vec<Run> {
+    let mut runs = runs.to_vec();
+    for (run, line) in runs.iter_mut().zip(lines) {
+        run.args.retain(|(words, optional)| {
+            !optional
+                || words[0] == "-x"
+                || line.words.iter().any(|given| given.ends_with(&bstr::concat(words)) || *given == words[0])
+        });
+    }
+    runs
+}
+
 /// A test that makes no object runs on any build of Clang.
 fn with_cheapest_action(case: &Case, runs: Vec<Run>) -> Result<Vec<Run>> {
     for action in ["-fsyntax-only", "-emit-llvm"] {
@@ -176,7 +190,8 @@ fn with_fewest_flags(case: &Case, mut runs: Vec<Run>) -> Result<Vec<Run>> {
         let mut culprits = Culprits::new((0..flags.len()).collect(), 1, |sets: &[Vec<usize>]| {
             sets.iter().map(answer).collect::<Result<_>>()
         });
-        if by_command {
+        // Binary search pays only where most flags can go.
+        if by_command || flags.len() < 24 {
             culprits.drop_what_can_go()?
         } else {
             culprits.minimise()?
@@ -242,13 +257,11 @@ fn render(case: &Case, tree: &Snapshot, commands: Vec<Vec<u8>>) -> Vec<u8> {
 }
 
 /// The files and the script that lit would make of a test.
-fn as_lit_reads(text: &[u8], compiler: &[u8]) -> (Snapshot, Vec<u8>) {
+fn as_lit_reads(case: &Case, text: &[u8], compiler: &[u8]) -> (Snapshot, Vec<u8>) {
     let (mut files, mut script): (Vec<(&[u8], Vec<u8>)>, _) =
         (Vec::new(), b"set -e\nnot() { \"$@\" && return 1; [ $? = 1 ]; }\n".to_vec());
-    let compiler = quote(compiler);
-    let front_end =
-        [&compiler[..], b" -cc1 -internal-isystem \"$(", &compiler, b" -print-resource-dir)/include\" -nostdsysteminc"]
-            .concat();
+    let (headers, compiler) = (quote(&case.own_headers(compiler)), quote(compiler));
+    let front_end = [&compiler[..], b" -cc1 -internal-isystem ", &headers, b" -nostdsysteminc"].concat();
     for line in text.lines_with_terminator() {
         match (line.strip_prefix(SEPARATOR), files.last_mut(), line.strip_prefix(RUN)) {
             (Some(name), ..) => files.push((name.trim(), Vec::new())),
@@ -273,7 +286,7 @@ fn as_lit_reads(text: &[u8], compiler: &[u8]) -> (Snapshot, Vec<u8>) {
 
 /// What the good compiler prints if it fails the test.
 fn complaint_of_good_compiler(case: &Case, text: &[u8]) -> Result<Option<Vec<u8>>> {
-    let Some((tree, script)) = case.good_compiler.as_ref().map(|good| as_lit_reads(text, good)) else {
+    let Some((tree, script)) = case.good_compiler.as_ref().map(|good| as_lit_reads(case, text, good)) else {
         return Ok(None);
     };
     let (exit, output) = case.run_script(&tree, &script, crate::failure::cheap_crashes())?;
@@ -282,12 +295,12 @@ fn complaint_of_good_compiler(case: &Case, text: &[u8]) -> Result<Option<Vec<u8>
 
 fn works(case: &Case, runs: &[Run]) -> Result<bool> {
     let text = text_of(case, runs);
-    let (tree, script) = as_lit_reads(&text, &case.compiler);
+    let (tree, script) = as_lit_reads(case, &text, &case.compiler);
     Ok(case.try_script(&tree, &script)?.1 && complaint_of_good_compiler(case, &text)?.is_none())
 }
 
 fn proven(case: &Case, text: Vec<u8>) -> Result<Vec<u8>> {
-    let (tree, script) = as_lit_reads(&text, &case.compiler);
+    let (tree, script) = as_lit_reads(case, &text, &case.compiler);
     case.replay(&tree, &script)?;
     match complaint_of_good_compiler(case, &text)? {
         Some(output) => bail!(

@@ -110,7 +110,7 @@ pub const PASSES: &[Pass] = &[
     pass("qualifiers", 0.45, cpp::qualifiers::propose, "Drops qualifiers, attributes, `export`, initialisers, default arguments and parameter names"),
     pass("class-to-struct", 0.9, cpp::class_to_struct::propose, "Turns `class` into `struct`, without access labels"),
     pass("lines", 0.1, text::lines::propose, "Removes lines"),
-    pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it"),
+    pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it, and collapses deep nests"),
     pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens"),
     pass("plain-makefile", 0.9, polish::plain_makefile::propose, "Rewrites the Makefile in a plain form, if that is shorter").stage(Stage::Late),
     pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::Late).renames(),

@@ -15,7 +15,9 @@ pub fn breaks_syntax(before: &Bundle, after: &Bundle, edit: &Edit) -> bool {
     let (Some(old), Some(new)) = (before.id_of(path).map(|id| before.file(id)), after.snapshot.get(path)) else {
         return false;
     };
-    let judged = edit.patches.len() <= 2
+    // With no compiler in sight, the test may not care.
+    let judged = !before.build().steps.is_empty()
+        && edit.patches.len() <= 2
         && text.trim_ascii().is_empty()
         && old.class == Class::Cpp
         && old.text().len() <= LONGEST_CHECKED_FILE;

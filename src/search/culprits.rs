@@ -93,10 +93,10 @@ impl<E, Ask: FnMut(&[Vec<usize>]) -> Result<Vec<Answer>, E>> Culprits<Ask> {
 
     /// The same for a set in which most items are needed. Where tests gave no answer, whole stretches may not be.
     pub fn drop_what_can_go(&mut self) -> Result<(), E> {
-        let mut length = (self.best.len() / 16).max(1);
+        let (mut length, mut from) = ((self.best.len() / 16).max(1), 0);
         loop {
-            if self.drop_a_stretch(length)? {
-                self.surprised = true;
+            if let Some(start) = self.drop_a_stretch(length, from)? {
+                (self.surprised, from) = (true, start);
             } else if length > 1 {
                 length /= 2;
             } else {
@@ -105,15 +105,18 @@ impl<E, Ask: FnMut(&[Vec<usize>]) -> Result<Vec<Answer>, E>> Culprits<Ask> {
         }
     }
 
-    fn drop_a_stretch(&mut self, length: usize) -> Result<bool, E> {
+    /// Goes once round from `from`, as what lies before it has just been tried. Says where it succeeded.
+    fn drop_a_stretch(&mut self, length: usize, from: usize) -> Result<Option<usize>, E> {
         let best = self.best.clone();
         let without = |start: &usize| [&best[..*start], best.get(start + length..).unwrap_or_default()].concat();
-        for starts in (0..best.len()).step_by(length).collect::<Vec<_>>().chunks(self.width) {
+        let mut starts: Vec<_> = (0..best.len()).step_by(length).collect();
+        starts.sort_by_key(|start| *start < from);
+        for starts in starts.chunks(self.width) {
             if self.answers(&starts.iter().map(without).collect::<Vec<_>>())?.contains(&Answer::Fails) {
-                return Ok(true);
+                return Ok(Some(starts[0]));
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
     /// Tries random halves, for as long as one of them fails now and then.

@@ -1,4 +1,4 @@
-use crate::analysis::Bundle;
+use crate::analysis::{Bundle, File};
 use crate::hint::Edit;
 use crate::passes::Hints;
 use crate::passes::tools::cut;
@@ -21,9 +21,29 @@ fn groups(source: &Source, span: Span) -> Vec<(usize, usize)> {
     found
 }
 
+/// Peeling a very deep nest level by level would take a test for each. This takes all, or half, at once.
+fn collapse_deepest_nest(file: &File, hints: &mut Hints) {
+    const SHALLOWEST: usize = 32;
+    let (source, mut depth, mut deepest) = (file.source(), 0, (0, 0));
+    for (at, partner) in (0..source.len()).filter_map(|at| Some((at, source.partner(at)?))) {
+        depth = if partner > at { depth + 1 } else { depth - 1 };
+        deepest = deepest.max((depth, at));
+    }
+    if deepest.0 < SHALLOWEST {
+        return;
+    }
+    let nest: Vec<_> =
+        (0..=deepest.1).map(|open| open..source.skip(open)).filter(|group| group.contains(&deepest.1)).collect();
+    let (middle, last) = (nest.len() / 2, nest.len() - 1);
+    for (outer, inner) in [(0, last), (0, middle), (middle, last)] {
+        hints.replace_tokens(file, nest[outer].clone(), source.text(nest[inner].clone())).odds(5.0).alone();
+    }
+}
+
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for (file, region) in bundle.regions() {
         let source = file.source();
+        collapse_deepest_nest(file, hints);
         for (open, close) in groups(source, region.tokens(file)) {
             hints.remove_tokens(file, open..close + 1);
             if close == open + 1 {
