@@ -115,7 +115,12 @@ fn front_end(case: &Case, line: &Line) -> Result<Option<Run>> {
         let (_, output) = case.run_script(&tree, &script, Vec::new())?;
         let jobs: Vec<_> =
             output.lines().filter(|job| job.starts_with(b" \"")).map(makefile::response_file_words).collect();
-        let [words] = &jobs[..] else { return Ok(None) };
+        // The second job of a C++20 module makes its object, which few bugs need.
+        let words = match &jobs[..] {
+            [words] => words,
+            [words, _] if words.iter().any(|word| word == "-emit-module-interface") => words,
+            _ => return Ok(None),
+        };
         Run::of(&Line { words: words.clone(), is_compiler: true }, Program::Other)
     } else {
         as_it_is

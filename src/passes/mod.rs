@@ -86,6 +86,7 @@ pub const PASSES: &[Pass] = &[
     pass("flags", 0.7, build::flags::everywhere, "Removes a flag from all commands"),
     pass("one-flag", 0.3, build::flags::from_one, "Removes a flag from one command"),
     pass("prebuilt-path", 0.7, build::prebuilt_path::propose, "Finds C++20 modules by their folder, not by one flag each"),
+    pass("precompile", 0.8, build::precompile::propose, "Builds C++20 modules without their objects").renames(),
     pass("prune-maps", 0.6, build::prune_maps::propose, "Removes lines, submodules, modules and comments from module maps"),
     pass("comments", 0.95, text::comments::propose, "Removes comments").all_at_once(),
     pass("line-markers", 0.95, text::line_markers::propose, "Removes line markers").all_at_once(),

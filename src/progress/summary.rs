@@ -63,6 +63,8 @@ fn flags(result: &Bundle) -> Vec<String> {
         Role::ModuleName,
         Role::ModuleFile,
         Role::ModuleMapFile,
+        Role::ModuleOutput,
+        Role::PrebuiltModulePath,
     ];
     let steps = result.build().steps.iter().filter(|step| result.build().makefile_path.is_some() && step.needed);
     let flags = steps.flat_map(|step| {

@@ -9,6 +9,7 @@ pub mod inline_module;
 pub mod make_clutter;
 pub mod merge_modules;
 pub mod prebuilt_path;
+pub mod precompile;
 pub mod prune_maps;
 pub mod remove_file;
 pub mod remove_module;

@@ -161,6 +161,7 @@ impl<'a> Namer<'a> {
         let extension = extension.unwrap_or(path::extension(old));
         let new =
             path::join(path::parent(old), &[name, if extension.is_empty() { b"" } else { b"." }, extension].concat());
-        (stem(old).len() > name.len() && self.taken.insert(new.clone())).then_some(new)
+        let is_shorter = stem(old).len() > name.len() || (stem(old) == name && new.len() < old.len());
+        (is_shorter && self.taken.insert(new.clone())).then_some(new)
     }
 }

@@ -45,6 +45,10 @@ impl<'a> Rework<'a> {
         self.args.insert((step, arg), with);
     }
 
+    pub fn move_target(&mut self, old: &[u8], new: &[u8]) {
+        self.moved.insert(old.to_vec(), new.to_vec());
+    }
+
     pub fn drop_arg(&mut self, step: usize, arg: usize) {
         self.replace_arg(step, arg, Vec::new());
     }

@@ -1,0 +1,39 @@
+use makefile::Role;
+
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::passes::tools::Rework;
+
+/// Build systems make an object beside each C++20 module. Without it, a command is shorter and faster.
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let steps = &bundle.build().steps;
+    let all: Vec<_> = (0..steps.len())
+        .filter(|step| steps[*step].line.has(Role::ModuleOutput) && !bundle.reach().goals[*step])
+        .collect();
+    let singles = all.chunks(1).filter(|_| (2..=super::FEW_STEPS).contains(&all.len())).map(|one| (one, 0.1));
+    for (chosen, odds) in [(&all[..], 1.0)].into_iter().chain(singles) {
+        let mut rework = Rework::new(bundle);
+        chosen.iter().for_each(|step| without_object(bundle, &mut rework, *step));
+        if let Some(edit) = Some(rework).filter(|rework| !rework.is_empty()).and_then(|rework| rework.rewritten()) {
+            hints
+                .push(edit)
+                .odds(odds)
+                .alone()
+                .known_as(chosen.iter().map(|step| &steps[*step].outputs).collect::<Vec<_>>());
+        }
+    }
+}
+
+fn without_object(bundle: &Bundle, rework: &mut Rework, index: usize) {
+    let step = &bundle.build().steps[index];
+    let ([object, module, ..], true) = (&step.outputs[..], step.line.has(Role::Output)) else { return };
+    for (place, arg) in step.line.args.iter().enumerate() {
+        match arg.role {
+            Role::Compile => rework.replace_arg(index, place, vec![vec!["--precompile".into()]]),
+            Role::ModuleOutput => rework.drop_arg(index, place),
+            Role::Output => rework.set_value(index, place, &include_graph::path::relative(&step.dir, module)),
+            _ => {}
+        }
+    }
+    rework.move_target(object, module);
+}
