@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
@@ -16,7 +17,7 @@ use super::rehearsal::{Failure, Needed};
 use super::source::Build;
 use super::toolchain::{is_clang, is_clangs_own, system_folders};
 use crate::hint::rewrite;
-use crate::passes::tools::spell_include;
+use crate::passes::tools::{spell_include, with_its_line};
 use crate::platform;
 use crate::run::Errands;
 use crate::workspace::{Entry, Kind, Root, Snapshot};
@@ -24,6 +25,7 @@ use crate::workspace::{Entry, Kind, Root, Snapshot};
 const FOLDER_ROLES: [Role; 5] = [Role::QuoteDir, Role::IncludeDir, Role::SystemDir, Role::AfterDir, Role::Sysroot];
 
 struct Assembly<'a> {
+    lean: bool,
     build: &'a Build,
     needed: &'a [Needed],
     files: BTreeSet<Vec<u8>>,
@@ -33,11 +35,12 @@ struct Assembly<'a> {
     maps: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
 }
 
-pub fn bundle(build: &Build, failure: &Failure, errands: &Errands) -> Result<Snapshot> {
+/// A `lean` one lacks the textual headers that maps list and nothing reads. Bazel lists every system header so.
+pub fn bundle(build: &Build, failure: &Failure, lean: bool, errands: &Errands) -> Result<Snapshot> {
     let commands: Vec<_> = failure.needed.iter().map(|needed| &build.commands[needed.command]).collect();
     let outputs: Vec<_> = commands.iter().flat_map(|command| command.outputs()).collect();
     let (files, passages, maps) = Default::default();
-    let mut assembly = Assembly { build, needed: &failure.needed, files, passages, maps };
+    let mut assembly = Assembly { lean, build, needed: &failure.needed, files, passages, maps };
     for (command, needed) in commands.iter().zip(&failure.needed) {
         let named = command.args.iter().filter(|arg| !arg.is_flag("-ivfsoverlay")).filter_map(Argument::path);
         let names =
@@ -61,6 +64,16 @@ fn paths_in(map: &modulemap::ModuleMap) -> impl Iterator<Item = &Text> {
         _ => None,
     });
     members.chain(map.modules.iter().filter_map(|module| module.extern_path.as_ref()))
+}
+
+/// Each textual header's line and path.
+fn textual_headers(map: &modulemap::ModuleMap) -> impl Iterator<Item = (&Range<usize>, &Text)> {
+    map.modules.iter().flat_map(|module| &module.members).filter_map(|member| match &member.kind {
+        MemberKind::Header(header) if header.role == modulemap::HeaderRole::Textual => {
+            Some((&member.range, &header.path))
+        }
+        _ => None,
+    })
 }
 
 fn or_dot(name: Vec<u8>) -> Vec<u8> {
@@ -94,7 +107,10 @@ impl Assembly<'_> {
             }
             let from_command = command.has_flag("-fmodule-map-file-home-is-cwd").then(|| command.dir.clone());
             let home = from_command.clone().unwrap_or(path::parent(&file).to_vec());
-            for listed in paths_in(&modulemap::parse(&fs::read(self.on_disk(&file)).unwrap_or_default())) {
+            let map = modulemap::parse(&fs::read(self.on_disk(&file)).unwrap_or_default());
+            let optional: BTreeSet<_> =
+                textual_headers(&map).filter(|_| self.lean).map(|(_, listed)| listed.range.start).collect();
+            for listed in paths_in(&map).filter(|listed| !optional.contains(&listed.range.start)) {
                 let below =
                     WalkDir::new(platform::path(&absolute(&home, &listed.value))).min_depth(1).into_iter().flatten();
                 let names =
@@ -131,7 +147,13 @@ impl Assembly<'_> {
         if let Some(from_command) = self.maps.get(file) {
             let (old_home, new_home) =
                 from_command.as_ref().map_or((path::parent(file), path::parent(&place)), |dir| (dir, &[]));
-            for listed in paths_in(&modulemap::parse(&text)) {
+            let map = modulemap::parse(&text);
+            for (line, listed) in textual_headers(&map).filter(|_| self.lean) {
+                let target = absolute(old_home, &listed.value);
+                let is_left_out = !self.files.contains(&target) && !is_clangs_own(&target);
+                changes.extend(is_left_out.then(|| (with_its_line(&text, line.clone()), Vec::new())));
+            }
+            for listed in paths_in(&map) {
                 let target = absolute(old_home, &listed.value);
                 let name = path::relative(new_home, &[&places.of(&target)[..], b"/"].concat());
                 let name = or_dot(name.trim_end_with(|c| c == '/').to_vec());

@@ -36,14 +36,16 @@ pub fn import(request: &Request, errands: &Errands) -> Result<(Snapshot, Signatu
     let mut build = source::read(request, errands)?;
     toolchain::resolve(&mut build.commands, request.compiler.as_ref(), errands)?;
     let failure = rehearsal::first_failure(&build, errands)?;
-    let bundle = Bundle::new(assemble::bundle(&build, &failure, errands)?, Default::default());
-    let (make, mut output) = (failure::make(&bundle)?, Vec::new());
-    for _ in 0..TRIES {
-        let run = errands.run_on(&bundle.snapshot, &make)?;
-        if failure.signature.is_shown_by(&run) {
-            return Ok((bundle.snapshot, failure.signature));
+    let mut output = Vec::new();
+    for lean in [true, false] {
+        let bundle = Bundle::new(assemble::bundle(&build, &failure, lean, errands)?, Default::default());
+        for _ in 0..TRIES {
+            let run = errands.run_on(&bundle.snapshot, &failure::make(&bundle)?)?;
+            if failure.signature.is_shown_by(&run) {
+                return Ok((bundle.snapshot, failure.signature));
+            }
+            output = run.1;
         }
-        output = run.1;
     }
     bail!(
         "the build fails with `{}`, but its copy does not, so nothing was written. Does the bug depend on a path, on the \

@@ -84,7 +84,7 @@ fn a_script_brings_the_system_headers() {
 fn bazels_actions_come_with_links_parameter_files_and_wrappers() {
     let desk = Desk::with_files(
         "//--- project/ws/lib/a.h\nconst int limit = LIMIT;\n//--- project/ws/lib/main.cc\n#include \"lib/a.h\"\nstatic_assert(limit != 7);\n\
-         //--- project/root/bazel-out/bin/lib/a.cppmap\nmodule \"//lib:a\" { export * header \"../../../lib/a.h\" }\n\
+         //--- project/root/bazel-out/bin/lib/a.cppmap\nmodule \"//lib:a\" { export * header \"../../../lib/a.h\" }\nmodule tools { textual header \"../../../lib/unread.h\" }\n//--- project/ws/lib/unread.h\n\
          //--- project/root/tools/cc_wrapper.sh\n#!/bin/sh\nexec /usr/bin/clang-19 -DLIMIT=7 \"$@\"\n\
          //--- project/root/bazel-out/bin/lib/main.params\n-fmodules\n-iquote\n.\n-fmodule-file=bazel-out/bin/lib/a.pcm\n-c\nlib/main.cc\n-o\nbazel-out/bin/lib/main.o\n",
     );
@@ -109,7 +109,7 @@ fn bazels_actions_come_with_links_parameter_files_and_wrappers() {
     desk.write("project/ws/build.log", commands.map(logged).concat());
     for source in ["project/ws/aquery.json --target //lib:main", "project/ws/build.log"] {
         import(&desk, source, "static assertion failed");
-        desk.sh("! grep wrapper repro/Makefile && rm -r repro").exits(0);
+        desk.sh("! grep -r -e wrapper -e unread repro && rm -r repro").exits(0);
     }
 }
 
