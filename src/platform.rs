@@ -280,3 +280,13 @@ impl Drop for SingleKeys {
 pub fn in_foreground() -> bool {
     nix::unistd::tcgetpgrp(io::stdin()).is_ok_and(|group| group == nix::unistd::getpgrp())
 }
+
+/// Holds a path against all other processes that claim it, for as long as the result lives. It leaves no file.
+pub fn claim(place: &Path) -> io::Result<Listener> {
+    use std::os::linux::net::SocketAddrExt;
+    let name = format!("modshrink-{:x}", xxhash_rust::xxh3::xxh3_128(bytes(place)));
+    Listener::bind_addr(&std::os::unix::net::SocketAddr::from_abstract_name(name)?)
+}
+
+/// Paths that lead to wherever this process prints.
+pub const OWN_OUTPUTS: [&str; 2] = ["/proc/self/fd/1", "/proc/self/fd/2"];

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::options::seconds;
 use crate::oracle::{Farm, FarmSettings, RootLayout};
 
 #[derive(clap::Args, Clone)]
@@ -36,9 +35,6 @@ pub struct FarmOptions {
     /// What the server makes of the input root [default: try both]
     #[arg(long, value_enum, value_name = "LAYOUT", requires = "remote")]
     remote_root: Option<RootLayout>,
-    /// Stop when the farm has been away for this long
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "120")]
-    remote_patience: Duration,
 }
 
 fn read(file: &PathBuf) -> Result<Vec<u8>> {
@@ -47,7 +43,7 @@ fn read(file: &PathBuf) -> Result<Vec<u8>> {
 
 impl FarmOptions {
     /// `None` unless a farm was asked for.
-    pub fn connect(&self) -> Result<Option<Arc<Farm>>> {
+    pub fn connect(&self, patience: Duration) -> Result<Option<Arc<Farm>>> {
         let Some(url) = self.remote.clone() else { return Ok(None) };
         let property = |text: &String| {
             text.split_once('=')
@@ -67,7 +63,7 @@ impl FarmOptions {
                 .transpose()?
                 .zip(self.remote_key.as_ref().map(read).transpose()?),
             root: self.remote_root,
-            patience: self.remote_patience,
+            patience,
         };
         Farm::connect(settings).map(Some)
     }

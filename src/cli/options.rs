@@ -21,6 +21,9 @@ pub struct TestOptions {
     /// End a test whose processes together use more than this, such as 4G
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<u64>,
+    /// Stop when a fault, such as a full disk or a farm that is away, has lasted this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, default_value = "120")]
+    pub patience: Duration,
     /// Disk space for the build cache
     #[arg(long, value_name = "SIZE", value_parser = size, default_value = "4G")]
     pub cache_size: u64,
@@ -50,6 +53,7 @@ impl TestOptions {
             workers: self.jobs.map_or(default_workers, usize::from),
             timeout: self.timeout,
             memory_limit: self.memory_limit,
+            patience: self.patience,
             cache_bytes: self.cache_size,
             keep_scratch: self.save_temps,
             incremental_sandboxes: true,

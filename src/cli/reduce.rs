@@ -172,11 +172,13 @@ impl Shrinking {
     /// Runs the reduction, prints its summary, and returns the exit status.
     pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
         self.cvise.explain(&self.without);
+        let own = [&self.stats, &self.report, &tests.log_file].into_iter().flatten().cloned();
+        layout.refuse_inside(own.chain(crate::platform::OWN_OUTPUTS.map(PathBuf::from)))?;
         let (mut passes, advisers) = (self.passes(), self.advice.advisers()?);
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
         let mut resources = tests.resources(all_cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
-        resources.farm = self.farm.connect()?;
+        resources.farm = self.farm.connect(tests.patience)?;
         let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };
         let mut progress = TestOptions { log_level, ..tests.clone() }.progress(resources.workers, self.print_diff)?;
         let create =

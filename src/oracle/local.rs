@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bstr::{BString, ByteSlice};
 use rustc_hash::FxHashSet;
@@ -35,6 +35,8 @@ struct Common {
     links: PathBuf,
     /// The compilers that have been seen to work.
     compilers: Mutex<FxHashSet<BString>>,
+    /// Whether the first program succeeded with a killed compiler, as a test for a hang under `ulimit -t` does.
+    kills_are_wanted: OnceLock<bool>,
 }
 
 /// One worker. It stays at one path, which some PCMs record.
@@ -49,7 +51,8 @@ impl Local {
         let links = scratch.join("bin");
         link_compilers(&links)?;
         let cache = Cache::new(scratch.join("cache"), settings.cache_bytes)?;
-        let common = Arc::new(Common { settings, cache, links, compilers: Mutex::default() });
+        let common =
+            Arc::new(Common { settings, cache, links, compilers: Mutex::default(), kills_are_wanted: OnceLock::new() });
         let site = |worker: usize| -> Box<dyn Site> {
             // With a fixed width, no worker's path is the start of another's.
             let home = scratch.join(format!("w{worker:04}"));
@@ -173,7 +176,10 @@ impl Site for Local {
             Reuse::Cold => self.run_cold(job, &invocation, cancel)?,
             _ => self.run_in_sandbox(job, invocation, cancel)?,
         };
-        match (finished.exit != Exit::SUCCESS).then(|| self.fault_in(&finished)).flatten() {
+        // A script that only asks for a failure would take the OOM killer for the bug.
+        let killed = finished.compilations.iter().any(|command| command.exit == Exit::KILLED);
+        let wanted = *self.common.kills_are_wanted.get_or_init(|| killed && finished.exit == Exit::SUCCESS);
+        match (finished.exit != Exit::SUCCESS || (killed && !wanted)).then(|| self.fault_in(&finished)).flatten() {
             Some(fault) => Err(Stop::Fault(fault)),
             None => Ok(finished),
         }

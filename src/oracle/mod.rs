@@ -3,6 +3,7 @@
 //! A [`Test`] decides what is interesting. It runs its programs through a [`Session`], on a [`Site`]
 //! that gives each of them a pristine copy of the candidate. A [`Pool`] keeps one site per worker.
 
+mod attempts;
 mod cache;
 mod local;
 mod pool;

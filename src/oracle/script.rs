@@ -78,6 +78,11 @@ impl Test for Invocation {
 
 impl Test for Script {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
-        self.invocation.judge(session)
+        let verdict = self.invocation.judge(session);
+        let (file, is_file) = (&self.invocation.words[0], self.invocation.program == Program::Script);
+        if is_file && !std::fs::read(file).is_ok_and(|text| digest(&text) == self.fingerprint) {
+            return Err(Stop::Fault(format!("the test {} has changed during the run", file.display())));
+        }
+        verdict
     }
 }

@@ -50,6 +50,24 @@ impl Reduction {
         Some(from.successor(edit.apply(&from.snapshot)?, self.context.clone(), same_build))
     }
 
+    fn candidate(&self, before: &Bundle, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
+        let mut steps = vec![self.allowed(before, edit.clone())];
+        let mut after = self.step(before, &steps[0])?;
+        if self.techniques.precheck && guard::breaks_syntax(before, &after, &steps[0]) {
+            return None;
+        }
+        if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
+            for sweep in [sweep::modules, sweep::files] {
+                let edit = self.allowed(&after, sweep(before, &after));
+                if let Some(swept) = self.step(&after, &edit).filter(|_| !edit.is_empty()) {
+                    after = swept;
+                    steps.push(edit);
+                }
+            }
+        }
+        (!guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
+    }
+
     fn allowed(&self, bundle: &Bundle, mut edit: Edit) -> Edit {
         edit.patches.retain(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action));
         edit
@@ -68,19 +86,19 @@ impl Problem for Reduction {
 
     fn hints(&self, pass: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[pass];
-        let mut hints = Hints { pass: pass.name, list: Vec::new() };
-        // A slip in one pass must not cost the night's work of all the others.
-        if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (pass.propose)(bundle, &mut hints))).is_err() {
-            return Vec::new();
-        }
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
-        let usable = hints
-            .list
-            .into_iter()
-            .filter(|hint| (hint.repair.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
-        usable.map(|proposal| value::appraise(bundle, pass, proposal, self.techniques.worth)).collect()
+        let list = || {
+            let mut hints = Hints { pass: pass.name, list: Vec::new() };
+            (pass.propose)(bundle, &mut hints);
+            let usable = hints
+                .list
+                .into_iter()
+                .filter(|hint| (hint.repair.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
+            usable.map(|proposal| value::appraise(bundle, pass, proposal, self.techniques.worth)).collect()
+        };
+        unless_it_panics(list).unwrap_or_default()
     }
 
     fn merge(edits: &[&Edit]) -> (Edit, Vec<bool>) {
@@ -92,21 +110,7 @@ impl Problem for Reduction {
     }
 
     fn apply(&self, before: &Arc<Bundle>, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
-        let mut steps = vec![self.allowed(before, edit.clone())];
-        let mut after = self.step(before, &steps[0])?;
-        if self.techniques.precheck && guard::breaks_syntax(before, &after, &steps[0]) {
-            return None;
-        }
-        if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
-            for sweep in [sweep::modules, sweep::files] {
-                let edit = self.allowed(&after, sweep(before, &after));
-                if let Some(swept) = self.step(&after, &edit).filter(|_| !edit.is_empty()) {
-                    after = swept;
-                    steps.push(edit);
-                }
-            }
-        }
-        (!guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
+        unless_it_panics(|| self.candidate(before, edit))?
     }
 
     fn size(bundle: &Arc<Bundle>) -> u64 {
@@ -143,6 +147,11 @@ impl Quest<Reduction> for Repairing {
     fn next(&mut self, base: &Arc<Bundle>, failed: Option<(&Arc<Bundle>, &Report)>) -> Option<Edit> {
         let errors = failed.map(|(_, report)| new_errors(report, &base.context.expected_errors));
         let failed = failed.map(|(tried, _)| &**tried).zip(errors.as_deref());
-        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| self.0.next(base, failed))).ok()?
+        unless_it_panics(|| self.0.next(base, failed))?
     }
+}
+
+/// A slip in one pass must not cost the night's work of all the others.
+fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
+    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
 }

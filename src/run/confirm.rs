@@ -4,12 +4,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
-use super::Ending;
 use super::coordinator::Coordinator;
 use super::publisher::Task;
 use super::reliability::{Rate, Reliability};
+use super::{Ending, Interrupted};
 use crate::analysis::Bundle;
 use crate::oracle::{Job, Report, Reuse, Verdict};
 use crate::workspace::Digest;
@@ -44,6 +44,16 @@ impl Coordinator<'_> {
         self.reliability.for_confirmation(self.lab.job(&bundle.snapshot, &self.config.criterion.test, Reuse::Cold))
     }
 
+    /// Waits for one test, and for the end of any fault that it meets.
+    pub(super) fn run_patiently(&mut self, job: Job) -> Result<Report> {
+        self.lab.run(job).map_err(|error| match error.is::<Interrupted>() {
+            true => error,
+            false => {
+                anyhow!("{error}. The input holds the last confirmed result; the same command carries on from there")
+            }
+        })
+    }
+
     pub(super) fn confirm_if_due(&mut self) {
         let (best, state) = (self.search.best().clone(), &self.confirmations);
         let (size, published) = (best.snapshot.size().nonblank, state.published.snapshot.size().nonblank);
@@ -75,10 +85,18 @@ impl Coordinator<'_> {
             if ending == Ending::Interrupted {
                 self.lab.progress.note("confirming the best result; press Ctrl-C again to keep the last confirmed one");
             }
-            let report = self.lab.run(self.cold_job(&best))?;
+            let report = self.run_patiently(self.cold_job(&best))?;
             self.confirmations.running = Some((0, best.clone()));
             if !self.confirmed(report)? {
                 return Ok(false);
+            }
+        } else if ending == Ending::Finished {
+            // If something has broken since, every candidate has failed for that reason alone.
+            let report = self.run_patiently(self.cold_job(&best))?;
+            if report.verdict == Verdict::Boring && !self.turns_out_flaky(&best, &report)? {
+                bail!(
+                    "the result passed the test earlier and no longer does; has a compiler or a tool changed? Mend that, and the same command carries on"
+                );
             }
         }
         if let Some(before) = self.reliability.flaky.filter(|_| ending == Ending::Finished) {
@@ -90,17 +108,21 @@ impl Coordinator<'_> {
     }
 
     /// Takes the report of the running cold test, and says whether its bundle was published.
-    pub(super) fn confirmed(&mut self, report: Report) -> Result<bool> {
+    pub(super) fn confirmed(&mut self, mut report: Report) -> Result<bool> {
         let Some((_, bundle)) = self.confirmations.running.take() else { return Ok(false) };
+        if matches!(report.verdict, Verdict::Fault(_) | Verdict::CannotTell(_)) {
+            // That says nothing about the result. A busy machine gets more time.
+            self.lab.test_time = self.lab.test_time.map(|time| time * 4);
+            report = self.run_patiently(self.cold_job(&bundle))?;
+        }
         self.confirmations.spent += report.elapsed;
         self.confirmations.last_at = self.elapsed();
         match &report.verdict {
             Verdict::Interesting => self.lab.test_time = Some(report.elapsed / report.attempts),
-            // The search's own tests will meet the same fault, and report it.
-            Verdict::Fault(_) => return Ok(false),
-            Verdict::Boring | Verdict::CannotTell(_) if self.turns_out_flaky(&bundle, &report)? => {}
-            Verdict::Boring | Verdict::CannotTell(_) => return self.go_back().map(|()| false),
+            _ if self.turns_out_flaky(&bundle, &report)? => {}
+            _ => return self.go_back().map(|()| false),
         }
+        self.confirmations.setbacks = 0;
         self.publisher.order(Task::Publish(bundle.snapshot.clone()));
         self.confirmations.on_disk = bundle.snapshot.digest();
         self.confirmations.published = bundle;
@@ -130,7 +152,7 @@ impl Coordinator<'_> {
             "the build cache is off from now on, which is slower"
         } else {
             self.reuse = if self.reuse == Reuse::Watched { Reuse::Untouched } else { Reuse::Cold };
-            "tests now run with less help, which is slower"
+            "tests now run unwatched, which is slower, and lets headers of this machine stand in for those of the bundle"
         };
         if self.confirmations.setbacks > MOST_SETBACKS {
             bail!(

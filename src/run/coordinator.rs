@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -21,10 +20,6 @@ use crate::progress::Event;
 use crate::reduction::Reduction;
 use crate::search::{self, Memory, Notice, Search};
 use crate::workspace::{Digest, Snapshot, disk};
-
-/// A fault may pass, or be the candidate's own doing. This many in a row mean that the machine is at fault.
-const MOST_FAULTS: u32 = 8;
-const TRIES_AFTER_A_FAULT: u32 = 2;
 
 pub struct Start<'a> {
     pub background: Background,
@@ -54,9 +49,8 @@ pub struct Coordinator<'a> {
     outside: FxHashSet<BString>,
     compilers: Digest,
     origin: Digest,
-    /// With the number of faults that each has met.
-    running: FxHashMap<u64, (Arc<Bundle>, u32)>,
-    faults: u32,
+    /// With whether each has met a fault before.
+    running: FxHashMap<u64, (Arc<Bundle>, bool)>,
     shown: Arc<Bundle>,
     last_pass: Option<usize>,
     last_report: Option<Arc<Report>>,
@@ -71,7 +65,7 @@ impl<'a> Coordinator<'a> {
             search: Search::new(problem, bundle.clone(), memory, config.search),
             confirmations: Confirmations::new(bundle.clone(), loaded.digest()),
             running: FxHashMap::default(),
-            faults: 0,
+
             shown: bundle.clone(),
             last_pass: None,
             last_report: None,
@@ -97,7 +91,13 @@ impl<'a> Coordinator<'a> {
         ending.is_ok().then(|| self.save());
         let result = self.confirmations.published.clone();
         self.lab.progress.tell(Event::Ended(&result));
-        let store = self.publisher.finish()?;
+        let store = self.publisher.finish();
+        while let Some(message) = self.lab.receive(false) {
+            if let Message::Note(note) = message {
+                self.lab.progress.note(note);
+            }
+        }
+        let store = store?;
         let ending = ending?;
         self.config.tidy.then(|| store.discard()).transpose()?;
         Ok(Outcome { ending, original: self.original, result })
@@ -157,7 +157,7 @@ impl<'a> Coordinator<'a> {
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
             self.lab.submit(ticket, self.job(&candidate));
-            self.running.insert(ticket, (candidate, 0));
+            self.running.insert(ticket, (candidate, false));
         }
     }
 
@@ -174,6 +174,7 @@ impl<'a> Coordinator<'a> {
             Message::Preprocessed(found) => self.learn(found),
             Message::Consulted(consulted) => self.take_advice(consulted),
             Message::PublishFailed(error) => return Err(error),
+            Message::Note(note) => self.lab.progress.note(note),
             Message::Interrupt => bail!(Interrupted),
             Message::Key(b'd' | b'D') => self.lab.progress.toggle_diffs(),
             Message::Key(b's' | b'S') => {
@@ -224,7 +225,7 @@ impl<'a> Coordinator<'a> {
     }
 
     fn tested(&mut self, ticket: u64, report: Report) -> Result<()> {
-        let Some((candidate, faults)) = self.running.remove(&ticket) else { return Ok(()) };
+        let Some((candidate, is_retry)) = self.running.remove(&ticket) else { return Ok(()) };
         if self
             .config
             .also_interesting
@@ -234,14 +235,12 @@ impl<'a> Coordinator<'a> {
         }
         let outcome = match &report.verdict {
             Verdict::Fault(cause) => {
-                self.faults += 1;
-                if self.faults >= MOST_FAULTS {
-                    bail!("{cause}. The input holds the last confirmed result; the same command carries on from there");
-                }
                 self.lab.progress.note_once(format!("a test did not count: {cause}"));
-                if faults < TRIES_AFTER_A_FAULT {
+                // A fault may be the candidate's own doing. One that the last result meets too is the machine's.
+                self.run_patiently(self.job(&self.confirmations.published))?;
+                if !is_retry {
                     self.lab.submit(ticket, self.job(&candidate));
-                    self.running.insert(ticket, (candidate, faults + 1));
+                    self.running.insert(ticket, (candidate, true));
                     return Ok(());
                 }
                 search::Outcome::Unknown
@@ -250,9 +249,7 @@ impl<'a> Coordinator<'a> {
             Verdict::Interesting if !self.cheats(&report) => search::Outcome::Interesting,
             Verdict::Interesting | Verdict::Boring => search::Outcome::Boring,
         };
-        if outcome != search::Outcome::Unknown {
-            self.faults = 0;
-        }
+
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
         self.search.report(ticket, outcome, &report);

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use bstr::BString;
@@ -34,6 +34,7 @@ pub enum Message {
     Preprocessed(Preprocessed),
     Consulted(super::background::Consulted),
     PublishFailed(anyhow::Error),
+    Note(String),
     Interrupt,
     Key(u8),
 }
@@ -41,6 +42,7 @@ pub enum Message {
 /// The tickets of tests that are not the search's.
 const OWN_TICKETS: u64 = 1 << 63;
 const TICK: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// For a test whose time is not known yet.
 const LONGEST_TEST: Duration = Duration::from_secs(24 * 3600);
 
@@ -177,28 +179,56 @@ impl<'a> Lab<'a> {
         message
     }
 
-    /// Runs these jobs side by side and waits for them. A fault is an error here.
+    /// Runs these jobs side by side and waits for them. A fault is waited out, and is an error if it lasts.
     pub fn run_all(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
+        // Before the first test the user is still there, and a farm's client has done its own waiting.
+        let waits = self.test_time.is_some() && self.resources.farm.is_none();
+        let (started, mut pause) = (Instant::now(), TICK);
+        loop {
+            let reports = self.run_once(jobs.clone())?;
+            let Some(Verdict::Fault(cause)) =
+                reports.iter().map(|report| &report.verdict).find(|verdict| matches!(verdict, Verdict::Fault(_)))
+            else {
+                return Ok(reports);
+            };
+            if !waits || started.elapsed() >= self.resources.patience {
+                bail!("{cause}");
+            }
+            self.progress.note_once(format!("waiting for a fault to pass: {cause}"));
+            let until = Instant::now() + pause;
+            while Instant::now() < until {
+                self.await_own(&[])?;
+            }
+            pause = (pause * 2).min(LONGEST_PAUSE);
+        }
+    }
+
+    fn run_once(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
         let tickets: Vec<_> = jobs.into_iter().map(|job| self.submit_own(job)).collect();
         let mut reports = std::collections::BTreeMap::new();
         while reports.len() < tickets.len() {
-            match self.receive_new(true) {
-                Some(Message::Interrupt) => {
-                    self.cancel_all();
-                    bail!(Interrupted);
-                }
-                Some(Message::Done(ticket, report)) if tickets.contains(&ticket) => {
-                    self.in_flight -= 1;
-                    if let Verdict::Fault(cause) = &report.verdict {
-                        bail!("{cause}");
-                    }
-                    self.slowest = self.slowest.max(report.elapsed / report.attempts);
-                    reports.insert(ticket, report);
-                }
-                other => self.postponed.extend(other),
-            }
+            reports.extend(self.await_own(&tickets)?);
         }
         Ok(reports.into_values().collect())
+    }
+
+    /// Waits a moment for the report of one of these tests. Other messages are kept for later.
+    fn await_own(&mut self, tickets: &[u64]) -> Result<Option<(u64, Report)>> {
+        match self.receive_new(true) {
+            Some(Message::Interrupt) => {
+                self.cancel_all();
+                bail!(Interrupted);
+            }
+            Some(Message::Done(ticket, report)) if tickets.contains(&ticket) => {
+                self.in_flight -= 1;
+                self.slowest = self.slowest.max(report.elapsed / report.attempts);
+                Ok(Some((ticket, report)))
+            }
+            other => {
+                self.postponed.extend(other);
+                Ok(None)
+            }
+        }
     }
 
     pub fn run(&mut self, job: Job) -> Result<Report> {

@@ -71,6 +71,17 @@ impl Layout {
         self.output.as_deref().unwrap_or(&self.inputs[0].1)
     }
 
+    /// A file that we write must not lie where the result goes, or it would be reduced away.
+    pub fn refuse_inside(&self, files: impl Iterator<Item = PathBuf>) -> Result<()> {
+        let mut files = files.filter_map(|file| resolve(&file).ok());
+        match files.find(|file| self.results.iter().any(|(_, place)| file.starts_with(place))) {
+            Some(file) => {
+                bail!("{} lies among the files to reduce, and would be lost; write it elsewhere", file.display())
+            }
+            None => Ok(()),
+        }
+    }
+
     /// The path in the tree of something on disk, if it lies among the inputs.
     pub fn in_tree(&self, place: &Path) -> Option<Vec<u8>> {
         let place = place.canonicalize().ok()?;

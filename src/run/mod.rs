@@ -5,6 +5,7 @@ mod confirm;
 mod coordinator;
 mod errands;
 mod farm_check;
+mod first_test;
 mod lab;
 mod layout;
 mod learn;
@@ -38,6 +39,8 @@ pub struct Resources {
     /// Without it, the limit follows the measured time of a test.
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
+    /// How long a fault of the machine may last.
+    pub patience: Duration,
     pub cache_bytes: u64,
     pub keep_scratch: bool,
     pub incremental_sandboxes: bool,

@@ -38,13 +38,18 @@ pub struct Publisher {
 impl Publisher {
     pub fn new(mut store: Store, outbox: Sender<Message>) -> Publisher {
         let (tasks, queue) = mpsc::channel();
+        let notes = outbox.clone();
         let work = move |store: &mut Store| -> Result<()> {
             queue.iter().try_for_each(|task| match task {
                 Task::KeepOriginal { original, backup } => {
                     backup.then(|| store.keep_original(&original)).transpose()?;
                     store.history.add(&original).map(drop)
                 }
-                Task::Publish(snapshot) => store.publish(&snapshot),
+                Task::Publish(snapshot) => {
+                    let published = store.publish(&snapshot);
+                    store.notes.drain(..).for_each(|note| drop(notes.send(Message::Note(note))));
+                    published
+                }
                 Task::Save(run) => store.write(SAVED_RUN, &run),
             })
         };

@@ -1,18 +1,16 @@
 //! From the command line to a search that can begin: the inputs, the first test, and the saved state.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use anyhow::{Result, bail};
-use bstr::{BString, ByteSlice};
+use anyhow::{Context as _, Result, bail};
+use bstr::ByteSlice;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
 use super::background::Background;
 use super::coordinator::{Coordinator, Start};
+use super::first_test::{check_surroundings, first_test};
 use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
-use super::reliability::{Rate, Reliability};
 use super::{Config, Lab, emptied};
 use crate::analysis::diagnostics::errors_of;
 use crate::analysis::{Bundle, Class, Context, Protection};
@@ -20,15 +18,13 @@ use crate::failure::Expectation;
 use crate::oracle::{Exit, Report, Reuse, Verdict};
 use crate::passes::tools::stale_outputs;
 use crate::platform::{self, Stamp};
-use crate::progress::{Event, Progress, last_lines};
+use crate::progress::{Event, Progress};
 use crate::search::Memory;
 use crate::store::{Store, state_folder};
 use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 
 /// The record of what the built-in test holds on to.
 const EXPECTATION: &str = "signature";
-/// How long a failing first test is repeated, in case the bug is flaky.
-const PATIENCE: Duration = Duration::from_secs(6);
 
 pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coordinator<'a>> {
     let layout = &config.layout;
@@ -65,9 +61,13 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         && saved.as_ref().is_some_and(|saved| saved.origin == origin && saved.test == config.criterion.fingerprint)
     {
         loaded = store.load_published().unwrap_or(loaded);
-    } else if let (Some(_), Ok(earlier)) = (&layout.output, store.load_published()) {
-        (earlier.len() > 0).then(|| store.history.add(&earlier)).transpose()?;
+    } else if layout.output.as_ref().is_some_and(|output| !disk::is_missing_or_empty(output)) {
+        let earlier =
+            store.load_published().context("the output cannot be saved; move it away, or choose another path")?;
+        let number = store.history.add(&earlier)?;
+        progress.note(format!("starting anew; `modshrink history` has the earlier output as version {number}"));
     }
+    store.known = layout.output.is_none().then_some(origin);
     let script = config.criterion.file.as_ref().and_then(|file| layout.in_tree(file));
     let protection = Protection::new(&loaded, config.keep.clone(), script.into_iter().map(Into::into).collect());
     let mut context =
@@ -88,6 +88,14 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     if let Some(built_in) = &config.criterion.built_in {
         let old = expected.filter(|(options, _)| *options == config.criterion.fingerprint).map(|(_, old)| old);
         let new = learn(built_in, old.clone(), &bundle, reuse, &mut lab)?;
+        let is_our_result = saved.as_ref().is_some_and(|saved| saved.published == loaded.digest());
+        if let Some(old) = old.as_ref().filter(|old| is_our_result && **old != new) {
+            bail!(
+                "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
+                old.signature,
+                state_folder(layout.anchor()).join(EXPECTATION).display()
+            );
+        }
         saved = saved.filter(|_| old.as_ref() == Some(&new));
         store.write(EXPECTATION, &(config.criterion.fingerprint, &new))?;
         built_in.expectation.get_or_init(|| new);
@@ -154,107 +162,6 @@ fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle>
         }
         None => Arc::new(bundle),
     }
-}
-
-/// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
-fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse) -> Result<(Report, Reliability)> {
-    let (test, tree) = (&config.criterion.test, &bundle.snapshot);
-    let first = lab.run(lab.job(tree, test, *reuse))?;
-    let mut reliability = Reliability::default();
-    if first.verdict == Verdict::Interesting {
-        // A quick test is worth repeating now. A slow one that is flaky shows that at the first confirmation.
-        let quick = first.elapsed < Duration::from_millis(700);
-        if !quick || Rate::measure(lab, &lab.job(tree, test, *reuse), 4, PATIENCE, |_| false)?.is_certain() {
-            return Ok((first, reliability));
-        }
-    }
-    let cold = lab.job(tree, test, Reuse::Cold);
-    let plain = if matches!(first.verdict, Verdict::CannotTell(_)) { first } else { lab.run(cold.clone())? };
-    let steady = plain.verdict == Verdict::Interesting
-        && Rate::measure(lab, &cold, 8, PATIENCE, |rate| !rate.is_certain())?.is_certain();
-    if !steady {
-        let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
-            Reliability::study(lab, &cold, PATIENCE)?
-        } else {
-            None
-        };
-        let Some(studied) = studied else {
-            let on_farm = config.resources.farm.is_some().then(|| super::farm_check::explain(lab, bundle));
-            bail!("{}{}", on_farm.transpose()?.unwrap_or_default(), not_interesting(config, &plain));
-        };
-        reliability = studied;
-    }
-    for fallback in [Reuse::Shared, Reuse::PerWorker, Reuse::Watched, Reuse::Untouched]
-        .into_iter()
-        .skip_while(|fallback| fallback != reuse)
-    {
-        let mut job = reliability.for_confirmation(lab.job(tree, test, fallback));
-        job.successes = 1;
-        let report = lab.run(job)?;
-        if report.verdict == Verdict::Interesting {
-            if fallback == Reuse::Untouched || (fallback == Reuse::Watched && config.build_cache) {
-                lab.progress.note("the test fails when the build cache stands in for its compiler, so every test builds everything, which is slower");
-            }
-            *reuse = fallback;
-            return Ok((report, reliability));
-        }
-    }
-    bail!(
-        "the test passes in a new folder and fails in a used one; it must not depend on the folder's name or on the times of files"
-    )
-}
-
-fn not_interesting(config: &Config, report: &Report) -> String {
-    let mut text = match (&report.verdict, report.runs.last()) {
-        (Verdict::CannotTell(cause), _) => {
-            format!("the first test gave no answer: {cause}; raise --timeout or --memory-limit")
-        }
-        (_, Some(run)) => format!("the input is not interesting: the test ended with {}, and must exit 0", run.exit),
-        (_, None) => "the input is not interesting".into(),
-    };
-    for (title, output) in report
-        .runs
-        .last()
-        .into_iter()
-        .flat_map(|run| [("Its output", &run.output), ("Errors in the files that it wrote", &run.logs)])
-    {
-        text += &if output.is_empty() { String::new() } else { format!("\n{title}:{}", last_lines(output)) };
-    }
-    let quote = |text: &[u8]| makefile::shell::quote(text).to_string();
-    text += "\nNothing was changed. To repeat it by hand:\n    cd \"$(mktemp -d)\"";
-    for (root, place) in &config.layout.inputs {
-        let folder = include_graph::path::parent(&root.path);
-        let make_folder = if folder.is_empty() { String::new() } else { format!("mkdir -p {} && ", quote(folder)) };
-        text += &format!(
-            "\n    {make_folder}cp -RT {} {}",
-            quote(platform::bytes(place)),
-            quote(&[b"./", &root.path[..]].concat())
-        );
-    }
-    if !config.layout.test_dir.is_empty() {
-        text += &format!("\n    mkdir -p {0} && cd {0}", quote(&config.layout.test_dir));
-    }
-    text + &format!("\n    {}; echo $?", config.criterion.command)
-}
-
-fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle: &Bundle, lab: &mut Lab) -> Result<()> {
-    let outside: FxHashSet<&BString> = first.outside_reads().collect();
-    if let Some(original) =
-        outside.into_iter().filter(|name| config.layout.in_tree(platform::path(name)).is_some()).min()
-    {
-        bail!(
-            "the build reads {original} by its absolute path, so it would not see the reduced copy; make the paths in the Makefile and the test relative"
-        );
-    }
-    let goes_uncached = matches!(reuse, Reuse::Shared | Reuse::PerWorker)
-        && bundle.build().module_count() > 0
-        && first.compilations().next().is_none();
-    if goes_uncached && config.resources.farm.is_some() {
-        lab.progress.note("each test is one action on the farm, and builds every module; `modshrink DIR` with a plain Makefile lets the farm's cache answer for unchanged ones");
-    } else if goes_uncached {
-        lab.progress.note("the test runs its compiler by a full path and past our make shell, so the build cache cannot apply and tests are slower; call the compiler by name, or drop SHELL= from make's arguments");
-    }
-    Ok(())
 }
 
 fn compilers_of(first: &Report) -> Digest {

@@ -5,13 +5,15 @@ mod publish;
 mod record;
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::workspace::{Root, Snapshot, disk};
+use crate::platform::{self, Listener};
+use crate::workspace::{Digest, Root, Snapshot, disk};
 pub use history::History;
 
 /// The state folder, locked for as long as this lives.
@@ -22,7 +24,10 @@ pub struct Store {
     pub history: History,
     /// What the user should hear about the state that was found.
     pub notes: Vec<String>,
+    /// What we have last read or written in those places.
+    pub known: Option<Digest>,
     _lock: File,
+    _claims: Vec<Listener>,
 }
 
 pub fn with_suffix(place: &Path, suffix: &str) -> PathBuf {
@@ -42,12 +47,24 @@ impl Store {
         let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock")));
         let lock =
             lock.with_context(|| format!("cannot write {}; use -o to put the result elsewhere", folder.display()))?;
-        if matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
+        // The lock holds across machines, and the claims for each of several inputs.
+        let claims: Vec<_> = places.iter().map(|(_, place)| platform::claim(place)).collect();
+        let is_taken =
+            claims.iter().any(|claim| claim.as_ref().is_err_and(|error| error.kind() == ErrorKind::AddrInUse));
+        if is_taken || matches!(lock.try_lock(), Err(fs::TryLockError::WouldBlock)) {
             bail!("another modshrink is working on {}; wait for it, or stop it first", place.display());
         }
         let mut notes = Vec::new();
         let history = History::open(folder.join("versions"), &mut notes)?;
-        let mut store = Store { folder, places, history, notes, _lock: lock };
+        let mut store = Store {
+            folder,
+            places,
+            history,
+            notes,
+            known: None,
+            _lock: lock,
+            _claims: claims.into_iter().flatten().collect(),
+        };
         store.recover()?;
         Ok(store)
     }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use include_graph::path;
 use walkdir::WalkDir;
 
-use super::{Store, with_suffix};
+use super::{Store, state_folder, with_suffix};
 use crate::platform;
 use crate::workspace::{Root, Snapshot, disk};
 
@@ -31,7 +31,23 @@ impl Store {
         Ok(())
     }
 
+    /// Makes a version of what someone else has put in the places, before it is overwritten.
+    fn keep_changes(&mut self) -> Result<()> {
+        if let Some(known) = self.known.filter(|_| self.places.iter().all(|(_, place)| place.exists())) {
+            let found = self.load_published()?;
+            if found.digest() != known {
+                let number = self.history.add(&found)?;
+                self.notes.push(format!(
+                    "files were changed during the run; `modshrink history` has them as version {number}"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     pub fn publish(&mut self, snapshot: &Snapshot) -> Result<()> {
+        self.keep_changes()?;
+        self.known = Some(snapshot.digest());
         let number = self.history.add(snapshot)?;
         let mut journaled = self.places.len() > 1;
         if journaled {
@@ -66,12 +82,18 @@ impl Store {
 
     pub(super) fn recover(&mut self) -> Result<()> {
         if let Some((number, places)) = self.read::<(u32, Vec<(Root, PathBuf)>)>(JOURNAL)? {
-            let snapshot = self.history.load(number)?;
             // A copy of the folder must not be completed in the place of the original.
-            let ours = if self.places.iter().map(|place| &place.0).eq(snapshot.roots()) {
-                self.places.clone()
-            } else {
-                places
+            let ours = match (&self.places[..], &places[..]) {
+                ([(_, place)], [(root, _)]) => Some(vec![(root.clone(), place.clone())]),
+                (given, _) if given.iter().map(|place| &place.0).eq(places.iter().map(|place| &place.0)) => {
+                    Some(given.to_vec())
+                }
+                _ => Some(places)
+                    .filter(|places| places.first().is_some_and(|(_, first)| state_folder(first) == self.folder)),
+            };
+            let (Ok(snapshot), Some(ours)) = (self.history.load(number), ours) else {
+                self.notes.push("the last run ended while it wrote a result, which cannot be completed; `modshrink history` has whole versions".into());
+                return Ok(disk::remove(&self.folder.join(JOURNAL))?);
             };
             let given = std::mem::replace(&mut self.places, ours);
             // The user may have worked on the half-written files since.

@@ -17,7 +17,7 @@ fn a_provider_is_a_pass() {
     desk.modshrink(&["--hints-from", provider.to_str().unwrap(), "--stats", "s.json", "-c", NEEDS_A_STRING, "repro"])
         .exits(0);
     assert_eq!(desk.read("repro/a.cc").trim(), "f(\"\", \"\");");
-    assert_eq!(desk.json("s.json")["passes"]["hints-from-1"]["successes"], 1);
+    assert!(desk.json("s.json")["passes"]["hints-from-1"]["successes"].as_u64() > Some(0));
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn a_fault_of_the_machine_is_reported_and_not_remembered() {
         let desk = Desk::with_lines(&format!(
             "echo >> \"$COUNT\"; if [ -n \"$BROKEN\" ] && [ $(wc -l < \"$COUNT\") -gt 9 ]; then {fault}; fi"
         ));
-        desk.sh("COUNT=$PWD/count BROKEN=1 $MODSHRINK ./test.sh repro").exits(1).says(message);
+        desk.sh("COUNT=$PWD/count BROKEN=1 $MODSHRINK --patience 1 ./test.sh repro").exits(1).says(message);
         assert!(desk.passes_test("repro"));
         desk.sh("COUNT=$PWD/count $MODSHRINK ./test.sh repro").exits(0);
         assert_eq!(desk.squeezed("repro"), DONE);
@@ -124,7 +124,9 @@ fn a_fault_of_the_machine_is_reported_and_not_remembered() {
 fn a_vanished_compiler_is_a_fault() {
     let desk = Desk::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99"));
     desk.write("bin/clang++-99", "#!/bin/sh\necho >> \"$0.count\"\n[ $(wc -l < \"$0.count\") -lt 25 ] || rm \"$0\"\nexec /usr/bin/clang++-19 \"$@\"\n");
-    desk.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 1 ./test.sh repro").exits(1).says("clang++-99 has vanished");
+    desk.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 1 --patience 1 ./test.sh repro")
+        .exits(1)
+        .says("clang++-99 has vanished");
 }
 
 #[test]
@@ -163,4 +165,36 @@ fn wrong_scripts_are_explained() {
     }
     desk.modshrink(&["--allow-empty", "-c", "true", "repro"]).exits(0);
     assert_eq!(desk.squeezed("repro"), "");
+}
+
+#[test]
+fn a_fault_that_passes_is_waited_out() {
+    let desk =
+        Desk::with_lines(r#"echo >> "$COUNT"; n=$(wc -l < "$COUNT"); [ $n -lt 10 ] || [ $n -gt 22 ] || kill -9 $$"#);
+    desk.sh("COUNT=$PWD/count $MODSHRINK -n 8 ./test.sh repro").exits(0).says("did not count");
+    assert_eq!(desk.squeezed("repro"), DONE);
+}
+
+#[test]
+fn a_fault_of_cold_tests_alone_ends_the_run() {
+    let desk = Desk::with_lines(r#"[ "${PWD##*/}" != cold ] || [ ! -s repro/a.txt ] || kill -9 $$"#);
+    desk.modshrink(&["-n", "1", "--patience", "1", "./test.sh", "repro"]).exits(1).says("for want of memory");
+}
+
+#[test]
+fn a_killed_compiler_is_not_the_bug() {
+    let desk = Desk::with_files(
+        "//--- a.c\nint needed;\nint x = y;\n//--- bin/gcc-99\n#!/bin/sh\n[ $1 = -E ] || [ ! -s a.c ] || grep -q needed a.c || kill -9 $$\nexec /usr/bin/gcc \"$@\"\n",
+    );
+    desk.sh("PATH=$PWD/bin:$PATH $MODSHRINK -c '! gcc-99 -c a.c -o a.o' a.c").exits(0).says("for want of memory");
+    assert!(desk.read("a.c").contains("needed"));
+}
+
+#[test]
+fn a_test_that_breaks_during_the_run_is_no_success() {
+    let counted = r#"echo >> "$COUNT"; [ $(wc -l < "$COUNT") -lt 9 ] ||"#;
+    for (mishap, message) in [("exit 1", "no longer does"), (r#"echo >> "$0""#, "has changed during the run")] {
+        let desk = Desk::with_lines(&format!("{counted} {mishap}"));
+        desk.sh("COUNT=$PWD/count $MODSHRINK -n 1 --patience 1 ./test.sh repro").exits(1).says(message);
+    }
 }

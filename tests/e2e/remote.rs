@@ -70,7 +70,7 @@ fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_awa
             "2",
             "--remote",
             &url,
-            "--remote-patience",
+            "--patience",
             patience,
             "--log-level",
             "debug",

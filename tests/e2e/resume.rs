@@ -61,3 +61,35 @@ fn history_goes_back_and_loses_nothing() {
     assert_eq!(desk.read("older/mine.txt"), "my edit");
     desk.modshrink(&["history", "repro", "--restore", "999"]).exits(1).says("no version 999");
 }
+
+#[test]
+fn what_enters_the_input_during_a_run_is_not_lost() {
+    let desk = Desk::with_lines(r#"[ -e "$MINE.done" ] || echo my note | tee "$MINE" > "$MINE.done""#);
+    let ran =
+        desk.sh("MINE=$PWD/repro/mine; MINE=$MINE $MODSHRINK ./test.sh repro").exits(0).says("changed during the run");
+    let version = ran.stderr.split("them as version ").nth(1).unwrap().lines().next().unwrap();
+    desk.modshrink(&["history", "repro", "--restore", version, "-o", "saved"]).exits(0);
+    assert_eq!(desk.read("saved/mine"), "my note\n");
+    for own_file in ["--stats repro/s.json", "2> repro/log; status=$?; cat repro/log; exit $status"] {
+        desk.sh(&format!("$MODSHRINK ./test.sh repro {own_file}")).exits(1).says("write it elsewhere");
+    }
+}
+
+#[test]
+fn a_run_does_not_carry_on_with_another_failure() {
+    let desk = Desk::with_files(
+        "//--- repro/Makefile\na.o:\n\tgcc-99 -c a.c -o a.o\n//--- repro/a.c\nint x = y;\n//--- bin/gcc-99\n#!/bin/sh\nexec /usr/bin/gcc \"$@\"\n",
+    );
+    let command = "PATH=$PWD/bin:$PATH $MODSHRINK repro";
+    desk.sh(command).exits(0);
+    desk.write("bin/gcc-99", "#!/bin/sh\necho 'a.c:1:1: error: something else' >&2; exit 1\n");
+    desk.sh(command).exits(1).says("the last run held another failure");
+}
+
+#[test]
+fn no_input_is_shared_with_another_run() {
+    let desk = Desk::with_lines("sleep 0.5");
+    let _first = desk.start(&["./test.sh", "repro/a.txt", "repro/b.txt"]);
+    eventually(|| desk.log().contains("files"));
+    desk.modshrink(&["./test.sh", "repro/b.txt", "repro/a.txt"]).exits(1).says("another modshrink");
+}

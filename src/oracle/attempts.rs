@@ -1,0 +1,52 @@
+//! One job, with the retries that a flaky test needs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Instant;
+
+use super::{Cancel, Exit, Job, Report, Session, Site, Stop, Verdict};
+
+pub fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
+    let started = Instant::now();
+    let (mut attempts, mut successes, mut commands) = (0, 0, [0, 0]);
+    loop {
+        let mut session = Session { job, cancel, site, runs: Vec::new() };
+        // Without a report, the run would wait for ever.
+        let judged = catch_unwind(AssertUnwindSafe(|| job.test.judge(&mut session)));
+        let judged =
+            judged.unwrap_or_else(|_| Err(Stop::Fault("a worker failed; is the machine out of threads?".into())));
+        let mut verdict = judged.unwrap_or_else(|stop| match stop {
+            Stop::Timeout(_) => Verdict::CannotTell(format!("it took over {:.1} s", job.limits.time.as_secs_f64())),
+            Stop::OutOfMemory => Verdict::CannotTell("it passed the memory limit".into()),
+            Stop::Cancelled => Verdict::CannotTell("it was cancelled".into()),
+            Stop::Fault(cause) => Verdict::Fault(cause),
+        });
+        let compilations = || session.runs.iter().flat_map(|run| &run.compilations);
+        compilations().for_each(|command| commands[usize::from(command.cached)] += 1);
+        attempts += 1;
+        successes += u32::from(verdict == Verdict::Interesting);
+        // Code that does not compile will not do so the next time either.
+        let mut unwatched = session.runs.iter().filter(|run| run.compilations.is_empty()).map(|run| &run.logs);
+        let rejected = compilations().any(|command| command.exit == Exit::Code(1) && !crashed(&command.diagnostics));
+        let invalid = successes == 0
+            && (rejected || unwatched.any(|log| bstr::ByteSlice::contains_str(&log[..], ": error: ") && !crashed(log)));
+        if matches!(verdict, Verdict::Interesting | Verdict::Boring) && successes < job.successes {
+            if attempts < job.attempts && !(invalid && attempts >= job.attempts.div_ceil(8)) {
+                continue;
+            }
+            verdict = Verdict::Boring;
+        }
+        let [commands_run, commands_cached] = commands;
+        return Report {
+            verdict,
+            runs: session.runs,
+            attempts,
+            elapsed: started.elapsed(),
+            commands_run,
+            commands_cached,
+        };
+    }
+}
+
+fn crashed(diagnostics: &[u8]) -> bool {
+    ["Stack dump:", "internal compiler error"].iter().any(|sign| bstr::ByteSlice::contains_str(diagnostics, sign))
+}

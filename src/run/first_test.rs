@@ -1,0 +1,118 @@
+//! The first test: whether the input is interesting, how reliably, and how much help the test can bear.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use bstr::BString;
+use rustc_hash::FxHashSet;
+
+use super::reliability::{Rate, Reliability};
+use super::{Config, Lab};
+use crate::analysis::Bundle;
+use crate::oracle::{Report, Reuse, Verdict};
+use crate::platform;
+use crate::progress::last_lines;
+
+/// How long a failing first test is repeated, in case the bug is flaky.
+const PATIENCE: Duration = Duration::from_secs(6);
+
+/// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
+pub fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse) -> Result<(Report, Reliability)> {
+    let (test, tree) = (&config.criterion.test, &bundle.snapshot);
+    let first = lab.run(lab.job(tree, test, *reuse))?;
+    let mut reliability = Reliability::default();
+    if first.verdict == Verdict::Interesting {
+        // A quick test is worth repeating now. A slow one that is flaky shows that at the first confirmation.
+        let quick = first.elapsed < Duration::from_millis(700);
+        if !quick || Rate::measure(lab, &lab.job(tree, test, *reuse), 4, PATIENCE, |_| false)?.is_certain() {
+            return Ok((first, reliability));
+        }
+    }
+    let cold = lab.job(tree, test, Reuse::Cold);
+    let plain = if matches!(first.verdict, Verdict::CannotTell(_)) { first } else { lab.run(cold.clone())? };
+    let steady = plain.verdict == Verdict::Interesting
+        && Rate::measure(lab, &cold, 8, PATIENCE, |rate| !rate.is_certain())?.is_certain();
+    if !steady {
+        let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
+            Reliability::study(lab, &cold, PATIENCE)?
+        } else {
+            None
+        };
+        let Some(studied) = studied else {
+            let on_farm = config.resources.farm.is_some().then(|| super::farm_check::explain(lab, bundle));
+            bail!("{}{}", on_farm.transpose()?.unwrap_or_default(), not_interesting(config, &plain));
+        };
+        reliability = studied;
+    }
+    for fallback in [Reuse::Shared, Reuse::PerWorker, Reuse::Watched, Reuse::Untouched]
+        .into_iter()
+        .skip_while(|fallback| fallback != reuse)
+    {
+        let mut job = reliability.for_confirmation(lab.job(tree, test, fallback));
+        job.successes = 1;
+        let report = lab.run(job)?;
+        if report.verdict == Verdict::Interesting {
+            if fallback == Reuse::Untouched || (fallback == Reuse::Watched && config.build_cache) {
+                lab.progress.note("the test fails when the build cache stands in for its compiler, so every test builds everything, which is slower");
+            }
+            *reuse = fallback;
+            return Ok((report, reliability));
+        }
+    }
+    bail!(
+        "the test passes in a new folder and fails in a used one; it must not depend on the folder's name or on the times of files"
+    )
+}
+
+fn not_interesting(config: &Config, report: &Report) -> String {
+    let mut text = match (&report.verdict, report.runs.last()) {
+        (Verdict::CannotTell(cause), _) => {
+            format!("the first test gave no answer: {cause}; raise --timeout or --memory-limit")
+        }
+        (_, Some(run)) => format!("the input is not interesting: the test ended with {}, and must exit 0", run.exit),
+        (_, None) => "the input is not interesting".into(),
+    };
+    for (title, output) in report
+        .runs
+        .last()
+        .into_iter()
+        .flat_map(|run| [("Its output", &run.output), ("Errors in the files that it wrote", &run.logs)])
+    {
+        text += &if output.is_empty() { String::new() } else { format!("\n{title}:{}", last_lines(output)) };
+    }
+    let quote = |text: &[u8]| makefile::shell::quote(text).to_string();
+    text += "\nNothing was changed. To repeat it by hand:\n    cd \"$(mktemp -d)\"";
+    for (root, place) in &config.layout.inputs {
+        let folder = include_graph::path::parent(&root.path);
+        let make_folder = if folder.is_empty() { String::new() } else { format!("mkdir -p {} && ", quote(folder)) };
+        text += &format!(
+            "\n    {make_folder}cp -RT {} {}",
+            quote(platform::bytes(place)),
+            quote(&[b"./", &root.path[..]].concat())
+        );
+    }
+    if !config.layout.test_dir.is_empty() {
+        text += &format!("\n    mkdir -p {0} && cd {0}", quote(&config.layout.test_dir));
+    }
+    text + &format!("\n    {}; echo $?", config.criterion.command)
+}
+
+pub fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle: &Bundle, lab: &mut Lab) -> Result<()> {
+    let outside: FxHashSet<&BString> = first.outside_reads().collect();
+    if let Some(original) =
+        outside.into_iter().filter(|name| config.layout.in_tree(platform::path(name)).is_some()).min()
+    {
+        bail!(
+            "the build reads {original} by its absolute path, so it would not see the reduced copy; make the paths in the Makefile and the test relative"
+        );
+    }
+    let goes_uncached = matches!(reuse, Reuse::Shared | Reuse::PerWorker)
+        && bundle.build().module_count() > 0
+        && first.compilations().next().is_none();
+    if goes_uncached && config.resources.farm.is_some() {
+        lab.progress.note("each test is one action on the farm, and builds every module; `modshrink DIR` with a plain Makefile lets the farm's cache answer for unchanged ones");
+    } else if goes_uncached {
+        lab.progress.note("the test runs its compiler by a full path and past our make shell, so the build cache cannot apply and tests are slower; call the compiler by name, or drop SHELL= from make's arguments");
+    }
+    Ok(())
+}
