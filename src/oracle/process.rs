@@ -93,7 +93,8 @@ pub fn run_serving(
     let control = Arc::new(control);
     cancel.watch(&control)?;
     let (mut pipe, writer) = io::pipe()?;
-    let dir = top.join(platform::path(&invocation.dir));
+    // No slash may end `PWD`.
+    let dir: std::path::PathBuf = top.join(platform::path(&invocation.dir)).components().collect();
     let mut child = {
         let mut command = Command::new(platform::own_program());
         platform::in_own_group(platform::name_program(&mut command, supervisor::NAME));
