@@ -1,6 +1,6 @@
 //! `modshrink export`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -8,7 +8,9 @@ use anyhow::{Context, Result, bail};
 use super::options::seconds;
 use super::{locate_compiler, open_bundle, print, shell_word};
 use crate::export::{Case, Export, Format, export};
+use crate::progress::note;
 use crate::run::Errands;
+use crate::store::with_suffix;
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -48,10 +50,22 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     match export(&case, format)? {
         Export::Folder(tree) => disk::write_new_folder(&tree, &output)?,
         Export::File(bytes) => {
+            set_aside(&output, &bytes)?;
             std::fs::write(&output, bytes).with_context(|| format!("cannot write {}", output.display()))?
         }
     }
     let passes = case.good_compiler.as_ref().map_or(String::new(), |compiler| format!("It passes with {compiler}.\n"));
-    print(format!("Wrote {}. Replayed in a new folder, it shows: {}\n{passes}", shell_word(&output), case.signature));
+    print(format!("Wrote {}. Replayed in a new folder, it shows: {:#}\n{passes}", shell_word(&output), case.signature));
     Ok(0)
+}
+
+/// An earlier export may have been edited since.
+fn set_aside(output: &Path, new: &[u8]) -> Result<()> {
+    if output.is_file() && std::fs::read(output).is_ok_and(|old| !old.is_empty() && old != new) {
+        let mut names = (1..).map(|number| with_suffix(output, &format!(".~{number}~")));
+        let backup = names.find(|name| !name.exists()).unwrap_or_default();
+        std::fs::rename(output, &backup).with_context(|| format!("cannot write {}", backup.display()))?;
+        note(format!("the old {} is kept as {}", output.display(), backup.display()));
+    }
+    Ok(())
 }

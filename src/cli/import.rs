@@ -48,7 +48,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     disk::write_new_folder(&tree, &output)?;
     let hang = hang.map_or(String::new(), |limit| format!(" --hang {}", limit.as_secs_f64()));
     print(format!(
-        "Imported {} in {}. The bundle fails as the build does, with: {signature}\nNext: modshrink{hang} {}\n",
+        "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink{hang} {}\n",
         human_bytes(tree.size().bytes),
         counted(tree.size().files, "file"),
         shell_word(&output),

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use clap::Args;
-use globset::{Glob, GlobSet};
+use globset::Glob;
 
 use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
@@ -203,7 +203,7 @@ impl Shrinking {
                 worth: self.has("worth"),
                 precheck: self.has("precheck"),
             },
-            keep: GlobSet::new(&self.keep)?,
+            keep: self.keep.clone(),
             build_cache: !self.no_build_cache && self.has("build-cache"),
             preprocessor: self.has("preprocessor"),
             allow_empty: self.allow_empty,

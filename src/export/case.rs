@@ -126,11 +126,11 @@ impl<'a> Case<'a> {
         self.bundle.build().makefile_path.as_ref().map_or(&[], |makefile| path::parent(makefile))
     }
 
-    /// The folder of the headers that come with a Clang.
+    /// The folder of the headers that come with a Clang. Empty for any other compiler.
     pub fn own_headers(&self, compiler: &[u8]) -> Vec<u8> {
         let ask = || {
             let folder = self.errands.output(&[platform::os(compiler), "-print-resource-dir".as_ref()], Path::new("."));
-            [folder.unwrap_or_default().trim(), b"/include"].concat()
+            folder.map_or(Vec::new(), |folder| [folder.trim(), b"/include"].concat())
         };
         self.own_headers.borrow_mut().entry(compiler.into()).or_insert_with(ask).clone()
     }

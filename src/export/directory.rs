@@ -69,7 +69,7 @@ fn check(case: &Case) -> Vec<u8> {
         build =
             format!("# The bug does not show every time.\nfor _ in $(seq {MOST_TRIES}); do {build} || exit 1; done");
     }
-    let signature = case.secrets.hide(case.signature.to_string().as_bytes()).replace("\n", " ");
+    let signature = case.secrets.hide(format!("{:#}", case.signature).as_bytes()).replace("\n", " ");
     let lines = [
         "#!/bin/sh",
         "# Exits 0 only if the compiler does not have this bug:",

@@ -35,6 +35,9 @@ struct Run {
 }
 
 pub fn test(case: &Case) -> Result<Vec<u8>> {
+    if !case.own_headers(&case.compiler).starts_with(b"/") {
+        bail!("a lit test runs Clang, and {} is none; use --format dir or markdown", case.compiler_name);
+    }
     if let Some((name, _)) = case
         .bundle
         .snapshot
@@ -43,20 +46,23 @@ pub fn test(case: &Case) -> Result<Vec<u8>> {
     {
         bail!("a lit test cannot hold the file {:?}; use --format tar", name.as_bstr());
     }
-    let Some(lines) = case.lines() else {
+    let Some(mut lines) = case.lines() else {
         note("the Makefile has more than plain commands, so the test runs make; a finished reduction has none");
-        let make = [b"make -s CXX='%clangxx' -C ", &escaped(&[b"./", case.home()].concat())[..]].concat();
+        let make =
+            [format!("make -s CXX='{}' -C ", driver(case)).as_bytes(), &escaped(&[b"./", case.home()].concat())[..]]
+                .concat();
         return proven(case, render(case, &super::directory::with_variable_compiler(case)?, vec![make]));
     };
-    let driver: Vec<_> = lines.iter().map(|line| Run::of(line, Program::Driver)).collect();
+    lines.retain(|line| line.words.first().is_none_or(|program| program != "echo"));
+    let by_driver: Vec<_> = lines.iter().map(|line| Run::of(line, Program::Driver)).collect();
     let front_end = lines.iter().map(|line| front_end(case, line)).collect::<Result<Option<Vec<_>>>>()?;
     let mut forms = front_end.into_iter().flat_map(|runs| [without_defaults(&runs, &lines), runs]);
     let runs = match forms.find_map(|runs| works(case, &runs).map(|works| works.then_some(runs)).transpose()) {
         Some(runs) => with_cheapest_action(case, runs?)?,
         None => {
             note("the front end alone does not show the bug, so the test uses the driver");
-            proven(case, text_of(case, &driver))?;
-            driver
+            proven(case, text_of(case, &by_driver))?;
+            by_driver
         }
     };
     proven(case, text_of(case, &with_fewest_flags(case, runs)?))
@@ -79,10 +85,10 @@ impl Run {
         Run { program: if parsed.has(Role::Cc1) { Program::FrontEnd } else { program }, args: args.collect() }
     }
 
-    fn line(&self) -> Vec<u8> {
+    fn line(&self, case: &Case) -> Vec<u8> {
         let program = match self.program {
             Program::FrontEnd => Some(b"%clang_cc1".to_vec()),
-            Program::Driver => Some(b"%clangxx".to_vec()),
+            Program::Driver => Some(driver(case).into()),
             Program::Other => None,
         };
         bstr::join(
@@ -90,6 +96,11 @@ impl Run {
             program.into_iter().chain(self.args.iter().flat_map(|(words, _)| words).map(|word| escaped(word))),
         )
     }
+}
+
+/// The C++ driver would take a C file for C++.
+fn driver(case: &Case) -> &'static str {
+    if case.compiler_name.contains_str("++") { "%clangxx" } else { "%clang" }
 }
 
 fn escaped(word: &[u8]) -> Vec<u8> {
@@ -125,6 +136,9 @@ fn front_end(case: &Case, line: &Line) -> Result<Option<Run>> {
     } else {
         as_it_is
     };
+    let caches =
+        run.args.iter_mut().map(|(words, _)| &mut words[0]).filter(|flag| flag.starts_with(b"-fmodules-cache-path="));
+    caches.for_each(|flag| *flag = "-fmodules-cache-path=module-cache".into());
     run.args.retain(|(words, _)| !words.iter().any(|word| word.starts_with(b"/") || word.contains_str("=/")));
     // `-c -Xclang -emit-module` gives two actions, which only the driver may do.
     if run.args.iter().filter(|(words, optional)| !optional && words[0].starts_with(b"-emit-")).count() > 1 {
@@ -208,7 +222,7 @@ fn with_fewest_flags(case: &Case, mut runs: Vec<Run>) -> Result<Vec<Run>> {
 
 fn text_of(case: &Case, runs: &[Run]) -> Vec<u8> {
     let sources = case.bundle.snapshot.entries().filter(|(name, _)| !case.bundle.build().is_make_source(name));
-    let mut lines: Vec<_> = runs.iter().map(Run::line).collect();
+    let mut lines: Vec<_> = runs.iter().map(|run| run.line(case)).collect();
     if let Some(last) = lines.last_mut().filter(|_| case.signature.crashes_on_invalid_code()) {
         last.splice(..0, *b"not ");
     }
@@ -274,7 +288,7 @@ fn as_lit_reads(case: &Case, text: &[u8], compiler: &[u8]) -> (Snapshot, Vec<u8>
             (.., Some(command)) if !command.ends_with(b" %t\n") => {
                 let parts = command
                     .split_str("%%")
-                    .map(|part| part.replace("%clang_cc1", &front_end).replace("%clangxx", &compiler));
+                    .map(|part| part.replace("%clang_cc1", &front_end).replace(driver(case), &compiler));
                 script.extend(bstr::join("%", parts));
             }
             _ => {}

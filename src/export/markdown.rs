@@ -27,7 +27,7 @@ pub fn issue(case: &Case) -> Result<Vec<u8>> {
             .to_str_lossy()
             .into())
     };
-    let mut text = format!("### Failure\n\n{}", fenced("text", &case.signature.to_string()));
+    let mut text = format!("### Failure\n\n{}", fenced("text", &format!("{:#}", case.signature)));
     text += if case.is_flaky { "It does not happen in every run.\n\n" } else { "" };
     text += &format!("### Compiler\n\n{}", fenced("text", &version(&case.compiler)?));
     if let Some(good) = &case.good_compiler {

@@ -77,9 +77,21 @@ impl BuiltIn {
                 && from_failure.all(|job| job.target != old)
         };
         let (subject, other) = (&expected.signature.subject, &found.signature.subject);
-        let renamed_subject = || subject.as_ref().is_none_or(|name| name.len() <= 2 || !mentions(tree, name));
+        let is_gone = |name: &String| is_short_name(name) || !mentions(tree, name);
+        // Without a control, a name that is merely deleted would let any other error of this kind take over.
+        let may_replace = |name: &String| expected.control.is_some() || (self.options.renames && is_short_name(name));
+        let renamed_subject = || {
+            subject
+                .as_ref()
+                .is_none_or(|old| is_gone(old) && other.as_ref().map_or(expected.control.is_some(), may_replace))
+        };
         (old == new || renamed_target()) && (subject == other || renamed_subject())
     }
+}
+
+/// As renaming makes them: a letter, and perhaps a number.
+fn is_short_name(name: &str) -> bool {
+    name.trim_end_matches(|letter: char| letter.is_ascii_digit()).len() == 1
 }
 
 fn mentions(tree: &Snapshot, name: &str) -> bool {

@@ -32,6 +32,8 @@ pub enum Kind {
 pub struct Signature {
     pub kind: Kind,
     pub text: String,
+    /// `text` as it was first seen, with its names.
+    wording: Option<String>,
     pub frames: Vec<String>,
     /// The name that an error is about. It may change, but only by being renamed.
     pub(super) subject: Option<String>,
@@ -105,7 +107,9 @@ impl Signature {
         let text = &bstr::join("\n", lines).to_str_lossy().into_owned();
         let errors = errors_in(&output);
         let known = errors.iter().map(|error| shape(&error.message.to_str_lossy())).collect();
-        let new = |kind, text| Some(Signature { kind, text, frames: Vec::new(), subject: None, errors: known });
+        let new = |kind, text| {
+            Some(Signature { kind, text, wording: None, frames: Vec::new(), subject: None, errors: known })
+        };
 
         if let Some(found) = find!(r"Assertion [`'](.*)' failed|Assertion failed: (.*), (?:function|file) ", text) {
             new(Kind::Assertion, found.get(1).or(found.get(2))?.as_str().into())
@@ -120,16 +124,25 @@ impl Signature {
             let (signal, frames) = (signal_in(text, ending.as_deref()).unwrap_or("a signal"), stack::top_frames(text));
             let activity = stack::activity(text).filter(|_| frames.is_empty());
             let text = activity.map_or(signal.into(), |activity| format!("{signal}, at: {}", shape(activity)));
-            Some(Signature { frames, ..new(Kind::Crash, text)? })
+            let wording = activity.map(|activity| format!("{signal}, at: {activity}"));
+            Some(Signature { frames, wording, ..new(Kind::Crash, text)? })
         } else if let Some(found) = find!(
             r"(undefined|multiple|duplicate) (?:reference to|definition of|(?:hidden )?symbol:?) [`']?([^'\n]*)",
             text
         ) {
             let text = if &found[1] == "undefined" { "undefined symbol" } else { "duplicate symbol" };
-            Some(Signature { subject: subject(found[2].as_bytes()), ..new(Kind::Link, text.into())? })
+            Some(Signature {
+                wording: Some(format!("{text} {}", &found[2])),
+                subject: subject(found[2].as_bytes()),
+                ..new(Kind::Link, text.into())?
+            })
         } else if let Some(first) = errors.first() {
             let subject = first.quoted().next().and_then(subject);
-            Some(Signature { subject, ..new(Kind::Diagnostic, shape(&first.message.to_str_lossy()))? })
+            Some(Signature {
+                subject,
+                wording: Some(first.message.to_string()),
+                ..new(Kind::Diagnostic, shape(&first.message.to_str_lossy()))?
+            })
         } else {
             let ending = ending?;
             new(if TIMED_OUT.contains(&ending.as_str()) { Kind::Hang } else { Kind::WrongCode }, ending)
@@ -139,8 +152,14 @@ impl Signature {
     /// `None` unless the output matches.
     pub(super) fn matching(regex: &regex::bytes::Regex, output: &[u8]) -> Option<Signature> {
         let errors = errors_in(output).iter().map(|error| shape(&error.message.to_str_lossy())).collect();
-        let signature =
-            Signature { kind: Kind::Pattern, text: regex.to_string(), frames: Vec::new(), subject: None, errors };
+        let signature = Signature {
+            kind: Kind::Pattern,
+            text: regex.to_string(),
+            wording: None,
+            frames: Vec::new(),
+            subject: None,
+            errors,
+        };
         regex.is_match(&without_colour(output)).then_some(signature)
     }
 
@@ -164,9 +183,10 @@ impl Signature {
         matches!(self.kind, Kind::Assertion | Kind::Crash) && !self.errors.is_empty()
     }
 
-    /// With its innermost frame only.
+    /// In its own words, with its innermost named frame only.
     pub fn headline(&self) -> String {
-        Signature { frames: self.frames.iter().take(1).cloned().collect(), ..self.clone() }.to_string()
+        let frames = self.frames.iter().filter(|frame| !frame.starts_with('+')).take(1).cloned().collect();
+        format!("{:#}", Signature { frames, ..self.clone() })
     }
 
     /// The same, whatever the error's subject is called.
@@ -182,9 +202,10 @@ fn errors_in(output: &[u8]) -> Vec<diagnostics::Diagnostic> {
     errors
 }
 
+/// `{:#}` shows the names that it was first seen with.
 impl std::fmt::Display for Signature {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let text = &self.text;
+        let text = self.wording.as_ref().filter(|_| out.alternate()).unwrap_or(&self.text);
         match self.kind {
             Kind::Assertion => write!(out, "assertion: {text}"),
             Kind::Crash => write!(out, "crash: {text}"),

@@ -235,7 +235,11 @@ impl Assembly<'_> {
                 .iter()
                 .flat_map(|arg| self.words(command, arg, places))
                 .chain(self.system_flags(command, folders, places));
-            let prerequisites = bstr::concat(needed.uses.iter().map(|used| [&b" "[..], &target(*used)].concat()));
+            let sources = command.paths(&[Role::Input]).into_iter().filter(|input| self.files.contains(input));
+            let sources =
+                sources.filter_map(|source| makefile::quote_target(&places.of(&source))).map(|name| name.to_vec());
+            let prerequisites = sources.chain(needed.uses.iter().map(|used| target(*used)));
+            let prerequisites = bstr::concat(prerequisites.map(|name| [&b" "[..], &name].concat()));
             let recipe = bstr::join(" ", [program].into_iter().chain(words.map(|word| quote_in_recipe(&word))));
             text.extend(bstr::concat([
                 b"\n",

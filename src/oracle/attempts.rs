@@ -30,7 +30,15 @@ pub fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
         let invalid = successes == 0
             && (rejected || unwatched.any(|log| bstr::ByteSlice::contains_str(&log[..], ": error: ") && !crashed(log)));
         if matches!(verdict, Verdict::Interesting | Verdict::Boring) && successes < job.successes {
-            if attempts < job.attempts && !(invalid && attempts >= job.attempts.div_ceil(8)) {
+            // Two successes are unlikely in the second half of the attempts, if the first had none.
+            let share = if invalid {
+                8
+            } else if successes == 0 && job.successes > 1 {
+                2
+            } else {
+                1
+            };
+            if attempts < job.attempts.div_ceil(share) {
                 continue;
             }
             verdict = Verdict::Boring;

@@ -152,10 +152,7 @@ impl Local {
         if platform::free_bytes(&self.home) < LEAST_FREE_BYTES
             || texts().any(|text| text.contains_str("No space left on device"))
         {
-            return Some(format!(
-                "the disk of {} is full; free some space, or set TMPDIR",
-                std::env::temp_dir().display()
-            ));
+            return Some(super::full_disk());
         }
         killed.then(|| "a test was killed, probably for want of memory; use fewer jobs, or --memory-limit".into())
     }

@@ -133,9 +133,17 @@ pub enum Stop {
     Fault(String),
 }
 
+fn full_disk() -> String {
+    format!("the disk of {} is full; free some space, or set TMPDIR", std::env::temp_dir().display())
+}
+
 impl From<std::io::Error> for Stop {
     fn from(error: std::io::Error) -> Stop {
-        Stop::Fault(error.to_string())
+        if error.kind() == std::io::ErrorKind::StorageFull {
+            Stop::Fault(full_disk())
+        } else {
+            Stop::Fault(error.to_string())
+        }
     }
 }
 

@@ -101,6 +101,7 @@ pub const PASSES: &[Pass] = &[
     pass("entity", 0.3, cpp::entity::propose, "Removes a name with all its declarations and uses"),
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),
+    pass("unwrap-class", 0.3, cpp::unwrap_class::propose, "Moves the members out of a class that serves only as a scope"),
     pass("aliases", 0.6, cpp::aliases::propose, "Replaces an alias or a constant by its meaning, and an empty class by its base").detours(),
     pass("parameters", 0.5, cpp::parameters::propose, "Removes a function's parameter with its arguments"),
     pass("template-parameters", 0.3, cpp::template_parameters::propose, "Removes a template's parameter with its arguments; without any, it is a plain class or function").detours(),

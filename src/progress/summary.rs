@@ -107,9 +107,15 @@ fn names_that_stayed(original: &Bundle, result: &Bundle) -> Vec<String> {
             .flat_map(|map| &map.blob.module_map().modules)
             .flat_map(|module| &module.id)
             .map(|id| &id.value[..]);
-        let paths = files
-            .map(|file| &file.path[..])
-            .chain(bundle.build().steps.iter().flat_map(|step| &step.outputs).map(Vec::as_slice));
+        let paths = files.map(|file| &file.path[..]).chain(
+            bundle
+                .build()
+                .steps
+                .iter()
+                .filter(|_| bundle.build().makefile_path.is_some())
+                .flat_map(|step| &step.outputs)
+                .map(Vec::as_slice),
+        );
         let stems = paths.filter_map(|file| path::file_name(file).split_str(".").next());
         let common = |word: &[u8]| {
             is_keyword(word)

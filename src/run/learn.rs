@@ -48,7 +48,7 @@ pub fn learn(
         }
     };
     let Expectation { signature, target, control } = &expectation;
-    lab.progress.note(format!("{target} fails, and must keep failing, with: {signature}"));
+    lab.progress.note(format!("{target} fails, and must keep failing, with: {signature:#}"));
     match control {
         Some(Control::Compiler(compiler)) => lab.progress.note(format!("the control is {compiler}, which must accept every candidate")),
         Some(Control::WithoutModules) => lab.progress.note(

@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use globset::GlobSet;
+use globset::Glob;
 
 use crate::analysis::Bundle;
 use crate::failure::BuiltIn;
@@ -68,7 +68,7 @@ pub struct Config {
     pub passes: Vec<Pass>,
     pub search: Settings,
     pub techniques: Techniques,
-    pub keep: GlobSet,
+    pub keep: Vec<Glob>,
     pub build_cache: bool,
     pub preprocessor: bool,
     pub allow_empty: bool,

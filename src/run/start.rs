@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result, bail};
 use bstr::ByteSlice;
+use globset::GlobSet;
 use rayon::prelude::*;
 
 use super::background::Background;
@@ -69,7 +70,14 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     }
     store.known = layout.output.is_none().then_some(origin);
     let script = config.criterion.file.as_ref().and_then(|file| layout.in_tree(file));
-    let protection = Protection::new(&loaded, config.keep.clone(), script.into_iter().map(Into::into).collect());
+    for glob in &config.keep {
+        let alone = Protection::new(&loaded, GlobSet::new([glob])?, Vec::new());
+        if !loaded.entries().any(|(path, _)| alone.keeps(path)) {
+            progress.note(format!("warning: --keep '{glob}' matches no file"));
+        }
+    }
+    let protection =
+        Protection::new(&loaded, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
     let mut context =
         Context { protection, awaits_preprocessor: config.preprocessor, not_c: config.not_c, ..Context::default() };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);

@@ -44,6 +44,9 @@ fn a_link_error_keeps_its_symbol() {
     reduce(&desk, &["--no-rename"]).exits(0).says("undefined symbol");
     assert!(!desk.read("repro/a.c").contains("fine"));
     desk.sh("make -s -C repro").exits(2).says("missing");
+    // Once the name is gone, `main` must not take its place.
+    reduce(&desk, &[]).exits(0).says("undefined symbol missing");
+    desk.sh("make -s -B -C repro 2>&1 | grep \"undefined reference to ..'\"").exits(0);
 }
 
 #[test]

@@ -85,3 +85,16 @@ fn nothing_is_written_without_a_bug() {
     desk.modshrink(&["export", "repro", "--format", "lit", "-o", "repro/a.cc"]).exits(1).says("outside the bundle");
     assert!(!desk.path("bug.cpp").exists());
 }
+
+#[test]
+fn lit_keeps_the_language_and_an_earlier_file() {
+    let desk = Desk::with_files(
+        "//--- repro/Makefile\na.o:\n\tclang-19 -c a.c -o a.o && true\n//--- repro/a.c\nint x = y;\n//--- bug.cpp\nmine\n",
+    );
+    export(&desk, "lit", "bug.cpp");
+    assert!(desk.read("bug.cpp").contains("identifier 'y'") && !desk.read("bug.cpp").contains("%clangxx"));
+    assert_eq!(desk.read("bug.cpp.~1~"), "mine\n");
+    desk.sh("sed -i s/clang-19/gcc/ repro/Makefile; $MODSHRINK export repro --format lit -o gcc.cpp")
+        .exits(1)
+        .says("gcc is none");
+}

@@ -125,7 +125,9 @@ fn kept_files_and_marked_regions_stay() {
     let desk = Desk::with_files(&format!(
         "//--- repro/keep/x.h\nint  unused;\n//--- repro/a.cc\nint before;\n{marked}int bug;\nint after;\n"
     ));
-    desk.modshrink(&["--keep", "keep/*", "-c", "grep -q bug repro/a.cc", "repro"]).exits(0);
+    desk.modshrink(&["--keep", "keep/*", "--keep", "*.hpp", "-c", "grep -q bug repro/a.cc", "repro"])
+        .exits(0)
+        .says("'*.hpp' matches no file");
     let left = desk.read("repro/a.cc");
     assert!(left.contains(marked) && !left.contains("before") && !left.contains("after"), "{left}");
     assert_eq!(desk.read("repro/keep/x.h"), "int  unused;\n");

@@ -17,3 +17,4 @@ pub mod slice;
 pub mod statements;
 pub mod template_parameters;
 pub mod types;
+pub mod unwrap_class;

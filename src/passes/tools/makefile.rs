@@ -8,6 +8,7 @@ use makefile::compiler::{self, Role};
 use makefile::{Job, quote_in_recipe, quote_target};
 
 use super::Rework;
+use crate::analysis::{Bundle, Class};
 
 /// An option with its operands.
 type Argument = (Role, Vec<BString>);
@@ -102,13 +103,30 @@ fn rule(rework: &Rework, home: &[u8], index: usize, job: &Job) -> Option<Rule> {
         let line = compiler::parse(&words)?;
         let input = line.values(Role::Input).next().filter(|_| dir.is_empty() && line.values(Role::Input).count() == 1);
         rule.source = rule.source.or(input.map(|input| input.to_vec()));
-        awaited.extend(&step.uses);
+        awaited.extend(step.uses.iter().copied().chain(unnamed_imports(rework.bundle, number)));
+        // Another rule may make the folder of its output.
+        rule.prerequisites.extend(
+            step.outputs.iter().map(|output| name(path::parent(rework.moved.get(output).unwrap_or(output)).to_vec())),
+        );
         let args = line.args.iter().map(|arg| (arg.role, words[arg.words.clone()].to_vec())).collect();
         rule.lines.push(Line::Compile { dir, program, args, module: step.makes_module });
     }
     let awaited = awaited.into_iter().flat_map(|step| rework.removed.get(&step).cloned().unwrap_or(vec![step]));
     rule.prerequisites.extend(awaited.map(|step| target_of(&step)));
     Some(rule)
+}
+
+/// The earlier steps whose modules this one imports without naming their files, as from a prebuilt folder.
+fn unnamed_imports(bundle: &Bundle, step: usize) -> Vec<usize> {
+    let (build, reach) = (bundle.build(), bundle.reach());
+    let sources = reach.roots[step].iter().filter(|id| bundle.file(**id).class == Class::Cpp);
+    let imported = sources.flat_map(|id| reach.targets[*id].iter().flatten());
+    let makers = |unit: &usize| {
+        (0..step)
+            .filter(|earlier| build.steps[*earlier].needed && reach.roots[*earlier].contains(unit))
+            .collect::<Vec<_>>()
+    };
+    imported.map(makers).filter(|makers| !makers.iter().any(|maker| build.depends_on(step, *maker))).flatten().collect()
 }
 
 /// Sorts the rules as they run, and leaves only the prerequisites that no other one implies.

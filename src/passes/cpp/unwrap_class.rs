@@ -1,0 +1,30 @@
+use crate::analysis::Bundle;
+use crate::passes::Hints;
+use crate::passes::tools::{Rewriter, declarations_named, uses_of};
+use crate::syntax::DeclKind;
+
+/// For a class that serves only as a scope.
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let uses = uses_of(bundle);
+    for (name, decls) in declarations_named(bundle) {
+        let [(home, class)] = decls[..] else { continue };
+        let source = home.source();
+        let Some(body) = class.body().filter(|body| class.kind == DeclKind::Class && source.skip(*body) > body + 2)
+        else {
+            continue;
+        };
+        let others: Vec<_> = uses
+            .get(name)
+            .into_iter()
+            .flatten()
+            .filter(|(file, at)| file.id != home.id || Some(*at) != class.name_token())
+            .collect();
+        if others.iter().all(|(file, at)| file.source().at(at + 1) == b"::") {
+            let mut rewriter = Rewriter::default();
+            rewriter.remove(home, class.span().start..body + 1);
+            rewriter.remove(home, source.skip(body) - 1..class.span().end);
+            others.into_iter().for_each(|(file, at)| rewriter.remove(file, *at..at + 2));
+            hints.push(rewriter.finish());
+        }
+    }
+}
