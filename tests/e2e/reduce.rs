@@ -75,7 +75,7 @@ fn one_job_repeats_its_result_and_output_leaves_the_input_alone() {
         .exits(0);
     }
     assert_eq!(desk.files("first"), desk.files("second"));
-    assert_eq!(desk.json("first.json")["tests"], desk.json("second.json")["tests"]);
+    assert_eq!(desk.json("first.json")["passes"], desk.json("second.json")["passes"]);
     assert!(desk.files("repro") == original && desk.files("first") != original && !desk.path("repro.orig").exists());
 }
 
