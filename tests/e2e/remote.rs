@@ -1,6 +1,7 @@
 //! `--remote`, against a real buildbox-casd on loopback.
 
 use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use crate::support::{BROKEN_MODULES, Desk, Running, checkout, eventually};
@@ -17,6 +18,7 @@ fn serve(desk: &Desk, port: u16, store: &str, options: &[&str]) -> Running {
         command
             .args([&port.to_string(), &*desk.path(store).to_string_lossy()])
             .args(options)
+            .process_group(0)
             .stderr(Stdio::null())
             .spawn()
             .unwrap(),

@@ -213,7 +213,11 @@ impl Running {
 
 impl Drop for Running {
     fn drop(&mut self) {
-        let _ = (self.0.kill(), self.0.wait());
+        if matches!(self.0.try_wait(), Ok(None)) && self.0.kill().is_ok() {
+            // A server that leads a group has helpers, which would outlive it.
+            let _ = Command::new("bash").args(["-c", &format!("kill -9 -- -{}", self.0.id())]).output();
+        }
+        let _ = self.0.wait();
     }
 }
 
