@@ -35,7 +35,7 @@ struct Common {
     links: PathBuf,
     /// The compilers that have been seen to work.
     compilers: Mutex<FxHashSet<BString>>,
-    /// Whether the first program succeeded with a killed compiler, as a test for a hang under `ulimit -t` does.
+    /// Whether the first watched program succeeded with a killed compiler, as a test for a hang under `ulimit -t` does.
     kills_are_wanted: OnceLock<bool>,
 }
 
@@ -175,7 +175,9 @@ impl Site for Local {
         };
         // A script that only asks for a failure would take the OOM killer for the bug.
         let killed = finished.compilations.iter().any(|command| command.exit == Exit::KILLED);
-        let wanted = *self.common.kills_are_wanted.get_or_init(|| killed && finished.exit == Exit::SUCCESS);
+        let is_watched = !finished.compilations.is_empty();
+        let wanted =
+            is_watched && *self.common.kills_are_wanted.get_or_init(|| killed && finished.exit == Exit::SUCCESS);
         match (finished.exit != Exit::SUCCESS || (killed && !wanted)).then(|| self.fault_in(&finished)).flatten() {
             Some(fault) => Err(Stop::Fault(fault)),
             None => Ok(finished),

@@ -12,6 +12,7 @@ use crate::analysis::Bundle;
 use crate::oracle::{Report, Reuse, Verdict};
 use crate::platform;
 use crate::progress::last_lines;
+use crate::workspace::{Entry, Snapshot, TreePath};
 
 /// How long a failing first test is repeated, in case the bug is flaky.
 const PATIENCE: Duration = Duration::from_secs(6);
@@ -19,7 +20,17 @@ const PATIENCE: Duration = Duration::from_secs(6);
 /// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
 pub fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse) -> Result<(Report, Reliability)> {
     let (test, tree) = (&config.criterion.test, &bundle.snapshot);
-    let first = lab.run(lab.job(tree, test, *reuse))?;
+    let checks_empty = !config.allow_empty && config.criterion.built_in.is_none();
+    let empty = checks_empty.then(|| lab.job(&emptied(tree), test, Reuse::Cold));
+    let mut reports = lab.run_all([lab.job(tree, test, *reuse)].into_iter().chain(empty).collect())?;
+    let first = reports.remove(0);
+    if reports.iter().any(|empty| empty.verdict == Verdict::Interesting) {
+        check_surroundings(config, &first, *reuse, bundle, lab)?;
+        bail!(
+            "the test also passes when all input files are empty, so reducing would leave nothing. Does it read the input by an \
+         absolute path? It must use the copy in its working folder. If this is intended, pass --allow-empty"
+        );
+    }
     let mut reliability = Reliability::default();
     if first.verdict == Verdict::Interesting {
         // A quick test is worth repeating now. A slow one that is flaky shows that at the first confirmation.
@@ -115,4 +126,12 @@ pub fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle:
         lab.progress.note("the test runs its compiler by a full path and past our make shell, so the build cache cannot apply and tests are slower; call the compiler by name, or drop SHELL= from make's arguments");
     }
     Ok(())
+}
+
+/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them.
+fn emptied(tree: &Snapshot) -> Snapshot {
+    let blank = |(path, entry): (&TreePath, &Entry)| {
+        (path.clone(), if entry.text().is_none() { entry.clone() } else { entry.with_text(Vec::new()) })
+    };
+    Snapshot::new(tree.roots().to_vec(), tree.entries().map(blank))
 }

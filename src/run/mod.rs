@@ -27,7 +27,7 @@ use crate::passes::Pass;
 use crate::progress::Progress;
 use crate::reduction::Techniques;
 use crate::search::Settings;
-use crate::workspace::{Digest, Entry, Snapshot, TreePath};
+use crate::workspace::Digest;
 pub use errands::{Errands, as_error};
 pub use lab::{Interrupted, Lab};
 pub use layout::Layout;
@@ -101,12 +101,4 @@ pub struct Outcome {
 
 pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {
     start::start(config, progress)?.run()
-}
-
-/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them.
-fn emptied(tree: &Snapshot) -> Snapshot {
-    let blank = |(path, entry): (&TreePath, &Entry)| {
-        (path.clone(), if entry.text().is_none() { entry.clone() } else { entry.with_text(Vec::new()) })
-    };
-    Snapshot::new(tree.roots().to_vec(), tree.entries().map(blank))
 }

@@ -12,11 +12,11 @@ use super::coordinator::{Coordinator, Start};
 use super::first_test::{check_surroundings, first_test};
 use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
-use super::{Config, Lab, emptied};
+use super::{Config, Lab};
 use crate::analysis::diagnostics::errors_of;
 use crate::analysis::{Bundle, Class, Context, Protection};
 use crate::failure::Expectation;
-use crate::oracle::{Exit, Report, Reuse, Verdict};
+use crate::oracle::{Exit, Report, Reuse};
 use crate::passes::tools::stale_outputs;
 use crate::platform::{self, Stamp};
 use crate::progress::{Event, Progress};
@@ -111,17 +111,6 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     let (first, reliability) = first_test(config, &mut lab, &bundle, &mut reuse)?;
     lab.test_time = Some((first.elapsed / first.attempts).max(lab.slowest));
     check_surroundings(config, &first, reuse, &bundle, &mut lab)?;
-    if !config.allow_empty
-        && config.criterion.built_in.is_none()
-        && lab.run(reliability.for_search(lab.job(&emptied(&bundle.snapshot), test, Reuse::Cold)))?.verdict
-            == Verdict::Interesting
-    {
-        bail!(
-            "the test also passes when all input files are empty, so reducing would leave nothing. Does it read the input by an \
-             absolute path? It must use the copy in its working folder. If this is intended, pass --allow-empty"
-        );
-    }
-
     let until_failure =
         first.compilations().position(|command| command.exit != Exit::SUCCESS).map_or(usize::MAX, |failed| failed + 1);
     let compiles = |command: &&crate::oracle::Compilation| {
