@@ -52,7 +52,7 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
 }
 
 fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
-    let (layout, test) = (&config.layout, &config.criterion.test);
+    let layout = &config.layout;
     let mut saved: Option<SavedRun> = store.read(SAVED_RUN)?;
     let expected: Option<(Digest, Expectation)> = store.read(EXPECTATION)?;
     store.notes.drain(..).for_each(|note| progress.note(note));
