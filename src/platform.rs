@@ -9,6 +9,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
+use std::sync::LazyLock;
 use std::time::Duration;
 
 pub use std::os::unix::fs::symlink;
@@ -290,3 +291,9 @@ pub fn claim(place: &Path) -> io::Result<Listener> {
 
 /// Paths that lead to wherever this process prints.
 pub const OWN_OUTPUTS: [&str; 2] = ["/proc/self/fd/1", "/proc/self/fd/2"];
+
+/// Asked once, as the answer comes from several files.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}

@@ -15,7 +15,7 @@ use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
 use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
-use super::options::{LogLevel, TestOptions, all_cores, seconds};
+use super::options::{LogLevel, TestOptions, seconds};
 use super::{INTERRUPTED, print, wrong_usage};
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
@@ -176,7 +176,7 @@ impl Shrinking {
         layout.refuse_inside(own.chain(crate::platform::OWN_OUTPUTS.map(PathBuf::from)))?;
         let (mut passes, advisers) = (self.passes(), self.advice.advisers()?);
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
-        let mut resources = tests.resources(all_cores());
+        let mut resources = tests.resources(crate::platform::cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
         resources.farm = self.farm.connect(tests.patience)?;
         let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };

@@ -1,9 +1,9 @@
 //! One job, with the retries that a flaky test needs.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use super::{Cancel, Exit, Job, Report, Session, Site, Stop, Verdict};
+use crate::unless_it_panics;
 
 pub fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
     let started = Instant::now();
@@ -11,9 +11,9 @@ pub fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
     loop {
         let mut session = Session { job, cancel, site, runs: Vec::new() };
         // Without a report, the run would wait for ever.
-        let judged = catch_unwind(AssertUnwindSafe(|| job.test.judge(&mut session)));
+        let judged = unless_it_panics(|| job.test.judge(&mut session));
         let judged =
-            judged.unwrap_or_else(|_| Err(Stop::Fault("a worker failed; is the machine out of threads?".into())));
+            judged.unwrap_or_else(|| Err(Stop::Fault("a worker failed; is the machine out of threads?".into())));
         let mut verdict = judged.unwrap_or_else(|stop| match stop {
             Stop::Timeout(_) => Verdict::CannotTell(format!("it took over {:.1} s", job.limits.time.as_secs_f64())),
             Stop::OutOfMemory => Verdict::CannotTell("it passed the memory limit".into()),

@@ -146,11 +146,9 @@ impl Local {
         };
         let killed = finished.exit == Exit::KILLED
             || finished.compilations.iter().any(|command| command.exit == Exit::KILLED)
-            || texts().any(|text| {
-                text.contains_str("unable to execute command: Killed") || text.contains_str("Killed signal terminated")
-            });
+            || texts().any(|text| super::SIGNS_OF_A_KILL.iter().any(|sign| text.contains_str(sign)));
         if platform::free_bytes(&self.home) < LEAST_FREE_BYTES
-            || texts().any(|text| text.contains_str("No space left on device"))
+            || texts().any(|text| text.contains_str(super::SIGN_OF_A_FULL_DISK))
         {
             return Some(super::full_disk());
         }

@@ -133,6 +133,10 @@ pub enum Stop {
     Fault(String),
 }
 
+/// What programs print when the machine has failed them, here or on a farm.
+const SIGN_OF_A_FULL_DISK: &str = "No space left on device";
+const SIGNS_OF_A_KILL: [&str; 2] = ["unable to execute command: Killed", "Killed signal terminated"];
+
 fn full_disk() -> String {
     format!("the disk of {} is full; free some space, or set TMPDIR", std::env::temp_dir().display())
 }

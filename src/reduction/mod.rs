@@ -14,6 +14,7 @@ use crate::hint::{Action, Edit};
 use crate::oracle::Report;
 use crate::passes::{Hints, Pass, Repair};
 use crate::search::{Hint, Policy, Problem, Quest, Rebased};
+use crate::unless_it_panics;
 
 /// Techniques that can be switched off, to measure what each gives.
 #[derive(Clone, Copy)]
@@ -149,9 +150,4 @@ impl Quest<Reduction> for Repairing {
         let failed = failed.map(|(tried, _)| &**tried).zip(errors.as_deref());
         unless_it_panics(|| self.0.next(base, failed))?
     }
-}
-
-/// A slip in one pass must not cost the night's work of all the others.
-fn unless_it_panics<T>(work: impl FnOnce() -> T) -> Option<T> {
-    std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)).ok()
 }

@@ -1,6 +1,5 @@
 //! The work that goes on beside the tests: the preprocessor, and the advisers. One job runs at a time.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
@@ -11,6 +10,7 @@ use crate::analysis::{Bundle, preprocess};
 use crate::hint::Advice;
 use crate::oracle::Cancel;
 use crate::workspace::{Digest, disk};
+use crate::{platform, unless_it_panics};
 
 /// An adviser that fails this often in a row is dropped.
 const MOST_FAILURES: u32 = 2;
@@ -65,11 +65,14 @@ impl Background {
             return;
         }
         self.preprocessed_size = Some(size);
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let (bundle, folder, threads) =
-            (bundle.clone(), lab.scratch.path().join("preprocess"), (lab.resources.workers.min(cores) - 1).max(1));
+
+        let (bundle, folder, threads) = (
+            bundle.clone(),
+            lab.scratch.path().join("preprocess"),
+            (lab.resources.workers.min(platform::cores()) - 1).max(1),
+        );
         self.start(lab, move |cancel| {
-            let found = catch_unwind(AssertUnwindSafe(|| preprocess::preprocess(&bundle, &folder, threads, cancel)));
+            let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, cancel));
             Message::Preprocessed(found.unwrap_or_default())
         });
     }
@@ -102,7 +105,7 @@ impl Background {
             (config.advisers[index].clone(), bundle.clone(), lab.scratch.path().join("advice"));
         self.start(lab, move |cancel| {
             let mut notes = Vec::new();
-            let edits = catch_unwind(AssertUnwindSafe(|| adviser.advise(&bundle, &folder, cancel, &mut notes)));
+            let edits = unless_it_panics(|| adviser.advise(&bundle, &folder, cancel, &mut notes));
             let _ = disk::remove(&folder);
             let advice =
                 edits.unwrap_or(Ok(Vec::new())).map(|edits| Advice { made_for: bundle.snapshot.clone(), edits });

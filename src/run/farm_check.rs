@@ -10,9 +10,12 @@ use crate::analysis::Bundle;
 use crate::oracle::{Cancel, Invocation, Limits, Reuse, Test, run_process};
 use crate::platform;
 
-/// For a first test that has failed on a farm. The text goes before the usual explanation.
+/// For a first test that has failed. The text goes before the usual explanation, and is empty without a farm.
 pub fn explain(lab: &mut Lab, bundle: &Bundle) -> Result<String> {
     const LEAD: &str = "the farm does not reproduce the bug.";
+    if lab.resources.farm.is_none() {
+        return Ok(String::new());
+    }
     let Some(step) = bundle.build().steps.last() else {
         return Ok(format!("{LEAD} Do its workers have the same compiler as this machine? There, "));
     };

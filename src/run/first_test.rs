@@ -50,8 +50,7 @@ pub fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut R
             None
         };
         let Some(studied) = studied else {
-            let on_farm = config.resources.farm.is_some().then(|| super::farm_check::explain(lab, bundle));
-            bail!("{}{}", on_farm.transpose()?.unwrap_or_default(), not_interesting(config, &plain));
+            bail!("{}{}", super::farm_check::explain(lab, bundle)?, not_interesting(config, &plain));
         };
         reliability = studied;
     }

@@ -124,8 +124,7 @@ impl<'a> Lab<'a> {
 
     /// A job with one attempt, and the limits that apply now.
     pub fn job(&self, tree: &Snapshot, test: &Arc<dyn Test>, reuse: Reuse) -> Job {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let crowding = self.resources.workers.div_ceil(cores) as u32;
+        let crowding = self.resources.workers.div_ceil(platform::cores()) as u32;
         let measured =
             self.test_time.map_or(LONGEST_TEST, |time| (time * 8).max(time * 2 * crowding) + Duration::from_secs(5));
         let limits =

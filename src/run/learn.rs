@@ -40,10 +40,8 @@ pub fn learn(
             saved.inspect(|old| {
                 learner.lab.progress.note(format!("the last run's failure is gone ({})", old.signature))
             });
-            let found = learner.read(&build).or_else(|cause| match learner.lab.resources.farm {
-                Some(_) => Err(anyhow::anyhow!("{}{cause}", farm_check::explain(learner.lab, bundle)?)),
-                None => Err(cause),
-            })?;
+            let found =
+                learner.read(&build).or_else(|cause| bail!("{}{cause}", farm_check::explain(learner.lab, bundle)?))?;
             Expectation { control: learner.control(&found, &build)?, ..found }
         }
     };
@@ -94,11 +92,11 @@ impl Learner<'_, '_> {
                 break;
             }
         }
-        let on_farm = self.lab.resources.farm.is_some().then(|| farm_check::explain(self.lab, self.bundle));
+
         bail!(
             "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? If the bug is a slow \
              command, pass --hang SECONDS; for any other kind, name a test: modshrink TEST INPUT...",
-            on_farm.transpose()?.unwrap_or_default()
+            farm_check::explain(self.lab, self.bundle)?
         )
     }
 

@@ -15,7 +15,7 @@ use super::merkle::Blobs;
 use super::wrapper::{Order, in_tree, unpack};
 use super::{Farm, api, count};
 use crate::lock;
-use crate::oracle::{Cancel, Exit, Finished, Stop};
+use crate::oracle::{Cancel, Exit, Finished, SIGN_OF_A_FULL_DISK, SIGNS_OF_A_KILL, Stop};
 
 /// How long an action may wait for a worker before we ask again.
 const LONGEST_QUEUE: Duration = Duration::from_secs(600);
@@ -131,8 +131,8 @@ impl Execution<'_> {
             farm.download(result.stdout_raw, result.stdout_digest),
             farm.download(result.stderr_raw, result.stderr_digest)
         )?;
-        let troubles = ["No space left on device", "unable to execute command: Killed", "Killed signal terminated"];
-        if let Some(trouble) = troubles.iter().find(|trouble| result.exit_code != 0 && stdout.contains_str(trouble)) {
+        let mut troubles = [SIGN_OF_A_FULL_DISK].into_iter().chain(SIGNS_OF_A_KILL);
+        if let Some(trouble) = troubles.find(|trouble| result.exit_code != 0 && stdout.contains_str(trouble)) {
             return Ok(Err(Stop::Fault(format!("a worker of the farm reports: {trouble}"))));
         }
         // These are the statuses of `timeout`. What a dying worker leaves gives no verdict either.
