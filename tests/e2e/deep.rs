@@ -1,0 +1,1 @@
+//! Bugs that lie deep in a library.

@@ -1,0 +1,1 @@
+//! GCC's modules, header units and precompiled headers.

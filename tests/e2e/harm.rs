@@ -1,0 +1,1 @@
+//! A run destroys nothing, loses nothing, and claims no false result.

@@ -1,0 +1,1 @@
+//! Reads the errors, notes and instantiation stacks that a compiler prints.

@@ -1,0 +1,4 @@
+//! What is known about Clang and GCC: how to tell them apart, what their commands read and write, and how they word
+//! their messages.
+
+pub mod diagnostics;
