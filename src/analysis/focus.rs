@@ -1,37 +1,36 @@
 //! The order from the outside in, and how far into it the fine passes reach.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use include_graph::path;
 use makefile::compiler::Role;
 
-use super::{Bundle, Class, File, FileId};
+use super::{Bundle, Class, File, FileId, outer};
 use crate::syntax::{Span, Tree};
 
 /// The most that counts as the outer code: what was written for this build, as opposed to its libraries.
 const OUTER_BYTES: usize = 12_000;
-/// Of a file that is longer than that, only the end does.
-const OUTER_END_BYTES: usize = 600;
 /// A bundle with fewer bytes of source than this is in focus as a whole. Each level has four times more.
 const FOCUS_BYTES: usize = 24_000;
 
-/// The end of a file, or all of it.
+/// A run of whole declarations in a file, or all of it.
 pub struct Region {
     pub file: FileId,
-    pub from: usize,
+    pub range: Range<usize>,
     tree: OnceLock<Tree>,
 }
 
 impl Region {
     pub fn tokens(&self, file: &File) -> Span {
-        file.source().token_at(self.from)..file.source().len()
+        file.source().token_at(self.range.start)..file.source().token_at(self.range.end)
     }
 
     pub fn tree<'a>(&'a self, file: &'a File) -> &'a Tree {
-        if self.from == 0 {
+        if self.range.len() == file.text().len() {
             file.blob.tree()
         } else {
-            self.tree.get_or_init(|| Tree::parse(file.text(), file.blob.scan(), self.from))
+            self.tree.get_or_init(|| Tree::parse(file.text(), file.blob.scan(), self.range.clone()))
         }
     }
 }
@@ -40,10 +39,10 @@ pub struct Focus {
     /// The editable sources. Those whose tests are cheapest come first, and system headers last.
     pub order: Vec<FileId>,
     pub regions: Vec<Region>,
-    /// By file: where its outer code starts.
-    pub outer_from: Vec<Option<usize>>,
-    /// By file: where its region starts.
-    pub focus_from: Vec<Option<usize>>,
+    /// By file: its outer code.
+    pub outer: Vec<Option<Range<usize>>>,
+    /// By file: its region.
+    pub in_focus: Vec<Option<Range<usize>>>,
     /// Whether the regions cover all sources.
     pub complete: bool,
 }
@@ -74,56 +73,55 @@ impl Focus {
 
         let total: usize = files.iter().map(|file| file.text().len()).sum();
         let own: Vec<_> = files.iter().copied().take_while(|file| !is_system(file)).collect();
-        let outer = take_bytes(&own, OUTER_BYTES, Some(OUTER_END_BYTES));
+        let outer = outer_code(bundle, &own);
         let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.focus_level));
         let narrow = bundle.context.focus_level == 0 && total > budget && !outer.is_empty();
-        let focus = if narrow { outer.clone() } else { take_bytes(&files, budget, None) };
-        let by_file = |parts: &[(FileId, usize)]| {
-            let mut starts = vec![None; bundle.files().len()];
-            parts.iter().for_each(|(file, from)| starts[*file] = Some(*from));
-            starts
+        let focus = if narrow { outer.clone() } else { take_bytes(bundle, &files, budget) };
+        let by_file = |parts: &[(FileId, Range<usize>)]| {
+            let mut ranges = vec![None; bundle.files().len()];
+            for (file, range) in parts {
+                ranges[*file] = Some(range.clone());
+            }
+            ranges
         };
         Focus {
             order: files.iter().map(|file| file.id).collect(),
-            outer_from: by_file(&outer),
-            focus_from: by_file(&focus),
-            regions: focus.into_iter().map(|(file, from)| Region { file, from, tree: OnceLock::new() }).collect(),
+            outer: by_file(&outer),
+            in_focus: by_file(&focus),
+            regions: focus.into_iter().map(|(file, range)| Region { file, range, tree: OnceLock::new() }).collect(),
             complete: small && total <= budget,
         }
     }
 
     pub fn is_outer(&self, file: FileId, offset: usize) -> bool {
-        self.outer_from[file].is_some_and(|from| offset >= from)
+        self.outer[file].as_ref().is_some_and(|range| range.start <= offset && offset <= range.end)
     }
 
     pub fn is_in_focus(&self, file: FileId, offset: usize) -> bool {
-        self.focus_from[file].is_some_and(|from| offset >= from)
+        self.in_focus[file].as_ref().is_some_and(|range| range.start <= offset && offset <= range.end)
     }
 }
 
-/// Whole files while they fit, then the end of one more. With `only_end`, that is done only for the
-/// very first file, and takes that many bytes.
-fn take_bytes(files: &[&File], mut budget: usize, only_end: Option<usize>) -> Vec<(FileId, usize)> {
+/// Whole files while they fit, and then a part of one more.
+fn take_bytes(bundle: &Bundle, files: &[&File], mut budget: usize) -> Vec<(FileId, Range<usize>)> {
     let mut parts = Vec::new();
     for file in files {
         let Some(left) = budget.checked_sub(file.text().len()) else {
-            if only_end.is_none() || parts.is_empty() {
-                parts.push((file.id, start_of_declaration(file, file.text().len() - only_end.unwrap_or(budget))));
-            }
+            parts.push((file.id, outer::around_anchor(bundle, file, budget)));
             break;
         };
-        parts.push((file.id, 0));
+        parts.push((file.id, 0..file.text().len()));
         budget = left;
     }
     parts
 }
 
-/// The start of a declaration near `offset`, so that a region begins with a whole one.
-fn start_of_declaration(file: &File, offset: usize) -> usize {
-    const FURTHEST: usize = 4000;
-    let source = file.source();
-    let starts = source.decls.iter().map(|decl| (decl.depth, source.start(decl.span().start)));
-    let near = starts.filter(|(_, start)| start.abs_diff(offset) <= FURTHEST);
-    near.min_by_key(|(depth, start)| (*depth, *start > offset, start.abs_diff(offset)))
-        .map_or(offset, |(_, start)| start)
+/// The user's files while they fit. Of a first one that is too long, the user's declarations near the failure.
+fn outer_code(bundle: &Bundle, own: &[&File]) -> Vec<(FileId, Range<usize>)> {
+    if let Some(first) = own.first().filter(|first| first.text().len() > OUTER_BYTES) {
+        return vec![(first.id, outer::own_code(bundle, first, OUTER_BYTES))];
+    }
+    let mut parts = take_bytes(bundle, own, OUTER_BYTES);
+    parts.retain(|(file, range)| range.len() == bundle.file(*file).text().len());
+    parts
 }

@@ -23,19 +23,25 @@ pub struct Library {
 impl Library {
     pub(super) fn new(bundle: &Bundle) -> Library {
         let focus = bundle.focus();
-        let outer =
-            || bundle.sources().filter_map(|file| Some((file, file.source().token_at(focus.outer_from[file.id]?))));
-        let tokens = || outer().flat_map(|(file, first)| (first..file.source().len()).map(move |index| (file, index)));
+        let outer = || {
+            bundle.sources().filter_map(|file| {
+                let range = focus.outer[file.id].as_ref()?;
+                Some((file, file.source().token_at(range.start)..file.source().token_at(range.end)))
+            })
+        };
+        let tokens = || outer().flat_map(|(file, span)| span.map(move |index| (file, index)));
         let mut wanted: FxHashSet<Name> = tokens()
             .filter(|(file, index)| file.source().is_name(*index))
             .map(|(file, index)| file.source().name(index))
             .collect();
-        for (file, first) in outer() {
+        for (file, span) in outer() {
             let own = file
                 .source()
                 .decls
                 .iter()
-                .filter(|decl| decl.span().start >= first && decl.kind != DeclKind::Namespace && !decl.specializes)
+                .filter(|decl| {
+                    span.contains(&decl.span().start) && decl.kind != DeclKind::Namespace && !decl.specializes
+                })
                 .filter(|decl| !decl.is_macro_call(file.source()));
             own.filter_map(|decl| decl.name(file.source())).for_each(|name| _ = wanted.remove(&name));
         }
@@ -51,15 +57,18 @@ impl Library {
             qualifiers.remove(&file.source().name(at));
         }
         let mut library = Library::default();
-        for file in bundle.sources().filter(|file| focus.outer_from[file.id] != Some(0)) {
-            let (source, end) = (file.source(), focus.outer_from[file.id].unwrap_or(file.text().len()));
-            library.bytes += end as u64;
+        for file in bundle.sources() {
+            let (source, own) = (file.source(), focus.outer[file.id].clone().unwrap_or_default());
+            if own.len() == file.text().len() {
+                continue;
+            }
+            library.bytes += (file.text().len() - own.len()) as u64;
             let at_namespace_scope =
                 |parent: Option<usize>| parent.is_none_or(|parent| source.decls[parent].kind == DeclKind::Namespace);
             for decl in source
                 .decls
                 .iter()
-                .filter(|decl| at_namespace_scope(decl.parent()) && source.start(decl.span().start) < end)
+                .filter(|decl| at_namespace_scope(decl.parent()) && !own.contains(&source.start(decl.span().start)))
             {
                 if let Some(name) = decl.name(source).filter(|name| wanted.contains(name)) {
                     library

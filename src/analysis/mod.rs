@@ -2,23 +2,29 @@
 //! All of it may be wrong: that costs tests, never correctness.
 
 mod costs;
+pub mod dependencies;
 pub mod diagnostics;
+pub mod facts;
 mod focus;
 mod library;
+mod outer;
 pub mod preprocess;
 mod protect;
 mod reach;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use include_graph::path;
 use makefile::compiler::Role;
 use rustc_hash::FxHashMap;
 
 use crate::oracle::Report;
-use crate::syntax::{Name, Source};
+use crate::syntax::{Name, Source, conditionals, include_guard};
 use crate::workspace::{Blob, Build, Digest, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
+use dependencies::{Dependencies, Lessons};
+use diagnostics::Diagnostic;
+use facts::Facts;
 pub use focus::{Focus, Region};
 pub use library::Library;
 pub use preprocess::Preprocessed;
@@ -37,6 +43,11 @@ pub struct Context {
     pub preprocessed: Arc<Preprocessed>,
     /// Set until the first run of the preprocessor has landed.
     pub awaits_preprocessor: bool,
+    pub facts: Arc<Facts>,
+    /// Set while the first facts are still to come.
+    pub awaits_facts: bool,
+    /// Each slice adds to these as its tests fail.
+    pub lessons: Arc<Mutex<Lessons>>,
     pub focus_level: u32,
     /// Whether all sources count as plain text.
     pub not_c: bool,
@@ -86,6 +97,9 @@ pub struct Bundle {
     costs: OnceLock<Costs>,
     focus: OnceLock<Focus>,
     library: OnceLock<Library>,
+    failure: OnceLock<Option<Diagnostic>>,
+    is_preprocessed: OnceLock<bool>,
+    dependencies: OnceLock<Dependencies>,
     name_counts: OnceLock<FxHashMap<Name, u32>>,
 }
 
@@ -94,8 +108,21 @@ const CPP_EXTENSIONS: &str =
 
 impl Bundle {
     pub fn new(snapshot: Snapshot, context: Arc<Context>) -> Bundle {
-        let (report, build, files, reach, costs, focus, library, name_counts) = Default::default();
-        Bundle { snapshot, context, report, build, files, reach, costs, focus, library, name_counts }
+        Bundle {
+            snapshot,
+            context,
+            report: OnceLock::new(),
+            build: OnceLock::new(),
+            files: OnceLock::new(),
+            reach: OnceLock::new(),
+            costs: OnceLock::new(),
+            focus: OnceLock::new(),
+            library: OnceLock::new(),
+            failure: OnceLock::new(),
+            is_preprocessed: OnceLock::new(),
+            dependencies: OnceLock::new(),
+            name_counts: OnceLock::new(),
+        }
     }
 
     /// The same content, seen with other knowledge.
@@ -204,6 +231,39 @@ impl Bundle {
 
     pub fn library(&self) -> &Library {
         self.library.get_or_init(|| Library::new(self))
+    }
+
+    /// The first error of the test that found the bundle interesting, or the place of its crash.
+    pub fn failure(&self) -> Option<&Diagnostic> {
+        let report = self.report.get()?;
+        self.failure.get_or_init(|| diagnostics::failure_of(report)).as_ref()
+    }
+
+    /// Whether most of the code is free of conditionals, so that its declarations are what they seem.
+    pub fn is_preprocessed(&self) -> bool {
+        *self.is_preprocessed.get_or_init(|| {
+            let (mut plain, mut conditional) = (0, 0);
+            for file in self.sources() {
+                let (text, scan) = (file.text(), file.blob.scan());
+                let guards = usize::from(include_guard(text, scan, file.source()).is_some());
+                if conditionals(text, scan).len() > guards {
+                    conditional += file.source().len();
+                } else {
+                    plain += file.source().len();
+                }
+            }
+            plain >= conditional
+        })
+    }
+
+    pub fn dependencies(&self) -> &Dependencies {
+        self.dependencies.get_or_init(|| Dependencies::new(self))
+    }
+
+    /// The same, unless macros or missing facts would make it a waste of time.
+    pub fn known_dependencies(&self) -> Option<&Dependencies> {
+        let is_ready = !self.context.awaits_facts && !self.context.awaits_preprocessor && self.is_preprocessed();
+        if is_ready { Some(self.dependencies()) } else { None }
     }
 
     /// How often an identifier occurs in all sources.

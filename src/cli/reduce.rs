@@ -25,10 +25,11 @@ use crate::run::{self, Config, Criterion, Ending, Layout, Outcome};
 use crate::search::Settings;
 
 /// What `--without` can switch off, besides any pass.
-const TECHNIQUES: [&str; 11] = [
+const TECHNIQUES: [&str; 12] = [
     "build-cache",
     "sandbox-reuse",
     "preprocessor",
+    "facts",
     "sweep",
     "worth",
     "yield",
@@ -206,6 +207,7 @@ impl Shrinking {
             keep: self.keep.clone(),
             build_cache: !self.no_build_cache && self.has("build-cache"),
             preprocessor: self.has("preprocessor"),
+            clang: crate::analysis::facts::find_clang().filter(|_| self.has("facts") && !self.cvise.not_c),
             allow_empty: self.allow_empty,
             time_limit: self.time_limit,
             enough: self.stopping_threshold,

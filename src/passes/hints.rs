@@ -11,6 +11,11 @@ use crate::syntax::{Name, Span};
 pub trait Repair: Send {
     /// The next edit to `base`. After the first, it gets the last candidate and its new errors.
     fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit>;
+
+    /// A further edit to `base`, after the last one has passed. It must cover that one.
+    fn after_success(&mut self, _base: &Bundle) -> Option<Edit> {
+        None
+    }
 }
 
 pub struct Proposal {

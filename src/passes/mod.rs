@@ -29,7 +29,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         summary,
         propose,
         renames: false,
-        policy: Policy { stage: Stage::Early, prior, all_at_once: false, detours: false },
+        policy: Policy { stage: Stage::Early, prior, all_at_once: false, detours: false, serial: false },
     }
 }
 
@@ -45,6 +45,11 @@ impl Pass {
 
     const fn all_at_once(mut self) -> Pass {
         self.policy.all_at_once = true;
+        self
+    }
+
+    const fn serial(mut self) -> Pass {
+        self.policy.serial = true;
         self
     }
 
@@ -70,7 +75,8 @@ pub const PASSES: &[Pass] = &[
     pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once(),
     pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once(),
     pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once(),
-    pass("slice", 0.5, cpp::slice::propose, "Keeps only the declarations that the outer code needs, and puts back what the compiler misses"),
+    pass("slice", 0.9, cpp::slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").serial(),
+    pass("shortcut", 0.3, cpp::shortcut::propose, "Instantiates a late link of the failure's stack directly, without the links before it").serial(),
     pass("cut-library", 0.5, cpp::cut_library::propose, "Replaces a use of a library by what the compiler says it is, or by one of its arguments"),
     pass("includes", 0.5, build::includes::propose, "Removes an include or an import, with all that it alone holds"),
     pass("hollow-files", 0.8, build::hollow_files::propose, "Deletes the headers that only include others"),
@@ -98,6 +104,12 @@ pub const PASSES: &[Pass] = &[
     pass("unreferenced", 0.8, cpp::declarations::unreferenced, "Removes the declarations whose names occur nowhere else"),
     pass("declarations", 0.3, cpp::declarations::referenced, "Removes a function, member, class, template or namespace"),
     pass("bodies", 0.4, cpp::bodies::propose, "Removes or empties the body of a function or class"),
+    pass("specifiers", 0.9, cpp::constraints::specifiers, "Removes `noexcept(...)` and `explicit(...)`").all_at_once(),
+    pass("constraints", 0.6, cpp::constraints::propose, "Removes a requires-clause or a parameter's constraint, or makes a concept true"),
+    pass("constraint-operands", 0.4, cpp::constraints::operands, "Removes one operand of a constraint, or one requirement"),
+    pass("values", 0.7, cpp::values::known, "Replaces a computed type, constant, base or result by what the compiler says it came to"),
+    pass("guessed-values", 0.3, cpp::values::guessed, "Replaces a computed type or constant by a template parameter, `int` or a literal"),
+    pass("library-statements", 0.5, cpp::library_statements::propose, "Removes a statement with its users, a branch, an initialiser or a base, anywhere in a library"),
     pass("entity", 0.3, cpp::entity::propose, "Removes a name with all its declarations and uses"),
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),

@@ -133,12 +133,14 @@ impl Problem for Reduction {
 
     fn widen(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {
         const WIDEST: u32 = 12;
-        (!bundle.focus().complete && !self.context.awaits_preprocessor && self.context.focus_level < WIDEST).then(
-            || {
+        (!bundle.focus().complete
+            && !self.context.awaits_preprocessor
+            && !(self.context.awaits_facts && bundle.is_preprocessed())
+            && self.context.focus_level < WIDEST)
+            .then(|| {
                 self.update_context(|context| context.focus_level += 1);
                 self.view(bundle)
-            },
-        )
+            })
     }
 }
 
@@ -149,5 +151,9 @@ impl Quest<Reduction> for Repairing {
         let errors = failed.map(|(_, report)| new_errors(report, &base.context.expected_errors));
         let failed = failed.map(|(tried, _)| &**tried).zip(errors.as_deref());
         unless_it_panics(|| self.0.next(base, failed))?
+    }
+
+    fn after_success(&mut self, base: &Arc<Bundle>) -> Option<Edit> {
+        unless_it_panics(|| self.0.after_success(base))?
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::Xxh3Default as Hasher;
 
 use super::{Reduction, Repairing};
+use crate::analysis::dependencies::key_at;
 use crate::analysis::{Bundle, Class, File};
 use crate::hint::Action;
 use crate::passes::{Pass, Proposal};
@@ -16,12 +17,16 @@ use crate::workspace::nonblank;
 /// A text this short could stand anywhere, so its neighbours help to identify it.
 const SHORT_TEXT: usize = 24;
 const NEIGHBOURS: usize = 10;
+/// The way to the failure can seldom be cut.
+const ODDS_ON_PATH: f32 = 0.05;
 
 pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool) -> Hint<Reduction> {
     let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, proposal.bulk);
     id.update(pass.name.as_bytes());
     id.update(&proposal.salt.to_le_bytes());
     let mut freed = proposal.frees as i64;
+    let mut is_on_path = false;
+    let mut keys = Vec::new();
     for (path, action) in &proposal.edit.patches {
         let Some(file) = bundle.id_of(path).map(|id| bundle.file(id)) else { continue };
         let in_bulk = |offset: usize| {
@@ -31,9 +36,14 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
             Action::Splice(range, text) => {
                 let removed = file.text().get(range.clone()).unwrap_or_default();
                 gain += nonblank(removed) as i64 - nonblank(text) as i64;
-                freed += library_worth(bundle, file, range, text);
+                freed += library_worth(bundle, file, range, text).max(held_worth(bundle, pass, file, range, text));
+                is_on_path |= text.len() * 2 < range.len()
+                    && bundle.known_dependencies().is_some_and(|known| known.is_on_path(file.id, range));
                 cost = cost.max(cost_of_splice(bundle, file, range));
                 bulk |= in_bulk(range.start);
+                if file.class == Class::Cpp && !proposal.alone && proposal.names.is_empty() {
+                    keys.extend(key_at(file.source(), range.start));
+                }
                 if pass.policy.stage == Stage::Polish { id.update(path) } else { identify(&mut id, file, range, text) }
             }
             Action::Delete => {
@@ -52,6 +62,7 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
     }
     let Proposal { mut edit, odds, alone, mut names, repair, .. } = proposal;
+    names.extend(keys);
     // A big bundle has hundreds of thousands of hints.
     edit.patches.shrink_to_fit();
     names.shrink_to_fit();
@@ -60,7 +71,7 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         id: id.digest(),
         worth,
         cost: proposal.cost.unwrap_or(cost),
-        odds,
+        odds: if is_on_path { odds * ODDS_ON_PATH } else { odds },
         bulk,
         alone,
         names,
@@ -95,6 +106,15 @@ fn library_worth(bundle: &Bundle, file: &File, range: &Range<usize>, replacement
     let library = bundle.library();
     let added = words_in(replacement).filter(|(_, word)| library.declares(name_of(word))).count();
     library.uses_in(file.id, range.clone()).len().saturating_sub(added) as i64 * library.share as i64
+}
+
+/// The declarations that a slice can take once this range is gone. A replacement may keep some of its names.
+fn held_worth(bundle: &Bundle, pass: &Pass, file: &File, range: &Range<usize>, replacement: &[u8]) -> i64 {
+    let Some(dependencies) = bundle.known_dependencies().filter(|_| pass.policy.stage == Stage::Early) else {
+        return 0;
+    };
+    let gone = range.len().saturating_sub(replacement.len()) as f64 / range.len().max(1) as f64;
+    (dependencies.held_by(file.id, range) as f64 * gone) as i64
 }
 
 fn cost_of_splice(bundle: &Bundle, file: &File, range: &Range<usize>) -> u64 {

@@ -1,12 +1,13 @@
 //! The work that goes on beside the tests: the preprocessor, and the advisers. One job runs at a time.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 
 use super::lab::Message;
 use super::{Config, Lab};
 use crate::advice::Timing;
-use crate::analysis::{Bundle, preprocess};
+use crate::analysis::{Bundle, facts, preprocess};
 use crate::hint::Advice;
 use crate::oracle::Cancel;
 use crate::workspace::{Digest, disk};
@@ -26,6 +27,9 @@ pub struct Background {
     running: Option<(Cancel, JoinHandle<()>)>,
     /// The size of the bundle that the preprocessor ran on last.
     preprocessed_size: Option<u64>,
+    /// The Clang that is asked for facts, and the size of the bundle that it saw last.
+    clang: Option<PathBuf>,
+    inspected_size: Option<u64>,
     /// By adviser.
     consultations: Vec<Consultation>,
 }
@@ -41,6 +45,8 @@ impl Background {
         Background {
             running: None,
             preprocessed_size: None,
+            clang: config.clang.clone(),
+            inspected_size: None,
             consultations: vec![Consultation::default(); config.advisers.len()],
         }
     }
@@ -74,6 +80,21 @@ impl Background {
         self.start(lab, move |cancel| {
             let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, cancel));
             Message::Preprocessed(found.unwrap_or_default())
+        });
+    }
+
+    /// Asks Clang for facts once the macros are gone, and again each time that an eighth of the bundle is.
+    pub fn gather_facts(&mut self, lab: &Lab, bundle: &Arc<Bundle>) {
+        let size = bundle.snapshot.size().nonblank;
+        let is_due = self.inspected_size.is_none_or(|last| size * 8 < last * 7);
+        let Some(clang) = self.clang.clone().filter(|_| is_due && !self.is_running()) else { return };
+        if !bundle.is_preprocessed() && bundle.context.focus_level == 0 {
+            return;
+        }
+        self.inspected_size = Some(size);
+        let (bundle, folder) = (bundle.clone(), lab.scratch.path().join("facts"));
+        self.start(lab, move |cancel| {
+            Message::Facts(unless_it_panics(|| facts::gather(&bundle, &clang, &folder, cancel)).flatten())
         });
     }
 

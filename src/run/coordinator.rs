@@ -14,6 +14,7 @@ use super::lab::Message;
 use super::publisher::{Publisher, SavedRun, Task};
 use super::reliability::Reliability;
 use super::{Config, Ending, Interrupted, Lab, Outcome};
+use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
 use crate::oracle::{Exit, Job, Report, Reuse, Verdict};
 use crate::progress::Event;
@@ -128,6 +129,7 @@ impl<'a> Coordinator<'a> {
             {
                 return Ok(Ending::LimitReached);
             }
+            self.background.gather_facts(&self.lab, self.search.best());
             self.background.preprocess(self.config, &self.lab, self.search.best());
             self.background.consult(self.config, &self.lab, self.search.best(), false);
             // With one worker the analysis lands at a fixed point, so that a run repeats.
@@ -172,6 +174,7 @@ impl<'a> Coordinator<'a> {
             }
             Message::Done(ticket, report) => self.tested(ticket, report)?,
             Message::Preprocessed(found) => self.learn(found),
+            Message::Facts(facts) => self.take_facts(facts),
             Message::Consulted(consulted) => self.take_advice(consulted),
             Message::PublishFailed(error) => return Err(error),
             Message::Note(note) => self.lab.progress.note(note),
@@ -197,6 +200,18 @@ impl<'a> Coordinator<'a> {
         let another_follows = self.background.will_preprocess_again();
         self.search.problem.update_context(|context| {
             (context.preprocessed, context.awaits_preprocessor) = (Arc::new(found), another_follows)
+        });
+        self.search.refresh(|problem, current| problem.view(current));
+    }
+
+    /// Older facts stay in use if Clang has given none.
+    fn take_facts(&mut self, facts: Option<Facts>) {
+        self.background.stop();
+        self.search.problem.update_context(|context| {
+            context.awaits_facts = false;
+            if let Some(facts) = facts {
+                context.facts = Arc::new(facts);
+            }
         });
         self.search.refresh(|problem, current| problem.view(current));
     }

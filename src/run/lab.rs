@@ -32,6 +32,7 @@ impl std::error::Error for Interrupted {}
 pub enum Message {
     Done(u64, Report),
     Preprocessed(Preprocessed),
+    Facts(Option<crate::analysis::facts::Facts>),
     Consulted(super::background::Consulted),
     PublishFailed(anyhow::Error),
     Note(String),

@@ -71,6 +71,8 @@ pub struct Config {
     pub keep: Vec<Glob>,
     pub build_cache: bool,
     pub preprocessor: bool,
+    /// The Clang that tells which declarations are used.
+    pub clang: Option<PathBuf>,
     pub allow_empty: bool,
     pub time_limit: Option<Duration>,
     /// Stops once this share of the bytes is gone.

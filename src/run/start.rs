@@ -13,7 +13,7 @@ use super::first_test::{check_surroundings, first_test};
 use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::{Config, Lab};
-use crate::analysis::diagnostics::errors_of;
+use crate::analysis::diagnostics::{errors_of, identity};
 use crate::analysis::{Bundle, Class, Context, Protection};
 use crate::failure::Expectation;
 use crate::oracle::{Exit, Report, Reuse};
@@ -78,8 +78,13 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     }
     let protection =
         Protection::new(&loaded, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
-    let mut context =
-        Context { protection, awaits_preprocessor: config.preprocessor, not_c: config.not_c, ..Context::default() };
+    let mut context = Context {
+        protection,
+        awaits_preprocessor: config.preprocessor,
+        awaits_facts: config.clang.is_some(),
+        not_c: config.not_c,
+        ..Context::default()
+    };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
     progress.tell(Event::Started(&bundle));
 
@@ -125,7 +130,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     context.recorded_makefile = Build::find_makefile(&bundle.snapshot)
         .and_then(|path| bundle.snapshot.get(path))
         .map(|entry| entry.blob.digest);
-    context.expected_errors = errors_of(&first).iter().map(|error| error.identity()).collect();
+    context.expected_errors = errors_of(&first).iter().map(identity).collect();
     let compilers = compilers_of(&first);
     let memory = saved.map(|saved| carry_on(config, saved, compilers, &loaded, lab.progress)).unwrap_or_default();
     let outside = first.outside_reads().cloned().collect();

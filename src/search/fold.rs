@@ -27,6 +27,15 @@ impl<P: Problem> Folds<P> {
         self.arrivals.extend(proven);
     }
 
+    /// What the arrivals gain together.
+    pub fn gain(&self) -> u64 {
+        self.arrivals.iter().map(|proven| proven.gain).sum()
+    }
+
+    pub fn passes(&self) -> impl Iterator<Item = usize> {
+        self.halves.iter().flatten().chain(&self.arrivals).map(|proven| proven.pass)
+    }
+
     pub fn bisect(&mut self, mut failed: Vec<Proven<P>>) {
         let second = failed.split_off(failed.len() / 2);
         self.halves.extend([second, failed]);

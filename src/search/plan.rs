@@ -24,10 +24,6 @@ impl<P: Problem> Search<P> {
 
     fn plan(&mut self) -> Option<(Origin<P>, P::Edit)> {
         loop {
-            let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
-            if let Some(batch) = self.folds.take(folding) {
-                return Some(self.fold(batch));
-            }
             if let Some((attempt, edit)) = self.follow_ups.pop_front() {
                 let base = attempt.quest.as_ref().map_or(self.log_end(), |quest| quest.2);
                 match rebase_over::<P>(&edit, self.since(base)) {
@@ -35,6 +31,11 @@ impl<P: Problem> Search<P> {
                     Rebased::Done => self.release(attempt.pass, &attempt.ids),
                 }
                 continue;
+            }
+            let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
+            let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.folds.gain() as i64);
+            if let Some(batch) = self.folds.take(folding || overtaken) {
+                return Some(self.fold(batch));
             }
             let (choice, tier) = self.choose()?;
             if let Some(plan) = self.attempt(choice, tier) {
@@ -57,7 +58,13 @@ impl<P: Problem> Search<P> {
 
     fn choose_in(&mut self, tier: Tier) -> Option<(Choice, Tier)> {
         let (seed, by_yield) = (self.settings.seed, self.settings.by_yield);
-        let outlook = Outlook { memory: &self.memory, busy: &self.busy, now: self.now, seed, by_yield };
+        let attempts = self.running.values().flat_map(|trial| match &trial.origin {
+            Origin::Hints(attempt) => vec![attempt.pass],
+            Origin::Fold(batch) => batch.iter().map(|proven| proven.pass).collect(),
+        });
+        let active: Vec<usize> = attempts.chain(self.folds.passes()).collect();
+        let outlook =
+            Outlook { memory: &self.memory, busy: &self.busy, active: &active, now: self.now, seed, by_yield };
         Some((self.schedule.choose(tier, &self.problem, &self.current, &outlook)?, tier))
     }
 

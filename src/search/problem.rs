@@ -46,6 +46,8 @@ pub struct Policy {
     pub all_at_once: bool,
     /// Whether a hint that gains nothing is worth a detour.
     pub detours: bool,
+    /// Whether its hints overlap so much that only one is tested at a time.
+    pub serial: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -82,4 +84,7 @@ pub struct Hint<P: Problem> {
 pub trait Quest<P: Problem>: Send {
     /// The next edit to `base`, given the last candidate and how it failed.
     fn next(&mut self, base: &P::State, failed: Option<(&P::State, &P::Evidence)>) -> Option<P::Edit>;
+
+    /// A further edit to `base`, after the last one has passed.
+    fn after_success(&mut self, base: &P::State) -> Option<P::Edit>;
 }

@@ -32,6 +32,8 @@ pub struct Choice {
 pub struct Outlook<'a> {
     pub memory: &'a Memory,
     pub busy: &'a Busy,
+    /// The passes that have a hint under test, or waiting to be folded in.
+    pub active: &'a [usize],
     pub now: Moment,
     pub seed: u64,
     pub by_yield: bool,
@@ -124,6 +126,9 @@ impl<P: Problem> Schedule<P> {
     fn best(&mut self, tier: Tier, outlook: &Outlook) -> Option<Choice> {
         let mut best: Option<Choice> = None;
         for (index, pass) in self.passes.iter_mut().enumerate().filter(|(_, pass)| pass.current && pass.serves(tier)) {
+            if pass.policy.serial && outlook.active.contains(&index) {
+                continue;
+            }
             let choice = match (&pass.best, tier) {
                 (Some(known), Tier::Fresh) => known.clone(),
                 _ => pass.best_run(index, tier, outlook),

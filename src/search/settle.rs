@@ -39,6 +39,21 @@ impl<P: Problem> Search<P> {
                     }
                     return;
                 }
+                if success && let Some(edit) = quest.after_success(base) {
+                    // The quest keeps its hint, and the step that it has won lands on its own.
+                    let (pass, lane) = (attempt.pass, attempt.lane);
+                    let won = Attempt {
+                        pass,
+                        lane,
+                        ids: Vec::new(),
+                        names: Vec::new(),
+                        quest: None,
+                        halved: false,
+                        detour: false,
+                    };
+                    self.follow_ups.push_back((std::mem::replace(attempt, won), edit));
+                    return self.succeed(trial);
+                }
             }
             if evidence.is_some() {
                 self.schedule.passes[attempt.pass].lanes[attempt.lane].record(attempt.ids.len(), success);
@@ -93,6 +108,7 @@ impl<P: Problem> Search<P> {
 
     fn succeed(&mut self, trial: Trial<P>) {
         let gain = trial.started.size as i64 - P::size(&trial.candidate) as i64;
+        let is_fold = matches!(trial.origin, Origin::Fold(_));
         let (mut batch, detour) = match trial.origin {
             Origin::Fold(batch) => (batch, false),
             Origin::Hints(Attempt { pass, ids, detour, halved, quest, .. }) => {
@@ -105,8 +121,8 @@ impl<P: Problem> Search<P> {
         if detour && stale {
             return batch.iter().for_each(|proven| self.release(proven.pass, &proven.ids));
         }
-        // Taking a small step now would make a running fold's bigger one stale.
-        if stale || self.running_fold_gain().is_some_and(|bigger| bigger > gain) {
+        // Taking a small step now would make a bigger one stale that is being tested.
+        if stale || (!is_fold && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
         }
@@ -126,12 +142,14 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    fn running_fold_gain(&self) -> Option<i64> {
-        let folds = self
-            .running
-            .values()
-            .filter(|trial| matches!(trial.origin, Origin::Fold(_)) && trial.base == self.log_end());
-        folds.map(|fold| self.now.size as i64 - P::size(&fold.candidate) as i64).max()
+    /// The greatest gain of a running test that is likely to pass: a fold, or the hint of a serial pass.
+    pub(super) fn gain_to_wait_for(&self) -> Option<i64> {
+        let is_likely = |trial: &&Trial<P>| match &trial.origin {
+            Origin::Fold(_) => true,
+            Origin::Hints(attempt) => self.schedule.passes[attempt.pass].policy.serial,
+        };
+        let fresh = self.running.values().filter(|trial| trial.base == self.log_end());
+        fresh.filter(is_likely).map(|trial| self.now.size as i64 - P::size(&trial.candidate) as i64).max()
     }
 
     fn move_to_present(&mut self, batch: &mut Vec<Proven<P>>, base: usize) {
@@ -164,7 +182,11 @@ impl<P: Problem> Search<P> {
     fn cancel_useless_trials(&mut self) {
         let useless = |trial: &Trial<P>| {
             let began_on = match &trial.origin {
-                Origin::Hints(Attempt { quest: Some((_, base, _)), .. }) => P::size(base),
+                Origin::Hints(Attempt { quest: Some((_, base, _)), pass, .. })
+                    if !self.schedule.passes[*pass].policy.serial =>
+                {
+                    P::size(base)
+                }
                 _ => trial.started.size,
             };
             let overtaken = began_on > self.now.size * OUTDATED_RATIO && P::size(&trial.candidate) > self.now.size;

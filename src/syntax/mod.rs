@@ -4,6 +4,7 @@
 mod conditionals;
 mod outline;
 mod source;
+mod statements;
 mod tree;
 pub mod words;
 

@@ -43,9 +43,10 @@ impl Tree {
     /// Deeper nodes are left out: hints on each of them would take quadratic time.
     const DEEPEST: usize = 200;
 
-    /// Parses `text[from..]`.
-    pub fn parse(text: &[u8], scan: &Scan, from: usize) -> Tree {
-        let code = plain_code(text, scan, from);
+    /// Parses a range of the text.
+    pub fn parse(text: &[u8], scan: &Scan, range: Range<usize>) -> Tree {
+        let from = range.start;
+        let code = plain_code(&text[..range.end], scan, from);
         let Some(parsed) = PARSER.with_borrow_mut(|parser| parser.as_mut()?.parse(&code, None)) else {
             return Tree::default();
         };
@@ -95,7 +96,7 @@ fn plain_code(text: &[u8], scan: &Scan, from: usize) -> Vec<u8> {
         .map(|(at, word)| from + at..from + at + word.len());
     let bom = text.starts_with(b"\xEF\xBB\xBF").then_some(0..3);
     let hidden = directives.chain(scan.references.iter().map(|reference| &reference.range)).chain(modules).cloned();
-    for range in hidden.chain(exports).chain(bom).filter(|range| range.start >= from) {
+    for range in hidden.chain(exports).chain(bom).filter(|range| range.start >= from && range.end <= text.len()) {
         code[range.start - from..range.end - from].fill(b' ');
     }
     code

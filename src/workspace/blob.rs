@@ -54,7 +54,7 @@ impl Blob {
     }
 
     pub fn tree(&self) -> &Tree {
-        self.tree.get_or_init(|| Tree::parse(&self.bytes, self.scan(), 0))
+        self.tree.get_or_init(|| Tree::parse(&self.bytes, self.scan(), 0..self.bytes.len()))
     }
 
     pub fn module_map(&self) -> &ModuleMap {

@@ -1,6 +1,6 @@
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::is_balanced;
+use crate::passes::tools::{Rewriter, is_balanced};
 use crate::syntax::DeclKind;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -17,12 +17,19 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 let is_constant =
                     source.top_level(decl.head()..start).any(|at| matches!(source.at(at), b"constexpr" | b"consteval"));
                 // Outside its class, a member cannot be declared again.
+                let is_friend = source.find(decl.head()..start, b"friend").is_some();
                 let hint = if decl.qualifier(source).is_some() {
                     hints.remove_tokens(file, decl.span())
+                } else if is_friend && source.at(decl.head()) == b"[" {
+                    // Only the definition of a friend may have attributes.
+                    let mut rewriter = Rewriter::default();
+                    rewriter.remove(file, decl.head()..source.skip(decl.head()));
+                    rewriter.replace(file, start..decl.span().end, b";");
+                    hints.push(rewriter.finish())
                 } else {
                     hints.replace_tokens(file, start..decl.span().end, ";")
                 };
-                hint.provides(decl.name(source)).odds(if decl.deduces_result(source) {
+                hint.odds(if decl.deduces_result(source) {
                     0.1
                 } else if is_constant {
                     0.8

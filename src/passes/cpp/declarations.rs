@@ -1,9 +1,10 @@
 use rustc_hash::FxHashMap;
+use toolchain::ast_dump::Usage;
 
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
 use crate::passes::tools::is_balanced;
-use crate::syntax::{Decl, DeclKind, Name, Source};
+use crate::syntax::{Decl, DeclKind, Name, Source, name_of};
 
 pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
     for (file, decl) in removable(bundle, true) {
@@ -39,6 +40,7 @@ pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
             DeclKind::Namespace => 0.05,
             // Its uses would lose their meaning, so they must go with it or before it.
             _ if only_one && !in_class => continue,
+            _ if is_used(bundle, file, decl) && !has_a_stand_in(source, decl) => 0.05,
             _ if only_one && in_focus => 0.1,
             DeclKind::Class if !decl.specializes && decl.body().is_some() && in_focus => 0.1,
             _ => 1.0,
@@ -50,6 +52,19 @@ pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
             .odds(odds)
             .salt(name.filter(|_| in_focus).map_or(0, |name| bundle.occurrences(name).min(4).into()));
     }
+}
+
+fn is_used(bundle: &Bundle, file: &File, decl: &Decl) -> bool {
+    let Some(dependencies) = bundle.known_dependencies() else { return false };
+    let id = dependencies.index().at(bundle, file.id, file.source().start(decl.span().start));
+    let fact = id.and_then(|id| bundle.context.facts.of(dependencies.index().entry(id).keys));
+    fact.is_some_and(|fact| fact.usage > Usage::Unused)
+}
+
+/// Whether the primary template or an implicit member takes over when this goes.
+fn has_a_stand_in(source: &Source, decl: &Decl) -> bool {
+    let class = decl.parent().and_then(|parent| source.decls[parent].name(source));
+    decl.specializes || [class, Some(name_of(b"operator="))].contains(&decl.name(source))
 }
 
 /// Users come before what they use: outer files first, and each file from its end. Declarations of

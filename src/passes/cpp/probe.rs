@@ -66,7 +66,7 @@ fn bindings<'a>(file: &'a File, token: usize, error: &Diagnostic) -> Vec<(Vec<u8
     let mut found = Vec::new();
     for (name, header) in around.filter_map(|decl| Some((source.at(decl.name_token()?), decl.template_header(source)?)))
     {
-        let instances = error.notes.iter().flat_map(Diagnostic::quoted).map(|quoted| Source::parse(quoted.into()));
+        let instances = error.stack.iter().flat_map(Diagnostic::quoted).map(|quoted| Source::parse(quoted.into()));
         let arguments = instances.filter_map(|instance| {
             let open =
                 (1..instance.len()).find(|at| instance.before(*at) == name && instance.closer(*at, b"<").is_some())?;

@@ -16,7 +16,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             *count += 1;
             found.push((if source.at(at) == b"export" { 0.5 } else { 1.0 }, file, span, text));
         }
-        for decl in source.decls.iter().rev().filter(|decl| decl.span().start >= tokens.start) {
+        for decl in source.decls.iter().rev().filter(|decl| tokens.contains(&decl.span().start)) {
             found.extend(optional_parts(source, decl).into_iter().map(|span| (1.0, file, span, "")));
             found.extend(unused_names(source, decl).map(|name| (2.1, file, name..name + 1, "")));
         }

@@ -6,9 +6,10 @@ use crate::passes::Hints;
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for file in bundle.focus().order.iter().map(|id| bundle.file(*id)) {
         let is_cpp = file.class == Class::Cpp;
-        let Some(from) = (if is_cpp { bundle.focus().focus_from[file.id] } else { Some(0) }) else { continue };
-        let mut end = file.text().len();
-        for line in file.text()[from..].lines_with_terminator().rev() {
+        let region = if is_cpp { bundle.focus().in_focus[file.id].clone() } else { Some(0..file.text().len()) };
+        let Some(region) = region else { continue };
+        let mut end = region.end;
+        for line in file.text()[region].lines_with_terminator().rev() {
             let (range, content) = (end - line.len()..end, line.trim_ascii());
             end = range.start;
             // In C++, other passes know directives better, and half of a pair of braces cannot go.

@@ -28,7 +28,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let comments = file.source().comments.iter().cloned();
         for range in comments
             .chain(file.blob.scan().directives.iter().map(|line| line.range.clone()))
-            .filter(|range| range.start >= region.from)
+            .filter(|range| region.range.contains(&range.start))
         {
             let words = crate::syntax::words::words_in(&file.text()[range.clone()])
                 .map(|(at, word)| range.start + at..range.start + at + word.len());

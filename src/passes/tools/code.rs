@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use crate::analysis::dependencies::Part;
 use crate::analysis::{Bundle, File, FileId};
 use crate::hint::{Edit, rewrite};
 use crate::syntax::{Decl, Source, Span};
@@ -11,12 +12,23 @@ use crate::syntax::{Decl, Source, Span};
 pub fn declarations_named(bundle: &Bundle) -> BTreeMap<&[u8], Vec<(&File, &Decl)>> {
     let mut named: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (file, region) in bundle.cpp_regions() {
-        let (source, first) = (file.source(), region.tokens(file).start);
-        for decl in source.decls.iter().filter(|decl| decl.span().start >= first) {
+        let (source, tokens) = (file.source(), region.tokens(file));
+        for decl in source.decls.iter().filter(|decl| tokens.contains(&decl.span().start)) {
             decl.name_token().into_iter().for_each(|name| named.entry(source.at(name)).or_default().push((file, decl)));
         }
     }
     named
+}
+
+/// The live declarations of the whole bundle where those are known, and else the ones in focus. Users come before
+/// what they use.
+pub fn declarations_of_interest(bundle: &Bundle) -> Vec<(&File, &Decl)> {
+    let Some(dependencies) = bundle.known_dependencies() else {
+        return declarations_named(bundle).into_values().flatten().collect();
+    };
+    let index = dependencies.index();
+    let live = index.ids().rev().filter(|id| dependencies.live.is_live(Part::head(*id)));
+    live.map(|id| (bundle.file(index.entry(id).file), index.decl(bundle, id).1)).collect()
 }
 
 /// Where each identifier occurs in focus, in order.

@@ -13,7 +13,7 @@ use bstr::ByteSlice;
 use crate::analysis::File;
 use crate::hint::Edit;
 use crate::syntax::words::is_word_byte;
-pub use code::{Rewriter, declarations_named, is_balanced, template_parameters, uses_of};
+pub use code::{Rewriter, declarations_named, declarations_of_interest, is_balanced, template_parameters, uses_of};
 pub use files::{Moves, content_for, forget_file, remove_file, spell_include, stale_outputs};
 pub use modules::{remove_steps, without_modules};
 pub use rework::Rework;

@@ -1,111 +1,183 @@
-//! Liveness from the compiler. The first candidate keeps only what the outer code names, directly or
-//! not. Each error then says what else to put back. If the code compiles and the bug is gone, the
-//! slice grows by a level: first function bodies and implicit members, then more outer code.
+//! Removes all declarations that the failure does not need, in one step.
+//!
+//! The first candidate keeps only what the failure's own places need, and the second also what the entry points
+//! need. Each error says what to put back. If the code compiles and the bug is gone, a binary search finds the part
+//! that it needs. Every candidate of that search is closed under dependencies, so it compiles, and each that passes
+//! is a reduction.
 
-mod closure;
-mod index;
+mod removal;
 mod repair;
 
-use std::ops::Range;
+use std::sync::Arc;
 
+use crate::analysis::Bundle;
+use crate::analysis::dependencies::{Closure, Part, entry_points, has_body, is_sliced};
 use crate::analysis::diagnostics::Diagnostic;
-use crate::analysis::{Bundle, File};
 use crate::hint::Edit;
-use crate::passes::tools::cut;
+use crate::lock;
 use crate::passes::{Hints, Repair};
-use crate::syntax::DeclKind;
-use closure::{Closure, Keep};
+pub use removal::removal;
+pub use repair::repair;
 
-/// A smaller library is left to the passes that need one test for each step.
-const SMALLEST_LIBRARY: u64 = 6000;
-const MOST_TESTS: u32 = 600;
-/// With more macros than this, the declarations are probably not what they seem.
-const FEW_MACROS: usize = 300;
+/// A candidate that still has errors after this many repairs counts as one without the bug.
+pub const MAX_REPAIRS: u32 = 8;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let library = bundle.library();
-    if library.bytes < SMALLEST_LIBRARY || bundle.context.awaits_preprocessor {
+    // Where macros hide the declarations, a slice needs many repairs, so it waits for the other passes.
+    let (dead_bytes, odds) = match bundle.known_dependencies() {
+        Some(dependencies) => (dependencies.dead_bytes, 1.0),
+        None if bundle.context.focus_level > 0 => (bundle.library().bytes, 0.1),
+        None => return,
+    };
+    if dead_bytes == 0 {
         return;
     }
-    let is_definition = |file: &File, keyword: &Range<usize>| &file.text()[keyword.clone()] == b"define";
-    let macros: usize = bundle
-        .sources()
-        .map(|file| file.blob.scan().directives.iter().filter(|line| is_definition(file, &line.keyword)).count())
-        .sum();
-    let plain = macros.saturating_sub(bundle.sources().count()) < FEW_MACROS;
-    // Its tests are many, but each compiles little: the cost lies in starting the commands.
-    let commands = bundle.build().steps.len().max(1) as u64;
-    let slicer = Slicer { closure: None, tests: 0 };
-    hints
-        .push(Edit::default())
-        .repair(slicer)
-        .frees(library.bytes)
-        .cost(commands * 400_000)
-        .odds(if plain { 1.0 } else { 0.1 })
-        .salt(u64::from(plain) + 2 * u64::from((library.bytes / library.share.max(1)).ilog2()));
+    // A test compiles only what stays.
+    let size = bundle.snapshot.size().nonblank;
+    let whole = bundle.costs().steps.iter().copied().max().unwrap_or(1);
+    let cost = (whole as f64 * size.saturating_sub(dead_bytes) as f64 / size as f64) as u64;
+    let slicer = Slicer { state: None };
+    hints.push(Edit::default()).repair(slicer).frees(dead_bytes).cost(cost.max(whole / 8)).odds(odds).salt(dead_bytes);
 }
 
 struct Slicer {
-    closure: Option<Closure>,
-    tests: u32,
+    /// It is made when the first candidate is asked for.
+    state: Option<State>,
+}
+
+struct State {
+    /// What every candidate keeps.
+    kept: Closure,
+    /// What the running candidate keeps.
+    trying: Closure,
+    repairs: u32,
+    stage: Stage,
+}
+
+enum Stage {
+    /// The candidate is `kept` alone, without the entry points.
+    Seeds,
+    /// The candidate is `kept` alone. The list holds the parts that the bug may need besides, if it is known yet.
+    Whole(Option<Vec<Part>>),
+    Bisecting(Bisection),
+}
+
+/// The bug shows with the first `enough` suspects, and not with the first `too_few`.
+struct Bisection {
+    suspects: Vec<Part>,
+    too_few: usize,
+    enough: usize,
+    trying: usize,
+    /// Where the kinds of suspects end. Those are tried before any middle.
+    boundaries: Vec<usize>,
 }
 
 impl Repair for Slicer {
     fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
-        let closure = self.closure.get_or_insert_with(|| Closure::new(base));
-        self.tests += 1;
-        let progress = match failed {
-            None => true,
-            Some((_, [])) => closure.grow(base),
-            Some((tried, errors)) => closure.repair(base, tried, errors) || closure.grow(base),
-        };
-        (progress && self.tests <= MOST_TESTS).then(|| removal(base, closure)).filter(|edit| !edit.is_empty())
-    }
-}
-
-fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
-    let mut edit = Edit::default();
-    let namespaces = closure.namespaces_to_keep(bundle);
-    for file in bundle.sources() {
-        let source = file.source();
-        let (mut dead, mut done): (Vec<Range<usize>>, usize) = (Vec::new(), 0);
-        for (index, decl) in source.decls.iter().enumerate() {
-            let span = decl.span();
-            if span.start < done {
-                continue;
-            }
-            match closure.kept((file.id, index)) {
-                Keep::No
-                    if matches!(decl.kind, DeclKind::Namespace | DeclKind::Directive | DeclKind::Other)
-                        && namespaces.contains(&(file.id, index)) => {}
-                Keep::No => {
-                    let start = dead.pop_if(|last| last.end == span.start).map_or(span.start, |last| last.start);
-                    dead.push(start..span.end);
-                    done = span.end;
-                }
-                Keep::Head => {
-                    let body = decl
-                        .body()
-                        .filter(|_| decl.kind == DeclKind::Function)
-                        .map(|body| decl.colon().unwrap_or(body));
-                    body.into_iter().for_each(|body| edit.replace(&file.path, source.bytes(body..span.end), ";"));
-                }
-                Keep::Whole => {}
+        let state = self.state.get_or_insert_with(|| State::new(base));
+        if let Some((tried, errors)) = failed {
+            state.repairs += 1;
+            let is_repaired =
+                state.repairs <= MAX_REPAIRS && repair(&mut state.trying, base, tried, errors, &mut state.kept);
+            if !is_repaired {
+                state.advance(base, false)?;
             }
         }
-        dead.into_iter().for_each(|span| cut_around_directives(&mut edit, file, source.bytes(span)));
+        Some(removal(base, &state.trying))
     }
-    edit
+
+    fn after_success(&mut self, base: &Bundle) -> Option<Edit> {
+        let state = self.state.as_mut()?;
+        state.advance(base, true)?;
+        Some(removal(base, &state.trying))
+    }
 }
 
-fn cut_around_directives(edit: &mut Edit, file: &File, range: Range<usize>) {
-    let directives = &file.blob.scan().directives;
-    let inside = directives[directives.partition_point(|line| line.range.start < range.start)..].iter();
-    let mut start = range.start;
-    for directive in inside.take_while(|line| line.range.start < range.end) {
-        let line_start = bstr::ByteSlice::rfind_byte(&file.text()[..directive.range.start], b'\n').unwrap_or(0);
-        (start < line_start).then(|| edit.remove(&file.path, start..line_start));
-        start = directive.range.end + 1 + usize::from(file.text().get(directive.range.end) == Some(&b'\r'));
+impl State {
+    fn new(bundle: &Bundle) -> State {
+        let (dependencies, lessons) = (bundle.dependencies(), lock(&bundle.context.lessons).clone());
+        let (mut kept, mut stage) = (dependencies.live.clone(), Stage::Whole(None));
+        if !lessons.needs_entry_points && !dependencies.seeds.is_empty() {
+            let mut seeds = Closure::new(bundle, Arc::clone(&kept.index), &lessons, true);
+            seeds.add(bundle, dependencies.seeds.iter().copied());
+            if seeds.parts().len() < kept.parts().len() {
+                (kept, stage) = (seeds, Stage::Seeds);
+            }
+        }
+        State { trying: kept.clone(), kept, repairs: 0, stage }
     }
-    (start < range.end).then(|| cut(edit, file, start..range.end));
+
+    /// Chooses the next candidate, given the verdict on the last one. `None` ends the slice.
+    fn advance(&mut self, bundle: &Bundle, passed: bool) -> Option<()> {
+        self.repairs = 0;
+        match &mut self.stage {
+            Stage::Seeds | Stage::Whole(_) if passed => return None,
+            Stage::Seeds => {
+                lock(&bundle.context.lessons).needs_entry_points = true;
+                self.kept = bundle.dependencies().live.clone();
+                self.stage = Stage::Whole(None);
+            }
+            Stage::Whole(known) => {
+                let (mut suspects, boundaries) = match known.take() {
+                    Some(suspects) => (suspects, Vec::new()),
+                    None => suspects(bundle, &self.kept),
+                };
+                suspects.retain(|part| !self.kept.is_live(*part));
+                let enough = suspects.len();
+                self.stage = Stage::Bisecting(Bisection { suspects, too_few: 0, enough, trying: 0, boundaries });
+            }
+            Stage::Bisecting(search) if passed => search.enough = search.trying,
+            Stage::Bisecting(search) => search.too_few = search.trying,
+        }
+
+        self.trying = self.kept.clone();
+        let Stage::Bisecting(search) = &mut self.stage else { return Some(()) };
+        if search.enough > search.too_few + 1 {
+            let boundary = search.boundaries.iter().find(|end| (search.too_few + 1..search.enough).contains(end));
+            search.trying = boundary.copied().unwrap_or(search.too_few.midpoint(search.enough));
+            self.trying.add(bundle, search.suspects[..search.trying].iter().copied());
+            return Some(());
+        }
+
+        search.suspects.truncate(search.enough);
+        let needed = search.suspects.pop()?;
+        lock(&bundle.context.lessons).needed.insert((self.kept.index.entry(needed.decl).keys.loose, needed.is_body));
+        self.kept.add(bundle, [needed]);
+        if search.suspects.iter().all(|part| self.kept.is_live(*part)) {
+            return None;
+        }
+        self.trying = self.kept.clone();
+        self.stage = Stage::Whole(Some(std::mem::take(&mut search.suspects)));
+        Some(())
+    }
+}
+
+/// All parts that `kept` lacks, the likeliest first: the outer code, then what names lead to, then the rest. Also
+/// says where the first two kinds end.
+fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
+    let index = Arc::clone(&kept.index);
+    let mut all = Vec::new();
+    for id in index.ids() {
+        let (source, decl) = index.decl(bundle, id);
+        if is_sliced(source, decl) {
+            all.push(Part::head(id));
+            all.extend(Some(Part::body(id)).filter(|_| has_body(decl)));
+        }
+    }
+    let is_outer = |part: &&Part| {
+        let (source, decl) = index.decl(bundle, part.decl);
+        bundle.focus().is_outer(index.entry(part.decl).file, source.start(decl.head()))
+    };
+    let outer: Vec<Part> = all.iter().filter(is_outer).copied().collect();
+    let mut named = Closure::new(bundle, Arc::clone(&index), &lock(&bundle.context.lessons), false);
+    named.add(bundle, entry_points(bundle, &index));
+    named.add(bundle, kept.parts());
+
+    let mut listed = rustc_hash::FxHashSet::default();
+    let (mut suspects, mut boundaries) = (Vec::new(), Vec::new());
+    for kind in [outer, named.parts().collect(), all] {
+        suspects.extend(kind.into_iter().filter(|part| !kept.is_live(*part) && listed.insert(*part)));
+        boundaries.push(suspects.len());
+    }
+    (suspects, boundaries)
 }

@@ -1,206 +1,112 @@
-//! Putting back what the compiler has missed.
+//! Puts back what the compiler has missed in a slice.
 
-use bstr::ByteSlice;
-
-use super::closure::{Closure, Keep, Scope, members, operators_for};
-use super::index::{DeclId, decl_of};
 use crate::analysis::Bundle;
-use crate::analysis::diagnostics::Diagnostic;
-use crate::syntax::words::{is_keyword, words_in};
+use crate::analysis::dependencies::{Closure, DeclId, Part, has_body, operators_for};
+use crate::analysis::diagnostics::{Diagnostic, last_name, locate};
+use crate::lock;
+use crate::syntax::words::words_in;
 use crate::syntax::{DeclKind, Name, name_of};
 
+/// Later errors mostly follow from earlier ones.
+const MAX_ERRORS: usize = 12;
+
 /// From the most precise to the most generous.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy)]
 enum Remedy {
-    /// The names that the error is about.
-    Names,
-    /// Those that its notes name.
-    Notes,
-    /// The overloads of both that were held back.
-    Overloads,
-    /// None: the library function in which it arises loses its body.
-    Retreat,
-    /// All members of the classes that either mentions.
-    Classes,
-    /// All that is declared near the error.
-    Surroundings,
+    /// Declare or define the names that the errors are about, where the slice has nothing of them.
+    Absent,
+    /// The same for the names that their notes are about.
+    AbsentInNotes,
+    /// Put back the other overloads, members and specialisations of the names that the first error is about.
+    Namesakes,
+    /// Put back all members of the classes that the first error mentions.
+    Members,
 }
 
-impl Closure {
-    /// Applies the first remedy that changes anything, as later errors often follow from earlier ones.
-    pub fn repair(&mut self, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
-        let before = self.progress;
-        for remedy in
-            [Remedy::Names, Remedy::Notes, Remedy::Overloads, Remedy::Retreat, Remedy::Classes, Remedy::Surroundings]
-        {
-            for error in errors {
-                self.apply(remedy, base, tried, error);
-                self.settle(base);
-                if remedy > Remedy::Retreat && self.progress > before {
-                    break;
-                }
-            }
-            if self.progress > before {
-                return true;
-            }
+/// Applies the first remedy that changes anything to both closures, and says whether there was one.
+pub fn repair(trying: &mut Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic], kept: &mut Closure) -> bool {
+    let errors = &errors[..errors.len().min(MAX_ERRORS)];
+    for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Namesakes, Remedy::Members] {
+        let mut missing = missing(remedy, trying, base, tried, errors);
+        missing.retain(|id| !is_whole(trying, base, *id));
+        for id in &missing {
+            remember(trying, base, *id);
+            trying.add_in_spite_of_facts(base, *id);
+            kept.add_in_spite_of_facts(base, *id);
         }
-        false
-    }
-
-    fn apply(&mut self, remedy: Remedy, base: &Bundle, tried: &Bundle, error: &Diagnostic) {
-        let notes = || {
-            error
-                .notes
-                .iter()
-                .filter(|note| !note.message.starts_with(b"in instantiation") && !note.message.starts_with(b"while "))
-        };
-        match remedy {
-            Remedy::Names => {
-                subjects(tried, error).into_iter().for_each(|name| self.want_everywhere(base, name));
-                if ["private", "protected"].iter().any(|word| error.message.contains_str(word)) {
-                    error.quoted().flat_map(words_in).for_each(|(_, class)| self.restore_friends(base, name_of(class)));
-                }
-                let undefined = [error].into_iter().chain(notes()).filter(|line| line.message.contains_str("defined"));
-                undefined.flat_map(|line| subjects(tried, line)).for_each(|name| self.restore_bodies(base, name));
-            }
-            Remedy::Notes => {
-                notes().flat_map(|note| subjects(tried, note)).for_each(|name| self.want_everywhere(base, name))
-            }
-            Remedy::Overloads => {
-                for name in [error].into_iter().chain(notes()).flat_map(|line| subjects(tried, line)) {
-                    self.declarations(base, name).into_iter().for_each(|id| self.admit(base, id));
-                }
-            }
-            Remedy::Retreat => {
-                let around = [error]
-                    .into_iter()
-                    .chain(&error.notes)
-                    .filter(|line| std::ptr::eq(*line, error) || line.message.starts_with(b"in instantiation"));
-                around
-                    .filter_map(|line| library_function_at(base, tried, line))
-                    .take(1)
-                    .for_each(|id| self.give_up_body(base, id));
-            }
-            Remedy::Classes => {
-                let quoted = [error].into_iter().chain(&error.notes).flat_map(Diagnostic::quoted);
-                let mentioned: Vec<_> =
-                    quoted.flat_map(words_in).flat_map(|(_, word)| self.declarations(base, name_of(word))).collect();
-                for id in mentioned
-                    .into_iter()
-                    .filter(|id| self.kept(*id) != Keep::No && decl_of(base, *id).1.kind == DeclKind::Class)
-                    .collect::<Vec<_>>()
-                {
-                    members(base.file(id.0).source(), id.1).for_each(|(place, _)| self.admit(base, (id.0, place)));
-                }
-            }
-            Remedy::Surroundings => {
-                const LONGEST_FILE: usize = 100_000;
-                let place = error.locate(tried).and_then(|(file, _)| base.id_of(&tried.file(file).path));
-                place
-                    .into_iter()
-                    .filter(|file| base.file(*file).text().len() < LONGEST_FILE)
-                    .for_each(|file| self.keep_from(base, file, 0));
-            }
+        if !missing.is_empty() {
+            return true;
         }
     }
-
-    fn want_everywhere(&mut self, base: &Bundle, name: Name) {
-        self.want(base, name, Scope::Anywhere);
-        self.want_member(base, name);
-    }
-
-    /// Those at namespace scope, and in the classes that are kept.
-    fn declarations(&self, base: &Bundle, name: Name) -> Vec<DeclId> {
-        let in_kept_class =
-            |id: &&DeclId| decl_of(base, **id).1.parent().is_some_and(|class| self.kept((id.0, class)) != Keep::No);
-        self.index
-            .globals
-            .get(&name)
-            .into_iter()
-            .flatten()
-            .chain(self.index.members.get(&name).into_iter().flatten().filter(in_kept_class))
-            .copied()
-            .collect()
-    }
-
-    fn restore_friends(&mut self, base: &Bundle, class: Name) {
-        let outside =
-            self.index.outside.iter().filter(|((_, name), _)| *name == class).flat_map(|(_, definitions)| definitions);
-        let mut classes: Vec<_> =
-            outside.copied().chain(self.declarations(base, class)).filter(|id| self.kept(*id) != Keep::No).collect();
-        classes.sort_unstable();
-        for (file, class) in classes {
-            let source = base.file(file).source();
-            let friends = members(source, class).filter(|(_, member)| source.find(member.span(), b"friend").is_some());
-            friends.for_each(|(place, _)| self.admit(base, (file, place)));
-        }
-    }
-
-    fn restore_bodies(&mut self, base: &Bundle, name: Name) {
-        for id in self.declarations(base, name) {
-            if self.kept(id) == Keep::Head && decl_of(base, id).1.kind == DeclKind::Function {
-                self.insist_on_body(id);
-            }
-        }
-    }
+    false
 }
 
-/// The names that a message is about: the first that it quotes, the token that it points to, and
-/// for a conversion the ways to convert.
-fn subjects(tried: &Bundle, line: &Diagnostic) -> Vec<Name> {
-    let last_name = |quoted: &[u8]| {
-        if let Some((_, symbol)) = quoted.rsplit_once_str("operator").filter(|(_, symbol)| !symbol.is_empty()) {
-            let symbol = symbol.trim();
-            return include_graph::lex(symbol)
-                .next()
-                .map(|token| name_of(&[b"operator", &symbol[token.range()]].concat()));
+fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> Vec<DeclId> {
+    let Some(first) = errors.first() else { return Vec::new() };
+    let absent = |name: Name| {
+        let mut found = namesakes(closure, name);
+        if found.iter().any(|id| is_whole(closure, base, *id)) {
+            found.clear();
+        } else if found.iter().any(|id| closure.is_live(Part::head(*id))) {
+            found.retain(|id| closure.is_live(Part::head(*id)));
         }
-        let mut depth = 0;
-        let outside: Vec<u8> = quoted
-            .iter()
-            .map(|byte| {
-                depth += i32::from(matches!(byte, b'<' | b'(')) - i32::from(matches!(byte, b'>' | b')'));
-                if depth == 0 { *byte } else { b' ' }
-            })
-            .collect();
-        words_in(&outside).map(|(_, word)| word).filter(|word| !is_keyword(word)).last().map(name_of)
+        found
     };
-    let converts =
-        ["conver", "initializ", "constructor", "cast", "operands"].iter().any(|word| line.message.contains_str(word));
-    let mut names: Vec<_> = line
-        .quoted()
-        .take(if converts || line.message.contains_str("missing") { 4 } else { 1 })
-        .filter_map(last_name)
-        .collect();
-    names.extend(converts.then(|| name_of(b"operator")));
-    if let Some((file, offset)) = line.locate(tried) {
+    match remedy {
+        Remedy::Absent => errors.iter().flat_map(|error| subjects(tried, error)).flat_map(absent).collect(),
+        Remedy::AbsentInNotes => {
+            let notes = errors.iter().flat_map(|error| &error.notes);
+            notes.flat_map(|note| subjects(tried, note)).flat_map(absent).collect()
+        }
+        Remedy::Namesakes => {
+            let lines = [first].into_iter().chain(&first.notes);
+            lines.flat_map(|line| subjects(tried, line)).flat_map(|name| namesakes(closure, name)).collect()
+        }
+        Remedy::Members => {
+            let words = [first].into_iter().chain(&first.notes).flat_map(Diagnostic::quoted).flat_map(words_in);
+            let mentioned = words.flat_map(|(_, word)| namesakes(closure, name_of(word)));
+            let is_open_class = |id: &DeclId| {
+                closure.index.decl(base, *id).1.kind == DeclKind::Class && closure.is_live(Part::body(*id))
+            };
+            mentioned.filter(is_open_class).flat_map(|class| closure.index.members_of(base, class)).collect()
+        }
+    }
+}
+
+fn is_whole(closure: &Closure, base: &Bundle, id: DeclId) -> bool {
+    closure.is_live(Part { decl: id, is_body: has_body(closure.index.decl(base, id).1) })
+}
+
+/// The declarations of this name at namespace scope, and in the classes that the slice keeps.
+fn namesakes(closure: &Closure, name: Name) -> Vec<DeclId> {
+    let index = &closure.index;
+    let all = index.globals.get(&name).into_iter().chain(index.members.get(&name)).flatten().copied();
+    all.filter(|id| index.entry(*id).class.is_none_or(|class| closure.is_live(Part::body(class)))).collect()
+}
+
+/// Spares later slices the same repair.
+fn remember(closure: &Closure, base: &Bundle, id: DeclId) {
+    let (entry, (source, decl)) = (closure.index.entry(id), closure.index.decl(base, id));
+    let mut lessons = lock(&base.context.lessons);
+    if entry.class.is_some() || decl.name(source).is_some_and(|name| closure.has_seen(name)) {
+        lessons.implied.insert(entry.keys.loose);
+    } else {
+        lessons.needed.insert((entry.keys.loose, has_body(decl)));
+    }
+}
+
+/// The names that a message is about: the first that it quotes, the token that it points to, and those that it implies.
+fn subjects(tried: &Bundle, line: &Diagnostic) -> Vec<Name> {
+    let mut names: Vec<Name> = line.quoted().take(1).filter_map(last_name).collect();
+    names.extend(line.implied_names().into_iter().map(|name| name_of(name.as_bytes())));
+    if let Some((file, offset)) = locate(tried, line) {
         let source = tried.file(file).source();
         let at = source.token_at(offset);
-        if source.is_word(at) { names.push(source.name(at)) } else { names.extend(operators_for(source.at(at))) }
+        if source.is_word(at) {
+            names.push(source.name(at));
+        } else {
+            names.extend(operators_for(source.at(at)));
+        }
     }
-    let implied: [(&str, &[&str]); 5] = [
-        ("call operator", &["operator("]),
-        ("function call to object", &["operator("]),
-        ("subscript", &["operator["]),
-        ("range expression", &["begin", "end"]),
-        ("decompos", &["tuple_size", "tuple_element", "get"]),
-    ];
-    let implied =
-        implied.iter().filter(|(sign, _)| line.message.contains_str(sign)).flat_map(|(_, names)| names.iter());
-    names.extend(implied.map(|name| name_of(name.as_bytes())));
     names
-}
-
-/// The function of the base in whose body the diagnostic points, unless it is outer code.
-fn library_function_at(base: &Bundle, tried: &Bundle, line: &Diagnostic) -> Option<DeclId> {
-    let (file, offset) = line.locate(tried)?;
-    let (source, original) = (tried.file(file).source(), base.file(base.id_of(&tried.file(file).path)?));
-    let function = &source.decls[source.decl_at(source.token_at(offset))?];
-    function
-        .colon()
-        .or(function.body())
-        .filter(|body| function.kind == DeclKind::Function && source.start(*body) <= offset)?;
-    let (text, there) = (source.text(function.span()), original.source());
-    let place = there.decls.iter().position(|decl| there.text(decl.span()) == text)?;
-    (!base.focus().is_outer(original.id, there.start(there.decls[place].head()))).then_some((original.id, place))
 }

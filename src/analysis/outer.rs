@@ -1,0 +1,105 @@
+//! Finds the user's code in a long file, which may hold a preprocessed library too.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::dependencies::acts_unasked;
+use super::diagnostics::locate;
+use super::{Bundle, File};
+use crate::syntax::{Decl, DeclKind, Name, Source};
+
+/// The declarations around the anchor, up to the library on either side, and within `budget` bytes.
+pub fn own_code(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
+    let library = LibraryBlocks::new(file.source());
+    grow(bundle, file, budget, |decl| !library.holds(decl))
+}
+
+/// The declarations around the anchor, whoever wrote them, within `budget` bytes.
+pub fn around_anchor(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
+    grow(bundle, file, budget, |_| true)
+}
+
+fn grow(bundle: &Bundle, file: &File, budget: usize, may_take: impl Fn(&Decl) -> bool) -> Range<usize> {
+    let (source, length) = (file.source(), file.text().len());
+    let Some(mut anchor) = anchor(bundle, file) else { return length.saturating_sub(budget)..length };
+    let bytes = |first: &Decl, last: &Decl| source.bytes(first.span().start..last.span().end);
+    while let Some(parent) = source.decls[anchor].parent()
+        && bytes(&source.decls[parent], &source.decls[parent]).len() <= budget
+    {
+        anchor = parent;
+    }
+
+    let siblings: Vec<&Decl> =
+        source.decls.iter().filter(|decl| decl.parent() == source.decls[anchor].parent()).collect();
+    let mut first = siblings.partition_point(|decl| decl.span().start < source.decls[anchor].span().start);
+    let mut last = first;
+    loop {
+        let fits = |first: usize, last: usize| bytes(siblings[first], siblings[last]).len() <= budget;
+        let before = (first, last);
+        if first > 0 && may_take(siblings[first - 1]) && fits(first - 1, last) {
+            first -= 1;
+        }
+        if last + 1 < siblings.len() && may_take(siblings[last + 1]) && fits(first, last + 1) {
+            last += 1;
+        }
+        if (first, last) == before {
+            let range = bytes(siblings[first], siblings[last]);
+            // One declaration may be longer than the budget, as a table or a generated function is.
+            return range.start..range.end.min(range.start + budget);
+        }
+    }
+}
+
+/// The user's declaration nearest to the failure: one that its stack points to, else the last one that is emitted.
+fn anchor(bundle: &Bundle, file: &File) -> Option<usize> {
+    let source = file.source();
+    let library = LibraryBlocks::new(source);
+    let is_own = |place: &usize| {
+        let mut around = std::iter::successors(Some(*place), |inner| source.decls[*inner].parent());
+        !around.any(|outer| library.holds(&source.decls[outer]))
+    };
+    let frames = bundle.failure().into_iter().flat_map(|failure| [failure].into_iter().chain(&failure.stack));
+    let places = frames.filter_map(|frame| locate(bundle, frame)).filter(|(id, _)| *id == file.id);
+    let pointed_to = places.filter_map(|(_, offset)| source.decl_at(source.token_at(offset))).find(is_own);
+    let is_emitted = |place: &usize| {
+        let decl = &source.decls[*place];
+        let in_class = decl.parent().is_some_and(|parent| source.decls[parent].kind == DeclKind::Class);
+        !in_class && acts_unasked(source, decl)
+    };
+    pointed_to.or_else(|| (0..source.decls.len()).rfind(is_emitted)).or(source.decls.len().checked_sub(1))
+}
+
+/// Tells a library's declarations from the user's.
+struct LibraryBlocks<'a> {
+    source: &'a Source,
+    /// How many blocks each outermost namespace has.
+    blocks: FxHashMap<Name, u32>,
+}
+
+impl<'a> LibraryBlocks<'a> {
+    /// A library opens its namespace once in each header, and a source file seldom does so more often than this.
+    const MAX_OWN_BLOCKS: u32 = 3;
+
+    fn new(source: &'a Source) -> Self {
+        let mut blocks = FxHashMap::default();
+        for decl in source.decls.iter().filter(|decl| decl.kind == DeclKind::Namespace && decl.depth == 0) {
+            *blocks.entry(decl.name(source).unwrap_or(0)).or_default() += 1;
+        }
+        LibraryBlocks { source, blocks }
+    }
+
+    fn holds(&self, decl: &Decl) -> bool {
+        let source = self.source;
+        if decl.kind == DeclKind::Namespace {
+            let blocks = decl.name(source).and_then(|name| self.blocks.get(&name)).copied().unwrap_or(0);
+            let is_standard = decl.name_token().is_some_and(|name| source.at(name) == b"std");
+            if blocks > Self::MAX_OWN_BLOCKS || is_standard || source.at(decl.head()) == b"extern" {
+                return true;
+            }
+        }
+        // Only the implementation may declare such names.
+        let head = decl.span().start..decl.body().unwrap_or(decl.span().end);
+        head.into_iter().any(|at| source.is_name(at) && source.at(at).starts_with(b"__") && source.at(at + 1) != b"(")
+    }
+}
