@@ -2,3 +2,19 @@
 //! their messages.
 
 pub mod diagnostics;
+
+mod action;
+mod compiled_module;
+mod detect;
+mod mapper;
+mod own_headers;
+mod reads;
+mod side_files;
+
+pub use action::{Action, Header, HeaderForm, is_source};
+pub use compiled_module::{CompiledModule, FOLDER_NOTE};
+pub use detect::Toolchain;
+pub use mapper::{DEFAULT_MODULE_FOLDER, Mapper, Mapping};
+pub use own_headers::{OwnHeader, is_own_header, own_header};
+pub use reads::{ReadListing, header_list_names, preprocessor_listing};
+pub use side_files::{without_side_files, writes_side_files};

@@ -67,7 +67,8 @@ const DRIVER_SEPARATE: &str = "-A -B -F -G -L -T -V -b -e -l -u -z -Xanalyzer -X
     -ccc-gcc-name -ccc-install-dir -ccc-objcmt-migrate -darwin-target-variant -darwin-target-variant-triple -dsym-dir \
     -dumpdir -fdebug-compilation-dir -fexperimental-openacc-macro-override -ftrapv-handler -gcc-toolchain \
     -gen-cdb-fragment-path -hlsl-entry -iframework -iframeworkwithsysroot -imultilib -iprefix -isystem-after \
-    -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot -meabi -mllvm -mmlir -mthread-model -object-file-name \
+    -index-store-path -ivfsoverlay -iwithprefix -iwithprefixbefore -iwithsysroot -meabi -mllvm -mmlir \
+    -mthread-model -object-file-name \
     -resource-dir -rpath -serialize-diagnostics -target -vfsoverlay -working-directory --analyzer-output --assert \
     --config --for-linker --force-link --include-prefix --include-with-prefix --include-with-prefix-after \
     --include-with-prefix-before --library-directory --mhwdiv --no-system-header-prefix --param --prefix \
