@@ -38,6 +38,14 @@ pub(super) enum Reply {
     Run { arguments: Vec<BString>, env: Vec<(BString, BString)> },
 }
 
+/// What the watch says after a command has run.
+#[derive(Serialize, Deserialize)]
+pub(super) enum FollowUp {
+    /// The shim runs the same compiler with these arguments, out of the test's sight, and sends its standard output.
+    Ask(Vec<BString>),
+    Done,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Outcome {
     pub exit: Exit,
@@ -95,9 +103,14 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
     let search = std::env::join_paths(std::env::split_paths(&search).filter(|dir| dir != links)).unwrap_or_default();
     let dir = std::env::current_dir().unwrap_or_default();
     let program = which::which_in(&words[0], Some(&search), &dir).ok();
-    let mut command = Command::new(program.as_deref().unwrap_or(Path::new(&words[0])));
-    platform::name_program(&mut command, &words[0]).args(&words[1..]).env("PATH", search);
-    let asked = ask(words, &dir, program);
+    let compiler = || {
+        let mut command = Command::new(program.as_deref().unwrap_or(Path::new(&words[0])));
+        platform::name_program(&mut command, &words[0]).env("PATH", &search);
+        command
+    };
+    let mut command = compiler();
+    command.args(&words[1..]);
+    let asked = ask(words, &dir, program.clone());
     let outcome = match asked {
         Ok((_, Reply::Replay(outcome))) => {
             let _ = (
@@ -112,12 +125,20 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
             command.envs(env.iter().map(|(name, value)| (platform::os(name), platform::os(value))));
             let outcome = run_and_copy(&mut command).unwrap_or_else(|error| give_up(&words[0], error));
             // The test must not touch the outputs before the watch has stored them.
-            let _ = send(&stream, &outcome).and_then(|()| receive::<()>(&stream));
+            let _ = send(&stream, &outcome).and_then(|()| follow_up(&stream, compiler));
             outcome
         }
         Err(_) => give_up(&words[0], platform::become_process(&mut command)),
     };
     outcome.exit.repeat()
+}
+
+fn follow_up(stream: &Stream, compiler: impl Fn() -> Command) -> io::Result<()> {
+    while let FollowUp::Ask(arguments) = receive(stream)? {
+        let answer = compiler().args(arguments.iter().map(|word| platform::os(word))).stdin(Stdio::null()).output();
+        send(stream, &BString::from(answer.map(|answer| answer.stdout).unwrap_or_default()))?;
+    }
+    Ok(())
 }
 
 fn ask(words: &[OsString], dir: &Path, program: Option<PathBuf>) -> io::Result<(Stream, Reply)> {

@@ -3,122 +3,84 @@
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
-use include_graph::path;
-use makefile::compiler::{self, CommandLine, Family, Role};
+use makefile::compiler::{self, CommandLine, Role};
+use toolchain::{Action, Mapper, Mapping, ReadListing};
 
+use crate::oracle::shim::Request;
 use crate::platform;
-
-/// Where GCC keeps its compiled modules, below the working folder.
-pub const GCC_MODULES: &[u8] = b"gcm.cache";
-
-/// Flags with which a command reads or writes files that neither it nor its command line lists.
-const HIDDEN_FILES: [&str; 11] = [
-    "-save-temps",
-    "--save-temps",
-    "-gsplit-dwarf",
-    "-ftime-trace",
-    "-fdump-",
-    "--coverage",
-    "-ftest-coverage",
-    "-fsave-optimization-record",
-    "-fstack-usage",
-    "-serialize-diagnostic",
-    "-fmodule-mapper",
-];
 
 /// Names are as the command has them, relative to its own folder.
 pub struct Footprint {
-    pub is_clang: bool,
-    pub uses_gcc_modules: bool,
-    /// Empty if the command cannot be cached.
+    pub action: Action,
+    pub listing: ReadListing,
+    /// Whether all that it reads and writes can be known, so that it may be cached.
+    pub is_complete: bool,
+    /// The files that it writes, besides GCC's modules.
     pub outputs: Vec<BString>,
     /// Words that may name a file.
     pub mentions: Vec<BString>,
-    /// Any module in these folders may be read.
-    pub module_folders: Vec<BString>,
-    /// Where the command will list what it read, and the arguments that make it do so.
-    pub dependency_file: Option<BString>,
-    pub arguments: Vec<BString>,
+    /// Clang may read any module in these folders.
+    pub prebuilt_folders: Vec<BString>,
+    /// Where GCC's modules are, if it uses any.
+    pub mapping: Option<Mapping>,
+    /// The arguments with which GCC lists its reads, for when the command itself has not.
+    pub second_listing: Option<Vec<BString>>,
 }
 
 impl Footprint {
-    /// `spare` is a file name for our own use.
-    pub fn of(words: &[BString], dir: &Path, is_clang: bool, spare: &Path) -> Option<Footprint> {
+    /// `spare_file` and `header_list` are names for our own use.
+    pub fn of(request: &Request, real_file: &[u8], spare_file: &Path, header_list: &Path) -> Option<Footprint> {
+        let dir = platform::path(&request.dir);
         let mut mentions = Vec::new();
-        let words = with_response_files(words, dir, &mut mentions);
-        let command = compiler::parse(&words)?;
-        let is_clang = is_clang || command.family == Family::Clang;
+        let words = with_response_files(&request.words, dir, &mut mentions);
+        let line = compiler::parse(&words)?;
         let is_output =
             |role| matches!(role, Role::Output | Role::ModuleOutput | Role::DependencyFile | Role::DependencyOption);
-        for arg in command.args.iter().filter(|arg| !is_output(arg.role)) {
-            mentions.extend(
-                [arg.value.as_slice(), arg.value.rsplit_str("=").next().unwrap_or_default()].map(BString::from),
-            );
+        for arg in line.args.iter().filter(|arg| !is_output(arg.role)) {
+            mentions.push(arg.value.clone());
+            mentions.extend(arg.value.rsplit_once_str("=").map(|(_, operand)| operand.into()));
         }
-        let has = |flag: &str| words.iter().any(|word| word == flag);
-        let uses_gcc_modules = !is_clang && (has("-fmodules-ts") || has("-fmodules"));
-        let mut module_folders: Vec<_> = command.values(Role::PrebuiltModulePath).cloned().collect();
-        module_folders.extend(uses_gcc_modules.then(|| GCC_MODULES.into()));
-        let mut footprint = Footprint {
-            is_clang,
-            uses_gcc_modules,
-            outputs: outputs(&command),
-            mentions,
-            module_folders,
-            dependency_file: None,
-            arguments: Vec::new(),
-        };
-        let hides_files = words
-            .iter()
-            .any(|word| HIDDEN_FILES.iter().any(|flag| word.contains_str(flag)) || word.starts_with(b"-Wp,-M"));
-        // GCC cannot be made to list system headers once it was told not to.
-        if hides_files || has("--") || (has("-MMD") && !is_clang) || command.has(Role::ResponseFile) {
-            footprint.outputs.clear();
-        } else if !footprint.outputs.is_empty() && command.values(Role::Input).any(|input| needs_preprocessing(input)) {
-            footprint.ask_for_dependencies(&command, has("-MD") || has("-MMD"), platform::bytes(spare).into());
-        }
-        Some(footprint)
-    }
 
-    fn ask_for_dependencies(&mut self, command: &CommandLine, already_asked: bool, spare: BString) {
-        let cc1 = command.has(Role::Cc1);
-        let own = command.values(Role::DependencyFile).last().cloned();
-        let own = own
-            .filter(|_| already_asked || cc1)
-            .or_else(|| already_asked.then(|| with_extension(&self.outputs[0], "d")));
-        match &own {
-            Some(file) => self.outputs.push(file.clone()),
-            None if cc1 => self.arguments.extend(["-MT".into(), "x".into(), "-dependency-file".into(), spare.clone()]),
-            None => self.arguments.extend(["-MD".into(), "-MF".into(), spare.clone()]),
+        let action = Action::of(&line, Some(real_file));
+        let mapper = mapper_in_effect(&action, request);
+        if let Some(Mapper::File { name, .. }) = &mapper {
+            mentions.push(name.clone());
         }
-        for flag in ["-sys-header-deps", "-module-file-deps"].iter().filter(|_| self.is_clang) {
-            self.arguments.extend((!cc1).then(|| "-Xclang".into()).into_iter().chain([(*flag).into()]));
-        }
-        self.dependency_file = Some(own.unwrap_or(spare));
+        let read = |name: &[u8]| std::fs::read(dir.join(platform::path(name))).ok();
+        let mapping = mapper.as_ref().and_then(|mapper| mapper.mapping(read));
+
+        let spare_file = platform::bytes(spare_file);
+        let listing = ReadListing::of(&line, &action, spare_file, platform::bytes(header_list));
+        let own_list = listing.dependency_file.iter().filter(|file| *file != spare_file);
+        let outputs = action.output.iter().chain(&action.module_output).chain(own_list).cloned().collect();
+        let lists_reads =
+            listing.dependency_file.is_some() || !line.values(Role::Input).any(|input| toolchain::is_source(input));
+        let is_complete = compiles_one_file(&line, &action)
+            && lists_reads
+            && mapper.is_some() == mapping.is_some()
+            && !toolchain::writes_side_files(&words);
+        // A server would see the second run, and might answer it by building something.
+        let second_listing =
+            if mapper == Some(Mapper::Server) { None } else { toolchain::preprocessor_listing(&words, &action) };
+        let prebuilt_folders = line.values(Role::PrebuiltModulePath).cloned().collect();
+        Some(Footprint { action, listing, is_complete, outputs, mentions, prebuilt_folders, mapping, second_listing })
     }
 }
 
-fn needs_preprocessing(input: &[u8]) -> bool {
-    !matches!(path::extension(input), b"i" | b"ii" | b"pcm" | b"s" | b"ll" | b"bc")
-}
-
-fn with_extension(name: &[u8], extension: &str) -> BString {
-    let stem = &name[..name.len() - path::extension(name).len()];
-    [stem.strip_suffix(b".").unwrap_or(stem), b".", extension.as_bytes()].concat().into()
-}
-
-fn outputs(command: &CommandLine) -> Vec<BString> {
-    let inputs: Vec<_> = command.values(Role::Input).collect();
-    let compiles = command.has(Role::Compile) || command.has(Role::EmitModule);
-    let ([input], Some(output)) = (&inputs[..], command.values(Role::Output).last()) else { return Vec::new() };
-    if !compiles || command.has(Role::Preprocess) || command.has(Role::SyntaxOnly) || *input == "-" || output == "-" {
-        return Vec::new();
+fn mapper_in_effect(action: &Action, request: &Request) -> Option<Mapper> {
+    match (&action.mapper, request.env.iter().find(|(name, _)| name == Mapper::VARIABLE)) {
+        (Some(Mapper::Default), Some((_, value))) => Some(Mapper::parse(value)),
+        (mapper, _) => mapper.clone(),
     }
-    let module = command
-        .values(Role::ModuleOutput)
-        .last()
-        .map(|file| if file.is_empty() { with_extension(output, "pcm") } else { file.clone() });
-    [output.clone()].into_iter().chain(module).collect()
+}
+
+fn compiles_one_file(line: &CommandLine, action: &Action) -> bool {
+    let [input] = line.values(Role::Input).collect::<Vec<_>>()[..] else { return false };
+    let uses_streams = input == "-" || action.output.as_ref().is_some_and(|output| output == "-");
+    if uses_streams || line.has(Role::SyntaxOnly) || line.has(Role::Preprocess) || line.has(Role::ResponseFile) {
+        return false;
+    }
+    line.has(Role::Compile) || line.has(Role::EmitModule) || action.header.is_some()
 }
 
 fn with_response_files(words: &[BString], dir: &Path, read: &mut Vec<BString>) -> Vec<BString> {

@@ -2,7 +2,9 @@
 //! the [cache](super::cache) where nothing that it reads has changed.
 
 mod footprint;
+mod modules;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -12,16 +14,16 @@ use std::sync::{Arc, Mutex};
 use bstr::{BString, ByteSlice};
 use include_graph::path;
 use rustc_hash::FxHashMap;
-use walkdir::WalkDir;
+use toolchain::{FOLDER_NOTE, Toolchain};
 
 use super::cache::{Cache, Entry};
 use super::sandbox::Sandbox;
-use super::shim::{self, Outcome, Reply, Request};
+use super::shim::{self, FollowUp, Outcome, Reply, Request};
 use super::{Compilation, Exit, Reuse};
 use crate::lock;
 use crate::platform::{self, Stamp, Stream};
 use crate::workspace::{Digest, digest};
-use footprint::{Footprint, GCC_MODULES};
+use footprint::Footprint;
 
 /// Variables that differ between tests and mean nothing to a compiler.
 const VOLATILE: [&str; 9] =
@@ -35,6 +37,8 @@ pub struct Watch<'a> {
     reuse: Reuse,
     /// The outputs of this test's commands.
     made: Mutex<FxHashMap<BString, (Stamp, Digest)>>,
+    /// The `.gch` files among them, cached or not.
+    precompiled_headers: Mutex<BTreeSet<BString>>,
     compilations: Mutex<Vec<Compilation>>,
     missing_compiler: Mutex<Option<BString>>,
     serial: AtomicUsize,
@@ -49,8 +53,8 @@ struct Call<'a> {
 
 impl<'a> Watch<'a> {
     pub fn new(sandbox: &'a Sandbox, home: &'a Path, cache: &'a Cache, reuse: Reuse) -> Self {
-        let (made, compilations, missing_compiler, serial) = Default::default();
-        Watch { sandbox, home, cache, reuse, made, compilations, missing_compiler, serial }
+        let (made, precompiled_headers, compilations, missing_compiler, serial) = Default::default();
+        Watch { sandbox, home, cache, reuse, made, precompiled_headers, compilations, missing_compiler, serial }
     }
 
     /// The commands in the order in which they ended, and a compiler that was not found.
@@ -68,62 +72,68 @@ impl<'a> Watch<'a> {
         let call =
             Call { dir: self.name(b"", &request.dir), program: platform::bytes(&program).into(), request: &request };
         let spare = |kind: &str| self.home.join(format!("tmp/.modshrink-{}.{kind}", self.serial.fetch_add(1, Relaxed)));
-        let is_clang = path::file_name(&call.program).contains_str("clang");
-        let Some(footprint) = Footprint::of(&request.words, platform::path(&request.dir), is_clang, &spare("d")) else {
+        let header_list = spare("headers");
+        let Some(footprint) = Footprint::of(&request, &call.program, &spare("d"), &header_list) else {
             return Ok(());
         };
-        let key = (matches!(self.reuse, Reuse::Shared | Reuse::PerWorker) && !footprint.outputs.is_empty())
-            .then(|| self.key(&call));
+        let findable = self.findable(&call, &footprint);
+        if let Some(output) = footprint.action.gch_output() {
+            lock(&self.precompiled_headers).insert(self.name(&call.dir, output).into());
+        }
+        let may_be_cached = matches!(self.reuse, Reuse::Shared | Reuse::PerWorker) && footprint.is_complete;
+        let key = may_be_cached.then(|| self.key(&call, &findable.replacing_headers));
         if let Some(entry) = key.and_then(|key| self.restore(key)) {
             self.record(&call, &entry.outcome, true, entry.reads.clone());
             return shim::send(stream, &Reply::Replay(entry.outcome.clone()));
         }
 
-        // Unlike the dependency file, this list is written even if the compiler crashes.
-        let headers = spare("headers");
-        let mut env = vec![
-            ("CC_PRINT_HEADERS".into(), "1".into()),
-            ("CC_PRINT_HEADERS_FILE".into(), platform::bytes(&headers).into()),
-        ];
-        env.extend(
-            (self.reuse == Reuse::Shared && footprint.is_clang)
-                .then(|| ("PWD".into(), platform::ANY_WORKING_FOLDER.into())),
-        );
-        let modules_before = self.modules_in(&call, &footprint.module_folders);
+        let mut outputs: Vec<BString> =
+            footprint.outputs.iter().map(|name| self.name(&call.dir, name).into()).collect();
         // A compiler that writes in place would change a cached file through its link.
-        for name in footprint.outputs.iter().map(|name| BString::from(self.name(&call.dir, name))) {
-            if lock(&self.made).remove(&name).is_some() {
-                let _ = fs::remove_file(self.place(&name));
+        for name in &outputs {
+            if lock(&self.made).remove(name).is_some() {
+                let _ = fs::remove_file(self.place(name));
             }
         }
-        shim::send(stream, &Reply::Run { arguments: footprint.arguments.clone(), env })?;
+        let mut env = footprint.listing.env.clone();
+        if self.reuse == Reuse::Shared && footprint.action.toolchain == Some(Toolchain::Clang) {
+            env.push(("PWD".into(), platform::ANY_WORKING_FOLDER.into()));
+        }
+        shim::send(stream, &Reply::Run { arguments: footprint.listing.arguments.clone(), env })?;
         let outcome: Outcome = shim::receive(stream)?;
 
-        let listed = footprint.dependency_file.as_ref().map(|file| fs::read(self.place(&self.name(&call.dir, file))));
-        let mut names = footprint.mentions.clone();
-        names.extend(listed.iter().flatten().flat_map(|text| makefile::dependency_file_inputs(text)));
-        names.extend(fs::read(&headers).unwrap_or_default().lines().map(|line| line.replace("\\\\", "\\").into()));
-        let mut reads: Vec<BString> = names.iter().map(|name| self.name(&call.dir, name).into()).collect();
-        reads.extend(modules_before.iter().map(|(name, _)| name.clone()));
+        let dependency_file = footprint.listing.dependency_file.as_ref();
+        let dependencies = dependency_file.and_then(|file| fs::read(self.place(&self.name(&call.dir, file))).ok());
+        let mut listed = dependencies.as_deref().map(makefile::dependency_file_inputs).unwrap_or_default();
+        if listed.is_empty()
+            && let Some(arguments) = &footprint.second_listing
+        {
+            shim::send(stream, &FollowUp::Ask(arguments.clone()))?;
+            listed = makefile::dependency_file_inputs(&shim::receive::<BString>(stream)?);
+        }
+        let inputs: Vec<_> = footprint.mentions.iter().chain(listed.first()).cloned().collect();
+        let modules = self.module_use(&call, &footprint, findable, &inputs);
+        let knows_all = modules.is_some() && dependency_file.is_some() == dependencies.is_some();
+        let modules = modules.unwrap_or_default();
+        outputs.extend(modules.written);
+        listed.extend(inputs);
+        listed.extend(toolchain::header_list_names(&fs::read(&header_list).unwrap_or_default()));
+        let mut reads: Vec<BString> = listed.iter().map(|name| self.name(&call.dir, name).into()).collect();
+        reads.extend(modules.read);
         reads.sort_unstable();
         reads.dedup();
         let (reads, digests): (Vec<_>, Vec<_>) =
             reads.into_iter().filter_map(|name| self.digest(&name).map(|digest| (name, digest))).unzip();
         let reads: Arc<[BString]> = reads.into();
         self.record(&call, &outcome, false, reads.clone());
-        if let Some(key) = key.filter(|_| outcome.exit == Exit::SUCCESS && !matches!(listed, Some(Err(_)))) {
-            let mut outputs: Vec<BString> =
-                footprint.outputs.iter().map(|name| self.name(&call.dir, name).into()).collect();
-            if footprint.uses_gcc_modules {
-                let new = self
-                    .modules_in(&call, &[GCC_MODULES.into()])
-                    .into_iter()
-                    .filter(|module| !modules_before.contains(module));
-                outputs.extend(new.map(|(name, _)| name));
-            }
+        if let Some(key) = key
+            && outcome.exit == Exit::SUCCESS
+            && knows_all
+            && !outputs.is_empty()
+        {
             self.store(key, Entry { reads, digests, outputs: Vec::new(), outcome, home: None }, outputs);
         }
-        shim::send(stream, &())
+        shim::send(stream, &FollowUp::Done)
     }
 
     /// A path from the top of the tree, or an absolute one for what lies outside it.
@@ -158,32 +168,13 @@ impl<'a> Watch<'a> {
         self.sandbox.digest(name, &metadata).or_else(made).or_else(|| fs::read(&place).ok().map(|bytes| digest(&bytes)))
     }
 
-    fn modules_in(&self, call: &Call, folders: &[BString]) -> Vec<(BString, Stamp)> {
-        let items = folders.iter().flat_map(|folder| {
-            WalkDir::new(self.place(&self.name(&call.dir, folder))).max_depth(if folder == GCC_MODULES {
-                usize::MAX
-            } else {
-                1
-            })
-        });
-        let modules =
-            items.flatten().filter(|item| item.path().extension().is_some_and(|kind| kind == "pcm" || kind == "gcm"));
-        modules
-            .filter_map(|item| {
-                Some((
-                    self.name(b"", platform::bytes(item.path())).into(),
-                    Stamp::of_content(&fs::metadata(item.path()).ok()?),
-                ))
-            })
-            .collect()
-    }
-
-    fn key(&self, call: &Call) -> Digest {
+    fn key(&self, call: &Call, replacing_headers: &[BString]) -> Digest {
         let mut env: Vec<_> =
             call.request.env.iter().filter(|(name, _)| !VOLATILE.iter().any(|volatile| name == volatile)).collect();
         env.sort();
         let compiler = self.digest(&self.name(b"", &call.program));
-        let text = postcard::to_stdvec(&(&call.dir, compiler, self.reuse == Reuse::Shared)).unwrap_or_default();
+        let text = postcard::to_stdvec(&(&call.dir, compiler, self.reuse == Reuse::Shared, replacing_headers))
+            .unwrap_or_default();
         let words = call.request.words.iter().chain(env.iter().flat_map(|(name, value)| [name, value]));
         digest(&[text, bstr::join("\0", words).replace(platform::bytes(self.home), "\x01")].concat())
     }
@@ -200,7 +191,9 @@ impl<'a> Watch<'a> {
                 && entry.outputs.iter().all(|output| {
                     let place = self.place(&output.name);
                     // GCC makes its own folder. A missing one is an error for any other output.
-                    if let Some(parent) = place.parent().filter(|_| output.name.contains_str(GCC_MODULES)) {
+                    if path::extension(&output.name) == b"gcm"
+                        && let Some(parent) = place.parent()
+                    {
                         let _ = fs::create_dir_all(parent);
                     }
                     output
@@ -252,17 +245,19 @@ impl<'a> Watch<'a> {
     }
 }
 
-/// In pieces, as a PCM can have hundreds of megabytes.
-fn hash_and_search(file: &Path, needle: &[u8]) -> io::Result<(Digest, bool)> {
-    let (mut file, mut hasher, mut window, mut found) =
-        (fs::File::open(file)?, xxhash_rust::xxh3::Xxh3Default::new(), Vec::new(), false);
+/// The digest of a file, and whether it depends on the path `home`. It is read in pieces, as a PCM can be huge.
+fn hash_and_search(file: &Path, home: &[u8]) -> io::Result<(Digest, bool)> {
+    let mut file = fs::File::open(file)?;
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    let mut window = Vec::new();
+    let mut found = false;
     loop {
-        window.drain(..window.len().saturating_sub(needle.len()));
+        window.drain(..window.len().saturating_sub(FOLDER_NOTE.len() + home.len()));
         let overlap = window.len();
         if io::Read::read_to_end(&mut io::Read::take(&mut file, 1 << 18), &mut window)? == 0 {
             return Ok((hasher.digest128(), found));
         }
         hasher.update(&window[overlap..]);
-        found |= window.contains_str(needle);
+        found |= window.find_iter(home).any(|at| at + home.len() > overlap && !window[..at].ends_with(FOLDER_NOTE));
     }
 }
