@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::background::{Background, Consulted};
@@ -259,10 +259,7 @@ impl<'a> Coordinator<'a> {
 
     /// Whether the host's headers stand in for the bundle's. The compiler's own ones may.
     fn cheats(&self, report: &Report) -> bool {
-        let is_compilers_own = |name: &BString| {
-            ["/lib/clang/", "/lib/gcc/", "/lib64/clang/", "/lib64/gcc/"].iter().any(|folder| name.contains_str(folder))
-        };
-        report.outside_reads().any(|name| !self.outside.contains(name) && !is_compilers_own(name))
+        report.outside_reads().any(|name| !self.outside.contains(name) && !toolchain::is_own_header(name))
     }
 
     pub(super) fn pass_on_notices(&mut self) {
