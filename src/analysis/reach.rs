@@ -8,6 +8,7 @@ use include_graph::{Graph, Resolver, Target, path};
 use makefile::compiler::Role;
 use modulemap::{HeaderRole, MemberKind};
 use rustc_hash::FxHashMap;
+use toolchain::Mapper;
 
 use super::{Bundle, Class, File, FileId};
 use crate::workspace::Step;
@@ -139,7 +140,8 @@ impl Reach {
         let locate = |name: &BString| {
             [&step.dir].into_iter().chain(search()).find_map(|dir| bundle.find(&path::join(dir, name)))
         };
-        let mut roots: Vec<_> = step.line.values(Role::Input).filter_map(locate).collect();
+        let find_input = |input: &BString| bundle.id_of(step.find_input(&bundle.snapshot, input)?);
+        let mut roots: Vec<_> = step.line.values(Role::Input).filter_map(find_input).collect();
         let map = roots.iter().map(|id| bundle.file(*id)).find(|file| file.class == Class::ModuleMap);
         let map_module = map.and_then(|map| {
             let name = step.line.values(Role::ModuleName).last()?;
@@ -162,6 +164,9 @@ impl Reach {
             .iter()
             .filter(|arg| !matches!(arg.role, Role::Input | Role::Warning | Role::Define | Role::ModuleOption));
         roots.extend(others.filter_map(|arg| bundle.find(&path::join(&step.dir, arg.value.rsplit_str("=").next()?))));
+        if let Some(Mapper::File { name, .. }) = &step.action.mapper {
+            roots.extend(bundle.find(&path::join(&step.dir, name)));
+        }
         self.roots.push(roots);
         self.map_modules.push(map_module);
     }
@@ -183,7 +188,7 @@ impl Reach {
             open.iter().filter_map(|id| Some((&declared(id).filter(|module| module.importable)?.name, *id))).collect();
         // With implicit modules, the compiler finds maps and compiles their headers on its own.
         let steps = &bundle.build().steps;
-        if steps.iter().any(|step| step.has_flag("-fmodules")) && !steps.iter().any(|step| step.makes_module) {
+        if steps.iter().any(|step| step.action.uses_module_maps) && !steps.iter().any(|step| step.makes_module) {
             open.extend(bundle.files_of(Class::ModuleMap).map(|map| map.id));
             open.extend(
                 (0..self.listings.len())

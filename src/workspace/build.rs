@@ -5,8 +5,9 @@ use include_graph::{SearchPath, path};
 use makefile::compiler::{self, Arg, CommandLine, Role};
 use makefile::{Command, Job, Makefile, Word};
 use rustc_hash::FxHashMap;
+use toolchain::Action;
 
-use super::{Snapshot, TreePath};
+use super::{Snapshot, TreePath, gcc_modules};
 
 /// In the order in which make looks for them.
 const MAKEFILE_NAMES: [&[u8]; 3] = [b"GNUmakefile", b"makefile", b"Makefile"];
@@ -26,11 +27,14 @@ pub struct Step {
     pub dir: BString,
     pub words: Vec<Word>,
     pub line: CommandLine,
+    pub action: Action,
     pub needed: bool,
     /// Its `-o` file first, then its module file and its target where those differ.
     pub outputs: Vec<Vec<u8>>,
+    /// What it writes under a name that no argument gives, such as GCC's module file.
+    pub implied_outputs: Vec<Vec<u8>>,
     pub makes_module: bool,
-    /// The steps whose outputs it names, or waits for.
+    /// The steps whose outputs it names, waits for, or has GCC find by their modules' names.
     pub uses: Vec<usize>,
 }
 
@@ -53,7 +57,23 @@ impl Step {
         self.line.args.iter().any(|arg| arg.value == flag)
     }
 
-    fn search_path(&self) -> SearchPath {
+    /// The file that an input stands for, if the tree has it. Some commands look it up like an `#include`.
+    pub fn find_input<'a>(&self, snapshot: &'a Snapshot, input: &[u8]) -> Option<&'a TreePath> {
+        let mut folders = vec![self.dir.clone()];
+        if self.action.searches_input {
+            let SearchPath { quoted, angled } = self.search_path();
+            let is_angled = self.has_flag("c++-system-header") || self.has_flag("-fmodule-header=system");
+            folders = if is_angled { angled } else { [folders, quoted, angled].concat() };
+        }
+        folders.iter().find_map(|folder| snapshot.follow(&path::join(folder, input)))
+    }
+
+    /// The header that it compiles to a header unit or a precompiled header.
+    pub fn header<'a>(&self, snapshot: &'a Snapshot) -> Option<&'a TreePath> {
+        self.find_input(snapshot, &self.action.header.as_ref()?.name)
+    }
+
+    pub(super) fn search_path(&self) -> SearchPath {
         let angled = [Role::IncludeDir, Role::SystemDir, Role::AfterDir].into_iter().flat_map(|role| self.paths(role));
         let in_sysroot = self.paths(Role::Sysroot).map(|root| path::join(&root, b"usr/include"));
         SearchPath {
@@ -118,11 +138,11 @@ impl Build {
             makefile.jobs = recorded.iter().filter_map(|command| made_up_job(command, dir)).collect();
         }
         let mut steps = steps_of(&makefile.jobs);
-        let producers = steps
-            .iter()
-            .enumerate()
-            .flat_map(|(index, step)| step.outputs.iter().map(move |output| (output.clone(), index)))
-            .collect();
+        gcc_modules::add_to(&mut steps, snapshot);
+        let mut producers = FxHashMap::default();
+        for (index, step) in steps.iter().enumerate() {
+            producers.extend(step.outputs.iter().chain(&step.implied_outputs).map(|output| (output.clone(), index)));
+        }
         link(&mut steps, &makefile.jobs, &producers);
         let mut search_paths = Vec::new();
         for search_path in steps.iter().map(Step::search_path) {
@@ -168,10 +188,10 @@ impl Build {
 
 fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
     let line = compiler::parse(&recorded.words)?;
-    let output = line
-        .values(Role::Output)
-        .last()
-        .map_or(b"check".to_vec(), |output| path::relative(dir, &path::join(&recorded.dir, output)));
+    let action = Action::of(&line, None);
+    let unit = action.header.map(|header| [path::file_name(&header.name), b".gcm"].concat().into());
+    let output = line.values(Role::Output).last().cloned().or(action.output).or(unit);
+    let output = output.map_or(b"check".to_vec(), |output| path::relative(dir, &path::join(&recorded.dir, &output)));
     let words = recorded.words.iter().map(|text| Word { text: text.clone(), span: None, shared: false }).collect();
     let command = Command { line: None, alone: true, dir: recorded.dir.clone(), words, compiler: Some(line) };
     Some(Job {
@@ -193,19 +213,18 @@ fn steps_of(jobs: &[Job]) -> Vec<Step> {
             let Some(line) = command.compiler.clone() else { continue };
             let mut outputs: Vec<_> =
                 line.values(Role::Output).last().map(|output| path::join(&command.dir, output)).into_iter().collect();
-            if let Some(module) = line.values(Role::ModuleOutput).last() {
-                let beside = outputs
-                    .first()
-                    .map(|object| [&object[..object.len() - path::extension(object).len()], b"pcm"].concat());
-                outputs.extend(if module.is_empty() { beside } else { Some(path::join(&command.dir, module)) });
-            }
+            let action = Action::of(&line, None);
+            outputs.extend(action.module_output.as_ref().map(|module| path::join(&command.dir, module)));
+            let implied = action.output.as_ref().filter(|_| !line.has(Role::Output));
+            let implied_outputs = implied.map(|output| path::join(&command.dir, output)).into_iter().collect();
             outputs.extend(
                 Some(path::join(&job.dir, &job.target))
                     .filter(|target| only_one && !job.phony && !outputs.contains(target)),
             );
             let precompiles =
                 outputs.first().is_some_and(|output| matches!(path::extension(output), b"pcm" | b"pch" | b"gch"));
-            let makes_module = precompiles || line.has(Role::EmitModule) || line.has(Role::ModuleOutput);
+            let makes_module =
+                precompiles || action.header.is_some() || line.has(Role::EmitModule) || line.has(Role::ModuleOutput);
             let (dir, words) = (command.dir.clone(), command.words.clone());
             steps.push(Step {
                 job: job_index,
@@ -213,8 +232,10 @@ fn steps_of(jobs: &[Job]) -> Vec<Step> {
                 dir,
                 words,
                 line,
+                action,
                 needed: job.needed,
                 outputs,
+                implied_outputs,
                 makes_module,
                 uses: Vec::new(),
             });
@@ -233,6 +254,7 @@ fn link(steps: &mut [Step], jobs: &[Job], producers: &FxHashMap<Vec<u8>, usize>)
             .filter_map(|path| producers.get(&path).copied())
             .filter(|used| *used != index)
             .collect();
+        uses.append(&mut step.uses);
         uses.sort_unstable();
         uses.dedup();
         step.uses = uses;

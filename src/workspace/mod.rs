@@ -3,6 +3,7 @@
 mod blob;
 mod build;
 pub mod disk;
+mod gcc_modules;
 mod snapshot;
 
 pub use blob::{Blob, Digest, digest, nonblank};

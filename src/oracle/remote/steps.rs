@@ -78,8 +78,10 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
 fn can_be_split(bundle: &Bundle) -> bool {
     let build = bundle.build();
     let commands = build.makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
-    let is_plain =
-        |step: &Step| !step.has_flag("-fmodules-ts") && !step.line.has(Role::IncludePch) && step.line.program == 0;
+    let is_plain = |step: &Step| {
+        let has_unnamed_files = step.action.mapper.is_some() || step.action.gch_output().is_some();
+        !has_unnamed_files && !step.line.has(Role::IncludePch) && step.line.program == 0
+    };
     build.makefile.exact
         && build.module_count() > 0
         && build.steps.iter().all(is_plain)
