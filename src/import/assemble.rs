@@ -9,13 +9,14 @@ use bstr::{BString, ByteSlice};
 use include_graph::{Target, path};
 use makefile::{Role, quote_in_recipe};
 use modulemap::{MemberKind, Text};
+use toolchain::Toolchain;
 use walkdir::WalkDir;
 
 use super::command::{Argument, Command, absolute};
+use super::compiler::{is_clangs_own, system_folders};
 use super::places::{Places, is_within};
 use super::rehearsal::{Failure, Needed};
 use super::source::Build;
-use super::toolchain::{is_clang, is_clangs_own, system_folders};
 use crate::hint::rewrite;
 use crate::passes::tools::{spell_include, with_its_line};
 use crate::platform;
@@ -50,7 +51,12 @@ pub fn bundle(build: &Build, failure: &Failure, lean: bool, errands: &Errands) -
     assembly.files.retain(|file| !outputs.contains(file));
     let system = commands.iter().map(|command| system_folders(command, errands)).collect::<Result<Vec<_>>>()?;
     let folders: Vec<_> = commands.iter().flat_map(|command| command.paths(&FOLDER_ROLES)).collect();
-    let places = Places::new(&assembly.files, &folders, system.concat(), outputs);
+    // A `.gch` file is found by its place, so it keeps that as a source does.
+    let precompiled: BTreeSet<_> = commands.iter().filter_map(|command| command.gch_output()).collect();
+    assembly.passages.extend(precompiled.iter().map(|file| path::parent(file).to_vec()));
+    let mut at_top: Vec<_> = commands.iter().filter_map(|command| command.target()).chain(outputs).collect();
+    at_top.retain(|output| !precompiled.contains(output));
+    let places = Places::new(&(&assembly.files | &precompiled), &folders, system.concat(), at_top);
     let mut entries = assembly.copies(&places)?;
     entries.insert(b"Makefile".to_vec(), Entry::file(assembly.makefile(&places, &system)));
     Ok(Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry))))
@@ -184,6 +190,7 @@ impl Assembly<'_> {
             }
             _ if arg.is_flag("-ivfsoverlay") && !self.build.overlay.is_empty() => Vec::new(),
             _ if is_clangs_own(&[&file[..], b"/"].concat()) => arg.words.clone(),
+            Role::Output if command.gch_output().is_some() => arg.with_path(&places.of(&file)),
             _ if places.outputs.contains_key(&file) || self.files.contains(&file) => arg.with_path(&places.of(&file)),
             role if FOLDER_ROLES.contains(&role)
                 || role == Role::PrebuiltModulePath
@@ -206,17 +213,18 @@ impl Assembly<'_> {
                 words.extend([flag.into(), places.of(folder).into()]);
             }
         }
-        words.splice(
-            ..0,
-            (!words.is_empty()).then(|| if is_clang(command) { "-nostdlibinc" } else { "-nostdinc" }.into()),
-        );
+        if !words.is_empty() {
+            words.insert(0, command.toolchain().unwrap_or(Toolchain::Gcc).no_system_headers_flag().into());
+        }
         words
     }
 
     fn makefile(&self, places: &Places, system: &[Vec<Vec<u8>>]) -> Vec<u8> {
         let commands = &self.build.commands;
-        let target =
-            |index: usize| commands[index].outputs().first().map_or(b"check".to_vec(), |output| places.of(output));
+        let target = |index: usize| {
+            let name = commands[index].target().and_then(|file| makefile::quote_target(&places.of(&file)));
+            name.map_or(b"check".to_vec(), Into::into)
+        };
         let compilers =
             self.needed.iter().map(|needed| &commands[needed.command]).filter(|command| command.is_compiler);
         let compiler = compilers.map(|command| command.program.clone()).next_back().unwrap_or_default();

@@ -3,6 +3,7 @@
 use bstr::{BString, ByteSlice};
 use include_graph::path;
 use makefile::compiler::{self, Role};
+use toolchain::{Action, Toolchain};
 
 use crate::platform;
 
@@ -29,27 +30,9 @@ pub struct Command {
     pub program: BString,
     pub args: Vec<Argument>,
     pub is_compiler: bool,
+    /// What it does, if it is a compiler's.
+    pub action: Option<Action>,
 }
-
-/// Options that only write other files, or that record where the build was.
-const DROPPED: [&str; 16] = [
-    "-save-temps",
-    "--save-temps",
-    "-ftime-trace",
-    "-serialize-diagnostic",
-    "--serialize-diagnostics",
-    "-Wp,-M",
-    "-Wl,-Map",
-    "-Wl,--dependency-file",
-    "-fcrash-diagnostics",
-    "-fdebug-compilation-dir",
-    "-fcoverage-compilation-dir",
-    "-fmodule-mapper",
-    "-foptimization-record-file",
-    "-opt-record-file",
-    "-split-dwarf-output",
-    "-index-store-path",
-];
 
 /// The absolute path of a name. Links stay as they are named, unless `..` leads out of them.
 pub fn absolute(dir: &[u8], name: &[u8]) -> Vec<u8> {
@@ -149,12 +132,9 @@ impl Command {
         }
         let env = words[..line.program].iter().filter_map(|word| super::shell::assignment(word));
         let env = env.filter(|(name, _)| *name != b"PWD").map(|(name, value)| (name.into(), value.into())).collect();
-        let mut args = arguments(&words);
-        args.retain(|arg| {
-            let dropped = arg.words.iter().any(|word| DROPPED.iter().any(|flag| word.starts_with(flag.as_bytes())));
-            !(dropped || matches!(arg.role, Role::DependencyFile | Role::DependencyOption))
-        });
-        let mut command = Command { dir: listed.dir.clone(), env, program, args, is_compiler: true };
+        let args = arguments(&toolchain::without_side_files(&words));
+        let mut command = Command { dir: listed.dir.clone(), env, program, args, is_compiler: true, action: None };
+        command.action = command.find_action();
         command.name_outputs();
         Some(command)
     }
@@ -164,25 +144,50 @@ impl Command {
         let (program, args) =
             listed.words.split_first().filter(|(program, _)| made.contains(&absolute(&listed.dir, program)))?;
         let args = args.iter().map(|word| Argument::new(Role::Input, "", word)).collect();
-        Some(Command { dir: listed.dir.clone(), env: Vec::new(), program: program.clone(), args, is_compiler: false })
+        Some(Command {
+            dir: listed.dir.clone(),
+            env: Vec::new(),
+            program: program.clone(),
+            args,
+            is_compiler: false,
+            action: None,
+        })
+    }
+
+    /// The program with all its arguments.
+    pub fn words(&self) -> Vec<BString> {
+        [&self.program].into_iter().chain(self.args.iter().flat_map(|arg| &arg.words)).cloned().collect()
+    }
+
+    /// Works out what the command does with its present program and arguments.
+    pub fn find_action(&self) -> Option<Action> {
+        let found = which::which_in(platform::os(&self.program), std::env::var_os("PATH"), platform::path(&self.dir));
+        let real_file = found.ok().and_then(|file| file.canonicalize().ok());
+        let mut action = Action::of(&compiler::parse(&self.words())?, real_file.as_ref().map(platform::bytes));
+        action.apply_environment(&self.env);
+        Some(action)
+    }
+
+    pub fn toolchain(&self) -> Option<Toolchain> {
+        self.action.as_ref()?.toolchain
+    }
+
+    /// The precompiled header that it makes, if that is found by lying beside its header.
+    pub fn gch_output(&self) -> Option<Vec<u8>> {
+        Some(absolute(&self.dir, self.action.as_ref()?.gch_output()?))
     }
 
     fn name_outputs(&mut self) {
-        let inputs: Vec<_> = self.values(Role::Input).collect();
-        let stem = |name: &[u8]| name.rsplit_once_str(".").map_or(name, |(stem, _)| stem).to_vec();
-        let implied = match inputs[..] {
-            _ if self.has(Role::Output) || self.has(Role::SyntaxOnly) || self.has(Role::Preprocess) => None,
-            [input] if self.has(Role::EmitModule) => Some([&stem(path::file_name(input))[..], b".pcm"].concat()),
-            [input] if self.has(Role::Compile) || self.has(Role::Cc1) => {
-                Some([&stem(path::file_name(input))[..], b".o"].concat())
-            }
-            _ if self.has(Role::Compile) || self.has(Role::ResponseFile) => None,
-            _ => Some(b"a.out".to_vec()),
-        };
-        self.args.extend(implied.map(|name| Argument::new(Role::Output, "-o", &name)));
-        let beside = [&stem(self.values(Role::Output).last().map_or(&[], |name| name))[..], b".pcm"].concat();
+        let Some(action) = &self.action else { return };
+        if let Some(output) = &action.output
+            && !self.has(Role::Output)
+        {
+            self.args.push(Argument::new(Role::Output, "-o", output));
+        }
         for arg in self.args.iter_mut().filter(|arg| arg.role == Role::ModuleOutput && arg.value.is_empty()) {
-            *arg = Argument::new(Role::ModuleOutput, "-fmodule-output=", &beside);
+            if let Some(module) = &action.module_output {
+                *arg = Argument::new(Role::ModuleOutput, "-fmodule-output=", module);
+            }
         }
     }
 
@@ -208,6 +213,16 @@ impl Command {
         let mut outputs = self.paths(&[Role::Output, Role::ModuleOutput]);
         outputs.retain(|output| output != b"/dev/null");
         outputs
+    }
+
+    /// The file that stands for it in a Makefile. GCC names no file for a header unit, so one is made up.
+    pub fn target(&self) -> Option<Vec<u8>> {
+        let made_up = || {
+            self.action.as_ref()?.mapper.as_ref()?;
+            Some(absolute(&self.dir, &[&self.title()[..], b".gcm"].concat()))
+        };
+        let is_check = self.has(Role::SyntaxOnly) || self.has(Role::Preprocess);
+        self.outputs().into_iter().next().or_else(|| if is_check { None } else { made_up() })
     }
 
     /// The files that it names and that another command may make.

@@ -5,12 +5,13 @@
 
 mod assemble;
 mod command;
+mod compiler;
+mod gcc_modules;
 mod places;
 mod rehearsal;
 mod reproducer;
 mod shell;
 mod source;
-mod toolchain;
 
 use std::path::PathBuf;
 
@@ -34,7 +35,7 @@ pub struct Request {
 pub fn import(request: &Request, errands: &Errands) -> Result<(Snapshot, Signature)> {
     const TRIES: usize = 3;
     let mut build = source::read(request, errands)?;
-    toolchain::resolve(&mut build.commands, request.compiler.as_ref(), errands)?;
+    compiler::resolve(&mut build.commands, request.compiler.as_ref(), errands)?;
     let failure = rehearsal::first_failure(&build, errands)?;
     let mut output = Vec::new();
     for lean in [true, false] {

@@ -11,16 +11,22 @@ use anyhow::{Context, Result, bail};
 use bstr::{BString, ByteSlice};
 use include_graph::path;
 use makefile::Role;
+use toolchain::{DEFAULT_MODULE_FOLDER, ReadListing, Toolchain};
 use walkdir::WalkDir;
 
 use super::command::{Argument, Command, absolute};
+use super::gcc_modules;
 use super::source::Build;
-use super::toolchain::is_clang;
 use crate::failure::{Signature, cheap_crashes};
 use crate::oracle::{Exit, Invocation};
 use crate::platform;
 use crate::progress::{last_lines, note};
 use crate::run::Errands;
+
+/// The files and the folder in which a compiler tells what it has read.
+const DEPENDENCY_FILE: &str = "dependencies";
+const HEADER_LIST: &str = "headers";
+const HEADER_COPIES: &str = "copies";
 
 /// How a command has ended, and what it has printed.
 type Run = (Exit, Vec<u8>);
@@ -43,6 +49,8 @@ struct Rehearsal<'a> {
     commands: &'a [Command],
     errands: &'a Errands,
     producers: BTreeMap<Vec<u8>, usize>,
+    /// For each command, those whose outputs it finds without naming them.
+    unnamed_needs: Vec<BTreeSet<usize>>,
     mirror: PathBuf,
     outputs: PathBuf,
 }
@@ -54,15 +62,21 @@ pub fn first_failure(build: &Build, errands: &Errands) -> Result<Failure> {
         .enumerate()
         .flat_map(|(index, command)| command.outputs().into_iter().map(move |output| (output, index)))
         .collect();
-    let rehearsal =
-        Rehearsal { commands, errands, producers, mirror: errands.new_folder()?, outputs: errands.new_folder()? };
+    let rehearsal = Rehearsal {
+        commands,
+        errands,
+        producers,
+        unnamed_needs: gcc_modules::needs(commands),
+        mirror: errands.new_folder()?,
+        outputs: errands.new_folder()?,
+    };
     let mut reads = BTreeMap::new();
     for goal in &build.goals {
         for index in rehearsal.with_needs(*goal) {
             if reads.contains_key(&index) {
                 continue;
             }
-            let (run, read) = rehearsal.run(&commands[index])?;
+            let (run, read) = rehearsal.run(index)?;
             reads.insert(index, read);
             let Some(signature) = Signature::of_run(&run) else { continue };
             let title = commands[index].title();
@@ -102,9 +116,7 @@ impl Rehearsal<'_> {
                 self.producers.iter().filter(|(file, _)| path::parent(file) == folder && file.ends_with(b".pcm"));
             uses.extend(inside.map(|(_, producer)| *producer).filter(|producer| *producer < index));
         }
-        if command.has_flag("-fmodules-ts") {
-            uses.extend((0..index).filter(|earlier| self.commands[*earlier].has_flag("-fmodules-ts")));
-        }
+        uses.extend(&self.unnamed_needs[index]);
         uses.into_iter().filter(|used| *used != index).collect()
     }
 
@@ -138,7 +150,7 @@ impl Rehearsal<'_> {
             fs::create_dir_all(&copy)?;
             if fs::read_dir(&copy)?.next().is_none() {
                 let items = fs::read_dir(folder).into_iter().flatten().flatten();
-                for item in items.filter(|item| item.file_name() != "gcm.cache") {
+                for item in items.filter(|item| item.file_name() != platform::os(DEFAULT_MODULE_FOLDER)) {
                     platform::symlink(item.path(), copy.join(item.file_name()))?;
                 }
             }
@@ -150,24 +162,45 @@ impl Rehearsal<'_> {
         [platform::bytes(&self.outputs), file].concat()
     }
 
-    fn words(&self, command: &Command, arg: &Argument) -> Vec<BString> {
-        let Some(file) = arg.path().map(|name| absolute(&command.dir, name)) else { return arg.words.clone() };
-        match arg.role {
+    /// Where a `.gch` file goes: into the mirror, as the compiler looks for it beside its header.
+    fn mirrored_file(&self, file: &[u8]) -> Result<Vec<u8>> {
+        let place = self.mirrored(path::parent(file))?.join(platform::path(path::file_name(file)));
+        if place.is_symlink() {
+            fs::remove_file(&place)?;
+        }
+        Ok(platform::bytes(&place).to_vec())
+    }
+
+    fn words(&self, index: usize, arg: &Argument) -> Result<Vec<BString>> {
+        let command = &self.commands[index];
+        let Some(name) = arg.path() else { return Ok(arg.words.clone()) };
+        let file = absolute(&command.dir, name);
+        let may_find_gch = || self.unnamed_needs[index].iter().any(|used| self.commands[*used].gch_output().is_some());
+        Ok(match arg.role {
             Role::PrebuiltModulePath => [arg.with_path(&self.redirected(&file)), arg.words.clone()].concat(),
+            _ if self.producers.get(&file).is_some_and(|maker| self.commands[*maker].gch_output().is_some()) => {
+                arg.with_path(&self.mirrored_file(&file)?)
+            }
             _ if arg.role == Role::ModuleCachePath || self.producers.contains_key(&file) => {
                 arg.with_path(&self.redirected(&file))
             }
+            Role::Input | Role::ForcedInclude | Role::QuoteDir | Role::IncludeDir | Role::SystemDir
+                if name.starts_with(b"/") && may_find_gch() =>
+            {
+                arg.with_path(&[platform::bytes(&self.mirror), name].concat())
+            }
             _ => arg.words.clone(),
-        }
+        })
     }
 
-    fn run(&self, command: &Command) -> Result<(Run, Vec<BString>)> {
+    fn run(&self, index: usize) -> Result<(Run, Vec<BString>)> {
+        let command = &self.commands[index];
         if let Some(missing) = command.values(Role::ResponseFile).next() {
             bail!(
                 "{} needs the file {missing}, which is not there; run the build once, so that it writes that file (for Bazel, pass --include_param_files to aquery)",
                 command.title()
             );
-        } else if command.has(Role::Compile) && !command.has(Role::Output) {
+        } else if command.has(Role::Compile) && !command.has(Role::Output) && command.values(Role::Input).count() > 1 {
             bail!("one command compiles {} and other files at once; give each its own command", command.title());
         }
         for output in command.outputs() {
@@ -178,53 +211,78 @@ impl Rehearsal<'_> {
         } else {
             self.redirected(&absolute(&command.dir, &command.program)).into()
         };
-        let mut words: Vec<_> =
-            [program].into_iter().chain(command.args.iter().flat_map(|arg| self.words(command, arg))).collect();
-        let (dir, lists) = (self.mirrored(&command.dir)?, self.errands.new_folder()?);
-        words.extend(listing_flags(command, &lists));
-        let run = |words: &[BString]| {
-            let env = command.env.iter().map(|(name, value)| (platform::os(name).into(), platform::os(value).into()));
-            let words = words.iter().map(|word| platform::os(word).into()).collect();
-            self.errands
-                .run(&Invocation { words, env: env.chain(cheap_crashes()).collect(), ..Invocation::default() }, &dir)
-        };
-        let ran = run(&words)?;
-        if ran.0 != Exit::SUCCESS && command.has(Role::Compile) && !is_clang(command) {
-            // GCC lists nothing when it fails, but its preprocessor gets through.
-            run(&[&words[..], &["-E".into()]].concat())?;
+        let mut words = vec![program];
+        for arg in &command.args {
+            words.extend(self.words(index, arg)?);
         }
-        Ok((ran, self.listed_in(&lists)))
+        let dir = self.mirrored(&command.dir)?;
+        if gcc_modules::had_mapper(command) {
+            self.share_gcc_modules(&dir)?;
+        }
+        self.run_and_list(command, &words, &dir)
     }
 
-    fn listed_in(&self, lists: &Path) -> Vec<BString> {
+    /// Lets commands in different folders find each other's modules, as their mappers did.
+    fn share_gcc_modules(&self, dir: &Path) -> Result<()> {
+        let [shared, own] = [&self.outputs, dir].map(|folder| folder.join(platform::path(DEFAULT_MODULE_FOLDER)));
+        if !own.exists() {
+            fs::create_dir_all(&shared)?;
+            platform::symlink(shared, own)?;
+        }
+        Ok(())
+    }
+
+    fn run_and_list(&self, command: &Command, words: &[BString], dir: &Path) -> Result<(Run, Vec<BString>)> {
+        let lists = self.errands.new_folder()?;
+        let listing = read_listing(command, &lists);
+        let run = |words: &[BString]| {
+            let env = command.env.iter().chain(&listing.env);
+            let env = env.map(|(name, value)| (platform::os(name).into(), platform::os(value).into()));
+            let words = words.iter().map(|word| platform::os(word).into()).collect();
+            self.errands
+                .run(&Invocation { words, env: env.chain(cheap_crashes()).collect(), ..Invocation::default() }, dir)
+        };
+        let ran = run(&[words, &listing.arguments].concat())?;
+
         let read = |name: &str| fs::read(lists.join(name)).unwrap_or_default();
-        let mut names = makefile::dependency_file_inputs(&read("dependencies"));
-        names.extend(read("headers").lines().map(|line| line.replace("\\\\", "\\").into()));
-        let copies = lists.join("copies");
+        let mut names = makefile::dependency_file_inputs(&read(DEPENDENCY_FILE));
+        if names.is_empty()
+            && let Some(action) = &command.action
+            && let Some(arguments) = toolchain::preprocessor_listing(words, action)
+        {
+            names = makefile::dependency_file_inputs(&run(&[&words[..1], &arguments].concat())?.1);
+        }
+        names.extend(toolchain::header_list_names(&read(HEADER_LIST)));
+        let copies = lists.join(HEADER_COPIES);
         let files =
             WalkDir::new(&copies).into_iter().flatten().filter(|item| item.depth() > 1 && item.file_type().is_file());
         names.extend(files.map(|item| platform::bytes(item.path())[platform::bytes(&copies).len()..].into()));
+
         let unmirrored = |name: &BString| name.strip_prefix(platform::bytes(&self.mirror)).unwrap_or(name).into();
         let ours = platform::bytes(self.mirror.parent().unwrap_or(&self.mirror));
-        names.iter().map(unmirrored).filter(|name: &BString| !name.starts_with(ours)).collect()
+        let is_made_by_us = |name: &BString| name.starts_with(ours) || path::extension(name) == b"gcm";
+        Ok((ran, names.iter().map(unmirrored).filter(|name| !is_made_by_us(name)).collect()))
     }
 }
 
-/// Makes the compiler say what it reads. A dependency file is not written after a crash; Clang's other lists are.
-fn listing_flags(command: &Command, lists: &Path) -> Vec<BString> {
+/// Makes the compiler say what it reads, in files below `lists`.
+fn read_listing(command: &Command, lists: &Path) -> ReadListing {
+    let (Some(action), Some(line)) = (&command.action, makefile::compiler::parse(&command.words())) else {
+        return ReadListing::default();
+    };
     let list = |name: &str| BString::from(platform::bytes(&lists.join(name)));
-    let is_compiled = |input: &BString| matches!(path::extension(input), b"o" | b"a" | b"so" | b"pcm" | b"i" | b"ii");
-    if !command.is_compiler || command.values(Role::Input).all(is_compiled) {
-        return Vec::new();
+    let mut listing = ReadListing::of(&line, action, &list(DEPENDENCY_FILE), &list(HEADER_LIST));
+    // No list has the headers of modules that Clang builds on its own.
+    let builds_modules = action.toolchain == Some(Toolchain::Clang)
+        && action.uses_module_maps
+        && !command.has_flag("-fno-implicit-modules");
+    if builds_modules && !command.has_flag("-ivfsoverlay") {
+        for word in ["-module-dependency-dir".into(), list(HEADER_COPIES)] {
+            if !command.has(Role::Cc1) {
+                listing.arguments.push("-Xclang".into());
+            }
+            listing.arguments.push(word);
+        }
     }
-    let mut inner: Vec<BString> = vec!["-sys-header-deps".into(), "-header-include-file".into(), list("headers")];
-    if command.has_flag("-fmodules") && !command.has_flag("-fno-implicit-modules") && !command.has_flag("-ivfsoverlay")
-    {
-        inner.extend(["-module-dependency-dir".into(), list("copies")]);
-    }
-    if command.has(Role::Cc1) {
-        return inner;
-    }
-    let forwarded = inner.into_iter().filter(|_| is_clang(command)).flat_map(|word| ["-Xclang".into(), word]);
-    forwarded.chain(["-MD".into(), "-MF".into(), list("dependencies")]).collect()
+    listing
 }

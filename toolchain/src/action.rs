@@ -95,6 +95,25 @@ impl Action {
         self.output.as_ref().filter(|output| output.ends_with(b".gch") || path::parent(output).ends_with(b".gch"))
     }
 
+    /// Takes the value of [`Mapper::VARIABLE`] into account, which counts where no flag names a mapper.
+    pub fn apply_environment(&mut self, env: &[(BString, BString)]) {
+        if self.mapper == Some(Mapper::Default)
+            && let Some((_, value)) = env.iter().find(|(name, _)| name == Mapper::VARIABLE)
+        {
+            self.mapper = Some(Mapper::parse(value));
+        }
+    }
+
+    /// What stands for a language or flag that looks the header up, once the header is named by its path.
+    pub fn without_search(&self, value: &[u8]) -> Option<&'static str> {
+        match value {
+            b"c++-system-header" | b"c++-user-header" if self.mapper.is_some() => Some("c++-header"),
+            b"c++-system-header" | b"c++-user-header" => Some("c++-header-unit-header"),
+            b"-fmodule-header=system" | b"-fmodule-header=user" => Some("-fmodule-header"),
+            _ => None,
+        }
+    }
+
     fn main_output(&self, line: &CommandLine) -> Option<BString> {
         let writes_only_module = self.mapper.is_some() && (self.header.is_some() || has_flag(line, "-fmodule-only"));
         if line.has(Role::SyntaxOnly) || (writes_only_module && !line.has(Role::Preprocess)) {

@@ -15,6 +15,6 @@ pub use action::{Action, Header, HeaderForm, is_source};
 pub use compiled_module::{CompiledModule, FOLDER_NOTE};
 pub use detect::Toolchain;
 pub use mapper::{DEFAULT_MODULE_FOLDER, Mapper, Mapping};
-pub use own_headers::{OwnHeader, is_own_header, own_header};
+pub use own_headers::{is_clang_resource, is_own_header, own_header_name};
 pub use reads::{ReadListing, header_list_names, preprocessor_listing};
 pub use side_files::{without_side_files, writes_side_files};

@@ -41,8 +41,9 @@ impl Footprint {
             mentions.extend(arg.value.rsplit_once_str("=").map(|(_, operand)| operand.into()));
         }
 
-        let action = Action::of(&line, Some(real_file));
-        let mapper = mapper_in_effect(&action, request);
+        let mut action = Action::of(&line, Some(real_file));
+        action.apply_environment(&request.env);
+        let mapper = action.mapper.clone();
         if let Some(Mapper::File { name, .. }) = &mapper {
             mentions.push(name.clone());
         }
@@ -64,13 +65,6 @@ impl Footprint {
             if mapper == Some(Mapper::Server) { None } else { toolchain::preprocessor_listing(&words, &action) };
         let prebuilt_folders = line.values(Role::PrebuiltModulePath).cloned().collect();
         Some(Footprint { action, listing, is_complete, outputs, mentions, prebuilt_folders, mapping, second_listing })
-    }
-}
-
-fn mapper_in_effect(action: &Action, request: &Request) -> Option<Mapper> {
-    match (&action.mapper, request.env.iter().find(|(name, _)| name == Mapper::VARIABLE)) {
-        (Some(Mapper::Default), Some((_, value))) => Some(Mapper::parse(value)),
-        (mapper, _) => mapper.clone(),
     }
 }
 

@@ -7,6 +7,7 @@ use bstr::{BString, ByteSlice};
 use include_graph::path;
 use makefile::Role;
 use makefile::compiler::family;
+use toolchain::Mapper;
 
 use super::command::{Argument, Command, absolute, arguments};
 use crate::oracle::Invocation;
@@ -32,6 +33,10 @@ pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, errands:
         let (program, added) = known[&command.program].clone();
         command.program = program;
         command.args.splice(..0, added);
+        command.action = command.find_action();
+        // A mapper names the build's own files, or a server that is gone. GCC's default folder takes its place.
+        command.args.retain(|arg| Mapper::of_flag(&arg.value).is_none());
+        command.env.retain(|(name, _)| name != Mapper::VARIABLE);
     }
     Ok(())
 }
@@ -80,26 +85,14 @@ fn shortest_name(program: &[u8]) -> BString {
     names.into_iter().find(|short| real(short) == real(program)).unwrap_or(program.to_vec()).into()
 }
 
-pub fn is_clang(command: &Command) -> bool {
-    let real =
-        which::which(platform::os(&command.program)).ok().and_then(|file| file.canonicalize().ok()).unwrap_or_default();
-    command.has(Role::Cc1)
-        || path::file_name(platform::bytes(&real)).contains_str("clang")
-        || path::file_name(&command.program).contains_str("clang")
-}
-
 /// Clang's own headers belong to its release, so each compiler brings its own.
 pub fn is_clangs_own(file: &[u8]) -> bool {
-    ["/lib/clang/", "/lib64/clang/"].iter().any(|folder| file.contains_str(folder)) && platform::path(file).exists()
+    toolchain::is_clang_resource(file) && platform::path(file).exists()
 }
 
 /// The folders that are searched without being named, in order.
 pub fn system_folders(command: &Command, errands: &Errands) -> Result<Vec<Vec<u8>>> {
-    let sources = || {
-        command
-            .values(Role::Input)
-            .filter(|input| !matches!(path::extension(input), b"o" | b"a" | b"so" | b"pcm" | b"ii" | b"i"))
-    };
+    let sources = || command.values(Role::Input).filter(|input| toolchain::is_source(input));
     if !command.is_compiler || command.has(Role::Cc1) || sources().next().is_none() {
         return Ok(Vec::new());
     }
