@@ -1,6 +1,8 @@
 use bstr::BString;
 use makefile::{Arg, Role};
+use toolchain::Mapper;
 
+use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::passes::tools::Rework;
@@ -35,7 +37,9 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
             step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))
         {
             // Explicit module files load their maps themselves, so all of these flags may go at once.
-            let kind = (arg.role == Role::ModuleMapFile).then(|| vec![BString::default()]);
+            // GCC's mappers can only go at once, as all commands must agree on where modules are.
+            let goes_with_its_kind = arg.role == Role::ModuleMapFile || Mapper::of_flag(&arg.value).is_some();
+            let kind = goes_with_its_kind.then(|| vec![BString::default()]);
             kind.into_iter()
                 .chain([step.text_of(arg)])
                 .for_each(|key| places.entry(key).or_insert((odds, Vec::new())).1.push((index, place)));
@@ -58,8 +62,16 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
 }
 
 pub fn from_one(bundle: &Bundle, hints: &mut Hints) {
+    offer_from_one(bundle, hints, Effort::Usual);
+}
+
+pub(super) fn offer_from_one(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     let steps = &bundle.build().steps;
-    for (index, step) in steps.iter().enumerate().rev().filter(|_| (2..=2 * super::FEW_STEPS).contains(&steps.len())) {
+    // With one step, `everywhere` has tried the same.
+    if steps.len() < 2 || !effort.covers(bundle, 2 * super::FEW_STEPS) {
+        return;
+    }
+    for (index, step) in steps.iter().enumerate().rev() {
         for (place, arg, odds) in
             step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))
         {

@@ -13,7 +13,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         |id: FileId| reach.roots.iter().zip(&reach.goals).any(|(roots, goal)| *goal && roots.contains(&id));
     let mut hollow = vec![false; bundle.files().len()];
     for file in bundle.sources().filter(|file| !reach.includers[file.id].is_empty() && only_includes(file)) {
-        hollow[file.id] = !is_goal_source(file.id) && !bundle.context.protection.is_marked(&file.path);
+        let is_input = reach.owners[file.id].iter().any(|step| bundle.build().steps[*step].action.header.is_some());
+        hollow[file.id] = !is_goal_source(file.id) && !is_input && !bundle.context.protection.is_marked(&file.path);
     }
     // A modular header may have to stay, as what imports its content.
     for with_modular in [true, false] {

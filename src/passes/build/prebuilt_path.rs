@@ -2,14 +2,21 @@ use bstr::ByteSlice;
 use include_graph::path;
 use makefile::Role;
 
+use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::passes::tools::Rework;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    offer(bundle, hints, Effort::Usual);
+}
+
+pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
+    if !effort.covers(bundle, super::FEW_STEPS) {
+        return;
+    }
     let mut rework = Rework::new(bundle);
-    let few = bundle.build().steps.len() <= super::FEW_STEPS;
-    for (index, step) in bundle.build().steps.iter().enumerate().filter(|_| few) {
+    for (index, step) in bundle.build().steps.iter().enumerate() {
         let mut folders: Vec<&[u8]> = Vec::new();
         let findable = step.line.args.iter().enumerate().filter(|(_, arg)| arg.role == Role::ModuleFile).filter_map(
             |(place, arg)| {

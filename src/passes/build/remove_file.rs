@@ -4,14 +4,17 @@ use crate::passes::tools::remove_file;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let reach = bundle.reach();
-    let inputs: rustc_hash::FxHashSet<_> =
-        bundle.build().steps.iter().flat_map(|step| step.paths(makefile::Role::Input)).collect();
+    let mut inputs = rustc_hash::FxHashSet::default();
+    for step in &bundle.build().steps {
+        let named = step.line.values(makefile::Role::Input);
+        inputs.extend(named.filter_map(|input| step.find_input(&bundle.snapshot, input)));
+    }
     for file in bundle
         .focus()
         .order
         .iter()
         .map(|id| bundle.file(*id))
-        .filter(|file| reach.read[file.id] && !inputs.contains(&file.path[..]))
+        .filter(|file| reach.read[file.id] && !inputs.contains(&file.path))
     {
         let source = file.source();
         let own_count =

@@ -1,36 +1,49 @@
+//! Removes a rule with its uses, or a whole recipe line.
+
 use std::collections::BTreeMap;
 
+use bstr::BString;
 use include_graph::path;
 
+use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::passes::tools::{Rework, remove_steps};
+use crate::workspace::Step;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let (build, reach) = (bundle.build(), bundle.reach());
-    let makefile = &build.makefile;
-    let ran = |step: usize| {
-        let outputs = &build.steps[step].outputs;
-        let commands = || bundle.report.get().into_iter().flat_map(|report| report.compilations());
-        commands().next().is_none()
-            || commands().any(|seen| {
-                seen.words
-                    .last()
-                    .is_none_or(|word| outputs.is_empty() || outputs.contains(&path::join(&seen.dir, word)))
-            })
+    offer_steps(bundle, hints, Effort::Usual);
+    offer_other_rules(bundle, hints);
+}
+
+/// Whether the last test ran a step, as far as it was watched.
+fn has_run(bundle: &Bundle, step: &Step) -> bool {
+    let mut commands = bundle.report.get().into_iter().flat_map(|report| report.compilations()).peekable();
+    let ends_alike = |dir: &[u8], word: &BString| {
+        step.words.last().is_some_and(|last| last.text == *word) || step.outputs.contains(&path::join(dir, word))
     };
-    let others: Vec<_> = (0..build.steps.len())
+    commands.peek().is_none()
+        || step.outputs.is_empty()
+        || commands.any(|seen| seen.words.last().is_none_or(|word| ends_alike(&seen.dir, word)))
+}
+
+pub(super) fn offer_steps(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
+    let (steps, reach) = (&bundle.build().steps, bundle.reach());
+    let others: Vec<_> = (0..steps.len())
         .rev()
-        .filter(|step| !build.steps[*step].needed || (reach.goals[*step] || !build.steps[*step].makes_module))
+        .filter(|step| !steps[*step].needed || reach.goals[*step] || !steps[*step].makes_module)
         .collect();
-    let idle: BTreeMap<_, _> =
-        others.iter().filter(|step| !build.steps[**step].needed || !ran(**step)).map(|step| (*step, None)).collect();
-    let sets = (idle.len() > 1)
-        .then(|| idle.clone())
-        .into_iter()
-        .chain(others.iter().take(4 * super::FEW_STEPS).map(|step| BTreeMap::from([(*step, None)])));
-    for set in sets.filter(|set| set.len() < build.steps.len() && (others.len() > 1 || !idle.is_empty())) {
-        if let Some(edit) = remove_steps(bundle, &set) {
+    let is_idle = |step: &&usize| !steps[**step].needed || !has_run(bundle, &steps[**step]);
+    let idle: BTreeMap<_, _> = others.iter().filter(is_idle).map(|step| (*step, None)).collect();
+    if others.len() < 2 && idle.is_empty() {
+        return;
+    }
+    let mut sets: Vec<_> = effort.share(&others).iter().map(|step| BTreeMap::from([(*step, None)])).collect();
+    if idle.len() > 1 && effort == Effort::Usual {
+        sets.insert(0, idle.clone());
+    }
+    for set in sets.iter().filter(|set| set.len() < steps.len()) {
+        if let Some(edit) = remove_steps(bundle, set) {
             let frees = set.keys().map(|step| bundle.costs().compiled_bytes[*step]).sum();
             hints
                 .push(edit)
@@ -39,7 +52,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 .alone();
         }
     }
+}
 
+fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
+    let build = bundle.build();
+    let makefile = &build.makefile;
     let compiling: rustc_hash::FxHashSet<_> =
         build.steps.iter().filter_map(|step| makefile.jobs[step.job].rule).collect();
     for (index, rule) in makefile.rules.iter().enumerate().rev() {

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
-use include_graph::path;
+use include_graph::{Target, path};
 use makefile::Role;
 
 use crate::analysis::{Bundle, Class};
@@ -104,7 +104,12 @@ impl<'a> Namer<'a> {
                 );
                 (old.clone(), BString::from(new))
             });
-            let name = renamed.as_ref().map_or(b"main".to_vec(), |(_, new)| new.replace(":", "-"));
+            let name = match (&renamed, step.header(&self.bundle.snapshot)) {
+                (Some((_, new)), _) => new.replace(":", "-"),
+                (None, Some(header)) if stem(header).len() == 1 => stem(header).to_vec(),
+                (None, Some(_)) => self.unused_letter(&mut used),
+                (None, None) => b"main".to_vec(),
+            };
             let mut piece =
                 Moves { modules: renamed.into_iter().filter(|(old, new)| old != new).collect(), ..Moves::default() };
             // A module that is found by its folder must keep the name of its file.
@@ -126,14 +131,18 @@ impl<'a> Namer<'a> {
             .filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap) && !steps.is_empty())
         {
             if !self.named.contains(&file.id) && stem(&file.path).len() > 1 {
-                let letter = letters().find(|letter| {
-                    self.taken.iter().all(|other| stem(other) != *letter) && used.insert(letter.clone())
-                });
-                self.name_file(file.id, &letter.unwrap_or_default());
+                let letter = self.unused_letter(&mut used);
+                self.name_file(file.id, &letter);
             }
         }
         self.pieces.retain(|piece| !(piece.files.is_empty() && piece.outputs.is_empty() && piece.modules.is_empty()));
         self.pieces
+    }
+
+    /// A letter that no file has and that is not in `used`, to which it is added.
+    fn unused_letter(&self, used: &mut BTreeSet<Vec<u8>>) -> Vec<u8> {
+        let is_free = |letter: &Vec<u8>| self.taken.iter().all(|other| stem(other) != *letter);
+        letters().find(|letter| is_free(letter) && used.insert(letter.clone())).unwrap_or_default()
     }
 
     fn name_file(&mut self, id: usize, name: &[u8]) {
@@ -146,9 +155,9 @@ impl<'a> Namer<'a> {
             return;
         }
         let is_header = file.class == Class::Cpp
-            && self.bundle.reach().includers[id]
-                .iter()
-                .any(|(by, index)| !self.bundle.file(*by).blob.scan().references[*index].import);
+            && self.bundle.reach().includers[id].iter().any(|(by, index)| {
+                !matches!(self.bundle.file(*by).blob.scan().references[*index].target, Target::Module(_))
+            });
         let new = self.claim(&file.path, name, is_header.then_some(b"h"));
         if new.is_some() || stem(&file.path).len() <= name.len() {
             self.named.insert(id);

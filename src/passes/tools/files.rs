@@ -6,7 +6,7 @@ use bstr::{BString, ByteSlice};
 use include_graph::{Target, path};
 use makefile::compiler::Role;
 
-use super::{Rework, cut};
+use super::{Rework, compile_by_path, cut};
 use crate::analysis::{Bundle, Class, File, FileId};
 use crate::hint::{Action, Edit, rewrite};
 use crate::syntax::include_guard;
@@ -134,10 +134,25 @@ impl Moves {
         }
     }
 
+    /// A `.gch` file is found by its header's name, so it moves exactly when that does.
+    fn keep_beside_headers(&self, bundle: &Bundle, rework: &mut Rework) {
+        for step in &bundle.build().steps {
+            let (Some(output), Some(header)) = (step.action.gch_output(), step.header(&bundle.snapshot)) else {
+                continue;
+            };
+            let output = path::join(&step.dir, output);
+            match bundle.id_of(header).and_then(|id| self.files.get(&id)) {
+                Some(moved) => rework.moved.insert(output, [moved, &b".gch"[..]].concat()),
+                None => rework.moved.remove(&output),
+            };
+        }
+    }
+
     fn in_commands(&self, bundle: &Bundle) -> Option<Edit> {
         let mut rework = Rework::new(bundle);
         rework.moved = self.outputs.clone();
         rework.moved.extend(self.files.iter().map(|(id, to)| (bundle.file(*id).path.to_vec(), to.clone())));
+        self.keep_beside_headers(bundle, &mut rework);
         let renamed = |name: &[u8]| self.modules.get(name.as_bstr()).map_or(name.to_vec(), |new| new.to_vec());
         for (index, step) in bundle.build().steps.iter().enumerate() {
             for (place, arg) in step.line.args.iter().enumerate() {
@@ -148,6 +163,13 @@ impl Moves {
                         if self.drop_search_paths && !old.starts_with(b"/") =>
                     {
                         rework.drop_arg(index, place);
+                        continue;
+                    }
+                    (Role::Input, _) if step.action.searches_input => {
+                        let found = step.find_input(&bundle.snapshot, &arg.value).and_then(|file| bundle.id_of(file));
+                        if let Some(id) = found.filter(|id| self.drop_search_paths || self.files.contains_key(id)) {
+                            compile_by_path(&mut rework, index, self.place(bundle, id));
+                        }
                         continue;
                     }
                     (Role::PrebuiltModulePath, _) => {

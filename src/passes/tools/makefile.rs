@@ -101,8 +101,12 @@ fn rule(rework: &Rework, home: &[u8], index: usize, job: &Job) -> Option<Rule> {
         let program = step.words[step.line.program].text.clone();
         let words: Vec<BString> = [program.clone()].into_iter().chain(args.flatten()).collect();
         let line = compiler::parse(&words)?;
-        let input = line.values(Role::Input).next().filter(|_| dir.is_empty() && line.values(Role::Input).count() == 1);
-        rule.source = rule.source.or(input.map(|input| input.to_vec()));
+        if let [input] = line.values(Role::Input).collect::<Vec<_>>()[..]
+            && dir.is_empty()
+            && !toolchain::Action::of(&line, None).searches_input
+        {
+            rule.source.get_or_insert(input.to_vec());
+        }
         awaited.extend(step.uses.iter().copied().chain(unnamed_imports(rework.bundle, number)));
         // Another rule may make the folder of its output.
         rule.prerequisites.extend(

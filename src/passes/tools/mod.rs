@@ -2,8 +2,10 @@
 
 mod code;
 mod files;
+mod header_units;
 mod makefile;
 mod modules;
+mod own_headers;
 mod rework;
 
 use std::ops::Range;
@@ -15,7 +17,9 @@ use crate::hint::Edit;
 use crate::syntax::words::is_word_byte;
 pub use code::{Rewriter, declarations_named, is_balanced, template_parameters, uses_of};
 pub use files::{Moves, content_for, forget_file, remove_file, spell_include, stale_outputs};
+pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
 pub use modules::{remove_steps, without_modules};
+pub use own_headers::{OwnHeaders, copy_own_headers};
 pub use rework::Rework;
 
 /// Replaces a range so that no two words run together, and no empty line stays behind.

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::BString;
-use include_graph::path;
+use include_graph::{Target, path};
 use makefile::compiler::Role;
 use modulemap::MemberKind;
 
-use super::{Rework, cut};
+use super::{Rework, cut, include_instead};
 use crate::analysis::{Bundle, Class};
 use crate::hint::Edit;
 use crate::workspace::Step;
@@ -55,10 +55,12 @@ pub fn remove_steps(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>) -> O
     Some(edit)
 }
 
-/// The same build with all headers read as text. `None` unless it has header modules.
+/// The same build with all headers read as text. `None` unless it has header modules, or only header units.
 pub fn without_modules(bundle: &Bundle) -> Option<Edit> {
     let (reach, steps, mut rework) = (bundle.reach(), &bundle.build().steps, Rework::new(bundle));
-    if !steps.iter().any(|step| step.has_flag("-fmodules"))
+    let has_only_header_units = steps.iter().any(|step| step.action.makes_header_unit())
+        && steps.iter().all(|step| !step.makes_module || step.action.header.is_some());
+    if !(has_only_header_units || steps.iter().any(|step| step.action.uses_module_maps))
         || (0..steps.len()).any(|step| reach.goals[step] && steps[step].makes_module)
     {
         return None;
@@ -82,7 +84,16 @@ pub fn without_modules(bundle: &Bundle) -> Option<Edit> {
             }
         }
     }
-    rework.finish()
+    let mut edit = rework.finish()?;
+    for file in bundle.files_of(Class::Cpp).filter(|file| has_only_header_units && reach.read[file.id]) {
+        let references = file.blob.scan().references.iter();
+        include_instead(
+            &mut edit,
+            file,
+            references.filter(|to| to.import && matches!(to.target, Target::Header { .. })),
+        );
+    }
+    Some(edit)
 }
 
 fn stand_ins(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>, step: usize) -> Vec<usize> {
