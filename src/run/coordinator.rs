@@ -45,6 +45,8 @@ pub struct Coordinator<'a> {
     pub(super) confirmations: Confirmations,
     pub(super) reuse: Reuse,
     pub(super) reliability: Reliability,
+    /// Set once the compiler's own headers have been copied into the bundle.
+    pub(super) copied_headers: Option<super::own_headers::Copied>,
     original: Arc<Bundle>,
     outside: FxHashSet<BString>,
     compilers: Digest,
@@ -67,6 +69,7 @@ impl<'a> Coordinator<'a> {
             running: FxHashMap::default(),
 
             shown: bundle.clone(),
+            copied_headers: None,
             last_pass: None,
             last_report: None,
             original: bundle,
@@ -110,6 +113,7 @@ impl<'a> Coordinator<'a> {
                 other => other?,
             };
             self.background.stop();
+            self.drop_long_own_headers(ending);
             match self.confirm_last(ending) {
                 Ok(confirmed) if confirmed || ending != Ending::Finished => return Ok(ending),
                 Ok(_) => {}
@@ -138,7 +142,11 @@ impl<'a> Coordinator<'a> {
             if self.lab.is_idle() {
                 self.background.consult(self.config, &self.lab, self.search.best(), true);
                 if !self.background.is_running() {
-                    return Ok(Ending::Finished);
+                    if !self.open_own_headers()? {
+                        return Ok(Ending::Finished);
+                    }
+                    self.background.forget();
+                    continue;
                 }
             }
             let mut wait = true;
@@ -161,7 +169,7 @@ impl<'a> Coordinator<'a> {
         }
     }
 
-    fn job(&self, candidate: &Bundle) -> Job {
+    pub(super) fn job(&self, candidate: &Bundle) -> Job {
         self.reliability.for_search(self.lab.job(&candidate.snapshot, &self.config.criterion.test, self.reuse))
     }
 
@@ -258,8 +266,9 @@ impl<'a> Coordinator<'a> {
     }
 
     /// Whether the host's headers stand in for the bundle's. The compiler's own ones may.
-    fn cheats(&self, report: &Report) -> bool {
+    pub(super) fn cheats(&self, report: &Report) -> bool {
         report.outside_reads().any(|name| !self.outside.contains(name) && !toolchain::is_own_header(name))
+            || self.returns_to_own_headers(report)
     }
 
     pub(super) fn pass_on_notices(&mut self) {

@@ -9,6 +9,7 @@ mod first_test;
 mod lab;
 mod layout;
 mod learn;
+mod own_headers;
 mod publisher;
 pub mod reliability;
 mod start;
