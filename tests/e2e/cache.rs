@@ -3,7 +3,7 @@
 use crate::support::{BROKEN_MODULES, Desk};
 
 /// Wraps the test so that it builds each candidate a second time, past the cache, and logs if the two disagree.
-fn reduce_with_a_witness(desk: &Desk, seed: &str) {
+pub fn reduce_with_a_witness(desk: &Desk, seed: &str) {
     let verdicts = desk.path("verdicts");
     desk.write(
         "witness.sh",

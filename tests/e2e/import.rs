@@ -4,7 +4,7 @@ use crate::export::lit;
 use crate::support::{Desk, checkout};
 
 /// Imports, and checks that the project is untouched and that the bundle fails without it.
-fn import(desk: &Desk, arguments: &str, failure: &str) {
+pub fn import(desk: &Desk, arguments: &str, failure: &str) {
     let listing = "find project -printf '%p %s %T@\\n' | sort";
     let before = desk.sh(listing).stdout;
     desk.sh(&format!("$MODSHRINK import {arguments} -o repro")).exits(0).says("Next: modshrink repro");
