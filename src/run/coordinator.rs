@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::background::{Background, Consulted};
@@ -46,6 +46,8 @@ pub struct Coordinator<'a> {
     pub(super) confirmations: Confirmations,
     pub(super) reuse: Reuse,
     pub(super) reliability: Reliability,
+    /// Set once the compiler's own headers have been copied into the bundle.
+    pub(super) copied_headers: Option<super::own_headers::Copied>,
     original: Arc<Bundle>,
     outside: FxHashSet<BString>,
     compilers: Digest,
@@ -68,6 +70,7 @@ impl<'a> Coordinator<'a> {
             running: FxHashMap::default(),
 
             shown: bundle.clone(),
+            copied_headers: None,
             last_pass: None,
             last_report: None,
             original: bundle,
@@ -111,6 +114,7 @@ impl<'a> Coordinator<'a> {
                 other => other?,
             };
             self.background.stop();
+            self.drop_long_own_headers(ending);
             match self.confirm_last(ending) {
                 Ok(confirmed) if confirmed || ending != Ending::Finished => return Ok(ending),
                 Ok(_) => {}
@@ -140,7 +144,11 @@ impl<'a> Coordinator<'a> {
             if self.lab.is_idle() {
                 self.background.consult(self.config, &self.lab, self.search.best(), true);
                 if !self.background.is_running() {
-                    return Ok(Ending::Finished);
+                    if !self.open_own_headers()? {
+                        return Ok(Ending::Finished);
+                    }
+                    self.background.forget();
+                    continue;
                 }
             }
             let mut wait = true;
@@ -163,7 +171,7 @@ impl<'a> Coordinator<'a> {
         }
     }
 
-    fn job(&self, candidate: &Bundle) -> Job {
+    pub(super) fn job(&self, candidate: &Bundle) -> Job {
         self.reliability.for_search(self.lab.job(&candidate.snapshot, &self.config.criterion.test, self.reuse))
     }
 
@@ -273,11 +281,9 @@ impl<'a> Coordinator<'a> {
     }
 
     /// Whether the host's headers stand in for the bundle's. The compiler's own ones may.
-    fn cheats(&self, report: &Report) -> bool {
-        let is_compilers_own = |name: &BString| {
-            ["/lib/clang/", "/lib/gcc/", "/lib64/clang/", "/lib64/gcc/"].iter().any(|folder| name.contains_str(folder))
-        };
-        report.outside_reads().any(|name| !self.outside.contains(name) && !is_compilers_own(name))
+    pub(super) fn cheats(&self, report: &Report) -> bool {
+        report.outside_reads().any(|name| !self.outside.contains(name) && !toolchain::is_own_header(name))
+            || self.returns_to_own_headers(report)
     }
 
     pub(super) fn pass_on_notices(&mut self) {
