@@ -122,7 +122,7 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
 
 fn ask(words: &[OsString], dir: &Path, program: Option<PathBuf>) -> io::Result<(Stream, Reply)> {
     let text = |text: &OsStr| BString::from(platform::bytes(text));
-    let stream = Stream::connect(std::env::var_os(SOCKET).unwrap_or_default())?;
+    let stream = platform::at_socket(Path::new(&std::env::var_os(SOCKET).unwrap_or_default()), Stream::connect)?;
     let request = Request {
         words: words.iter().map(|word| text(word)).collect(),
         dir: text(dir.as_os_str()),
