@@ -1,17 +1,20 @@
 //! Everything that is particular to Linux.
 
+mod restriction;
+
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
+pub use restriction::Restriction;
 pub use std::os::unix::fs::symlink;
 pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
 
@@ -22,7 +25,7 @@ use nix::sys::resource::{Resource, UsageWho, getrusage, setrlimit};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::termios::{self, LocalFlags, SetArg, Termios};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
-use nix::unistd::Pid;
+use nix::unistd::{AccessFlags, Pid};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
@@ -51,6 +54,37 @@ pub fn set_mode(file: &File, mode: u32) -> io::Result<()> {
 
 pub fn unlock_folder(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, Permissions::from_mode(0o755))
+}
+
+/// Closes a folder to all but its owner.
+pub fn make_private(folder: &Path) -> io::Result<()> {
+    fs::set_permissions(folder, Permissions::from_mode(0o700))
+}
+
+/// Creates or empties a file that only the owner of its folder may read.
+pub fn create_private(file: &Path) -> io::Result<File> {
+    let created = File::options().write(true).create(true).truncate(true).mode(0o600).open(file)?;
+    // Only root may give a file away, and for others the folder is their own.
+    let _ = copy_owner(&file.parent().unwrap_or(file).metadata()?, file);
+    Ok(created)
+}
+
+/// Links are not followed.
+pub fn copy_owner(model: &Metadata, place: &Path) -> io::Result<()> {
+    let found = fs::symlink_metadata(place)?;
+    if (found.uid(), found.gid()) == (model.uid(), model.gid()) {
+        return Ok(());
+    }
+    std::os::unix::fs::lchown(place, Some(model.uid()), Some(model.gid()))
+}
+
+/// Whether files can be made and removed in the folder.
+pub fn may_change(folder: &Path) -> bool {
+    nix::unistd::access(folder, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
+}
+
+pub fn on_one_device(first: &Metadata, second: &Metadata) -> bool {
+    first.dev() == second.dev()
 }
 
 pub fn is_ours(metadata: &Metadata) -> bool {
@@ -96,9 +130,17 @@ pub fn own_program() -> PathBuf {
     format!("/proc/{}/exe", std::process::id()).into()
 }
 
-/// A name for an open folder that is short enough for a socket's address.
-pub fn short_name(folder: &File) -> PathBuf {
-    format!("/proc/{}/fd/{}", std::process::id(), folder.as_raw_fd()).into()
+/// Makes this program available at `place`. A confined process may not look at `own_program`. A hard link keeps the
+/// program even if its file is replaced, but cannot cross file systems.
+pub fn link_own_program(place: &Path) -> io::Result<()> {
+    let file = std::env::current_exe()?;
+    fs::hard_link(&file, place).or_else(|_| symlink(&file, place))
+}
+
+/// Binds or connects to a socket, whose path may be too long for an address.
+pub fn at_socket<T>(socket: &Path, open: impl FnOnce(PathBuf) -> io::Result<T>) -> io::Result<T> {
+    let folder = File::open(socket.parent().unwrap_or(socket))?;
+    open(Path::new("/proc/self/fd").join(folder.as_raw_fd().to_string()).join(socket.file_name().unwrap_or_default()))
 }
 
 /// How a process ended.
@@ -224,15 +266,25 @@ pub fn readable(files: &[BorrowedFd], limit: Duration) -> Vec<bool> {
     polled.iter().map(|file| done && file.any() == Some(true)).collect()
 }
 
-/// Calls `handler` on another thread for each Ctrl-C, TERM or HUP.
+/// Calls `handler` on another thread for each Ctrl-C, TERM or HUP, in the place of any earlier handler.
 pub fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
+    static HANDLER: Mutex<Option<Box<dyn Fn() + Send>>> = Mutex::new(None);
+    if crate::lock(&HANDLER).replace(Box::new(handler)).is_some() {
+        return Ok(());
+    }
     // Under nohup, a hangup is meant to be ignored.
     let status = fs::read_to_string("/proc/self/status")?;
     let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     let nohup = ignored.is_some_and(|mask| mask & 1 << (SIGHUP - 1) != 0);
     let mut signals =
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM].into_iter().chain((!nohup).then_some(SIGHUP)))?;
-    std::thread::spawn(move || signals.forever().for_each(|_| handler()));
+    std::thread::spawn(move || {
+        for _ in signals.forever() {
+            if let Some(handler) = &*crate::lock(&HANDLER) {
+                handler();
+            }
+        }
+    });
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use bstr::BString;
@@ -12,11 +12,12 @@ use makefile::compiler::Role;
 use rustc_hash::FxHashMap;
 
 use super::{Bundle, Class, File, FileId};
-use crate::oracle::{Cancel, Exit, Invocation, Limits, run_process};
+use crate::oracle::{Cancel, Confinement, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::{Digest, Step, TreePath, disk};
 use crate::{lock, platform};
 
-const LONGEST_RUN: Duration = Duration::from_secs(600);
+/// The search waits for the preprocessor before it ends, and can do without it.
+const LONGEST_RUN: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Preprocessed {
@@ -33,7 +34,13 @@ impl Preprocessed {
 }
 
 /// Works in `folder`, which it removes again. A unit that fails leaves its files to the lexical scan.
-pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cancel) -> Preprocessed {
+pub fn preprocess(
+    bundle: &Bundle,
+    folder: &Path,
+    threads: usize,
+    confinement: Option<Confinement>,
+    cancel: &Cancel,
+) -> Preprocessed {
     let (steps, top) = (&bundle.build().steps, folder.join("tree"));
     let units: Vec<_> = (0..steps.len())
         .filter(|step| steps[*step].needed)
@@ -44,9 +51,19 @@ pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cance
         return Preprocessed::default();
     }
     let (next, seen, failed) = (AtomicUsize::new(0), Mutex::new(Observations::default()), Mutex::new(Vec::new()));
+    let has_hung = AtomicBool::new(false);
+    let run = |invocation: &Invocation| {
+        // A compiler that hangs on one unit is likely to hang on all.
+        if has_hung.load(Relaxed) {
+            return false;
+        }
+        let ran = run_process(invocation, &top, Limits { confinement, ..Limits::time(LONGEST_RUN) }, cancel);
+        has_hung.fetch_or(matches!(ran, Err(Stop::Timeout(_))), Relaxed);
+        matches!(ran, Ok((Exit::SUCCESS, _)))
+    };
     let work = || {
         while let Some((step, text)) = units.get(next.fetch_add(1, Relaxed)).filter(|_| !cancel.fired()) {
-            match observe(bundle, &steps[*step], text, &top, &folder.join(step.to_string()), cancel) {
+            match observe(bundle, &steps[*step], text, &top, &folder.join(step.to_string()), &run) {
                 Some(more) => {
                     let mut seen = lock(&seen);
                     *seen = std::mem::take(&mut *seen).merge(more);
@@ -84,7 +101,7 @@ fn observe(
     unit: &[u8],
     top: &Path,
     stem: &Path,
-    cancel: &Cancel,
+    run: &impl Fn(&Invocation) -> bool,
 ) -> Option<Observations> {
     use Role::*;
     let is_c = step.line.values(Input).any(|input| input.ends_with(b".c"))
@@ -106,8 +123,10 @@ fn observe(
     words.extend([source.into(), "-o".into(), output.clone().into()]);
     let env = vec![("TMPDIR".into(), stem.parent()?.into())];
     let invocation = Invocation { words, env, dir: step.dir.to_vec(), ..Invocation::default() };
-    let (exit, _) = run_process(&invocation, top, Limits::time(LONGEST_RUN), cancel).ok()?;
-    let text = std::fs::read(&output).ok().filter(|_| exit == Exit::SUCCESS)?;
+    if !run(&invocation) {
+        return None;
+    }
+    let text = std::fs::read(&output).ok()?;
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {
         let name = path::join(&step.dir, name);

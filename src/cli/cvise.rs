@@ -9,7 +9,7 @@ use crate::progress::note;
 const IGNORED: [(&str, bool, &str); 18] = [
     ("renaming", false, "names are shortened unless you pass --no-rename"),
     ("sllooww", false, "every run goes on until no pass can do more"),
-    ("shaddap", false, "a pass that fails is skipped quietly"),
+    ("shaddap", false, "a pass that fails is reported and skipped"),
     ("die-on-pass-bug", false, "a pass that fails is skipped"),
     ("no-give-up", false, "no pass gives up"),
     ("skip-initial-passes", false, "passes are ordered by what they yield"),

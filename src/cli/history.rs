@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::{print, shell_word};
 use crate::progress::{clock, counted, human_bytes};
 use crate::run::Layout;
-use crate::store::{History, Store, state_folder};
+use crate::store::{History, Store, attributes, state_folder, with_suffix};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -55,7 +55,12 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         (Some(output), _) if output.exists() => {
             bail!("the output {} exists; remove it, or choose another path", output.display())
         }
-        (Some(output), [only]) => disk::write_root(&version, only, &output, None)?,
+        (Some(output), [only]) => {
+            let models = [layout.anchor().to_owned(), with_suffix(layout.anchor(), ".orig")];
+            disk::write_root(&version, only, &output, None)
+                .and_then(|()| attributes::copy_privacy(&models, &output))
+                .with_context(|| format!("cannot write {}", output.display()))?
+        }
         (Some(output), _) => disk::write_new_folder(&version, &output)?,
         (None, roots) if roots.len() != inputs.len() => {
             bail!("that run had {}; name them all in the same order, or use -o", counted(roots.len(), "input"))

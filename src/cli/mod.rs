@@ -31,7 +31,7 @@ use crate::run::{Errands, Interrupted};
 use crate::workspace::disk;
 
 const FAILED: u8 = 1;
-const INTERRUPTED: u8 = 130;
+const INTERRUPTED: u8 = Interrupted::STATUS;
 
 /// Reduces a compiler bug that needs C++ modules to a few readable lines.
 #[derive(Parser)]
@@ -112,7 +112,7 @@ fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
 /// The same, with what the preprocessor has to tell.
 fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
     let (bundle, errands) = (open_bundle(folder)?, Errands::new(None)?);
-    let preprocessed = preprocess(&bundle, &errands.new_folder()?, platform::cores(), &errands.cancel).into();
+    let preprocessed = preprocess(&bundle, &errands.new_folder()?, platform::cores(), None, &errands.cancel).into();
     anyhow::ensure!(!errands.cancel.fired(), Interrupted);
     Ok(bundle.with_context(Context { preprocessed, ..Context::default() }.into()))
 }

@@ -53,6 +53,8 @@ impl TestOptions {
             workers: self.jobs.map_or(default_workers, usize::from),
             timeout: self.timeout,
             memory_limit: self.memory_limit,
+            restriction: None,
+            deadline: None,
             patience: self.patience,
             cache_bytes: self.cache_size,
             keep_scratch: self.save_temps,
@@ -83,6 +85,10 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
     positive
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .ok_or("give a positive number of seconds".into())
+}
+
+pub fn share(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share from 0 to 1, such as 0.9".into())
 }
 
 fn size(text: &str) -> Result<u64, String> {

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
@@ -15,13 +15,13 @@ use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
 use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
-use super::options::{LogLevel, TestOptions, seconds};
+use super::options::{LogLevel, TestOptions, seconds, share};
 use super::{INTERRUPTED, print, wrong_usage};
-use crate::oracle::Script;
+use crate::oracle::{Restriction, Script};
 use crate::passes::{PASSES, Pass};
 use crate::progress::summary;
 use crate::reduction::Techniques;
-use crate::run::{self, Config, Criterion, Ending, Layout, Outcome};
+use crate::run::{self, Alarm, Config, Criterion, Ending, Layout, Outcome};
 use crate::search::Settings;
 
 /// What `--without` can switch off, besides any pass.
@@ -68,7 +68,7 @@ pub struct Shrinking {
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     time_limit: Option<Duration>,
     /// Stop once this share of the bytes is gone, such as 0.9
-    #[arg(long, value_name = "SHARE")]
+    #[arg(long, value_name = "SHARE", value_parser = share)]
     stopping_threshold: Option<f64>,
     /// Leave the files that match untouched
     #[arg(long, value_name = "GLOB", value_parser = Glob::new)]
@@ -82,6 +82,12 @@ pub struct Shrinking {
     /// Accept a test that passes on empty input
     #[arg(long)]
     pub allow_empty: bool,
+    /// Let tests delete and rename files outside their scratch folder
+    #[arg(long)]
+    no_confine: bool,
+    /// Let tests write only in their scratch folder, and give them no network
+    #[arg(long, conflicts_with_all = ["no_confine", "remote"])]
+    isolate: bool,
     /// Vary the order of the search
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -97,7 +103,7 @@ pub struct Shrinking {
     /// Write the run's figures as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
-    /// Keep neither INPUT.orig nor INPUT.modshrink
+    /// Keep no INPUT.orig, and no INPUT.modshrink unless it holds earlier runs or your edits
     #[arg(long)]
     tidy: bool,
     /// Write a page with the size curve, the module graph and the result
@@ -169,6 +175,14 @@ impl Shrinking {
         self.without.iter().all(|off| off != name && !cvise::our_passes(off).is_some_and(|ours| ours.contains(&name)))
     }
 
+    pub fn restriction(&self) -> Option<Restriction> {
+        match (self.isolate, self.no_confine) {
+            (true, _) => Some(Restriction::Isolated),
+            (false, true) => None,
+            (false, false) => Some(Restriction::NoDeletion),
+        }
+    }
+
     /// Runs the reduction, prints its summary, and returns the exit status.
     pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
         self.cvise.explain(&self.without);
@@ -178,7 +192,13 @@ impl Shrinking {
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
         let mut resources = tests.resources(crate::platform::cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
-        resources.farm = self.farm.connect(tests.patience)?;
+        resources.deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        let (farm, patience) = (self.farm.clone(), tests.patience);
+        resources.farm = Alarm::new(resources.deadline)?.run(move || farm.connect(patience))??;
+        // A farm confines its actions itself.
+        if resources.farm.is_none() {
+            resources.restriction = self.restriction();
+        }
         let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };
         let mut progress = TestOptions { log_level, ..tests.clone() }.progress(resources.workers, self.print_diff)?;
         let create =
@@ -207,7 +227,6 @@ impl Shrinking {
             build_cache: !self.no_build_cache && self.has("build-cache"),
             preprocessor: self.has("preprocessor"),
             allow_empty: self.allow_empty,
-            time_limit: self.time_limit,
             enough: self.stopping_threshold,
             tidy: self.tidy,
             keys: !self.skip_key_off,

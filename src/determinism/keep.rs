@@ -1,5 +1,7 @@
 //! The test of `--reduce`: the same variation still makes the same kind of difference.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use include_graph::path;
 
@@ -17,12 +19,12 @@ pub struct KeepsDiffering {
     steady_otherwise: bool,
     extension: Vec<u8>,
     place: String,
-    scratch: std::path::PathBuf,
+    scratch: &'static Path,
     pub fingerprint: Digest,
 }
 
 impl KeepsDiffering {
-    pub fn new(finding: &Finding, scratch: std::path::PathBuf) -> Result<KeepsDiffering> {
+    pub fn new(finding: &Finding, scratch: &'static Path) -> Result<KeepsDiffering> {
         if matches!(finding.trigger, Trigger::Dir { .. }) {
             bail!(
                 "the outputs in --other-dir cannot follow a reduction; bring that machine's compiler here, and use --other-compiler"
@@ -51,9 +53,11 @@ impl Test for KeepsDiffering {
         if checked.exit != Exit::SUCCESS && diagnostics::parse(&checked.output).iter().any(|error| error.line > 0) {
             return Ok(Verdict::Boring);
         }
-        let home = tempfile::tempdir_in(&self.scratch)?;
+        let home = tempfile::tempdir_in(self.scratch)?;
         let build = |variation: &Variation, tree| {
-            variation.build(tree, home.path(), session.job.limits, session.cancel).map(|built| built.outputs)
+            variation
+                .build(tree, home.path(), session.job.limits.within(self.scratch), session.cancel)
+                .map(|built| built.outputs)
         };
         let (first, second) = (build(&Variation::default(), &bundle.snapshot)?, build(&self.variation, &varied)?);
         let is_the_same = |output: &Vec<u8>| {

@@ -1,7 +1,11 @@
 //! The outside programs that show what a binary holds.
 
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crate::oracle::{Cancel, Invocation, Limits, run_process};
+
+const LONGEST_DUMP: Duration = Duration::from_secs(60);
 
 /// What the first of these programs that is installed prints about a file. Of several releases, the latest is taken.
 pub fn dump(programs: &[&str], arguments: &[&str], content: &[u8]) -> Option<String> {
@@ -14,9 +18,13 @@ pub fn dump(programs: &[&str], arguments: &[&str], content: &[u8]) -> Option<Str
     let program: PathBuf = programs.iter().flat_map(releases).find_map(|name| which::which(name).ok())?;
     let folder = tempfile::tempdir().ok()?;
     std::fs::write(folder.path().join("output"), content).ok()?;
-    let run =
-        Command::new(program).args(arguments).arg("output").current_dir(&folder).stdin(Stdio::null()).output().ok()?;
-    Some(String::from_utf8_lossy(&run.stdout).into_owned()).filter(|text| !text.is_empty())
+    // A file takes a dump of any length, and keeps warnings out of it.
+    let mut words = vec!["sh".into(), "-c".into(), r#"exec "$0" "$@" output > dump"#.into(), program.into()];
+    words.extend(arguments.iter().map(Into::into));
+    let invocation = Invocation { words, ..Invocation::default() };
+    run_process(&invocation, folder.path(), Limits::time(LONGEST_DUMP), &Cancel::default()).ok()?;
+    let dump = std::fs::read(folder.path().join("dump")).ok()?;
+    Some(String::from_utf8_lossy(&dump).into_owned()).filter(|text| !text.is_empty())
 }
 
 /// The first lines in which two texts differ, as a unified diff.

@@ -1,7 +1,7 @@
 //! A second build that must succeed, so that the code stays valid while a compiler rejects it.
 
 use std::collections::BTreeSet;
-use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bstr::{BString, ByteSlice};
@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Bundle;
 use crate::hint::Edit;
+use crate::oracle::{Cancel, Invocation, Limits, run_process};
 use crate::platform;
 use crate::workspace::Snapshot;
 
@@ -97,9 +98,14 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
 }
 
 fn version(compiler: &[u8]) -> Option<Vec<u32>> {
-    let output = Command::new(platform::os(compiler)).arg("-dumpversion").stdin(Stdio::null()).output().ok()?;
-    output
-        .stdout
+    const LONGEST_ANSWER: Duration = Duration::from_secs(10);
+    let words = vec![platform::os(compiler).into(), "-dumpversion".into()];
+    let question = Invocation { words, ..Invocation::default() };
+    let here = std::env::current_dir().ok()?;
+    let (_, output) = run_process(&question, &here, Limits::time(LONGEST_ANSWER), &Cancel::default()).ok()?;
+    // A wrapper's warnings come first.
+    let answer = output.lines().next_back()?;
+    answer
         .to_str()
         .ok()?
         .trim()

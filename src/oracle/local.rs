@@ -1,7 +1,7 @@
 //! Tests on this machine.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -41,7 +41,8 @@ struct Common {
 
 /// One worker. It stays at one path, which some PCMs record.
 pub struct Local {
-    home: PathBuf,
+    /// The only folder in which a confined test is free, so that it cannot harm the cache or other workers.
+    home: &'static Path,
     sandbox: Sandbox,
     common: Arc<Common>,
 }
@@ -49,13 +50,15 @@ pub struct Local {
 impl Local {
     pub fn sites(scratch: &Path, workers: usize, settings: LocalSettings) -> io::Result<Vec<Box<dyn Site>>> {
         let links = scratch.join("bin");
-        link_compilers(&links)?;
+        let program = scratch.join("modshrink");
+        platform::link_own_program(&program)?;
+        link_compilers(&links, &program)?;
         let cache = Cache::new(scratch.join("cache"), settings.cache_bytes)?;
         let common =
             Arc::new(Common { settings, cache, links, compilers: Mutex::default(), kills_are_wanted: OnceLock::new() });
         let site = |worker: usize| -> Box<dyn Site> {
             // With a fixed width, no worker's path is the start of another's.
-            let home = scratch.join(format!("w{worker:04}"));
+            let home = scratch.join(format!("w{worker:04}")).leak();
             Box::new(Local { sandbox: Sandbox::new(home.join("tree")), home, common: common.clone() })
         };
         Ok((0..workers).map(site).collect())
@@ -77,12 +80,11 @@ impl Local {
     }
 
     fn run_watched(&self, job: &Job, mut invocation: Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
-        let home = File::open(&self.home)?;
-        let socket = platform::short_name(&home).join("socket");
+        let socket = self.home.join("socket");
         let _ = fs::remove_file(&socket);
-        let listener = Listener::bind(&socket)?;
+        let listener = platform::at_socket(&socket, Listener::bind)?;
         invocation.env.extend(self.shim_environment(socket));
-        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse);
+        let watch = Watch::new(&self.sandbox, self.home, &self.common.cache, job.reuse);
         // The scope ends every conversation before the sandbox changes again.
         let (exit, output) = std::thread::scope(|scope| {
             let watch = &watch;
@@ -147,7 +149,7 @@ impl Local {
         let killed = finished.exit == Exit::KILLED
             || finished.compilations.iter().any(|command| command.exit == Exit::KILLED)
             || texts().any(|text| super::SIGNS_OF_A_KILL.iter().any(|sign| text.contains_str(sign)));
-        if platform::free_bytes(&self.home) < LEAST_FREE_BYTES
+        if platform::free_bytes(self.home) < LEAST_FREE_BYTES
             || texts().any(|text| text.contains_str(super::SIGN_OF_A_FULL_DISK))
         {
             return Some(super::full_disk());
@@ -158,6 +160,7 @@ impl Local {
 
 impl Site for Local {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+        let job = &Job { limits: job.limits.within(self.home), ..job.clone() };
         let temp = self.home.join("tmp");
         disk::remove(&temp)?;
         fs::create_dir_all(&temp)?;
@@ -184,12 +187,12 @@ impl Site for Local {
 }
 
 /// Links the name of every compiler on PATH to this binary.
-fn link_compilers(links: &Path) -> io::Result<()> {
+fn link_compilers(links: &Path, program: &Path) -> io::Result<()> {
     fs::create_dir_all(links)?;
     let search = std::env::var_os("PATH").unwrap_or_default();
     let programs = std::env::split_paths(&search).filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
     let mut names: FxHashSet<_> = programs.map(|program| program.file_name()).collect();
     names.retain(|name| makefile::compiler::family(platform::bytes(name)).is_some());
     names.insert(shim::SHELL_NAME.into());
-    names.iter().try_for_each(|name| platform::symlink(platform::own_program(), links.join(name)))
+    names.iter().try_for_each(|name| platform::symlink(program, links.join(name)))
 }

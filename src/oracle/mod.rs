@@ -22,11 +22,11 @@ use std::time::Duration;
 
 use bstr::BString;
 
-pub use crate::platform::Exit;
+pub use crate::platform::{Exit, Restriction};
 use crate::workspace::Snapshot;
 pub use local::{Local, LocalSettings};
 pub use pool::Pool;
-pub use process::{Cancel, Limits, run as run_process};
+pub use process::{Cancel, Confinement, Limits, run as run_process};
 pub use remote::{Farm, FarmSettings, RootLayout, Traffic};
 pub use scratch::Scratch;
 pub use script::Script;

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use super::supervisor::{self, Ending};
-use super::{Exit, Invocation, Stop};
+use super::{Exit, Invocation, Restriction, Stop};
 use crate::lock;
 use crate::platform::{self, Listener, Stream};
 
@@ -19,11 +19,27 @@ pub struct Limits {
     pub memory: Option<u64>,
     /// Switches address randomisation off.
     pub fixed_addresses: bool,
+    pub confinement: Option<Confinement>,
 }
+
+/// What a program may not do, and the folder in which it still may.
+#[derive(Clone, Copy)]
+pub struct Confinement {
+    pub restriction: Restriction,
+    pub folder: &'static Path,
+}
+
+/// These switch off caches that rename files in the user's folders, and would fail or leave litter if confined.
+const NO_OUTSIDE_CACHES: [(&str, &str); 2] = [("CCACHE_DISABLE", "1"), ("PYTHONDONTWRITEBYTECODE", "1")];
 
 impl Limits {
     pub fn time(time: Duration) -> Limits {
-        Limits { time, memory: None, fixed_addresses: false }
+        Limits { time, memory: None, fixed_addresses: false, confinement: None }
+    }
+
+    /// The same limits for a program whose own folder is this one.
+    pub fn within(self, folder: &'static Path) -> Limits {
+        Limits { confinement: self.confinement.map(|confinement| Confinement { folder, ..confinement }), ..self }
     }
 }
 
@@ -99,6 +115,9 @@ pub fn run_serving(
         let mut command = Command::new(platform::own_program());
         platform::in_own_group(platform::name_program(&mut command, supervisor::NAME));
         command.args(supervisor::arguments(limits)).args(&invocation.words).current_dir(&dir).env("PWD", &dir);
+        if limits.confinement.is_some() {
+            command.envs(NO_OUTSIDE_CACHES);
+        }
         command.envs(invocation.env.iter().cloned());
         command.stdin(OwnedFd::from(their_control)).stdout(writer.try_clone()?).stderr(writer).spawn()?
     };

@@ -1,7 +1,7 @@
 //! A run's temporary folder.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 
@@ -13,7 +13,8 @@ const PREFIX: &str = "modshrink-";
 const LOCK: &str = "modshrink.lock";
 
 pub struct Scratch {
-    path: PathBuf,
+    /// A command makes one or two, so the name may stay for good, and be copied with the limits of a program.
+    path: &'static Path,
     keep: bool,
     _lock: File,
 }
@@ -24,8 +25,10 @@ impl Scratch {
         let temp = std::env::temp_dir();
         clear_abandoned(&temp);
         let create = || -> std::io::Result<Scratch> {
-            let path = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp.canonicalize()?)?.keep();
-            let lock = tempfile::NamedTempFile::new_in(&path)?;
+            let path = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp.canonicalize()?)?.keep().leak();
+            // It will hold copies of the input.
+            platform::make_private(path)?;
+            let lock = tempfile::NamedTempFile::new_in(&*path)?;
             lock.as_file().lock()?;
             let lock = if keep { lock.into_file() } else { lock.persist(path.join(LOCK))? };
             Ok(Scratch { path, keep, _lock: lock })
@@ -33,15 +36,15 @@ impl Scratch {
         create().with_context(|| format!("cannot work in {}; set TMPDIR to a folder with free space", temp.display()))
     }
 
-    pub fn path(&self) -> &Path {
-        &self.path
+    pub fn path(&self) -> &'static Path {
+        self.path
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         if !self.keep {
-            clear(&self.path);
+            clear(self.path);
         }
     }
 }

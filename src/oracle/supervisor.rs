@@ -1,18 +1,21 @@
 //! A small process between us and each test, so that nothing that the test starts survives it.
 //!
 //! It adopts the test's orphans, whatever their group or session. Its standard input is a socket to
-//! us: when that closes, because we ask for it or because we were killed, it ends the test.
+//! us: when that closes, because we ask for it or because we were killed, it ends the test. It confines
+//! itself before it starts the test, which inherits that.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, Limits};
+use super::{Exit, Limits, Restriction};
 use crate::platform::{self, Stream};
 
 /// The program name under which this binary acts as a supervisor.
@@ -29,22 +32,37 @@ pub(super) enum Ending {
     NotStarted(String),
 }
 
-pub(super) fn arguments(limits: Limits) -> [String; 2] {
-    [limits.memory.unwrap_or(0).to_string(), limits.fixed_addresses.to_string()]
+#[derive(Serialize, Deserialize)]
+struct Settings {
+    memory: Option<u64>,
+    fixed_addresses: bool,
+    restriction: Option<Restriction>,
+}
+
+/// The arguments that go before the program's words. The folder stands apart, as it need not be UTF-8.
+pub(super) fn arguments(limits: Limits) -> [OsString; 2] {
+    let restriction = limits.confinement.map(|confinement| confinement.restriction);
+    let settings = Settings { memory: limits.memory, fixed_addresses: limits.fixed_addresses, restriction };
+    let folder = limits.confinement.map(|confinement| confinement.folder.into());
+    [serde_json::to_string(&settings).unwrap_or_default().into(), folder.unwrap_or_default()]
 }
 
 pub fn main(arguments: &[OsString]) -> io::Result<()> {
-    let [memory, fixed_addresses, program, arguments @ ..] = arguments else {
+    let [settings, folder, program, arguments @ ..] = arguments else {
         return Err(io::ErrorKind::InvalidInput.into());
     };
-    let memory = memory.to_str().and_then(|bytes| bytes.parse().ok()).filter(|bytes| *bytes > 0);
-    let ending = supervise(Command::new(program).args(arguments), memory, fixed_addresses == "true")
-        .unwrap_or_else(|error| Ending::NotStarted(format!("cannot start {}: {error}", program.display())));
+    let settings = serde_json::from_slice(platform::bytes(settings))?;
+    let ending = supervise(Command::new(program).args(arguments), settings, Path::new(folder))
+        .unwrap_or_else(|error| Ending::NotStarted(format!("cannot start {}: {error:#}", program.display())));
     let mut control = Stream::from(io::stdin().as_fd().try_clone_to_owned()?);
     control.write_all(&postcard::to_stdvec(&ending).map_err(io::Error::other)?)
 }
 
-fn supervise(command: &mut Command, memory: Option<u64>, fixed_addresses: bool) -> io::Result<Ending> {
+fn supervise(command: &mut Command, settings: Settings, folder: &Path) -> anyhow::Result<Ending> {
+    let Settings { memory, fixed_addresses, restriction } = settings;
+    if let Some(restriction) = restriction {
+        restriction.apply(folder).context("the kernel does not confine it")?;
+    }
     platform::adopt_orphans()?;
     if fixed_addresses {
         platform::fix_address_layout()?;

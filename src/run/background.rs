@@ -1,7 +1,8 @@
 //! The work that goes on beside the tests: the preprocessor, and the advisers. One job runs at a time.
 
 use std::sync::Arc;
-use std::thread::JoinHandle;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
 
 use super::lab::Message;
 use super::{Config, Lab};
@@ -23,7 +24,8 @@ struct Consultation {
 }
 
 pub struct Background {
-    running: Option<(Cancel, JoinHandle<()>)>,
+    /// What cancels the job, and what tells that it has ended.
+    running: Option<(Cancel, Receiver<()>)>,
     /// The size of the bundle that the preprocessor ran on last.
     preprocessed_size: Option<u64>,
     /// By adviser.
@@ -51,7 +53,12 @@ impl Background {
 
     fn start(&mut self, lab: &Lab, work: impl FnOnce(&Cancel) -> Message + Send + 'static) {
         let (cancel, outbox) = (Cancel::default(), lab.outbox.clone());
-        self.running = Some((cancel.clone(), std::thread::spawn(move || drop(outbox.send(work(&cancel))))));
+        let (end, ended) = mpsc::channel();
+        self.running = Some((cancel.clone(), ended));
+        std::thread::spawn(move || {
+            let _ = outbox.send(work(&cancel));
+            let _ = end.send(());
+        });
     }
 
     /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter.
@@ -71,8 +78,9 @@ impl Background {
             lab.scratch.path().join("preprocess"),
             (lab.resources.workers.min(platform::cores()) - 1).max(1),
         );
+        let confinement = lab.limits().confinement;
         self.start(lab, move |cancel| {
-            let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, cancel));
+            let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, confinement, cancel));
             Message::Preprocessed(found.unwrap_or_default())
         });
     }
@@ -120,10 +128,12 @@ impl Background {
         *failures < MOST_FAILURES
     }
 
+    /// A job that is computing does not notice, and is left behind.
     pub fn stop(&mut self) {
-        if let Some((cancel, thread)) = self.running.take() {
+        const GRACE: Duration = Duration::from_millis(500);
+        if let Some((cancel, ended)) = self.running.take() {
             cancel.fire();
-            let _ = thread.join();
+            let _ = ended.recv_timeout(GRACE);
         }
     }
 }

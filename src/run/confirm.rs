@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+use super::Interrupted;
+use super::alarm::OutOfTime;
 use super::coordinator::Coordinator;
 use super::publisher::Task;
-use super::reliability::{Rate, Reliability};
-use super::{Ending, Interrupted};
+use super::reliability::Reliability;
 use crate::analysis::Bundle;
 use crate::oracle::{Job, Report, Reuse, Verdict};
 use crate::workspace::Digest;
@@ -18,12 +19,14 @@ use crate::workspace::Digest;
 const SHARE: f64 = 0.04;
 const SHARE_WHEN_HALVED: f64 = 0.15;
 const SHORTEST_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a result that has failed is tested for flakiness, once the time limit has passed.
+const LATE_STUDY: Duration = Duration::from_millis(500);
 const MOST_SETBACKS: u32 = 6;
 
 pub struct Confirmations {
     pub published: Arc<Bundle>,
     pub on_disk: Digest,
-    running: Option<(u64, Arc<Bundle>)>,
+    pub running: Option<(u64, Arc<Bundle>)>,
     spent: Duration,
     last_at: Duration,
     setbacks: u32,
@@ -40,13 +43,13 @@ impl Confirmations {
 }
 
 impl Coordinator<'_> {
-    fn cold_job(&self, bundle: &Bundle) -> Job {
+    pub(super) fn cold_job(&self, bundle: &Bundle) -> Job {
         self.reliability.for_confirmation(self.lab.job(&bundle.snapshot, &self.config.criterion.test, Reuse::Cold))
     }
 
     /// Waits for one test, and for the end of any fault that it meets.
     pub(super) fn run_patiently(&mut self, job: Job) -> Result<Report> {
-        self.lab.run(job).map_err(|error| match error.is::<Interrupted>() {
+        self.lab.run(job).map_err(|error| match error.is::<Interrupted>() || error.is::<OutOfTime>() {
             true => error,
             false => {
                 anyhow!("{error}. The input holds the last confirmed result; the same command carries on from there")
@@ -76,65 +79,52 @@ impl Coordinator<'_> {
         }
     }
 
-    /// Says whether the best result is the published one now.
-    pub(super) fn confirm_last(&mut self, ending: Ending) -> Result<bool> {
-        self.drop_running_tests();
-        self.confirmations.running = None;
-        let best = self.search.best().clone();
-        if best.snapshot.digest() != self.confirmations.on_disk {
-            if ending == Ending::Interrupted {
-                self.lab.progress.note("confirming the best result; press Ctrl-C again to keep the last confirmed one");
-            }
-            let report = self.run_patiently(self.cold_job(&best))?;
-            self.confirmations.running = Some((0, best.clone()));
-            if !self.confirmed(report)? {
-                return Ok(false);
-            }
-        } else if ending == Ending::Finished {
-            // If something has broken since, every candidate has failed for that reason alone.
-            let report = self.run_patiently(self.cold_job(&best))?;
-            if report.verdict == Verdict::Boring && !self.turns_out_flaky(&best, &report)? {
-                bail!(
-                    "the result passed the test earlier and no longer does; has a compiler or a tool changed? Mend that, and the same command carries on"
-                );
-            }
+    /// Takes the report of the running cold test.
+    pub(super) fn confirmed(&mut self, report: Report) -> Result<()> {
+        if let Some((_, bundle)) = self.confirmations.running.take() {
+            self.publish_or_go_back(bundle, report)?;
         }
-        if let Some(before) = self.reliability.flaky.filter(|_| ending == Ending::Finished) {
-            let job = self.cold_job(&best);
-            let after = Rate::measure(&mut self.lab, &job, 100, Duration::from_secs(20), |_| false)?;
-            self.lab.progress.note(format!("the result passes the test in {after}; the input did in {before}"));
-        }
-        Ok(true)
+        Ok(())
     }
 
-    /// Takes the report of the running cold test, and says whether its bundle was published.
-    pub(super) fn confirmed(&mut self, mut report: Report) -> Result<bool> {
-        let Some((_, bundle)) = self.confirmations.running.take() else { return Ok(false) };
-        if matches!(report.verdict, Verdict::Fault(_) | Verdict::CannotTell(_)) {
-            // That says nothing about the result. A busy machine gets more time.
-            self.lab.test_time = self.lab.test_time.map(|time| time * 4);
-            report = self.run_patiently(self.cold_job(&bundle))?;
-        }
+    /// Acts on the report of a cold test, and says whether its bundle was published.
+    pub(super) fn publish_or_go_back(&mut self, bundle: Arc<Bundle>, report: Report) -> Result<bool> {
+        let report = self.with_an_answer(&bundle, report)?;
         self.confirmations.spent += report.elapsed;
         self.confirmations.last_at = self.elapsed();
         match &report.verdict {
             Verdict::Interesting => self.lab.test_time = Some(report.elapsed / report.attempts),
-            _ if self.turns_out_flaky(&bundle, &report)? => {}
+            Verdict::Boring if self.turns_out_flaky(&bundle, &report)? => {}
             _ => return self.go_back().map(|()| false),
         }
+        self.publish(bundle);
+        Ok(true)
+    }
+
+    /// A cold test that gave no answer says nothing about the result. A busy machine gets one more, with more time.
+    pub(super) fn with_an_answer(&mut self, bundle: &Bundle, report: Report) -> Result<Report> {
+        if matches!(report.verdict, Verdict::Interesting | Verdict::Boring) || self.is_late() {
+            return Ok(report);
+        }
+        self.lab.test_time = self.lab.test_time.map(|time| time * 4);
+        self.run_patiently(self.cold_job(bundle))
+    }
+
+    /// For a bundle that has passed cold.
+    pub(super) fn publish(&mut self, bundle: Arc<Bundle>) {
         self.confirmations.setbacks = 0;
         self.publisher.order(Task::Publish(bundle.snapshot.clone()));
         self.confirmations.on_disk = bundle.snapshot.digest();
         self.confirmations.published = bundle;
         self.save();
-        Ok(true)
     }
 
-    fn turns_out_flaky(&mut self, bundle: &Bundle, failed: &Report) -> Result<bool> {
+    pub(super) fn turns_out_flaky(&mut self, bundle: &Bundle, failed: &Report) -> Result<bool> {
         if self.reliability.flaky.is_some() || self.reliability.needs_fixed_addresses {
             return Ok(false);
         }
-        let (job, patience) = (self.cold_job(bundle), (failed.elapsed * 6).max(Duration::from_secs(10)));
+        let job = self.cold_job(bundle);
+        let patience = if self.is_late() { LATE_STUDY } else { (failed.elapsed * 6).max(Duration::from_secs(10)) };
         let studied = Reliability::study(&mut self.lab, &job, patience)?.filter(|found| found.flaky.is_some());
         Ok(studied.map(|found| self.reliability = found).is_some())
     }
@@ -142,7 +132,9 @@ impl Coordinator<'_> {
     /// Returns to the published result, and trusts one shortcut less.
     fn go_back(&mut self) -> Result<()> {
         self.confirmations.setbacks += 1;
-        let cause = if self.reliability.fixed_addresses && !self.reliability.needs_fixed_addresses {
+        let cause = if self.trusts_saved_verdicts {
+            "the verdicts of the last run are dropped, as the test may have changed"
+        } else if self.reliability.fixed_addresses && !self.reliability.needs_fixed_addresses {
             self.reliability.fixed_addresses = false;
             "it shows the bug only with address randomisation off, so the search now leaves that on"
         } else if self.reliability.flaky.is_some() {
@@ -162,9 +154,7 @@ impl Coordinator<'_> {
         self.lab
             .progress
             .note(format!("a result failed its cold test, so the run goes back to the last confirmed one; {cause}"));
-        let trusted = self.search.problem.view(&self.confirmations.published);
-        self.search.restart(trusted);
-        self.pass_on_notices();
+        self.restart(self.confirmations.published.clone());
         Ok(())
     }
 }

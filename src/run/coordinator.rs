@@ -4,21 +4,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::alarm::OutOfTime;
 use super::background::{Background, Consulted};
 use super::confirm::Confirmations;
 use super::lab::Message;
 use super::publisher::{Publisher, SavedRun, Task};
 use super::reliability::Reliability;
-use super::{Config, Ending, Interrupted, Lab, Outcome};
+use super::{Config, Ending, Interrupted, Lab, Outcome, searcher};
 use crate::analysis::{Bundle, Preprocessed};
 use crate::oracle::{Exit, Job, Report, Reuse, Verdict};
 use crate::progress::Event;
 use crate::reduction::Reduction;
 use crate::search::{self, Memory, Notice, Search};
+use crate::store::state_folder;
 use crate::workspace::{Digest, Snapshot, disk};
 
 pub struct Start<'a> {
@@ -29,7 +31,9 @@ pub struct Start<'a> {
     pub bundle: Arc<Bundle>,
     pub reuse: Reuse,
     pub reliability: Reliability,
-    pub memory: Memory,
+    /// What an earlier run has learned, if that may still hold.
+    pub memory: Option<Memory>,
+    pub search_threads: rayon::ThreadPool,
     /// The files outside the inputs that the original build reads.
     pub outside: FxHashSet<BString>,
     pub compilers: Digest,
@@ -41,12 +45,17 @@ pub struct Coordinator<'a> {
     pub(super) config: &'a Config,
     pub(super) lab: Lab<'a>,
     pub(super) search: Search<Reduction>,
+    pub(super) search_threads: rayon::ThreadPool,
+    /// Set if the search was left behind in the middle of its computing, so that there is nothing to save.
+    pub(super) has_lost_memory: bool,
+    /// Set while the search goes by the verdicts of an earlier run.
+    pub(super) trusts_saved_verdicts: bool,
     pub(super) publisher: Publisher,
     pub(super) confirmations: Confirmations,
     pub(super) reuse: Reuse,
     pub(super) reliability: Reliability,
     original: Arc<Bundle>,
-    outside: FxHashSet<BString>,
+    pub(super) outside: FxHashSet<BString>,
     compilers: Digest,
     origin: Digest,
     /// With whether each has met a fault before.
@@ -58,11 +67,24 @@ pub struct Coordinator<'a> {
 
 impl<'a> Coordinator<'a> {
     pub fn new(config: &'a Config, start: Start<'a>, publisher: Publisher) -> Self {
-        let Start { background, lab, loaded, bundle, reuse, reliability, memory, outside, compilers, origin } = start;
-        let problem =
-            Reduction { passes: config.passes.clone(), context: bundle.context.clone(), techniques: config.techniques };
+        let Start {
+            background,
+            lab,
+            loaded,
+            bundle,
+            reuse,
+            reliability,
+            memory,
+            search_threads,
+            outside,
+            compilers,
+            origin,
+        } = start;
         Coordinator {
-            search: Search::new(problem, bundle.clone(), memory, config.search),
+            trusts_saved_verdicts: memory.is_some(),
+            search: searcher::new_search(config, &bundle, memory.unwrap_or_default()),
+            search_threads,
+            has_lost_memory: false,
             confirmations: Confirmations::new(bundle.clone(), loaded.digest()),
             running: FxHashMap::default(),
 
@@ -83,12 +105,16 @@ impl<'a> Coordinator<'a> {
     }
 
     pub fn run(mut self) -> Result<Outcome> {
-        self.config.keys.then(|| self.lab.listen_to_keys());
+        if self.config.keys {
+            self.lab.listen_to_keys();
+        }
         let ending = self.shrink_and_confirm();
         self.background.stop();
         self.lab.cancel_all();
         // What was learned during a fault is not to be trusted.
-        ending.is_ok().then(|| self.save());
+        if ending.is_ok() {
+            self.save();
+        }
         let result = self.confirmations.published.clone();
         self.lab.progress.tell(Event::Ended(&result));
         let store = self.publisher.finish();
@@ -99,7 +125,15 @@ impl<'a> Coordinator<'a> {
         }
         let store = store?;
         let ending = ending?;
-        self.config.tidy.then(|| store.discard()).transpose()?;
+        if self.config.tidy && store.holds_other_work {
+            let state = state_folder(self.config.layout.anchor());
+            self.lab.progress.note(format!(
+                "{} stays in spite of --tidy, as its history holds earlier runs or your edits; remove it if you do not need them",
+                state.display()
+            ));
+        } else if self.config.tidy {
+            store.discard()?;
+        }
         Ok(Outcome { ending, original: self.original, result })
     }
 
@@ -107,12 +141,13 @@ impl<'a> Coordinator<'a> {
         loop {
             let ending = match self.shrink() {
                 Err(error) if error.is::<Interrupted>() => Ending::Interrupted,
+                Err(error) if error.is::<OutOfTime>() => Ending::LimitReached,
                 other => other?,
             };
             self.background.stop();
-            match self.confirm_last(ending) {
-                Ok(confirmed) if confirmed || ending != Ending::Finished => return Ok(ending),
-                Ok(_) => {}
+            match self.conclude(ending) {
+                Ok(true) => return Ok(ending),
+                Ok(false) => {}
                 Err(error) if error.is::<Interrupted>() => return Ok(Ending::Interrupted),
                 Err(error) => return Err(error),
             }
@@ -121,11 +156,11 @@ impl<'a> Coordinator<'a> {
 
     fn shrink(&mut self) -> Result<Ending> {
         loop {
+            self.lab.alarm.check()?;
+            self.take_over_edit()?;
             let left =
                 self.search.best().snapshot.size().bytes as f64 / self.original.snapshot.size().bytes.max(1) as f64;
-            if self.config.time_limit.is_some_and(|limit| self.lab.progress.elapsed() >= limit)
-                || self.config.enough.is_some_and(|enough| 1.0 - left >= enough)
-            {
+            if self.config.enough.is_some_and(|enough| 1.0 - left >= enough) {
                 return Ok(Ending::LimitReached);
             }
             self.background.preprocess(self.config, &self.lab, self.search.best());
@@ -133,7 +168,7 @@ impl<'a> Coordinator<'a> {
             // With one worker the analysis lands at a fixed point, so that a run repeats.
             let waits = self.lab.resources.workers == 1 && self.background.is_running();
             if !waits {
-                self.fill();
+                self.fill()?;
             }
             if self.lab.is_idle() {
                 self.background.consult(self.config, &self.lab, self.search.best(), true);
@@ -148,34 +183,34 @@ impl<'a> Coordinator<'a> {
         }
     }
 
-    fn fill(&mut self) {
+    fn fill(&mut self) -> Result<()> {
         self.confirm_if_due();
         while !self.lab.is_full() {
             let advice_follows = self.background.next_adviser(self.config, self.search.best(), true).is_some();
             self.search.expect_more(self.background.is_running() || advice_follows);
-            let next = self.search.next();
+            let next = self.compute(Search::next)?;
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
             self.lab.submit(ticket, self.job(&candidate));
             self.running.insert(ticket, (candidate, false));
+            // Filling many workers with large candidates takes a while.
+            self.lab.alarm.check()?;
         }
+        Ok(())
     }
 
-    fn job(&self, candidate: &Bundle) -> Job {
+    pub(super) fn job(&self, candidate: &Bundle) -> Job {
         self.reliability.for_search(self.lab.job(&candidate.snapshot, &self.config.criterion.test, self.reuse))
     }
 
     fn handle(&mut self, message: Message) -> Result<()> {
         match message {
-            Message::Done(ticket, report) if self.confirmations.is_running(ticket) => {
-                self.confirmed(report).map(drop)?
-            }
+            Message::Done(ticket, report) if self.confirmations.is_running(ticket) => self.confirmed(report)?,
             Message::Done(ticket, report) => self.tested(ticket, report)?,
             Message::Preprocessed(found) => self.learn(found),
             Message::Consulted(consulted) => self.take_advice(consulted),
             Message::PublishFailed(error) => return Err(error),
             Message::Note(note) => self.lab.progress.note(note),
-            Message::Interrupt => bail!(Interrupted),
             Message::Key(b'd' | b'D') => self.lab.progress.toggle_diffs(),
             Message::Key(b's' | b'S') => {
                 if let Some(pass) = self.last_pass.take() {
@@ -252,9 +287,8 @@ impl<'a> Coordinator<'a> {
 
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
-        self.search.report(ticket, outcome, &report);
-        self.last_report = Some(report);
-        Ok(())
+        self.last_report = Some(report.clone());
+        self.compute(move |search| search.report(ticket, outcome, &report))
     }
 
     /// Whether the host's headers stand in for the bundle's. The compiler's own ones may.
@@ -294,10 +328,21 @@ impl<'a> Coordinator<'a> {
 
     pub(super) fn drop_running_tests(&mut self) {
         self.running.clear();
+        self.confirmations.running = None;
         self.lab.cancel_all();
     }
 
+    /// Lets the search begin anew from a bundle, with nothing learned.
+    pub(super) fn restart(&mut self, from: Arc<Bundle>) {
+        self.trusts_saved_verdicts = false;
+        self.search.restart(self.search.problem.view(&from));
+        self.pass_on_notices();
+    }
+
     pub(super) fn save(&self) {
+        if self.has_lost_memory {
+            return;
+        }
         let (test, published) = (self.config.criterion.fingerprint, self.confirmations.on_disk);
         self.publisher.order(Task::Save(SavedRun {
             test,

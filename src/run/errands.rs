@@ -7,10 +7,15 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::Interrupted;
-use crate::oracle::{Cancel, Exit, Invocation, Limits, Scratch, Stop, run_process};
+use super::lab::LONGEST_TEST;
+use super::{Interrupted, confinement};
+use crate::oracle::{Cancel, Confinement, Exit, Invocation, Limits, Restriction, Scratch, Stop, run_process};
 use crate::platform;
+use crate::progress::note;
 use crate::workspace::{Snapshot, disk};
+
+/// How long a command has to end by itself after Ctrl-C.
+const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Errands {
     scratch: Scratch,
@@ -21,11 +26,25 @@ pub struct Errands {
 
 impl Errands {
     pub fn new(timeout: Option<Duration>) -> Result<Errands> {
-        let cancel = Cancel::default();
-        let on_interrupt = cancel.clone();
-        platform::on_interrupt(move || on_interrupt.fire())?;
-        let limits = Limits::time(timeout.unwrap_or(Duration::MAX));
-        Ok(Errands { scratch: Scratch::new(false)?, cancel, limits, folders: AtomicUsize::new(0) })
+        let (cancel, scratch) = (Cancel::default(), Scratch::new(false)?);
+        let (on_interrupt, folder) = (cancel.clone(), scratch.path());
+        platform::on_interrupt(move || {
+            on_interrupt.fire();
+            // A command that is computing, and not waiting for a program, would not notice.
+            std::thread::sleep(GRACE);
+            let _ = disk::remove(folder);
+            std::process::exit(Interrupted::STATUS.into());
+        })?;
+        let limits = Limits::time(timeout.unwrap_or(LONGEST_TEST));
+        Ok(Errands { scratch, cancel, limits, folders: AtomicUsize::new(0) })
+    }
+
+    /// Restricts all programs outside the scratch folder, or says that the kernel cannot.
+    pub fn confined(mut self, wanted: Restriction) -> Result<Errands> {
+        let restriction = confinement::available(Some(wanted), |text| note(text))?;
+        self.limits.confinement =
+            restriction.map(|restriction| Confinement { restriction, folder: self.scratch.path() });
+        Ok(self)
     }
 
     pub fn new_folder(&self) -> Result<PathBuf> {

@@ -24,12 +24,9 @@ pub fn explain(lab: &mut Lab, bundle: &Bundle) -> Result<String> {
         ["sh", "-c", "\"$0\" --version"].into_iter().map(Into::into).chain([platform::os(compiler).into()]).collect();
     let question = Invocation { words, ..Invocation::default() };
     let first_line = |output: &[u8]| output.lines().next().unwrap_or_default().to_str_lossy().into_owned();
-    let here = run_process(
-        &question,
-        lab.scratch.path(),
-        Limits::time(std::time::Duration::from_secs(60)),
-        &Cancel::default(),
-    );
+    let (asked_here, folder) = (question.clone(), lab.scratch.path());
+    let limits = Limits::time(std::time::Duration::from_secs(60));
+    let here = lab.alarm.run(move || run_process(&asked_here, folder, limits, &Cancel::default()))?;
     let here = here.map(|(_, output)| first_line(&output)).unwrap_or_default();
     let test: Arc<dyn Test> = Arc::new(question);
     let there = lab

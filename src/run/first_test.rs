@@ -6,10 +6,11 @@ use anyhow::{Result, bail};
 use bstr::BString;
 use rustc_hash::FxHashSet;
 
+use super::alarm::OutOfTime;
 use super::reliability::{Rate, Reliability};
 use super::{Config, Lab};
 use crate::analysis::Bundle;
-use crate::oracle::{Report, Reuse, Verdict};
+use crate::oracle::{Job, Report, Reuse, Verdict};
 use crate::platform;
 use crate::progress::last_lines;
 use crate::workspace::{Entry, Snapshot, TreePath};
@@ -17,40 +18,66 @@ use crate::workspace::{Entry, Snapshot, TreePath};
 /// How long a failing first test is repeated, in case the bug is flaky.
 const PATIENCE: Duration = Duration::from_secs(6);
 
+/// How many runs with and without confinement tell its effect from chance.
+const TRIES: u32 = 4;
+
 /// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
 pub fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut Reuse) -> Result<(Report, Reliability)> {
     let (test, tree) = (&config.criterion.test, &bundle.snapshot);
+    let ticket = lab.submit_own(lab.job(tree, test, *reuse));
     let checks_empty = !config.allow_empty && config.criterion.built_in.is_none();
-    let empty = checks_empty.then(|| lab.job(&emptied(tree), test, Reuse::Cold));
-    let mut reports = lab.run_all([lab.job(tree, test, *reuse)].into_iter().chain(empty).collect())?;
-    let first = reports.remove(0);
-    if reports.iter().any(|empty| empty.verdict == Verdict::Interesting) {
-        check_surroundings(config, &first, *reuse, bundle, lab)?;
-        bail!(
-            "the test also passes when all input files are empty, so reducing would leave nothing. Does it read the input by an \
-         absolute path? It must use the copy in its working folder. If this is intended, pass --allow-empty"
-        );
+    let probe = checks_empty.then(|| lab.submit_own(lab.job(&emptied(bundle), test, Reuse::Cold)));
+    let first = lab.collect(ticket, Duration::MAX)?;
+    if let Verdict::Fault(cause) = &first.verdict {
+        bail!("{cause}");
     }
     let mut reliability = Reliability::default();
-    if first.verdict == Verdict::Interesting {
+    let (passed, elapsed) = (first.verdict == Verdict::Interesting, first.elapsed);
+    if passed {
+        lab.test_time = Some(elapsed.max(lab.slowest));
+        lab.alarm.deadline = config.resources.deadline;
+    }
+    let checked = check_probe(config, lab, bundle, probe, &first).and_then(|()| {
         // A quick test is worth repeating now. A slow one that is flaky shows that at the first confirmation.
-        let quick = first.elapsed < Duration::from_millis(700);
-        if !quick || Rate::measure(lab, &lab.job(tree, test, *reuse), 4, PATIENCE, |_| false)?.is_certain() {
-            return Ok((first, reliability));
+        if !passed || elapsed >= Duration::from_millis(700) {
+            return Ok(passed);
         }
+        Ok(Rate::measure(lab, &lab.job(tree, test, *reuse), 4, PATIENCE, |_| false)?.is_certain())
+    });
+    match checked {
+        Ok(false) => {}
+        Ok(true) => return Ok((first, reliability)),
+        // The run will end at once, with an input that is known to pass.
+        Err(error) if passed && error.is::<OutOfTime>() => return Ok((first, reliability)),
+        Err(error) => return Err(error),
     }
     let cold = lab.job(tree, test, Reuse::Cold);
     let plain = if matches!(first.verdict, Verdict::CannotTell(_)) { first } else { lab.run(cold.clone())? };
     let steady = plain.verdict == Verdict::Interesting
         && Rate::measure(lab, &cold, 8, PATIENCE, |rate| !rate.is_certain())?.is_certain();
     if !steady {
+        let unconfined =
+            if lab.may_lift_confinement() { unconfined_rate(lab, &cold, &plain)? } else { Rate::default() };
+        // Chance would hardly spare all unconfined runs and no confined one.
+        let is_hampered = unconfined.hits > 0
+            && unconfined.is_certain()
+            && Rate::measure(lab, &cold, TRIES, PATIENCE, |rate| rate.hits > 0)?.hits == 0;
+        if is_hampered {
+            lab.lift_confinement();
+            return first_test(config, lab, bundle, reuse);
+        }
         let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
             Reliability::study(lab, &cold, PATIENCE)?
         } else {
             None
         };
         let Some(studied) = studied else {
-            bail!("{}{}", super::farm_check::explain(lab, bundle)?, not_interesting(config, &plain));
+            if unconfined.hits > 0 {
+                lab.lift_confinement();
+                return first_test(config, lab, bundle, reuse);
+            }
+            let farm = super::farm_check::explain(lab, bundle)?;
+            bail!("{farm}{}{}", not_interesting(config, &plain), lab.confinement_remark());
         };
         reliability = studied;
     }
@@ -72,6 +99,34 @@ pub fn first_test(config: &Config, lab: &mut Lab, bundle: &Bundle, reuse: &mut R
     bail!(
         "the test passes in a new folder and fails in a used one; it must not depend on the folder's name or on the times of files"
     )
+}
+
+/// Waits for the test on empty input, but no longer than for any other candidate.
+fn check_probe(config: &Config, lab: &mut Lab, bundle: &Bundle, probe: Option<u64>, first: &Report) -> Result<()> {
+    let Some(probe) = probe else { return Ok(()) };
+    let limit = lab.timeout_for(first.elapsed);
+    match lab.collect(probe, limit)?.verdict {
+        Verdict::Interesting => {
+            check_surroundings(config, first, Reuse::Cold, bundle, lab)?;
+            bail!(
+                "the test also passes when all input files are empty, so reducing would leave nothing. Does it read the input by an \
+                 absolute path? It must use the copy in its working folder. If this is intended, pass --allow-empty"
+            );
+        }
+        Verdict::CannotTell(_) => lab.progress.note("the test gives no answer on empty input, which counts as failing"),
+        Verdict::Boring | Verdict::Fault(_) => {}
+    }
+    Ok(())
+}
+
+/// How often a job passes when it is not confined. Nothing is run unconfined if it has passed `confined`.
+fn unconfined_rate(lab: &mut Lab, job: &Job, confined: &Report) -> Result<Rate> {
+    if confined.verdict == Verdict::Interesting {
+        return Ok(Rate::default());
+    }
+    let mut job = job.clone();
+    job.limits.confinement = None;
+    Rate::measure(lab, &job, TRIES, PATIENCE, |rate| !rate.is_certain())
 }
 
 fn not_interesting(config: &Config, report: &Report) -> String {
@@ -128,7 +183,8 @@ pub fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle:
 }
 
 /// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them.
-fn emptied(tree: &Snapshot) -> Snapshot {
+fn emptied(bundle: &Bundle) -> Snapshot {
+    let tree = &bundle.snapshot;
     let blank = |(path, entry): (&TreePath, &Entry)| {
         (path.clone(), if entry.text().is_none() { entry.clone() } else { entry.with_text(Vec::new()) })
     };

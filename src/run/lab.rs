@@ -1,4 +1,4 @@
-//! The workers, and the one queue on which their reports, signals and keys arrive.
+//! The workers, and the one queue on which their reports and keys arrive.
 
 use std::collections::VecDeque;
 use std::io::Read;
@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use bstr::BString;
 
-use super::Resources;
+use super::alarm::TICK;
+use super::{Alarm, Resources, confinement};
 use crate::analysis::Preprocessed;
-use crate::oracle::{Job, Limits, Local, LocalSettings, Pool, Report, Reuse, Scratch, Test, Verdict};
+use crate::oracle::{Confinement, Job, Limits, Local, LocalSettings, Pool, Report, Reuse, Scratch, Test, Verdict};
 use crate::platform::{self, SingleKeys};
 use crate::progress::{Event, Progress};
 use crate::workspace::Snapshot;
@@ -20,6 +21,10 @@ use crate::workspace::Snapshot;
 /// The error with which Ctrl-C ends a command.
 #[derive(Debug)]
 pub struct Interrupted;
+
+impl Interrupted {
+    pub const STATUS: u8 = 130;
+}
 
 impl std::fmt::Display for Interrupted {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -35,16 +40,14 @@ pub enum Message {
     Consulted(super::background::Consulted),
     PublishFailed(anyhow::Error),
     Note(String),
-    Interrupt,
     Key(u8),
 }
 
 /// The tickets of tests that are not the search's.
 const OWN_TICKETS: u64 = 1 << 63;
-const TICK: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// For a test whose time is not known yet.
-const LONGEST_TEST: Duration = Duration::from_secs(24 * 3600);
+pub(super) const LONGEST_TEST: Duration = Duration::from_secs(24 * 3600);
 
 pub struct Lab<'a> {
     // Declared before the scratch folder, so that the tests end before it is removed.
@@ -52,6 +55,7 @@ pub struct Lab<'a> {
     pub scratch: Scratch,
     pub progress: &'a mut Progress,
     pub resources: Resources,
+    pub alarm: Alarm,
     pub outbox: Sender<Message>,
     inbox: Receiver<Message>,
     postponed: VecDeque<Message>,
@@ -59,7 +63,7 @@ pub struct Lab<'a> {
     tickets: u64,
     /// How long the slowest kind of test takes at present.
     pub test_time: Option<Duration>,
-    /// The longest single run that was waited for.
+    /// The longest single run that was waited for, and gave an answer.
     pub slowest: Duration,
     keys: Option<SingleKeys>,
 }
@@ -68,8 +72,9 @@ impl<'a> Lab<'a> {
     /// `shell` is the Makefile's own.
     pub fn new(resources: &Resources, shell: Option<BString>, progress: &'a mut Progress) -> Result<Lab<'a>> {
         let (outbox, inbox) = mpsc::channel();
-        let (interrupts, reports) = (outbox.clone(), outbox.clone());
-        platform::on_interrupt(move || drop(interrupts.send(Message::Interrupt)))?;
+        let reports = outbox.clone();
+        let alarm = Alarm::new(resources.deadline)?;
+        let restriction = confinement::available(resources.restriction, |text| progress.note(text))?;
         platform::allow_many_files();
         let scratch = Scratch::new(resources.keep_scratch)?;
         if resources.keep_scratch {
@@ -82,12 +87,13 @@ impl<'a> Lab<'a> {
             None => Local::sites(scratch.path(), resources.workers, settings)?,
         };
         let pool = Pool::new(sites, move |ticket, report| drop(reports.send(Message::Done(ticket, report))));
-        let (resources, postponed) = (resources.clone(), VecDeque::new());
+        let (resources, postponed) = (Resources { restriction, ..resources.clone() }, VecDeque::new());
         Ok(Lab {
             pool,
             scratch,
             progress,
             resources,
+            alarm,
             outbox,
             inbox,
             postponed,
@@ -122,13 +128,26 @@ impl<'a> Lab<'a> {
         self.keys.is_some().then(|| std::thread::spawn(listen));
     }
 
-    /// A job with one attempt, and the limits that apply now.
-    pub fn job(&self, tree: &Snapshot, test: &Arc<dyn Test>, reuse: Reuse) -> Job {
+    /// How long a test may take that usually takes `time`.
+    pub fn timeout_for(&self, time: Duration) -> Duration {
         let crowding = self.resources.workers.div_ceil(platform::cores()) as u32;
-        let measured =
-            self.test_time.map_or(LONGEST_TEST, |time| (time * 8).max(time * 2 * crowding) + Duration::from_secs(5));
-        let limits =
-            Limits { memory: self.resources.memory_limit, ..Limits::time(self.resources.timeout.unwrap_or(measured)) };
+        self.resources.timeout.unwrap_or((time * 8).max(time * 2 * crowding) + Duration::from_secs(5))
+    }
+
+    /// The limits that apply to a test now.
+    pub fn limits(&self) -> Limits {
+        let unmeasured = self.resources.timeout.unwrap_or(LONGEST_TEST);
+        let folder = self.scratch.path();
+        Limits {
+            memory: self.resources.memory_limit,
+            confinement: self.resources.restriction.map(|restriction| Confinement { restriction, folder }),
+            ..Limits::time(self.test_time.map_or(unmeasured, |time| self.timeout_for(time)))
+        }
+    }
+
+    /// A job with one attempt.
+    pub fn job(&self, tree: &Snapshot, test: &Arc<dyn Test>, reuse: Reuse) -> Job {
+        let limits = self.limits();
         Job { tree: tree.clone(), test: test.clone(), reuse, limits, attempts: 1, successes: 1 }
     }
 
@@ -213,19 +232,36 @@ impl<'a> Lab<'a> {
 
     /// Waits a moment for the report of one of these tests. Other messages are kept for later.
     fn await_own(&mut self, tickets: &[u64]) -> Result<Option<(u64, Report)>> {
-        match self.receive_new(true) {
-            Some(Message::Interrupt) => {
-                self.cancel_all();
-                bail!(Interrupted);
-            }
+        if let Err(error) = self.alarm.check() {
+            self.cancel_all();
+            return Err(error);
+        }
+        let is_awaited = |message: &Message| matches!(message, Message::Done(ticket, _) if tickets.contains(ticket));
+        let early = self.postponed.iter().position(is_awaited).and_then(|index| self.postponed.remove(index));
+        match early.or_else(|| self.receive_new(true)) {
             Some(Message::Done(ticket, report)) if tickets.contains(&ticket) => {
                 self.in_flight -= 1;
-                self.slowest = self.slowest.max(report.elapsed / report.attempts);
+                if matches!(report.verdict, Verdict::Interesting | Verdict::Boring) {
+                    self.slowest = self.slowest.max(report.elapsed / report.attempts);
+                }
                 Ok(Some((ticket, report)))
             }
             other => {
                 self.postponed.extend(other);
                 Ok(None)
+            }
+        }
+    }
+
+    /// Waits for a test from [`Self::submit_own`], and cancels it if that takes longer than `limit`.
+    pub fn collect(&mut self, ticket: u64, limit: Duration) -> Result<Report> {
+        let started = Instant::now();
+        loop {
+            if let Some((_, report)) = self.await_own(&[ticket])? {
+                return Ok(report);
+            }
+            if started.elapsed() > limit {
+                self.cancel(ticket);
             }
         }
     }

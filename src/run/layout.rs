@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use include_graph::path;
 
 use crate::platform;
-use crate::workspace::Root;
+use crate::workspace::{Kind, Root, Snapshot};
 
 #[derive(Clone)]
 pub struct Layout {
@@ -80,6 +80,29 @@ impl Layout {
             }
             None => Ok(()),
         }
+    }
+
+    /// Through an absolute link, a test would read the original in the place of a candidate.
+    pub fn refuse_links_to_inputs(&self, inputs: &Snapshot) -> Result<()> {
+        for (name, link) in inputs.entries() {
+            let target = platform::path(&link.blob.bytes);
+            if link.kind != Kind::Symlink || target.is_relative() {
+                continue;
+            }
+            // The target may be something that the build has yet to make.
+            let existing = target.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
+            let leads_to =
+                |input: &Path| existing.starts_with(input) || (target.exists() && input.starts_with(&existing));
+            if self.inputs.iter().any(|(_, input)| leads_to(input)) {
+                bail!(
+                    "the link {0} leads to the input by the absolute path {1}, so tests would read the original and not the \
+                     reduced copy; remove it, or make it relative: ln -sfnr {1} {0}",
+                    makefile::shell::quote(&path::relative(&self.test_dir, name)),
+                    makefile::shell::quote(&link.blob.bytes)
+                );
+            }
+        }
+        Ok(())
     }
 
     /// The path in the tree of something on disk, if it lies among the inputs.

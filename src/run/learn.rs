@@ -9,17 +9,20 @@ use bstr::ByteSlice;
 use super::{Lab, farm_check};
 use crate::analysis::Bundle;
 use crate::failure::{BuiltIn, Control, Expectation, Kind, newer_compilers};
-use crate::oracle::{Exit, Finished, Report, Reuse, Test, Verdict};
+use crate::oracle::{Exit, Finished, Report, Restriction, Reuse, Test, Verdict};
 use crate::progress::last_lines;
 use crate::workspace::Snapshot;
 
 /// A build that succeeds is repeated this long and this often, in case the bug is flaky.
 const PATIENCE: (Duration, u32) = (Duration::from_secs(6), 30);
 
+/// A control may get much further than the failing build, whose time therefore says little about it.
+const CONTROL_ALLOWANCE: Duration = Duration::from_secs(600);
+
 struct Learner<'a, 'b> {
     test: &'a BuiltIn,
     lab: &'a mut Lab<'b>,
-    bundle: &'a Bundle,
+    bundle: &'a Arc<Bundle>,
     make: Arc<dyn Test>,
     reuse: Reuse,
 }
@@ -28,7 +31,7 @@ struct Learner<'a, 'b> {
 pub fn learn(
     test: &BuiltIn,
     saved: Option<Expectation>,
-    bundle: &Bundle,
+    bundle: &Arc<Bundle>,
     reuse: Reuse,
     lab: &mut Lab,
 ) -> Result<Expectation> {
@@ -76,10 +79,39 @@ impl Learner<'_, '_> {
         finished(self.lab.run(self.lab.job(tree, &self.make, reuse))?)
     }
 
+    fn control_build(&mut self, tree: &Snapshot) -> Result<Report> {
+        let mut job = self.lab.job(tree, &self.make, self.reuse);
+        job.limits.time = self.lab.resources.timeout.unwrap_or(self.lab.slowest * 8 + CONTROL_ALLOWANCE);
+        self.lab.run(job)
+    }
+
+    /// A failure that the confinement has caused must not be taken for the bug.
+    fn first_build(&mut self) -> Result<Arc<Finished>> {
+        let confined = self.build(&self.bundle.snapshot, self.reuse)?;
+        let failed = confined.compilations.iter().find(|command| command.exit != Exit::SUCCESS);
+        let complaint = failed.map_or(&confined.output, |command| &command.diagnostics);
+        if confined.exit == Exit::SUCCESS || !complaint.contains_str("Permission denied") {
+            return Ok(confined);
+        }
+        if self.lab.resources.restriction == Some(Restriction::Isolated) {
+            bail!("the build is denied something:{}{}", last_lines(&confined.output), self.lab.confinement_remark());
+        }
+        if !self.lab.may_lift_confinement() {
+            return Ok(confined);
+        }
+        let mut job = self.lab.job(&self.bundle.snapshot, &self.make, self.reuse);
+        job.limits.confinement = None;
+        let free = finished(self.lab.run(job)?)?;
+        if self.test.read(&free) != self.test.read(&confined) {
+            self.lab.lift_confinement();
+        }
+        Ok(free)
+    }
+
     /// The first build fills the cache. Only a crash is believed at once, as we cannot have caused it.
     fn failing_build(&mut self) -> Result<Arc<Finished>> {
         let (tree, started) = (&self.bundle.snapshot, Instant::now());
-        let first = self.build(tree, self.reuse)?;
+        let first = self.first_build()?;
         let kind = self.test.read(&first).map(|found| found.signature.kind);
         if matches!(kind, Some(Kind::Assertion | Kind::Crash | Kind::InternalError | Kind::Hang)) {
             return Ok(first);
@@ -121,7 +153,7 @@ impl Learner<'_, '_> {
     fn control(&mut self, found: &Expectation, build: &Finished) -> Result<Option<Control>> {
         if let Some(compiler) = &self.test.options.good_compiler {
             let control = Control::Compiler(compiler.clone());
-            let checked = self.build(&control.tree(self.bundle)?, self.reuse)?;
+            let checked = finished(self.control_build(&control.tree(self.bundle)?)?)?;
             if checked.exit != Exit::SUCCESS {
                 bail!(
                     "the build fails with {compiler} too; name a compiler that accepts the input. It printed:{}",
@@ -146,10 +178,11 @@ impl Learner<'_, '_> {
         } else if !found.signature.kind.needs_control() {
             return Ok(None);
         }
-        for control in newer_compilers(self.bundle).into_iter().map(Control::Compiler).chain([Control::WithoutModules])
-        {
+        let bundle = self.bundle.clone();
+        let newer = self.lab.alarm.run(move || newer_compilers(&bundle))?;
+        for control in newer.into_iter().map(Control::Compiler).chain([Control::WithoutModules]) {
             let Ok(tree) = control.tree(self.bundle) else { continue };
-            if self.build(&tree, self.reuse)?.exit == Exit::SUCCESS {
+            if self.control_build(&tree)?.verdict == Verdict::Interesting {
                 return Ok(Some(control));
             }
         }

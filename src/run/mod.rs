@@ -1,8 +1,11 @@
 //! One reduction from start to end. One coordinator owns the state; all else sends it messages.
 
+mod alarm;
 mod background;
+mod confinement;
 mod confirm;
 mod coordinator;
+mod ending;
 mod errands;
 mod farm_check;
 mod first_test;
@@ -11,23 +14,26 @@ mod layout;
 mod learn;
 mod publisher;
 pub mod reliability;
+mod searcher;
 mod start;
+mod takeover;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use globset::Glob;
 
 use crate::analysis::Bundle;
 use crate::failure::BuiltIn;
-use crate::oracle::{Farm, Test};
+use crate::oracle::{Farm, Restriction, Test};
 use crate::passes::Pass;
 use crate::progress::Progress;
 use crate::reduction::Techniques;
 use crate::search::Settings;
 use crate::workspace::Digest;
+pub use alarm::Alarm;
 pub use errands::{Errands, as_error};
 pub use lab::{Interrupted, Lab};
 pub use layout::Layout;
@@ -39,6 +45,10 @@ pub struct Resources {
     /// Without it, the limit follows the measured time of a test.
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
+    /// What tests may not do outside their scratch space.
+    pub restriction: Option<Restriction>,
+    /// When `--time-limit` runs out.
+    pub deadline: Option<Instant>,
     /// How long a fault of the machine may last.
     pub patience: Duration,
     pub cache_bytes: u64,
@@ -72,10 +82,9 @@ pub struct Config {
     pub build_cache: bool,
     pub preprocessor: bool,
     pub allow_empty: bool,
-    pub time_limit: Option<Duration>,
     /// Stops once this share of the bytes is gone.
     pub enough: Option<f64>,
-    /// Leaves neither a backup nor any state.
+    /// Leaves no backup, and no state unless that holds something of the user's.
     pub tidy: bool,
     pub keys: bool,
     pub advisers: Vec<Arc<dyn crate::advice::Adviser>>,

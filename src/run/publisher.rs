@@ -1,17 +1,24 @@
-//! Writes results on a thread of its own, so that no worker waits for the disk.
+//! Writes results on a thread of its own, so that no worker waits for the disk. In between it looks for edits.
 
-use std::sync::mpsc::{self, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::lab::Message;
+use crate::lock;
 use crate::search::Memory;
 use crate::store::Store;
 use crate::workspace::{Digest, Snapshot};
 
 pub const SAVED_RUN: &str = "run";
+
+/// A look for edits reads all files, so a pause is at least this long, and this many times as long as the look.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const PAUSE_PER_LOOK: u32 = 200;
 
 /// What a later run with the same command carries on from.
 #[derive(Serialize, Deserialize)]
@@ -25,40 +32,91 @@ pub struct SavedRun {
 }
 
 pub enum Task {
-    KeepOriginal { original: Snapshot, backup: bool },
+    KeepOriginal {
+        original: Snapshot,
+        backup: bool,
+    },
     Publish(Snapshot),
     Save(SavedRun),
+    /// Tells the sender that all earlier tasks are done.
+    Report(Sender<()>),
 }
 
 pub struct Publisher {
     tasks: Sender<Task>,
+    /// The user's last edit, until the coordinator takes it.
+    edit: Arc<Mutex<Option<Snapshot>>>,
     thread: JoinHandle<Result<Store>>,
+}
+
+fn serve(
+    store: &mut Store,
+    tasks: &Receiver<Task>,
+    edit: &Mutex<Option<Snapshot>>,
+    outbox: &Sender<Message>,
+) -> Result<()> {
+    let (mut pause, mut last_edit) = (SHORTEST_PAUSE, None);
+    loop {
+        let done = match tasks.recv_timeout(pause) {
+            Ok(task) => perform(store, task),
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            Err(RecvTimeoutError::Timeout) => {
+                let started = Instant::now();
+                // The user may be half way through a change, so a failure is no error yet.
+                store.edit = store.changes().unwrap_or_default();
+                pause = SHORTEST_PAUSE.max(started.elapsed() * PAUSE_PER_LOOK);
+                Ok(())
+            }
+        };
+        for note in store.notes.drain(..) {
+            let _ = outbox.send(Message::Note(note));
+        }
+        done?;
+        if let Some(found) = store.edit.take()
+            && last_edit.replace(found.digest()) != Some(found.digest())
+        {
+            *lock(edit) = Some(found);
+        }
+    }
+}
+
+fn perform(store: &mut Store, task: Task) -> Result<()> {
+    match task {
+        Task::KeepOriginal { original, backup } => {
+            if backup {
+                store.keep_original(&original)?;
+            }
+            store.history.add(&original)?;
+        }
+        Task::Publish(snapshot) => store.publish(&snapshot)?,
+        Task::Save(run) => store.write(SAVED_RUN, &run)?,
+        Task::Report(sender) => _ = sender.send(()),
+    }
+    Ok(())
 }
 
 impl Publisher {
     pub fn new(mut store: Store, outbox: Sender<Message>) -> Publisher {
         let (tasks, queue) = mpsc::channel();
-        let notes = outbox.clone();
-        let work = move |store: &mut Store| -> Result<()> {
-            queue.iter().try_for_each(|task| match task {
-                Task::KeepOriginal { original, backup } => {
-                    backup.then(|| store.keep_original(&original)).transpose()?;
-                    store.history.add(&original).map(drop)
-                }
-                Task::Publish(snapshot) => {
-                    let published = store.publish(&snapshot);
-                    store.notes.drain(..).for_each(|note| drop(notes.send(Message::Note(note))));
-                    published
-                }
-                Task::Save(run) => store.write(SAVED_RUN, &run),
-            })
-        };
+        let edit = Arc::new(Mutex::new(None));
+        let found = edit.clone();
         let thread = std::thread::spawn(move || {
-            work(&mut store)
+            serve(&mut store, &queue, &found, &outbox)
                 .inspect_err(|error| drop(outbox.send(Message::PublishFailed(anyhow!("{error:#}")))))
                 .map(|()| store)
         });
-        Publisher { tasks, thread }
+        Publisher { tasks, edit, thread }
+    }
+
+    pub fn take_edit(&self) -> Option<Snapshot> {
+        lock(&self.edit).take()
+    }
+
+    /// It gets a message once all that has been ordered is on disk.
+    pub fn when_done(&self) -> Receiver<()> {
+        let (sender, done) = mpsc::channel();
+        self.order(Task::Report(sender));
+        done
     }
 
     /// A failure is reported through the message queue, and by `finish`.

@@ -1,6 +1,7 @@
 //! From the command line to a search that can begin: the inputs, the first test, and the saved state.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, bail};
 use bstr::ByteSlice;
@@ -12,7 +13,7 @@ use super::coordinator::{Coordinator, Start};
 use super::first_test::{check_surroundings, first_test};
 use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
-use super::{Config, Lab};
+use super::{Config, Lab, searcher};
 use crate::analysis::diagnostics::errors_of;
 use crate::analysis::{Bundle, Class, Context, Protection};
 use crate::failure::Expectation;
@@ -26,6 +27,7 @@ use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 
 /// The record of what the built-in test holds on to.
 const EXPECTATION: &str = "signature";
+const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
 
 pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coordinator<'a>> {
     let layout = &config.layout;
@@ -34,6 +36,9 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let mut store = Store::open(layout.anchor(), layout.results.clone())?;
+    if layout.output.is_some() {
+        store.inputs = layout.inputs.iter().map(|(_, place)| place.clone()).collect();
+    }
     match begin(config, &mut store, progress) {
         Ok(start) => {
             let publisher = Publisher::new(store, start.lab.outbox.clone());
@@ -41,11 +46,15 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
                 original: start.loaded.clone(),
                 backup: layout.output.is_none() && !config.tidy,
             });
-            layout.output.is_some().then(|| publisher.order(Task::Publish(start.loaded.clone())));
+            if layout.output.is_some() {
+                publisher.order(Task::Publish(start.loaded.clone()));
+            }
             Ok(Coordinator::new(config, start, publisher))
         }
         Err(error) => {
-            is_new.then(|| store.discard()).transpose()?;
+            if is_new {
+                store.discard()?;
+            }
             Err(error)
         }
     }
@@ -57,6 +66,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     let expected: Option<(Digest, Expectation)> = store.read(EXPECTATION)?;
     store.notes.drain(..).for_each(|note| progress.note(note));
     let mut loaded = disk::load(&layout.inputs)?;
+    layout.refuse_links_to_inputs(&loaded)?;
     let origin = loaded.digest();
     if layout.output.is_some()
         && saved.as_ref().is_some_and(|saved| saved.origin == origin && saved.test == config.criterion.fingerprint)
@@ -69,21 +79,21 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         progress.note(format!("starting anew; `modshrink history` has the earlier output as version {number}"));
     }
     store.known = layout.output.is_none().then_some(origin);
-    let script = config.criterion.file.as_ref().and_then(|file| layout.in_tree(file));
     for glob in &config.keep {
         let alone = Protection::new(&loaded, GlobSet::new([glob])?, Vec::new());
         if !loaded.entries().any(|(path, _)| alone.keeps(path)) {
             progress.note(format!("warning: --keep '{glob}' matches no file"));
         }
     }
-    let protection =
-        Protection::new(&loaded, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
+    let protection = protection(config, &loaded)?;
     let mut context =
         Context { protection, awaits_preprocessor: config.preprocessor, not_c: config.not_c, ..Context::default() };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
     progress.tell(Event::Started(&bundle));
 
     let mut lab = Lab::new(&config.resources, bundle.build().makefile.shell.clone(), progress)?;
+    // A run that knows nothing yet about its input can only fail, so the first test gets a moment more.
+    lab.alarm.deadline = config.resources.deadline.map(|deadline| deadline + FIRST_TEST_GRACE);
     let mut reuse = if config.build_cache { Reuse::Shared } else { Reuse::Watched };
     let mut background = Background::new(config);
     if config.resources.workers > 1 {
@@ -109,6 +119,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         built_in.expectation.get_or_init(|| new);
     }
     let (first, reliability) = first_test(config, &mut lab, &bundle, &mut reuse)?;
+    lab.alarm.deadline = config.resources.deadline;
     lab.test_time = Some((first.elapsed / first.attempts).max(lab.slowest));
     check_surroundings(config, &first, reuse, &bundle, &mut lab)?;
     let until_failure =
@@ -127,7 +138,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         .map(|entry| entry.blob.digest);
     context.expected_errors = errors_of(&first).iter().map(|error| error.identity()).collect();
     let compilers = compilers_of(&first);
-    let memory = saved.map(|saved| carry_on(config, saved, compilers, &loaded, lab.progress)).unwrap_or_default();
+    let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded, lab.progress));
     let outside = first.outside_reads().cloned().collect();
     let had_steps = !bundle.build().steps.is_empty();
     let bundle = Arc::new(bundle.with_context(Arc::new(context)));
@@ -135,12 +146,31 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     if !had_steps {
         background.forget();
     }
-    Ok(Start { lab, loaded, bundle, background, reuse, reliability, memory, outside, compilers, origin })
+    let search_threads = searcher::threads()?;
+    Ok(Start {
+        lab,
+        loaded,
+        bundle,
+        background,
+        reuse,
+        reliability,
+        memory,
+        search_threads,
+        outside,
+        compilers,
+        origin,
+    })
+}
+
+pub(super) fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
+    let script = config.criterion.file.as_ref().and_then(|file| config.layout.in_tree(file));
+    Ok(Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect()))
 }
 
 /// A file that a rule makes would pass for up to date, and stand in for the build.
-fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle> {
-    let (build, edit) = (bundle.build(), stale_outputs(&bundle));
+pub(super) fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle> {
+    let (build, mut edit) = (bundle.build(), stale_outputs(&bundle));
+    edit.patches.retain(|(path, _)| !bundle.context.protection.keeps(path));
     let loaded = build.steps.iter().filter(|step| step.needed).flat_map(|step| step.paths(makefile::Role::ModuleFile));
     if let Some(orphan) = loaded.filter(|file| build.makefile.exact && build.producer(file).is_none()).min() {
         progress.note(format!(
@@ -171,18 +201,24 @@ fn compilers_of(first: &Report) -> Digest {
     digest(&stamps.flatten().collect::<Vec<_>>())
 }
 
-fn carry_on(config: &Config, saved: SavedRun, compilers: Digest, loaded: &Snapshot, progress: &mut Progress) -> Memory {
+fn carry_on(
+    config: &Config,
+    saved: SavedRun,
+    compilers: Digest,
+    loaded: &Snapshot,
+    progress: &mut Progress,
+) -> Option<Memory> {
     let (note, memory) = if saved.test != config.criterion.fingerprint {
-        ("the test has changed since the last run, so its verdicts are dropped", Memory::default())
+        ("the test has changed since the last run, so its verdicts are dropped", None)
     } else if saved.compilers != compilers {
-        ("the compiler has changed since the last run, so its verdicts are dropped", Memory::default())
+        ("the compiler has changed since the last run, so its verdicts are dropped", None)
     } else if saved.published != loaded.digest() {
         (
             "the input has changed since the last run, so the hints that failed then are tried again",
-            saved.memory.only_verdicts(),
+            Some(saved.memory.only_verdicts()),
         )
     } else {
-        ("carrying on from the last run", saved.memory.resumed())
+        ("carrying on from the last run", Some(saved.memory.resumed()))
     };
     progress.note(note);
     memory

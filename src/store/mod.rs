@@ -1,8 +1,11 @@
 //! What a run keeps on disk: the result in the place of INPUT, `INPUT.orig`, and `INPUT.modshrink/`.
 
+pub mod attributes;
 mod history;
+mod in_place;
 mod publish;
 mod record;
+mod writable;
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -26,6 +29,12 @@ pub struct Store {
     pub notes: Vec<String>,
     /// What we have last read or written in those places.
     pub known: Option<Digest>,
+    /// With `-o`: the input of each place, whose folders the result's are no more open than.
+    pub inputs: Vec<PathBuf>,
+    /// The last change by someone else that was found in those places, for the run to take over.
+    pub edit: Option<Snapshot>,
+    /// Whether the history holds more than this run's input and results: earlier runs, or the user's edits.
+    pub holds_other_work: bool,
     _lock: File,
     _claims: Vec<Listener>,
 }
@@ -40,13 +49,26 @@ pub fn state_folder(place: &Path) -> PathBuf {
     with_suffix(place, ".modshrink")
 }
 
+/// Returns its lock file. The history holds all of the input's text, so only the input's owner may read it.
+fn create_state_folder(folder: &Path, input: &Path) -> std::io::Result<File> {
+    for folder in [folder, &folder.join("versions")] {
+        fs::create_dir_all(folder)?;
+        // Some file systems have no modes, and only root may give a folder away.
+        let _ = platform::make_private(folder);
+        let _ = input.metadata().and_then(|input| platform::copy_owner(&input, folder));
+    }
+    platform::create_private(&folder.join("lock"))
+}
+
 impl Store {
     /// Opens or creates the state of `place`, and completes a publication that was cut short.
     pub fn open(place: &Path, places: Vec<(Root, PathBuf)>) -> Result<Store> {
         let folder = state_folder(place);
-        let lock = fs::create_dir_all(&folder).and_then(|()| File::create(folder.join("lock")));
-        let lock =
-            lock.with_context(|| format!("cannot write {}; use -o to put the result elsewhere", folder.display()))?;
+        for (_, place) in &places {
+            writable::check(place)?;
+        }
+        let lock = create_state_folder(&folder, place)
+            .with_context(|| format!("cannot write {}; use -o to put the result elsewhere", folder.display()))?;
         // The lock holds across machines, and the claims for each of several inputs.
         let claims: Vec<_> = places.iter().map(|(_, place)| platform::claim(place)).collect();
         let is_taken =
@@ -57,6 +79,9 @@ impl Store {
         let mut notes = Vec::new();
         let history = History::open(folder.join("versions"), &mut notes)?;
         let mut store = Store {
+            inputs: Vec::new(),
+            edit: None,
+            holds_other_work: !history.versions.is_empty(),
             folder,
             places,
             history,

@@ -10,6 +10,7 @@ use bstr::ByteSlice;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::platform;
 use crate::workspace::digest;
 
 const HEADING: &str = "modshrink state ";
@@ -19,7 +20,7 @@ const VERSION: u32 = 1;
 pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
     let (body, partial) = (postcard::to_stdvec(value)?, super::with_suffix(path, ".partial"));
     let write = || -> std::io::Result<()> {
-        let mut file = File::create(&partial)?;
+        let mut file = platform::create_private(&partial)?;
         writeln!(file, "{HEADING}{VERSION}")?;
         file.write_all(&digest(&body).to_le_bytes())?;
         file.write_all(&body)?;
