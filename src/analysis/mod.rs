@@ -8,6 +8,7 @@ mod library;
 pub mod preprocess;
 mod protect;
 mod reach;
+pub mod scripts;
 
 use std::sync::{Arc, OnceLock};
 
@@ -49,6 +50,8 @@ pub enum Class {
     Cpp,
     ModuleMap,
     Make,
+    /// It decides which commands run, and is never cut. See [`scripts`].
+    Script,
     /// In any other language.
     Text,
     /// Binary, or no regular file.
@@ -131,6 +134,7 @@ impl Bundle {
                 _ if build.is_make_source(path) => Class::Make,
                 b"mk" => Class::Make,
                 b"" if path.ends_with(b"akefile") => Class::Make,
+                _ if self.context.protection.scripts.all.contains(path) => Class::Script,
                 _ if self.context.not_c => Class::Text,
                 b"cppmap" | b"modulemap" => Class::ModuleMap,
                 _ if maps.contains(path) || path::file_name(path) == b"module.map" => Class::ModuleMap,

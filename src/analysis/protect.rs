@@ -1,4 +1,4 @@
-//! What the user has asked to be left alone.
+//! What the user has asked to be left alone, and what it would be dangerous to cut.
 
 use std::ops::Range;
 
@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use globset::GlobSet;
 use include_graph::path;
 
+use super::scripts::Scripts;
 use crate::hint::Action;
 use crate::platform;
 use crate::workspace::{Snapshot, TreePath};
@@ -20,6 +21,7 @@ pub struct Protection {
     roots: Vec<Vec<u8>>,
     /// The files with marked regions. Such a file is neither deleted nor renamed, so the list holds.
     marked: Vec<TreePath>,
+    pub scripts: Scripts,
 }
 
 impl Protection {
@@ -29,7 +31,13 @@ impl Protection {
             .filter(|(_, entry)| entry.blob.bytes.contains_str(BEGIN))
             .map(|(path, _)| path.clone())
             .collect();
-        Protection { globs, paths, roots: snapshot.roots().iter().map(|root| root.path.clone()).collect(), marked }
+        Protection {
+            globs,
+            paths,
+            roots: snapshot.roots().iter().map(|root| root.path.clone()).collect(),
+            marked,
+            scripts: Scripts::default(),
+        }
     }
 
     /// A pattern may match the path as given, the path inside INPUT, or the name alone; and a
@@ -50,6 +58,8 @@ impl Protection {
     pub fn allows(&self, snapshot: &Snapshot, file: &[u8], action: &Action) -> bool {
         match (action, self.is_marked(file).then(|| snapshot.get(file)).flatten()) {
             _ if self.keeps(file) => false,
+            // The guard decides whether one can go as a whole.
+            (Action::Splice(..) | Action::Rename(_), _) if self.scripts.all.contains(file) => false,
             (_, None) => true,
             (Action::Splice(range, _), Some(entry)) => {
                 regions(&entry.blob.bytes).iter().all(|region| range.end <= region.start || range.start >= region.end)

@@ -70,3 +70,22 @@ impl Alarm {
         self.wait_for(&result)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_that_never_ends_is_left_behind() {
+        let forever = || {
+            loop {
+                std::thread::park();
+            }
+        };
+        let interrupted = Alarm { interrupts: Arc::new(AtomicU32::new(1)), deadline: None };
+        assert!(interrupted.run::<()>(forever).unwrap_err().is::<Interrupted>());
+        assert_eq!(interrupted.run(|| 7).unwrap(), 7);
+        let late = Alarm { interrupts: Arc::default(), deadline: Some(Instant::now()) };
+        assert!(late.run::<()>(forever).unwrap_err().is::<OutOfTime>());
+    }
+}

@@ -182,11 +182,14 @@ pub fn check_surroundings(config: &Config, first: &Report, reuse: Reuse, bundle:
     Ok(())
 }
 
-/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them.
+/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them. But if the test calls
+/// scripts of the input, they stay whole, as one may set what the other deletes.
 fn emptied(bundle: &Bundle) -> Snapshot {
-    let tree = &bundle.snapshot;
+    let (tree, scripts) = (&bundle.snapshot, &bundle.context.protection.scripts);
+    let keeps_scripts = !scripts.called_by_test.is_empty();
     let blank = |(path, entry): (&TreePath, &Entry)| {
-        (path.clone(), if entry.text().is_none() { entry.clone() } else { entry.with_text(Vec::new()) })
+        let stays = entry.text().is_none() || (keeps_scripts && scripts.all.contains(path));
+        (path.clone(), if stays { entry.clone() } else { entry.with_text(Vec::new()) })
     };
     Snapshot::new(tree.roots().to_vec(), tree.entries().map(blank))
 }

@@ -15,6 +15,7 @@ use super::learn::learn;
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::{Config, Lab, searcher};
 use crate::analysis::diagnostics::errors_of;
+use crate::analysis::scripts::Scripts;
 use crate::analysis::{Bundle, Class, Context, Protection};
 use crate::failure::Expectation;
 use crate::oracle::{Exit, Report, Reuse};
@@ -86,6 +87,12 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         }
     }
     let protection = protection(config, &loaded)?;
+    if let Some(script) = protection.scripts.all.iter().find(|script| !protection.keeps(script)) {
+        progress.note(format!(
+            "files that decide which commands run, such as {}, stay whole or go whole: a part of one might do harm",
+            script.as_bstr()
+        ));
+    }
     let mut context =
         Context { protection, awaits_preprocessor: config.preprocessor, not_c: config.not_c, ..Context::default() };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
@@ -164,7 +171,14 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
 
 pub(super) fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
     let script = config.criterion.file.as_ref().and_then(|file| config.layout.in_tree(file));
-    Ok(Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect()))
+    let mut protection =
+        Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
+    let test = match &config.criterion.file {
+        Some(file) => std::fs::read(file).with_context(|| format!("cannot read the test {}", file.display()))?,
+        None => config.criterion.command.clone().into(),
+    };
+    protection.scripts = Scripts::find(inputs, &test);
+    Ok(protection)
 }
 
 /// A file that a rule makes would pass for up to date, and stand in for the build.
