@@ -18,6 +18,7 @@ mod run;
 mod search;
 mod store;
 mod syntax;
+mod text;
 mod views;
 mod workspace;
 

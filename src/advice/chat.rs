@@ -1,16 +1,23 @@
 //! One request to an OpenAI-compatible chat endpoint.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use bstr::ByteSlice;
 use serde_json::{Value, json};
+use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::oracle::Cancel;
 
-const KEY_VARIABLES: [&str; 2] = ["MODSHRINK_LLM_API_KEY", "OPENAI_API_KEY"];
-const LONGEST_REPLY_IN_TOKENS: u32 = 1024;
+const KEY_VARIABLE: &str = "MODSHRINK_LLM_API_KEY";
+/// A model's reasoning counts towards this too.
+const LONGEST_REPLY_IN_TOKENS: u32 = 4096;
+/// The name of that limit. OpenAI's newer models refuse the old name, and some other servers the new one.
+const LIMIT_NAME: &str = "max_completion_tokens";
+const OLD_LIMIT_NAME: &str = "max_tokens";
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_millis(50);
 
@@ -20,6 +27,7 @@ pub struct Endpoint {
     model: String,
     key: Option<String>,
     agent: ureq::Agent,
+    wants_old_limit_name: Arc<AtomicBool>,
 }
 
 pub enum Reply {
@@ -31,8 +39,7 @@ pub enum Reply {
 impl Endpoint {
     /// `url` may be the server's root, its `/v1`, or the whole path.
     pub fn new(url: &str, model: String, timeout: Duration) -> Result<Endpoint> {
-        let parsed =
-            url.parse::<ureq::http::Uri>().ok().filter(|parsed| matches!(parsed.scheme_str(), Some("http" | "https")));
+        let parsed = url.parse::<Uri>().ok().filter(|parsed| matches!(parsed.scheme_str(), Some("http" | "https")));
         let parsed =
             parsed.with_context(|| format!("{url} is no URL for --llm; give one such as http://localhost:8080/v1"))?;
         let url = match parsed.path().trim_end_matches('/') {
@@ -53,8 +60,8 @@ impl Endpoint {
             .timeout_global(Some(timeout))
             .http_status_as_error(false)
             .max_redirects(0);
-        let key = KEY_VARIABLES.iter().find_map(|name| std::env::var(name).ok());
-        Ok(Endpoint { url, model, key, agent: config.build().into() })
+        let key = key_variables(&parsed).iter().find_map(|name| std::env::var(name).ok().filter(|key| !key.is_empty()));
+        Ok(Endpoint { url, model, key, agent: config.build().into(), wants_old_limit_name: Arc::default() })
     }
 
     /// An error means that asking again is pointless.
@@ -75,8 +82,8 @@ impl Endpoint {
         if let Some(key) = &self.key {
             request = request.header("Authorization", format!("Bearer {key}"));
         }
-        let body =
-            json!({"model": self.model, "messages": messages, "max_tokens": LONGEST_REPLY_IN_TOKENS, "stream": false});
+        let limit = if self.wants_old_limit_name.load(Relaxed) { OLD_LIMIT_NAME } else { LIMIT_NAME };
+        let body = json!({"model": self.model, "messages": messages, limit: LONGEST_REPLY_IN_TOKENS, "stream": false});
         let mut response = match request.send(body.to_string()) {
             Ok(response) => response,
             Err(error) => return Ok(Reply::Trouble(error.to_string(), PAUSE)),
@@ -86,28 +93,63 @@ impl Endpoint {
             .get("retry-after")
             .and_then(|value| value.to_str().ok()?.parse().ok())
             .map(Duration::from_secs);
-        match response.status().as_u16() {
-            200 => {}
-            status @ (401 | 403) => {
-                bail!("the server refuses the request ({status}); put its key in {}", KEY_VARIABLES[0])
+        let text = response.body_mut().read_to_vec().unwrap_or_default();
+        let reply: Value = serde_json::from_slice(&text).unwrap_or_default();
+        let (status, choice) = (response.status().as_u16(), &reply["choices"][0]);
+        let answer = || format!("the server answers {status}: {}", self.message_in(&reply, &text));
+        match (status, choice["message"]["content"].as_str().unwrap_or_default()) {
+            (200, "") if choice["finish_reason"] == "length" => {
+                Ok(Reply::Trouble(format!("the model has used all {LONGEST_REPLY_IN_TOKENS} tokens to reason"), PAUSE))
             }
-            status @ (301..=308 | 404) => bail!("the server answers {status}; check the URL, and --llm-model"),
-            status => {
-                return Ok(Reply::Trouble(
-                    format!("the server answers {status}"),
-                    asked.unwrap_or(PAUSE).min(LONGEST_PAUSE),
-                ));
+            (200, "") if choice.is_null() => Ok(Reply::Trouble(answer(), PAUSE)),
+            (200, content) => Ok(Reply::Text(content.into())),
+            (400 | 422, _) if limit == LIMIT_NAME && text.contains_str(LIMIT_NAME) => {
+                self.wants_old_limit_name.store(true, Relaxed);
+                self.post(messages)
             }
+            (400 | 422, _) => bail!("{}", answer()),
+            (401 | 403, _) => bail!("{}; put its key in {KEY_VARIABLE}", answer()),
+            (301..=308 | 404, _) => bail!("{}; check the URL, and --llm-model", answer()),
+            _ => Ok(Reply::Trouble(answer(), asked.unwrap_or(PAUSE).min(LONGEST_PAUSE))),
         }
-        let reply: Value =
-            serde_json::from_slice(&response.body_mut().read_to_vec().unwrap_or_default()).unwrap_or_default();
-        Ok(Reply::Text(reply["choices"][0]["message"]["content"].as_str().unwrap_or_default().into()))
     }
+
+    /// What the server says about an error, on one line, and without the key, which some repeat.
+    fn message_in(&self, reply: &Value, text: &[u8]) -> String {
+        const LONGEST_MESSAGE: usize = 400;
+        let places = [&reply["error"]["message"], &reply["error"], &reply["message"], &reply["detail"]];
+        let mut message =
+            places.iter().find_map(|place| place.as_str()).map_or(text.to_str_lossy().into(), String::from);
+        if let Some(key) = &self.key {
+            message = message.replace(key, "[the key]");
+        }
+        message.trim().replace(char::is_control, " ").chars().take(LONGEST_MESSAGE).collect()
+    }
+}
+
+/// Many people have OpenAI's key set all the time, so it goes to no other server, and never unencrypted.
+fn key_variables(url: &Uri) -> &'static [&'static str] {
+    let is_openai = url.host().is_some_and(|host| host.eq_ignore_ascii_case("api.openai.com"));
+    if is_openai && url.scheme_str() == Some("https") { &[KEY_VARIABLE, "OPENAI_API_KEY"] } else { &[KEY_VARIABLE] }
 }
 
 pub fn pause(length: Duration, cancel: &Cancel) {
     let started = Instant::now();
     while started.elapsed() < length && !cancel.fired() {
         std::thread::sleep(TICK);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn openais_key_goes_only_to_openai_over_tls() {
+        let gets_key = |url: &str| super::key_variables(&url.parse().unwrap()).contains(&"OPENAI_API_KEY");
+        assert!(gets_key("https://api.openai.com/v1"));
+        for url in
+            ["http://api.openai.com/v1", "https://api.openai.com.example/v1", "https://api.openai.com@example.org/"]
+        {
+            assert!(!gets_key(url), "{url}");
+        }
     }
 }

@@ -12,10 +12,10 @@ use super::{Adviser, Timing, format, home};
 use crate::analysis::Bundle;
 use crate::hint::Edit;
 use crate::oracle::{Cancel, Exit, Invocation, Limits, Stop, run_process};
-use crate::platform;
 use crate::progress::last_lines;
 use crate::run::as_error;
 use crate::workspace::disk;
+use crate::{platform, text};
 
 /// In blocks of 512 bytes. It keeps a provider that prints without end from filling the disk.
 const MOST_OUTPUT: u64 = 1 << 20;
@@ -73,7 +73,7 @@ impl Adviser for Provider {
             Err(stop) => return Err(as_error(stop)),
         }
         let mut edits = Vec::new();
-        for (index, line) in std::fs::read(answer)?.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
+        for (index, line) in text::read(&answer)?.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
             match format::read(line, &bundle.snapshot, home) {
                 Ok(edit) => edits.push(edit),
                 Err(cause) => {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use bstr::ByteSlice;
+use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use regex::bytes::Regex;
 
 use crate::oracle::{Job, Report, Reuse, Test, Verdict};
@@ -20,9 +21,12 @@ use crate::workspace::Snapshot;
 use probe::{Candidate, Probe, Symptom};
 
 pub const PLACEHOLDER: &str = "{}";
-const BOM: &[u8] = b"\xEF\xBB\xBF";
 /// How long a command is repeated to learn whether, and how often, it fails.
 const PATIENCE: Duration = Duration::from_secs(6);
+/// A failure may come at once where a pass takes long. These are the least default timeouts of the run with nothing,
+/// and of candidates until one has passed.
+const FOR_NOTHING: Duration = Duration::from_secs(3600);
+const UNTIL_A_PASS: Duration = Duration::from_secs(120);
 
 pub struct Settings {
     pub command: Vec<OsString>,
@@ -53,12 +57,34 @@ pub struct Hunt<'a> {
     symptom: Symptom,
     /// More than one once the command is known to be flaky.
     attempts: u32,
+    /// The default timeout is no shorter than this.
+    least_timeout: Duration,
+}
+
+/// Whether a limit has ended the run.
+fn has_no_end(report: &Report) -> bool {
+    matches!(report.verdict, Verdict::CannotTell(_)) && report.runs.is_empty()
+}
+
+/// Undoes the decoding of a list, apart from its mark.
+fn encode(text: Vec<u8>, encoding: &Encoding) -> Vec<u8> {
+    if encoding == UTF_8 {
+        return text;
+    }
+    let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+    text.to_str_lossy().encode_utf16().flat_map(bytes).collect()
 }
 
 impl<'a> Hunt<'a> {
     pub fn new(settings: Settings, lab: Lab<'a>) -> Self {
         let symptom = settings.pattern.clone().map_or(Symptom::AnyFailure, Symptom::Output);
-        Hunt { attempts: 1 + u32::from(settings.retries.unwrap_or(0)), settings, lab, symptom }
+        Hunt {
+            attempts: 1 + u32::from(settings.retries.unwrap_or(0)),
+            settings,
+            lab,
+            symptom,
+            least_timeout: Duration::ZERO,
+        }
     }
 
     /// The command may print its list when the file is empty, or only when it is given none.
@@ -92,20 +118,44 @@ impl<'a> Hunt<'a> {
         Ok(longest.concat())
     }
 
-    pub fn in_list(&mut self, text: &[u8]) -> Result<Found> {
-        let (bom, text) = text.strip_prefix(BOM).map_or((&[][..], text), |rest| (BOM, rest));
+    pub fn in_list(&mut self, saved: &[u8]) -> Result<Found> {
+        let (encoding, mark) = Encoding::for_bom(saved).unwrap_or((UTF_8, 0));
+        let text = crate::text::decode(saved)?;
         let lines: Vec<_> = text.lines_with_terminator().collect();
         if lines.is_empty() {
             bail!("the list is empty; it needs one item on each line");
+        } else if text.contains(&0) {
+            bail!("the list holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8");
         }
         let text_of = |set: &[usize]| {
             let mut text = bstr::concat(set.iter().map(|index| lines[*index]));
             text.extend(text.last().filter(|last| **last != b'\n').map(|_| b'\n'));
             text
         };
-        let candidate = |set: &[usize]| Candidate::Lines(text_of(set));
+        let as_saved = |set: &[usize]| [&saved[..mark], &encode(text_of(set), encoding)].concat();
+        let candidate_in =
+            |utf16: bool, set: &[usize]| Candidate::Lines(if utf16 { as_saved(set) } else { text_of(set) });
         let mut best: Vec<_> = (0..lines.len()).collect();
-        self.check_ends(|| candidate(&best), candidate(&[]), ["the whole list", "an empty list"])?;
+        let check_ends = |hunt: &mut Self, utf16: bool| {
+            hunt.check_ends(
+                || candidate_in(utf16, &best),
+                candidate_in(utf16, &[]),
+                ["the whole list", "an empty list"],
+            )
+        };
+        // PowerShell saves a list as UTF-16 whether or not the command can read that.
+        let mut utf16 = encoding != UTF_8;
+        match check_ends(self, utf16) {
+            Err(error) if utf16 && !error.is::<Interrupted>() => {
+                self.lab
+                    .progress
+                    .note("the command makes no sense of the list in UTF-16, so it gets the lines in UTF-8");
+                utf16 = false;
+                check_ends(self, utf16)?;
+            }
+            checked => checked?,
+        }
+        let candidate = |set: &[usize]| candidate_in(utf16, set);
         let ended = self.until_steady(|hunt| {
             let (width, seed) = (hunt.lab.resources.workers, hunt.settings.random_seed);
             let ask =
@@ -117,11 +167,7 @@ impl<'a> Hunt<'a> {
             searched?;
             hunt.turns_out_flaky(candidate(&best), surprised)
         });
-        self.conclude(
-            ended,
-            format!("{} of {}", best.len(), counted(lines.len(), "line")),
-            [bom, &text_of(&best)].concat(),
-        )
+        self.conclude(ended, format!("{} of {}", best.len(), counted(lines.len(), "line")), as_saved(&best))
     }
 
     pub fn in_numbers(&mut self, last: u64) -> Result<Found> {
@@ -177,7 +223,9 @@ impl<'a> Hunt<'a> {
         let (symptom, file_name, scratch) =
             (self.symptom.clone(), self.settings.file_name.clone(), self.lab.scratch.path().into());
         let test: Arc<dyn Test> = Arc::new(Probe { command: command.into(), candidate, symptom, file_name, scratch });
-        Job { attempts: self.attempts, ..self.lab.job(&Snapshot::new(Vec::new(), []), &test, Reuse::Untouched) }
+        let mut job = self.lab.job(&Snapshot::new(Vec::new(), []), &test, Reuse::Untouched);
+        job.limits.time = self.lab.resources.timeout.unwrap_or(job.limits.time.max(self.least_timeout));
+        Job { attempts: self.attempts, ..job }
     }
 
     fn job(&self, candidate: Candidate) -> Job {
@@ -191,6 +239,14 @@ impl<'a> Hunt<'a> {
             bail!(OutOfTests);
         }
         let reports = self.lab.run_all(jobs)?;
+        self.lab.test_time = Some(self.lab.slowest);
+        if reports.iter().any(|report| report.verdict == Verdict::Boring) {
+            self.least_timeout = Duration::ZERO;
+        }
+        if reports.iter().any(has_no_end) {
+            let warning = "warning: a run was ended before it gave an answer, so the result may not be the least; raise --timeout or --memory-limit";
+            self.lab.progress.note_once(warning.into());
+        }
         let answer = |(label, report): (String, Report)| {
             let (answer, said) = match report.verdict {
                 Verdict::Interesting => (Answer::Fails, "fails".into()),
@@ -208,6 +264,8 @@ impl<'a> Hunt<'a> {
     /// Learns from the whole what failing means, and makes sure that nothing at all does not fail.
     fn check_ends(&mut self, whole: impl Fn() -> Candidate, nothing: Candidate, names: [&str; 2]) -> Result<()> {
         const MOST_TRIES: u32 = 30;
+        self.symptom = self.settings.pattern.clone().map_or(Symptom::AnyFailure, Symptom::Output);
+        self.lab.test_time = None;
         let printed = |report: &Report| last_lines(report.runs.last().map_or(&[], |run| &run.output));
         let (mut first, mut tries) = (self.lab.run(self.job(whole()))?, 1);
         while first.verdict == Verdict::Boring && tries < MOST_TRIES && self.lab.progress.elapsed() < PATIENCE {
@@ -236,7 +294,13 @@ impl<'a> Hunt<'a> {
         };
         self.lab.progress.note(format!("with {} the command fails, by {how}", names[0]));
         (tries > 1).then(|| self.measure(&self.job(whole()))).transpose()?;
+        self.least_timeout = FOR_NOTHING;
         let empty = self.lab.run(self.job(nothing))?;
+        self.least_timeout = UNTIL_A_PASS;
+        self.lab.test_time = Some(self.lab.slowest);
+        if has_no_end(&empty) {
+            bail!("the command does not come to an end with {}; raise --timeout or --memory-limit", names[1]);
+        }
         if empty.verdict == Verdict::Interesting {
             bail!(
                 "the command fails with {} too, so the cause lies elsewhere, or it takes that for no limit. Tell the two failures apart with --match. It printed:{}",

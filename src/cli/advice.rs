@@ -20,7 +20,7 @@ pub struct AdviceOptions {
     #[arg(long, value_name = "PATH", num_args = 0..=1, require_equals = true)]
     clang_delta: Option<Option<PathBuf>>,
     /// Ask a model for rewrites once the passes have stalled. This sends the reduced code to the OpenAI-compatible
-    /// server at URL, with the key in MODSHRINK_LLM_API_KEY or OPENAI_API_KEY
+    /// server at URL, with the key in MODSHRINK_LLM_API_KEY. OPENAI_API_KEY goes only to https://api.openai.com
     #[arg(long, value_name = "URL", requires = "llm_model")]
     llm: Option<String>,
     /// The model to ask

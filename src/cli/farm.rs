@@ -1,6 +1,6 @@
 //! The options that send tests to a build farm.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ pub struct FarmOptions {
     /// The server's instance name
     #[arg(long, value_name = "NAME", requires = "remote")]
     remote_instance: Option<String>,
-    /// Send this header; @FILE has one on each line
+    /// Send this header; @FILE has one on each line, and is read again when the farm refuses them
     #[arg(long, value_name = "NAME=VALUE", requires = "remote")]
     remote_header: Vec<String>,
     /// Ask for workers with this property, such as container-image=docker://...
@@ -37,8 +37,8 @@ pub struct FarmOptions {
     remote_root: Option<RootLayout>,
 }
 
-fn read(file: &PathBuf) -> Result<Vec<u8>> {
-    std::fs::read(file).with_context(|| format!("cannot read {}", file.display()))
+fn read(file: &Path) -> Result<Vec<u8>> {
+    crate::text::read(file).with_context(|| format!("cannot read {}", file.display()))
 }
 
 impl FarmOptions {
@@ -53,33 +53,18 @@ impl FarmOptions {
         let settings = FarmSettings {
             url,
             instance: self.remote_instance.clone().unwrap_or_default(),
-            headers: self.headers()?,
+            headers: self.remote_header.clone(),
             properties: self.remote_property.iter().map(property).collect::<Result<_>>()?,
-            authority: self.remote_ca.as_ref().map(read).transpose()?,
+            authority: self.remote_ca.as_deref().map(read).transpose()?,
             identity: self
                 .remote_cert
-                .as_ref()
+                .as_deref()
                 .map(read)
                 .transpose()?
-                .zip(self.remote_key.as_ref().map(read).transpose()?),
+                .zip(self.remote_key.as_deref().map(read).transpose()?),
             root: self.remote_root,
             patience,
         };
         Farm::connect(settings).map(Some)
-    }
-
-    /// No message repeats a header, as it may hold a secret.
-    fn headers(&self) -> Result<Vec<(String, String)>> {
-        let mut text = String::new();
-        for given in &self.remote_header {
-            let from_file = given.strip_prefix('@').map(|file| read(&file.into())).transpose()?;
-            text += from_file.as_deref().map_or(given.into(), String::from_utf8_lossy).trim_start_matches('\u{feff}');
-            text += "\n";
-        }
-        let header = |line: &str| {
-            let (name, value) = line.split_once(['=', ':']).context("write each --remote-header as NAME=VALUE")?;
-            Ok((name.trim().to_lowercase(), value.trim().into()))
-        };
-        text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')).map(header).collect()
     }
 }

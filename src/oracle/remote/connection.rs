@@ -1,13 +1,15 @@
 //! The channel to a server, what that server can do, and how long we wait for it.
 
+use std::cell::Cell;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tonic::metadata::{AsciiMetadataKey, AsciiMetadataValue};
 use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
 use tonic::{Code, Request, Status};
 
+use super::headers::Headers;
+use super::retry::{Backoff, is_busy};
 use super::{FarmSettings, Traffic, api, count};
 use crate::lock;
 use crate::oracle::Stop;
@@ -15,13 +17,14 @@ use crate::oracle::Stop;
 /// gRPC's usual limit on a message, less room for what surrounds the blobs.
 const LARGEST_BATCH: usize = (4 << 20) - (256 << 10);
 const CONNECTING: Duration = Duration::from_secs(10);
-const PAUSES: std::ops::RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(5);
+/// How long we wait for a server that has never been reached, as it may be just starting.
+const STARTING: Duration = Duration::from_secs(5);
 
 pub struct Connection {
     pub channel: Channel,
     pub instance: String,
     pub batch_bytes: usize,
-    headers: Vec<(AsciiMetadataKey, AsciiMetadataValue)>,
+    headers: Headers,
     patience: Duration,
     /// Set once one test has waited in vain, so that the others need not.
     given_up: Mutex<Option<String>>,
@@ -63,17 +66,7 @@ impl Connection {
             }
             endpoint = endpoint.tls_config(tls).context("cannot use the certificates; each must be a PEM file")?;
         }
-        let header = |(name, value): &(String, String)| {
-            let mut value: AsciiMetadataValue = value.parse().ok()?;
-            value.set_sensitive(true);
-            Some((name.parse().ok()?, value))
-        };
-        let headers = settings
-            .headers
-            .iter()
-            .map(header)
-            .collect::<Option<_>>()
-            .context("a --remote-header has a character that no header may have")?;
+        let headers = Headers::new(settings.headers.clone())?;
         let (channel, instance, patience) = (endpoint.connect_lazy(), settings.instance.clone(), settings.patience);
         let mut connection = Connection {
             channel,
@@ -89,21 +82,7 @@ impl Connection {
     }
 
     async fn learn_capabilities(&mut self) -> Result<()> {
-        let mut client = api::capabilities_client::CapabilitiesClient::new(self.channel.clone());
-        let question =
-            client.get_capabilities(self.request(api::GetCapabilitiesRequest { instance_name: self.instance.clone() }));
-        let able = match tokio::time::timeout(2 * CONNECTING, question)
-            .await
-            .context("it does not answer; check the address")?
-        {
-            Ok(answer) => answer.into_inner(),
-            Err(status) if matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied) => {
-                bail!("it refuses us ({:?}); check --remote-header and --remote-cert", status.code())
-            }
-            Err(status) => {
-                bail!("{}; check the address, grpc:// against grpcs://, and --remote-instance", describe(&status))
-            }
-        };
+        let able = self.ask_for_capabilities().await?;
         let cache = able.cache_capabilities.unwrap_or_default();
         ensure!(
             able.execution_capabilities.is_some_and(|execution| execution.exec_enabled),
@@ -118,36 +97,73 @@ impl Connection {
         Ok(())
     }
 
+    async fn ask_for_capabilities(&self) -> Result<api::ServerCapabilities> {
+        let mut client = api::capabilities_client::CapabilitiesClient::new(self.channel.clone());
+        let mut backoff = Backoff::default();
+        loop {
+            let question = self.request(api::GetCapabilitiesRequest { instance_name: self.instance.clone() });
+            let answer = tokio::time::timeout(2 * CONNECTING, client.get_capabilities(question)).await;
+            let status = match answer.context("it does not answer; check the address")? {
+                Ok(answer) => return Ok(answer.into_inner()),
+                Err(status) => status,
+            };
+            if matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied) {
+                bail!("it refuses us ({:?}); check --remote-header and --remote-cert", status.code());
+            }
+            // Only an error of our own side has a source. Its likeliest cause is a wrong address.
+            let has_answered = std::error::Error::source(&status).is_none();
+            let patience = if has_answered { self.patience } else { self.patience.min(STARTING) };
+            if !is_busy(&status) || !backoff.wait(&status, patience).await {
+                bail!("{}; check the address, grpc:// against grpcs://, and --remote-instance", describe(&status));
+            }
+            count(&self.traffic.retries, 1);
+        }
+    }
+
     pub fn request<T>(&self, message: T) -> Request<T> {
         let mut request = Request::new(message);
-        self.headers.iter().for_each(|(name, value)| _ = request.metadata_mut().append(name.clone(), value.clone()));
+        self.headers.add_to(&mut request);
         request
     }
 
-    /// Repeats an attempt, with growing pauses, for as long as its trouble may pass.
-    pub async fn persist<T>(&self, mut attempt: impl AsyncFnMut() -> Result<T, Status>) -> Result<T, Stop> {
-        let (mut pause, mut since) = (*PAUSES.start(), None);
+    pub fn has_given_up(&self) -> bool {
+        lock(&self.given_up).is_some()
+    }
+
+    /// Repeats an attempt, with growing pauses, for as long as its trouble may pass. An attempt that has got
+    /// somewhere before it failed sets `has_progressed`, and the patience starts anew.
+    pub async fn persist<T>(
+        &self,
+        has_progressed: &Cell<bool>,
+        mut attempt: impl AsyncFnMut() -> Result<T, Status>,
+    ) -> Result<T, Stop> {
+        let mut backoff = Backoff::default();
         loop {
-            lock(&self.given_up).clone().map_or(Ok(()), |cause| Err(Stop::Fault(cause)))?;
+            if let Some(cause) = lock(&self.given_up).clone() {
+                return Err(Stop::Fault(cause));
+            }
             let status = match attempt().await {
                 Ok(value) => return Ok(value),
                 Err(status) => status,
             };
-            use Code::{InvalidArgument, OutOfRange, PermissionDenied, Unauthenticated, Unimplemented};
-            if matches!(
-                status.code(),
-                InvalidArgument | PermissionDenied | Unauthenticated | Unimplemented | OutOfRange
-            ) {
+            let is_denied = matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied);
+            let is_wrong = matches!(status.code(), Code::InvalidArgument | Code::Unimplemented | Code::OutOfRange);
+            if is_wrong || (is_denied && !self.headers.has_file()) {
                 return Err(Stop::Fault(format!("the farm refuses a request ({})", describe(&status))));
-            } else if since.get_or_insert_with(Instant::now).elapsed() >= self.patience {
+            }
+            if has_progressed.take() {
+                backoff = Backoff::default();
+            }
+            if !backoff.wait(&status, self.patience).await {
+                let trouble = if is_denied { "refused the headers of --remote-header" } else { "been away" };
                 *lock(&self.given_up) =
-                    Some(format!("the farm has been away for {:?} ({})", self.patience, describe(&status)));
+                    Some(format!("the farm has {trouble} for {:?} ({})", self.patience, describe(&status)));
                 continue;
             }
             count(&self.traffic.retries, 1);
-            // Many tests meet the same trouble, and should not all come back at once.
-            tokio::time::sleep(pause.mul_f32(0.5 + fastrand::f32())).await;
-            pause = (pause * 2).min(*PAUSES.end());
+            if is_denied {
+                self.headers.read_again();
+            }
         }
     }
 }

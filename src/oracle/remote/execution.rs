@@ -1,8 +1,9 @@
 //! One action, from its upload to its result, through whatever trouble the farm has.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use api::execution_client::ExecutionClient;
 use bazel_remote_apis::google::longrunning::operations_client::OperationsClient;
@@ -12,6 +13,7 @@ use prost::Message;
 use tonic::{Code, Status};
 
 use super::merkle::Blobs;
+use super::retry::{as_call_status, is_busy};
 use super::wrapper::{Order, in_tree, unpack};
 use super::{Farm, api, count};
 use crate::lock;
@@ -19,6 +21,7 @@ use crate::oracle::{Cancel, Exit, Finished, SIGN_OF_A_FULL_DISK, SIGNS_OF_A_KILL
 
 /// How long an action may wait for a worker before we ask again.
 const LONGEST_QUEUE: Duration = Duration::from_secs(600);
+const LONGEST_ACTION: Duration = Duration::from_secs(365 * 24 * 3600);
 const MOST_RESULTS: usize = 10_000;
 
 pub struct Executed {
@@ -35,6 +38,10 @@ struct Execution<'a> {
     /// With it, a broken stream can be taken up again.
     operation: Option<String>,
     skip_cache: bool,
+    /// Set when a stream that was taken up again tells that the action is still under way.
+    has_progressed: &'a Cell<bool>,
+    /// From then on, an action that is still under way is stuck.
+    overdue_at: Instant,
 }
 
 pub enum Performed {
@@ -58,21 +65,23 @@ impl Farm {
             return Ok(Performed::Cached(known.clone()));
         }
         count(&self.traffic.actions, 1);
-        let mut execution = Execution { farm: self, action, blobs, operation: None, skip_cache: !order.may_be_cached };
+        let (has_progressed, longest) = (&Cell::new(false), order.limits.time.min(LONGEST_ACTION) + LONGEST_QUEUE);
+        let (skip_cache, overdue_at) = (!order.may_be_cached, Instant::now() + longest);
+        let mut execution =
+            Execution { farm: self, action, blobs, operation: None, skip_cache, has_progressed, overdue_at };
         let cancelled = async {
             while !cancel.fired() {
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
         };
-        let attempt = async || match tokio::time::timeout(order.limits.time + LONGEST_QUEUE, execution.attempt()).await
-        {
-            Ok(Err(status)) if order.is_probe => Ok(Err(Stop::Fault(status.message().into()))),
+        let attempt = async || match tokio::time::timeout(longest, execution.attempt()).await {
+            Ok(Err(status)) if order.is_probe && !is_busy(&status) => Ok(Err(Stop::Fault(status.message().into()))),
             Ok(outcome) => outcome,
             Err(_) => Err(Status::unavailable("no worker has taken the test")),
         };
         let outcome = self.runtime.block_on(async {
             tokio::select! {
-                outcome = self.connection.persist(attempt) => outcome?,
+                outcome = self.connection.persist(has_progressed, attempt) => outcome?,
                 () = cancelled => Err(Stop::Cancelled),
             }
         });
@@ -125,7 +134,7 @@ impl Execution<'_> {
             (Code::DeadlineExceeded, _) => return Ok(Err(Stop::Timeout(Vec::new()))),
             (Code::Ok, Some(result)) => result,
             (Code::Ok, None) => return Err(Status::internal("the answer holds no result")),
-            (code, _) => return Err(Status::new(code, status.message)),
+            _ => return Err(as_call_status(status)),
         };
         let (stdout, stderr) = tokio::try_join!(
             farm.download(result.stdout_raw, result.stdout_digest),
@@ -152,6 +161,7 @@ impl Execution<'_> {
     async fn response(&mut self) -> Result<api::ExecuteResponse, Status> {
         let connection = &self.farm.connection;
         let mut client = ExecutionClient::new(connection.channel.clone()).max_decoding_message_size(usize::MAX);
+        let is_resumed = self.operation.is_some();
         let stream = match self.operation.clone() {
             Some(name) => {
                 client.wait_execution(connection.request(api::WaitExecutionRequest { name })).await.map_err(|status| {
@@ -177,13 +187,16 @@ impl Execution<'_> {
         let mut stream = stream?.into_inner();
         while let Some(update) = stream.message().await? {
             self.operation = Some(update.name).filter(|name| !name.is_empty() && !update.done);
+            if is_resumed && !update.done && Instant::now() < self.overdue_at {
+                self.has_progressed.set(true);
+            }
             match update.result {
                 Some(operation::Result::Response(any)) if update.done => {
                     return api::ExecuteResponse::decode(&any.value[..])
                         .map_err(|error| Status::internal(error.to_string()));
                 }
                 Some(operation::Result::Error(status)) => {
-                    return Err(Status::new(Code::from(status.code), status.message));
+                    return Err(as_call_status(status));
                 }
                 _ => {}
             }

@@ -6,7 +6,9 @@
 
 mod connection;
 mod execution;
+mod headers;
 mod merkle;
+mod retry;
 mod steps;
 mod storage;
 mod wrapper;
@@ -29,7 +31,8 @@ use wrapper::Order;
 pub struct FarmSettings {
     pub url: String,
     pub instance: String,
-    pub headers: Vec<(String, String)>,
+    /// Each is `NAME=VALUE` or `@FILE`.
+    pub headers: Vec<String>,
     /// The API wants them in order.
     pub properties: BTreeMap<String, String>,
     pub authority: Option<Vec<u8>>,
@@ -96,6 +99,7 @@ impl Farm {
             match farm.perform(&Order { is_probe: true, ..order }, &Cancel::default()) {
                 Ok(done) if done.finished.exit == Exit::SUCCESS => return Ok(Arc::new(farm)),
                 Ok(done) => causes.extend([done.finished.output.clone(), done.finished.logs.clone()]),
+                Err(stop) if farm.connection.has_given_up() => return Err(crate::run::as_error(stop)),
                 Err(stop) => causes.push(crate::run::as_error(stop).to_string().into()),
             }
         }

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use api::content_addressable_storage_client::ContentAddressableStorageClient;
 use bazel_remote_apis::google::bytestream::byte_stream_client::ByteStreamClient;
 use bazel_remote_apis::google::bytestream::{ReadRequest, WriteRequest};
-use tonic::{Code, Status};
+use tonic::Status;
 
 use super::merkle::Blobs;
+use super::retry::as_call_status;
 use super::{Farm, api, count};
 use crate::lock;
 
@@ -85,7 +86,7 @@ impl Farm {
         let responses =
             self.storage().batch_update_blobs(self.connection.request(request)).await?.into_inner().responses;
         let failure = responses.into_iter().filter_map(|response| response.status).find(|status| status.code != 0);
-        failure.map_or(Ok(()), |status| Err(Status::new(Code::from(status.code), status.message)))
+        failure.map_or(Ok(()), |status| Err(as_call_status(status)))
     }
 
     async fn write_stream(&self, (digest, content): Blob) -> Result<(), Status> {

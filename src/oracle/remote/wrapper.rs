@@ -13,11 +13,12 @@ use crate::{lock, platform};
 
 /// The folder of the input root that holds the tree.
 const TREE: &str = "tree";
-const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Runs a program with a time limit, and with its two streams as one. Then it lists on standard error the headers from
-/// outside the tree, and for a script the errors in the files that it wrote.
+/// outside the tree, and for a script the errors in the files that it wrote. The action sets no `PATH`, which would
+/// replace the one that leads to an image's compiler.
 const WRAPPER: &str = r#"r=$PWD; cd "$r/tree/$1" || exit 125
+export PATH="${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin"
 export TMPDIR="$r/tmp" CLANG_MODULE_CACHE_PATH="$r/tmp/module-cache" CC_PRINT_HEADERS=1 CC_PRINT_HEADERS_FILE="$r/tmp/headers"
 limit=$2 script=$3; shift 3; : > "$r/tmp/start"
 [ -z "$script" ] || set -- "$r/$script"
@@ -34,7 +35,7 @@ pub struct Order<'a> {
     pub made: BTreeMap<Vec<u8>, api::Digest>,
     pub outputs: Vec<Vec<u8>>,
     pub may_be_cached: bool,
-    /// Whether it only finds out if the farm works, so that a failure is not worth waiting out.
+    /// Whether it only finds out if the farm works, so that only a busy server is worth waiting for.
     pub is_probe: bool,
 }
 
@@ -84,16 +85,10 @@ impl Farm {
         let platform = Some(api::Platform { properties: self.properties.iter().map(property).collect() });
         let mut outputs = order.outputs.iter().map(|output| in_root(output)).collect::<Result<Vec<_>, _>>()?;
         outputs.sort();
-        let search = api::command::EnvironmentVariable { name: "PATH".into(), value: SEARCH_PATH.into() };
         #[expect(deprecated, reason = "servers of API 2.0 and 2.1 read only these fields")]
         let old_fields =
             api::Command { output_files: outputs.clone(), platform: platform.clone(), ..Default::default() };
-        let command = api::Command {
-            arguments: arguments(order)?,
-            environment_variables: vec![search],
-            output_paths: outputs,
-            ..old_fields
-        };
+        let command = api::Command { arguments: arguments(order)?, output_paths: outputs, ..old_fields };
         let seconds = Some(order.seconds() + 5).filter(|seconds| *seconds <= LONGEST_TIMEOUT);
         let action = api::Action {
             command_digest: Some(add_message(&mut blobs, &command)),
@@ -152,7 +147,9 @@ fn arguments(order: &Order) -> Result<Vec<String>, Stop> {
     if let Some(bytes) = order.limits.memory {
         wrapper.insert_str(0, &format!("ulimit -d {}; ", bytes / 1024));
     }
-    let fixed = ["setarch", "-R"].into_iter().filter(|_| order.limits.fixed_addresses).map(String::from);
+    if order.limits.fixed_addresses {
+        wrapper = wrapper.replace(r#"env "$@""#, r#"setarch -R env "$@""#);
+    }
     let start = [
         "/bin/sh",
         "-c",
@@ -166,7 +163,7 @@ fn arguments(order: &Order) -> Result<Vec<String>, Stop> {
     let settings =
         env.iter().map(|(name, value)| text(&[platform::bytes(name), b"=", platform::bytes(value)].concat()));
     let words = words.iter().filter(|_| !is_script).map(|word| text(platform::bytes(word)));
-    fixed.chain(start).map(Ok).chain(settings).chain(words).collect()
+    start.into_iter().map(Ok).chain(settings).chain(words).collect()
 }
 
 /// What the wrapper has printed and how it has ended.
