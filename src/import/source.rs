@@ -37,8 +37,8 @@ pub fn read(request: &Request, errands: &Errands) -> Result<Build> {
         .directory
         .as_ref()
         .map(|dir| dir.canonicalize().with_context(|| format!("there is no folder {}", dir.display())));
-    let (dir, text) = (given.transpose()?.unwrap_or(home.to_owned()), std::fs::read(&source)?);
-    let text = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text);
+    let (dir, text) = (given.transpose()?.unwrap_or(home.to_owned()), crate::text::read(&source)?);
+    let text = &text[..];
     let target = request.target.as_deref();
     let mut overlay = BTreeMap::new();
     let (all, chosen) = match text.trim_start() {
