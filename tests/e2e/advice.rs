@@ -75,7 +75,10 @@ fn scripted_model(replies: Vec<(u32, String)>) -> (String, Receiver<String>) {
             let mut body = vec![0; length];
             reader.read_exact(&mut body).unwrap();
             asked.send(head + &String::from_utf8(body).unwrap()).unwrap();
-            let reply = json!({"choices": [{"message": {"content": text}}]}).to_string();
+            let reply = match status {
+                200 => json!({"choices": [{"message": {"content": text}}]}).to_string(),
+                _ => json!({"error": {"message": text}}).to_string(),
+            };
             let _ = write!(
                 reader.get_mut(),
                 "HTTP/1.1 {status} X\r\nRetry-After: 0\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{reply}",
@@ -125,4 +128,19 @@ fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
         "{requests:?}"
     );
     assert!(desk.squeezed("repro").contains("(42000!=42000") && desk.json("s.json")["passes"]["llm"]["successes"] == 1);
+}
+
+#[test]
+fn a_models_server_gets_the_limit_that_it_knows_and_is_heard_and_never_gets_openais_key() {
+    let desk = Desk::with_files("//--- a.c\nint x;\n");
+    let replies = [(400, "unknown field max_completion_tokens"), (400, "the prompt is too long")];
+    let (url, requests) = scripted_model(replies.map(|(status, text)| (status, text.into())).into());
+    let flags = format!("--llm {url} --llm-model tiny --llm-requests 1");
+    desk.sh(&format!("env -u MODSHRINK_LLM_API_KEY OPENAI_API_KEY=hush $MODSHRINK {flags} -c 'grep -q x a.c' a.c"))
+        .exits(0)
+        .says("400: the prompt is too long");
+    let [first, second] = requests.try_iter().collect::<Vec<_>>().try_into().unwrap();
+    assert!(first.contains("max_completion_tokens") && !first.contains("max_tokens"), "{first}");
+    assert!(second.contains("max_tokens"), "{second}");
+    assert!(!first.contains("hush"), "{first}");
 }

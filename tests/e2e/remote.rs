@@ -101,7 +101,7 @@ fn a_farm_with_another_compiler_or_none_at_all_is_explained() {
     let (desk, port) = (Desk::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99")), free_port());
     desk.write("bin/clang++-99", "#!/bin/sh\nexec clang++-19 \"$@\"\n");
     let command = format!("PATH=$PWD/bin:$PATH $MODSHRINK --remote grpc://127.0.0.1:{port} repro");
-    desk.sh(&command).exits(1).says("check the address");
+    desk.sh(&format!("{command} --patience 0.1")).exits(1).says("check the address");
     let _server = serve(&desk, port, "store", &[]);
     desk.sh(&command).exits(1).says("Its clang++-99 differs").says("clang version 19");
     desk.modshrink(&["--remote", "http://127.0.0.1:1", "repro"]).exits(1).says("grpc://HOST:PORT");
@@ -139,6 +139,6 @@ asyncio.run(main())
     let command = format!(
         "$MODSHRINK --stopping-threshold 0.1 --remote grpcs://127.0.0.1:{front} --remote-ca ca.pem ./test.sh repro"
     );
-    desk.sh(&command).exits(1).says("cannot use the farm");
+    desk.sh(&format!("{command} --patience 0.1")).exits(1).says("cannot use the farm");
     desk.sh(&format!("{command} --remote-cert end.pem --remote-key end.key")).exits(0).says("Stopped at the limit");
 }

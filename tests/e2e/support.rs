@@ -110,7 +110,21 @@ pub fn checkout(name: &str) -> PathBuf {
 pub fn run(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into();
-    Ran { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    let ran = Ran { status: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) };
+    assert_no_panic(&ran.stdout);
+    assert_no_panic(&ran.stderr);
+    ran
+}
+
+/// A run goes on after a pass has panicked, so only its output tells.
+fn assert_no_panic(printed: &str) {
+    assert!(!printed.contains("panicked at"), "{printed}");
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        self.check_log();
+    }
 }
 
 impl Ran {
@@ -178,8 +192,23 @@ impl Desk {
     }
 
     pub fn start(&self, arguments: &[&str]) -> Running {
+        self.start_logged(self.command(MODSHRINK).args(arguments))
+    }
+
+    pub fn start_sh(&self, commands: &str) -> Running {
+        self.start_logged(self.command("bash").args(["-c", commands]).env("MODSHRINK", MODSHRINK))
+    }
+
+    fn start_logged(&self, command: &mut Command) -> Running {
+        self.check_log();
         let log = fs::File::create(self.0.path().join("log")).unwrap();
-        Running(self.command(MODSHRINK).args(arguments).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+        Running(command.stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+    }
+
+    fn check_log(&self) {
+        if !std::thread::panicking() && self.0.path().join("log").exists() {
+            assert_no_panic(&self.log());
+        }
     }
 
     /// What the last of the started runs has printed.
