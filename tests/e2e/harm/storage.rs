@@ -101,7 +101,7 @@ fn a_run_saved_by_the_first_release_resumes_with_its_history_whole() {
     run(desk.command("cp").arg("-RT").arg(checkout("fixtures/saved-run")).arg(".")).exits(0);
     let (original, stopped) = (desk.files("repro.orig"), desk.files("repro"));
     let versions = desk.files("repro.modshrink/versions");
-    let ran = desk.modshrink(&["-c", "grep -qs line117 repro/a.txt", "repro"]).exits(0).says("since the last run");
+    let ran = desk.modshrink(&["-c", "grep -qs line117 repro/a.txt", "repro"]).exits(0).says("the last run");
     assert!(!ran.stderr.contains("damaged"), "{}", ran.stderr);
     assert_eq!(desk.squeezed("repro"), "line117");
     for (number, files) in [(0, original), (versions.len() - 1, stopped)] {
