@@ -143,7 +143,7 @@ fn follow_up(stream: &Stream, compiler: impl Fn() -> Command) -> io::Result<()> 
 
 fn ask(words: &[OsString], dir: &Path, program: Option<PathBuf>) -> io::Result<(Stream, Reply)> {
     let text = |text: &OsStr| BString::from(platform::bytes(text));
-    let stream = Stream::connect(std::env::var_os(SOCKET).unwrap_or_default())?;
+    let stream = platform::at_socket(Path::new(&std::env::var_os(SOCKET).unwrap_or_default()), Stream::connect)?;
     let request = Request {
         words: words.iter().map(|word| text(word)).collect(),
         dir: text(dir.as_os_str()),
