@@ -14,10 +14,6 @@ use std::process::{Command, ExitStatus};
 use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
-pub use restriction::Restriction;
-pub use std::os::unix::fs::symlink;
-pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
-
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use nix::poll::{PollFd, PollFlags, poll};
 use nix::sys::personality::{self, Persona};
@@ -28,6 +24,10 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use nix::unistd::{AccessFlags, Pid};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+pub use restriction::Restriction;
+pub use std::os::unix::fs::symlink;
+pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
 
 /// A name for the working folder that is the same in every sandbox.
 pub const ANY_WORKING_FOLDER: &str = "/proc/self/cwd";
@@ -245,7 +245,9 @@ pub fn ask_group_to_end(leader: u32) {
 
 pub fn kill_descendants(leader: u32) {
     let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
-    descendants().into_iter().for_each(|id| _ = kill(Pid::from_raw(id), Signal::SIGKILL));
+    for id in descendants() {
+        let _ = kill(Pid::from_raw(id), Signal::SIGKILL);
+    }
 }
 
 /// Collects the children that have ended, and says whether any is still alive.
@@ -269,7 +271,7 @@ pub fn readable(files: &[BorrowedFd], limit: Duration) -> Vec<bool> {
 /// Calls `handler` on another thread for each Ctrl-C, TERM or HUP, in the place of any earlier handler.
 pub fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
     static HANDLER: Mutex<Option<Box<dyn Fn() + Send>>> = Mutex::new(None);
-    if crate::lock(&HANDLER).replace(Box::new(handler)).is_some() {
+    if crate::sync::lock(&HANDLER).replace(Box::new(handler)).is_some() {
         return Ok(());
     }
     // Under nohup, a hangup is meant to be ignored.
@@ -280,7 +282,7 @@ pub fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
         signal_hook::iterator::Signals::new([SIGINT, SIGTERM].into_iter().chain((!nohup).then_some(SIGHUP)))?;
     std::thread::spawn(move || {
         for _ in signals.forever() {
-            if let Some(handler) = &*crate::lock(&HANDLER) {
+            if let Some(handler) = &*crate::sync::lock(&HANDLER) {
                 handler();
             }
         }

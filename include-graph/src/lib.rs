@@ -5,14 +5,15 @@
 //! [`Graph`] tells what each node keeps alive. Nothing here does I/O.
 
 mod graph;
-mod lex;
 mod observe;
-pub mod path;
 mod resolve;
 mod scan;
 
+// These were released under these names.
+pub use base::lex::{Token, TokenKind, lex};
+pub use base::path;
+
 pub use graph::{Graph, Node};
-pub use lex::{Token, TokenKind, lex};
 pub use observe::{Observations, Observed, PREPROCESS_FLAGS};
 pub use resolve::{Resolver, SearchPath};
 pub use scan::{Directive, ModuleDeclaration, Reference, Scan, Target, scan};

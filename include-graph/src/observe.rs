@@ -56,8 +56,8 @@ impl Observed {
 
     fn mark_live(&mut self, line: usize) {
         // A `#line` directive can name any number.
-        const MOST_LINES: usize = 1 << 26;
-        if line < MOST_LINES {
+        const MAX_LINES: usize = 1 << 26;
+        if line < MAX_LINES {
             self.live.resize(self.live.len().max(line + 1), false);
             self.live[line] = true;
         }
@@ -150,7 +150,9 @@ impl Observations {
     fn leave(&mut self, frame: Option<Frame>) {
         if let Some(Frame { path: Some(path), output, live, .. }) = frame {
             let file = self.files.entry(path).or_default();
-            live.into_iter().for_each(|line| file.mark_live(line));
+            for line in live {
+                file.mark_live(line);
+            }
             file.add_expansion(output);
         }
     }
@@ -159,7 +161,9 @@ impl Observations {
     pub fn merge(mut self, other: Observations) -> Observations {
         for (path, theirs) in other.files {
             let ours = self.files.entry(path).or_default();
-            (0..theirs.live.len()).filter(|line| theirs.live[*line]).for_each(|line| ours.mark_live(line));
+            for line in (0..theirs.live.len()).filter(|line| theirs.live[*line]) {
+                ours.mark_live(line);
+            }
             ours.varies |= theirs.varies;
             ours.sometimes_empty |= theirs.sometimes_empty;
             if let Some(text) = theirs.expansion {

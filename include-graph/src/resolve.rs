@@ -1,9 +1,9 @@
 //! From an include as written to the files that it names.
 
+use base::path;
 use bstr::{BString, ByteSlice};
 
 use crate::observe::Observations;
-use crate::path;
 use crate::scan::{Reference, Target};
 
 /// The folders in which one command looks for headers, relative to the root of the tree.

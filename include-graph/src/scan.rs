@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
+use base::lex::{Token, TokenKind, lex};
 use bstr::{BString, ByteSlice};
-
-use crate::lex::{Token, TokenKind, lex};
 
 /// A preprocessor line.
 #[derive(Clone, Debug, PartialEq)]

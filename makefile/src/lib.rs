@@ -4,10 +4,6 @@
 //! `syntax` lists a file's statements, `read` runs them, `plan` orders the targets and expands their recipes,
 //! `recipe` splits those into commands, and `usage` decides what is safe to edit.
 
-pub mod compiler;
-pub mod shell;
-
-mod dependency_file;
 mod evaluate;
 mod expand;
 mod functions;
@@ -19,18 +15,17 @@ mod plan;
 mod quoting;
 mod read;
 mod recipe;
-mod response_file;
 mod rules;
-mod script;
 mod session;
 mod syntax;
 mod text;
 mod usage;
 mod variables;
 
-pub use compiler::{Arg, CommandLine, Family, Role};
-pub use dependency_file::dependency_file_inputs;
+// These were released under these names.
+pub use base::shell;
+pub use toolchain::{Arg, CommandLine, Family, Role, compiler, dependency_file_inputs, response_file_words};
+
 pub use evaluate::evaluate;
 pub use model::{Command, Files, Job, Makefile, Rule, Span, Variable, Word};
 pub use quoting::{quote_in_recipe, quote_target};
-pub use response_file::response_file_words;

@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use bstr::BString;
-
-use crate::compiler::CommandLine;
+use toolchain::compiler::CommandLine;
 
 /// The files that make can see. Paths are normalised, `/`-separated and relative to one root.
 pub trait Files {

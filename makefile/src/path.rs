@@ -4,20 +4,7 @@ use bstr::{BString, ByteSlice};
 
 /// `path` as seen from `dir`, normalised. The root is empty.
 pub(crate) fn join(dir: &[u8], path: &[u8]) -> BString {
-    let dir = if path.starts_with(b"/") { b"/" } else { dir };
-    let mut parts: Vec<&[u8]> = Vec::new();
-    for part in [dir, path].into_iter().flat_map(|half| half.split(|&byte| byte == b'/')) {
-        match part {
-            b"" | b"." => {}
-            b".." if parts.last().is_some_and(|last| last != b"..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    let mut joined = bstr::join("/", parts);
-    if dir.starts_with(b"/") {
-        joined.insert(0, b'/');
-    }
-    joined.into()
+    base::path::join(dir, path).into()
 }
 
 /// The folder with its last slash, and the file name.

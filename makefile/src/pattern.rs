@@ -1,10 +1,7 @@
 //! Make's words and `%` patterns.
 
+pub(crate) use base::words;
 use bstr::ByteSlice;
-
-pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    text.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty())
-}
 
 /// What `%` stands for, if `word` matches.
 pub(crate) fn stem<'a>(pattern: &[u8], word: &'a [u8]) -> Option<&'a [u8]> {

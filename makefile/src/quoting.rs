@@ -1,8 +1,7 @@
 //! Writing words into a Makefile.
 
+use base::shell;
 use bstr::{BString, ByteSlice};
-
-use crate::shell;
 
 /// Quotes an argument for a recipe line. A word with a newline cannot be written there.
 pub fn quote_in_recipe(word: &[u8]) -> BString {

@@ -101,7 +101,11 @@ impl Make<'_, '_> {
                 }
             }
             Statement::Export(names) if names.range.is_empty() => self.export_all(),
-            Statement::Export(names) => words(&self.expand(names).bytes).for_each(|name| self.export(name)),
+            Statement::Export(names) => {
+                for name in words(&self.expand(names).bytes) {
+                    self.export(name);
+                }
+            }
             Statement::Unexport(names) => {
                 self.variables.export_all &= !names.range.is_empty();
                 for name in words(&self.expand(names).bytes) {

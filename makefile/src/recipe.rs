@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
+use base::script::{self, End, SimpleCommand};
 use bstr::BString;
+use toolchain::{compiler, response_file};
 
-use crate::compiler;
 use crate::expand::Reference;
 use crate::invocation::Make;
 use crate::model::{Command, Span, Word};
-use crate::script::{self, End, SimpleCommand};
+use crate::path;
 use crate::session::STEP;
 use crate::syntax::RecipeLine;
 use crate::text::Text;
-use crate::{path, response_file};
 
 const MAX_RESPONSE_FILE_DEPTH: usize = 32;
 
@@ -111,7 +111,11 @@ impl Make<'_, '_> {
         match &compiler {
             Some(compiler) if compiler.has(compiler::Role::ResponseFile) => self.session.inexact(),
             Some(_) => {}
-            None => words.iter_mut().for_each(|word| (word.span, word.shared) = (None, false)),
+            None => {
+                for word in words.iter_mut() {
+                    (word.span, word.shared) = (None, false);
+                }
+            }
         }
         let alone = only && keywords == 0 && !part.redirected && *dir == self.dir;
         Command { line: line.written.whole.span(), alone, dir: dir.clone(), words, compiler }

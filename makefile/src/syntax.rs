@@ -215,7 +215,11 @@ impl Parser<'_> {
     fn collect_recipe(&self, node: &Node, lines: &mut Vec<Snippet>) {
         match node.kind() {
             SyntaxKind::RECIPE => lines.push(self.recipe_line(node).whole),
-            SyntaxKind::CONDITIONAL => node.children().for_each(|child| self.collect_recipe(&child, lines)),
+            SyntaxKind::CONDITIONAL => {
+                for child in node.children() {
+                    self.collect_recipe(&child, lines);
+                }
+            }
             _ => {}
         }
     }

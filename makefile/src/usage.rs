@@ -62,11 +62,15 @@ impl Usage {
             Statement::Assignment(assignment) => {
                 self.mention(assignment.value.bytes());
                 self.expose(assignment.name.bytes());
-                assignment.targets.iter().for_each(|targets| self.expose(targets.bytes()));
+                for targets in assignment.targets.iter() {
+                    self.expose(targets.bytes());
+                }
             }
             Statement::Rule(head) => {
                 let lists = [&head.targets, &head.prerequisites].into_iter().chain(&head.target_pattern);
-                lists.for_each(|list| self.mention(list.bytes()));
+                for list in lists {
+                    self.mention(list.bytes());
+                }
             }
             Statement::Recipe(line) => self.mention(line.command.bytes()),
             Statement::If(condition) | Statement::Else(Some(condition)) if condition.compares => {
@@ -117,7 +121,9 @@ impl Usage {
     /// Exposes the variables that `text` lists by name.
     fn expose_list(&mut self, text: &[u8]) {
         self.expose(text);
-        words(text).for_each(|name| self.expose_name(&name_pattern(name)));
+        for name in words(text) {
+            self.expose_name(&name_pattern(name));
+        }
     }
 
     pub fn expose_name(&mut self, name: &[u8]) {
@@ -130,7 +136,9 @@ impl Usage {
     }
 
     pub fn classify(mut self, variables: &mut [Variable]) {
-        words(SPECIAL.as_bytes()).for_each(|name| self.expose_name(name));
+        for name in words(SPECIAL.as_bytes()) {
+            self.expose_name(name);
+        }
         let mut pending: Vec<BString> = self.exposed.exact.iter().chain(&self.exposed.patterns).cloned().collect();
         while let Some(name) = pending.pop() {
             let inputs: Vec<BString> = if name.contains(&b'%') {

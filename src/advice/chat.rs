@@ -1,6 +1,7 @@
 //! One request to an OpenAI-compatible chat endpoint.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
@@ -10,15 +11,15 @@ use serde_json::{Value, json};
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::oracle::Cancel;
+use crate::process::Cancel;
 
 const KEY_VARIABLE: &str = "MODSHRINK_LLM_API_KEY";
 /// A model's reasoning counts towards this too.
-const LONGEST_REPLY_IN_TOKENS: u32 = 4096;
+const MAX_REPLY_TOKENS: u32 = 4096;
 /// The name of that limit. OpenAI's newer models refuse the old name, and some other servers the new one.
 const LIMIT_NAME: &str = "max_completion_tokens";
 const OLD_LIMIT_NAME: &str = "max_tokens";
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const MAX_PAUSE: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
@@ -83,7 +84,7 @@ impl Endpoint {
             request = request.header("Authorization", format!("Bearer {key}"));
         }
         let limit = if self.wants_old_limit_name.load(Relaxed) { OLD_LIMIT_NAME } else { LIMIT_NAME };
-        let body = json!({"model": self.model, "messages": messages, limit: LONGEST_REPLY_IN_TOKENS, "stream": false});
+        let body = json!({"model": self.model, "messages": messages, limit: MAX_REPLY_TOKENS, "stream": false});
         let mut response = match request.send(body.to_string()) {
             Ok(response) => response,
             Err(error) => return Ok(Reply::Trouble(error.to_string(), PAUSE)),
@@ -99,7 +100,7 @@ impl Endpoint {
         let answer = || format!("the server answers {status}: {}", self.message_in(&reply, &text));
         match (status, choice["message"]["content"].as_str().unwrap_or_default()) {
             (200, "") if choice["finish_reason"] == "length" => {
-                Ok(Reply::Trouble(format!("the model has used all {LONGEST_REPLY_IN_TOKENS} tokens to reason"), PAUSE))
+                Ok(Reply::Trouble(format!("the model has used all {MAX_REPLY_TOKENS} tokens to reason"), PAUSE))
             }
             (200, "") if choice.is_null() => Ok(Reply::Trouble(answer(), PAUSE)),
             (200, content) => Ok(Reply::Text(content.into())),
@@ -110,20 +111,20 @@ impl Endpoint {
             (400 | 422, _) => bail!("{}", answer()),
             (401 | 403, _) => bail!("{}; put its key in {KEY_VARIABLE}", answer()),
             (301..=308 | 404, _) => bail!("{}; check the URL, and --llm-model", answer()),
-            _ => Ok(Reply::Trouble(answer(), asked.unwrap_or(PAUSE).min(LONGEST_PAUSE))),
+            _ => Ok(Reply::Trouble(answer(), asked.unwrap_or(PAUSE).min(MAX_PAUSE))),
         }
     }
 
     /// What the server says about an error, on one line, and without the key, which some repeat.
     fn message_in(&self, reply: &Value, text: &[u8]) -> String {
-        const LONGEST_MESSAGE: usize = 400;
+        const MAX_MESSAGE_BYTES: usize = 400;
         let places = [&reply["error"]["message"], &reply["error"], &reply["message"], &reply["detail"]];
         let mut message =
             places.iter().find_map(|place| place.as_str()).map_or(text.to_str_lossy().into(), String::from);
         if let Some(key) = &self.key {
             message = message.replace(key, "[the key]");
         }
-        message.trim().replace(char::is_control, " ").chars().take(LONGEST_MESSAGE).collect()
+        message.trim().replace(char::is_control, " ").chars().take(MAX_MESSAGE_BYTES).collect()
     }
 }
 

@@ -12,16 +12,15 @@ use bstr::ByteSlice;
 
 use super::{Adviser, Timing};
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
-use crate::oracle::{Cancel, Exit, Invocation, Limits, Stop, run_process};
+use crate::edit::Edit;
 use crate::platform;
-use crate::run::as_error;
+use crate::process::{Cancel, Exit, Invocation, Limits, Stop, as_error, run_process};
 use crate::workspace::disk;
 
 /// It parses a file once for each instance, so it waits for the built-in passes to get this far.
-const LARGEST_BUNDLE: u64 = 50_000;
-const MOST_INSTANCES: u32 = 50;
-const LONGEST_RUN: Duration = Duration::from_secs(10);
+const MAX_BUNDLE_BYTES: u64 = 50_000;
+const MAX_INSTANCES: u32 = 50;
+const MAX_RUN_TIME: Duration = Duration::from_secs(10);
 
 pub struct ClangDelta {
     program: PathBuf,
@@ -57,7 +56,7 @@ impl Adviser for ClangDelta {
     }
 
     fn has_more(&self, bundle: &Bundle) -> bool {
-        bundle.snapshot.size().bytes <= LARGEST_BUNDLE
+        bundle.snapshot.size().bytes <= MAX_BUNDLE_BYTES
     }
 
     fn advise(&self, bundle: &Bundle, folder: &Path, cancel: &Cancel, _: &mut Vec<String>) -> Result<Vec<Edit>> {
@@ -74,7 +73,7 @@ impl Adviser for ClangDelta {
             match run_process(
                 &Invocation { words, env, ..Invocation::default() },
                 &top,
-                Limits::time(LONGEST_RUN),
+                Limits::time(MAX_RUN_TIME),
                 cancel,
             ) {
                 Ok((exit, output)) => Ok((exit == Exit::SUCCESS).then_some(output)),
@@ -86,7 +85,7 @@ impl Adviser for ClangDelta {
             bail!("{} does not list its transformations", self.program.display())
         };
         let mut edits = Vec::new();
-        for file in bundle.sources().filter(|file| file.source().len() > 0) {
+        for file in bundle.sources().filter(|file| !file.source().is_empty()) {
             let copy = readable_copy(file, &top)?;
             // Names are the business of our own passes, which change all files at once.
             for name in names
@@ -94,7 +93,7 @@ impl Adviser for ClangDelta {
                 .map(|name| name.trim().as_bstr())
                 .filter(|name| !name.is_empty() && !name.starts_with(b"rename"))
             {
-                for counter in 1..=MOST_INSTANCES {
+                for counter in 1..=MAX_INSTANCES {
                     let options = [
                         format!("--transformation={name}"),
                         format!("--counter={counter}"),

@@ -5,20 +5,19 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use base::shell::{quote, simple_command};
 use bstr::ByteSlice;
-use makefile::shell::{quote, simple_command};
 
 use super::{Adviser, Timing, format, home};
 use crate::analysis::Bundle;
-use crate::hint::Edit;
-use crate::oracle::{Cancel, Exit, Invocation, Limits, Stop, run_process};
-use crate::progress::last_lines;
-use crate::run::as_error;
+use crate::edit::Edit;
+use crate::human::last_lines;
+use crate::process::{Cancel, Exit, Invocation, Limits, Stop, as_error, run_process};
 use crate::workspace::disk;
 use crate::{platform, text};
 
 /// In blocks of 512 bytes. It keeps a provider that prints without end from filling the disk.
-const MOST_OUTPUT: u64 = 1 << 20;
+const MAX_OUTPUT: u64 = 1 << 20;
 
 pub struct Provider {
     pub name: &'static str,
@@ -55,7 +54,7 @@ impl Adviser for Provider {
     fn advise(&self, bundle: &Bundle, folder: &Path, cancel: &Cancel, notes: &mut Vec<String>) -> Result<Vec<Edit>> {
         let (top, answer, home) = (folder.join("tree"), folder.join("hints"), home(bundle));
         disk::write_tree(&bundle.snapshot, &top)?;
-        let setup = format!("ulimit -f {MOST_OUTPUT}; exec > {}\n", quote(platform::bytes(&answer)));
+        let setup = format!("ulimit -f {MAX_OUTPUT}; exec > {}\n", quote(platform::bytes(&answer)));
         let script = [setup.as_bytes(), &self.command_in(&top.join(platform::path(home)))].concat();
         let words = vec!["sh".into(), "-c".into(), platform::os(&script).into()];
         let invocation = Invocation {

@@ -1,11 +1,11 @@
 //! Hints as JSON lines. `docs/hints.md` describes the format.
 
 use anyhow::{Context, Result, bail, ensure};
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::path;
 use serde::{Deserialize, Serialize};
 
-use crate::hint::{Action, Edit};
+use crate::edit::{Action, Edit};
 use crate::workspace::{Snapshot, TreePath};
 
 const VERSION: u32 = 1;

@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -13,12 +13,13 @@ use super::chat::{Endpoint, Reply, pause};
 use super::{Adviser, Timing, home};
 use crate::analysis::diagnostics::new_errors;
 use crate::analysis::{Bundle, Class, File};
-use crate::hint::Edit;
-use crate::lock;
-use crate::oracle::{Cancel, Report};
+use crate::edit::Edit;
+use crate::oracle::Report;
+use crate::process::Cancel;
+use crate::sync::lock;
 
 /// What fits a prompt of about 8,000 tokens.
-const LARGEST_BUNDLE: u64 = 16_000;
+const MAX_BUNDLE_BYTES: u64 = 16_000;
 const TRIES_TOLD: usize = 12;
 
 pub struct Llm {
@@ -30,7 +31,7 @@ struct State {
     requests_left: u32,
     tries: Vec<Try>,
     /// The errors that belong to the bug.
-    expected: std::sync::Arc<[crate::syntax::Name]>,
+    expected: std::sync::Arc<[syntax::Name]>,
 }
 
 struct Try {
@@ -83,7 +84,7 @@ impl Adviser for Llm {
     }
 
     fn has_more(&self, bundle: &Bundle) -> bool {
-        lock(&self.state).requests_left > 0 && bundle.snapshot.size().bytes <= LARGEST_BUNDLE
+        lock(&self.state).requests_left > 0 && bundle.snapshot.size().bytes <= MAX_BUNDLE_BYTES
     }
 
     fn advise(&self, bundle: &Bundle, _: &Path, cancel: &Cancel, notes: &mut Vec<String>) -> Result<Vec<Edit>> {

@@ -1,9 +1,11 @@
 //! Hints from outside: other programs and language models. They work beside the tests, and are not trusted.
 
+#[cfg(feature = "llm")]
 mod chat;
 mod clang_delta;
 mod command;
 pub mod format;
+#[cfg(feature = "llm")]
 mod llm;
 
 use std::path::Path;
@@ -11,11 +13,15 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::analysis::Bundle;
-use crate::hint::Edit;
-use crate::oracle::{Cancel, Report};
+use crate::edit::Edit;
+use crate::oracle::Report;
+use crate::process::Cancel;
+
+#[cfg(feature = "llm")]
 pub use chat::Endpoint;
 pub use clang_delta::ClangDelta;
 pub use command::Provider;
+#[cfg(feature = "llm")]
 pub use llm::Llm;
 
 /// When an adviser is asked.
@@ -26,11 +32,12 @@ pub enum Timing {
     /// Once for each state on which the search stalls.
     WhenStalled,
     /// Whenever the search stalls, for as long as it [has more](Adviser::has_more).
+    #[cfg_attr(not(feature = "llm"), expect(dead_code))]
     Repeatedly,
 }
 
 pub trait Adviser: Send + Sync {
-    /// That of its pass.
+    /// The name of the pass that offers its hints.
     fn name(&self) -> &'static str;
 
     fn timing(&self) -> Timing;

@@ -20,7 +20,9 @@ type Bits = Vec<u64>;
 
 fn unite(into: &mut Bits, other: &Bits) {
     into.resize(into.len().max(other.len()), 0);
-    into.iter_mut().zip(other).for_each(|(word, more)| *word |= more);
+    for (word, more) in into.iter_mut().zip(other) {
+        *word |= more;
+    }
 }
 
 impl Costs {
@@ -37,8 +39,12 @@ impl Costs {
         for (index, step) in steps.iter().enumerate().rev().filter(|(_, step)| step.needed) {
             outdated[index][index / 64] |= 1 << (index % 64);
             let own = outdated[index].clone();
-            step.uses.iter().for_each(|used| unite(&mut outdated[*used], &own));
-            reach.goals[index].then(|| unite(&mut always, &own));
+            for used in step.uses.iter() {
+                unite(&mut outdated[*used], &own);
+            }
+            if reach.goals[index] {
+                unite(&mut always, &own);
+            }
         }
         let cost = |bits: &Bits| {
             let runs = |index: &usize| {
@@ -54,7 +60,9 @@ impl Costs {
         };
         let mut by_file = vec![Bits::new(); bundle.files().len()];
         for (step, files) in compiled.iter().enumerate() {
-            files.iter().for_each(|file| unite(&mut by_file[*file], &outdated[step]));
+            for file in files.iter() {
+                unite(&mut by_file[*file], &outdated[step]);
+            }
         }
         let mut known = rustc_hash::FxHashMap::default();
         let files = by_file.iter().map(|bits| *known.entry(bits).or_insert_with(|| cost(bits))).collect();

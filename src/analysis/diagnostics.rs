@@ -1,15 +1,15 @@
 //! What a test's compilers have said, in terms of the bundle's files and names.
 
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
 use rustc_hash::FxHashSet;
-pub use toolchain::diagnostics::{Diagnostic, parse, without_colour};
+use syntax::words::{is_keyword, words_in};
+use syntax::{Name, name_of};
 
 use super::dependencies::key_at;
 use super::{Bundle, FileId};
 use crate::oracle::Report;
-use crate::syntax::words::{is_keyword, words_in};
-use crate::syntax::{Name, name_of};
+pub use toolchain::diagnostics::{Diagnostic, parse, without_colour};
 
 /// A hash of the message without what it quotes, which changes as the code does.
 pub fn shape(error: &Diagnostic) -> Name {
@@ -74,8 +74,8 @@ pub fn last_name(quoted: &[u8]) -> Option<Name> {
     for (at, byte) in quoted.iter().enumerate() {
         if depth == 0 && outside.ends_with(b"operator") {
             let symbol = quoted[at..].trim_ascii_start();
-            let token = include_graph::lex(symbol).next()?;
-            let is_conversion = token.kind == include_graph::TokenKind::Word;
+            let token = base::lex::lex(symbol).next()?;
+            let is_conversion = token.kind == base::lex::TokenKind::Word;
             return Some(name_of(
                 &[&b"operator"[..], if is_conversion { b"" } else { &symbol[token.range()] }].concat(),
             ));

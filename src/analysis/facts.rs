@@ -8,20 +8,21 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use base::path;
 use bstr::ByteSlice;
-use include_graph::{Target, path};
-use makefile::compiler::Role;
+use include_graph::Target;
 use rustc_hash::FxHashMap;
+use toolchain::Role;
 use toolchain::ast_dump::{self, Declarations, Usage, Value};
 
 use super::dependencies::{Index, Keys};
 use super::{Bundle, Class, File};
-use crate::hint::Edit;
-use crate::oracle::{Cancel, Invocation, Limits, run_process};
+use crate::edit::Edit;
 use crate::platform;
+use crate::process::{Cancel, Invocation, Limits, run_process};
 use crate::workspace::disk;
 
-const LONGEST_RUN: Duration = Duration::from_secs(600);
+const MAX_RUN_TIME: Duration = Duration::from_secs(600);
 
 #[derive(Clone, Default)]
 pub struct Fact {
@@ -122,7 +123,7 @@ fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option
     }
     words.extend([if is_c { "-xc" } else { "-xc++" }.into(), source.into()]);
     let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() };
-    let (_, errors) = run_process(&invocation, &top, Limits::time(LONGEST_RUN), cancel).ok()?;
+    let (_, errors) = run_process(&invocation, &top, Limits::time(MAX_RUN_TIME), cancel).ok()?;
     if errors.contains_str("fatal error: ") {
         return None;
     }

@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use include_graph::path;
-use makefile::compiler::Role;
+use base::path;
+use syntax::{Span, Tree};
+use toolchain::Role;
 
 use super::{Bundle, Class, File, FileId, outer};
-use crate::syntax::{Span, Tree};
 
 /// The most that counts as the outer code: what was written for this build, as opposed to its libraries.
 const OUTER_BYTES: usize = 12_000;

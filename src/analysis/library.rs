@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use syntax::words::words_in;
+use syntax::{DeclKind, Name, name_of};
 
 use super::{Bundle, FileId};
-use crate::syntax::words::words_in;
-use crate::syntax::{DeclKind, Name, name_of};
 
 #[derive(Default)]
 pub struct Library {
@@ -43,7 +43,9 @@ impl Library {
                     span.contains(&decl.span().start) && decl.kind != DeclKind::Namespace && !decl.specializes
                 })
                 .filter(|decl| !decl.is_macro_call(file.source()));
-            own.filter_map(|decl| decl.name(file.source())).for_each(|name| _ = wanted.remove(&name));
+            for name in own.filter_map(|decl| decl.name(file.source())) {
+                wanted.remove(&name);
+            }
         }
         // A macro may open the library's namespace, so a qualifier counts as its unless it is ours.
         let mut qualifiers: FxHashSet<_> = tokens()
@@ -87,14 +89,13 @@ impl Library {
             let macros = macros
                 .filter_map(|directive| words_in(&file.text()[directive.operand.clone()]).next())
                 .map(|(_, word)| name_of(word));
-            macros
-                .filter(|name| wanted.contains(name))
-                .for_each(|name| library.declarers.entry(name).or_default().push(file.id));
+            for name in macros.filter(|name| wanted.contains(name)) {
+                library.declarers.entry(name).or_default().push(file.id);
+            }
         }
-        qualifiers
-            .intersection(&wanted)
-            .filter(|_| library.bytes > 0)
-            .for_each(|name| _ = library.declarers.entry(*name).or_default());
+        for name in qualifiers.intersection(&wanted).filter(|_| library.bytes > 0) {
+            library.declarers.entry(*name).or_default();
+        }
         for (file, index) in tokens() {
             let source = file.source();
             // A plain word among the library's thousands is more often a local variable.
@@ -143,7 +144,9 @@ impl Library {
                 (0..targets.len()).filter(|index| declarers.iter().any(|id| reached[*index].contains(id))).collect();
             let direct =
                 |index: &&usize| leading.len() == 1 || targets[**index].iter().any(|id| declarers.contains(id));
-            leading.iter().filter(direct).for_each(|index| holders[*index].push(*offset));
+            for index in leading.iter().filter(direct) {
+                holders[*index].push(*offset);
+            }
         }
         holders
     }

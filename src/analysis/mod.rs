@@ -15,12 +15,12 @@ pub mod scripts;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use include_graph::path;
-use makefile::compiler::Role;
+use base::path;
 use rustc_hash::FxHashMap;
+use syntax::{Name, Source, conditionals, include_guard};
+use toolchain::Role;
 
 use crate::oracle::Report;
-use crate::syntax::{Name, Source, conditionals, include_guard};
 use crate::workspace::{Blob, Build, Digest, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
 use dependencies::{Dependencies, Lessons};
@@ -53,7 +53,7 @@ pub struct Context {
     /// Whether all sources count as plain text.
     pub not_c: bool,
     /// The latest from each adviser, by its name.
-    pub advice: FxHashMap<&'static str, Arc<crate::hint::Advice>>,
+    pub advice: FxHashMap<&'static str, Arc<crate::edit::Advice>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -274,9 +274,9 @@ impl Bundle {
     pub fn occurrences(&self, name: Name) -> u32 {
         let counts = self.name_counts.get_or_init(|| {
             let mut counts = FxHashMap::default();
-            self.sources()
-                .flat_map(|file| file.source().name_counts())
-                .for_each(|(name, count)| *counts.entry(*name).or_default() += count);
+            for (name, count) in self.sources().flat_map(|file| file.source().name_counts()) {
+                *counts.entry(*name).or_default() += count;
+            }
             counts
         });
         counts.get(&name).copied().unwrap_or(0)

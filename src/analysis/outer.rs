@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
+use syntax::{Decl, DeclKind, Name, Source};
 
 use super::dependencies::acts_unasked;
 use super::diagnostics::locate;
 use super::{Bundle, File};
-use crate::syntax::{Decl, DeclKind, Name, Source};
 
 /// The declarations around the anchor, up to the library on either side, and within `budget` bytes.
 pub fn own_code(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {

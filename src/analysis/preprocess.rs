@@ -3,21 +3,24 @@
 use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
+use base::path;
 use bstr::BString;
-use include_graph::{Observations, Observed, PREPROCESS_FLAGS, path};
-use makefile::compiler::Role;
+use include_graph::{Observations, Observed, PREPROCESS_FLAGS};
 use rustc_hash::FxHashMap;
+use toolchain::Role;
 
-use super::{Bundle, Class, File, FileId};
-use crate::oracle::{Cancel, Confinement, Exit, Invocation, Limits, Stop, run_process};
+use super::{Bundle, Class, File};
+use crate::platform;
+use crate::process::{Cancel, Confinement, Exit, Invocation, Limits, Stop, run_process};
+use crate::sync::lock;
 use crate::workspace::{Digest, Step, TreePath, disk};
-use crate::{lock, platform};
 
 /// The search waits for the preprocessor before it ends, and can do without it.
-const LONGEST_RUN: Duration = Duration::from_secs(20);
+const MAX_RUN_TIME: Duration = Duration::from_secs(20);
 
 #[derive(Default)]
 pub struct Preprocessed {
@@ -57,7 +60,7 @@ pub fn preprocess(
         if has_hung.load(Relaxed) {
             return false;
         }
-        let ran = run_process(invocation, &top, Limits { confinement, ..Limits::time(LONGEST_RUN) }, cancel);
+        let ran = run_process(invocation, &top, Limits { confinement, ..Limits::time(MAX_RUN_TIME) }, cancel);
         has_hung.fetch_or(matches!(ran, Err(Stop::Timeout(_))), Relaxed);
         matches!(ran, Ok((Exit::SUCCESS, _)))
     };
@@ -72,13 +75,19 @@ pub fn preprocess(
             }
         }
     };
-    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(work))));
+    std::thread::scope(|scope| {
+        for _ in 0..threads {
+            scope.spawn(work);
+        }
+    });
     let _ = disk::remove(folder);
     let mut observations = std::mem::take(&mut *lock(&seen));
     observations.bind(|path| bundle.snapshot.get(path).map(|entry| (&entry.blob.bytes[..], entry.blob.scan())));
     let mut digests: FxHashMap<_, _> =
         bundle.files().iter().map(|file| (file.path.clone(), file.blob.digest)).collect();
-    lock(&failed).iter().for_each(|file: &FileId| _ = digests.remove(&bundle.file(*file).path));
+    for file in lock(&failed).iter() {
+        digests.remove(&bundle.file(*file).path);
+    }
     Preprocessed { observations, digests }
 }
 
@@ -109,7 +118,7 @@ fn observe(
     let (source, output) = (stem.with_extension(if is_c { "c" } else { "cc" }), stem.with_extension("out"));
     std::fs::write(&source, unit).ok()?;
     // Only what shapes the preprocessor's work: any other flag might write a file or load a module.
-    let shapes = |arg: &&makefile::compiler::Arg| {
+    let shapes = |arg: &&toolchain::Arg| {
         let finds_files = matches!(arg.role, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude);
         finds_files || matches!(arg.role, Define | Undefine | NoStandardIncludes | Standard | Cc1 | Other)
     };

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use base::path;
 use bstr::ByteSlice;
 use globset::GlobSet;
-use include_graph::path;
 
 use super::scripts::Scripts;
-use crate::hint::Action;
+use crate::edit::Action;
 use crate::platform;
 use crate::workspace::{Snapshot, TreePath};
 

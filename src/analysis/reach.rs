@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::{Graph, Resolver, Target, path};
-use makefile::compiler::Role;
+use include_graph::{Graph, Resolver, Target};
 use modulemap::{HeaderRole, MemberKind};
 use rustc_hash::FxHashMap;
-use toolchain::Mapper;
+use toolchain::{Mapper, Role};
 
 use super::{Bundle, Class, File, FileId};
 use crate::workspace::Step;
@@ -72,7 +72,9 @@ impl Reach {
                 .map(|step| step.dir.clone()),
             ..Reach::default()
         };
-        steps.iter().filter(|step| step.needed).flat_map(|step| &step.uses).for_each(|used| reach.goals[*used] = false);
+        for used in steps.iter().filter(|step| step.needed).flat_map(|step| &step.uses) {
+            reach.goals[*used] = false;
+        }
         let modular = reach.read_maps(bundle);
         for (index, step) in steps.iter().enumerate() {
             reach.add_step(bundle, index, step, &modular);
@@ -217,7 +219,9 @@ impl Reach {
                     Target::Module(name) => providers.get(name).copied().into_iter().collect(),
                     _ => resolver.resolve(&file.path, file.text(), reference),
                 };
-                targets.iter().for_each(|target| self.includers[*target].push((id, index)));
+                for target in targets.iter() {
+                    self.includers[*target].push((id, index));
+                }
                 open.extend(&targets);
                 self.targets[id].push(targets);
             }
@@ -228,36 +232,48 @@ impl Reach {
     fn weights(&self, bundle: &Bundle) -> &Weights {
         self.analysed.get_or_init(|| {
             let (files, steps, mut graph) = (bundle.files(), &bundle.build().steps, Graph::default());
-            files.iter().for_each(|file| _ = graph.add_node(file.blob.nonblank));
-            steps
-                .iter()
-                .for_each(|step| _ = graph.add_node(step.words.iter().map(|word| word.text.len() as u64).sum()));
+            for file in files.iter() {
+                graph.add_node(file.blob.nonblank);
+            }
+            for step in steps.iter() {
+                graph.add_node(step.words.iter().map(|word| word.text.len() as u64).sum());
+            }
             let root = graph.add_node(0);
-            self.start_files(bundle).for_each(|file| graph.add_edge(root, file));
+            for file in self.start_files(bundle) {
+                graph.add_edge(root, file);
+            }
             for (index, step) in steps.iter().enumerate() {
                 let node = files.len() + index;
-                self.goals[index].then(|| graph.add_edge(root, node));
-                self.roots[index].iter().for_each(|file| graph.add_edge(node, *file));
+                if self.goals[index] {
+                    graph.add_edge(root, node);
+                }
+                for file in self.roots[index].iter() {
+                    graph.add_edge(node, *file);
+                }
                 // A module file is needed if its content is imported. Any other input is needed as it stands.
                 let implemented = self.roots[index].iter().any(|id| is_implementation_unit(bundle.file(*id)));
                 let consumed = [Role::IncludePch, Role::Input]
                     .into_iter()
                     .flat_map(|role| step.paths(role))
                     .filter_map(|input| bundle.build().producer(&input));
-                consumed
-                    .chain(step.uses.iter().copied().filter(|_| implemented))
-                    .for_each(|used| graph.add_edge(node, files.len() + used));
+                for used in consumed.chain(step.uses.iter().copied().filter(|_| implemented)) {
+                    graph.add_edge(node, files.len() + used);
+                }
             }
             let mut first_reference = Vec::new();
             let mut next = root + 1;
             for (file, references) in self.targets.iter().enumerate() {
-                self.owners[file].iter().for_each(|step| graph.add_edge(file, files.len() + step));
+                for step in self.owners[file].iter() {
+                    graph.add_edge(file, files.len() + step);
+                }
                 first_reference.push(next);
                 next += references.len();
                 for targets in references {
                     let node = graph.add_node(0);
                     graph.add_edge(file, node);
-                    targets.iter().for_each(|target| graph.add_edge(node, *target));
+                    for target in targets.iter() {
+                        graph.add_edge(node, *target);
+                    }
                 }
             }
             Weights { depths: graph.depths(root), graph, held: OnceLock::new(), first_reference }

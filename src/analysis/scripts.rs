@@ -6,12 +6,13 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use base::path;
 use bstr::ByteSlice;
 use globset::{GlobBuilder, GlobMatcher};
-use include_graph::path;
-use makefile::{Makefile, Role, Span};
+use makefile::{Makefile, Span};
 use regex::bytes::Regex;
 use rustc_hash::FxHashSet;
+use toolchain::Role;
 
 use super::CPP_EXTENSIONS;
 use crate::platform;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::options::seconds;
-use crate::advice::{Adviser, ClangDelta, Endpoint, Llm, Provider};
+use crate::advice::{Adviser, ClangDelta, Provider};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Hints from outside")]
@@ -45,8 +45,19 @@ impl AdviceOptions {
             advisers.push(Arc::new(ClangDelta::find(path.as_deref())?));
         }
         if let Some((url, model)) = self.llm.as_ref().zip(self.llm_model.clone()) {
-            advisers.push(Arc::new(Llm::new(Endpoint::new(url, model, self.hints_timeout)?, self.llm_requests)));
+            advisers.push(self.model(url, model)?);
         }
         Ok(advisers)
+    }
+
+    #[cfg(feature = "llm")]
+    fn model(&self, url: &str, model: String) -> Result<Arc<dyn Adviser>> {
+        let endpoint = crate::advice::Endpoint::new(url, model, self.hints_timeout)?;
+        Ok(Arc::new(crate::advice::Llm::new(endpoint, self.llm_requests)))
+    }
+
+    #[cfg(not(feature = "llm"))]
+    fn model(&self, _: &str, _: String) -> Result<Arc<dyn Adviser>> {
+        anyhow::bail!("this build has no --llm; build modshrink without --no-default-features")
     }
 }

@@ -9,9 +9,9 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::options::TestOptions;
 use super::{INTERRUPTED, print, wrong_usage};
-use crate::bisect::{Hunt, PLACEHOLDER, Settings};
+use crate::commands::bisect::{Bisection, PLACEHOLDER, Settings};
 use crate::platform;
-use crate::run::Lab;
+use crate::runner::TestRunner;
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("space").required(true), after_help = "\
@@ -88,7 +88,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let file_name = list.as_ref().and_then(|list| list.file_name()).unwrap_or("list.txt".as_ref()).into();
     let random_seed = (strategy == Strategy::Random).then_some(seed);
     let settings = Settings { command, file_name, pattern, random_seed, max_tests, retries };
-    let mut hunt = Hunt::new(settings, Lab::new(&resources, None, &mut progress)?);
+    let mut hunt = Bisection::new(settings, TestRunner::new(&resources, None, &mut progress)?);
     let found = match (list, list_regex) {
         (Some(list), _) => {
             hunt.in_list(&std::fs::read(&list).with_context(|| format!("cannot read the list {}", list.display()))?)?

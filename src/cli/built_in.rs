@@ -9,9 +9,8 @@ use clap::Args;
 use regex::bytes::Regex;
 
 use super::options::seconds;
+use crate::commands::reduce::Criterion;
 use crate::failure::{BuiltIn, Options};
-
-use crate::run::Criterion;
 use crate::workspace::digest;
 
 #[derive(Args)]

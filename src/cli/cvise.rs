@@ -3,7 +3,7 @@
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
 
 use super::wrong_usage;
-use crate::progress::note;
+use crate::human::note;
 
 /// Each flag, whether it takes a value, and why it changes nothing.
 const IGNORED: [(&str, bool, &str); 18] = [

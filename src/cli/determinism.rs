@@ -8,9 +8,10 @@ use anyhow::Result;
 use super::options::TestOptions;
 use super::reduce::Shrinking;
 use super::{locate_compiler, open_bundle, print, shell_word};
-use crate::determinism::{Comparisons, KeepsDiffering, hunt};
-use crate::oracle::Restriction;
-use crate::run::{Criterion, Errands, Layout};
+use crate::commands::determinism::{Comparisons, KeepsDiffering, hunt};
+use crate::commands::reduce::Criterion;
+use crate::process::{CommandRunner, Restriction};
+use crate::store::Layout;
 
 const DIFFERS: u8 = 3;
 
@@ -56,16 +57,16 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let compilers = other_compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let comparisons =
         Comparisons { runs, compilers, flags: other_flag.into_iter().map(Into::into).collect(), dirs: other_dir };
-    let mut errands = Errands::new(tests.timeout)?;
+    let mut runner = CommandRunner::new(tests.timeout)?;
     // These builds are the user's own, not candidates, so they are confined only on request.
     if shrinking.restriction() == Some(Restriction::Isolated) {
-        errands = errands.confined(Restriction::Isolated)?;
+        runner = runner.confined(Restriction::Isolated)?;
     }
-    let verdict = hunt(&open_bundle(&dir)?, &comparisons, &errands)?;
+    let verdict = hunt(&open_bundle(&dir)?, &comparisons, &runner)?;
     print(if json { serde_json::to_string_pretty(&verdict)? + "\n" } else { verdict.to_string() });
     let Some(first) = verdict.findings.first() else { return Ok(0) };
     if reduce {
-        let test = KeepsDiffering::new(first, errands.new_folder()?.leak())?;
+        let test = KeepsDiffering::new(first, runner.new_folder()?.leak())?;
         let command = format!("modshrink determinism {}", shell_word(&dir));
         let criterion =
             Criterion { fingerprint: test.fingerprint, test: Arc::new(test), command, file: None, built_in: None };

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail};
 
 use super::options::seconds;
 use super::{locate_compiler, open_bundle, print, shell_word};
-use crate::export::{Case, Export, Format, export};
-use crate::progress::note;
-use crate::run::Errands;
+use crate::commands::export::{Case, Export, Format, export};
+use crate::human::note;
+use crate::process::CommandRunner;
 use crate::store::with_suffix;
 use crate::workspace::disk;
 
@@ -45,8 +45,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
-    let errands = Errands::new(hang)?;
-    let case = Case::study(&bundle, &place, good_compiler.map(locate_compiler).transpose()?, hang, &errands)?;
+    let runner = CommandRunner::new(hang)?;
+    let case = Case::study(&bundle, &place, good_compiler.map(locate_compiler).transpose()?, hang, &runner)?;
     match export(&case, format)? {
         Export::Folder(tree) => disk::write_new_folder(&tree, &output)?,
         Export::File(bytes) => {

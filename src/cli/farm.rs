@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use crate::oracle::{Farm, FarmSettings, RootLayout};
+use crate::farm::{self, FarmSettings, RootLayout};
+use crate::oracle::Remote;
 
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "On a build farm")]
@@ -43,7 +44,7 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 
 impl FarmOptions {
     /// `None` unless a farm was asked for.
-    pub fn connect(&self, patience: Duration) -> Result<Option<Arc<Farm>>> {
+    pub fn connect(&self, patience: Duration) -> Result<Option<Arc<dyn Remote>>> {
         let Some(url) = self.remote.clone() else { return Ok(None) };
         let property = |text: &String| {
             text.split_once('=')
@@ -65,6 +66,6 @@ impl FarmOptions {
             root: self.remote_root,
             patience,
         };
-        Farm::connect(settings).map(Some)
+        farm::connect(settings).map(Some)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{open_preprocessed, print};
-use crate::views::Graph;
+use crate::commands::views::Graph;
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  modshrink graph repro --modules-only | dot -Tsvg > graph.svg")]

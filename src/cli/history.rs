@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use super::{print, shell_word};
-use crate::progress::{clock, counted, human_bytes};
-use crate::run::Layout;
-use crate::store::{History, Store, attributes, state_folder, with_suffix};
+use crate::human::{clock, counted, human_bytes};
+use crate::store::{History, Layout, Store, attributes, state_folder, with_suffix};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]

@@ -7,10 +7,9 @@ use anyhow::{Result, bail};
 
 use super::options::seconds;
 use super::{locate_compiler, print, shell_word};
-use crate::import::{Request, import};
-use crate::oracle::Restriction;
-use crate::progress::{counted, human_bytes};
-use crate::run::Errands;
+use crate::commands::import::{Request, import};
+use crate::human::{counted, human_bytes};
+use crate::process::{CommandRunner, Restriction};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -45,7 +44,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let request = Request { source, target, directory, compiler: compiler.map(locate_compiler).transpose()? };
-    let (tree, signature) = import(&request, &Errands::new(hang)?.confined(Restriction::ReadOnly)?)?;
+    let (tree, signature) = import(&request, &CommandRunner::new(hang)?.confined(Restriction::ReadOnly)?)?;
     disk::write_new_folder(&tree, &output)?;
     let hang = hang.map_or(String::new(), |limit| format!(" --hang {}", limit.as_secs_f64()));
     print(format!(

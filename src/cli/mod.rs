@@ -25,9 +25,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::analysis::preprocess::preprocess;
 use crate::analysis::{Bundle, Context};
-use crate::passes::tools::stale_outputs;
 use crate::platform;
-use crate::run::{Errands, Interrupted};
+use crate::process::{CommandRunner, Interrupted};
+use crate::rewrite::stale_outputs;
 use crate::workspace::disk;
 
 const FAILED: u8 = 1;
@@ -111,9 +111,9 @@ fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
 
 /// The same, with what the preprocessor has to tell.
 fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
-    let (bundle, errands) = (open_bundle(folder)?, Errands::new(None)?);
-    let preprocessed = preprocess(&bundle, &errands.new_folder()?, platform::cores(), None, &errands.cancel).into();
-    anyhow::ensure!(!errands.cancel.fired(), Interrupted);
+    let (bundle, runner) = (open_bundle(folder)?, CommandRunner::new(None)?);
+    let preprocessed = preprocess(&bundle, &runner.new_folder()?, platform::cores(), None, &runner.cancel).into();
+    anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     Ok(bundle.with_context(Context { preprocessed, ..Context::default() }.into()))
 }
 
@@ -128,7 +128,7 @@ fn locate_compiler(compiler: PathBuf) -> anyhow::Result<BString> {
 
 /// A path as one would type it.
 fn shell_word(path: &std::path::Path) -> BString {
-    makefile::shell::quote(platform::bytes(path))
+    base::shell::quote(platform::bytes(path))
 }
 
 /// Ends with status 2, as for any other mistake on the command line.

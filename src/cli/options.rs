@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 
 use crate::progress::{Display, Progress, Verbosity};
-use crate::run::Resources;
+use crate::runner::Resources;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Running tests")]

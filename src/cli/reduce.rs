@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use clap::Args;
 use globset::Glob;
+use search::Settings;
 
 use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
@@ -17,12 +18,12 @@ use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
 use super::options::{LogLevel, TestOptions, seconds, share};
 use super::{INTERRUPTED, print, wrong_usage};
-use crate::oracle::{Restriction, Script};
+use crate::commands::reduce::{self, Config, Criterion, Ending, Outcome, Techniques};
+use crate::commands::views::summary;
+use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
-use crate::progress::summary;
-use crate::reduction::Techniques;
-use crate::run::{self, Alarm, Config, Criterion, Ending, Layout, Outcome};
-use crate::search::Settings;
+use crate::process::{Alarm, Restriction};
+use crate::store::Layout;
 
 /// What `--without` can switch off, besides any pass.
 const TECHNIQUES: [&str; 12] = [
@@ -236,8 +237,8 @@ impl Shrinking {
             criterion,
             resources,
         };
-        let outcome = run::reduce(&config, &mut progress);
-        progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic.clone());
+        let outcome = reduce::reduce(&config, &mut progress);
+        progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic());
         let figures = progress.stats.finish(config.passes.iter().map(|pass| pass.name));
         stats
             .map(|file| serde_json::to_writer(std::io::BufWriter::new(file), figures))
@@ -251,7 +252,8 @@ impl Shrinking {
             print(summary + &next_step(&config, &outcome));
         }
         if let Some(mut file) = report {
-            file.write_all(crate::views::report(&outcome, figures).as_bytes()).context("cannot write the report")?;
+            file.write_all(crate::commands::views::report(&outcome, figures).as_bytes())
+                .context("cannot write the report")?;
         }
         Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
     }

@@ -4,15 +4,16 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::Result;
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::path;
 use serde::{Deserialize, Serialize};
+use syntax::words::is_word_byte;
 
 use super::signature::failed_target;
 use super::{Control, Kind, Signature};
 use crate::analysis::Bundle;
-use crate::oracle::{Exit, Finished, Invocation, Job, Program, Session, Stop, Test, Verdict};
-use crate::syntax::words::is_word_byte;
+use crate::oracle::{Finished, Job, Session, Test, Verdict};
+use crate::process::{Exit, Invocation, Program, Stop};
 use crate::workspace::Snapshot;
 
 #[derive(Clone, Debug)]

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::path;
-use makefile::compiler::family;
 use serde::{Deserialize, Serialize};
+use toolchain::compiler::family;
 
 use crate::analysis::Bundle;
-use crate::hint::Edit;
-use crate::oracle::{Cancel, Invocation, Limits, run_process};
+use crate::edit::Edit;
 use crate::platform;
+use crate::process::{Cancel, Invocation, Limits, run_process};
 use crate::workspace::Snapshot;
 
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ impl Control {
     pub fn tree(&self, bundle: &Bundle) -> Result<Snapshot> {
         match self {
             Control::Compiler(compiler) => with_compiler(bundle, compiler),
-            Control::WithoutModules => crate::passes::tools::without_modules(bundle)
+            Control::WithoutModules => crate::rewrite::without_modules(bundle)
                 .and_then(|edit| edit.apply(&bundle.snapshot))
                 .context("it cannot be built without modules"),
         }
@@ -67,7 +67,9 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
                     && ends_a_word(text.get(place.end))
                     && !text[..place.start].ends_with(b"-x ")
             });
-            whole.for_each(|place| edit.replace(source, place, spelled(&successor(old))));
+            for place in whole {
+                edit.replace(source, place, spelled(&successor(old)));
+            }
         }
         // Unless the Makefile sets them, these come from the environment or from make itself.
         let unset = |name: &str| {
@@ -98,11 +100,11 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
 }
 
 fn version(compiler: &[u8]) -> Option<Vec<u32>> {
-    const LONGEST_ANSWER: Duration = Duration::from_secs(10);
+    const MAX_ANSWER_BYTES: Duration = Duration::from_secs(10);
     let words = vec![platform::os(compiler).into(), "-dumpversion".into()];
     let question = Invocation { words, ..Invocation::default() };
     let here = std::env::current_dir().ok()?;
-    let (_, output) = run_process(&question, &here, Limits::time(LONGEST_ANSWER), &Cancel::default()).ok()?;
+    let (_, output) = run_process(&question, &here, Limits::time(MAX_ANSWER_BYTES), &Cancel::default()).ok()?;
     // A wrapper's warnings come first.
     let answer = output.lines().next_back()?;
     answer

@@ -10,10 +10,10 @@ mod tests;
 use std::ffi::OsString;
 
 use anyhow::{Context, Result};
-use include_graph::path;
+use base::path;
 
 use crate::analysis::Bundle;
-use crate::oracle::{Invocation, Program};
+use crate::process::{Invocation, Program};
 pub use builtin::{BuiltIn, Expectation, Options};
 pub use control::{Control, newer_compilers, with_compiler};
 pub use signature::{Kind, Signature, failed_target};

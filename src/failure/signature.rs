@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
+use syntax::words::{is_keyword, words_in};
 
 use super::stack;
 use crate::analysis::diagnostics::{self, without_colour};
-use crate::oracle::Exit;
-use crate::syntax::words::{is_keyword, words_in};
+use crate::process::Exit;
 
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub enum Kind {

@@ -58,7 +58,9 @@ pub fn top_frames(output: &str) -> Vec<String> {
     let label = |frame: &Frame| frame.name.clone().unwrap_or_else(|| format!("+0x{}", frame.offset));
     if frames.len() >= OVERFLOW {
         let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-        frames.iter().for_each(|frame| *counts.entry((frame.name.is_none(), label(frame))).or_default() += 1);
+        for frame in frames.iter() {
+            *counts.entry((frame.name.is_none(), label(frame))).or_default() += 1;
+        }
         let recurring = counts.into_iter().find(|(_, count)| *count >= 4);
         return recurring.map(|((_, name), _)| format!("endless recursion through {name}")).into_iter().collect();
     }

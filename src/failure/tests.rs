@@ -55,7 +55,7 @@ fn crashes_differ_by_their_frames_and_not_by_addresses() {
     };
     let stripped = Signature::of(crash("7f11", "").as_bytes()).unwrap();
     assert_eq!(stripped.to_string(), "crash: Segmentation fault, in +0x123 < +0x456 < +0x789");
-    let shows = |output: String| stripped.is_shown_by(&(crate::oracle::Exit::Code(1), output.into()));
+    let shows = |output: String| stripped.is_shown_by(&(crate::process::Exit::Code(1), output.into()));
     assert!(shows(crash("7e99", "")));
     assert!(!shows(crash("7f11", " clang::Sema::Other(int) + 4")));
     assert!(!shows(format!("a.cc:1:1: error: expected ';'\n{}", crash("7f11", ""))));

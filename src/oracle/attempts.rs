@@ -2,14 +2,15 @@
 
 use std::time::Instant;
 
-use super::{Cancel, Exit, Job, Report, Session, Site, Stop, Verdict};
-use crate::unless_it_panics;
+use super::{Executor, Job, Report, Session, Verdict};
+use crate::process::{Cancel, Exit, Stop};
+use crate::sync::unless_it_panics;
 
-pub fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
+pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Report {
     let started = Instant::now();
     let (mut attempts, mut successes, mut commands) = (0, 0, [0, 0]);
     loop {
-        let mut session = Session { job, cancel, site, runs: Vec::new() };
+        let mut session = Session { job, cancel, executor, runs: Vec::new() };
         // Without a report, the run would wait for ever.
         let judged = unless_it_panics(|| job.test.judge(&mut session));
         let judged =
@@ -21,7 +22,9 @@ pub fn perform(job: &Job, site: &mut dyn Site, cancel: &Cancel) -> Report {
             Stop::Fault(cause) => Verdict::Fault(cause),
         });
         let compilations = || session.runs.iter().flat_map(|run| &run.compilations);
-        compilations().for_each(|command| commands[usize::from(command.cached)] += 1);
+        for command in compilations() {
+            commands[usize::from(command.cached)] += 1;
+        }
         attempts += 1;
         successes += u32::from(verdict == Verdict::Interesting);
         // Code that does not compile will not do so the next time either.

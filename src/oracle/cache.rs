@@ -2,20 +2,21 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 use bstr::BString;
 use rustc_hash::FxHashMap;
 
 use super::shim::Outcome;
-use crate::lock;
 use crate::platform::Stamp;
+use crate::sync::lock;
 use crate::workspace::Digest;
 
 /// Lookups try the versions of a command one by one.
-const MOST_VERSIONS: usize = 48;
-const MOST_ENTRIES: usize = 3000;
+const MAX_VERSIONS: usize = 48;
+const MAX_ENTRIES: usize = 3000;
 
 pub struct Output {
     pub name: BString,
@@ -99,18 +100,18 @@ impl Cache {
         let versions = index.entry(key).or_default();
         versions.retain(|(_, other)| !Arc::ptr_eq(other, &entry));
         versions.push((self.clock.fetch_add(1, Relaxed), entry));
-        versions.drain(..versions.len().saturating_sub(MOST_VERSIONS));
+        versions.drain(..versions.len().saturating_sub(MAX_VERSIONS));
     }
 
     fn evict(&self) {
         let mut index = lock(&self.index);
         let mut uses: Vec<_> = index.values().flatten().map(|(used, entry)| (*used, entry.bytes())).collect();
-        if uses.len() <= MOST_ENTRIES && uses.iter().map(|(_, bytes)| bytes).sum::<u64>() <= self.capacity {
+        if uses.len() <= MAX_ENTRIES && uses.iter().map(|(_, bytes)| bytes).sum::<u64>() <= self.capacity {
             return;
         }
         uses.sort_unstable_by(|a, b| b.cmp(a));
         let mut total = 0;
-        let kept = uses.iter().take(MOST_ENTRIES * 3 / 4).take_while(|(_, bytes)| {
+        let kept = uses.iter().take(MAX_ENTRIES * 3 / 4).take_while(|(_, bytes)| {
             total += bytes;
             total <= self.capacity / 4 * 3
         });

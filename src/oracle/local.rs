@@ -1,21 +1,20 @@
 //! Tests on this machine.
 
 use std::ffi::OsString;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
+use std::{fs, io};
 
 use bstr::{BString, ByteSlice};
 use rustc_hash::FxHashSet;
 
 use super::cache::Cache;
-use super::process::run_serving;
 use super::sandbox::Sandbox;
 use super::watch::Watch;
-use super::{Cancel, Exit, Finished, Invocation, Job, Reuse, Site, Stop, run_process, shim};
-use crate::lock;
+use super::{Executor, Finished, Job, Reuse, shim};
 use crate::platform::{self, Listener};
+use crate::process::{Cancel, Exit, Invocation, Stop, run_process, run_serving};
+use crate::sync::lock;
 use crate::workspace::disk;
 
 /// Below this, a failed test may have failed for want of space.
@@ -48,7 +47,7 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn sites(scratch: &Path, workers: usize, settings: LocalSettings) -> io::Result<Vec<Box<dyn Site>>> {
+    pub fn executors(scratch: &Path, workers: usize, settings: LocalSettings) -> io::Result<Vec<Box<dyn Executor>>> {
         let links = scratch.join("bin");
         let program = scratch.join("modshrink");
         platform::link_own_program(&program)?;
@@ -56,12 +55,12 @@ impl Local {
         let cache = Cache::new(scratch.join("cache"), settings.cache_bytes)?;
         let common =
             Arc::new(Common { settings, cache, links, compilers: Mutex::default(), kills_are_wanted: OnceLock::new() });
-        let site = |worker: usize| -> Box<dyn Site> {
+        let executor = |worker: usize| -> Box<dyn Executor> {
             // With a fixed width, no worker's path is the start of another's.
             let home = scratch.join(format!("w{worker:04}")).leak();
             Box::new(Local { sandbox: Sandbox::new(home.join("tree")), home, common: common.clone() })
         };
-        Ok((0..workers).map(site).collect())
+        Ok((0..workers).map(executor).collect())
     }
 
     fn run_cold(&self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
@@ -115,7 +114,7 @@ impl Local {
         ];
         // PATH misses a compiler that is named with its folder. Make splits SHELL at blanks.
         let shell = links.join(shim::SHELL_NAME);
-        if makefile::shell::quote(platform::bytes(&shell)) == platform::bytes(&shell) {
+        if base::shell::quote(platform::bytes(&shell)) == platform::bytes(&shell) {
             env.push((
                 "MAKEFLAGS",
                 joined(&[platform::bytes(&inherited("MAKEFLAGS")), b" SHELL=", platform::bytes(&shell)]),
@@ -130,7 +129,7 @@ impl Local {
             self.sandbox = Sandbox::new(self.sandbox.top().to_owned());
         }
         self.sandbox.fill(&job.tree, &invocation.dir)?;
-        let mut finished = if job.reuse == Reuse::Untouched {
+        let mut finished = if job.reuse == Reuse::Unwatched {
             Finished::unwatched(run_process(&invocation, self.sandbox.top(), job.limits, cancel)?)
         } else {
             self.run_watched(job, invocation, cancel)?
@@ -148,17 +147,17 @@ impl Local {
         };
         let killed = finished.exit == Exit::KILLED
             || finished.compilations.iter().any(|command| command.exit == Exit::KILLED)
-            || texts().any(|text| super::SIGNS_OF_A_KILL.iter().any(|sign| text.contains_str(sign)));
+            || texts().any(|text| crate::process::SIGNS_OF_A_KILL.iter().any(|sign| text.contains_str(sign)));
         if platform::free_bytes(self.home) < LEAST_FREE_BYTES
-            || texts().any(|text| text.contains_str(super::SIGN_OF_A_FULL_DISK))
+            || texts().any(|text| text.contains_str(crate::process::SIGN_OF_A_FULL_DISK))
         {
-            return Some(super::full_disk());
+            return Some(crate::process::full_disk());
         }
         killed.then(|| "a test was killed, probably for want of memory; use fewer jobs, or --memory-limit".into())
     }
 }
 
-impl Site for Local {
+impl Executor for Local {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
         let job = &Job { limits: job.limits.within(self.home), ..job.clone() };
         let temp = self.home.join("tmp");
@@ -192,7 +191,7 @@ fn link_compilers(links: &Path, program: &Path) -> io::Result<()> {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let programs = std::env::split_paths(&search).filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
     let mut names: FxHashSet<_> = programs.map(|program| program.file_name()).collect();
-    names.retain(|name| makefile::compiler::family(platform::bytes(name)).is_some());
+    names.retain(|name| toolchain::compiler::family(platform::bytes(name)).is_some());
     names.insert(shim::SHELL_NAME.into());
     names.iter().try_for_each(|name| platform::symlink(program, links.join(name)))
 }

@@ -1,34 +1,26 @@
 //! Running tests: submit, cancel and result, over snapshots.
 //!
-//! A [`Test`] decides what is interesting. It runs its programs through a [`Session`], on a [`Site`]
-//! that gives each of them a pristine copy of the candidate. A [`Pool`] keeps one site per worker.
+//! A [`Test`] decides what is interesting. It runs its programs through a [`Session`], on an [`Executor`]
+//! that gives each of them a pristine copy of the candidate. A [`Pool`] keeps one executor per worker.
 
 mod attempts;
 mod cache;
 mod local;
 mod pool;
-mod process;
-mod remote;
 mod sandbox;
-mod scratch;
 mod script;
 pub mod shim;
-pub mod supervisor;
 mod watch;
 
-use std::ffi::OsString;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bstr::BString;
 
-pub use crate::platform::{Exit, Restriction};
+use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::Snapshot;
 pub use local::{Local, LocalSettings};
 pub use pool::Pool;
-pub use process::{Cancel, Confinement, Limits, run as run_process};
-pub use remote::{Farm, FarmSettings, RootLayout, Traffic};
-pub use scratch::Scratch;
 pub use script::Script;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -51,7 +43,7 @@ pub enum Reuse {
     /// Nothing, but the compiler's commands are watched.
     Watched,
     /// Nothing, and nothing stands between the test and its compiler.
-    Untouched,
+    Unwatched,
     /// The same in a new folder: the test as its author would run it.
     Cold,
 }
@@ -94,7 +86,7 @@ pub struct Finished {
 }
 
 impl Finished {
-    fn unwatched((exit, output): (Exit, Vec<u8>)) -> Finished {
+    pub fn unwatched((exit, output): (Exit, Vec<u8>)) -> Finished {
         Finished { exit, output, compilations: Vec::new(), logs: Vec::new(), outside: Vec::new() }
     }
 }
@@ -123,69 +115,28 @@ impl Report {
     }
 }
 
-/// Why a program gave no result.
-#[derive(Debug)]
-pub enum Stop {
-    /// With its output so far.
-    Timeout(Vec<u8>),
-    OutOfMemory,
-    Cancelled,
-    Fault(String),
-}
-
-/// What programs print when the machine has failed them, here or on a farm.
-const SIGN_OF_A_FULL_DISK: &str = "No space left on device";
-const SIGNS_OF_A_KILL: [&str; 2] = ["unable to execute command: Killed", "Killed signal terminated"];
-
-fn full_disk() -> String {
-    format!("the disk of {} is full; free some space, or set TMPDIR", std::env::temp_dir().display())
-}
-
-impl From<std::io::Error> for Stop {
-    fn from(error: std::io::Error) -> Stop {
-        if error.kind() == std::io::ErrorKind::StorageFull {
-            Stop::Fault(full_disk())
-        } else {
-            Stop::Fault(error.to_string())
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Invocation {
-    pub words: Vec<OsString>,
-    pub env: Vec<(OsString, OsString)>,
-    /// From the top of the tree.
-    pub dir: Vec<u8>,
-    pub program: Program,
-}
-
-/// What the first word of an invocation is, for a site on another machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Program {
-    /// It is installed wherever tests run.
-    #[default]
-    Installed,
-    /// A file on this machine.
-    Script,
-    /// Plain `make` on the tree's Makefile. A site may run the commands itself, and print what make would.
-    Make,
-}
-
 pub trait Test: Send + Sync {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop>;
 }
 
 /// Where programs run. Each one starts on a pristine copy of `job.tree`.
-pub trait Site: Send {
+pub trait Executor: Send {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop>;
+}
+
+/// Other machines that run tests.
+pub trait Remote: Send + Sync {
+    fn executor(self: Arc<Self>) -> Box<dyn Executor>;
+
+    /// What has been sent there, for the statistics.
+    fn traffic(&self) -> serde_json::Value;
 }
 
 /// One attempt at one job.
 pub struct Session<'a> {
     pub job: &'a Job,
     pub cancel: &'a Cancel,
-    site: &'a mut dyn Site,
+    executor: &'a mut dyn Executor,
     runs: Vec<Arc<Finished>>,
 }
 
@@ -202,7 +153,7 @@ impl Session<'_> {
 
     /// The same as [`Self::run`] on another tree, or within other limits.
     pub fn run_as(&mut self, job: &Job, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
-        let finished = Arc::new(self.site.run(job, invocation, self.cancel)?);
+        let finished = Arc::new(self.executor.run(job, invocation, self.cancel)?);
         self.runs.push(finished.clone());
         Ok(finished)
     }

@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 
 use super::attempts::perform;
-use super::{Cancel, Job, Report, Site};
-use crate::lock;
+use super::{Executor, Job, Report};
+use crate::process::Cancel;
+use crate::sync::lock;
 
 type Order = (u64, Job, Cancel);
 
@@ -19,22 +20,22 @@ pub struct Pool {
 }
 
 impl Pool {
-    pub fn new(sites: Vec<Box<dyn Site>>, deliver: impl Fn(u64, Report) + Clone + Send + 'static) -> Pool {
+    pub fn new(executors: Vec<Box<dyn Executor>>, deliver: impl Fn(u64, Report) + Clone + Send + 'static) -> Pool {
         let (orders, queue) = mpsc::channel::<Order>();
         let (queue, cancels) = (Arc::new(Mutex::new(queue)), Arc::new(Mutex::new(HashMap::new())));
-        let start = |mut site: Box<dyn Site>| {
+        let start = |mut executor: Box<dyn Executor>| {
             let (queue, cancels, deliver): (Arc<Mutex<Receiver<Order>>>, _, _) =
                 (queue.clone(), cancels.clone(), deliver.clone());
             std::thread::spawn(move || {
                 let next = || lock(&queue).recv();
                 while let Ok((ticket, job, cancel)) = next() {
-                    let report = perform(&job, site.as_mut(), &cancel);
+                    let report = perform(&job, executor.as_mut(), &cancel);
                     lock(&cancels).remove(&ticket);
                     deliver(ticket, report);
                 }
             })
         };
-        Pool { workers: sites.into_iter().map(start).collect(), orders: Some(orders), cancels }
+        Pool { workers: executors.into_iter().map(start).collect(), orders: Some(orders), cancels }
     }
 
     pub fn submit(&self, ticket: u64, job: Job) {
@@ -46,11 +47,15 @@ impl Pool {
     }
 
     pub fn cancel(&self, ticket: u64) {
-        lock(&self.cancels).get(&ticket).inspect(|cancel| cancel.fire());
+        if let Some(cancel) = lock(&self.cancels).get(&ticket) {
+            cancel.fire();
+        }
     }
 
     pub fn cancel_all(&self) {
-        lock(&self.cancels).values().for_each(Cancel::fire);
+        for cancel in lock(&self.cancels).values() {
+            cancel.fire();
+        }
     }
 }
 
@@ -58,6 +63,8 @@ impl Drop for Pool {
     fn drop(&mut self) {
         self.cancel_all();
         self.orders = None;
-        self.workers.drain(..).for_each(|worker| drop(worker.join()));
+        for worker in self.workers.drain(..) {
+            let _ = worker.join();
+        }
     }
 }

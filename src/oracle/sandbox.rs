@@ -5,8 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
@@ -77,11 +77,11 @@ impl Sandbox {
 
     /// What a test wrote about errors into files of its own.
     pub fn logs_in(top: &Path, is_input: impl Fn(&[u8]) -> bool) -> Vec<u8> {
-        const LONGEST_LOG: u64 = 1 << 20;
+        const MAX_LOG_BYTES: u64 = 1 << 20;
         let files =
             WalkDir::new(top).sort_by_file_name().into_iter().flatten().filter(|item| item.file_type().is_file());
         let new = files.filter(|item| !is_input(name_below(top, item.path())));
-        let short = new.filter(|item| item.metadata().is_ok_and(|metadata| metadata.len() < LONGEST_LOG));
+        let short = new.filter(|item| item.metadata().is_ok_and(|metadata| metadata.len() < MAX_LOG_BYTES));
         let texts = short.filter_map(|item| fs::read(item.path()).ok());
         texts.filter(|text| !text.contains(&0) && text.contains_str("error: ")).take(4).flatten().collect()
     }

@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
 
-use super::{Exit, Invocation, Program, Session, Stop, Test, Verdict};
+use super::{Session, Test, Verdict};
 use crate::platform;
+use crate::process::{Exit, Invocation, Program, Stop};
 use crate::workspace::{Digest, digest};
 
 pub struct Script {
@@ -28,7 +29,7 @@ impl Script {
 
     /// Explains the usual reasons for which a script cannot run.
     pub fn file(path: &Path, dir: Vec<u8>) -> Result<Script> {
-        let name = makefile::shell::quote(platform::bytes(path));
+        let name = base::shell::quote(platform::bytes(path));
         if path.is_dir() {
             bail!("the test {name} is a folder; the test comes first: modshrink TEST INPUT...");
         }
@@ -59,12 +60,8 @@ impl Script {
 
     /// The command as one would type it.
     pub fn command_line(&self) -> String {
-        let words: Vec<_> = self
-            .invocation
-            .words
-            .iter()
-            .map(|word| makefile::shell::quote(platform::bytes(word)).to_string())
-            .collect();
+        let words: Vec<_> =
+            self.invocation.words.iter().map(|word| base::shell::quote(platform::bytes(word)).to_string()).collect();
         words.join(" ")
     }
 }

@@ -12,9 +12,8 @@ use bstr::BString;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::Exit;
-use super::process::Capped;
 use crate::platform::{self, Stream};
+use crate::process::{Capped, Exit};
 
 pub(super) const SOCKET: &str = "MODSHRINK_SOCKET";
 /// The folder of links to this binary, which leads PATH.
@@ -74,7 +73,7 @@ pub fn take_over(words: &[OsString]) {
     };
     if name == SHELL_NAME {
         act_as_shell(&words[1..], Path::new(&links));
-    } else if makefile::compiler::family(platform::bytes(name)).is_some() {
+    } else if toolchain::compiler::family(platform::bytes(name)).is_some() {
         let program = if Path::new(&words[0]).starts_with(&links) { name } else { &words[0] };
         act_as_compiler(&[&[program.to_owned()], &words[1..]].concat(), Path::new(&links));
     }
@@ -82,8 +81,8 @@ pub fn take_over(words: &[OsString]) {
 
 fn act_as_shell(arguments: &[OsString], links: &Path) -> ! {
     let line = arguments.last().filter(|_| arguments.len() == 2);
-    if let Some(words) = line.and_then(|line| makefile::shell::simple_command(platform::bytes(line)))
-        && makefile::compiler::parse(&words).is_some_and(|command| command.program == 0)
+    if let Some(words) = line.and_then(|line| base::shell::simple_command(platform::bytes(line)))
+        && toolchain::compiler::parse(&words).is_some_and(|command| command.program == 0)
     {
         act_as_compiler(&words.iter().map(|word| platform::os(word).to_owned()).collect::<Vec<_>>(), links);
     }

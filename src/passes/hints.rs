@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use syntax::{Name, Span};
+
 use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
-use crate::syntax::{Name, Span};
+use crate::edit::Edit;
 
 /// A hint that learns from the compiler's errors what to try next.
 pub trait Repair: Send {
@@ -113,7 +114,7 @@ impl Hints {
 
     pub fn replace(&mut self, file: &File, range: Range<usize>, text: impl AsRef<[u8]>) -> &mut Proposal {
         let mut edit = Edit::default();
-        super::tools::splice(&mut edit, file, range, text.as_ref());
+        crate::rewrite::splice(&mut edit, file, range, text.as_ref());
         self.push(edit)
     }
 

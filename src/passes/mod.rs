@@ -7,10 +7,10 @@ mod cpp;
 mod hints;
 mod polish;
 mod text;
-pub mod tools;
+
+use search::{Policy, Stage};
 
 use crate::analysis::Bundle;
-use crate::search::{Policy, Stage};
 pub use hints::{Hints, Proposal, Repair};
 
 #[derive(Clone, Copy)]
@@ -38,7 +38,9 @@ impl Pass {
     pub fn advised(name: &'static str) -> Pass {
         let propose = |bundle: &Bundle, hints: &mut Hints| {
             let advice = bundle.context.advice.get(hints.pass).into_iter();
-            advice.flat_map(|advice| advice.for_snapshot(&bundle.snapshot)).for_each(|edit| _ = hints.push(edit));
+            for edit in advice.flat_map(|advice| advice.for_snapshot(&bundle.snapshot)) {
+                hints.push(edit);
+            }
         };
         pass(name, 0.5, propose, "Hints from outside").all_at_once().detours()
     }

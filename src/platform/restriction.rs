@@ -1,5 +1,7 @@
 //! Giving up the right to change the machine, with Landlock and seccomp. Neither needs root.
 
+use std::path::Path;
+
 use anyhow::Result;
 use landlock::{
     ABI, AccessFs, CompatLevel, Compatible, PathBeneath, PathFd, Ruleset, RulesetAttr, RulesetCreated,
@@ -9,7 +11,6 @@ use nix::libc;
 use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
-use std::path::Path;
 
 /// Writing to these changes nothing.
 const HARMLESS_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 
 use bstr::ByteSlice;
 
-use super::{Event, Stats, clock, counted, human_bytes};
+use super::{Event, Stats};
 use crate::analysis::Bundle;
+use crate::human::{clock, counted, human_bytes};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Verbosity {
@@ -94,7 +95,9 @@ impl Display {
         }
         if self.running && self.verbosity > Verbosity::Quiet {
             self.log_status(stats);
-            (self.live && self.drawn_at.elapsed() >= REDRAW).then(|| self.draw(stats));
+            if self.live && self.drawn_at.elapsed() >= REDRAW {
+                self.draw(stats);
+            }
         }
     }
 
@@ -104,7 +107,9 @@ impl Display {
             self.erase();
             let _ = std::io::stderr().write_all(text.as_bytes());
         }
-        self.log.iter_mut().for_each(|log| drop(log.write_all(text.as_bytes())));
+        for log in self.log.iter_mut() {
+            let _ = log.write_all(text.as_bytes());
+        }
     }
 
     fn log_status(&mut self, stats: &Stats) {
@@ -198,10 +203,8 @@ fn diff(before: &Bundle, after: &Bundle) -> String {
             None => text += &format!("gone: {}\n", path.as_bstr()),
         }
     }
-    after
-        .snapshot
-        .entries()
-        .filter(|(path, _)| before.snapshot.get(path).is_none())
-        .for_each(|(path, _)| text += &format!("new: {}\n", path.as_bstr()));
+    for (path, _) in after.snapshot.entries().filter(|(path, _)| before.snapshot.get(path).is_none()) {
+        text += &format!("new: {}\n", path.as_bstr());
+    }
     text
 }

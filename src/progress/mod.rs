@@ -2,19 +2,14 @@
 
 mod display;
 mod stats;
-mod summary;
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::time::Duration;
-
-use bstr::ByteSlice;
 
 use crate::analysis::Bundle;
 use crate::oracle::Report;
 pub use display::{Display, Verbosity};
 pub use stats::{Figures, Stats};
-pub use summary::summary;
 
 pub enum Event<'a> {
     Started(&'a Bundle),
@@ -66,7 +61,9 @@ impl Progress {
     }
 
     pub fn note_once(&mut self, text: String) {
-        self.noted.insert(text.clone()).then(|| self.note(text));
+        if self.noted.insert(text.clone()) {
+            self.note(text);
+        }
     }
 
     pub fn toggle_diffs(&mut self) {
@@ -77,36 +74,4 @@ impl Progress {
     pub fn elapsed(&self) -> Duration {
         self.stats.started.elapsed()
     }
-}
-
-pub fn human_bytes(bytes: u64) -> String {
-    match bytes {
-        0..10_000 => format!("{bytes} bytes"),
-        10_000..1_000_000 => format!("{:.1} KB", bytes as f64 / 1e3),
-        _ => format!("{:.1} MB", bytes as f64 / 1e6),
-    }
-}
-
-pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-pub fn clock(time: Duration) -> String {
-    match time.as_secs() {
-        seconds @ 0..3600 => format!("{}:{:02}", seconds / 60, seconds % 60),
-        seconds => format!("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60),
-    }
-}
-
-/// The end of a program's output, indented, to follow a colon in a message.
-pub fn last_lines(output: &[u8]) -> String {
-    const LINES: usize = 40;
-    let lines: Vec<_> = output.lines().map(|line| format!("\n    {}", line[..line.len().min(400)].as_bstr())).collect();
-    lines[lines.len().saturating_sub(LINES)..].concat()
-}
-
-/// A message of a command that has no progress to show.
-pub fn note(text: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "modshrink: {text}");
 }

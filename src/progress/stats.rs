@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Event;
 use crate::analysis::Bundle;
-use crate::oracle::{Traffic, Verdict};
+use crate::oracle::Verdict;
 use crate::platform;
 
 const FORMAT_VERSION: u32 = 1;
@@ -47,7 +47,7 @@ pub struct Figures {
     pub modules: usize,
     pub passes: BTreeMap<&'static str, PassStats>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub remote: Option<std::sync::Arc<Traffic>>,
+    pub remote: Option<serde_json::Value>,
     /// Seconds and bytes.
     pub curve: Vec<(f64, u64)>,
 }
@@ -103,7 +103,9 @@ impl Stats {
         (self.figures.own_cpu_s, self.figures.test_cpu_s) = (own.as_secs_f64(), children.as_secs_f64());
         (self.figures.wall_s, self.figures.peak_memory_bytes) =
             (self.started.elapsed().as_secs_f64(), platform::peak_memory());
-        passes.for_each(|pass| _ = self.figures.passes.entry(pass).or_default());
+        for pass in passes {
+            self.figures.passes.entry(pass).or_default();
+        }
         &self.figures
     }
 }

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::Path;
 
-use include_graph::path;
+use base::path;
 
 use super::publish::flush;
 use crate::platform;

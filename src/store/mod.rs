@@ -3,6 +3,7 @@
 pub mod attributes;
 mod history;
 mod in_place;
+mod layout;
 mod publish;
 mod record;
 mod writable;
@@ -18,6 +19,7 @@ use serde::de::DeserializeOwned;
 use crate::platform::{self, Listener};
 use crate::workspace::{Digest, Root, Snapshot, disk};
 pub use history::History;
+pub use layout::Layout;
 
 /// The state folder, locked for as long as this lives.
 pub struct Store {

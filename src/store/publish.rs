@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use include_graph::path;
+use base::path;
 use walkdir::WalkDir;
 
 use super::{Store, attributes, in_place, state_folder, with_suffix};
@@ -15,7 +15,7 @@ use crate::workspace::{Root, Snapshot, disk};
 /// Names the version that is being published, wherever that takes more than one step.
 const JOURNAL: &str = "journal";
 /// With more files than this, flushing the whole file system is faster.
-const MOST_FILES_TO_FLUSH: usize = 200;
+const MAX_FILES_TO_FLUSH: usize = 200;
 
 impl Store {
     /// Writes `INPUT.orig` for each input. An input that is no result of ours may be another bundle under an old
@@ -226,8 +226,8 @@ fn swap(staged: &Path, root: &Root, place: &Path) -> io::Result<()> {
 }
 
 pub(super) fn flush(place: &Path) -> io::Result<()> {
-    let items: Vec<_> = WalkDir::new(place).into_iter().take(MOST_FILES_TO_FLUSH + 1).collect::<Result<_, _>>()?;
-    if items.len() > MOST_FILES_TO_FLUSH {
+    let items: Vec<_> = WalkDir::new(place).into_iter().take(MAX_FILES_TO_FLUSH + 1).collect::<Result<_, _>>()?;
+    if items.len() > MAX_FILES_TO_FLUSH {
         return platform::flush_file_system(place);
     }
     items.iter().filter(|item| !item.path_is_symlink()).try_for_each(|item| File::open(item.path())?.sync_all())

@@ -19,7 +19,7 @@ pub fn check(place: &Path) -> Result<()> {
         if !item.file_type().is_dir() {
             continue;
         }
-        let name = makefile::shell::quote(platform::bytes(item.path()));
+        let name = base::shell::quote(platform::bytes(item.path()));
         if !platform::may_change(item.path()) {
             bail!("cannot write in the folder {name}; run chmod -R u+w {name}, {OTHERWISE}");
         }

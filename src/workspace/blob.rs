@@ -5,8 +5,7 @@ use std::sync::OnceLock;
 
 use include_graph::Scan;
 use modulemap::ModuleMap;
-
-use crate::syntax::{Source, Tree};
+use syntax::{Source, Tree};
 
 pub type Digest = u128;
 

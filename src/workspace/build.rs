@@ -1,11 +1,11 @@
 //! The compiler commands of a bundle, in order, and which of them makes and uses which module file.
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::{SearchPath, path};
-use makefile::compiler::{self, Arg, CommandLine, Role};
+use include_graph::SearchPath;
 use makefile::{Command, Job, Makefile, Word};
 use rustc_hash::FxHashMap;
-use toolchain::Action;
+use toolchain::{Action, Arg, CommandLine, Role, compiler};
 
 use super::{Snapshot, TreePath, gcc_modules};
 
@@ -152,9 +152,9 @@ impl Build {
         }
         let mut prerequisites: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for job in &makefile.jobs {
-            job.prerequisites.iter().for_each(|word| {
-                prerequisites.entry(path::join(&job.dir, &word.text)).or_default().extend(word.span.clone())
-            });
+            for word in job.prerequisites.iter() {
+                prerequisites.entry(path::join(&job.dir, &word.text)).or_default().extend(word.span.clone());
+            }
         }
         Build { makefile_path, makefile, steps, search_paths, producers, prerequisites }
     }

@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
-use include_graph::path;
+use base::path;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
 use super::{Entry, Kind, Root, Snapshot, TreePath};
 use crate::platform;
 
-const MOST_BYTES: u64 = 8 << 30;
+const MAX_BYTES: u64 = 8 << 30;
 /// Token offsets have 32 bits.
-const MOST_BYTES_IN_A_FILE: u64 = 2 << 30;
-const MOST_FILES: usize = 1_000_000;
+const MAX_BYTES_IN_A_FILE: u64 = 2 << 30;
+const MAX_FILES: usize = 1_000_000;
 const DEEPEST_FOLDER: usize = 200;
 
 /// Version control data is neither reduced nor shown to the test.
@@ -34,13 +34,13 @@ pub fn load(places: &[(Root, PathBuf)]) -> Result<Snapshot> {
             let item = item.with_context(|| format!("cannot read {}", place.display()))?;
             let (metadata, name) = (fs::symlink_metadata(item.path())?, item.path().display());
             bytes += metadata.len();
-            if bytes > MOST_BYTES || metadata.len() > MOST_BYTES_IN_A_FILE {
+            if bytes > MAX_BYTES || metadata.len() > MAX_BYTES_IN_A_FILE {
                 bail!(
                     "the input is too big at {name}: the limits are 8 GiB in all and 2 GiB in one file; move out what the test does not need"
                 );
-            } else if found.len() >= MOST_FILES || item.depth() > DEEPEST_FOLDER {
+            } else if found.len() >= MAX_FILES || item.depth() > DEEPEST_FOLDER {
                 bail!(
-                    "the input is too big at {name}: the limits are {MOST_FILES} files and {DEEPEST_FOLDER} nested folders; name a smaller folder"
+                    "the input is too big at {name}: the limits are {MAX_FILES} files and {DEEPEST_FOLDER} nested folders; name a smaller folder"
                 );
             }
             let kind = if metadata.is_symlink() {

@@ -1,9 +1,10 @@
 //! Which of GCC's commands make and use modules. Their words do not say, so their sources are read.
 
+use base::path;
 use bstr::BString;
-use include_graph::{Observations, Resolver, Scan, Target, path};
-use makefile::Role;
+use include_graph::{Observations, Resolver, Scan, Target};
 use rustc_hash::FxHashMap;
+use toolchain::Role;
 
 use super::{Snapshot, Step, TreePath};
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
 use serde::{Deserialize, Serialize};
 
 use super::blob::{Blob, Digest};
@@ -94,7 +94,9 @@ impl Snapshot {
         let entries: BTreeMap<_, _> = entries.into_iter().collect();
         let mut snapshot =
             Snapshot { roots: roots.into(), entries: Arc::default(), size: Size::default(), links: 0, digest: 0 };
-        entries.iter().for_each(|(path, entry)| snapshot.count(path, entry, 1));
+        for (path, entry) in entries.iter() {
+            snapshot.count(path, entry, 1);
+        }
         Snapshot { entries: Arc::new(entries), ..snapshot }
     }
 
@@ -145,9 +147,9 @@ impl Snapshot {
 
     /// The regular file that `path` leads to, through any links in the tree.
     pub fn follow(&self, path: &[u8]) -> Option<&TreePath> {
-        const MOST_LINKS: usize = 40;
+        const MAX_LINKS: usize = 40;
         let mut path = std::borrow::Cow::Borrowed(path);
-        for _ in 0..MOST_LINKS {
+        for _ in 0..MAX_LINKS {
             if let Some((found, _)) = self.entries.get_key_value(&*path).filter(|(_, entry)| entry.text().is_some()) {
                 return Some(found);
             }

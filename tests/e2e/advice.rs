@@ -6,38 +6,38 @@ use std::sync::mpsc::{Receiver, channel};
 
 use serde_json::json;
 
-use crate::support::{BROKEN_MODULES, Desk, checkout};
+use crate::support::{BROKEN_MODULES, Workdir, checkout};
 
 const NEEDS_A_STRING: &str = "grep -qsE '^f.\".*\", \".*\".;$' repro/a.cc";
 
 #[test]
 fn a_provider_is_a_pass() {
-    let desk = Desk::with_files("//--- repro/a.cc\nf(\"first\", \"second\");\n");
+    let dir = Workdir::with_files("//--- repro/a.cc\nf(\"first\", \"second\");\n");
     let provider = checkout("scripts/example-hints");
-    desk.modshrink(&["--hints-from", provider.to_str().unwrap(), "--stats", "s.json", "-c", NEEDS_A_STRING, "repro"])
+    dir.modshrink(&["--hints-from", provider.to_str().unwrap(), "--stats", "s.json", "-c", NEEDS_A_STRING, "repro"])
         .exits(0);
-    assert_eq!(desk.read("repro/a.cc").trim(), "f(\"\", \"\");");
-    assert!(desk.json("s.json")["passes"]["hints-from-1"]["successes"].as_u64() > Some(0));
+    assert_eq!(dir.read("repro/a.cc").trim(), "f(\"\", \"\");");
+    assert!(dir.json("s.json")["passes"]["hints-from-1"]["successes"].as_u64() > Some(0));
 }
 
 #[test]
 fn a_built_in_pass_can_be_printed_and_fed_back() {
-    let desk = Desk::with_files(BROKEN_MODULES);
-    desk.modshrink(&["hints", "repro", "--pass", "includes"])
+    let dir = Workdir::with_files(BROKEN_MODULES);
+    dir.modshrink(&["hints", "repro", "--pass", "includes"])
         .exits(0)
         .says(r#"{"version":1,"patches":[{"op":"replace","path":"main.cc","start":0,"end":15,"text":""}]}"#);
-    let lines = Desk::with_lines("");
+    let lines = Workdir::with_lines("");
     lines
         .sh("$MODSHRINK --hints-from \"$MODSHRINK hints . --pass lines\" --without lines,tokens ./test.sh repro")
         .exits(0);
     assert_eq!(lines.squeezed("repro"), "line117line163");
-    desk.modshrink(&["hints", "repro", "--pass", "nothing"]).exits(2);
+    dir.modshrink(&["hints", "repro", "--pass", "nothing"]).exits(2);
 }
 
 #[test]
 fn a_bad_provider_is_reported_and_skipped() {
-    let desk = Desk::with_lines("");
-    desk.write(
+    let dir = Workdir::with_lines("");
+    dir.write(
         "outside.sh",
         "#!/bin/sh\necho '{\"version\":1,\"patches\":[{\"op\":\"delete\",\"path\":\"../test.sh\"}]}'\n",
     );
@@ -51,9 +51,9 @@ fn a_bad_provider_is_reported_and_skipped() {
         "--hints-from",
         "echo nonsense",
     ];
-    let ran = desk.modshrink(&[&providers[..], &["--hints-timeout", "1", "./test.sh", "repro"]].concat()).exits(0);
+    let ran = dir.modshrink(&[&providers[..], &["--hints-timeout", "1", "./test.sh", "repro"]].concat()).exits(0);
     ran.says("oops").says("took over").says("lies outside the bundle").says("no JSON object");
-    assert!(desk.squeezed("repro") == "line117line163" && !desk.has_processes());
+    assert!(dir.squeezed("repro") == "line117line163" && !dir.has_processes());
 }
 
 /// Answers each request with the next status and text, and passes on what it was asked.
@@ -91,7 +91,7 @@ fn scripted_model(replies: Vec<(u32, String)>) -> (String, Receiver<String>) {
 
 #[test]
 fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
-    let desk = Desk::with_files(
+    let dir = Workdir::with_files(
         "//--- repro/Makefile\na.o:\n\tgcc -c a.c\n//--- repro/a.c\n_Static_assert(30000 + 12000 != 42000, \"\");\n",
     );
     let rewrite = |file: &str, find: &str, replace: &str| {
@@ -115,7 +115,7 @@ fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
     let (url, requests) = scripted_model(replies);
     let test = "grep -q gcc repro/Makefile && make -s -C repro 2>&1 | grep -q 'static assertion failed' && grep -q '!= 42000' repro/a.c";
     let flags = format!("--llm {url} --llm-model tiny --llm-requests 6 --stats s.json");
-    let ran = desk
+    let ran = dir
         .sh(&format!("MODSHRINK_LLM_API_KEY=hush $MODSHRINK {flags} -c \"{test}\" repro"))
         .exits(0)
         .says("answers 429");
@@ -127,16 +127,16 @@ fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
             && requests[5].contains(": worked"),
         "{requests:?}"
     );
-    assert!(desk.squeezed("repro").contains("(42000!=42000") && desk.json("s.json")["passes"]["llm"]["successes"] == 1);
+    assert!(dir.squeezed("repro").contains("(42000!=42000") && dir.json("s.json")["passes"]["llm"]["successes"] == 1);
 }
 
 #[test]
 fn a_models_server_gets_the_limit_that_it_knows_and_is_heard_and_never_gets_openais_key() {
-    let desk = Desk::with_files("//--- a.c\nint x;\n");
+    let dir = Workdir::with_files("//--- a.c\nint x;\n");
     let replies = [(400, "unknown field max_completion_tokens"), (400, "the prompt is too long")];
     let (url, requests) = scripted_model(replies.map(|(status, text)| (status, text.into())).into());
     let flags = format!("--llm {url} --llm-model tiny --llm-requests 1");
-    desk.sh(&format!("env -u MODSHRINK_LLM_API_KEY OPENAI_API_KEY=hush $MODSHRINK {flags} -c 'grep -q x a.c' a.c"))
+    dir.sh(&format!("env -u MODSHRINK_LLM_API_KEY OPENAI_API_KEY=hush $MODSHRINK {flags} -c 'grep -q x a.c' a.c"))
         .exits(0)
         .says("400: the prompt is too long");
     let [first, second] = requests.try_iter().collect::<Vec<_>>().try_into().unwrap();

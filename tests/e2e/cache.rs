@@ -1,11 +1,11 @@
 //! A cached build must give the verdict of a cold one.
 
-use crate::support::{BROKEN_MODULES, Desk};
+use crate::support::{BROKEN_MODULES, Workdir};
 
 /// Wraps the test so that it builds each candidate a second time, past the cache, and logs if the two disagree.
-pub fn reduce_with_a_witness(desk: &Desk, seed: &str) {
-    let verdicts = desk.path("verdicts");
-    desk.write(
+pub fn reduce_with_a_witness(dir: &Workdir, seed: &str) {
+    let verdicts = dir.path("verdicts");
+    dir.write(
         "witness.sh",
         format!(
             r#"#!/bin/bash
@@ -15,11 +15,11 @@ mkdir cold && cp -r repro cold
 echo $cached $cold >> {verdicts}
 exit $cached
 "#,
-            test = desk.path("test.sh").display(),
+            test = dir.path("test.sh").display(),
             verdicts = verdicts.display()
         ),
     );
-    let ran = desk
+    let ran = dir
         .modshrink(&[
             "-n",
             "2",
@@ -33,21 +33,21 @@ exit $cached
             "repro",
         ])
         .exits(0);
-    let verdicts = desk.read("verdicts");
+    let verdicts = dir.read("verdicts");
     assert!(
         verdicts.lines().all(|line| line.split_once(' ').is_some_and(|(cached, cold)| cached == cold)),
         "{verdicts}"
     );
     assert!(verdicts.contains("1 1") && !ran.stderr.contains("cold test"), "{}", ran.stderr);
-    assert!(desk.json("stats.json")["commands_cached"].as_u64() > Some(2) && desk.passes_test("repro"));
+    assert!(dir.json("stats.json")["commands_cached"].as_u64() > Some(2) && dir.passes_test("repro"));
 }
 
 #[test]
 fn a_changed_system_header_never_meets_a_stale_pcm() {
     for seed in ["1", "2", "3"] {
-        let desk = Desk::with_files(BROKEN_MODULES);
-        reduce_with_a_witness(&desk, seed);
-        assert!(desk.squeezed("repro").contains("limit=7"));
+        let dir = Workdir::with_files(BROKEN_MODULES);
+        reduce_with_a_witness(&dir, seed);
+        assert!(dir.squeezed("repro").contains("limit=7"));
     }
 }
 
@@ -55,31 +55,31 @@ const FAILS_ON_LIMIT: &str = "//--- test.sh\n#!/bin/sh\nmake -s -C repro > log 2
 
 #[test]
 fn gcc_modules_are_cached() {
-    let desk = Desk::with_files(&format!(
+    let dir = Workdir::with_files(&format!(
         "//--- repro/Makefile\nmain.o: main.cc a.o\n\tg++ -std=c++20 -fmodules-ts -c main.cc -o main.o\na.o: a.cc\n\tg++ -std=c++20 -fmodules-ts -c a.cc -o a.o\n\
          //--- repro/a.cc\nexport module a;\nexport enum {{ limit = 7 }};\nexport int unrelated();\n\
          //--- repro/main.cc\nimport a;\nint first_unused();\nint second_unused();\nstatic_assert(limit != 7, \"boom\");\n{FAILS_ON_LIMIT}"
     ));
-    reduce_with_a_witness(&desk, "0");
+    reduce_with_a_witness(&dir, "0");
 }
 
 #[test]
 fn precompiled_headers_are_cached() {
-    let desk = Desk::with_files(&format!(
+    let dir = Workdir::with_files(&format!(
         "//--- repro/Makefile\nmain.o: main.cc a.pch\n\tclang++-19 -include-pch a.pch -c main.cc -o main.o\na.pch: a.h\n\tclang++-19 -xc++-header -c a.h -o a.pch\n\
          //--- repro/a.h\nconst int limit = 7;\nint unrelated();\n\
          //--- repro/main.cc\nint first_unused();\nint second_unused();\nstatic_assert(limit != 7, \"boom\");\n{FAILS_ON_LIMIT}"
     ));
-    reduce_with_a_witness(&desk, "0");
+    reduce_with_a_witness(&dir, "0");
 }
 
 #[test]
 fn the_hosts_headers_never_stand_in_for_the_bundles() {
-    let desk = Desk::with_files(
+    let dir = Workdir::with_files(
         "//--- repro/Makefile\na.o:\n\tclang-19 -nostdlibinc -isystem sys -c a.c -o a.o\n//--- repro/sys/errno.h\n#define EDOM 33\n\
          //--- repro/a.c\n#include <errno.h>\n_Static_assert(EDOM != 33, \"boom\");\n",
     );
     let test = "grep -q '<errno.h>' repro/a.c && grep -q 'EDOM != 33' repro/a.c && make -s -C repro 2>&1 | grep -q 'failed.*boom'";
-    desk.modshrink(&["-c", test, "repro"]).exits(0);
-    assert!(desk.squeezed("repro").contains("#defineEDOM33"));
+    dir.modshrink(&["-c", test, "repro"]).exits(0);
+    assert!(dir.squeezed("repro").contains("#defineEDOM33"));
 }

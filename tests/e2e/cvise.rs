@@ -1,32 +1,32 @@
 //! `alias cvise=modshrink`
 
-use crate::support::{Desk, MODSHRINK};
+use crate::support::{MODSHRINK, Workdir};
 
 #[test]
 fn the_flags_that_people_pass_work() {
-    let desk = Desk::with_lines("grep -qs line163 repro/b.txt || exit 9");
+    let dir = Workdir::with_lines("grep -qs line163 repro/b.txt || exit 9");
     let flags = "--n 2 --timeout 30 --print-diff --tidy --skip-key-off --not-c --renaming --remove-pass ClexPass::rm-toks-1 \
         --also-interesting 9 --save-temps --log-file run.log --log-level INFO --sllooww --max-improvement 5";
-    let ran = desk.sh(&format!("$MODSHRINK {flags} ./test.sh repro")).exits(0);
+    let ran = dir.sh(&format!("$MODSHRINK {flags} ./test.sh repro")).exits(0);
     ran.says("--sllooww changes nothing").says("removing tokens").says("temporary files are kept").says("\n-line1");
-    assert!(desk.squeezed("repro") == "line117line163" && desk.read("run.log").contains("tests/s"));
+    assert!(dir.squeezed("repro") == "line117line163" && dir.read("run.log").contains("tests/s"));
     assert!(
-        desk.path("cvise_extra_00000").is_dir()
-            && !desk.path("repro.orig").exists()
-            && !desk.path("repro.modshrink").exists()
+        dir.path("cvise_extra_00000").is_dir()
+            && !dir.path("repro.orig").exists()
+            && !dir.path("repro.modshrink").exists()
     );
 }
 
 #[test]
 fn commands_run_in_the_shell_that_is_named() {
-    let desk = Desk::with_files("//--- a.txt\none\ntwo\n");
-    desk.modshrink(&["--shell", "python3", "--commands", "assert 'two' in open('a.txt').read()", "a.txt"]).exits(0);
-    assert_eq!(desk.read("a.txt").trim(), "two");
+    let dir = Workdir::with_files("//--- a.txt\none\ntwo\n");
+    dir.modshrink(&["--shell", "python3", "--commands", "assert 'two' in open('a.txt').read()", "a.txt"]).exits(0);
+    assert_eq!(dir.read("a.txt").trim(), "two");
 }
 
 #[test]
 fn a_flag_that_cannot_work_names_what_to_use() {
-    Desk::with_lines("")
+    Workdir::with_lines("")
         .modshrink(&["--clang-delta-preserve-routine", "f", "./test.sh", "repro"])
         .exits(2)
         .says("modshrink: off");
@@ -34,8 +34,8 @@ fn a_flag_that_cannot_work_names_what_to_use() {
 
 #[test]
 fn a_terminal_gets_a_live_display_and_keys() {
-    let desk = Desk::with_lines("sleep 0.1");
-    desk.write(
+    let dir = Workdir::with_lines("sleep 0.1");
+    dir.write(
         "terminal.py",
         r#"
 import os, pty, sys
@@ -52,7 +52,7 @@ except OSError:
     sys.stdout.buffer.write(seen)
 "#,
     );
-    let ran = desk.sh(&format!("TERM=xterm NO_COLOR=1 python3 terminal.py {MODSHRINK}")).exits(0);
+    let ran = dir.sh(&format!("TERM=xterm NO_COLOR=1 python3 terminal.py {MODSHRINK}")).exits(0);
     let ran = ran.says("printing diffs").says("skipping the pass").says("█");
     assert!(!ran.stdout.contains("\x1b[36m"));
 }

@@ -1,10 +1,10 @@
 //! Each format, run by the tool that it is for.
 
-use crate::support::Desk;
+use crate::support::Workdir;
 
 /// Whether the real lit passes `bug.cpp` with this release of Clang.
-pub fn lit(desk: &Desk, release: u32) -> bool {
-    desk.write("suite/lit.cfg", format!(r#"
+pub fn lit(dir: &Workdir, release: u32) -> bool {
+    dir.write("suite/lit.cfg", format!(r#"
 import lit.formats
 config.name, config.suffixes, config.test_format = "exported", [".cpp"], lit.formats.ShTest(False)
 config.environment["PATH"] = "/usr/lib/llvm-19/bin:/usr/bin:/bin"
@@ -12,7 +12,7 @@ config.environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"
 config.substitutions.append(("%clang_cc1", "clang-{release} -cc1 -internal-isystem /usr/lib/llvm-{release}/lib/clang/{release}/include -nostdsysteminc"))
 config.substitutions.append(("%clangxx", "clang++-{release}"))
 "#));
-    let ran = desk.sh("cp bug.cpp suite && python3 /usr/lib/llvm-19/build/utils/lit/lit.py -v suite");
+    let ran = dir.sh("cp bug.cpp suite && python3 /usr/lib/llvm-19/build/utils/lit/lit.py -v suite");
     assert!(
         ran.stdout.contains("PASS: ") || ran.stdout.contains("Stack dump") || ran.stdout.contains("boom"),
         "{ran:?}"
@@ -20,41 +20,41 @@ config.substitutions.append(("%clangxx", "clang++-{release}"))
     ran.status == Some(0)
 }
 
-fn export(desk: &Desk, format: &str, output: &str) {
-    desk.modshrink(&["export", "repro", "--format", format, "-o", output]).exits(0).says("Replayed");
+fn export(dir: &Workdir, format: &str, output: &str) {
+    dir.modshrink(&["export", "repro", "--format", format, "-o", output]).exits(0).says("Replayed");
 }
 
 /// Runs the block of an issue as if it were pasted.
-fn paste(desk: &Desk) -> crate::support::Ran {
-    let issue = desk.read("issue.md");
+fn paste(dir: &Workdir) -> crate::support::Ran {
+    let issue = dir.read("issue.md");
     let (before, block) = issue.split_once("`sh\n").unwrap();
     let fence = format!("\n`{}\n", before.rsplit('\n').next().unwrap());
-    desk.sh(block.split(&fence).next().unwrap())
+    dir.sh(block.split(&fence).next().unwrap())
 }
 
 #[test]
 fn lit_tests_fail_with_the_bug_and_pass_without() {
     for case in ["tiny-crash", "named-crash"] {
-        let desk = Desk::with_case(case);
-        export(&desk, "lit", "bug.cpp");
-        let test = desk.read("bug.cpp");
+        let dir = Workdir::with_case(case);
+        export(&dir, "lit", "bug.cpp");
+        let test = dir.read("bug.cpp");
         assert!(test.contains("// RUN: %clang_cc1 ") && !test.contains("-triple") && !test.contains("/usr"), "{test}");
-        assert_eq!([19, 22].map(|release| lit(&desk, release)), [false, true]);
+        assert_eq!([19, 22].map(|release| lit(&dir, release)), [false, true]);
     }
 }
 
 #[test]
 fn a_folder_an_archive_and_an_issue_show_a_real_crash() {
-    let desk = Desk::with_case("tiny-crash");
+    let dir = Workdir::with_case("tiny-crash");
     for (format, output) in
         [("dir", "test"), ("tar", "first.tar.gz"), ("tar", "second.tar.gz"), ("markdown", "issue.md")]
     {
-        export(&desk, format, output);
+        export(&dir, format, output);
     }
-    desk.sh("cmp first.tar.gz second.tar.gz && tar xf first.tar.gz && diff -r bug test && CXX=clang++-22 bug/check && make -s -C bug CXX=clang++-22").exits(0);
-    desk.sh("test/check").exits(2).says("Stack dump");
-    paste(&desk).exits(1).says("Stack dump");
-    let issue = desk.read("issue.md");
+    dir.sh("cmp first.tar.gz second.tar.gz && tar xf first.tar.gz && diff -r bug test && CXX=clang++-22 bug/check && make -s -C bug CXX=clang++-22").exits(0);
+    dir.sh("test/check").exits(2).says("Stack dump");
+    paste(&dir).exits(1).says("Stack dump");
+    let issue = dir.read("issue.md");
     assert!(
         issue.contains("clang version 19") && issue.contains("arrangeCXXMethodDeclaration") && !issue.contains("/usr/"),
         "{issue}"
@@ -63,38 +63,38 @@ fn a_folder_an_archive_and_an_issue_show_a_real_crash() {
 
 #[test]
 fn contents_stay_text_and_local_paths_go() {
-    let desk = Desk::with_files("//--- repro/Makefile\na.o:\n\tclang++-19 '-DODD=100%s $$x' -c 'a b.cc' -o a.o\n");
+    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tclang++-19 '-DODD=100%s $$x' -c 'a b.cc' -o a.o\n");
     let traps = "/*\nEOF\n```\nRUN: false\n//--- b.h\nXFAIL: *\n$(exit 3) `exit 3`\n*/\n";
     let check = "#include \"latin.h\"\nstatic_assert(sizeof(TEXT) != 3 || __LINE__ != 11, \"boom\");\n";
-    desk.write("repro/a b.cc", format!("{traps}// {} by jdoe\n{check}", desk.path("repro").display()));
-    desk.write("repro/latin.h", b"#define\tTEXT \"\xE9%\"\r\n");
+    dir.write("repro/a b.cc", format!("{traps}// {} by jdoe\n{check}", dir.path("repro").display()));
+    dir.write("repro/latin.h", b"#define\tTEXT \"\xE9%\"\r\n");
     for (format, output) in [("lit", "bug.cpp"), ("markdown", "issue.md"), ("dir", "test")] {
-        desk.sh(&format!(
+        dir.sh(&format!(
             "USER=jdoe $MODSHRINK export repro --format {format} -o {output} && ! grep -ra -e jdoe -e \"$PWD\" {output}"
         ))
         .exits(0);
     }
-    assert!(!lit(&desk, 19));
-    paste(&desk).exits(1).says("boom");
+    assert!(!lit(&dir, 19));
+    paste(&dir).exits(1).says("boom");
 }
 
 #[test]
 fn nothing_is_written_without_a_bug() {
-    let desk = Desk::with_files("//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc\n//--- repro/a.cc\n");
-    desk.modshrink(&["export", "repro", "--format", "lit", "-o", "bug.cpp"]).exits(1).says("the build succeeds");
-    desk.modshrink(&["export", "repro", "--format", "lit", "-o", "repro/a.cc"]).exits(1).says("outside the bundle");
-    assert!(!desk.path("bug.cpp").exists());
+    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc\n//--- repro/a.cc\n");
+    dir.modshrink(&["export", "repro", "--format", "lit", "-o", "bug.cpp"]).exits(1).says("the build succeeds");
+    dir.modshrink(&["export", "repro", "--format", "lit", "-o", "repro/a.cc"]).exits(1).says("outside the bundle");
+    assert!(!dir.path("bug.cpp").exists());
 }
 
 #[test]
 fn lit_keeps_the_language_and_an_earlier_file() {
-    let desk = Desk::with_files(
+    let dir = Workdir::with_files(
         "//--- repro/Makefile\na.o:\n\tclang-19 -c a.c -o a.o && true\n//--- repro/a.c\nint x = y;\n//--- bug.cpp\nmine\n",
     );
-    export(&desk, "lit", "bug.cpp");
-    assert!(desk.read("bug.cpp").contains("identifier 'y'") && !desk.read("bug.cpp").contains("%clangxx"));
-    assert_eq!(desk.read("bug.cpp.~1~"), "mine\n");
-    desk.sh("sed -i s/clang-19/gcc/ repro/Makefile; $MODSHRINK export repro --format lit -o gcc.cpp")
+    export(&dir, "lit", "bug.cpp");
+    assert!(dir.read("bug.cpp").contains("identifier 'y'") && !dir.read("bug.cpp").contains("%clangxx"));
+    assert_eq!(dir.read("bug.cpp.~1~"), "mine\n");
+    dir.sh("sed -i s/clang-19/gcc/ repro/Makefile; $MODSHRINK export repro --format lit -o gcc.cpp")
         .exits(1)
         .says("gcc is none");
 }

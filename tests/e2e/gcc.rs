@@ -2,7 +2,7 @@
 
 use crate::cache::reduce_with_a_witness;
 use crate::import::import;
-use crate::support::Desk;
+use crate::support::Workdir;
 
 const GXX: &str = "g++ -std=c++20 -fmodules-ts";
 
@@ -15,8 +15,8 @@ fn limit_test(more: &str) -> String {
 }
 
 /// A toy library, of which two headers are imported as header units. `limit` lies in an inner header.
-fn header_units(more: &str) -> Desk {
-    Desk::with_files(&format!(
+fn header_units(more: &str) -> Workdir {
+    Workdir::with_files(&format!(
         "//--- repro/Makefile\nCXX = {GXX} -nostdinc -isystem sys\nall: main.o\n\
          map:\n\t$(CXX) -x c++-system-header map\nstring:\n\t$(CXX) -x c++-system-header string\n\
          main.o: main.cc map string\n\t$(CXX) -c main.cc -o main.o\n\
@@ -30,8 +30,8 @@ fn header_units(more: &str) -> Desk {
 }
 
 /// A module with a partition, whose files a mapper names.
-fn mapped_modules(more: &str) -> Desk {
-    Desk::with_files(&format!(
+fn mapped_modules(more: &str) -> Workdir {
+    Workdir::with_files(&format!(
         "//--- repro/Makefile\nCXX = {GXX} -fmodule-mapper=modules.txt\n\
          main.o: main.cc store.o\n\t$(CXX) -c main.cc\nstore.o: store.cc part.o\n\t$(CXX) -c store.cc\npart.o: part.cc\n\t$(CXX) -c part.cc\n\
          //--- repro/modules.txt\n$root out\nstore one.gcm\nstore:part two.gcm\n\
@@ -42,8 +42,8 @@ fn mapped_modules(more: &str) -> Desk {
     ))
 }
 
-fn precompiled_header(more: &str) -> Desk {
-    Desk::with_files(&format!(
+fn precompiled_header(more: &str) -> Workdir {
+    Workdir::with_files(&format!(
         "//--- repro/Makefile\nmain.o: main.cc user.o\n\tg++ -c main.cc -o main.o\nuser.o: user.cc prefix.h.gch\n\tg++ -c user.cc -o user.o\n\
          prefix.h.gch: prefix.h\n\tg++ -x c++-header prefix.h\n\
          //--- repro/prefix.h\nconst int limit = 7;\nint needed;\nint spare;\n//--- repro/user.cc\n#include \"prefix.h\"\n\
@@ -66,20 +66,19 @@ fn each_kind_of_compiled_file_is_cached_and_never_stale() {
 
 #[test]
 fn header_units_are_modules_and_one_inner_header_stays() {
-    let desk =
-        header_units(&format!("{IMPORTS} && ! grep -q 'limit *= *7' repro/*.cc && ! grep -q include repro/*.cc"));
-    desk.modshrink(&["-n", "2", "./test.sh", "repro"]).exits(0).says("2 modules");
-    let files = desk.files("repro");
+    let dir = header_units(&format!("{IMPORTS} && ! grep -q 'limit *= *7' repro/*.cc && ! grep -q include repro/*.cc"));
+    dir.modshrink(&["-n", "2", "./test.sh", "repro"]).exits(0).says("2 modules");
+    let files = dir.files("repro");
     assert_eq!(files.keys().collect::<Vec<_>>(), ["Makefile", "a.h", "main.cc"], "{files:?}");
     assert!(!files["Makefile"].contains("sys"), "{files:?}");
-    desk.modshrink(&["export", "repro", "--format", "dir", "-o", "report"]).exits(0);
+    dir.modshrink(&["export", "repro", "--format", "dir", "-o", "report"]).exits(0);
 }
 
 #[test]
 fn modules_of_each_kind_go_where_the_bug_needs_none() {
-    for desk in [header_units("true"), mapped_modules("true"), precompiled_header("true")] {
-        desk.modshrink(&["-n", "2", "./test.sh", "repro"]).exits(0).says("does not need modules");
-        let files = desk.files("repro");
+    for dir in [header_units("true"), mapped_modules("true"), precompiled_header("true")] {
+        dir.modshrink(&["-n", "2", "./test.sh", "repro"]).exits(0).says("does not need modules");
+        let files = dir.files("repro");
         assert_eq!(files.len(), 2, "{files:?}");
         assert!(!files["Makefile"].contains("module"), "{files:?}");
     }
@@ -87,8 +86,8 @@ fn modules_of_each_kind_go_where_the_bug_needs_none() {
 
 #[test]
 fn two_header_units_are_merged() {
-    let desk = header_units("true");
-    let hints = desk.modshrink(&["hints", "repro", "--pass", "merge-modules"]).exits(0).stdout;
+    let dir = header_units("true");
+    let hints = dir.modshrink(&["hints", "repro", "--pass", "merge-modules"]).exits(0).stdout;
     assert!(hints.contains("#include <map>"), "{hints}");
 }
 
@@ -109,19 +108,19 @@ fn each_kind_of_build_is_imported() {
         (format!("(cd two; {mapped} named.cc)\ncd one\n{mapped} m.cc\n{mapped} p.cc"), "p.o:"),
         ("g++ -x c++-header inc/a.h\ng++ -Werror -Winvalid-pch -I$PWD/inc -c text.cc".into(), "inc/a.h.gch:"),
     ] {
-        let desk = Desk::with_files(&format!("{sources}//--- project/build.sh\n{script}\n"));
-        import(&desk, "project/build.sh", failure);
-        assert!(desk.read("repro/Makefile").contains(target), "{}", desk.read("repro/Makefile"));
+        let dir = Workdir::with_files(&format!("{sources}//--- project/build.sh\n{script}\n"));
+        import(&dir, "project/build.sh", failure);
+        assert!(dir.read("repro/Makefile").contains(target), "{}", dir.read("repro/Makefile"));
     }
 }
 
 #[test]
 fn import_drops_what_the_linker_would_write() {
-    let desk = Desk::with_files(
+    let dir = Workdir::with_files(
         "//--- project/a.cc\nint main() { return 3; }\n//--- project/out/kept\n\
          //--- project/build.sh\ng++ -Xlinker --dependency-file=out/link.d -Wl,-s,-Map,out/map a.cc -o app\n./app\n",
     );
-    import(&desk, "project/build.sh", "Error 3");
+    import(&dir, "project/build.sh", "Error 3");
 }
 
 #[test]
@@ -133,28 +132,29 @@ fn the_hosts_headers_never_stand_in_however_the_command_ends() {
         ("gcc -isystem sys -MMD -c -o a.o", "#error boom", "error boom"),
         (cc1, "#pragma clang __debug crash", "Stack dump"),
     ] {
-        let desk = Desk::with_files(&format!(
+        let dir = Workdir::with_files(&format!(
             "//--- repro/Makefile\ncheck:\n\t{command} a.c\n//--- repro/sys/errno.h\n#define EDOM 33\n\
              //--- repro/a.c\n#include <errno.h>\n#if EDOM == 33\n{failure}\n#endif\n"
         ));
         let test =
             format!("LLVM_DISABLE_SYMBOLIZATION=1 make -s -C repro ARCH=$(gcc -dumpmachine) 2>&1 | grep -q '{sign}'");
-        desk.modshrink(&["--keep", "Makefile", "--keep", "a.c", "-c", &test, "repro"]).exits(0);
-        assert!(desk.squeezed("repro").contains("#defineEDOM33"), "{command}");
+        dir.modshrink(&["--keep", "Makefile", "--keep", "a.c", "-c", &test, "repro"]).exits(0);
+        assert!(dir.squeezed("repro").contains("#defineEDOM33"), "{command}");
     }
 }
 
 #[test]
 fn the_compilers_own_headers_are_reduced_too() {
     for (compiler, input) in [("g++", "repro"), ("clang++-19", "repro/a.cc")] {
-        let desk =
-            Desk::with_files("//--- repro/a.cc\n#include <stddef.h>\nstatic_assert(sizeof(size_t) < 2, \"boom\");\n");
+        let dir = Workdir::with_files(
+            "//--- repro/a.cc\n#include <stddef.h>\nstatic_assert(sizeof(size_t) < 2, \"boom\");\n",
+        );
         let test = format!(
             "grep -q 'sizeof(size_t) *< *2' repro/a.cc && {compiler} -fsyntax-only repro/a.cc > log 2>&1; \
              grep -q 'failed.*boom' log && [ $(grep -c error: log) = 1 ]"
         );
-        desk.modshrink(&["-n", "2", "--no-rename", "-c", &test, input]).exits(0).says("compiler's own headers");
-        let result = desk.read("repro/a.cc");
+        dir.modshrink(&["-n", "2", "--no-rename", "-c", &test, input]).exits(0).says("compiler's own headers");
+        let result = dir.read("repro/a.cc");
         assert!(!result.contains("include") && result.len() < 100, "{result}");
     }
 }

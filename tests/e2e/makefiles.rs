@@ -1,22 +1,24 @@
 //! Makefiles as people write them.
 
-use crate::support::{BROKEN_MODULES, Desk};
+use crate::support::{BROKEN_MODULES, Workdir};
 
 const MODULE: &str = "-fmodules -isystem sys -fmodule-name=a -xc++ -Xclang -emit-module -c a.cppmap -o a.pcm";
 const MAIN: &str = "-fmodules -isystem sys -fmodule-file=a.pcm -c main.cc -o main.o";
 
-fn reduce(makefile: &str, more: &[(&str, &str)]) -> Desk {
-    let desk = Desk::with_files(BROKEN_MODULES);
+fn reduce(makefile: &str, more: &[(&str, &str)]) -> Workdir {
+    let dir = Workdir::with_files(BROKEN_MODULES);
     let filled = |text: &str| text.replace("@MODULE", MODULE).replace("@MAIN", MAIN);
-    desk.write("repro/Makefile", filled(makefile));
-    more.iter().for_each(|(name, text)| desk.write(name, filled(text)));
-    desk.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --without tokens,brackets,detours --stats s.json ./test.sh repro")
+    dir.write("repro/Makefile", filled(makefile));
+    for (name, text) in more.iter() {
+        dir.write(name, filled(text));
+    }
+    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --without tokens,brackets,detours --stats s.json ./test.sh repro")
         .exits(0);
-    let left = desk.squeezed("repro");
+    let left = dir.squeezed("repro");
     assert!(!left.contains("unrelated") && !left.contains("other"), "{left}");
-    assert!(desk.json("s.json")["commands_cached"].as_u64() > Some(0), "{makefile}");
-    desk.sh("cp -r repro fresh && PATH=$PWD/bin:$PATH make -s -C fresh 2>&1 | grep -q boom").exits(0);
-    desk
+    assert!(dir.json("s.json")["commands_cached"].as_u64() > Some(0), "{makefile}");
+    dir.sh("cp -r repro fresh && PATH=$PWD/bin:$PATH make -s -C fresh 2>&1 | grep -q boom").exits(0);
+    dir
 }
 
 #[test]
@@ -46,24 +48,22 @@ fn recursive_make_and_a_compiler_by_its_path() {
 #[test]
 fn no_edit_turns_a_harmless_recipe_into_a_harmful_one() {
     let makefile = "OUT = out\nmain.o: a.pcm\n\trm -rf $(OUT)/*\n\tclang++-19 -I$(OUT) @MAIN\na.pcm:\n\tclang++-19 @MODULE\nwipe:\n\trm -rf $(OUT)/wiped\n";
-    let desk = reduce(makefile, &[("bin/rm", "#!/bin/sh\necho \"$*\" >> \"$0.log\"\n")]);
-    assert!(desk.read("bin/rm.log").lines().all(|line| line == "-rf out/*"), "{}", desk.read("bin/rm.log"));
+    let dir = reduce(makefile, &[("bin/rm", "#!/bin/sh\necho \"$*\" >> \"$0.log\"\n")]);
+    assert!(dir.read("bin/rm.log").lines().all(|line| line == "-rf out/*"), "{}", dir.read("bin/rm.log"));
 }
 
 #[test]
 fn a_run_without_the_cache_says_why() {
-    let desk = Desk::with_files(
+    let dir = Workdir::with_files(
         &BROKEN_MODULES.replace("= clang++-19", "= /usr/bin/clang++-19").replace("make -s", "make -s SHELL=/bin/sh"),
     );
-    desk.modshrink(&["--stopping-threshold", "0.1", "./test.sh", "repro"])
-        .exits(0)
-        .says("the build cache cannot apply");
-    assert!(desk.passes_test("repro"));
+    dir.modshrink(&["--stopping-threshold", "0.1", "./test.sh", "repro"]).exits(0).says("the build cache cannot apply");
+    assert!(dir.passes_test("repro"));
 }
 
 #[test]
 fn a_build_that_reads_the_original_is_refused() {
-    let desk = Desk::with_files(BROKEN_MODULES);
-    desk.sh("sed -i \"s|-isystem sys|-isystem $PWD/repro/sys|\" repro/Makefile").exits(0);
-    desk.modshrink(&["./test.sh", "repro"]).exits(1).says("by its absolute path");
+    let dir = Workdir::with_files(BROKEN_MODULES);
+    dir.sh("sed -i \"s|-isystem sys|-isystem $PWD/repro/sys|\" repro/Makefile").exits(0);
+    dir.modshrink(&["./test.sh", "repro"]).exits(1).says("by its absolute path");
 }

@@ -1,7 +1,7 @@
 //! `docs/passes.md` is made from the pass table and from what each pass does to its example in
 //! `fixtures/passes.txt`. So it is also the expected result of this test; `UPDATE=1` rewrites it.
 
-use crate::support::{Desk, checkout};
+use crate::support::{Workdir, checkout};
 use std::collections::BTreeMap;
 use std::fs;
 
@@ -11,13 +11,13 @@ type Files = BTreeMap<String, String>;
 const GENERATED: &str = "<!-- tests/e2e/passes.rs makes the rest. -->\n";
 
 /// The example of a pass, and which of its hints to show.
-fn example(examples: &str, pass: &str) -> (Desk, usize) {
+fn example(examples: &str, pass: &str) -> (Workdir, usize) {
     for (heading, listing) in examples.split("=== ").filter_map(|section| section.split_once('\n')) {
         let mut names = heading.split(' ').map(|word| word.split_once('#').unwrap_or((word, "0")));
         if let Some((_, index)) = names.find(|(name, _)| *name == pass) {
             // Some passes wait for a library that is worth their tests.
             let filler = format!("/*{}*/", "=".repeat(7000));
-            return (Desk::with_files(&listing.replace("@filler", &filler)), index.parse().unwrap());
+            return (Workdir::with_files(&listing.replace("@filler", &filler)), index.parse().unwrap());
         }
     }
     panic!("{pass} needs an example in fixtures/passes.txt");
@@ -73,12 +73,12 @@ fn each_pass_does_what_the_manual_shows() {
         ["fixtures/passes.txt", "docs/passes.md"].map(|name| fs::read_to_string(checkout(name)).unwrap());
     let mut made = page.split(GENERATED).next().unwrap().to_owned() + GENERATED;
     for (pass, summary) in
-        Desk::new().modshrink(&["--list-passes"]).stdout.lines().filter_map(|row| row.split_once(' '))
+        Workdir::new().modshrink(&["--list-passes"]).stdout.lines().filter_map(|row| row.split_once(' '))
     {
-        let (desk, index) = example(&examples, pass);
-        let hints = desk.modshrink(&["hints", ".", "--pass", pass]).exits(0).stdout;
+        let (dir, index) = example(&examples, pass);
+        let hints = dir.modshrink(&["hints", ".", "--pass", pass]).exits(0).stdout;
         let hint = serde_json::from_str(hints.lines().nth(index).unwrap_or(r#"{"patches": []}"#)).unwrap();
-        let before = desk.files("");
+        let before = dir.files("");
         made += &format!(
             "\n## {pass}\n\n{}.\n\n```diff\n{}```\n",
             summary.trim(),

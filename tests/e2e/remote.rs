@@ -4,7 +4,7 @@ use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
-use crate::support::{BROKEN_MODULES, Desk, Running, checkout, eventually};
+use crate::support::{BROKEN_MODULES, Running, Workdir, checkout, eventually};
 
 const QUICK: [&str; 4] = ["-n", "2", "--without", "tokens,brackets,detours"];
 
@@ -12,11 +12,11 @@ fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
-fn serve(desk: &Desk, port: u16, store: &str, options: &[&str]) -> Running {
-    let mut command = desk.command(checkout("scripts/farm"));
+fn serve(dir: &Workdir, port: u16, store: &str, options: &[&str]) -> Running {
+    let mut command = dir.command(checkout("scripts/farm"));
     let server = Running(
         command
-            .args([&port.to_string(), &*desk.path(store).to_string_lossy()])
+            .args([&port.to_string(), &*dir.path(store).to_string_lossy()])
             .args(options)
             .process_group(0)
             .stderr(Stdio::null())
@@ -29,11 +29,11 @@ fn serve(desk: &Desk, port: u16, store: &str, options: &[&str]) -> Running {
 
 #[test]
 fn the_farms_cache_answers_for_modules_that_have_not_changed() {
-    let (desk, port) = (Desk::with_files(BROKEN_MODULES), free_port());
-    let (_server, url) = (serve(&desk, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
+    let (dir, port) = (Workdir::with_files(BROKEN_MODULES), free_port());
+    let (_server, url) = (serve(&dir, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
     // It is above any batch's limit.
-    desk.write("repro/unused.txt", "x\n".repeat(3 << 20));
-    desk.modshrink(&[&QUICK[..], &["-o", "local", "repro"]].concat()).exits(0);
+    dir.write("repro/unused.txt", "x\n".repeat(3 << 20));
+    dir.modshrink(&[&QUICK[..], &["-o", "local", "repro"]].concat()).exits(0);
     for output in ["first", "second"] {
         let flags = [
             "--remote",
@@ -48,10 +48,10 @@ fn the_farms_cache_answers_for_modules_that_have_not_changed() {
             output,
             "repro",
         ];
-        assert!(!desk.modshrink(&[&QUICK[..], &flags].concat()).exits(0).stderr.contains("hush"));
-        assert_eq!(desk.squeezed(output), desk.squeezed("local"));
+        assert!(!dir.modshrink(&[&QUICK[..], &flags].concat()).exits(0).stderr.contains("hush"));
+        assert_eq!(dir.squeezed(output), dir.squeezed("local"));
     }
-    let (first, second) = (desk.json("first.json"), desk.json("second.json"));
+    let (first, second) = (dir.json("first.json"), dir.json("second.json"));
     assert!(
         first["commands_cached"].as_u64() > Some(0) && second["remote"]["actions_cached"].as_u64() > Some(0),
         "{second}"
@@ -64,10 +64,10 @@ fn the_farms_cache_answers_for_modules_that_have_not_changed() {
 
 #[test]
 fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_away() {
-    let (desk, port) = (Desk::with_lines(""), free_port());
-    let (server, url) = (serve(&desk, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
+    let (dir, port) = (Workdir::with_lines(""), free_port());
+    let (server, url) = (serve(&dir, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
     let start = |patience| {
-        desk.start(&[
+        dir.start(&[
             "-n",
             "2",
             "--remote",
@@ -83,37 +83,37 @@ fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_awa
         ])
     };
     let running = start("1");
-    eventually(|| desk.log().contains(": interesting"));
+    eventually(|| dir.log().contains(": interesting"));
     drop(server);
     assert_eq!(running.status(), Some(1));
-    assert!(desk.log().contains("has been away") && desk.passes_test("repro"), "{}", desk.log());
+    assert!(dir.log().contains("has been away") && dir.passes_test("repro"), "{}", dir.log());
 
-    let (server, running) = (serve(&desk, port, "store", &[]), start("100"));
-    eventually(|| desk.log().contains(": interesting"));
+    let (server, running) = (serve(&dir, port, "store", &[]), start("100"));
+    eventually(|| dir.log().contains(": interesting"));
     drop(server);
-    let _server = serve(&desk, port, "empty store", &[]);
-    assert_eq!(running.status(), Some(0), "{}", desk.log());
-    assert!(desk.squeezed("repro") == "line117line163" && desk.json("s.json")["remote"]["retries"].as_u64() > Some(0));
+    let _server = serve(&dir, port, "empty store", &[]);
+    assert_eq!(running.status(), Some(0), "{}", dir.log());
+    assert!(dir.squeezed("repro") == "line117line163" && dir.json("s.json")["remote"]["retries"].as_u64() > Some(0));
 }
 
 #[test]
 fn a_farm_with_another_compiler_or_none_at_all_is_explained() {
-    let (desk, port) = (Desk::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99")), free_port());
-    desk.write("bin/clang++-99", "#!/bin/sh\nexec clang++-19 \"$@\"\n");
+    let (dir, port) = (Workdir::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99")), free_port());
+    dir.write("bin/clang++-99", "#!/bin/sh\nexec clang++-19 \"$@\"\n");
     let command = format!("PATH=$PWD/bin:$PATH $MODSHRINK --remote grpc://127.0.0.1:{port} repro");
-    desk.sh(&format!("{command} --patience 0.1")).exits(1).says("check the address");
-    let _server = serve(&desk, port, "store", &[]);
-    desk.sh(&command).exits(1).says("Its clang++-99 differs").says("clang version 19");
-    desk.modshrink(&["--remote", "http://127.0.0.1:1", "repro"]).exits(1).says("grpc://HOST:PORT");
+    dir.sh(&format!("{command} --patience 0.1")).exits(1).says("check the address");
+    let _server = serve(&dir, port, "store", &[]);
+    dir.sh(&command).exits(1).says("Its clang++-99 differs").says("clang version 19");
+    dir.modshrink(&["--remote", "http://127.0.0.1:1", "repro"]).exits(1).says("grpc://HOST:PORT");
 }
 
 #[test]
 fn tls_takes_a_ca_and_a_client_certificate() {
-    let (desk, port, front) = (Desk::with_lines(""), free_port(), free_port());
-    let _server = serve(&desk, port, "store", &[]);
-    desk.sh("key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'; openssl req -x509 $key -subj /CN=ca -keyout ca.key -out ca.pem && \
+    let (dir, port, front) = (Workdir::with_lines(""), free_port(), free_port());
+    let _server = serve(&dir, port, "store", &[]);
+    dir.sh("key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'; openssl req -x509 $key -subj /CN=ca -keyout ca.key -out ca.pem && \
         openssl req -x509 $key -subj /CN=end -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -keyout end.key -out end.pem").exits(0);
-    desk.write(
+    dir.write(
         "front.py",
         format!(
             r#"
@@ -134,11 +134,11 @@ asyncio.run(main())
 "#
         ),
     );
-    let _front = Running(desk.command("python3").arg("front.py").stderr(Stdio::null()).spawn().unwrap());
+    let _front = Running(dir.command("python3").arg("front.py").stderr(Stdio::null()).spawn().unwrap());
     eventually(|| TcpStream::connect(("127.0.0.1", front)).is_ok());
     let command = format!(
         "$MODSHRINK --stopping-threshold 0.1 --remote grpcs://127.0.0.1:{front} --remote-ca ca.pem ./test.sh repro"
     );
-    desk.sh(&format!("{command} --patience 0.1")).exits(1).says("cannot use the farm");
-    desk.sh(&format!("{command} --remote-cert end.pem --remote-key end.key")).exits(0).says("Stopped at the limit");
+    dir.sh(&format!("{command} --patience 0.1")).exits(1).says("cannot use the farm");
+    dir.sh(&format!("{command} --remote-cert end.pem --remote-key end.key")).exits(0).says("Stopped at the limit");
 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 pub const MODSHRINK: &str = env!("CARGO_BIN_EXE_modshrink");
 
 /// Its `tmp` folder is the TMPDIR of all that runs in it.
-pub struct Desk(tempfile::TempDir);
+pub struct Workdir(tempfile::TempDir);
 
 #[derive(Debug)]
 pub struct Ran {
@@ -18,27 +18,29 @@ pub struct Ran {
     pub stderr: String,
 }
 
-impl Desk {
-    pub fn new() -> Desk {
-        let desk = Desk(tempfile::tempdir().unwrap());
-        ["work", "tmp"].iter().for_each(|name| fs::create_dir(desk.0.path().join(name)).unwrap());
-        desk
+impl Workdir {
+    pub fn new() -> Workdir {
+        let dir = Workdir(tempfile::tempdir().unwrap());
+        for name in ["work", "tmp"].iter() {
+            fs::create_dir(dir.0.path().join(name)).unwrap();
+        }
+        dir
     }
 
     /// With `repro/` and `test.sh` of a case in the corpus.
-    pub fn with_case(case: &str) -> Desk {
-        let desk = Desk::new();
-        run(desk.command(checkout("benches/corpus/make-bundle")).args([case, "."])).exits(0);
-        desk
+    pub fn with_case(case: &str) -> Workdir {
+        let dir = Workdir::new();
+        run(dir.command(checkout("benches/corpus/make-bundle")).args([case, "."])).exits(0);
+        dir
     }
 
     /// With the files of a listing: each starts with a line `//--- path`.
-    pub fn with_files(listing: &str) -> Desk {
-        let desk = Desk::new();
+    pub fn with_files(listing: &str) -> Workdir {
+        let dir = Workdir::new();
         for (name, text) in listing.split("//--- ").skip(1).filter_map(|part| part.split_once('\n')) {
-            desk.write(name, text);
+            dir.write(name, text);
         }
-        desk
+        dir
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -121,7 +123,7 @@ fn assert_no_panic(printed: &str) {
     assert!(!printed.contains("panicked at"), "{printed}");
 }
 
-impl Drop for Desk {
+impl Drop for Workdir {
     fn drop(&mut self) {
         self.check_log();
     }
@@ -169,21 +171,18 @@ make -s -C repro > build.log 2>&1
 grep -q \"requirement 'limit != 7': boom\" build.log && [ \"$(grep -c error: build.log)\" = 1 ] && test -f repro/a.pcm
 ";
 
-impl Desk {
+impl Workdir {
     /// With `repro/a.txt` and `repro/b.txt` of numbered lines, of which `test.sh` needs two. It runs `prelude` first.
-    pub fn with_lines(prelude: &str) -> Desk {
-        let desk = Desk::new();
+    pub fn with_lines(prelude: &str) -> Workdir {
+        let dir = Workdir::new();
         for (name, numbers) in [("a", 100..140), ("b", 140..180)] {
-            desk.write(
-                format!("repro/{name}.txt"),
-                numbers.map(|number| format!("line{number}\n")).collect::<String>(),
-            );
+            dir.write(format!("repro/{name}.txt"), numbers.map(|number| format!("line{number}\n")).collect::<String>());
         }
-        desk.write(
+        dir.write(
             "test.sh",
             format!("#!/bin/bash\n{prelude}\ngrep -qs line117 repro/a.txt && grep -qs line163 repro/b.txt\n"),
         );
-        desk
+        dir
     }
 
     /// All files below a folder as one text, without blank space.
@@ -216,7 +215,7 @@ impl Desk {
         self.read(self.0.path().join("log"))
     }
 
-    /// Whether any process still has this desk's TMPDIR, or one below it.
+    /// Whether any process still has this folder's TMPDIR, or one below it.
     pub fn has_processes(&self) -> bool {
         let mark = format!("TMPDIR={}", self.temp().display());
         let environments =

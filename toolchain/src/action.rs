@@ -1,9 +1,9 @@
 //! What a compiler command makes, as far as its words tell.
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::path;
-use makefile::compiler::{CommandLine, Role};
 
+use crate::compiler::{CommandLine, Role};
 use crate::{Mapper, Toolchain};
 
 const HEADER_EXTENSIONS: [&str; 9] = ["h", "hh", "H", "hp", "hxx", "hpp", "HPP", "h++", "tcc"];
@@ -183,7 +183,7 @@ mod tests {
     use super::*;
 
     fn action(command: &str) -> Action {
-        Action::of(&makefile::compiler::parse(&command.split(' ').collect::<Vec<_>>()).unwrap(), None)
+        Action::of(&crate::compiler::parse(&command.split(' ').collect::<Vec<_>>()).unwrap(), None)
     }
 
     #[test]

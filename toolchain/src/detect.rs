@@ -1,8 +1,9 @@
 //! Tells Clang from GCC.
 
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
-use makefile::compiler::{CommandLine, Family, Role, family};
+
+use crate::compiler::{CommandLine, Family, Role, family};
 
 /// A compiler with its own flags, files and messages.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,7 +71,7 @@ mod tests {
     use super::*;
 
     fn detect(command: &str, real_file: Option<&str>) -> Option<Toolchain> {
-        let line = makefile::compiler::parse(&command.split(' ').collect::<Vec<_>>()).unwrap();
+        let line = crate::compiler::parse(&command.split(' ').collect::<Vec<_>>()).unwrap();
         Toolchain::detect(&line, real_file.map(str::as_bytes))
     }
 

@@ -2,10 +2,13 @@
 //! their messages.
 
 pub mod ast_dump;
+pub mod compiler;
 pub mod diagnostics;
+pub mod response_file;
 
 mod action;
 mod compiled_module;
+mod dependency_file;
 mod detect;
 mod mapper;
 mod own_headers;
@@ -14,8 +17,11 @@ mod side_files;
 
 pub use action::{Action, Header, HeaderForm, is_source};
 pub use compiled_module::{CompiledModule, FOLDER_NOTE};
+pub use compiler::{Arg, CommandLine, Family, Role};
+pub use dependency_file::dependency_file_inputs;
 pub use detect::Toolchain;
 pub use mapper::{DEFAULT_MODULE_FOLDER, Mapper, Mapping};
 pub use own_headers::{is_clang_resource, is_own_header, own_header_name};
 pub use reads::{ReadListing, header_list_names, preprocessor_listing};
+pub use response_file::response_file_words;
 pub use side_files::{without_side_files, writes_side_files};

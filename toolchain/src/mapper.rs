@@ -1,7 +1,7 @@
 //! Where GCC keeps compiled modules. No flag names them: a module mapper turns a module's name into a file.
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::path;
 
 /// GCC keeps compiled modules in this folder below the working one, unless a mapper is named.
 pub const DEFAULT_MODULE_FOLDER: &[u8] = b"gcm.cache";

@@ -1,7 +1,7 @@
 //! The headers that come with a compiler and belong to its release, such as `<stddef.h>` and `<emmintrin.h>`.
 
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
 
 /// The name by which a file in a compiler's own folder of headers is included.
 ///

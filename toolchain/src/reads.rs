@@ -4,9 +4,9 @@
 //! GCC cannot do that without printing it, so its preprocessor is asked afterwards.
 
 use bstr::{BString, ByteSlice};
-use makefile::compiler::{CommandLine, Role};
 
 use crate::action::{has_flag, with_extension};
+use crate::compiler::{CommandLine, Role};
 use crate::{Action, Toolchain, is_source, without_side_files};
 
 /// What to add to a command so that it lists what it reads.
@@ -92,7 +92,7 @@ pub fn preprocessor_listing(words: &[BString], action: &Action) -> Option<Vec<BS
         return None;
     }
     let words = without_side_files(words);
-    let line = makefile::compiler::parse(&words)?;
+    let line = crate::compiler::parse(&words)?;
     if !line.values(Role::Input).any(|input| is_source(input)) || line.values(Role::Input).any(|input| input == "-") {
         return None;
     }

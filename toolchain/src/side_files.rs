@@ -1,7 +1,8 @@
 //! The options with which a command writes files besides its output.
 
 use bstr::{BString, ByteSlice};
-use makefile::compiler::{self, Role};
+
+use crate::compiler::{self, Role};
 
 /// Options that only write another file, which may lie anywhere.
 const WRITING: [&str; 19] = [

@@ -77,11 +77,15 @@ fn ranges_lie_within_their_owners() {
             assert!(holds(outer, inner), "{inner:?} is outside {outer:?} in {}", text.escape_ascii());
         };
         let whole = 0..text.len();
-        map.comments.iter().chain(&map.skipped).for_each(|range| check(&whole, range));
+        for range in map.comments.iter().chain(&map.skipped) {
+            check(&whole, range);
+        }
         for module in &map.modules {
             check(module.parent.map_or(&whole, |parent| map.modules[parent].body.as_ref().unwrap()), &module.range);
             let names = module.id.iter().chain(&module.extern_path).map(|name| &name.range);
-            names.chain(&module.qualifiers).chain(&module.body).for_each(|range| check(&module.range, range));
+            for range in names.chain(&module.qualifiers).chain(&module.body) {
+                check(&module.range, range);
+            }
             for member in &module.members {
                 check(module.body.as_ref().unwrap(), &member.range);
                 if let MemberKind::Header(header) = &member.kind {

@@ -7,13 +7,13 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use syntax::words::is_builtin_type;
+use syntax::{Decl, DeclKind, Name, Source, Span, name_of};
 use toolchain::ast_dump::Usage;
 
 use super::lookup::Lookup;
 use super::{DeclId, Index, Lessons};
 use crate::analysis::Bundle;
-use crate::syntax::words::is_builtin_type;
-use crate::syntax::{Decl, DeclKind, Name, Source, Span, name_of};
 
 /// The unit of slicing. Without its body, a function or a class is only declared.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

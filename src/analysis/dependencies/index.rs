@@ -1,11 +1,11 @@
 //! All declarations of a bundle in the order in which a compiler meets them, by name and by scope.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use syntax::words::words_in;
+use syntax::{Decl, DeclKind, Name, Source, name_of};
 
 use super::keys::Keys;
 use crate::analysis::{Bundle, Class, FileId};
-use crate::syntax::words::words_in;
-use crate::syntax::{Decl, DeclKind, Name, Source, name_of};
 
 /// A place in [`Index::entries`].
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

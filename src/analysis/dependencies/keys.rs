@@ -1,8 +1,7 @@
 //! Hashes by which a declaration is known again in a later version of the bundle.
 
+use syntax::{Decl, DeclKind, Source, Span};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
-
-use crate::syntax::{Decl, DeclKind, Source, Span};
 
 #[derive(Clone, Copy)]
 pub struct Keys {

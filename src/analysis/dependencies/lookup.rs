@@ -1,14 +1,14 @@
 //! Which declarations a name or an operator in live code may mean.
 
-use include_graph::TokenKind;
+use base::lex::TokenKind;
+use syntax::words::is_builtin_type;
+use syntax::{DeclKind, Name, Source, Span, name_of};
 use toolchain::ast_dump::Usage;
 
 use super::closure::{Cause, Closure, Part};
 use super::index::NamespaceId;
 use super::{DeclId, Index};
 use crate::analysis::Bundle;
-use crate::syntax::words::is_builtin_type;
-use crate::syntax::{DeclKind, Name, Source, Span, name_of};
 
 /// Where a name is looked up.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -215,7 +215,7 @@ impl Closure {
 }
 
 /// Whether this token of a function's head is part of its type, and of no expression in it.
-fn is_in_declarator(source: &Source, function: &crate::syntax::Decl, at: usize) -> bool {
+fn is_in_declarator(source: &Source, function: &syntax::Decl, at: usize) -> bool {
     let is_expression = |before: usize| matches!(source.at(before), b"decltype" | b"noexcept" | b"requires" | b"=");
     !(function.span().start..at).any(is_expression)
 }

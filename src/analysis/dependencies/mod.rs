@@ -9,11 +9,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use syntax::{Decl, DeclKind, Source};
 
 use super::diagnostics::locate;
 use super::{Bundle, FileId};
-use crate::lock;
-use crate::syntax::{Decl, DeclKind, Source};
+use crate::sync::lock;
 use closure::{Cause, own_tokens};
 pub use closure::{Closure, Part, body_tokens, has_body};
 pub use index::{DeclId, Index, nominated_namespace};

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use bstr::{BString, ByteSlice};
-use makefile::compiler::{self, CommandLine, Role};
-use toolchain::{Action, Mapper, Mapping, ReadListing};
+use toolchain::{Action, CommandLine, Mapper, Mapping, ReadListing, Role, compiler};
 
 use crate::oracle::shim::Request;
 use crate::platform;
@@ -84,7 +83,7 @@ fn with_response_files(words: &[BString], dir: &Path, read: &mut Vec<BString>) -
         {
             Some((name, text)) => {
                 read.push(name.into());
-                expanded.extend(makefile::response_file_words(&text));
+                expanded.extend(toolchain::response_file_words(&text));
             }
             None => expanded.push(word.clone()),
         }

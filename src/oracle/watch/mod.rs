@@ -5,23 +5,24 @@ mod footprint;
 mod modules;
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
+use std::{fs, io};
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::path;
 use rustc_hash::FxHashMap;
 use toolchain::{FOLDER_NOTE, Toolchain};
 
 use super::cache::{Cache, Entry};
 use super::sandbox::Sandbox;
 use super::shim::{self, FollowUp, Outcome, Reply, Request};
-use super::{Compilation, Exit, Reuse};
-use crate::lock;
+use super::{Compilation, Reuse};
 use crate::platform::{self, Stamp, Stream};
+use crate::process::Exit;
+use crate::sync::lock;
 use crate::workspace::{Digest, digest};
 use footprint::Footprint;
 
@@ -104,12 +105,12 @@ impl<'a> Watch<'a> {
 
         let dependency_file = footprint.listing.dependency_file.as_ref();
         let dependencies = dependency_file.and_then(|file| fs::read(self.place(&self.name(&call.dir, file))).ok());
-        let mut listed = dependencies.as_deref().map(makefile::dependency_file_inputs).unwrap_or_default();
+        let mut listed = dependencies.as_deref().map(toolchain::dependency_file_inputs).unwrap_or_default();
         if listed.is_empty()
             && let Some(arguments) = &footprint.second_listing
         {
             shim::send(stream, &FollowUp::Ask(arguments.clone()))?;
-            listed = makefile::dependency_file_inputs(&shim::receive::<BString>(stream)?);
+            listed = toolchain::dependency_file_inputs(&shim::receive::<BString>(stream)?);
         }
         let inputs: Vec<_> = footprint.mentions.iter().chain(listed.first()).cloned().collect();
         let modules = self.module_use(&call, &footprint, findable, &inputs);

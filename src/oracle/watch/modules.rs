@@ -2,15 +2,15 @@
 
 use std::fs;
 
+use base::path;
 use bstr::BString;
-use include_graph::path;
 use toolchain::{CompiledModule, DEFAULT_MODULE_FOLDER, Mapping, Toolchain};
 use walkdir::WalkDir;
 
 use super::footprint::Footprint;
 use super::{Call, Watch};
-use crate::lock;
 use crate::platform::{self, Stamp};
+use crate::sync::lock;
 
 /// The files that were within a command's reach before it ran. Names are from the top of the tree.
 pub struct Findable {

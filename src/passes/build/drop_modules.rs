@@ -1,6 +1,6 @@
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::passes::tools::without_modules;
+use crate::rewrite::without_modules;
 
 /// For header modules. Named ones go one by one, as their code has to move.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {

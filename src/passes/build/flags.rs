@@ -1,11 +1,10 @@
 use bstr::BString;
-use makefile::{Arg, Role};
-use toolchain::Mapper;
+use toolchain::{Arg, Mapper, Role};
 
 use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::Rework;
+use crate::rewrite::MakefileEdit;
 
 /// `None` for what says what the command does. Without `-o`, it would write a file of another name.
 fn odds(arg: &Arg) -> Option<f32> {
@@ -40,18 +39,22 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
             // GCC's mappers can only go at once, as all commands must agree on where modules are.
             let goes_with_its_kind = arg.role == Role::ModuleMapFile || Mapper::of_flag(&arg.value).is_some();
             let kind = goes_with_its_kind.then(|| vec![BString::default()]);
-            kind.into_iter()
-                .chain([step.text_of(arg)])
-                .for_each(|key| places.entry(key).or_insert((odds, Vec::new())).1.push((index, place)));
+            for key in kind.into_iter().chain([step.text_of(arg)]) {
+                places.entry(key).or_insert((odds, Vec::new())).1.push((index, place));
+            }
         }
     }
     let mut flags: Vec<_> =
         places.into_iter().filter(|(_, (_, places))| places.len() > 1 || steps.len() == 1).collect();
     flags.sort_by_key(|(_, (odds, _))| std::cmp::Reverse(odds.to_bits()));
     for (flag, (odds, places)) in flags {
-        let mut rework = Rework::new(bundle);
-        places.iter().for_each(|(step, place)| rework.drop_arg(*step, *place));
-        if let Some(edit) = if steps.len() <= super::FEW_STEPS { rework.finish() } else { rework.spliced() } {
+        let mut makefile_edit = MakefileEdit::new(bundle);
+        for (step, place) in places.iter() {
+            makefile_edit.drop_arg(*step, *place);
+        }
+        if let Some(edit) =
+            if steps.len() <= super::FEW_STEPS { makefile_edit.finish() } else { makefile_edit.spliced() }
+        {
             hints
                 .push(edit)
                 .odds(odds)
@@ -78,10 +81,10 @@ pub(super) fn offer_from_one(bundle: &Bundle, hints: &mut Hints, effort: Effort)
             if arg.role == Role::ModuleName && step.makes_module {
                 continue;
             }
-            let mut rework = Rework::new(bundle);
-            rework.drop_arg(index, place);
+            let mut makefile_edit = MakefileEdit::new(bundle);
+            makefile_edit.drop_arg(index, place);
             let on_all = steps.iter().all(|other| other.line.args.iter().any(|same| same.value == arg.value));
-            if let Some(edit) = rework.finish() {
+            if let Some(edit) = makefile_edit.finish() {
                 hints
                     .push(edit)
                     .odds(if on_all { odds * 0.1 } else { odds })

@@ -1,10 +1,10 @@
 use rustc_hash::FxHashSet;
+use syntax::include_guard;
 
 use crate::analysis::{Bundle, Class, File, FileId};
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::{forget_file, spell_include, splice};
-use crate::syntax::include_guard;
+use crate::rewrite::{forget_file, spell_include, splice};
 
 /// One hint for all of them: as they include each other, no two could go independently.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -34,7 +34,7 @@ fn only_includes(file: &File) -> bool {
             .filter(|directive| matches!(&text[directive.keyword.clone()], b"include" | b"include_next" | b"pragma"))
             .count()
     };
-    file.source().len() == 0
+    file.source().is_empty()
         && plain() + include_guard(text, scan, file.source()).map_or(0, |guard| guard.len()) == scan.directives.len()
 }
 

@@ -1,16 +1,16 @@
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::{content_for, cut, forget_file, spell_include};
+use crate::rewrite::{content_for, cut, forget_file, spell_include};
 
 /// Until a bundle is this small, its headers are better deleted than moved.
-const LARGEST_BUNDLE: u64 = 200_000;
+const MAX_BUNDLE_BYTES: u64 = 200_000;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let reach = bundle.reach();
     let is_included = |(id, index): &(usize, usize)| !bundle.file(*id).blob.scan().references[*index].import;
     let single = |id: usize| matches!(&reach.includers[id][..], [only] if only.0 != id) && reach.owners[id].is_empty();
-    for header in bundle.sources().filter(|_| bundle.snapshot.size().nonblank <= LARGEST_BUNDLE) {
+    for header in bundle.sources().filter(|_| bundle.snapshot.size().nonblank <= MAX_BUNDLE_BYTES) {
         let includers = &reach.includers[header.id];
         if includers.is_empty()
             || !includers.iter().all(is_included)
@@ -29,17 +29,19 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 .push(inline(bundle, header, &hosts, only))
                 .known_as((&header.path, &only.path))
                 .odds(odds * if takes_in { 0.5 } else { 1.0 });
-            takes_in.then(|| hint.alone());
+            if takes_in {
+                hint.alone();
+            }
         } else if hosts.len() <= 4 {
             hints.push(inline(bundle, header, &hosts, hosts[0])).known_as(&header.path).odds(odds).alone();
             let headers = hosts.iter().filter(|host| !reach.includers[host.id].is_empty());
-            headers.for_each(|host| {
+            for host in headers {
                 _ = hints
                     .push(inline(bundle, header, &[host], host))
                     .known_as((&header.path, &host.path, true))
                     .odds(odds * 0.4)
-                    .alone()
-            });
+                    .alone();
+            }
         }
     }
 }

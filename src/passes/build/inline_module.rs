@@ -6,9 +6,9 @@ use include_graph::Target;
 
 use super::Effort;
 use crate::analysis::{Bundle, Class, File};
-use crate::hint::{Edit, rewrite};
+use crate::edit::{Edit, rewrite};
 use crate::passes::Hints;
-use crate::passes::tools::{cut, remove_steps};
+use crate::rewrite::{cut, remove_steps};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     offer(bundle, hints, Effort::Usual);

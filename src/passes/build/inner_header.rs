@@ -1,12 +1,12 @@
 //! Makes a header unit from a header that it includes, so that all else in the outer one goes in one step.
 
 use include_graph::{Reference, Target};
-use makefile::Role;
+use toolchain::Role;
 
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::{Rework, compile_by_path, header_unit, imports_of, spell_include};
+use crate::rewrite::{MakefileEdit, compile_by_path, header_unit, imports_of, spell_include};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let (reach, costs) = (bundle.reach(), bundle.costs());
@@ -37,12 +37,14 @@ fn replace(bundle: &Bundle, index: usize, outer: &File, inner: &File, reference:
         Target::Header { name, angled: true, next: false } if step.action.searches_input => Some(name),
         _ => None,
     };
-    let mut rework = Rework::new(bundle);
+    let mut makefile_edit = MakefileEdit::new(bundle);
     match searched_name {
-        Some(name) => rework.set_value(index, step.line.args.iter().position(|arg| arg.role == Role::Input)?, name),
-        None => compile_by_path(&mut rework, index, &inner.path),
+        Some(name) => {
+            makefile_edit.set_value(index, step.line.args.iter().position(|arg| arg.role == Role::Input)?, name)
+        }
+        None => compile_by_path(&mut makefile_edit, index, &inner.path),
     }
-    let mut edit = rework.finish()?;
+    let mut edit = makefile_edit.finish()?;
     for (importer, import) in imports_of(bundle, outer.id) {
         let spelling = match searched_name {
             Some(name) => [b"<", &name[..], b">"].concat(),

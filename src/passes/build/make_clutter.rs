@@ -1,15 +1,15 @@
-use include_graph::path;
+use base::path;
 
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::passes::tools::Rework;
+use crate::rewrite::MakefileEdit;
 
 /// Prerequisites that are modules stay: `make -j` needs them.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let makefile = &bundle.build().makefile;
     let unused = makefile.variables.iter().filter(|variable| !variable.referenced).map(|variable| &variable.span);
     for span in makefile.comments.iter().chain(unused) {
-        hints.push(Rework::removal(bundle, span));
+        hints.push(MakefileEdit::removal(bundle, span));
     }
     for job in &makefile.jobs {
         let is_input =
@@ -17,7 +17,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for word in job.prerequisites.iter().filter(|word| !is_input(&word.text)) {
             let is_source =
                 bundle.find(&path::join(&job.dir, &word.text)).is_some_and(|id| bundle.file(id).class != Class::Opaque);
-            word.span.iter().filter(|_| is_source).for_each(|span| _ = hints.push(Rework::removal(bundle, span)));
+            for span in word.span.iter().filter(|_| is_source) {
+                hints.push(MakefileEdit::removal(bundle, span));
+            }
         }
     }
 }

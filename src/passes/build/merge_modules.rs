@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use include_graph::path;
+use base::path;
 
 use super::Effort;
 use crate::analysis::Bundle;
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::{cut, header_unit, imports_of, include_instead, remove_steps, spell_import};
+use crate::rewrite::{cut, header_unit, imports_of, include_instead, remove_steps, spell_import};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     offer(bundle, hints, Effort::Usual);

@@ -1,11 +1,11 @@
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
-use makefile::Role;
+use toolchain::Role;
 
 use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::Rework;
+use crate::rewrite::MakefileEdit;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     offer(bundle, hints, Effort::Usual);
@@ -15,7 +15,7 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     if !effort.covers(bundle, super::FEW_STEPS) {
         return;
     }
-    let mut rework = Rework::new(bundle);
+    let mut makefile_edit = MakefileEdit::new(bundle);
     for (index, step) in bundle.build().steps.iter().enumerate() {
         let mut folders: Vec<&[u8]> = Vec::new();
         let findable = step.line.args.iter().enumerate().filter(|(_, arg)| arg.role == Role::ModuleFile).filter_map(
@@ -28,7 +28,7 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
         let findable: Vec<_> = findable.collect();
         for (place, folder) in findable.iter().filter(|_| findable.len() > 1) {
             let flag = [&b"-fprebuilt-module-path="[..], if folder.is_empty() { &b"."[..] } else { folder }].concat();
-            rework.replace_arg(
+            makefile_edit.replace_arg(
                 index,
                 *place,
                 if folders.contains(folder) { Vec::new() } else { vec![vec![flag.into()]] },
@@ -36,7 +36,10 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
             folders.push(folder);
         }
     }
-    if let Some(edit) = Some(rework).filter(|rework| !rework.is_empty()).and_then(|rework| rework.finish()) {
+    if let Some(edit) = Some(makefile_edit)
+        .filter(|makefile_edit| !makefile_edit.is_empty())
+        .and_then(|makefile_edit| makefile_edit.finish())
+    {
         hints.push(edit);
     }
 }

@@ -1,12 +1,12 @@
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::remove_file;
+use crate::rewrite::remove_file;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let reach = bundle.reach();
     let mut inputs = rustc_hash::FxHashSet::default();
     for step in &bundle.build().steps {
-        let named = step.line.values(makefile::Role::Input);
+        let named = step.line.values(toolchain::Role::Input);
         inputs.extend(named.filter_map(|input| step.find_input(&bundle.snapshot, input)));
     }
     for file in bundle
@@ -19,8 +19,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let source = file.source();
         let own_count =
             |name| source.name_counts().iter().find(|(counted, _)| *counted == name).map_or(0, |(_, count)| *count);
-        let outermost =
-            source.decls.iter().filter(|decl| decl.kind != crate::syntax::DeclKind::Namespace && decl.depth <= 2);
+        let outermost = source.decls.iter().filter(|decl| decl.kind != syntax::DeclKind::Namespace && decl.depth <= 2);
         let names: Vec<_> = outermost.filter_map(|decl| decl.name(source)).take(16).collect();
         let used_elsewhere = names.iter().filter(|name| bundle.occurrences(**name) > own_count(**name)).count();
         let odds = if used_elsewhere > 0 || !reach.targets[file.id].is_empty() { 0.1 } else { 2.0 };

@@ -7,7 +7,7 @@ use include_graph::Target;
 use super::Effort;
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::passes::tools::{cut, imports_of, include_instead, remove_steps};
+use crate::rewrite::{cut, imports_of, include_instead, remove_steps};
 
 /// With many steps, libraries go as a whole. Only below this size are their headers cheap enough to be textual.
 const MAX_TEXTUAL_BYTES: u64 = 200_000;

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use base::path;
 use bstr::BString;
-use include_graph::path;
 
 use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::{Rework, remove_steps};
+use crate::rewrite::{MakefileEdit, remove_steps};
 use crate::workspace::Step;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -63,9 +63,11 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
         let mut jobs = makefile.jobs.iter().filter(|job| job.rule == Some(index)).peekable();
         let needed = jobs.peek().is_some_and(|job| job.needed);
         if !compiling.contains(&index) {
-            let mut edit = Rework::removal(bundle, &rule.span);
+            let mut edit = MakefileEdit::removal(bundle, &rule.span);
             let mentions = jobs.flat_map(|job| build.prerequisite_spans(&path::join(&job.dir, &job.target)));
-            mentions.for_each(|span| edit.extend(Rework::removal(bundle, span)));
+            for span in mentions {
+                edit.extend(MakefileEdit::removal(bundle, span));
+            }
             hints.push(edit).odds(if needed { 0.3 } else { 1.8 });
         }
     }
@@ -73,5 +75,7 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
     let mut lines: Vec<_> =
         commands.filter(|command| command.compiler.is_none()).filter_map(|command| command.line.as_ref()).collect();
     lines.dedup();
-    lines.into_iter().for_each(|line| _ = hints.push(Rework::removal(bundle, line)));
+    for line in lines {
+        hints.push(MakefileEdit::removal(bundle, line));
+    }
 }

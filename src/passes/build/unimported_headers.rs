@@ -1,13 +1,15 @@
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::forget_file;
+use crate::rewrite::forget_file;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let reach = bundle.reach();
     let goals =
         reach.roots.iter().zip(&reach.goals).filter(|(_, goal)| **goal).flat_map(|(roots, _)| roots.iter().copied());
     let mut wanted = vec![false; bundle.files().len()];
-    reach.closure(goals, |_| true).into_iter().for_each(|file| wanted[file] = true);
+    for file in reach.closure(goals, |_| true) {
+        wanted[file] = true;
+    }
     let modular = |id: usize| reach.listings[id].iter().any(|listing| listing.modular.is_some());
     for file in bundle.files().iter().filter(|file| !wanted[file.id] && reach.read[file.id] && modular(file.id)) {
         let mut edit = forget_file(bundle, file);

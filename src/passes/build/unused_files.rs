@@ -1,10 +1,10 @@
-use include_graph::path;
+use base::path;
 use rustc_hash::FxHashSet;
+use syntax::name_of;
 
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::forget_file;
-use crate::syntax::name_of;
+use crate::rewrite::forget_file;
 
 /// What the last test was seen to read counts for more than what the graph expects.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {

@@ -1,7 +1,8 @@
+use syntax::{Decl, DeclKind, Source, Span};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named, template_parameters, uses_of};
-use crate::syntax::{Decl, DeclKind, Source, Span};
+use crate::rewrite::{Rewriter, declarations_named, template_parameters, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let uses = uses_of(bundle);
@@ -66,7 +67,7 @@ fn meaning(source: &Source, decl: &Decl) -> Option<Span> {
         DeclKind::Alias | DeclKind::Variable => source.find(name..end, b"=").map(|equals| equals + 1..end),
         DeclKind::Class => {
             let (colon, body) = (decl.colon()?, decl.body()?);
-            let base = (colon + 1..body).find(|at| !crate::syntax::words::is_qualifier(source.at(*at)))?;
+            let base = (colon + 1..body).find(|at| !syntax::words::is_qualifier(source.at(*at)))?;
             (source.skip(body) == body + 2 && source.split(base..body).len() == 1).then_some(base..body)
         }
         _ => None,

@@ -1,8 +1,9 @@
+use syntax::words::is_qualifier;
+use syntax::{Decl, DeclKind, Span};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named};
-use crate::syntax::words::is_qualifier;
-use crate::syntax::{Decl, DeclKind, Span};
+use crate::rewrite::{Rewriter, declarations_named};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let declared = declarations_named(bundle);

@@ -1,7 +1,8 @@
+use syntax::DeclKind;
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, is_balanced};
-use crate::syntax::DeclKind;
+use crate::rewrite::{Rewriter, is_balanced};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut later = Vec::new();
@@ -44,5 +45,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
     }
-    later.into_iter().for_each(|(file, span, text)| _ = hints.replace_tokens(file, span, text).odds(0.4));
+    for (file, span, text) in later {
+        hints.replace_tokens(file, span, text).odds(0.4);
+    }
 }

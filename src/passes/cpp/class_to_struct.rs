@@ -1,7 +1,8 @@
+use syntax::DeclKind;
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named};
-use crate::syntax::DeclKind;
+use crate::rewrite::{Rewriter, declarations_named};
 
 /// `struct` is the longer word, so this gains only where labels go with it. It also lets later
 /// passes move code that was private.
@@ -22,7 +23,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 decl.kind == DeclKind::Label
                     && decl.parent().is_some_and(|parent| source.decls[parent].span() == class.span())
             });
-            labels.for_each(|label| rewriter.remove(file, label.span()));
+            for label in labels {
+                rewriter.remove(file, label.span());
+            }
         }
         hints.push(rewriter.finish());
     }

@@ -3,10 +3,11 @@
 
 use std::collections::BTreeMap;
 
+use syntax::{Decl, DeclKind, Source, Span};
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_of_interest};
-use crate::syntax::{Decl, DeclKind, Source, Span};
+use crate::rewrite::{Rewriter, declarations_of_interest};
 
 /// Tokens, the text that takes their place, and the odds.
 type Change = (Span, &'static str, f32);

@@ -1,12 +1,13 @@
 use std::ops::Range;
 
+use syntax::{DeclKind, Source, Span};
+
 use super::probe::{self, covers, library_names};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::{Bundle, File, FileId};
-use crate::hint::Edit;
-use crate::passes::tools::{cut, declarations_named, splice};
+use crate::edit::Edit;
 use crate::passes::{Hints, Repair};
-use crate::syntax::{DeclKind, Source, Span};
+use crate::rewrite::{cut, declarations_named, splice};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let (library, declared) = (bundle.library(), declarations_named(bundle));
@@ -76,7 +77,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 }
 
 fn could_be_a_class(text: &[u8]) -> bool {
-    !(text[0].is_ascii_digit() || text.ends_with(b"*") || crate::syntax::words::is_builtin_type(text))
+    !(text[0].is_ascii_digit() || text.ends_with(b"*") || syntax::words::is_builtin_type(text))
 }
 
 fn is_class(bundle: &Bundle, source: &Source, name: usize) -> bool {
@@ -102,7 +103,9 @@ fn stand_ins(bundle: &Bundle, source: &Source, whole: Span, is_call: bool) -> Ve
     // A declaration that a macro makes may be the trigger, whatever it names. It is cut loose later.
     let is_macro = is_call && !source.at(whole.start).iter().any(u8::is_ascii_lowercase);
     for argument in arguments.filter(|text| (is_macro || library_names(bundle, text) == 0) && !text.is_empty()) {
-        (!found.contains(&argument)).then(|| found.push(argument));
+        if !found.contains(&argument) {
+            found.push(argument);
+        }
     }
     found.sort_by_key(|text| (text[0].is_ascii_digit(), text == b"int", library_names(bundle, text)));
     found.truncate(4);
@@ -154,7 +157,9 @@ impl Repair for Cut {
         }
         let mut edit = Edit::default();
         splice(&mut edit, file, self.range.clone(), self.plan.first()?);
-        self.includes.iter().for_each(|index| cut(&mut edit, file, file.blob.scan().references[*index].range.clone()));
+        for index in self.includes.iter() {
+            cut(&mut edit, file, file.blob.scan().references[*index].range.clone());
+        }
         Some(edit)
     }
 }

@@ -1,10 +1,10 @@
 use rustc_hash::FxHashMap;
+use syntax::{Decl, DeclKind, Name, Source, name_of};
 use toolchain::ast_dump::Usage;
 
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::is_balanced;
-use crate::syntax::{Decl, DeclKind, Name, Source, name_of};
+use crate::rewrite::is_balanced;
 
 pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
     for (file, decl) in removable(bundle, true) {
@@ -24,11 +24,9 @@ pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
 pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
     let mut declarations: FxHashMap<Name, u32> = FxHashMap::default();
     for source in bundle.sources().map(File::source) {
-        source
-            .decls
-            .iter()
-            .filter_map(|decl| decl.name(source))
-            .for_each(|name| *declarations.entry(name).or_default() += 1);
+        for name in source.decls.iter().filter_map(|decl| decl.name(source)) {
+            *declarations.entry(name).or_default() += 1;
+        }
     }
     for (file, decl) in removable(bundle, false) {
         let source = file.source();

@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 
+use syntax::{DeclKind, Source, Span};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named, uses_of};
-use crate::syntax::{DeclKind, Source, Span};
+use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 /// More names than this are not worth a try: one of them will be needed.
-const MOST_NAMES: usize = 12;
+const MAX_NAMES: usize = 12;
 
 /// What has to go with one use of a name.
 enum Unit {
@@ -25,7 +26,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         own.chain(locals.map(|(name, _)| name)).filter(|name| uses.get(**name).is_some_and(|places| places.len() > 1))
     {
         let (mut names, mut open, mut rewriter) = (BTreeSet::from([*first]), vec![*first], Rewriter::default());
-        while let Some(name) = open.pop().filter(|_| names.len() <= MOST_NAMES) {
+        while let Some(name) = open.pop().filter(|_| names.len() <= MAX_NAMES) {
             for (file, at) in uses.get(name).into_iter().flatten() {
                 let source = file.source();
                 match unit(source, *at) {
@@ -45,7 +46,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 }
             }
         }
-        if names.len() <= MOST_NAMES {
+        if names.len() <= MAX_NAMES {
             hints
                 .push(rewriter.finish())
                 .odds(0.7f32.powi(names.len() as i32 + uses[first].len().min(8) as i32 - 3))

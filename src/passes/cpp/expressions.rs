@@ -1,6 +1,7 @@
+use syntax::Node;
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::syntax::Node;
 
 fn is_compound(node: &Node) -> bool {
     node.kind().ends_with("_expression") && node.kind() != "lambda_default_capture"

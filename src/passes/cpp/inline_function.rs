@@ -1,7 +1,8 @@
+use syntax::{Decl, DeclKind};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named, uses_of};
-use crate::syntax::{Decl, DeclKind};
+use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let uses = uses_of(bundle);
@@ -18,7 +19,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         if !calls.is_empty()
             && calls.iter().rev().all(|(file, at)| inline(&mut everywhere, (home, function), file, *at).is_some())
         {
-            decls.iter().for_each(|(file, decl)| everywhere.remove(file, decl.span()));
+            for (file, decl) in decls.iter() {
+                everywhere.remove(file, decl.span());
+            }
             hints.push(everywhere.finish()).alone();
         }
         for (file, at) in calls.iter().filter(|_| calls.len() <= 3) {

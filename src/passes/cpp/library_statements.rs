@@ -1,9 +1,10 @@
 //! Removes statements, initialisers and bases outside the focus, where there is no syntax tree to find them in.
 
+use syntax::{Decl, DeclKind, Source, Span};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_of_interest, is_balanced};
-use crate::syntax::{Decl, DeclKind, Source, Span};
+use crate::rewrite::{Rewriter, declarations_of_interest, is_balanced};
 
 /// A hint that is likely to leave invalid code.
 const UNLIKELY: f32 = 0.2;

@@ -1,15 +1,16 @@
 use std::collections::BTreeMap;
 
+use syntax::DeclKind;
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::Rewriter;
-use crate::syntax::DeclKind;
+use crate::rewrite::Rewriter;
 
-const LARGEST_BUNDLE: u64 = 300_000;
+const MAX_BUNDLE_BYTES: u64 = 300_000;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut by_name: BTreeMap<&[u8], Rewriter> = BTreeMap::new();
-    let files = || bundle.sources().filter(|_| bundle.snapshot.size().nonblank < LARGEST_BUNDLE);
+    let files = || bundle.sources().filter(|_| bundle.snapshot.size().nonblank < MAX_BUNDLE_BYTES);
     for file in files() {
         let source = file.source();
         for decl in source.decls.iter().filter(|decl| decl.kind == DeclKind::Namespace) {
@@ -26,7 +27,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 let inside = source.decls.iter().filter(|inner| {
                     exports && inner.parent().is_some_and(|parent| source.decls[parent].span() == decl.span())
                 });
-                inside.for_each(|inner| rewriter.replace(file, inner.span().start..inner.span().start, b"export "));
+                for inner in inside {
+                    rewriter.replace(file, inner.span().start..inner.span().start, b"export ");
+                }
                 rewriter.remove(file, decl.span().start..body + 1);
                 rewriter.remove(file, decl.span().end - 1..decl.span().end);
             }
@@ -47,5 +50,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
     }
-    by_name.into_iter().for_each(|(name, rewriter)| _ = hints.push(rewriter.finish()).known_as(name));
+    for (name, rewriter) in by_name {
+        hints.push(rewriter.finish()).known_as(name);
+    }
 }

@@ -1,6 +1,6 @@
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named, uses_of};
+use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let uses = uses_of(bundle);
@@ -21,8 +21,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                         && source.decl_at(open).is_none_or(|decl| source.decls[decl].parameters() != Some(open + 1)),
                 );
                 let items = source.closer(open, b"(").map(|_| source.items(open)).unwrap_or_default();
-                (position < items.len())
-                    .then(|| rewriter.replace_bytes(file, source.item_with_comma(&items, position), b""));
+                if position < items.len() {
+                    rewriter.replace_bytes(file, source.item_with_comma(&items, position), b"");
+                }
             }
             let used = decls.iter().any(|(file, decl)| {
                 let source = file.source();

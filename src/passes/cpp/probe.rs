@@ -3,12 +3,12 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use syntax::{Source, Span};
 
 use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
-use crate::passes::tools::template_parameters;
-use crate::syntax::{Source, Span};
+use crate::edit::Edit;
+use crate::rewrite::template_parameters;
 
 const TYPE: &str = "modshrink_type";
 const VALUE: &str = "modshrink_value";
@@ -55,7 +55,7 @@ pub fn answer(file: &File, token: usize, errors: &[Diagnostic]) -> Option<Vec<u8
                 .map(|start| (printed.bytes(start..start + argument.len()), parameter.to_vec())),
         );
     }
-    Some(crate::hint::rewrite(text, 0..text.len(), changes))
+    Some(crate::edit::rewrite(text, 0..text.len(), changes))
 }
 
 /// The arguments of the instantiation in which the error arose, with the parameters that they fill.
@@ -89,9 +89,7 @@ fn bindings<'a>(file: &'a File, token: usize, error: &Diagnostic) -> Vec<(Vec<u8
 
 /// How many names of the library a text holds.
 pub fn library_names(bundle: &Bundle, text: &[u8]) -> usize {
-    crate::syntax::words::words_in(text)
-        .filter(|(_, word)| bundle.library().declares(crate::syntax::name_of(word)))
-        .count()
+    syntax::words::words_in(text).filter(|(_, word)| bundle.library().declares(syntax::name_of(word))).count()
 }
 
 pub fn covers(outer: &Range<usize>, offsets: &[usize]) -> bool {

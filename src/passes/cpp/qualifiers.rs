@@ -1,8 +1,9 @@
+use syntax::words::{is_attribute, is_qualifier};
+use syntax::{Decl, DeclKind, Source, Span};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::Rewriter;
-use crate::syntax::words::{is_attribute, is_qualifier};
-use crate::syntax::{Decl, DeclKind, Source, Span};
+use crate::rewrite::Rewriter;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut everywhere: std::collections::BTreeMap<&[u8], (usize, Rewriter)> = Default::default();
@@ -26,7 +27,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints.push(rewriter.finish()).odds(0.9).alone();
     }
     found.sort_by_key(|(odds, ..)| std::cmp::Reverse(odds.to_bits()));
-    found.into_iter().for_each(|(odds, file, span, text)| _ = hints.replace_tokens(file, span, text).odds(odds));
+    for (odds, file, span, text) in found {
+        hints.replace_tokens(file, span, text).odds(odds);
+    }
 }
 
 /// What starts at this token and only decorates the code around it, with what takes its place.

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
+use syntax::{DeclKind, Source};
 use toolchain::diagnostics::Instance;
 
 use super::slice::{MAX_REPAIRS, removal, repair};
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, body_tokens, entry_points};
 use crate::analysis::diagnostics::{Diagnostic, locate};
-use crate::hint::Edit;
-use crate::lock;
+use crate::edit::Edit;
 use crate::passes::{Hints, Repair};
-use crate::syntax::{DeclKind, Source};
+use crate::sync::lock;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let (Some(dependencies), Some(failure)) = (bundle.known_dependencies(), bundle.failure()) else { return };

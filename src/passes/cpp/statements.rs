@@ -41,5 +41,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
     }
-    unwrapped.into_iter().for_each(|(file, range, text)| _ = hints.replace(file, range, text).odds(1.2));
+    for (file, range, text) in unwrapped {
+        hints.replace(file, range, text).odds(1.2);
+    }
 }

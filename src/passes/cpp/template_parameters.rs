@@ -1,9 +1,10 @@
 use std::collections::BTreeSet;
 
+use syntax::{Decl, Span};
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named, template_parameters, uses_of};
-use crate::syntax::{Decl, Span};
+use crate::rewrite::{Rewriter, declarations_named, template_parameters, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let (uses, declared) = (uses_of(bundle), declarations_named(bundle));
@@ -46,9 +47,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 let mut rewriter = Rewriter::default();
                 for header @ (file, _, open) in &headers {
                     let source = file.source();
-                    mentions(header).into_iter().for_each(|at| {
-                        rewriter.replace(file, at..at + 1 + usize::from(source.at(at + 1) == b"..."), argument)
-                    });
+                    for at in mentions(header) {
+                        rewriter.replace(file, at..at + 1 + usize::from(source.at(at + 1) == b"..."), argument);
+                    }
                     drop_items(&mut rewriter, file, *open, position..position + 1, true);
                 }
                 let last = if parameter.is_pack { usize::MAX } else { position + 1 };
@@ -59,7 +60,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     } else {
                         rewriter.remove(file, *open..file.source().skip(*open));
                         let keyword = open.wrapping_sub(2);
-                        (file.source().at(keyword) == b"template").then(|| rewriter.remove(file, keyword..keyword + 1));
+                        if file.source().at(keyword) == b"template" {
+                            rewriter.remove(file, keyword..keyword + 1);
+                        }
                     }
                 }
                 for (file, decl) in decls.iter().filter(|(_, decl)| decl.specializes && !stays_template) {

@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 
+use syntax::words::is_builtin_type;
+
 use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
-use crate::passes::tools::Rewriter;
-use crate::syntax::words::is_builtin_type;
+use crate::rewrite::Rewriter;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // By text, as a type often has to stay the same in several places.
@@ -68,7 +69,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         places.into_iter().filter(|(text, places)| text.len() > 3 && places.len() > 1 && *text != b"void")
     {
         let mut rewriter = Rewriter::default();
-        places.into_iter().for_each(|(file, span)| rewriter.replace(file, span, b"int"));
+        for (file, span) in places {
+            rewriter.replace(file, span, b"int");
+        }
         hints.push(rewriter.finish()).odds(if is_builtin_type(text) { 2.0 } else { 1.0 }).alone();
         // Two types may have to differ, and one of them be `int` already.
         if text.len() > 4 && text.split(|byte| *byte == b' ').all(is_builtin_type) {
@@ -76,7 +79,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             for (file, region) in bundle.cpp_regions() {
                 let source = file.source();
                 let same = region.tokens(file).filter(|at| source.at(*at) == text);
-                same.for_each(|at| rewriter.replace(file, at..at + 1, b"long"));
+                for at in same {
+                    rewriter.replace(file, at..at + 1, b"long");
+                }
             }
             hints.push(rewriter.finish()).alone();
         }

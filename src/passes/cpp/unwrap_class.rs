@@ -1,7 +1,8 @@
+use syntax::DeclKind;
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, declarations_named, uses_of};
-use crate::syntax::DeclKind;
+use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 /// For a class that serves only as a scope.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -23,7 +24,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             let mut rewriter = Rewriter::default();
             rewriter.remove(home, class.span().start..body + 1);
             rewriter.remove(home, source.skip(body) - 1..class.span().end);
-            others.into_iter().for_each(|(file, at)| rewriter.remove(file, *at..at + 2));
+            for (file, at) in others {
+                rewriter.remove(file, *at..at + 2);
+            }
             hints.push(rewriter.finish());
         }
     }

@@ -1,14 +1,14 @@
 //! Replaces a computed type or constant by what it came to, which frees the templates that computed it.
 
+use syntax::words::is_qualifier;
+use syntax::{Decl, DeclKind, Source, Span};
 use toolchain::ast_dump::Value;
 
 use crate::analysis::dependencies::{DeclId, Index, Part, body_tokens};
 use crate::analysis::{Bundle, File};
-use crate::hint::{Edit, rewrite};
+use crate::edit::{Edit, rewrite};
 use crate::passes::Hints;
-use crate::passes::tools::{splice, template_parameters};
-use crate::syntax::words::is_qualifier;
-use crate::syntax::{Decl, DeclKind, Source, Span};
+use crate::rewrite::{splice, template_parameters};
 
 /// Uses the values that the compiler has given.
 pub fn known(bundle: &Bundle, hints: &mut Hints) {

@@ -1,10 +1,10 @@
 use std::collections::BTreeSet;
 
-use include_graph::path;
+use base::path;
 
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::passes::tools::Moves;
+use crate::rewrite::Moves;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(home) = bundle
@@ -38,6 +38,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         .into_iter()
         .filter(|(moves, _)| !moves.files.is_empty() || !moves.outputs.is_empty())
     {
-        moves.edit(bundle).into_iter().for_each(|edit| _ = hints.push(edit).odds(odds).frees(50).alone());
+        if let Some(edit) = moves.edit(bundle) {
+            hints.push(edit).odds(odds).frees(50).alone();
+        }
     }
 }

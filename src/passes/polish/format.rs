@@ -1,10 +1,10 @@
 use bstr::ByteSlice;
 use modulemap::TokenKind;
+use syntax::words::{is_builtin_type, is_keyword};
+use syntax::{DeclKind, Source};
 
 use crate::analysis::{Bundle, Class, File};
 use crate::passes::Hints;
-use crate::syntax::words::{is_builtin_type, is_keyword};
-use crate::syntax::{DeclKind, Source};
 
 const WIDTH: usize = 80;
 
@@ -92,7 +92,9 @@ impl Formatter<'_> {
                 let block = token == b"{" && self.needs_lines(at);
                 self.indent += usize::from(block && !self.is_namespace(at));
                 blocks.push(block);
-                block.then(|| self.end_line());
+                if block {
+                    self.end_line();
+                }
             } else if in_block && (token == b";" || self.ends_label(at) || (token == b"}" && self.ends_statement(at))) {
                 self.end_line();
             }
@@ -159,10 +161,7 @@ impl Formatter<'_> {
         let ends_value = |index: usize| {
             source.is_name(index)
                 || matches!(source.at(index), b")" | b"]" | b"this")
-                || matches!(
-                    source.kind(index),
-                    Some(include_graph::TokenKind::Number | include_graph::TokenKind::Literal)
-                )
+                || matches!(source.kind(index), Some(base::lex::TokenKind::Number | base::lex::TokenKind::Literal))
         };
         let in_module_line = source
             .decl_at(at)
@@ -173,7 +172,7 @@ impl Formatter<'_> {
             // Apart, they are two tokens; together, one.
             (b">", b">" | b">=") => !touched && !is_angle(at),
             _ if !before.is_empty()
-                && include_graph::lex(&[before, token].concat())
+                && base::lex::lex(&[before, token].concat())
                     .next()
                     .is_some_and(|joined| joined.end as usize > before.len()) =>
             {

@@ -1,9 +1,9 @@
+use base::path;
 use bstr::ByteSlice;
-use include_graph::path;
 
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::passes::tools::Moves;
+use crate::rewrite::Moves;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let reach = bundle.reach();
@@ -25,7 +25,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     if let Some(mut edit) = moves.edit(bundle).filter(|_| !others.is_empty()) {
         let texts = others.iter().flat_map(|map| [b"\n", map.text().trim()]).flatten().copied().collect::<Vec<_>>();
         edit.replace(&first.path, first.text().len()..first.text().len(), texts);
-        others.iter().for_each(|map| edit.delete(&map.path));
+        for map in others.iter() {
+            edit.delete(&map.path);
+        }
         hints.push(edit).alone();
     }
 }

@@ -1,10 +1,10 @@
 use crate::analysis::Bundle;
-use crate::hint::Action;
+use crate::edit::Action;
 use crate::passes::Hints;
-use crate::passes::tools::Rework;
+use crate::rewrite::MakefileEdit;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let Some(edit) = Rework::new(bundle).rewritten() else { return };
+    let Some(edit) = MakefileEdit::new(bundle).rewritten() else { return };
     hints.push(edit.clone()).alone();
     // The script may call a target by name, such as `clean`, and need it only to exist.
     let jobs = bundle.build().makefile.jobs.iter();

@@ -1,12 +1,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use syntax::words::{is_keyword, words_in};
+use syntax::{DeclKind, name_of};
+
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::{declarations_named, template_parameters};
-use crate::syntax::words::{is_keyword, words_in};
-use crate::syntax::{DeclKind, name_of};
+use crate::rewrite::{declarations_named, template_parameters};
 
 /// Each kind of name has its letters, as in a textbook.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,7 +44,9 @@ struct Identifier<'a> {
 
 impl Identifier<'_> {
     fn rename(&self, edit: &mut Edit, new: &[u8]) {
-        self.places.iter().for_each(|(file, range)| edit.replace(&file.path, range.clone(), new));
+        for (file, range) in self.places.iter() {
+            edit.replace(&file.path, range.clone(), new);
+        }
     }
 }
 
@@ -71,7 +74,9 @@ pub fn in_order(bundle: &Bundle, hints: &mut Hints) {
         if new.len() > 1 {
             return;
         }
-        (new != identifier.name).then(|| identifier.rename(&mut edit, &new));
+        if new != identifier.name {
+            identifier.rename(&mut edit, &new);
+        }
     }
     hints.push(edit);
 }

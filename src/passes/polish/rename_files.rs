@@ -1,12 +1,13 @@
 use std::collections::BTreeSet;
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::{Target, path};
-use makefile::Role;
+use include_graph::Target;
+use toolchain::Role;
 
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::passes::tools::Moves;
+use crate::rewrite::Moves;
 
 /// Each module gets a letter, in the order of the build, and its files and its target are named after it.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -25,7 +26,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     but_goals.outputs.retain(|old, _| bundle.build().producer(old).is_none_or(|step| !bundle.reach().goals[step]));
     let together = [(all, 1.0), (but_goals, 0.9)].into_iter().filter(|_| pieces.len() > 1);
     for (moves, odds) in together.chain(pieces.iter().map(|piece| (piece.clone(), 0.02))) {
-        moves.edit(bundle).into_iter().for_each(|edit| _ = hints.push(edit).odds(odds).frees(20).alone());
+        if let Some(edit) = moves.edit(bundle) {
+            hints.push(edit).odds(odds).frees(20).alone();
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 use bstr::ByteSlice;
 
 use crate::analysis::Bundle;
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
 
 /// Blank space makes no test slower, so it waits until it is a good part of a file.
@@ -21,7 +21,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             );
             let range = if content.is_empty() { at..at + line.len() } else { at + content.len()..at + end };
             removed += range.len();
-            (!range.is_empty()).then(|| edit.remove(&file.path, range));
+            if !range.is_empty() {
+                edit.remove(&file.path, range);
+            }
             at += line.len();
         }
         if removed > 50 && removed * 10 > file.text().len() {

@@ -1,8 +1,9 @@
+use syntax::{Source, Span};
+
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::cut;
-use crate::syntax::{Source, Span};
+use crate::rewrite::cut;
 
 /// Hints on every level of a deeper nest would take quadratic time. They come once the outer ones are gone.
 const DEEPEST: usize = 200;
@@ -51,13 +52,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             hints.remove_tokens(file, open + 1..close);
             let mut unwrapped = Edit::default();
-            [open, close].into_iter().for_each(|bracket| cut(&mut unwrapped, file, source.bytes(bracket..bracket + 1)));
+            for bracket in [open, close] {
+                cut(&mut unwrapped, file, source.bytes(bracket..bracket + 1));
+            }
             hints.push(unwrapped);
             let items = source.items(open);
-            (0..items.len())
-                .rev()
-                .filter(|_| items.len() > 1)
-                .for_each(|item| _ = hints.remove(file, source.item_with_comma(&items, item)).odds(3.0));
+            for item in (0..items.len()).rev().filter(|_| items.len() > 1) {
+                hints.remove(file, source.item_with_comma(&items, item)).odds(3.0);
+            }
         }
     }
 }

@@ -1,8 +1,9 @@
+use syntax::{conditionals, include_guard};
+
 use crate::analysis::Bundle;
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::cut;
-use crate::syntax::{conditionals, include_guard};
+use crate::rewrite::cut;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut found = Vec::new();
@@ -11,7 +12,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let guard = include_guard(text, scan, file.source());
         if let Some(guard) = guard {
             let mut edit = Edit::default();
-            guard.iter().for_each(|directive| cut(&mut edit, file, directive.range.clone()));
+            for directive in guard.iter() {
+                cut(&mut edit, file, directive.range.clone());
+            }
             let once = bundle.reach().includers[file.id].len() <= 1 || !bundle.reach().owners[file.id].is_empty();
             if !once && bundle.focus().complete {
                 let mut shorter = edit.clone();
@@ -47,5 +50,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
     found.sort_by_key(|(odds, _): &(f32, _)| std::cmp::Reverse(odds.to_bits()));
-    found.into_iter().for_each(|(odds, edit)| _ = hints.push(edit).odds(odds));
+    for (odds, edit) in found {
+        hints.push(edit).odds(odds);
+    }
 }

@@ -1,11 +1,11 @@
 use bstr::ByteSlice;
 use include_graph::Directive;
+use syntax::Source;
 
 use crate::analysis::{Bundle, File};
-use crate::hint::rewrite;
+use crate::edit::rewrite;
 use crate::passes::Hints;
-use crate::passes::tools::{Rewriter, uses_of};
-use crate::syntax::Source;
+use crate::rewrite::{Rewriter, uses_of};
 
 struct Macro {
     /// Its whole definition after `#define`.
@@ -22,8 +22,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for directive in
             file.blob.scan().directives.iter().filter(|directive| &file.text()[directive.keyword.clone()] == b"define")
         {
-            let name =
-                crate::syntax::words::words_in(&file.text()[directive.operand.clone()]).next().map(|(_, word)| word);
+            let name = syntax::words::words_in(&file.text()[directive.operand.clone()]).next().map(|(_, word)| word);
             let Some(places) = name.and_then(|name| uses.get(name)) else { continue };
             let (definition, mut rewriter) = (Macro::read(file, directive), Rewriter::default());
             for (user, index) in places.iter().rev() {

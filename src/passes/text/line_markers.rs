@@ -1,7 +1,7 @@
 use crate::analysis::Bundle;
-use crate::hint::Edit;
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::passes::tools::cut;
+use crate::rewrite::cut;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for file in bundle.sources() {

@@ -1,9 +1,9 @@
 use rustc_hash::{FxHashMap, FxHashSet};
+use syntax::words::words_in;
+use syntax::{Name, name_of};
 
 use crate::analysis::Bundle;
 use crate::passes::Hints;
-use crate::syntax::words::words_in;
-use crate::syntax::{Name, name_of};
 
 /// Those that neither code nor a condition names, directly or through other macros.
 pub fn unused(bundle: &Bundle, hints: &mut Hints) {
@@ -66,7 +66,7 @@ pub fn unused(bundle: &Bundle, hints: &mut Hints) {
 pub fn directives(bundle: &Bundle, hints: &mut Hints) {
     let mut found = Vec::new();
     for file in bundle.sources() {
-        let guard = crate::syntax::include_guard(file.text(), file.blob.scan(), file.source());
+        let guard = syntax::include_guard(file.text(), file.blob.scan(), file.source());
         for directive in file
             .blob
             .scan()

@@ -2,12 +2,12 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use include_graph::Observed;
+use syntax::{Source, conditionals, include_guard, name_of};
 
 use crate::analysis::{Bundle, File};
-use crate::hint::{Edit, rewrite};
+use crate::edit::{Edit, rewrite};
 use crate::passes::Hints;
-use crate::passes::tools::cut;
-use crate::syntax::{Source, conditionals, include_guard, name_of};
+use crate::rewrite::cut;
 
 /// Attributes that change no meaning within one program. Expanded, they can outweigh the code.
 const INERT_ATTRIBUTES: &str = "visibility type_visibility abi_tag exclude_from_explicit_instantiation nodebug deprecated \
@@ -36,8 +36,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .map(|text| expanded(file, text))
         {
             Some(text) if text.len() < file.text().len() * 3 + 10_000 => {
-                (text.len() + 16 < file.text().len() || has_macro_uses(file, &text))
-                    .then(|| edit.replace(&file.path, 0..file.text().len(), text));
+                if text.len() + 16 < file.text().len() || has_macro_uses(file, &text) {
+                    edit.replace(&file.path, 0..file.text().len(), text);
+                }
             }
             _ => remove_dead_text(file, observed, &mut edit),
         }
@@ -111,16 +112,13 @@ fn remove_dead_text(file: &File, observed: &Observed, edit: &mut Edit) {
                 let between = &file.text()[branch[0].range.end..branch[1].range.start];
                 let lines =
                     between.find_byte(b'\n').zip(between.rfind_byte(b'\n')).filter(|(first, last)| first < last);
-                lines.into_iter().for_each(|(first, last)| {
-                    edit.remove(&file.path, branch[0].range.end + first + 1..branch[0].range.end + last + 1)
-                });
+                if let Some((first, last)) = lines {
+                    edit.remove(&file.path, branch[0].range.end + first + 1..branch[0].range.end + last + 1);
+                }
             }
         }
     }
-    file.source()
-        .comments
-        .iter()
-        .cloned()
-        .chain(inert_attributes(file.text()))
-        .for_each(|range| edit.remove(&file.path, range));
+    for range in file.source().comments.iter().cloned().chain(inert_attributes(file.text())) {
+        edit.remove(&file.path, range);
+    }
 }

@@ -10,9 +10,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 |index: usize| index >= source.len() || source.partner(index).is_some_and(|partner| partner < index);
             let in_module_line = |index: usize| {
                 is_cpp
-                    && source
-                        .decl_at(index)
-                        .is_some_and(|decl| source.decls[decl].kind == crate::syntax::DeclKind::Directive)
+                    && source.decl_at(index).is_some_and(|decl| source.decls[decl].kind == syntax::DeclKind::Directive)
             };
             for start in region.tokens(file).rev().filter(|start| !in_module_line(*start)) {
                 let end = (0..length).try_fold(start, |at, _| (!closes(at)).then(|| source.skip(at)));
@@ -30,9 +28,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .chain(file.blob.scan().directives.iter().map(|line| line.range.clone()))
             .filter(|range| region.range.contains(&range.start))
         {
-            let words = crate::syntax::words::words_in(&file.text()[range.clone()])
+            let words = syntax::words::words_in(&file.text()[range.clone()])
                 .map(|(at, word)| range.start + at..range.start + at + word.len());
-            [range.clone()].into_iter().chain(words).for_each(|part| _ = hints.remove(file, part).odds(5.0));
+            for part in [range.clone()].into_iter().chain(words) {
+                hints.remove(file, part).odds(5.0);
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use prost::Message;
 use tonic::codegen::http::{HeaderMap, Response};
 use tonic::{Code, Status};
 
-use crate::support::{Desk, Ran, run};
+use crate::support::{Ran, Workdir, run};
 
 struct Call {
     method: String,
@@ -46,7 +46,11 @@ fn usual_answer(call: &Call) -> Answer {
 }
 
 /// Runs modshrink against a server that gives the usual answer wherever `trouble` has none.
-fn reduce(desk: &Desk, flags: &str, trouble: impl Fn(&Call) -> Option<Answer> + Send + Sync + 'static) -> (Ran, Calls) {
+fn reduce(
+    dir: &Workdir,
+    flags: &str,
+    trouble: impl Fn(&Call) -> Option<Answer> + Send + Sync + 'static,
+) -> (Ran, Calls) {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let (address, calls, trouble) = (listener.local_addr().unwrap(), Calls::default(), Arc::new(trouble));
@@ -80,8 +84,8 @@ fn reduce(desk: &Desk, flags: &str, trouble: impl Fn(&Call) -> Option<Answer> + 
             });
         }
     });
-    desk.write("a.txt", "word\n");
-    (desk.sh(&format!("$MODSHRINK -n 1 --remote grpc://{address} {flags} --allow-empty -c true a.txt")), calls)
+    dir.write("a.txt", "word\n");
+    (dir.sh(&format!("$MODSHRINK -n 1 --remote grpc://{address} {flags} --allow-empty -c true a.txt")), calls)
 }
 
 #[test]
@@ -90,7 +94,7 @@ fn a_busy_server_is_asked_again_no_sooner_than_it_wants() {
     let info = Any { type_url: "type.googleapis.com/google.rpc.RetryInfo".into(), value: vec![0x0A, 2, 0x08, 1] };
     let details = rpc::Status { code: Code::Unavailable as i32, message: "busy".into(), details: vec![info] };
     let busy = move || Status::with_details(Code::Unavailable, "busy", details.encode_to_vec().into());
-    let (ran, calls) = reduce(&Desk::new(), "", move |call| {
+    let (ran, calls) = reduce(&Workdir::new(), "", move |call| {
         (call.number == 0 && ["GetCapabilities", "Execute"].contains(&call.method.as_str())).then(|| (None, busy()))
     });
     ran.exits(0);
@@ -103,7 +107,7 @@ fn a_busy_server_is_asked_again_no_sooner_than_it_wants() {
 
 #[test]
 fn a_stream_that_is_taken_up_again_renews_the_patience() {
-    let (ran, calls) = reduce(&Desk::new(), "--patience 0.1", |call| {
+    let (ran, calls) = reduce(&Workdir::new(), "--patience 0.1", |call| {
         let is_cut = matches!((call.method.as_str(), call.number), ("Execute", 1) | ("WaitExecution", 0..6));
         let running = Operation { name: "slow".into(), ..Default::default() };
         is_cut.then(|| (Some(running.encode_to_vec()), Status::unavailable("cut by a proxy")))
@@ -114,10 +118,10 @@ fn a_stream_that_is_taken_up_again_renews_the_patience() {
 
 #[test]
 fn a_header_file_is_read_again_when_its_token_has_expired() {
-    let desk = Desk::new();
-    desk.write("headers", "token=old\n");
-    let file = desk.path("headers");
-    let (ran, calls) = reduce(&desk, "--remote-header @headers", move |call| {
+    let dir = Workdir::new();
+    dir.write("headers", "token=old\n");
+    let file = dir.path("headers");
+    let (ran, calls) = reduce(&dir, "--remote-header @headers", move |call| {
         if call.method != "Execute" || call.number == 0 || call.headers["token"] == "new" {
             return None;
         }
@@ -130,16 +134,16 @@ fn a_header_file_is_read_again_when_its_token_has_expired() {
 
 #[test]
 fn an_action_finds_programs_on_its_images_path() {
-    let desk = Desk::with_files("//--- image/true\n#!/bin/sh\necho from the image\n//--- tree/a\n//--- tmp/a\n");
-    let (ran, calls) = reduce(&desk, "", |_| None);
+    let dir = Workdir::with_files("//--- image/true\n#!/bin/sh\necho from the image\n//--- tree/a\n//--- tmp/a\n");
+    let (ran, calls) = reduce(&dir, "", |_| None);
     ran.exits(0);
     let calls = calls.lock().unwrap();
     let upload = calls.iter().find(|call| call.method == "BatchUpdateBlobs").unwrap();
     let blobs = api::BatchUpdateBlobsRequest::decode(&upload.message[..]).unwrap().requests;
     let mut commands = blobs.iter().filter_map(|blob| api::Command::decode(&blob.data[..]).ok());
     let probe = commands.find(|command| command.arguments.first().is_some_and(|word| word == "/bin/sh")).unwrap();
-    let mut action = desk.command(&probe.arguments[0]);
-    action.args(&probe.arguments[1..]).env("PATH", desk.path("image"));
+    let mut action = dir.command(&probe.arguments[0]);
+    action.args(&probe.arguments[1..]).env("PATH", dir.path("image"));
     action.envs(probe.environment_variables.iter().map(|variable| (&variable.name, &variable.value)));
     run(&mut action).exits(0).says("from the image");
 }

@@ -1,18 +1,18 @@
 //! No candidate runs a command that the original did not. `wipe` stands in for `rm`, and only logs its arguments.
 
-use crate::support::Desk;
+use crate::support::Workdir;
 
 /// The build needs `wipe` to run, as that writes a header.
 fn check(listing: &str, test: &str) {
-    let desk = Desk::with_files(listing);
-    desk.write("repro/a.c", "#include \"gen.h\"\nint unused;\nT x = nope;\n");
-    desk.write("bin/wipe", "#!/bin/sh\necho \"$*\" >> \"$0.log\"; echo 'typedef int T;' > gen.h\n");
+    let dir = Workdir::with_files(listing);
+    dir.write("repro/a.c", "#include \"gen.h\"\nint unused;\nT x = nope;\n");
+    dir.write("bin/wipe", "#!/bin/sh\necho \"$*\" >> \"$0.log\"; echo 'typedef int T;' > gen.h\n");
     let test = format!("{test} 2>&1 | grep -q 'nope.* undeclared' && test -f repro/gen.h");
-    desk.write("test.sh", format!("#!/bin/bash\n{test}\n"));
-    desk.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --no-rename ./test.sh repro").exits(0);
-    let calls = desk.read("bin/wipe.log");
+    dir.write("test.sh", format!("#!/bin/bash\n{test}\n"));
+    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --no-rename ./test.sh repro").exits(0);
+    let calls = dir.read("bin/wipe.log");
     assert!(calls.lines().all(|line| line == "-rf build/cache"), "{listing}\n{calls}");
-    assert!(!desk.read("repro/a.c").contains("unused"));
+    assert!(!dir.read("repro/a.c").contains("unused"));
 }
 
 #[test]
@@ -42,8 +42,8 @@ fn a_makefile_under_another_name_stays() {
 #[test]
 fn a_script_that_is_the_input_is_reduced() {
     for inputs in ["repro", "repro/a.sh b.c"] {
-        let desk = Desk::with_files("//--- repro/a.sh\n#!/bin/sh\necho one\necho two\n//--- b.c\nint x;\n");
-        desk.sh(&format!("$MODSHRINK -c 'sh repro/a.sh | grep -qx two' {inputs}")).exits(0);
-        assert_eq!(desk.read("repro/a.sh").trim(), "echo two");
+        let dir = Workdir::with_files("//--- repro/a.sh\n#!/bin/sh\necho one\necho two\n//--- b.c\nint x;\n");
+        dir.sh(&format!("$MODSHRINK -c 'sh repro/a.sh | grep -qx two' {inputs}")).exits(0);
+        assert_eq!(dir.read("repro/a.sh").trim(), "echo two");
     }
 }

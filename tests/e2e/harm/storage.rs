@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use crate::support::{Desk, checkout, run};
+use crate::support::{Workdir, checkout, run};
 
 fn is_root() -> bool {
     std::fs::metadata("/proc/self").unwrap().uid() == 0
@@ -10,49 +10,49 @@ fn is_root() -> bool {
 
 #[test]
 fn tidy_keeps_a_history_that_holds_edits_or_earlier_runs() {
-    let desk = Desk::with_lines(r#"[ -e "$MINE.done" ] || echo my note | tee "$MINE" > "$MINE.done""#);
-    desk.sh("MINE=$PWD/repro/mine $MODSHRINK --tidy ./test.sh repro").exits(0).says("stays in spite of --tidy");
-    desk.sh("grep -rq 'my note' repro.modshrink").exits(0);
-    desk.sh("MINE=$PWD/elsewhere $MODSHRINK --tidy ./test.sh repro").exits(0).says("stays in spite of --tidy");
-    desk.sh("grep -rq 'my note' repro.modshrink").exits(0);
+    let dir = Workdir::with_lines(r#"[ -e "$MINE.done" ] || echo my note | tee "$MINE" > "$MINE.done""#);
+    dir.sh("MINE=$PWD/repro/mine $MODSHRINK --tidy ./test.sh repro").exits(0).says("stays in spite of --tidy");
+    dir.sh("grep -rq 'my note' repro.modshrink").exits(0);
+    dir.sh("MINE=$PWD/elsewhere $MODSHRINK --tidy ./test.sh repro").exits(0).says("stays in spite of --tidy");
+    dir.sh("grep -rq 'my note' repro.modshrink").exits(0);
 }
 
 #[test]
 fn a_folder_that_cannot_be_written_is_refused_at_the_start() {
-    let desk = Desk::with_lines("");
-    desk.write("repro/vendor/x.h", "int x;\n");
-    let before = desk.files("repro");
+    let dir = Workdir::with_lines("");
+    dir.write("repro/vendor/x.h", "int x;\n");
+    let before = dir.files("repro");
     // Root would be able to write anyway.
     let as_user = if is_root() { "setpriv --bounding-set -dac_override --inh-caps -dac_override" } else { "" };
-    desk.sh(&format!("chmod 555 repro/vendor; {as_user} $MODSHRINK ./test.sh repro")).exits(1).says("chmod -R u+w");
-    assert_eq!(desk.files("repro"), before);
-    desk.sh(&format!("{as_user} $MODSHRINK -o out ./test.sh repro && chmod 755 repro/vendor")).exits(0);
+    dir.sh(&format!("chmod 555 repro/vendor; {as_user} $MODSHRINK ./test.sh repro")).exits(1).says("chmod -R u+w");
+    assert_eq!(dir.files("repro"), before);
+    dir.sh(&format!("{as_user} $MODSHRINK -o out ./test.sh repro && chmod 755 repro/vendor")).exits(0);
 }
 
 #[test]
 fn a_result_that_cannot_be_written_leaves_the_input_whole() {
     for (start, input) in [(".", "repro"), ("repro", ".")] {
-        let desk = Desk::with_lines("");
-        let before = desk.files("repro");
+        let dir = Workdir::with_lines("");
+        let before = dir.files("repro");
         // The history's next file cannot be made, as on a full disk.
-        std::fs::create_dir_all(desk.path("repro.modshrink/versions/000001.partial")).unwrap();
-        desk.sh(&format!("cd {start}; $MODSHRINK -c 'grep -rqs line117 .' {input}")).exits(1).says("cannot write");
-        assert_eq!(desk.files("repro"), before);
+        std::fs::create_dir_all(dir.path("repro.modshrink/versions/000001.partial")).unwrap();
+        dir.sh(&format!("cd {start}; $MODSHRINK -c 'grep -rqs line117 .' {input}")).exits(1).says("cannot write");
+        assert_eq!(dir.files("repro"), before);
     }
 }
 
 #[test]
 fn modes_and_owners_stay_and_copies_are_private() {
     for command in ["./test.sh repro", "-o out ./test.sh repro", "-c 'grep -qs secret in/c.txt' ."] {
-        let desk = Desk::with_lines("grep -qs secret repro/in/c.txt || exit 1");
-        desk.write("repro/in/c.txt", "a secret\n");
-        desk.sh(if is_root() { "chown -R 4321:4321 repro" } else { "true" }).exits(0);
+        let dir = Workdir::with_lines("grep -qs secret repro/in/c.txt || exit 1");
+        dir.write("repro/in/c.txt", "a secret\n");
+        dir.sh(if is_root() { "chown -R 4321:4321 repro" } else { "true" }).exits(0);
         let start = if command.ends_with('.') { "cd repro;" } else { "" };
-        desk.sh(&format!("umask 022; chmod 750 repro; chmod 700 repro/in; {start} $MODSHRINK --no-rename {command}"))
+        dir.sh(&format!("umask 022; chmod 750 repro; chmod 700 repro/in; {start} $MODSHRINK --no-rename {command}"))
             .exits(0);
-        let stat = |name: &str| std::fs::metadata(desk.path(name)).unwrap();
+        let stat = |name: &str| std::fs::metadata(dir.path(name)).unwrap();
         let result = if command.starts_with("-o") { "out" } else { "repro" };
-        assert_eq!(desk.read(format!("{result}/in/c.txt")).trim(), "secret");
+        assert_eq!(dir.read(format!("{result}/in/c.txt")).trim(), "secret");
         let modes = ["", "/in", ".modshrink"].map(|part| stat(&format!("{result}{part}")).mode() & 0o777);
         assert_eq!(modes, [0o750, 0o700, 0o700], "{command}");
         if result == "repro" {
@@ -65,51 +65,51 @@ fn modes_and_owners_stay_and_copies_are_private() {
 
 #[test]
 fn an_absolute_link_into_the_input_is_refused_with_a_remedy_that_works() {
-    let desk = Desk::with_lines("grep -qs line101 repro/link || exit 1");
-    let ran = desk.sh("ln -s $PWD/repro/a.txt repro/link; $MODSHRINK ./test.sh repro").exits(1);
-    desk.sh(ran.stderr.split("make it relative: ").nth(1).unwrap()).exits(0);
-    desk.modshrink(&["./test.sh", "repro"]).exits(0);
-    desk.sh("./test.sh").exits(0);
+    let dir = Workdir::with_lines("grep -qs line101 repro/link || exit 1");
+    let ran = dir.sh("ln -s $PWD/repro/a.txt repro/link; $MODSHRINK ./test.sh repro").exits(1);
+    dir.sh(ran.stderr.split("make it relative: ").nth(1).unwrap()).exits(0);
+    dir.modshrink(&["./test.sh", "repro"]).exits(0);
+    dir.sh("./test.sh").exits(0);
 }
 
 #[test]
 fn a_new_bundle_under_an_old_name_gets_a_backup_of_its_own() {
-    let desk = Desk::with_lines("");
-    let first = desk.files("repro");
-    desk.modshrink(&["./test.sh", "repro"]).exits(0);
-    desk.modshrink(&["./test.sh", "repro"]).exits(0);
-    assert!(!desk.path("repro.orig.1").exists());
-    desk.sh("rm -r repro; mkdir repro; echo one two > repro/c.txt").exits(0);
-    desk.modshrink(&["-c", "grep -qs two repro/c.txt", "repro"]).exits(0).says("repro.orig.1");
-    assert_eq!(desk.files("repro.orig"), first);
-    assert_eq!(desk.read("repro.orig.1/c.txt"), "one two\n");
+    let dir = Workdir::with_lines("");
+    let first = dir.files("repro");
+    dir.modshrink(&["./test.sh", "repro"]).exits(0);
+    dir.modshrink(&["./test.sh", "repro"]).exits(0);
+    assert!(!dir.path("repro.orig.1").exists());
+    dir.sh("rm -r repro; mkdir repro; echo one two > repro/c.txt").exits(0);
+    dir.modshrink(&["-c", "grep -qs two repro/c.txt", "repro"]).exits(0).says("repro.orig.1");
+    assert_eq!(dir.files("repro.orig"), first);
+    assert_eq!(dir.read("repro.orig.1/c.txt"), "one two\n");
 }
 
 #[test]
 fn an_old_output_that_is_to_be_kept_stays() {
-    let desk = Desk::with_files(
+    let dir = Workdir::with_files(
         "//--- repro/Makefile\na.o:\n\tgcc -c a.c -o a.o\n//--- repro/a.c\nint x, y;\n//--- repro/a.o\nmine\n",
     );
-    desk.modshrink(&["--keep", "a.o", "-c", "grep -qs y repro/a.c", "repro"]).exits(0);
-    assert_eq!(desk.read("repro/a.o"), "mine\n");
+    dir.modshrink(&["--keep", "a.o", "-c", "grep -qs y repro/a.c", "repro"]).exits(0);
+    assert_eq!(dir.read("repro/a.o"), "mine\n");
 }
 
 /// The fixture is a run of release 0.1.0 that `--stopping-threshold` has ended.
 #[test]
 fn a_run_saved_by_the_first_release_resumes_with_its_history_whole() {
-    let desk = Desk::new();
-    run(desk.command("cp").arg("-RT").arg(checkout("fixtures/saved-run")).arg(".")).exits(0);
-    let (original, stopped) = (desk.files("repro.orig"), desk.files("repro"));
-    let versions = desk.files("repro.modshrink/versions");
-    let ran = desk.modshrink(&["-c", "grep -qs line117 repro/a.txt", "repro"]).exits(0).says("the last run");
+    let dir = Workdir::new();
+    run(dir.command("cp").arg("-RT").arg(checkout("fixtures/saved-run")).arg(".")).exits(0);
+    let (original, stopped) = (dir.files("repro.orig"), dir.files("repro"));
+    let versions = dir.files("repro.modshrink/versions");
+    let ran = dir.modshrink(&["-c", "grep -qs line117 repro/a.txt", "repro"]).exits(0).says("the last run");
     assert!(!ran.stderr.contains("damaged"), "{}", ran.stderr);
-    assert_eq!(desk.squeezed("repro"), "line117");
+    assert_eq!(dir.squeezed("repro"), "line117");
     for (number, files) in [(0, original), (versions.len() - 1, stopped)] {
-        desk.modshrink(&["history", "repro", "--restore", &number.to_string(), "-o", &number.to_string()]).exits(0);
-        assert_eq!(desk.files(&number.to_string()), files);
+        dir.modshrink(&["history", "repro", "--restore", &number.to_string(), "-o", &number.to_string()]).exits(0);
+        assert_eq!(dir.files(&number.to_string()), files);
     }
     assert_eq!(
-        desk.modshrink(&["history", "repro"]).stdout.matches(" ago ").count(),
-        desk.files("repro.modshrink/versions").len()
+        dir.modshrink(&["history", "repro"]).stdout.matches(" ago ").count(),
+        dir.files("repro.modshrink/versions").len()
     );
 }

@@ -13,9 +13,9 @@ use std::sync::Arc;
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, Part, entry_points, has_body, is_sliced};
 use crate::analysis::diagnostics::Diagnostic;
-use crate::hint::Edit;
-use crate::lock;
+use crate::edit::Edit;
 use crate::passes::{Hints, Repair};
+use crate::sync::lock;
 pub use removal::removal;
 pub use repair::repair;
 

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashSet;
+use syntax::{DeclKind, Span};
 
 use crate::analysis::dependencies::{Closure, DeclId, Part, body_tokens, has_body, is_sliced, nominated_namespace};
 use crate::analysis::{Bundle, File};
-use crate::hint::Edit;
-use crate::passes::tools::{cut, is_balanced};
-use crate::syntax::{DeclKind, Span};
+use crate::edit::Edit;
+use crate::rewrite::{cut, is_balanced};
 
 pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
     let mut edit = Edit::default();

@@ -1,11 +1,12 @@
 //! Puts back what the compiler has missed in a slice.
 
+use syntax::words::words_in;
+use syntax::{DeclKind, Name, name_of};
+
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, has_body, operators_for};
 use crate::analysis::diagnostics::{Diagnostic, last_name, locate};
-use crate::lock;
-use crate::syntax::words::words_in;
-use crate::syntax::{DeclKind, Name, name_of};
+use crate::sync::lock;
 
 /// Later errors mostly follow from earlier ones.
 const MAX_ERRORS: usize = 12;

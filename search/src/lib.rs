@@ -1,0 +1,187 @@
+//! Which candidate to test next. The search knows nothing of C++, processes or time: its caller
+//! asks it for trials and tells it their outcomes.
+
+pub mod culprits;
+mod fold;
+mod memory;
+mod plan;
+mod problem;
+mod schedule;
+mod settle;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
+
+use fold::{Folds, Proven};
+pub use memory::Memory;
+use memory::{Busy, Moment};
+pub use problem::{Hint, Policy, Problem, Rebased, Repair, Stage};
+use schedule::Schedule;
+
+pub type Ticket = u64;
+
+/// How a test ended. Only the first two are remembered for the candidate.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Outcome {
+    Interesting,
+    Boring,
+    Unknown,
+}
+
+/// What the caller should know or do.
+#[derive(Debug, PartialEq)]
+pub enum Notice {
+    /// A test of this pass's hints has ended.
+    Tried { pass: usize, hints: usize, success: bool },
+    /// A step of this pass became part of the current state.
+    Gained { pass: usize, bytes: i64 },
+    /// This test can no longer help. Its outcome is not wanted.
+    Cancel(Ticket),
+}
+
+/// The techniques can be switched off, to measure what each gives.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub seed: u64,
+    pub by_yield: bool,
+    pub blame: bool,
+    pub remember: bool,
+    pub cancel: bool,
+    pub detours: bool,
+}
+
+/// A repair, the state that its edits are made for, and that state's place in the log.
+type RunningRepair<P> = (Box<dyn Repair<P>>, <P as Problem>::State, usize);
+
+/// Hints of one pass under test.
+struct Attempt<P: Problem> {
+    pass: usize,
+    kind: usize,
+    ids: Vec<u64>,
+    names: Vec<Vec<u64>>,
+    repair: Option<RunningRepair<P>>,
+    /// Whether idle workers have already taken its halves.
+    halved: bool,
+    detour: bool,
+}
+
+enum Origin<P: Problem> {
+    Hints(Attempt<P>),
+    Fold(Vec<Proven<P>>),
+}
+
+struct Trial<P: Problem> {
+    origin: Origin<P>,
+    edit: P::Edit,
+    /// The length of the log when it was made, and the moment.
+    base: usize,
+    started: Moment,
+    candidate: P::State,
+    steps: Vec<P::Edit>,
+}
+
+enum Phase<S> {
+    Shrinking,
+    /// On a detour. Unless it ends below this state, the search returns there.
+    Excursion(S, Moment),
+    Polishing,
+}
+
+pub struct Search<P: Problem> {
+    pub problem: P,
+    settings: Settings,
+    current: P::State,
+    now: Moment,
+    phase: Phase<P::State>,
+    /// The accepted edits that a running trial may still have to be moved over.
+    log: Vec<P::Edit>,
+    log_start: usize,
+    schedule: Schedule<P>,
+    memory: Memory,
+    busy: Busy,
+    running: BTreeMap<Ticket, Trial<P>>,
+    tickets: Ticket,
+    folds: Folds<P>,
+    /// Repairs with their next edit.
+    follow_ups: VecDeque<(Attempt<P>, P::Edit)>,
+    notices: Vec<Notice>,
+    expects_more: bool,
+}
+
+impl<P: Problem> Search<P> {
+    /// Starts from a state that is known to be interesting.
+    pub fn new(problem: P, start: P::State, memory: Memory, settings: Settings) -> Self {
+        Search {
+            schedule: Schedule::new(problem.passes()),
+            now: Moment { epoch: memory.epochs, size: P::size(&start) },
+            current: start,
+            phase: Phase::Shrinking,
+            log: Vec::new(),
+            log_start: 0,
+            busy: Busy::default(),
+            running: BTreeMap::new(),
+            tickets: 0,
+            folds: Folds::new(),
+            follow_ups: VecDeque::new(),
+            notices: Vec::new(),
+            expects_more: false,
+            problem,
+            settings,
+            memory,
+        }
+    }
+
+    /// The result so far.
+    pub fn best(&self) -> &P::State {
+        match &self.phase {
+            Phase::Excursion(anchor, _) => anchor,
+            _ => &self.current,
+        }
+    }
+
+    pub fn memory(&self) -> Memory {
+        self.memory.worth_saving()
+    }
+
+    /// While more knowledge is on its way, the search does not take its last steps.
+    pub fn expect_more(&mut self, expected: bool) {
+        self.expects_more = expected;
+    }
+
+    pub fn notices(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.notices)
+    }
+
+    /// Replaces the current state with a better informed view of the same content.
+    pub fn refresh(&mut self, view: impl FnOnce(&P, &P::State) -> P::State) {
+        self.current = view(&self.problem, &self.current);
+        self.schedule.outdate();
+    }
+
+    /// Goes back to a trusted state and forgets all that was learned, because tests have misled.
+    pub fn restart(&mut self, trusted: P::State) {
+        self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
+        (self.memory, self.busy, self.folds) = (Memory::default(), Busy::default(), Folds::new());
+        self.follow_ups.clear();
+        self.phase = Phase::Shrinking;
+        self.now = Moment { epoch: 0, size: P::size(&trusted) };
+        self.current = trusted;
+        self.schedule.outdate();
+    }
+
+    fn log_end(&self) -> usize {
+        self.log_start + self.log.len()
+    }
+
+    fn since(&self, base: usize) -> &[P::Edit] {
+        &self.log[base - self.log_start..]
+    }
+
+    fn release(&mut self, pass: usize, ids: &[u64]) {
+        for id in ids {
+            self.busy.remove(id);
+        }
+        self.schedule.touch(pass);
+    }
+}

@@ -1,0 +1,184 @@
+//! Making the next trial.
+
+use super::fold::{Proven, rebase_over};
+use super::schedule::{Choice, SearchView, Tier};
+use super::{Attempt, Origin, Outcome, Phase, Problem, Rebased, Search, Ticket, Trial};
+
+/// Detours are for results that are small already, and may add little to them.
+const MAX_DETOUR_START: u64 = 8192;
+const MAX_DETOUR_GROWTH: u64 = 120;
+
+impl<P: Problem> Search<P> {
+    /// The next candidate to test. `None` with no test running means that the search has ended.
+    pub fn next_trial(&mut self) -> Option<(Ticket, P::State)> {
+        loop {
+            let (origin, edit) = self.plan()?;
+            if let Some(trial) = self.prepare(origin, edit) {
+                self.tickets += 1;
+                let candidate = trial.candidate.clone();
+                self.running.insert(self.tickets, trial);
+                return Some((self.tickets, candidate));
+            }
+        }
+    }
+
+    fn plan(&mut self) -> Option<(Origin<P>, P::Edit)> {
+        loop {
+            if let Some((attempt, edit)) = self.follow_ups.pop_front() {
+                let base = attempt.repair.as_ref().map_or(self.log_end(), |repair| repair.2);
+                match rebase_over::<P>(&edit, self.since(base)) {
+                    Rebased::Whole(edit) | Rebased::Partial(edit) => return Some((Origin::Hints(attempt), edit)),
+                    Rebased::Done => self.release(attempt.pass, &attempt.ids),
+                }
+                continue;
+            }
+            let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
+            let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.folds.gain() as i64);
+            if let Some(batch) = self.folds.take(folding || overtaken) {
+                return Some(self.fold(batch));
+            }
+            let (choice, tier) = self.choose()?;
+            if let Some(plan) = self.attempt(choice, tier) {
+                return Some(plan);
+            }
+        }
+    }
+
+    fn fold(&mut self, batch: Vec<Proven<P>>) -> (Origin<P>, P::Edit) {
+        let (edit, taken) = P::merge(&batch.iter().map(|proven| &proven.edit).collect::<Vec<_>>());
+        let mut taken = taken.into_iter();
+        let (joined, left): (Vec<_>, Vec<_>) = batch.into_iter().partition(|_| taken.next() == Some(true));
+        if joined.is_empty() {
+            for proven in left.iter() {
+                self.release(proven.pass, &proven.ids);
+            }
+        } else {
+            self.folds.add(left);
+        }
+        (Origin::Fold(joined), edit)
+    }
+
+    fn choose_in(&mut self, tier: Tier) -> Option<(Choice, Tier)> {
+        let (seed, by_yield) = (self.settings.seed, self.settings.by_yield);
+        let attempts = self.running.values().flat_map(|trial| match &trial.origin {
+            Origin::Hints(attempt) => vec![attempt.pass],
+            Origin::Fold(batch) => batch.iter().map(|proven| proven.pass).collect(),
+        });
+        let active: Vec<usize> = attempts.chain(self.folds.passes()).collect();
+        let view =
+            SearchView { memory: &self.memory, busy: &self.busy, active: &active, now: self.now, seed, by_yield };
+        Some((self.schedule.choose(tier, &self.problem, &self.current, &view)?, tier))
+    }
+
+    fn choose(&mut self) -> Option<(Choice, Tier)> {
+        loop {
+            let idle = self.running.is_empty();
+            if matches!(self.phase, Phase::Polishing) {
+                return if idle { self.choose_in(Tier::Polish) } else { None };
+            }
+            if let Some(choice) = self.choose_in(Tier::Fresh) {
+                return Some(choice);
+            }
+            if let Phase::Excursion(anchor, moment) = &self.phase {
+                if !idle {
+                    return None;
+                }
+                (self.current, self.now, self.phase) = (anchor.clone(), *moment, Phase::Shrinking);
+                self.schedule.outdate();
+            } else if let Some(wider) = self.problem.widen(&self.current) {
+                self.refresh(|_, _| wider);
+            } else if !self.halve_a_running_trial() {
+                let choice =
+                    self.choose_in(Tier::Late).or_else(|| self.choose_in(Tier::Retry)).or_else(|| self.choose_detour());
+                if choice.is_some() || !idle || self.expects_more {
+                    return choice;
+                }
+                self.phase = Phase::Polishing;
+                self.schedule.forget_polish(&mut self.memory, &self.problem, &self.current);
+            }
+        }
+    }
+
+    fn choose_detour(&mut self) -> Option<(Choice, Tier)> {
+        let stuck =
+            self.running.values().all(|trial| matches!(&trial.origin, Origin::Hints(attempt) if attempt.detour));
+        (stuck && self.settings.detours && self.now.size <= MAX_DETOUR_START).then(|| self.choose_in(Tier::Detour))?
+    }
+
+    /// Gives idle workers the next step of a binary search before its test has failed.
+    fn halve_a_running_trial(&mut self) -> bool {
+        let attempts = self.running.values_mut().filter_map(|trial| match &mut trial.origin {
+            Origin::Hints(attempt) if !attempt.halved && attempt.ids.len() > 1 => Some(attempt),
+            _ => None,
+        });
+        let Some(attempt) = attempts.max_by_key(|attempt| attempt.ids.len()) else { return false };
+        attempt.halved = true;
+        let (pass, ids) = (attempt.pass, attempt.ids.clone());
+        self.memory.halve(&ids);
+        self.release(pass, &ids);
+        true
+    }
+
+    fn attempt(&mut self, choice: Choice, tier: Tier) -> Option<(Origin<P>, P::Edit)> {
+        let Choice { pass, kind, .. } = choice;
+        let base = self.log_end();
+        self.schedule.touch(pass);
+        let list = &mut self.schedule.passes[pass].hints;
+        let mut repair = list[choice.hints[0]].repair.take();
+        let hints: Vec<_> = choice.hints.iter().map(|index| &list[*index]).collect();
+        let (edit, taken) = match &mut repair {
+            Some(repair) => (repair.next(&self.current, None), vec![true]),
+            None => {
+                let (edit, taken) = P::merge(&hints.iter().map(|hint| &hint.edit).collect::<Vec<_>>());
+                (taken[0].then_some(edit), taken)
+            }
+        };
+        let Some(edit) = edit else {
+            self.memory.fail(hints[0].id, self.now);
+            return None;
+        };
+        let (ids, names): (Vec<_>, _) =
+            hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| (hint.id, hint.names.clone())).unzip();
+        self.busy.extend(&ids);
+        let repair = repair.map(|repair| (repair, self.current.clone(), base));
+        Some((
+            Origin::Hints(Attempt { pass, kind, ids, names, repair, halved: false, detour: tier == Tier::Detour }),
+            edit,
+        ))
+    }
+
+    /// Builds the candidate, and settles it at once if no test is needed.
+    fn prepare(&mut self, origin: Origin<P>, edit: P::Edit) -> Option<Trial<P>> {
+        let Some((candidate, steps)) = self.problem.apply(&self.current, &edit) else {
+            self.fail(origin, self.now, None);
+            return None;
+        };
+        let (asks, detour) = match &origin {
+            Origin::Hints(attempt) => (attempt.repair.is_some(), attempt.detour),
+            Origin::Fold(_) => (false, false),
+        };
+        let key = P::key(&candidate);
+        let repeats =
+            key == P::key(&self.current) || self.running.values().any(|trial| P::key(&trial.candidate) == key);
+        let may_grow = asks || detour || matches!(self.phase, Phase::Polishing);
+        if repeats || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
+            let single = match &origin {
+                Origin::Hints(attempt) if attempt.ids.len() == 1 => Some(attempt.ids[0]),
+                _ => None,
+            };
+            self.fail(origin, self.now, None);
+            if let Some(mark) = single.and_then(|id| self.memory.marks.get_mut(&id)) {
+                mark.gains_nothing = !repeats && P::size(&candidate) <= self.now.size + MAX_DETOUR_GROWTH;
+            }
+            return None;
+        }
+        let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };
+        // A repair needs the evidence, which is not remembered.
+        match self.memory.verdicts.get(&key).filter(|_| !asks) {
+            Some(true) => self.settle(trial, Outcome::Interesting, None),
+            Some(false) => self.settle(trial, Outcome::Boring, None),
+            None => return Some(trial),
+        }
+        None
+    }
+}

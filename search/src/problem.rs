@@ -1,0 +1,90 @@
+//! What the search needs to know about the thing that it reduces.
+
+use rustc_hash::FxHashSet;
+
+/// A space of candidates and the edits that lead through it.
+pub trait Problem: Sized + Sync {
+    type State: Clone + Sync;
+    type Edit: Clone + Send;
+    /// What a test leaves behind besides its verdict.
+    type Evidence;
+    /// A well-founded order: every accepted step lowers it, detours and polish apart.
+    type Rank: Ord;
+
+    fn passes(&self) -> Vec<Policy>;
+    fn hints(&self, pass: usize, state: &Self::State) -> Vec<Hint<Self>>;
+    /// Joins the edits that are compatible, earlier ones first, and says which those were.
+    fn merge(edits: &[&Self::Edit]) -> (Self::Edit, Vec<bool>);
+    /// What remains of `edit` after `done` was applied to the state that both were made for.
+    fn rebase(edit: &Self::Edit, done: &Self::Edit) -> Rebased<Self::Edit>;
+    /// The candidate and the edits that led to it, or `None` if it cannot be interesting.
+    fn apply(&self, state: &Self::State, edit: &Self::Edit) -> Option<(Self::State, Vec<Self::Edit>)>;
+    fn size(state: &Self::State) -> u64;
+    fn rank(state: &Self::State) -> Self::Rank;
+    fn key(state: &Self::State) -> u128;
+    /// What a failed test complained about, to compare with [`Hint::names`].
+    fn complaints(&self, candidate: &Self::State, evidence: &Self::Evidence) -> FxHashSet<u64>;
+    /// The same state with more hints in view, if some were held back.
+    fn widen(&mut self, state: &Self::State) -> Option<Self::State>;
+}
+
+pub enum Rebased<E> {
+    Whole(E),
+    /// The parts that do not collide with the other edit.
+    Partial(E),
+    /// The other edit has done it all.
+    Done,
+}
+
+/// When and how boldly the hints of a pass are tried.
+#[derive(Clone, Copy)]
+pub struct Policy {
+    pub stage: Stage,
+    /// The chance that a test succeeds, until the run has measured it.
+    pub prior: f32,
+    /// Whether the first test takes all hints at once.
+    pub all_at_once: bool,
+    /// Whether a hint that gains nothing is worth a detour.
+    pub detours: bool,
+    /// Whether its hints overlap so much that only one is tested at a time.
+    pub serial: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Stage {
+    Early,
+    /// Waits until the early passes have nothing new.
+    Late,
+    /// Runs once at the very end, and may grow the result.
+    Polish,
+}
+
+/// One edit to try. Neighbours in a pass's list are tried together.
+pub struct Hint<P: Problem> {
+    /// Stays the same while nothing near the hint changes.
+    pub id: u64,
+    /// The bytes that it frees, at once or later.
+    pub worth: u64,
+    /// What a test of it costs, in any unit.
+    pub cost: u64,
+    /// Its chance, relative to the other hints of its pass.
+    pub odds: f32,
+    /// Hints in bulk succeed at another rate than the rest of their pass, so it is measured apart.
+    pub bulk: bool,
+    /// Whether it is never joined with its neighbours.
+    pub alone: bool,
+    /// What a test would complain about if this hint broke it.
+    pub names: Vec<u64>,
+    pub edit: P::Edit,
+    /// Takes the place of `edit`.
+    pub repair: Option<Box<dyn Repair<P>>>,
+}
+
+/// A hint that takes several tests, as it learns from each failure what to try next.
+pub trait Repair<P: Problem>: Send {
+    /// The next edit to `base`, given the last candidate and how it failed.
+    fn next(&mut self, base: &P::State, failed: Option<(&P::State, &P::Evidence)>) -> Option<P::Edit>;
+
+    /// A further edit to `base`, after the last one has passed.
+    fn after_success(&mut self, base: &P::State) -> Option<P::Edit>;
+}

@@ -1,0 +1,236 @@
+//! Which hints to try next: those that promise the most bytes for the least cost.
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::memory::{Busy, Mark, Memory, Moment, PassStats};
+use super::problem::{Hint, Policy, Problem, Stage};
+
+/// Which hints a round of choosing looks at, in the order in which the search falls back on them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tier {
+    /// New hints of early passes, and failed ones after much has changed.
+    Fresh,
+    /// New hints of late passes.
+    Late,
+    /// Hints that failed before the last step, longest ago first.
+    Retry,
+    Detour,
+    Polish,
+}
+
+/// A run of hints in one pass's list.
+#[derive(Clone)]
+pub struct Choice {
+    pub pass: usize,
+    pub kind: usize,
+    pub hints: Vec<usize>,
+    score: f64,
+}
+
+/// What choosing may look at.
+pub struct SearchView<'a> {
+    pub memory: &'a Memory,
+    pub busy: &'a Busy,
+    /// The passes that have a hint under test, or waiting to be folded in.
+    pub active: &'a [usize],
+    pub now: Moment,
+    pub seed: u64,
+    pub by_yield: bool,
+}
+
+const RETRY_KIND: usize = 2;
+/// A list this long is made again only when its pass might win.
+const LONG_LIST: usize = 1500;
+/// The share of the size that must go before a failed hint counts as new.
+const MUCH_CHANGE: f64 = 0.25;
+
+pub struct PassState<P: Problem> {
+    pub policy: Policy,
+    pub hints: Vec<Hint<P>>,
+    pub stats: [PassStats; 3],
+    current: bool,
+    listed_at_size: u64,
+    last_score: f64,
+    /// The best fresh choice, while nothing that it rests on has changed.
+    best: Option<Option<Choice>>,
+}
+
+pub struct Schedule<P: Problem> {
+    pub passes: Vec<PassState<P>>,
+}
+
+impl<P: Problem> Schedule<P> {
+    pub fn new(policies: Vec<Policy>) -> Self {
+        let state = |policy: Policy| PassState {
+            policy,
+            hints: Vec::new(),
+            stats: [PassStats::new(policy, false), PassStats::new(policy, true), PassStats::new(policy, false)],
+            current: false,
+            listed_at_size: 0,
+            last_score: 0.0,
+            best: None,
+        };
+        Schedule { passes: policies.into_iter().map(state).collect() }
+    }
+
+    /// Says that the state has changed, so that all lists are out of date.
+    pub fn outdate(&mut self) {
+        for pass in self.passes.iter_mut() {
+            pass.current = false;
+        }
+    }
+
+    /// Polish that an earlier run has done may be due again.
+    pub fn forget_polish(&mut self, memory: &mut Memory, problem: &P, state: &P::State) {
+        self.list(problem, state, |pass| pass.serves(Tier::Polish));
+        let polish = self.passes.iter().filter(|pass| pass.serves(Tier::Polish));
+        for hint in polish.flat_map(|pass| &pass.hints) {
+            memory.marks.remove(&hint.id);
+        }
+    }
+
+    /// Says that marks or stats of this pass have changed.
+    pub fn touch(&mut self, pass: usize) {
+        self.passes[pass].best = None;
+    }
+
+    pub fn choose(&mut self, tier: Tier, problem: &P, state: &P::State, view: &SearchView) -> Option<Choice> {
+        let can_wait = |pass: &PassState<P>| {
+            tier == Tier::Fresh && pass.hints.len() >= LONG_LIST && view.now.size * 4 > pass.listed_at_size * 3
+        };
+        self.list(problem, state, |pass| pass.serves(tier) && !can_wait(pass));
+        let best = self.best(tier, view);
+        let to_beat = best.as_ref().map_or(-1.0, |best| best.score);
+        if self.list(problem, state, |pass| pass.serves(tier) && pass.last_score > to_beat) {
+            self.best(tier, view)
+        } else {
+            best
+        }
+    }
+
+    /// Renews the outdated lists that are `wanted`, and says whether there were any.
+    fn list(&mut self, problem: &P, state: &P::State, wanted: impl Fn(&PassState<P>) -> bool) -> bool {
+        let stale: Vec<_> =
+            self.passes.iter_mut().enumerate().filter(|(_, pass)| !pass.current && wanted(pass)).collect();
+        let any = !stale.is_empty();
+        stale.into_par_iter().for_each(|(index, pass)| {
+            pass.hints = problem.hints(index, state);
+            let mut seen: FxHashMap<u64, u64> = FxHashMap::default();
+            for hint in &mut pass.hints {
+                let twins = seen.entry(hint.id).or_default();
+                *twins += 1;
+                hint.id = mix(hint.id, *twins);
+            }
+            (pass.current, pass.listed_at_size, pass.best) = (true, P::size(state), None);
+        });
+        any
+    }
+
+    fn best(&mut self, tier: Tier, view: &SearchView) -> Option<Choice> {
+        let mut best: Option<Choice> = None;
+        for (index, pass) in self.passes.iter_mut().enumerate().filter(|(_, pass)| pass.current && pass.serves(tier)) {
+            if pass.policy.serial && view.active.contains(&index) {
+                continue;
+            }
+            let choice = match (&pass.best, tier) {
+                (Some(known), Tier::Fresh) => known.clone(),
+                _ => pass.best_run(index, tier, view),
+            };
+            if tier == Tier::Fresh {
+                pass.last_score = choice.as_ref().map_or(0.0, |choice| choice.score);
+                pass.best = Some(choice.clone());
+            }
+            best = better(best, choice);
+        }
+        best
+    }
+}
+
+/// On a tie the earlier one wins, which is the coarser pass or the outer hint.
+fn better(first: Option<Choice>, second: Option<Choice>) -> Option<Choice> {
+    match (first, second) {
+        (Some(first), Some(second)) => Some(if second.score > first.score { second } else { first }),
+        (first, second) => first.or(second),
+    }
+}
+
+fn mix(a: u64, b: u64) -> u64 {
+    xxhash_rust::xxh3::xxh3_64_with_seed(&a.to_le_bytes(), b)
+}
+
+impl<P: Problem> PassState<P> {
+    fn serves(&self, tier: Tier) -> bool {
+        match tier {
+            Tier::Fresh => self.policy.stage == Stage::Early,
+            Tier::Late => self.policy.stage == Stage::Late,
+            Tier::Retry => self.policy.stage != Stage::Polish,
+            Tier::Detour => self.policy.detours,
+            Tier::Polish => self.policy.stage == Stage::Polish,
+        }
+    }
+
+    /// Deals the hints that are due into runs of like ones, in their order, and returns the best run.
+    fn best_run(&self, pass: usize, tier: Tier, view: &SearchView) -> Option<Choice> {
+        let mut best = None;
+        let mut close = |hints: Vec<usize>, kind: usize, mark: Mark| {
+            let score = self.score(&hints, kind, mark, tier, view);
+            best = better(best.take(), Some(Choice { pass, kind, hints, score }));
+        };
+        let mut open: FxHashMap<_, (Vec<usize>, usize, Mark)> = FxHashMap::default();
+        for (index, hint) in self.hints.iter().enumerate() {
+            let mark = view.memory.mark(hint.id);
+            if view.busy.contains(&hint.id) || !is_due(mark, tier, view.now) {
+                continue;
+            }
+            let kind = if mark.failed_at.is_some() { RETRY_KIND } else { usize::from(hint.bulk) };
+            if hint.alone || kind == RETRY_KIND {
+                close(vec![index], kind, mark);
+                continue;
+            }
+            // A cheap hint is not joined with a dear one, nor a likely hint with an unlikely one.
+            let price = if hint.bulk { 0 } else { hint.cost.max(1).ilog(4) };
+            let (run, ..) =
+                open.entry((mark.group, kind, hint.odds.to_bits(), price)).or_insert((Vec::new(), kind, mark));
+            run.push(index);
+            if run.len() >= self.stats[kind].stride() {
+                close(std::mem::take(run), kind, mark);
+            }
+        }
+        let mut rest: Vec<_> = open.into_values().filter(|(run, ..)| !run.is_empty()).collect();
+        rest.sort_by_key(|(run, ..)| run[0]);
+        for (run, kind, mark) in rest {
+            close(run, kind, mark);
+        }
+        best
+    }
+
+    fn score(&self, run: &[usize], kind: usize, mark: Mark, tier: Tier, view: &SearchView) -> f64 {
+        let (first, hints) = (&self.hints[run[0]], || run.iter().map(|index| &self.hints[*index]));
+        match (tier, mark.failed_at) {
+            (Tier::Retry, Some(failed)) => {
+                return view.now.epoch.saturating_sub(failed.epoch) as f64 + f64::from(first.odds.min(0.9));
+            }
+            (Tier::Polish, _) => return 0.0,
+            _ if !view.by_yield => return 0.0,
+            _ => {}
+        }
+        let worth: u64 = hints().map(|hint| hint.worth.max(1)).sum();
+        let cost = hints().map(|hint| hint.cost).max().unwrap_or(0).max(1);
+        let prior = if kind == RETRY_KIND { self.policy.prior / 4.0 } else { self.policy.prior };
+        let chance = (self.stats[kind].rate(prior) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
+        let jitter = if view.seed == 0 { 1.0 } else { 1.0 + (mix(first.id, view.seed) % 256) as f64 / 512.0 };
+        f64::from(chance) * worth as f64 / cost as f64 * jitter
+    }
+}
+
+fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {
+    let Some(failed) = mark.failed_at else { return !matches!(tier, Tier::Retry | Tier::Detour) };
+    let outdated = failed.epoch < now.epoch;
+    match tier {
+        Tier::Fresh => outdated && (now.size as f64) < failed.size as f64 * (1.0 - MUCH_CHANGE),
+        Tier::Retry => outdated || mark.blamed,
+        Tier::Detour => mark.gains_nothing,
+        Tier::Late | Tier::Polish => false,
+    }
+}

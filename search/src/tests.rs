@@ -1,0 +1,202 @@
+//! The search on sets of numbers, with a closure as the oracle.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use rustc_hash::FxHashSet;
+
+use super::*;
+
+type Set = BTreeSet<u32>;
+
+#[derive(Clone, Default)]
+struct Change {
+    remove: Set,
+    add: Set,
+}
+
+/// Each pass lists the changes that it offers on a set.
+struct Numbers(Vec<(Policy, Offer)>);
+
+type Offer = fn(&Set) -> Vec<Change>;
+
+impl Problem for Numbers {
+    type State = Set;
+    type Edit = Change;
+    type Evidence = Vec<u64>;
+    type Rank = usize;
+
+    fn passes(&self) -> Vec<Policy> {
+        self.0.iter().map(|pass| pass.0).collect()
+    }
+    fn hints(&self, pass: usize, state: &Set) -> Vec<Hint<Self>> {
+        let hint = |edit: Change| {
+            let first = u64::from(*edit.remove.first().unwrap());
+            let (id, worth) = (first << 8 | pass as u64, edit.remove.len() as u64);
+            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, names: vec![first], edit, repair: None }
+        };
+        self.0[pass].1(state).into_iter().map(hint).collect()
+    }
+    fn merge(edits: &[&Change]) -> (Change, Vec<bool>) {
+        let remove = edits.iter().flat_map(|edit| &edit.remove).copied().collect();
+        (Change { remove, add: edits.iter().flat_map(|edit| &edit.add).copied().collect() }, vec![true; edits.len()])
+    }
+    fn rebase(edit: &Change, done: &Change) -> Rebased<Change> {
+        let remove = &edit.remove - &done.remove;
+        if remove.is_empty() { Rebased::Done } else { Rebased::Whole(Change { remove, add: edit.add.clone() }) }
+    }
+    fn apply(&self, state: &Set, edit: &Change) -> Option<(Set, Vec<Change>)> {
+        Some((&(state - &edit.remove) | &edit.add, vec![edit.clone()]))
+    }
+    fn size(state: &Set) -> u64 {
+        state.len() as u64
+    }
+    fn rank(state: &Set) -> usize {
+        state.len()
+    }
+    fn key(state: &Set) -> u128 {
+        xxhash_rust::xxh3::xxh3_128(format!("{state:?}").as_bytes())
+    }
+    fn complaints(&self, _: &Set, evidence: &Vec<u64>) -> FxHashSet<u64> {
+        evidence.iter().copied().collect()
+    }
+    fn widen(&mut self, _: &Set) -> Option<Set> {
+        None
+    }
+}
+
+const CAREFUL: Policy = Policy { stage: Stage::Early, prior: 0.5, all_at_once: false, detours: true, serial: false };
+const BOLD: Policy = Policy { all_at_once: true, ..CAREFUL };
+
+fn removals<'a>(numbers: impl Iterator<Item = &'a u32>) -> Vec<Change> {
+    numbers.map(|number| Change { remove: [*number].into(), add: Set::new() }).collect()
+}
+
+fn each(state: &Set) -> Vec<Change> {
+    removals(state.iter())
+}
+
+#[derive(Default)]
+struct Record {
+    result: Set,
+    tested: Vec<Set>,
+    /// Tests in a row, as if each took the same time.
+    rounds: usize,
+    notices: Vec<Notice>,
+}
+
+/// The oracle returns `None` for "interesting", or what it misses.
+fn run(problem: Numbers, start: Set, workers: usize, oracle: impl Fn(&Set) -> Option<Vec<u64>>) -> Record {
+    let settings = Settings { seed: 0, by_yield: true, blame: true, remember: true, cancel: true, detours: true };
+    let mut search = Search::new(problem, start, Memory::default(), settings);
+    let (mut record, mut queue) = (Record::default(), VecDeque::new());
+    loop {
+        while queue.len() < workers {
+            let Some((ticket, candidate)) = search.next_trial() else { break };
+            queue.push_back((ticket, candidate, record.rounds + 1));
+        }
+        let Some((ticket, candidate, round)) = queue.pop_front() else { break };
+        let missed = oracle(&candidate);
+        search.report(
+            ticket,
+            if missed.is_none() { Outcome::Interesting } else { Outcome::Boring },
+            &missed.unwrap_or_default(),
+        );
+        assert!(oracle(search.best()).is_none(), "the best state is always interesting");
+        record.rounds = round;
+        record.tested.push(candidate);
+        record.notices.extend(search.notices());
+    }
+    Record { result: search.best().clone(), ..record }
+}
+
+fn needs(needed: &[u32]) -> impl Fn(&Set) -> Option<Vec<u64>> {
+    move |set| (!needed.iter().all(|number| set.contains(number))).then(Vec::new)
+}
+
+#[test]
+fn binary_search_finds_one_among_a_thousand() {
+    let record = run(Numbers(vec![(BOLD, each)]), (0..1024).collect(), 1, needs(&[700]));
+    assert_eq!(record.result, [700].into());
+    assert!(record.tested.len() <= 24, "{}", record.tested.len());
+}
+
+#[test]
+fn complaints_beat_binary_search() {
+    let oracle = |set: &Set| {
+        let missing: Vec<u64> =
+            [3, 300, 600, 900].into_iter().filter(|number| !set.contains(number)).map(u64::from).collect();
+        (!missing.is_empty()).then_some(missing)
+    };
+    let record = run(Numbers(vec![(BOLD, each)]), (0..1024).collect(), 1, oracle);
+    assert_eq!((record.result, record.tested.len()), ([3, 300, 600, 900].into(), 6));
+}
+
+#[test]
+fn passes_interleave() {
+    fn blocks(set: &Set, sizes: [u32; 3]) -> Vec<Change> {
+        let left = sizes.into_iter().filter(|size| set.contains(size));
+        left.map(|size| Change { remove: (size..2 * size).collect(), add: Set::new() }).collect()
+    }
+    // Neither pass may finish its list while the other has a better hint.
+    let passes: [Offer; 2] = [|set| blocks(set, [1024, 64, 4]), |set| blocks(set, [256, 16, 1])];
+    let record = run(Numbers(passes.map(|offer| (CAREFUL, offer)).into()), (0..2048).collect(), 1, needs(&[0]));
+    let gains = record
+        .notices
+        .iter()
+        .filter_map(|notice| if let Notice::Gained { pass, .. } = notice { Some(*pass) } else { None });
+    assert_eq!(gains.collect::<Vec<_>>(), [0, 1, 0, 1, 0, 1]);
+}
+
+#[test]
+fn parallel_successes_are_folded() {
+    let record = run(Numbers(vec![(CAREFUL, each)]), (0..33).collect(), 33, needs(&[32]));
+    assert_eq!(record.result, [32].into());
+    assert!(record.rounds <= 5, "{}", record.rounds);
+}
+
+#[test]
+fn a_failed_fold_loses_no_compatible_success() {
+    let either = |set: &Set| (!set.contains(&10) && !set.contains(&20)).then(Vec::new);
+    let record = run(Numbers(vec![(CAREFUL, each)]), (0..32).collect(), 32, either);
+    assert!(record.result == [10].into() || record.result == [20].into());
+    assert!(record.rounds <= 14, "{}", record.rounds);
+}
+
+#[test]
+fn a_detour_is_kept_only_for_a_net_gain() {
+    let swaps: fn(&Set) -> _ = |set| {
+        let small = set.iter().filter(|number| **number < 10);
+        small.map(|number| Change { remove: [*number].into(), add: [number + 10, number + 20].into() }).collect()
+    };
+    let start = || -> Set { [1, 2].into() };
+    let problem = || Numbers(vec![(CAREFUL, each), (CAREFUL, swaps)]);
+    let useless = |set: &Set| (!(set.contains(&2) && (set.contains(&1) || set.contains(&11)))).then(Vec::new);
+    assert_eq!(run(problem(), start(), 1, useless).result, start());
+
+    let pairs: fn(&Set) -> _ =
+        |set| set.contains(&11).then(|| Change { remove: [2, 11].into(), add: Set::new() }).into_iter().collect();
+    let useful = |set: &Set| (![start(), [2, 11, 21].into(), [21].into()].contains(set)).then(Vec::new);
+    let problem = Numbers(vec![(CAREFUL, each), (CAREFUL, swaps), (CAREFUL, pairs)]);
+    assert_eq!(run(problem, start(), 1, useful).result, [21].into());
+}
+
+#[test]
+fn any_oracle_ends_at_a_fixed_point_without_repeating_a_test() {
+    for seed in 0..60 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let needed = random.u32(..40);
+        let rules: Vec<_> = (0..25).map(|_| (random.u32(..40), random.u32(..40))).collect();
+        let oracle = |set: &Set| {
+            let broken = rules.iter().any(|(user, used)| set.contains(user) && !set.contains(used));
+            (broken || !set.contains(&needed)).then(Vec::new)
+        };
+        let workers = random.usize(1..9);
+        let record = run(Numbers(vec![(BOLD, each), (CAREFUL, each)]), (0..40).collect(), workers, oracle);
+        for number in &record.result {
+            assert!(oracle(&(&record.result - &[*number].into())).is_some(), "seed {seed}");
+        }
+        if workers == 1 {
+            assert_eq!(record.tested.iter().collect::<BTreeSet<_>>().len(), record.tested.len(), "seed {seed}");
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! The ways in which one build may differ from another, and a build under them.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use bstr::{BString, ByteSlice};
+use serde::Serialize;
+
+use crate::analysis::Bundle;
+use crate::failure::{self, with_compiler};
+use crate::platform;
+use crate::process::{Cancel, Exit, Limits, Stop, run_process};
+use crate::rewrite::MakefileEdit;
+use crate::workspace::{Snapshot, disk};
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Factor {
+    AddressLayout,
+    Allocator,
+    Time,
+    Environment,
+    Folder,
+}
+
+impl Factor {
+    pub const ALL: [Factor; 5] =
+        [Factor::Time, Factor::Folder, Factor::AddressLayout, Factor::Allocator, Factor::Environment];
+}
+
+/// The default is the baseline, in which all that can be held still is.
+#[derive(Clone, Default)]
+pub struct Variation {
+    pub factors: Vec<Factor>,
+    /// Picks among the ways to vary each factor.
+    pub round: u32,
+    pub compiler: Option<BString>,
+    pub flags: Vec<BString>,
+}
+
+/// The files that a build has made, by their paths from the top of the tree.
+pub type Outputs = BTreeMap<Vec<u8>, Vec<u8>>;
+
+pub struct Built {
+    pub exit: Exit,
+    pub printed: Vec<u8>,
+    pub outputs: Outputs,
+}
+
+/// The time of all sources, and the baseline's date.
+const EPOCH: u64 = 1_700_000_000;
+/// Each makes glibc hand out blocks in another order.
+const ALLOCATORS: [&str; 2] = [
+    "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
+    "glibc.malloc.mmap_threshold=0:glibc.malloc.top_pad=0:glibc.malloc.mmap_max=2000",
+];
+
+impl Variation {
+    pub fn of(factors: &[Factor], round: u32) -> Variation {
+        Variation { factors: factors.to_vec(), round, ..Variation::default() }
+    }
+
+    /// Whether version strings and recorded command lines are bound to differ from the baseline's.
+    pub fn changes_toolchain(&self) -> bool {
+        self.compiler.is_some() || !self.flags.is_empty()
+    }
+
+    pub fn tree(&self, bundle: &Bundle) -> Result<Snapshot> {
+        if let Some(compiler) = &self.compiler {
+            return with_compiler(bundle, compiler);
+        }
+        let mut makefile_edit = MakefileEdit::new(bundle);
+        for (index, step) in bundle.build().steps.iter().enumerate().filter(|_| !self.flags.is_empty()) {
+            if let Some(last) = step.line.args.last() {
+                let flags = self.flags.iter().flat_map(|flag| toolchain::response_file_words(flag)).collect();
+                makefile_edit.replace_arg(index, step.line.args.len() - 1, vec![step.text_of(last), flags]);
+            }
+        }
+        let edit = makefile_edit.finish().filter(|edit| edit.is_empty() == self.flags.is_empty());
+        edit.and_then(|edit| edit.apply(&bundle.snapshot)).context(
+            "cannot add flags to this Makefile's commands; write each as a plain line: $(CXX) FLAGS -c FILE -o OUTPUT",
+        )
+    }
+
+    fn environment(&self) -> Vec<(String, String)> {
+        let (round, mut env) = (self.round as usize, Vec::new());
+        let mut set = |name: &str, value: &str| env.push((name.to_owned(), value.to_owned()));
+        let days = if self.factors.contains(&Factor::Time) { 400 + u64::from(self.round) } else { 0 };
+        // Compilers take `__DATE__` and `__TIME__` from this. A user who has set it has already stopped the clock.
+        if std::env::var_os("SOURCE_DATE_EPOCH").is_none() {
+            set("SOURCE_DATE_EPOCH", &(EPOCH + days * 90_061).to_string());
+        }
+        if self.factors.contains(&Factor::Allocator) {
+            set("GLIBC_TUNABLES", ALLOCATORS[round % ALLOCATORS.len()]);
+            set("MALLOC_PERTURB_", &(1 + round * 37 % 255).to_string());
+        }
+        if self.factors.contains(&Factor::Environment) {
+            set("TZ", ["UTC-14", "UTC+11"][round % 2]);
+            set("LC_ALL", ["POSIX", "C.UTF-8"][round % 2]);
+            for name in ["USER", "LOGNAME", "HOSTNAME"] {
+                set(name, &format!("other{round}"));
+            }
+            set("MODSHRINK_PADDING", &"x".repeat(1000 + 97 * round));
+        }
+        env
+    }
+
+    /// Builds `tree` from nothing below `home`, and goes on after a command has failed.
+    pub fn build(&self, tree: &Snapshot, home: &Path, limits: Limits, cancel: &Cancel) -> Result<Built, Stop> {
+        let elsewhere = self.factors.contains(&Factor::Folder);
+        let (top, temp) =
+            (home.join(if elsewhere { format!("elsewhere/{}", self.round) } else { "build".into() }), home.join("tmp"));
+        for root in tree.roots() {
+            disk::write_root(
+                tree,
+                root,
+                &top.join(platform::path(&root.path)),
+                Some(SystemTime::UNIX_EPOCH + Duration::from_secs(EPOCH)),
+            )?;
+        }
+        std::fs::create_dir_all(&temp)?;
+        let mut make = failure::make(&Bundle::new(tree.clone(), Default::default()))
+            .map_err(|error| Stop::Fault(error.to_string()))?;
+        make.words.push("-k".into());
+        make.env.extend(self.environment().into_iter().map(|(name, value)| (name.into(), OsString::from(value))));
+        make.env.extend([
+            ("TMPDIR".into(), temp.clone().into()),
+            ("CLANG_MODULE_CACHE_PATH".into(), temp.join("module-cache").into()),
+        ]);
+        make.env.push(("CCACHE_DISABLE".into(), "1".into()));
+        let limits = Limits { fixed_addresses: !self.factors.contains(&Factor::AddressLayout), ..limits };
+        let ran = run_process(&make, &top, limits, cancel);
+        let outputs = outputs_in(&top, tree);
+        [&top, &temp].into_iter().try_for_each(|folder| disk::remove(folder))?;
+        let (exit, printed) = ran?;
+        Ok(Built { exit, printed, outputs: outputs? })
+    }
+}
+
+fn outputs_in(top: &Path, tree: &Snapshot) -> std::io::Result<Outputs> {
+    let mut outputs = Outputs::new();
+    for item in walkdir::WalkDir::new(top).into_iter().flatten().filter(|item| item.file_type().is_file()) {
+        let (name, content) =
+            (&platform::bytes(item.path())[platform::bytes(top).len() + 1..], std::fs::read(item.path())?);
+        let is_litter = name.ends_with(b".timestamp")
+            || name.ends_with_str("modules.idx")
+            || base::path::file_name(name) == b"core";
+        if !is_litter && tree.get(name).is_none_or(|entry| *entry.blob.bytes != *content) {
+            outputs.insert(name.to_vec(), content);
+        }
+    }
+    Ok(outputs)
+}

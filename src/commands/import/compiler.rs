@@ -1,0 +1,107 @@
+//! What a command leaves unsaid: the compiler behind a wrapper, and where that looks for headers.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use base::path;
+use bstr::{BString, ByteSlice};
+use toolchain::compiler::family;
+use toolchain::{Mapper, Role};
+
+use super::command::{Argument, Command, absolute, arguments};
+use crate::platform;
+use crate::process::{CommandRunner, Invocation};
+
+fn ask(command: &Command, words: impl IntoIterator<Item = BString>, runner: &CommandRunner) -> Result<Vec<u8>> {
+    let words = [command.program.clone()].into_iter().chain(words).map(|word| platform::os(&word).into()).collect();
+    let env = command.env.iter().map(|(name, value)| (platform::os(name).into(), platform::os(value).into()));
+    let env = env.chain([("LANGUAGE".into(), "C".into())]).collect();
+    Ok(runner.run(&Invocation { words, env, ..Invocation::default() }, platform::path(&command.dir))?.1)
+}
+
+/// Gives each command a compiler that runs from any folder.
+pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: &CommandRunner) -> Result<()> {
+    let mut known: BTreeMap<BString, (BString, Vec<Argument>)> = BTreeMap::new();
+    for command in commands.iter_mut().filter(|command| command.is_compiler) {
+        let named = replacement.unwrap_or(&command.program);
+        command.program = if named.contains(&b'/') { absolute(&command.dir, named).into() } else { named.clone() };
+        if !known.contains_key(&command.program) {
+            known.insert(command.program.clone(), real_compiler(command, runner)?);
+        }
+        let (program, added) = known[&command.program].clone();
+        command.program = program;
+        command.args.splice(..0, added);
+        command.action = command.find_action();
+        // A mapper names the build's own files, or a server that is gone. GCC's default folder takes its place.
+        command.args.retain(|arg| Mapper::of_flag(&arg.value).is_none());
+        command.env.retain(|(name, _)| name != Mapper::VARIABLE);
+    }
+    Ok(())
+}
+
+/// The compiler, and the flags that a wrapper adds.
+fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, Vec<Argument>)> {
+    const QUESTION: [&str; 5] = ["-###", "-frecord-gcc-switches", "-c", "-xc++", "/dev/null"];
+    let file = which::which(platform::os(&command.program)).ok().with_context(|| {
+        format!("there is no compiler {}; install it, or name another with --compiler", command.program)
+    })?;
+    let is_script = std::fs::File::open(file).is_ok_and(|mut file| {
+        let mut start = [0; 2];
+        std::io::Read::read_exact(&mut file, &mut start).is_ok() && start == *b"#!"
+    });
+    if family(&command.program).is_some() && !is_script {
+        return Ok((shortest_name(&command.program), Vec::new()));
+    }
+    let answer = ask(command, QUESTION.map(Into::into), runner)?;
+    let words = toolchain::response_file_words(&answer);
+    let recorded = words
+        .iter()
+        .skip_while(|word| *word != "-record-command-line")
+        .nth(1)
+        .map(|line| toolchain::response_file_words(line));
+    let gcc = answer.lines().find_map(|line| line.strip_prefix(b"COLLECT_GCC=")).map(|program| vec![program.into()]);
+    Ok(match recorded.or(gcc).filter(|words| !words.is_empty()) {
+        Some(words) => {
+            let asked = |arg: &Argument| {
+                matches!(arg.role, Role::Compile | Role::Language | Role::Input)
+                    || arg.is_flag("-###")
+                    || arg.value.starts_with(b"-frecord-")
+            };
+            (shortest_name(&words[0]), arguments(&words).into_iter().filter(|arg| !asked(arg)).collect())
+        }
+        None => (command.program.clone(), Vec::new()),
+    })
+}
+
+/// A name on PATH for the same program, as the bundle should not hold a path of this machine.
+fn shortest_name(program: &[u8]) -> BString {
+    let real = |name: &[u8]| which::which(platform::os(name)).ok()?.canonicalize().ok();
+    let name = path::file_name(program);
+    // Debian installs `/usr/lib/llvm-19/bin/clang` as `clang-19`.
+    let version = program.split_str("/").find_map(|part| part.strip_prefix(b"llvm")).unwrap_or_default();
+    let names = [name.to_vec(), [name, version].concat()];
+    names.into_iter().find(|short| real(short) == real(program)).unwrap_or(program.to_vec()).into()
+}
+
+/// Clang's own headers belong to its release, so each compiler brings its own.
+pub fn is_clangs_own(file: &[u8]) -> bool {
+    toolchain::is_clang_resource(file) && platform::path(file).exists()
+}
+
+/// The folders that are searched without being named, in order.
+pub fn system_folders(command: &Command, runner: &CommandRunner) -> Result<Vec<Vec<u8>>> {
+    let sources = || command.values(Role::Input).filter(|input| toolchain::is_source(input));
+    if !command.is_compiler || command.has(Role::Cc1) || sources().next().is_none() {
+        return Ok(Vec::new());
+    }
+    let is_c = sources().all(|input| input.ends_with(b".c")) && !command.program.contains_str("++");
+    let shapes = |arg: &&Argument| {
+        matches!(arg.role, Role::Sysroot | Role::NoStandardIncludes)
+            || (arg.role == Role::Other && arg.words[0] != "-Xclang")
+    };
+    let flags = command.args.iter().filter(shapes).flat_map(|arg| arg.words.clone());
+    let question = ["-E", "-v", if is_c { "-xc" } else { "-xc++" }, "/dev/null"];
+    let answer = ask(command, flags.chain(question.map(Into::into)), runner)?;
+    let listed = answer.lines().skip_while(|line| !line.starts_with(b"#include <...>")).skip(1);
+    Ok(listed.map_while(|line| line.strip_prefix(b" ")).map(|folder| absolute(&command.dir, folder)).collect())
+}

@@ -1,0 +1,170 @@
+//! The work that goes on beside the tests: the preprocessor, and the advisers. One job runs at a time.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use super::Config;
+use super::news::{News, NewsSender};
+use crate::advice::Timing;
+use crate::analysis::{Bundle, facts, preprocess};
+use crate::edit::Advice;
+use crate::platform;
+use crate::process::Cancel;
+use crate::runner::TestRunner;
+use crate::sync::unless_it_panics;
+use crate::workspace::{Digest, disk};
+
+/// An adviser that fails this often in a row is dropped.
+const MAX_FAILURES: u32 = 2;
+
+#[derive(Clone, Default)]
+struct Consultation {
+    /// The digest and the size of the bundle that it saw last.
+    saw: Option<(Digest, u64)>,
+    failures: u32,
+}
+
+pub struct Background {
+    pub news: NewsSender,
+    /// What cancels the job, and what tells that it has ended.
+    running: Option<(Cancel, Receiver<()>)>,
+    /// The size of the bundle that the preprocessor ran on last.
+    preprocessed_size: Option<u64>,
+    /// The Clang that is asked for facts, and the size of the bundle that it saw last.
+    clang: Option<PathBuf>,
+    inspected_size: Option<u64>,
+    /// One for each adviser, in their order.
+    consultations: Vec<Consultation>,
+}
+
+pub struct Consulted {
+    pub adviser: usize,
+    pub advice: anyhow::Result<Advice>,
+    pub notes: Vec<String>,
+}
+
+impl Background {
+    pub fn new(config: &Config, news: NewsSender) -> Background {
+        Background {
+            news,
+            running: None,
+            preprocessed_size: None,
+            clang: config.clang.clone(),
+            inspected_size: None,
+            consultations: vec![Consultation::default(); config.advisers.len()],
+        }
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    fn start(&mut self, work: impl FnOnce(&Cancel) -> News + Send + 'static) {
+        let (cancel, outbox) = (Cancel::default(), self.news.clone());
+        let (end, ended) = mpsc::channel();
+        self.running = Some((cancel.clone(), ended));
+        std::thread::spawn(move || {
+            outbox.send(work(&cancel));
+            let _ = end.send(());
+        });
+    }
+
+    /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter.
+    pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
+        const SMALL: u64 = 4000;
+        let size = bundle.snapshot.size().nonblank;
+        if !config.preprocessor
+            || self.is_running()
+            || self.preprocessed_size.is_some_and(|last| size * 4 > last || size < SMALL)
+        {
+            return;
+        }
+        self.preprocessed_size = Some(size);
+
+        let (bundle, folder, threads) = (
+            bundle.clone(),
+            runner.scratch.path().join("preprocess"),
+            (runner.resources.workers.min(platform::cores()) - 1).max(1),
+        );
+        let confinement = runner.limits().confinement;
+        self.start(move |cancel| {
+            let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, confinement, cancel));
+            News::Preprocessed(found.unwrap_or_default())
+        });
+    }
+
+    /// Asks Clang for facts once the macros are gone, and again each time that an eighth of the bundle is.
+    pub fn gather_facts(&mut self, runner: &TestRunner, bundle: &Arc<Bundle>) {
+        let size = bundle.snapshot.size().nonblank;
+        let is_due = self.inspected_size.is_none_or(|last| size * 8 < last * 7);
+        let Some(clang) = self.clang.clone().filter(|_| is_due && !self.is_running()) else { return };
+        if !bundle.is_preprocessed() && bundle.context.focus_level == 0 {
+            return;
+        }
+        self.inspected_size = Some(size);
+        let (bundle, folder) = (bundle.clone(), runner.scratch.path().join("facts"));
+        self.start(move |cancel| {
+            News::Facts(unless_it_panics(|| facts::gather(&bundle, &clang, &folder, cancel)).flatten())
+        });
+    }
+
+    /// Asks for a new run of the preprocessor, as the last one knew no commands.
+    pub fn forget(&mut self) {
+        self.preprocessed_size = None;
+    }
+
+    pub fn will_preprocess_again(&self) -> bool {
+        self.preprocessed_size.is_none()
+    }
+
+    pub fn next_adviser(&self, config: &Config, bundle: &Bundle, stalled: bool) -> Option<usize> {
+        let (digest, size) = (bundle.snapshot.digest(), bundle.snapshot.size().nonblank);
+        config.advisers.iter().zip(&self.consultations).position(|(adviser, state)| {
+            let is_due = match (adviser.timing(), stalled) {
+                (Timing::Repeatedly, _) => stalled,
+                (_, true) => state.saw.is_none_or(|(seen, _)| seen != digest),
+                (timing, false) => timing == Timing::Throughout && state.saw.is_none_or(|(_, seen)| size * 2 < seen),
+            };
+            is_due && state.failures < MAX_FAILURES && adviser.has_more(bundle)
+        })
+    }
+
+    pub fn consult(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>, stalled: bool) {
+        let Some(index) = self.next_adviser(config, bundle, stalled).filter(|_| !self.is_running()) else { return };
+        self.consultations[index].saw = Some((bundle.snapshot.digest(), bundle.snapshot.size().nonblank));
+        let (adviser, bundle, folder) =
+            (config.advisers[index].clone(), bundle.clone(), runner.scratch.path().join("advice"));
+        self.start(move |cancel| {
+            let mut notes = Vec::new();
+            let edits = unless_it_panics(|| adviser.advise(&bundle, &folder, cancel, &mut notes));
+            let _ = disk::remove(&folder);
+            let advice =
+                edits.unwrap_or(Ok(Vec::new())).map(|edits| Advice { made_for: bundle.snapshot.clone(), edits });
+            News::Consulted(Consulted { adviser: index, advice, notes })
+        });
+    }
+
+    /// Says whether the adviser will be asked again.
+    pub fn record(&mut self, adviser: usize, success: bool) -> bool {
+        let failures = &mut self.consultations[adviser].failures;
+        *failures = if success { 0 } else { *failures + 1 };
+        *failures < MAX_FAILURES
+    }
+
+    /// A job that is computing does not notice, and is left behind.
+    pub fn stop(&mut self) {
+        const GRACE: Duration = Duration::from_millis(500);
+        if let Some((cancel, ended)) = self.running.take() {
+            cancel.fire();
+            let _ = ended.recv_timeout(GRACE);
+        }
+    }
+}
+
+impl Drop for Background {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,215 @@
+//! The first test: whether the input is interesting, how reliably, and how much help the test can bear.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use bstr::BString;
+use rustc_hash::FxHashSet;
+
+use super::Config;
+use crate::analysis::Bundle;
+use crate::human::last_lines;
+use crate::oracle::{Job, Report, Reuse, Verdict};
+use crate::platform;
+use crate::process::OutOfTime;
+use crate::runner::TestRunner;
+use crate::runner::reliability::{Rate, Reliability};
+use crate::workspace::{Entry, Snapshot, TreePath};
+
+/// How long a failing first test is repeated, in case the bug is flaky.
+const PATIENCE: Duration = Duration::from_secs(6);
+
+/// How many runs with and without confinement tell its effect from chance.
+const TRIES: u32 = 4;
+
+/// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
+pub fn first_test(
+    config: &Config,
+    runner: &mut TestRunner,
+    bundle: &Bundle,
+    reuse: &mut Reuse,
+) -> Result<(Report, Reliability)> {
+    let (test, tree) = (&config.criterion.test, &bundle.snapshot);
+    let ticket = runner.submit_own(runner.job(tree, test, *reuse));
+    let checks_empty = !config.allow_empty && config.criterion.built_in.is_none();
+    let probe = checks_empty.then(|| runner.submit_own(runner.job(&emptied(bundle), test, Reuse::Cold)));
+    let first = runner.collect(ticket, Duration::MAX)?;
+    if let Verdict::Fault(cause) = &first.verdict {
+        bail!("{cause}");
+    }
+    let mut reliability = Reliability::default();
+    let (passed, elapsed) = (first.verdict == Verdict::Interesting, first.elapsed);
+    if passed {
+        runner.test_time = Some(elapsed.max(runner.slowest));
+        runner.alarm.deadline = config.resources.deadline;
+    }
+    let checked = check_probe(config, runner, bundle, probe, &first).and_then(|()| {
+        // A quick test is worth repeating now. A slow one that is flaky shows that at the first confirmation.
+        if !passed || elapsed >= Duration::from_millis(700) {
+            return Ok(passed);
+        }
+        Ok(Rate::measure(runner, &runner.job(tree, test, *reuse), 4, PATIENCE, |_| false)?.is_certain())
+    });
+    match checked {
+        Ok(false) => {}
+        Ok(true) => return Ok((first, reliability)),
+        // The run will end at once, with an input that is known to pass.
+        Err(error) if passed && error.is::<OutOfTime>() => return Ok((first, reliability)),
+        Err(error) => return Err(error),
+    }
+    let cold = runner.job(tree, test, Reuse::Cold);
+    let plain = if matches!(first.verdict, Verdict::CannotTell(_)) { first } else { runner.run(cold.clone())? };
+    let steady = plain.verdict == Verdict::Interesting
+        && Rate::measure(runner, &cold, 8, PATIENCE, |rate| !rate.is_certain())?.is_certain();
+    if !steady {
+        let unconfined =
+            if runner.may_lift_confinement() { unconfined_rate(runner, &cold, &plain)? } else { Rate::default() };
+        // Chance would hardly spare all unconfined runs and no confined one.
+        let is_hampered = unconfined.hits > 0
+            && unconfined.is_certain()
+            && Rate::measure(runner, &cold, TRIES, PATIENCE, |rate| rate.hits > 0)?.hits == 0;
+        if is_hampered {
+            runner.lift_confinement();
+            return first_test(config, runner, bundle, reuse);
+        }
+        let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
+            Reliability::study(runner, &cold, PATIENCE)?
+        } else {
+            None
+        };
+        let Some(studied) = studied else {
+            if unconfined.hits > 0 {
+                runner.lift_confinement();
+                return first_test(config, runner, bundle, reuse);
+            }
+            let farm = super::farm_check::explain(runner, bundle)?;
+            bail!("{farm}{}{}", not_interesting(config, &plain), runner.confinement_remark());
+        };
+        reliability = studied;
+    }
+    for fallback in [Reuse::Shared, Reuse::PerWorker, Reuse::Watched, Reuse::Unwatched]
+        .into_iter()
+        .skip_while(|fallback| fallback != reuse)
+    {
+        let mut job = reliability.for_confirmation(runner.job(tree, test, fallback));
+        job.successes = 1;
+        let report = runner.run(job)?;
+        if report.verdict == Verdict::Interesting {
+            if fallback == Reuse::Unwatched || (fallback == Reuse::Watched && config.build_cache) {
+                runner.progress.note("the test fails when the build cache stands in for its compiler, so every test builds everything, which is slower");
+            }
+            *reuse = fallback;
+            return Ok((report, reliability));
+        }
+    }
+    bail!(
+        "the test passes in a new folder and fails in a used one; it must not depend on the folder's name or on the times of files"
+    )
+}
+
+/// Waits for the test on empty input, but no longer than for any other candidate.
+fn check_probe(
+    config: &Config,
+    runner: &mut TestRunner,
+    bundle: &Bundle,
+    probe: Option<u64>,
+    first: &Report,
+) -> Result<()> {
+    let Some(probe) = probe else { return Ok(()) };
+    let limit = runner.timeout_for(first.elapsed);
+    match runner.collect(probe, limit)?.verdict {
+        Verdict::Interesting => {
+            check_surroundings(config, first, Reuse::Cold, bundle, runner)?;
+            bail!(
+                "the test also passes when all input files are empty, so reducing would leave nothing. Does it read the input by an \
+                 absolute path? It must use the copy in its working folder. If this is intended, pass --allow-empty"
+            );
+        }
+        Verdict::CannotTell(_) => {
+            runner.progress.note("the test gives no answer on empty input, which counts as failing")
+        }
+        Verdict::Boring | Verdict::Fault(_) => {}
+    }
+    Ok(())
+}
+
+/// How often a job passes when it is not confined. Nothing is run unconfined if it has passed `confined`.
+fn unconfined_rate(runner: &mut TestRunner, job: &Job, confined: &Report) -> Result<Rate> {
+    if confined.verdict == Verdict::Interesting {
+        return Ok(Rate::default());
+    }
+    let mut job = job.clone();
+    job.limits.confinement = None;
+    Rate::measure(runner, &job, TRIES, PATIENCE, |rate| !rate.is_certain())
+}
+
+fn not_interesting(config: &Config, report: &Report) -> String {
+    let mut text = match (&report.verdict, report.runs.last()) {
+        (Verdict::CannotTell(cause), _) => {
+            format!("the first test gave no answer: {cause}; raise --timeout or --memory-limit")
+        }
+        (_, Some(run)) => format!("the input is not interesting: the test ended with {}, and must exit 0", run.exit),
+        (_, None) => "the input is not interesting".into(),
+    };
+    for (title, output) in report
+        .runs
+        .last()
+        .into_iter()
+        .flat_map(|run| [("Its output", &run.output), ("Errors in the files that it wrote", &run.logs)])
+    {
+        text += &if output.is_empty() { String::new() } else { format!("\n{title}:{}", last_lines(output)) };
+    }
+    let quote = |text: &[u8]| base::shell::quote(text).to_string();
+    text += "\nNothing was changed. To repeat it by hand:\n    cd \"$(mktemp -d)\"";
+    for (root, place) in &config.layout.inputs {
+        let folder = base::path::parent(&root.path);
+        let make_folder = if folder.is_empty() { String::new() } else { format!("mkdir -p {} && ", quote(folder)) };
+        text += &format!(
+            "\n    {make_folder}cp -RT {} {}",
+            quote(platform::bytes(place)),
+            quote(&[b"./", &root.path[..]].concat())
+        );
+    }
+    if !config.layout.test_dir.is_empty() {
+        text += &format!("\n    mkdir -p {0} && cd {0}", quote(&config.layout.test_dir));
+    }
+    text + &format!("\n    {}; echo $?", config.criterion.command)
+}
+
+pub fn check_surroundings(
+    config: &Config,
+    first: &Report,
+    reuse: Reuse,
+    bundle: &Bundle,
+    runner: &mut TestRunner,
+) -> Result<()> {
+    let outside: FxHashSet<&BString> = first.outside_reads().collect();
+    if let Some(original) =
+        outside.into_iter().filter(|name| config.layout.in_tree(platform::path(name)).is_some()).min()
+    {
+        bail!(
+            "the build reads {original} by its absolute path, so it would not see the reduced copy; make the paths in the Makefile and the test relative"
+        );
+    }
+    let goes_uncached = matches!(reuse, Reuse::Shared | Reuse::PerWorker)
+        && bundle.build().module_count() > 0
+        && first.compilations().next().is_none();
+    if goes_uncached && config.resources.farm.is_some() {
+        runner.progress.note("each test is one action on the farm, and builds every module; `modshrink DIR` with a plain Makefile lets the farm's cache answer for unchanged ones");
+    } else if goes_uncached {
+        runner.progress.note("the test runs its compiler by a full path and past our make shell, so the build cache cannot apply and tests are slower; call the compiler by name, or drop SHELL= from make's arguments");
+    }
+    Ok(())
+}
+
+/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them. But if the test calls
+/// scripts of the input, they stay whole, as one may set what the other deletes.
+fn emptied(bundle: &Bundle) -> Snapshot {
+    let (tree, scripts) = (&bundle.snapshot, &bundle.context.protection.scripts);
+    let keeps_scripts = !scripts.called_by_test.is_empty();
+    let blank = |(path, entry): (&TreePath, &Entry)| {
+        let stays = entry.text().is_none() || (keeps_scripts && scripts.all.contains(path));
+        (path.clone(), if stays { entry.clone() } else { entry.with_text(Vec::new()) })
+    };
+    Snapshot::new(tree.roots().to_vec(), tree.entries().map(blank))
+}

@@ -1,0 +1,37 @@
+//! What the threads beside the tests tell the coordinator.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use super::background::Consulted;
+use crate::analysis::Preprocessed;
+use crate::analysis::facts::Facts;
+use crate::runner::{Message, TestRunner};
+
+pub enum News {
+    Preprocessed(Preprocessed),
+    /// `None` if Clang has given up.
+    Facts(Option<Facts>),
+    Consulted(Consulted),
+    PublishFailed(anyhow::Error),
+    Note(String),
+}
+
+#[derive(Clone)]
+pub struct NewsSender {
+    news: Sender<News>,
+    /// The coordinator waits on the queue of the tests' reports, so it is woken there.
+    waker: Sender<Message>,
+}
+
+pub fn channel(runner: &TestRunner) -> (NewsSender, Receiver<News>) {
+    let (news, receiver) = mpsc::channel();
+    (NewsSender { news, waker: runner.outbox.clone() }, receiver)
+}
+
+impl NewsSender {
+    /// News that comes after the end of the run is dropped.
+    pub fn send(&self, news: News) {
+        let _ = self.news.send(news);
+        let _ = self.waker.send(Message::Wake);
+    }
+}

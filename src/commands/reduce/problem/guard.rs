@@ -1,0 +1,102 @@
+//! Candidates that are rejected without a test.
+
+mod commands;
+
+use crate::analysis::{Bundle, Class};
+use crate::edit::Edit;
+use crate::workspace::TreePath;
+
+/// Parsing a longer file would take a noticeable part of a test's time.
+const MAX_CHECKED_FILE_BYTES: usize = 8000;
+
+/// Whether a short file that was well-formed no longer is.
+pub fn breaks_syntax(before: &Bundle, after: &Bundle, edit: &Edit) -> bool {
+    // The grammar lacks some valid C++, so only small removals are judged by it.
+    let [(path, crate::edit::Action::Splice(_, text)), ..] = &edit.patches[..] else { return false };
+    let (Some(old), Some(new)) = (before.id_of(path).map(|id| before.file(id)), after.snapshot.get(path)) else {
+        return false;
+    };
+    // With no compiler in sight, the test may not care.
+    let judged = !before.build().steps.is_empty()
+        && edit.patches.len() <= 2
+        && text.trim_ascii().is_empty()
+        && old.class == Class::Cpp
+        && old.text().len() <= MAX_CHECKED_FILE_BYTES;
+    judged && !old.blob.tree().has_errors && new.blob.tree().has_errors
+}
+
+/// Whether make would run a command, other than a compiler's, that it did not run before. Without
+/// `$(OUT)`, `rm -rf $(OUT)/*` is another command; and without the first rule, `install` may be the goal.
+pub fn changes_other_commands(before: &Bundle, after: &Bundle) -> bool {
+    if std::ptr::eq(before.build(), after.build()) {
+        return false;
+    }
+    loses_a_script_in_use(before, after) || commands::differ(before, after)
+}
+
+/// A shell may go on after it has failed to source a file, and `$(shell cat FILE)` always does.
+fn loses_a_script_in_use(before: &Bundle, after: &Bundle) -> bool {
+    let scripts = &before.context.protection.scripts;
+    let is_lost = |script: &&TreePath| {
+        before.snapshot.get(script).is_some_and(|old| after.snapshot.get(script).is_none_or(|new| !new.same(old)))
+    };
+    let lost: Vec<_> = scripts.all.iter().filter(is_lost).collect();
+    !lost.is_empty() && scripts.any_is_named(&lost, &after.snapshot, &commands::written_makefile(after))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::Context;
+    use crate::analysis::scripts::Scripts;
+    use crate::workspace::Snapshot;
+
+    /// Whether the guard rejects the replacement of `old` by `new` in a listing that starts with the Makefile.
+    fn rejects(listing: &str, old: &str, new: &str) -> bool {
+        assert!(listing.contains(old));
+        let [before, after] = [listing.into(), listing.replacen(old, new, 1)]
+            .map(|text| Snapshot::from_listing(&format!("//--- Makefile\n{text}")));
+        let mut context = Context::default();
+        context.protection.scripts = Scripts::find(&before, b"");
+        let context = Arc::new(context);
+        changes_other_commands(&Bundle::new(before, context.clone()), &Bundle::new(after, context))
+    }
+
+    #[test]
+    fn a_command_that_stays_keeps_its_meaning() {
+        for (listing, old, new) in [
+            ("OUT = o\na:\n\twipe $(OUT)/x\n", "OUT = o\n", ""),
+            ("export OUT = o\na:\n\twipe $$OUT/x\n", "export ", ""),
+            ("OUT = o\nexport OUT\na:\n\twipe\n", "OUT = o\n", ""),
+            ("a:\n\twipe $$HOME/x\n", "$$HOME/x", "'$$HOME/x'"),
+            (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", "\tOUT=o\n", ""),
+            (".ONESHELL:\na:\n\tcd $$TMPDIR\n\twipe x\n", "\tcd $$TMPDIR\n", ""),
+            (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", ".ONESHELL:\n", ""),
+            ("a:\n\techo o > dir\n\twipe `cat dir`/x\n", "\techo o > dir\n", ""),
+            ("a:\n\tmkdir o\n\tcd o; wipe ../*\n", "\tmkdir o\n", ""),
+            ("OUT = o\nX := $(shell wipe $(OUT)/x)\n", "OUT = o\n", ""),
+            ("a:\n\twipe $(shell cat dir)/x\n//--- dir\no\n", "//--- dir\no\n", ""),
+            ("a:\n\tsh p\n//--- p\n. ./env\n//--- env\nOUT=o\n", "//--- env\nOUT=o\n", ""),
+            ("a:\n\tcc -c a.c\ninstall:\n\twipe x\n", "a:\n\tcc -c a.c\n", ""),
+        ] {
+            assert!(rejects(listing, old, new), "{listing}");
+        }
+    }
+
+    #[test]
+    fn flags_and_whole_commands_may_go() {
+        for (listing, old, new) in [
+            ("a:\n\twipe $$X && cc -O2 -c a.c\n", " -O2", ""),
+            (".ONESHELL:\na:\n\tcc -O2 -c a.c\n\twipe $$X\n", " -O2", ""),
+            (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", "\twipe $$OUT/x\n", ""),
+            ("OUT = o\na:\n\tmkdir $(OUT)\n", "OUT = o\na:\n\tmkdir $(OUT)", "a:\n\tmkdir o"),
+            ("export OUT = o\na:\n\tcc -c a.c\n", "export OUT = o\n", ""),
+            ("a:\n\techo hello\n\tmkdir o\n", "\techo hello\n", ""),
+            ("a:\n\ttrue\n//--- unused.sh\nwipe\n", "//--- unused.sh\nwipe\n", ""),
+        ] {
+            assert!(!rejects(listing, old, new), "{listing}");
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Bundles, passes and edits, put in the terms of the search.
+
+mod guard;
+mod sweep;
+mod value;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use search::{Hint, Policy, Problem, Rebased};
+
+use crate::analysis::diagnostics::{complaints, new_errors};
+use crate::analysis::{Bundle, Context};
+use crate::edit::{Action, Edit};
+use crate::oracle::Report;
+use crate::passes::{Hints, Pass, Repair};
+use crate::sync::unless_it_panics;
+
+/// Techniques that can be switched off, to measure what each gives.
+#[derive(Clone, Copy)]
+pub struct Techniques {
+    /// Deleting what an edit has cut loose, in the same candidate.
+    pub sweep: bool,
+    /// Valuing a hint by what it frees.
+    pub worth: bool,
+    /// Rejecting broken syntax without a test.
+    pub precheck: bool,
+}
+
+pub struct Reduction {
+    pub passes: Vec<Pass>,
+    pub context: Arc<Context>,
+    pub techniques: Techniques,
+}
+
+impl Reduction {
+    pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
+        change(Arc::make_mut(&mut self.context));
+    }
+
+    /// The same content with what is known now.
+    pub fn view(&self, bundle: &Bundle) -> Arc<Bundle> {
+        Arc::new(bundle.with_context(self.context.clone()))
+    }
+
+    fn step(&self, from: &Bundle, edit: &Edit) -> Option<Bundle> {
+        let same_build = edit
+            .patches
+            .iter()
+            .all(|(path, action)| matches!(action, Action::Splice(..)) && !from.build().is_make_source(path));
+        Some(from.successor(edit.apply(&from.snapshot)?, self.context.clone(), same_build))
+    }
+
+    fn candidate(&self, before: &Bundle, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
+        let mut steps = vec![self.allowed(before, edit.clone())];
+        let mut after = self.step(before, &steps[0])?;
+        if self.techniques.precheck && guard::breaks_syntax(before, &after, &steps[0]) {
+            return None;
+        }
+        if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
+            for sweep in [sweep::modules, sweep::files] {
+                let edit = self.allowed(&after, sweep(before, &after));
+                if let Some(swept) = self.step(&after, &edit).filter(|_| !edit.is_empty()) {
+                    after = swept;
+                    steps.push(edit);
+                }
+            }
+        }
+        (!guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
+    }
+
+    fn allowed(&self, bundle: &Bundle, mut edit: Edit) -> Edit {
+        edit.patches.retain(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action));
+        edit
+    }
+}
+
+impl Problem for Reduction {
+    type State = Arc<Bundle>;
+    type Edit = Edit;
+    type Evidence = Report;
+    type Rank = (u64, u64, u64);
+
+    fn passes(&self) -> Vec<Policy> {
+        self.passes.iter().map(|pass| pass.policy).collect()
+    }
+
+    fn hints(&self, pass: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
+        let pass = &self.passes[pass];
+        let allowed = |edit: &Edit| {
+            edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
+        };
+        let list = || {
+            let mut hints = Hints { pass: pass.name, list: Vec::new() };
+            (pass.propose)(bundle, &mut hints);
+            let usable = hints
+                .list
+                .into_iter()
+                .filter(|hint| (hint.repair.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
+            usable.map(|proposal| value::appraise(bundle, pass, proposal, self.techniques.worth)).collect()
+        };
+        unless_it_panics(list).unwrap_or_default()
+    }
+
+    fn merge(edits: &[&Edit]) -> (Edit, Vec<bool>) {
+        Edit::merge(edits)
+    }
+
+    fn rebase(edit: &Edit, done: &Edit) -> Rebased<Edit> {
+        edit.rebase(done)
+    }
+
+    fn apply(&self, before: &Arc<Bundle>, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
+        unless_it_panics(|| self.candidate(before, edit))?
+    }
+
+    fn size(bundle: &Arc<Bundle>) -> u64 {
+        bundle.snapshot.size().nonblank
+    }
+
+    fn rank(bundle: &Arc<Bundle>) -> Self::Rank {
+        let size = bundle.snapshot.size();
+        (size.nonblank, bundle.snapshot.len() as u64, size.bytes)
+    }
+
+    fn key(bundle: &Arc<Bundle>) -> u128 {
+        bundle.snapshot.digest()
+    }
+
+    fn complaints(&self, candidate: &Arc<Bundle>, report: &Report) -> FxHashSet<u64> {
+        complaints(candidate, &new_errors(report, &self.context.expected_errors))
+    }
+
+    fn widen(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {
+        const WIDEST: u32 = 12;
+        let is_waiting = self.context.awaits_preprocessor || (self.context.awaits_facts && bundle.is_preprocessed());
+        if bundle.focus().complete || is_waiting || self.context.focus_level >= WIDEST {
+            return None;
+        }
+        self.update_context(|context| context.focus_level += 1);
+        Some(self.view(bundle))
+    }
+}
+
+struct Repairing(Box<dyn Repair>);
+
+impl search::Repair<Reduction> for Repairing {
+    fn next(&mut self, base: &Arc<Bundle>, failed: Option<(&Arc<Bundle>, &Report)>) -> Option<Edit> {
+        let errors = failed.map(|(_, report)| new_errors(report, &base.context.expected_errors));
+        let failed = failed.map(|(tried, _)| &**tried).zip(errors.as_deref());
+        unless_it_panics(|| self.0.next(base, failed))?
+    }
+
+    fn after_success(&mut self, base: &Arc<Bundle>) -> Option<Edit> {
+        unless_it_panics(|| self.0.after_success(base))?
+    }
+}

@@ -1,0 +1,132 @@
+//! What a hint is worth, what it costs, and what tells it from others.
+
+use std::ops::Range;
+
+use search::{Hint, Stage};
+use syntax::name_of;
+use syntax::words::words_in;
+use xxhash_rust::xxh3::Xxh3Default as Hasher;
+
+use super::{Reduction, Repairing};
+use crate::analysis::dependencies::key_at;
+use crate::analysis::{Bundle, Class, File};
+use crate::edit::Action;
+use crate::passes::{Pass, Proposal};
+use crate::workspace::nonblank;
+
+/// A text this short could stand anywhere, so its neighbours help to identify it.
+const SHORT_TEXT: usize = 24;
+const NEIGHBOURS: usize = 10;
+/// The way to the failure can seldom be cut.
+const ODDS_ON_PATH: f32 = 0.05;
+
+pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool) -> Hint<Reduction> {
+    let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, proposal.bulk);
+    id.update(pass.name.as_bytes());
+    id.update(&proposal.salt.to_le_bytes());
+    let mut freed = proposal.frees as i64;
+    let mut is_on_path = false;
+    let mut keys = Vec::new();
+    for (path, action) in &proposal.edit.patches {
+        let Some(file) = bundle.id_of(path).map(|id| bundle.file(id)) else { continue };
+        let in_bulk = |offset: usize| {
+            !bundle.focus().complete && file.class != Class::Make && !bundle.focus().is_in_focus(file.id, offset)
+        };
+        match action {
+            Action::Splice(range, text) => {
+                let removed = file.text().get(range.clone()).unwrap_or_default();
+                gain += nonblank(removed) as i64 - nonblank(text) as i64;
+                freed += library_worth(bundle, file, range, text).max(held_worth(bundle, pass, file, range, text));
+                is_on_path |= text.len() * 2 < range.len()
+                    && bundle.known_dependencies().is_some_and(|known| known.is_on_path(file.id, range));
+                cost = cost.max(cost_of_splice(bundle, file, range));
+                bulk |= in_bulk(range.start);
+                if file.class == Class::Cpp && !proposal.alone && proposal.names.is_empty() {
+                    keys.extend(key_at(file.source(), range.start));
+                }
+                if pass.policy.stage == Stage::Polish { id.update(path) } else { identify(&mut id, file, range, text) }
+            }
+            Action::Delete => {
+                gain += file.blob.nonblank as i64;
+                bulk |= in_bulk(0);
+                id.update(path);
+            }
+            Action::Rename(_) | Action::Create(_) => id.update(path),
+        }
+    }
+    if pass.policy.stage == Stage::Polish {
+        id.update(&proposal.odds.to_le_bytes());
+    }
+    if let Some(identity) = proposal.identity {
+        id.reset();
+        id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
+    }
+    let Proposal { mut edit, odds, alone, mut names, repair, .. } = proposal;
+    names.extend(keys);
+    // A big bundle has hundreds of thousands of hints.
+    edit.patches.shrink_to_fit();
+    names.shrink_to_fit();
+    let worth = if by_worth || edit.is_empty() { gain + freed } else { gain }.max(0) as u64;
+    Hint {
+        id: id.digest(),
+        worth,
+        cost: proposal.cost.unwrap_or(cost),
+        odds: if is_on_path { odds * ODDS_ON_PATH } else { odds },
+        bulk,
+        alone,
+        names,
+        edit,
+        repair: repair.map(|repair| Box::new(Repairing(repair)) as _),
+    }
+}
+
+/// Neither the file nor the offset counts, so the hint stays known while other text moves.
+fn identify(id: &mut Hasher, file: &File, range: &Range<usize>, replacement: &[u8]) {
+    let text = file.text();
+    if file.class == Class::Make {
+        // Commands look alike, and change all the time.
+        let whole = *range == (0..text.len());
+        return id.update(if whole { replacement } else { text.get(range.clone()).unwrap_or_default() });
+    }
+    let margin = if range.len() < SHORT_TEXT { NEIGHBOURS } else { 0 };
+    let visible = |byte: &&u8| !byte.is_ascii_whitespace();
+    let before = text.get(..range.start).unwrap_or_default().iter().rev().take(4 * margin).filter(visible).take(margin);
+    let after = text.get(range.end..).unwrap_or_default().iter().take(4 * margin).filter(visible).take(margin);
+    id.update(&before.chain(after).copied().collect::<Vec<_>>());
+    id.update(text.get(range.clone()).unwrap_or_default());
+    id.update(&replacement.len().to_le_bytes());
+    id.update(replacement);
+}
+
+/// The part of the library that the uses in this range are taken to hold.
+fn library_worth(bundle: &Bundle, file: &File, range: &Range<usize>, replacement: &[u8]) -> i64 {
+    if file.class != Class::Cpp || !bundle.focus().is_outer(file.id, range.start) {
+        return 0;
+    }
+    let library = bundle.library();
+    let added = words_in(replacement).filter(|(_, word)| library.declares(name_of(word))).count();
+    library.uses_in(file.id, range.clone()).len().saturating_sub(added) as i64 * library.share as i64
+}
+
+/// The declarations that a slice can take once this range is gone. A replacement may keep some of its names.
+fn held_worth(bundle: &Bundle, pass: &Pass, file: &File, range: &Range<usize>, replacement: &[u8]) -> i64 {
+    let Some(dependencies) = bundle.known_dependencies().filter(|_| pass.policy.stage == Stage::Early) else {
+        return 0;
+    };
+    let gone = range.len().saturating_sub(replacement.len()) as f64 / range.len().max(1) as f64;
+    (dependencies.held_by(file.id, range) as f64 * gone) as i64
+}
+
+fn cost_of_splice(bundle: &Bundle, file: &File, range: &Range<usize>) -> u64 {
+    let (build, costs) = (bundle.build(), bundle.costs());
+    if file.class != Class::Make {
+        return costs.files[file.id];
+    }
+    // A command that is cut out whole costs nothing. One that is changed runs again.
+    let changed = |step: &usize| {
+        let line = build.makefile.jobs[build.steps[*step].job].commands[build.steps[*step].index].line.as_ref();
+        line.is_some_and(|line| line.range.start < range.start && range.end <= line.range.end)
+    };
+    let rewritten = *range == (0..file.text().len());
+    (0..build.steps.len()).filter(|step| rewritten || changed(step)).map(|step| costs.steps[step]).max().unwrap_or(0)
+}

@@ -1,0 +1,126 @@
+//! Writes results on a thread of its own, so that no worker waits for the disk. In between it looks for edits.
+
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use search::Memory;
+use serde::{Deserialize, Serialize};
+
+use super::news::{News, NewsSender};
+use crate::store::Store;
+use crate::sync::lock;
+use crate::workspace::{Digest, Snapshot};
+
+pub const SAVED_RUN: &str = "run";
+
+/// A look for edits reads all files, so a pause is at least this long, and this many times as long as the look.
+const MIN_PAUSE: Duration = Duration::from_millis(500);
+const PAUSE_PER_LOOK: u32 = 200;
+
+/// What a later run with the same command carries on from.
+#[derive(Serialize, Deserialize)]
+pub struct SavedRun {
+    pub test: Digest,
+    pub compilers: Digest,
+    /// With `-o`: the input that the output came from.
+    pub origin: Digest,
+    pub published: Digest,
+    pub memory: Memory,
+}
+
+pub enum Task {
+    KeepOriginal {
+        original: Snapshot,
+        backup: bool,
+    },
+    Publish(Snapshot),
+    Save(SavedRun),
+    /// Tells the sender that all earlier tasks are done.
+    Report(Sender<()>),
+}
+
+pub struct Publisher {
+    tasks: Sender<Task>,
+    /// The user's last edit, until the coordinator takes it.
+    edit: Arc<Mutex<Option<Snapshot>>>,
+    thread: JoinHandle<Result<Store>>,
+}
+
+fn serve(store: &mut Store, tasks: &Receiver<Task>, edit: &Mutex<Option<Snapshot>>, outbox: &NewsSender) -> Result<()> {
+    let (mut pause, mut last_edit) = (MIN_PAUSE, None);
+    loop {
+        let done = match tasks.recv_timeout(pause) {
+            Ok(task) => perform(store, task),
+            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            Err(RecvTimeoutError::Timeout) => {
+                let started = Instant::now();
+                // The user may be half way through a change, so a failure is no error yet.
+                store.edit = store.changes().unwrap_or_default();
+                pause = MIN_PAUSE.max(started.elapsed() * PAUSE_PER_LOOK);
+                Ok(())
+            }
+        };
+        for note in store.notes.drain(..) {
+            outbox.send(News::Note(note));
+        }
+        done?;
+        if let Some(found) = store.edit.take()
+            && last_edit.replace(found.digest()) != Some(found.digest())
+        {
+            *lock(edit) = Some(found);
+        }
+    }
+}
+
+fn perform(store: &mut Store, task: Task) -> Result<()> {
+    match task {
+        Task::KeepOriginal { original, backup } => {
+            if backup {
+                store.keep_original(&original)?;
+            }
+            store.history.add(&original)?;
+        }
+        Task::Publish(snapshot) => store.publish(&snapshot)?,
+        Task::Save(run) => store.write(SAVED_RUN, &run)?,
+        Task::Report(sender) => _ = sender.send(()),
+    }
+    Ok(())
+}
+
+impl Publisher {
+    pub fn new(mut store: Store, outbox: NewsSender) -> Publisher {
+        let (tasks, queue) = mpsc::channel();
+        let edit = Arc::new(Mutex::new(None));
+        let found = edit.clone();
+        let thread = std::thread::spawn(move || {
+            serve(&mut store, &queue, &found, &outbox)
+                .inspect_err(|error| outbox.send(News::PublishFailed(anyhow!("{error:#}"))))
+                .map(|()| store)
+        });
+        Publisher { tasks, edit, thread }
+    }
+
+    pub fn take_edit(&self) -> Option<Snapshot> {
+        lock(&self.edit).take()
+    }
+
+    /// It gets a message once all that has been ordered is on disk.
+    pub fn when_done(&self) -> Receiver<()> {
+        let (sender, done) = mpsc::channel();
+        self.order(Task::Report(sender));
+        done
+    }
+
+    /// A failure is reported through the message queue, and by `finish`.
+    pub fn order(&self, task: Task) {
+        let _ = self.tasks.send(task);
+    }
+
+    pub fn finish(self) -> Result<Store> {
+        drop(self.tasks);
+        self.thread.join().map_err(|_| anyhow!("writing the result failed"))?
+    }
+}

@@ -1,0 +1,250 @@
+//! From the command line to a search that can begin: the inputs, the first test, and the saved state.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result, bail};
+use bstr::ByteSlice;
+use globset::GlobSet;
+use rayon::prelude::*;
+use search::Memory;
+
+use super::background::Background;
+use super::coordinator::{Coordinator, Start};
+use super::first_test::{check_surroundings, first_test};
+use super::learn::learn;
+use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
+use super::{Config, searcher};
+use crate::analysis::diagnostics::{errors_of, identity};
+use crate::analysis::scripts::Scripts;
+use crate::analysis::{Bundle, Class, Context, Protection};
+use crate::failure::Expectation;
+use crate::oracle::{Report, Reuse};
+use crate::platform::{self, Stamp};
+use crate::process::Exit;
+use crate::progress::{Event, Progress};
+use crate::rewrite::stale_outputs;
+use crate::runner::TestRunner;
+use crate::store::{Store, state_folder};
+use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
+
+/// The record of what the built-in test holds on to.
+const EXPECTATION: &str = "signature";
+const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
+
+pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coordinator<'a>> {
+    let layout = &config.layout;
+    let is_new = !state_folder(layout.anchor()).exists();
+    if let Some(output) = layout.output.as_ref().filter(|output| is_new && !disk::is_missing_or_empty(output)) {
+        bail!("the output {} exists; remove it, or choose another path", output.display());
+    }
+    let mut store = Store::open(layout.anchor(), layout.results.clone())?;
+    if layout.output.is_some() {
+        store.inputs = layout.inputs.iter().map(|(_, place)| place.clone()).collect();
+    }
+    match begin(config, &mut store, progress) {
+        Ok(start) => {
+            let publisher = Publisher::new(store, start.background.news.clone());
+            publisher.order(Task::KeepOriginal {
+                original: start.loaded.clone(),
+                backup: layout.output.is_none() && !config.tidy,
+            });
+            if layout.output.is_some() {
+                publisher.order(Task::Publish(start.loaded.clone()));
+            }
+            Ok(Coordinator::new(config, start, publisher))
+        }
+        Err(error) => {
+            if is_new {
+                store.discard()?;
+            }
+            Err(error)
+        }
+    }
+}
+
+fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
+    let layout = &config.layout;
+    let mut saved: Option<SavedRun> = store.read(SAVED_RUN)?;
+    let expected: Option<(Digest, Expectation)> = store.read(EXPECTATION)?;
+    for note in store.notes.drain(..) {
+        progress.note(note);
+    }
+    let mut loaded = disk::load(&layout.inputs)?;
+    layout.refuse_links_to_inputs(&loaded)?;
+    let origin = loaded.digest();
+    if layout.output.is_some()
+        && saved.as_ref().is_some_and(|saved| saved.origin == origin && saved.test == config.criterion.fingerprint)
+    {
+        loaded = store.load_published().unwrap_or(loaded);
+    } else if layout.output.as_ref().is_some_and(|output| !disk::is_missing_or_empty(output)) {
+        let earlier =
+            store.load_published().context("the output cannot be saved; move it away, or choose another path")?;
+        let number = store.history.add(&earlier)?;
+        progress.note(format!("starting anew; `modshrink history` has the earlier output as version {number}"));
+    }
+    store.known = layout.output.is_none().then_some(origin);
+    for glob in &config.keep {
+        let alone = Protection::new(&loaded, GlobSet::new([glob])?, Vec::new());
+        if !loaded.entries().any(|(path, _)| alone.keeps(path)) {
+            progress.note(format!("warning: --keep '{glob}' matches no file"));
+        }
+    }
+    let protection = protection(config, &loaded)?;
+    if let Some(script) = protection.scripts.all.iter().find(|script| !protection.keeps(script)) {
+        progress.note(format!(
+            "files that decide which commands run, such as {}, stay whole or go whole: a part of one might do harm",
+            script.as_bstr()
+        ));
+    }
+    let mut context = Context {
+        protection,
+        awaits_preprocessor: config.preprocessor,
+        awaits_facts: config.clang.is_some(),
+        not_c: config.not_c,
+        ..Context::default()
+    };
+    let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
+    progress.tell(Event::Started(&bundle));
+
+    let mut runner = TestRunner::new(&config.resources, bundle.build().makefile.shell.clone(), progress)?;
+    // A run that knows nothing yet about its input can only fail, so the first test gets a moment more.
+    runner.alarm.deadline = config.resources.deadline.map(|deadline| deadline + FIRST_TEST_GRACE);
+    let mut reuse = if config.build_cache { Reuse::Shared } else { Reuse::Watched };
+    let (sender, news) = super::news::channel(&runner);
+    let mut background = Background::new(config, sender);
+    if config.resources.workers > 1 {
+        background.preprocess(config, &runner, &bundle);
+        let warm = bundle.clone();
+        rayon::spawn(move || {
+            warm.files().par_iter().filter(|file| file.class == Class::Cpp).for_each(|file| _ = file.blob.scan())
+        });
+    }
+    if let Some(built_in) = &config.criterion.built_in {
+        let old = expected.filter(|(options, _)| *options == config.criterion.fingerprint).map(|(_, old)| old);
+        let new = learn(built_in, old.clone(), &bundle, reuse, &mut runner)?;
+        let is_our_result = saved.as_ref().is_some_and(|saved| saved.published == loaded.digest());
+        if let Some(old) = old.as_ref().filter(|old| is_our_result && **old != new) {
+            bail!(
+                "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
+                old.signature,
+                state_folder(layout.anchor()).join(EXPECTATION).display()
+            );
+        }
+        saved = saved.filter(|_| old.as_ref() == Some(&new));
+        store.write(EXPECTATION, &(config.criterion.fingerprint, &new))?;
+        built_in.expectation.get_or_init(|| new);
+    }
+    let (first, reliability) = first_test(config, &mut runner, &bundle, &mut reuse)?;
+    runner.alarm.deadline = config.resources.deadline;
+    runner.test_time = Some((first.elapsed / first.attempts).max(runner.slowest));
+    check_surroundings(config, &first, reuse, &bundle, &mut runner)?;
+    let until_failure =
+        first.compilations().position(|command| command.exit != Exit::SUCCESS).map_or(usize::MAX, |failed| failed + 1);
+    let compiles = |command: &&crate::oracle::Compilation| {
+        toolchain::compiler::parse(&command.words).is_some_and(|line| line.has(toolchain::Role::Input))
+    };
+    context.recorded = first
+        .compilations()
+        .take(until_failure)
+        .filter(compiles)
+        .map(|command| RecordedCommand { dir: command.dir.clone(), words: command.words.clone() })
+        .collect();
+    context.recorded_makefile = Build::find_makefile(&bundle.snapshot)
+        .and_then(|path| bundle.snapshot.get(path))
+        .map(|entry| entry.blob.digest);
+    context.expected_errors = errors_of(&first).iter().map(identity).collect();
+    let compilers = compilers_of(&first);
+    let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded, runner.progress));
+    let outside = first.outside_reads().cloned().collect();
+    let had_steps = !bundle.build().steps.is_empty();
+    let bundle = Arc::new(bundle.with_context(Arc::new(context)));
+    let _ = bundle.report.set(Arc::new(first));
+    if !had_steps {
+        background.forget();
+    }
+    let search_threads = searcher::threads()?;
+    Ok(Start {
+        runner,
+        loaded,
+        bundle,
+        background,
+        news,
+        reuse,
+        reliability,
+        memory,
+        search_threads,
+        outside,
+        compilers,
+        origin,
+    })
+}
+
+pub(super) fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
+    let script = config.criterion.file.as_ref().and_then(|file| config.layout.in_tree(file));
+    let mut protection =
+        Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
+    let test = match &config.criterion.file {
+        Some(file) => std::fs::read(file).with_context(|| format!("cannot read the test {}", file.display()))?,
+        None => config.criterion.command.clone().into(),
+    };
+    protection.scripts = Scripts::find(inputs, &test);
+    Ok(protection)
+}
+
+/// A file that a rule makes would pass for up to date, and stand in for the build.
+pub(super) fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle> {
+    let (build, mut edit) = (bundle.build(), stale_outputs(&bundle));
+    edit.patches.retain(|(path, _)| !bundle.context.protection.keeps(path));
+    let loaded = build.steps.iter().filter(|step| step.needed).flat_map(|step| step.paths(toolchain::Role::ModuleFile));
+    if let Some(orphan) = loaded.filter(|file| build.makefile.exact && build.producer(file).is_none()).min() {
+        progress.note(format!(
+            "no rule makes {}, so the code inside it cannot be reduced; add the command that built it",
+            orphan.as_bstr()
+        ));
+    }
+    match edit.apply(&bundle.snapshot).filter(|_| !edit.is_empty()) {
+        Some(fresh) => {
+            progress.note(format!(
+                "left out {} old build outputs, such as {}",
+                edit.patches.len(),
+                edit.patches[0].0.as_bstr()
+            ));
+            Arc::new(Bundle::new(fresh, bundle.context.clone()))
+        }
+        None => Arc::new(bundle),
+    }
+}
+
+fn compilers_of(first: &Report) -> Digest {
+    let programs: std::collections::BTreeSet<_> =
+        first.compilations().map(|command| &command.program).filter(|program| program.starts_with(b"/")).collect();
+    let stamps = programs
+        .into_iter()
+        .filter_map(|program| std::fs::metadata(platform::path(program)).ok())
+        .map(|metadata| Stamp::of_content(&metadata).to_bytes());
+    digest(&stamps.flatten().collect::<Vec<_>>())
+}
+
+fn carry_on(
+    config: &Config,
+    saved: SavedRun,
+    compilers: Digest,
+    loaded: &Snapshot,
+    progress: &mut Progress,
+) -> Option<Memory> {
+    let (note, memory) = if saved.test != config.criterion.fingerprint {
+        ("the test has changed since the last run, so its verdicts are dropped", None)
+    } else if saved.compilers != compilers {
+        ("the compiler has changed since the last run, so its verdicts are dropped", None)
+    } else if saved.published != loaded.digest() {
+        (
+            "the input has changed since the last run, so the hints that failed then are tried again",
+            Some(saved.memory.only_verdicts()),
+        )
+    } else {
+        ("carrying on from the last run", Some(saved.memory.resumed()))
+    };
+    progress.note(note);
+    memory
+}

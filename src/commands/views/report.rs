@@ -1,0 +1,85 @@
+//! `--report`: one page that needs no other file, and has no script.
+
+use std::fmt::Write;
+use std::time::Duration;
+
+use bstr::ByteSlice;
+
+use super::Graph;
+use super::drawing::{escape, module_graph, size_curve};
+use crate::analysis::{Bundle, Class};
+use crate::commands::reduce::{Ending, Outcome};
+use crate::human::{clock, counted, human_bytes};
+use crate::progress::Figures;
+
+/// Of an unfinished result, only so much text is shown.
+const MAX_TEXT: usize = 300_000;
+
+pub fn report(outcome: &Outcome, figures: &Figures) -> String {
+    let size = |bundle: &Bundle| {
+        format!("{} in {}", human_bytes(bundle.snapshot.size().bytes), counted(bundle.snapshot.size().files, "file"))
+    };
+    let title = format!("From {} to {}", size(&outcome.original), size(&outcome.result));
+    let ending = match outcome.ending {
+        Ending::Finished => "The run came to its end",
+        Ending::LimitReached => "The run stopped at its limit",
+        Ending::Interrupted => "The run was interrupted",
+    };
+    let mut page = format!(
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
+         <title>modshrink: {title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n\
+         <p>{ending} after {} and {}. The build cache answered {} of {}.</p>\n<h2>Size</h2>\n{}\n",
+        include_str!("report.css"),
+        clock(Duration::from_secs_f64(figures.wall_s)),
+        counted(figures.tests, "test"),
+        figures.commands_cached,
+        counted(figures.commands_cached + figures.commands_run, "compiler command"),
+        size_curve(&figures.curve, figures.wall_s),
+    );
+    for (when, bundle) in [("before", &outcome.original), ("after", &outcome.result)]
+        .into_iter()
+        .filter(|(_, bundle)| !bundle.build().steps.is_empty())
+    {
+        let _ = writeln!(page, "<h2>Modules {when}</h2>\n{}", module_graph(&Graph::of_modules(bundle)));
+    }
+    page + &passes(figures) + &files(&outcome.result) + "</html>\n"
+}
+
+fn passes(figures: &Figures) -> String {
+    let mut passes: Vec<_> = figures.passes.iter().filter(|(_, pass)| pass.tries > 0).collect();
+    passes.sort_by_key(|(_, pass)| -pass.bytes_removed);
+    let level = |bytes: i64| (bytes.max(0) as f64).ln_1p();
+    let most = passes.first().map_or(1.0, |(_, pass)| level(pass.bytes_removed).max(1.0));
+    let mut table = String::from(
+        "<h2>Yield by pass</h2>\n<table>\n<tr><th>Pass<th>Tries<th>Successes<th>Non-blank bytes removed<th>On a logarithmic scale\n",
+    );
+    for (name, pass) in passes {
+        let bar = format!(r#"<div class="bar" style="width:{:.0}%"></div>"#, 100.0 * level(pass.bytes_removed) / most);
+        let _ = writeln!(
+            table,
+            "<tr><td>{}<td>{}<td>{}<td>{}<td>{bar}",
+            escape(name),
+            pass.tries,
+            pass.successes,
+            pass.bytes_removed
+        );
+    }
+    table + "</table>\n"
+}
+
+fn files(result: &Bundle) -> String {
+    let (mut text, mut left_out) = (String::from("<h2>Files</h2>\n"), 0);
+    for file in result.files() {
+        if file.class == Class::Opaque || text.len() + file.text().len() > MAX_TEXT {
+            left_out += 1;
+        } else {
+            let _ = writeln!(
+                text,
+                "<h3>{}</h3>\n<pre>\n{}</pre>",
+                escape(&file.path.to_str_lossy()),
+                escape(&file.text().to_str_lossy())
+            );
+        }
+    }
+    if left_out > 0 { format!("{text}<p>Not shown: {}.</p>\n", counted(left_out, "file")) } else { text }
+}

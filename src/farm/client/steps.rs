@@ -1,0 +1,126 @@
+//! Make's work done by us, with one action for each command. Each holds only what its command
+//! reads, so the farm's cache can answer for a module that has not changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base::path;
+use bstr::ByteSlice;
+use toolchain::Role;
+
+use super::execution::Performed;
+use super::wrapper::Order;
+use super::{Farm, api};
+use crate::analysis::{Bundle, Class, FileId};
+use crate::oracle::{Compilation, Finished, Job};
+use crate::platform;
+use crate::process::{Cancel, Exit, Invocation, Program, Stop};
+use crate::workspace::Step;
+
+/// `None` if only make itself can run this build.
+pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result<Option<Finished>, Stop> {
+    let bundle = Bundle::new(job.tree.clone(), Default::default());
+    let (build, reach) = (bundle.build(), bundle.reach());
+    if !can_be_split(&bundle) {
+        return Ok(None);
+    }
+    let (mut made, mut whole) = (BTreeMap::new(), Finished::unwatched((Exit::SUCCESS, Vec::new())));
+    for (index, step) in build.steps.iter().enumerate().filter(|(_, step)| step.needed) {
+        let needs: Vec<_> = (0..=index).filter(|other| *other == index || build.depends_on(index, *other)).collect();
+        let inputs = inputs(&bundle, &needs)
+            .into_iter()
+            .filter_map(|id| Some((&bundle.file(id).path, job.tree.get(&bundle.file(id).path)?)));
+        let modules =
+            needs.iter().flat_map(|other| &build.steps[*other].outputs).filter_map(|output| made.get_key_value(output));
+        let invocation = command(step, make);
+        let order = Order {
+            files: inputs.collect(),
+            made: modules.map(|(output, digest): (&Vec<u8>, &api::Digest)| (output.clone(), digest.clone())).collect(),
+            outputs: if reach.goals[index] { Vec::new() } else { step.outputs.clone() },
+            // The command that is to fail is an end of the build.
+            may_be_cached: !reach.goals[index],
+            ..Order::whole(&job.tree, &invocation, job.limits)
+        };
+        let (done, cached) = match farm.perform_step(&order, cancel)? {
+            Performed::Ran(done) => (done, false),
+            Performed::Cached(done) => (done, true),
+            Performed::InputLost => return Ok(None),
+        };
+        let (exit, diagnostics) =
+            (done.finished.exit, done.finished.output.replace([platform::ANY_WORKING_FOLDER, "/"].concat(), ""));
+        if exit != Exit::SUCCESS && lacks_a_file(&diagnostics, &bundle) {
+            return Ok(None);
+        }
+        made.extend(done.outputs.clone());
+        whole.output.extend(&diagnostics);
+        whole.outside.extend(done.finished.outside.clone());
+        let words: Vec<_> = step.words[step.line.program..].iter().map(|word| word.text.clone()).collect();
+        let (dir, program) = (step.dir.clone(), words[0].clone());
+        whole.compilations.push(Compilation {
+            words,
+            dir,
+            program,
+            exit,
+            diagnostics,
+            cached,
+            reads: Default::default(),
+        });
+        if let Exit::Code(status @ 1..) = exit {
+            whole
+                .output
+                .extend(format!("\nmake: *** [{}] Error {status}\n", build.makefile.jobs[step.job].target).bytes());
+            whole.exit = Exit::Code(2);
+            break;
+        }
+    }
+    Ok(Some(whole))
+}
+
+/// GCC's modules are files that no command names, and a precompiled header holds the times of its sources.
+fn can_be_split(bundle: &Bundle) -> bool {
+    let build = bundle.build();
+    let commands = build.makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
+    let is_plain = |step: &Step| {
+        let has_unnamed_files = step.action.mapper.is_some() || step.action.gch_output().is_some();
+        !has_unnamed_files && !step.line.has(Role::IncludePch) && step.line.program == 0
+    };
+    build.makefile.exact
+        && build.module_count() > 0
+        && build.steps.iter().all(is_plain)
+        && commands.into_iter().all(|command| command.alone && command.compiler.is_some())
+}
+
+/// All that these steps read, and all that the maps among that list. Clang checks the sources of a module that it loads.
+fn inputs(bundle: &Bundle, steps: &[usize]) -> BTreeSet<FileId> {
+    let reach = bundle.reach();
+    let read: BTreeSet<_> =
+        reach.closure(steps.iter().flat_map(|step| reach.roots[*step].iter().copied()), |_| true).into_iter().collect();
+    let is_listed = |id: FileId| reach.listings[id].iter().any(|listing| read.contains(&listing.map));
+    // Links and empty folders may lie on the way to a file.
+    bundle
+        .files()
+        .iter()
+        .filter(|file| read.contains(&file.id) || is_listed(file.id) || file.class == Class::Opaque)
+        .map(|file| file.id)
+        .collect()
+}
+
+/// Whether the command has missed a file that the tree has, and that we have failed to foresee.
+fn lacks_a_file(diagnostics: &[u8], bundle: &Bundle) -> bool {
+    let errors = crate::analysis::diagnostics::parse(diagnostics);
+    let missed =
+        errors.iter().filter(|error| error.message.contains_str("not found")).filter_map(|error| error.quoted().next());
+    missed
+        .into_iter()
+        .any(|name| bundle.files().iter().any(|file| path::file_name(&file.path) == path::file_name(name)))
+}
+
+fn command(step: &Step, make: &Invocation) -> Invocation {
+    // A PCM records its folder, which differs from action to action on some farms.
+    let env = make.env.iter().cloned().chain([("PWD".into(), platform::ANY_WORKING_FOLDER.into())]).collect();
+    Invocation {
+        words: step.words.iter().map(|word| platform::os(&word.text).into()).collect(),
+        env,
+        dir: step.dir.to_vec(),
+        program: Program::Installed,
+    }
+}

@@ -1,0 +1,33 @@
+//! modshrink reduces compiler bugs that need C++ modules. `docs/architecture.md` is the map.
+
+mod advice;
+mod analysis;
+mod cli;
+mod commands;
+mod edit;
+mod failure;
+mod farm;
+mod human;
+mod oracle;
+mod passes;
+mod platform;
+mod process;
+mod progress;
+mod rewrite;
+mod runner;
+mod store;
+mod sync;
+mod text;
+mod workspace;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+/// Runs the program. It also serves as a test's supervisor and as a compiler's shim, which the first word tells.
+pub fn main(words: Vec<OsString>) -> ExitCode {
+    if words.first().is_some_and(|name| name == process::supervisor::NAME) {
+        return process::supervisor::main(&words[1..]).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    oracle::shim::take_over(&words);
+    cli::main(words)
+}

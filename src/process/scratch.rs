@@ -1,0 +1,71 @@
+//! A run's temporary folder.
+
+use std::fs::{self, File};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use crate::platform;
+use crate::workspace::disk;
+
+const PREFIX: &str = "modshrink-";
+/// Locked while the run lives, which tells other runs that the folder is not abandoned.
+const LOCK: &str = "modshrink.lock";
+
+pub struct Scratch {
+    /// A command makes one or two, so the name may stay for good, and be copied with the limits of a program.
+    path: &'static Path,
+    keep: bool,
+    _lock: File,
+}
+
+impl Scratch {
+    /// Also clears what killed runs have left. With `keep`, nothing ever removes this one.
+    pub fn new(keep: bool) -> Result<Scratch> {
+        let temp = std::env::temp_dir();
+        clear_abandoned(&temp);
+        let create = || -> std::io::Result<Scratch> {
+            let path = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp.canonicalize()?)?.keep().leak();
+            // It will hold copies of the input.
+            platform::make_private(path)?;
+            let lock = tempfile::NamedTempFile::new_in(&*path)?;
+            lock.as_file().lock()?;
+            let lock = if keep { lock.into_file() } else { lock.persist(path.join(LOCK))? };
+            Ok(Scratch { path, keep, _lock: lock })
+        };
+        create().with_context(|| format!("cannot work in {}; set TMPDIR to a folder with free space", temp.display()))
+    }
+
+    pub fn path(&self) -> &'static Path {
+        self.path
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if !self.keep {
+            clear(self.path);
+        }
+    }
+}
+
+/// The lock goes last, so that a run killed while it clears leaves a folder that is known as ours.
+fn clear(folder: &Path) {
+    let content = fs::read_dir(folder).into_iter().flatten().flatten();
+    for item in content.filter(|item| item.file_name() != LOCK) {
+        let _ = disk::remove(&item.path());
+    }
+    let _ = disk::remove(folder);
+}
+
+fn clear_abandoned(temp: &Path) {
+    for item in fs::read_dir(temp).into_iter().flatten().flatten() {
+        let ours = platform::bytes(&item.file_name()).starts_with(PREFIX.as_bytes())
+            && item.metadata().is_ok_and(|metadata| metadata.is_dir() && platform::is_ours(&metadata));
+        if let Some(_lock) =
+            ours.then(|| File::open(item.path().join(LOCK)).ok()).flatten().filter(|lock| lock.try_lock().is_ok())
+        {
+            clear(&item.path());
+        }
+    }
+}

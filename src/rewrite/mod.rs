@@ -1,0 +1,53 @@
+//! Edits that several passes need.
+
+mod code;
+mod files;
+mod header_units;
+mod makefile;
+mod makefile_edit;
+mod modules;
+mod own_headers;
+
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use syntax::words::is_word_byte;
+
+use crate::analysis::File;
+use crate::edit::Edit;
+pub use code::{Rewriter, declarations_named, declarations_of_interest, is_balanced, template_parameters, uses_of};
+pub use files::{Moves, content_for, forget_file, remove_file, spell_include, stale_outputs};
+pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
+pub use makefile_edit::MakefileEdit;
+pub use modules::{remove_steps, without_modules};
+pub use own_headers::{OwnHeaders, copy_own_headers};
+
+/// Replaces a range so that no two words run together, and no empty line stays behind.
+pub fn splice(edit: &mut Edit, file: &File, range: Range<usize>, replacement: &[u8]) {
+    let text = file.text();
+    let range = if replacement.is_empty() { with_its_line(text, range) } else { range };
+    let (before, after) = (text[..range.start].last(), text.get(range.end));
+    let joins = |left: Option<&u8>, right: Option<&u8>| {
+        left.zip(right).is_some_and(|(left, right)| is_word_byte(*left) && is_word_byte(*right))
+    };
+    let gap = |needed: bool| if needed { &b" "[..] } else { b"" };
+    let padded =
+        [gap(joins(before, replacement.first().or(after))), replacement, gap(joins(replacement.last(), after))]
+            .concat();
+    edit.replace(&file.path, range, padded);
+}
+
+pub fn cut(edit: &mut Edit, file: &File, range: Range<usize>) {
+    splice(edit, file, range, b"");
+}
+
+/// The range, or its whole lines if they hold nothing else.
+pub fn with_its_line(text: &[u8], range: Range<usize>) -> Range<usize> {
+    let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\t' | b'\r');
+    let start = range.start - text[..range.start].iter().rev().take_while(is_blank).count();
+    let end = range.end + text[range.end..].iter().take_while(is_blank).count();
+    let alone = !range.is_empty()
+        && text[..start].last().is_none_or(|byte| *byte == b'\n')
+        && text.get(end).is_none_or(|byte| *byte == b'\n');
+    if alone && !text[range.clone()].ends_with_str("\n") { start..text.len().min(end + 1) } else { range }
+}

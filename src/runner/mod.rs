@@ -1,0 +1,276 @@
+//! The workers, and the one queue on which their reports and keys arrive.
+
+mod confinement;
+pub mod reliability;
+
+use std::collections::VecDeque;
+use std::io::Read;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use bstr::BString;
+
+use crate::oracle::{Job, Local, LocalSettings, Pool, Remote, Report, Reuse, Test, Verdict};
+use crate::platform::{self, SingleKeys};
+use crate::process::{Alarm, Confinement, Limits, NO_TIME_LIMIT, Restriction, Scratch, TICK, available_restriction};
+use crate::progress::{Event, Progress};
+use crate::workspace::Snapshot;
+
+/// How tests are run, for any command.
+#[derive(Clone)]
+pub struct Resources {
+    pub workers: usize,
+    /// Without it, the limit follows the measured time of a test.
+    pub timeout: Option<Duration>,
+    pub memory_limit: Option<u64>,
+    /// What tests may not do outside their scratch space.
+    pub restriction: Option<Restriction>,
+    /// When `--time-limit` runs out.
+    pub deadline: Option<Instant>,
+    /// How long a fault of the machine may last.
+    pub patience: Duration,
+    pub cache_bytes: u64,
+    pub keep_scratch: bool,
+    pub incremental_sandboxes: bool,
+    /// Where tests run, if not on this machine.
+    pub farm: Option<Arc<dyn Remote>>,
+}
+
+pub enum Message {
+    /// The report of the test with this ticket.
+    Done(u64, Report),
+    Key(u8),
+    /// Another thread has something for the caller, who should not wait any longer.
+    Wake,
+}
+
+/// The tickets of tests that are not the search's.
+const OWN_TICKETS: u64 = 1 << 63;
+const MAX_PAUSE: Duration = Duration::from_secs(10);
+
+pub struct TestRunner<'a> {
+    // Declared before the scratch folder, so that the tests end before it is removed.
+    pool: Pool,
+    pub scratch: Scratch,
+    pub progress: &'a mut Progress,
+    pub resources: Resources,
+    pub alarm: Alarm,
+    pub outbox: Sender<Message>,
+    inbox: Receiver<Message>,
+    postponed: VecDeque<Message>,
+    in_flight: usize,
+    tickets: u64,
+    /// How long the slowest kind of test takes at present.
+    pub test_time: Option<Duration>,
+    /// The longest single run that was waited for, and gave an answer.
+    pub slowest: Duration,
+    keys: Option<SingleKeys>,
+}
+
+impl<'a> TestRunner<'a> {
+    /// `shell` is the Makefile's own.
+    pub fn new(resources: &Resources, shell: Option<BString>, progress: &'a mut Progress) -> Result<TestRunner<'a>> {
+        let (outbox, inbox) = mpsc::channel();
+        let reports = outbox.clone();
+        let alarm = Alarm::new(resources.deadline)?;
+        let restriction = available_restriction(resources.restriction, |text| progress.note(text))?;
+        platform::allow_many_files();
+        let scratch = Scratch::new(resources.keep_scratch)?;
+        if resources.keep_scratch {
+            progress.note(format!("temporary files are kept in {}", scratch.path().display()));
+        }
+        let settings =
+            LocalSettings { cache_bytes: resources.cache_bytes, shell, incremental: resources.incremental_sandboxes };
+        let executors = match &resources.farm {
+            Some(farm) => (0..resources.workers).map(|_| farm.clone().executor()).collect(),
+            None => Local::executors(scratch.path(), resources.workers, settings)?,
+        };
+        let pool = Pool::new(executors, move |ticket, report| drop(reports.send(Message::Done(ticket, report))));
+        let (resources, postponed) = (Resources { restriction, ..resources.clone() }, VecDeque::new());
+        Ok(TestRunner {
+            pool,
+            scratch,
+            progress,
+            resources,
+            alarm,
+            outbox,
+            inbox,
+            postponed,
+            in_flight: 0,
+            tickets: OWN_TICKETS,
+            test_time: None,
+            slowest: Duration::ZERO,
+            keys: None,
+        })
+    }
+
+    pub fn listen_to_keys(&mut self) {
+        self.keys = SingleKeys::enable();
+        let outbox = self.outbox.clone();
+        let listen = move || {
+            // The standard input's buffer would hide a second key from `readable`.
+            let Ok(mut terminal) = std::io::stdin().as_fd().try_clone_to_owned().map(std::fs::File::from) else {
+                return;
+            };
+            let mut key = [0];
+            loop {
+                let pressed = platform::readable(&[terminal.as_fd()], TICK)[0];
+                if !platform::in_foreground() {
+                    std::thread::sleep(TICK);
+                } else if pressed
+                    && (terminal.read_exact(&mut key).is_err() || outbox.send(Message::Key(key[0])).is_err())
+                {
+                    return;
+                }
+            }
+        };
+        if self.keys.is_some() {
+            std::thread::spawn(listen);
+        }
+    }
+
+    /// How long a test may take that usually takes `time`.
+    pub fn timeout_for(&self, time: Duration) -> Duration {
+        let crowding = self.resources.workers.div_ceil(platform::cores()) as u32;
+        self.resources.timeout.unwrap_or((time * 8).max(time * 2 * crowding) + Duration::from_secs(5))
+    }
+
+    /// The limits that apply to a test now.
+    pub fn limits(&self) -> Limits {
+        let unmeasured = self.resources.timeout.unwrap_or(NO_TIME_LIMIT);
+        let folder = self.scratch.path();
+        Limits {
+            memory: self.resources.memory_limit,
+            confinement: self.resources.restriction.map(|restriction| Confinement { restriction, folder }),
+            ..Limits::time(self.test_time.map_or(unmeasured, |time| self.timeout_for(time)))
+        }
+    }
+
+    /// A job with one attempt.
+    pub fn job(&self, tree: &Snapshot, test: &Arc<dyn Test>, reuse: Reuse) -> Job {
+        let limits = self.limits();
+        Job { tree: tree.clone(), test: test.clone(), reuse, limits, attempts: 1, successes: 1 }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.in_flight >= self.resources.workers
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.in_flight == 0
+    }
+
+    pub fn submit(&mut self, ticket: u64, job: Job) {
+        self.in_flight += 1;
+        self.progress.tell(Event::Submitted);
+        self.pool.submit(ticket, job);
+    }
+
+    pub fn submit_own(&mut self, job: Job) -> u64 {
+        self.tickets += 1;
+        self.submit(self.tickets, job);
+        self.tickets
+    }
+
+    pub fn cancel(&self, ticket: u64) {
+        self.pool.cancel(ticket);
+    }
+
+    pub fn cancel_all(&self) {
+        self.pool.cancel_all();
+    }
+
+    /// The next message. `None` after a short wait, or at once without `wait`.
+    pub fn receive(&mut self, wait: bool) -> Option<Message> {
+        self.postponed
+            .pop_front()
+            .or_else(|| self.receive_new(wait))
+            .inspect(|message| self.in_flight -= usize::from(matches!(message, Message::Done(..))))
+    }
+
+    fn receive_new(&mut self, wait: bool) -> Option<Message> {
+        let message = if wait { self.inbox.recv_timeout(TICK).ok() } else { self.inbox.try_recv().ok() };
+        self.progress.tell(if let Some(Message::Done(_, report)) = &message {
+            Event::Tested(report)
+        } else {
+            Event::Tick
+        });
+        message
+    }
+
+    /// Runs these jobs side by side and waits for them. A fault is waited out, and is an error if it lasts.
+    pub fn run_all(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
+        // Before the first test the user is still there, and a farm's client has done its own waiting.
+        let waits = self.test_time.is_some() && self.resources.farm.is_none();
+        let (started, mut pause) = (Instant::now(), TICK);
+        loop {
+            let reports = self.run_once(jobs.clone())?;
+            let Some(Verdict::Fault(cause)) =
+                reports.iter().map(|report| &report.verdict).find(|verdict| matches!(verdict, Verdict::Fault(_)))
+            else {
+                return Ok(reports);
+            };
+            if !waits || started.elapsed() >= self.resources.patience {
+                bail!("{cause}");
+            }
+            self.progress.note_once(format!("waiting for a fault to pass: {cause}"));
+            let until = Instant::now() + pause;
+            while Instant::now() < until {
+                self.await_own(&[])?;
+            }
+            pause = (pause * 2).min(MAX_PAUSE);
+        }
+    }
+
+    fn run_once(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
+        let tickets: Vec<_> = jobs.into_iter().map(|job| self.submit_own(job)).collect();
+        let mut reports = std::collections::BTreeMap::new();
+        while reports.len() < tickets.len() {
+            reports.extend(self.await_own(&tickets)?);
+        }
+        Ok(reports.into_values().collect())
+    }
+
+    /// Waits a moment for the report of one of these tests. Other messages are kept for later.
+    fn await_own(&mut self, tickets: &[u64]) -> Result<Option<(u64, Report)>> {
+        if let Err(error) = self.alarm.check() {
+            self.cancel_all();
+            return Err(error);
+        }
+        let is_awaited = |message: &Message| matches!(message, Message::Done(ticket, _) if tickets.contains(ticket));
+        let early = self.postponed.iter().position(is_awaited).and_then(|index| self.postponed.remove(index));
+        match early.or_else(|| self.receive_new(true)) {
+            Some(Message::Done(ticket, report)) if tickets.contains(&ticket) => {
+                self.in_flight -= 1;
+                if matches!(report.verdict, Verdict::Interesting | Verdict::Boring) {
+                    self.slowest = self.slowest.max(report.elapsed / report.attempts);
+                }
+                Ok(Some((ticket, report)))
+            }
+            other => {
+                self.postponed.extend(other);
+                Ok(None)
+            }
+        }
+    }
+
+    /// Waits for a test from [`Self::submit_own`], and cancels it if that takes longer than `limit`.
+    pub fn collect(&mut self, ticket: u64, limit: Duration) -> Result<Report> {
+        let started = Instant::now();
+        loop {
+            if let Some((_, report)) = self.await_own(&[ticket])? {
+                return Ok(report);
+            }
+            if started.elapsed() > limit {
+                self.cancel(ticket);
+            }
+        }
+    }
+
+    pub fn run(&mut self, job: Job) -> Result<Report> {
+        Ok(self.run_all(vec![job])?.remove(0))
+    }
+}

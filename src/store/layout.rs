@@ -1,0 +1,141 @@
+//! Where each INPUT is on disk, where the test sees it, and where its result goes.
+
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use base::path;
+
+use crate::platform;
+use crate::workspace::{Kind, Root, Snapshot};
+
+#[derive(Clone)]
+pub struct Layout {
+    pub inputs: Vec<(Root, PathBuf)>,
+    pub results: Vec<(Root, PathBuf)>,
+    /// `-o`
+    pub output: Option<PathBuf>,
+    /// Where in the tree the test starts. It is not the top only if an INPUT begins with `..`.
+    pub test_dir: Vec<u8>,
+}
+
+impl Layout {
+    pub fn new(given: &[PathBuf], output: Option<&Path>) -> Result<Layout> {
+        let working = std::env::current_dir().context("the working folder is gone; change to another one")?;
+        let names: Vec<_> = given.iter().map(|input| name_for_the_test(input, &working)).collect();
+        let ups = names
+            .iter()
+            .map(|name| name.split(|byte| *byte == b'/').take_while(|part| *part == b"..").count())
+            .max()
+            .unwrap_or(0);
+        let folders: Vec<_> = working
+            .components()
+            .filter_map(|part| if let Component::Normal(name) = part { Some(platform::bytes(name)) } else { None })
+            .collect();
+        let test_dir = folders[folders.len().saturating_sub(ups)..].join(&b'/');
+
+        let mut inputs: Vec<(Root, PathBuf)> = Vec::new();
+        for (input, name) in given.iter().zip(names) {
+            let place = input.canonicalize().with_context(|| format!("cannot read the input {}", input.display()))?;
+            let root = Root { path: path::join(&test_dir, &name), is_folder: place.is_dir() };
+            let clashes = |(other, there): &&(Root, PathBuf)| {
+                place.starts_with(there)
+                    || there.starts_with(&place)
+                    || other.path == root.path
+                    || path::below(&other.path, &root.path).is_some()
+                    || path::below(&root.path, &other.path).is_some()
+            };
+            if let Some((_, other)) = inputs.iter().find(clashes) {
+                bail!("the inputs {} and {} overlap; name each file or folder once", other.display(), place.display());
+            } else if place.parent().is_none() || root.path.starts_with(b"..") {
+                bail!("{} cannot be an input; name the folder of the bundle", input.display());
+            }
+            inputs.push((root, place));
+        }
+        let output = output.map(resolve).transpose()?;
+        if let Some((_, input)) = output
+            .as_ref()
+            .and_then(|output| inputs.iter().find(|(_, input)| output.starts_with(input) || input.starts_with(output)))
+        {
+            bail!("the output overlaps the input {}; choose a path outside it", input.display());
+        }
+        let result = |(root, place): &(Root, PathBuf)| match &output {
+            None => (root.clone(), place.clone()),
+            Some(output) if inputs.len() == 1 => (root.clone(), output.clone()),
+            Some(output) => (root.clone(), output.join(platform::path(&root.path))),
+        };
+        Ok(Layout { results: inputs.iter().map(result).collect(), inputs, output, test_dir })
+    }
+
+    /// The path beside which the state is kept.
+    pub fn anchor(&self) -> &Path {
+        self.output.as_deref().unwrap_or(&self.inputs[0].1)
+    }
+
+    /// A file that we write must not lie where the result goes, or it would be reduced away.
+    pub fn refuse_inside(&self, files: impl Iterator<Item = PathBuf>) -> Result<()> {
+        let mut files = files.filter_map(|file| resolve(&file).ok());
+        match files.find(|file| self.results.iter().any(|(_, place)| file.starts_with(place))) {
+            Some(file) => {
+                bail!("{} lies among the files to reduce, and would be lost; write it elsewhere", file.display())
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Through an absolute link, a test would read the original in the place of a candidate.
+    pub fn refuse_links_to_inputs(&self, inputs: &Snapshot) -> Result<()> {
+        for (name, link) in inputs.entries() {
+            let target = platform::path(&link.blob.bytes);
+            if link.kind != Kind::Symlink || target.is_relative() {
+                continue;
+            }
+            // The target may be something that the build has yet to make.
+            let existing = target.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
+            let leads_to =
+                |input: &Path| existing.starts_with(input) || (target.exists() && input.starts_with(&existing));
+            if self.inputs.iter().any(|(_, input)| leads_to(input)) {
+                bail!(
+                    "the link {0} leads to the input by the absolute path {1}, so tests would read the original and not the \
+                     reduced copy; remove it, or make it relative: ln -sfnr {1} {0}",
+                    base::shell::quote(&path::relative(&self.test_dir, name)),
+                    base::shell::quote(&link.blob.bytes)
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// The path in the tree of something on disk, if it lies among the inputs.
+    pub fn in_tree(&self, place: &Path) -> Option<Vec<u8>> {
+        let place = place.canonicalize().ok()?;
+        self.inputs
+            .iter()
+            .find_map(|(root, input)| Some(path::join(&root.path, platform::bytes(place.strip_prefix(input).ok()?))))
+    }
+}
+
+/// An absolute path has no place in a scratch folder, so it gives its name from here, or its last part.
+fn name_for_the_test(input: &Path, working: &Path) -> Vec<u8> {
+    let relative = if input.is_absolute() {
+        input.strip_prefix(working).ok().or(input.file_name().map(Path::new))
+    } else {
+        Some(input)
+    };
+    path::join(b"", platform::bytes(relative.unwrap_or(Path::new(".."))))
+}
+
+/// The absolute path of something that need not exist yet.
+fn resolve(output: &Path) -> Result<PathBuf> {
+    if let Ok(existing) = output.canonicalize() {
+        return Ok(existing);
+    }
+    let absolute = std::path::absolute(output)?;
+    let (parent, name) = absolute
+        .parent()
+        .zip(absolute.file_name())
+        .with_context(|| format!("{} cannot be an output", output.display()))?;
+    Ok(parent
+        .canonicalize()
+        .with_context(|| format!("there is no folder {} for the output; create it", parent.display()))?
+        .join(name))
+}

@@ -1,8 +1,0 @@
-//! Pictures of a bundle and of a run.
-
-mod drawing;
-mod graph;
-mod report;
-
-pub use graph::Graph;
-pub use report::report;

@@ -1,0 +1,184 @@
+//! The command lines of Clang and GCC.
+
+mod options;
+mod program;
+
+use std::ops::Range;
+
+use bstr::BString;
+
+use options::Operands;
+pub use program::family;
+pub use program::may_be_wrapper;
+
+/// Which compiler a command runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Family {
+    /// `clang` or `clang++`.
+    Clang,
+    /// `gcc` or `g++`.
+    Gcc,
+    /// `cc`, `c++`, or a wrapper that is recognised only by its flags.
+    Unknown,
+}
+
+/// A compiler command, divided into arguments.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandLine {
+    /// The index of the compiler's word.
+    pub program: usize,
+    /// Which compiler that is.
+    pub family: Family,
+    /// These cover all words after the compiler's, in order.
+    pub args: Vec<Arg>,
+}
+
+/// An input, or an option with all its operands.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Arg {
+    /// Indices of its words, including any `-Xclang`.
+    pub words: Range<usize>,
+    /// What it is for.
+    pub role: Role,
+    /// The operand, or the flag without `-Xclang` if it has none. Always a suffix of the last word.
+    ///
+    /// For [`Role::ModuleOption`], [`Role::EmitModule`], [`Role::Warning`] and [`Role::Other`], a one-word option
+    /// such as `-fmodule-mapper=x` is kept whole.
+    pub value: BString,
+}
+
+/// What an argument is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// A file to compile or link, or `-`.
+    Input,
+    /// `-o`.
+    Output,
+    /// `-x`.
+    Language,
+    /// `-c`, `-S` or `-emit-obj`.
+    Compile,
+    /// `-E`, `-M` or `-MM`.
+    Preprocess,
+    /// `-fsyntax-only`.
+    SyntaxOnly,
+    /// `-emit-module`, `--precompile`, `-fmodule-header`, `-emit-pch` and the like.
+    EmitModule,
+    /// `-fmodule-output[=PATH]`. The value is empty without a path.
+    ModuleOutput,
+    /// `-fmodule-name=`.
+    ModuleName,
+    /// `-fmodule-map-file=`.
+    ModuleMapFile,
+    /// `-fmodule-file=`. The value is `PATH` or `NAME=PATH`.
+    ModuleFile,
+    /// `-fprebuilt-module-path=`.
+    PrebuiltModulePath,
+    /// `-fmodules-cache-path=`.
+    ModuleCachePath,
+    /// `-include-pch`.
+    IncludePch,
+    /// Every other flag about modules.
+    ModuleOption,
+    /// `-iquote`.
+    QuoteDir,
+    /// `-I`.
+    IncludeDir,
+    /// `-isystem` and its variants.
+    SystemDir,
+    /// `-idirafter`.
+    AfterDir,
+    /// `--sysroot` or `-isysroot`.
+    Sysroot,
+    /// `-include` or `-imacros`.
+    ForcedInclude,
+    /// `-D`.
+    Define,
+    /// `-U`.
+    Undefine,
+    /// `-nostdinc` and the like.
+    NoStandardIncludes,
+    /// `-std=`.
+    Standard,
+    /// `-W...` or `-w`, but not `-Wl,`, `-Wa,` or `-Wp,`.
+    Warning,
+    /// `-MF` or `-dependency-file`.
+    DependencyFile,
+    /// `-MD`, `-MT` and the like.
+    DependencyOption,
+    /// An `@file` that was not spliced in. The value is the path.
+    ResponseFile,
+    /// `-cc1`.
+    Cc1,
+    /// Anything else.
+    Other,
+}
+
+impl CommandLine {
+    /// The values of the arguments with this role, in order.
+    pub fn values(&self, role: Role) -> impl Iterator<Item = &BString> {
+        self.args.iter().filter(move |arg| arg.role == role).map(|arg| &arg.value)
+    }
+
+    /// Whether any argument has this role.
+    pub fn has(&self, role: Role) -> bool {
+        self.values(role).next().is_some()
+    }
+}
+
+/// Parses a compiler command, skipping assignments and launchers such as `env` and `ccache`.
+///
+/// A program of unknown name counts only if its arguments clearly are a compiler's.
+pub fn parse<W: AsRef<[u8]>>(words: &[W]) -> Option<CommandLine> {
+    let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
+    let program = program::position(&words)?;
+    let known = family(words[program]);
+    if known.is_none() && !may_be_wrapper(words[program]) {
+        return None;
+    }
+    // As in `./launcher clang++ -c x.cc`.
+    let launched = words.get(program + 1).and_then(|next| family(next)).filter(|_| known.is_none());
+    let program = program + usize::from(launched.is_some());
+    let family = known.or(launched).unwrap_or(Family::Unknown);
+    let line = CommandLine { program, family, args: arguments(&words, program + 1) };
+    (known.is_some() || program::clearly_compiles(&line)).then_some(line)
+}
+
+fn arguments(words: &[&[u8]], mut at: usize) -> Vec<Arg> {
+    let mut args = Vec::new();
+    let mut only_inputs = false;
+    while at < words.len() {
+        let start = at;
+        let forwarded = forwarded(words, at).filter(|_| !only_inputs);
+        let flag;
+        (flag, at) = forwarded.unwrap_or((words[at], at + 1));
+        let (mut role, operands) = if only_inputs { (Role::Input, Operands::None) } else { options::classify(flag) };
+        only_inputs |= words[start] == b"--";
+        if forwarded.is_some() && role == Role::Input {
+            // More likely the operand of an option that is not in the table.
+            role = Role::Other;
+        }
+        let mut value = flag;
+        match operands {
+            Operands::None => {}
+            Operands::Joined(offset) => value = &flag[offset..],
+            Operands::Separate(count) => {
+                for _ in 0..count {
+                    let plain = || words.get(at).map(|word| (*word, at + 1));
+                    let operand = if forwarded.is_some() { self::forwarded(words, at) } else { plain() };
+                    (value, at) = operand.unwrap_or((b"", at));
+                }
+            }
+        }
+        args.push(Arg { words: start..at, role, value: value.into() });
+    }
+    args
+}
+
+/// The word that the driver passes on from `at`, and the index after it.
+fn forwarded<'a>(words: &[&'a [u8]], at: usize) -> Option<(&'a [u8], usize)> {
+    match *words.get(at)? {
+        b"-Xclang" | b"-Xpreprocessor" => Some((words.get(at + 1)?, at + 2)),
+        word => Some((word.strip_prefix(b"-Xclang=")?, at + 1)),
+    }
+}
