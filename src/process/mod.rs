@@ -2,6 +2,7 @@
 
 mod alarm;
 mod command_runner;
+pub mod flaky;
 mod run;
 mod scratch;
 pub mod supervisor;
