@@ -68,8 +68,14 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     if reduce {
         let test = KeepsDiffering::new(first, runner.new_folder()?.leak())?;
         let command = format!("modshrink determinism {}", shell_word(&dir));
-        let criterion =
-            Criterion { fingerprint: test.fingerprint, test: Arc::new(test), command, file: None, built_in: None };
+        let criterion = Criterion {
+            fingerprint: test.fingerprint,
+            test: Arc::new(test),
+            command,
+            file: None,
+            built_in: None,
+            keep_valid: None,
+        };
         (shrinking.allow_empty, shrinking.is_part_of_a_hunt) = (true, true);
         let status = shrinking.reduce(Layout::new(&[dir], shrinking.output.as_deref())?, criterion, &tests)?;
         return Ok(if status == 0 { DIFFERS } else { status });

@@ -91,7 +91,7 @@ pub fn share(text: &str) -> Result<f64, String> {
     text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share from 0 to 1, such as 0.9".into())
 }
 
-fn size(text: &str) -> Result<u64, String> {
+pub fn size(text: &str) -> Result<u64, String> {
     let upper = text.to_uppercase();
     let digits = upper.trim_end_matches(char::is_alphabetic);
     let power =

@@ -140,9 +140,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         }
         _ => wrong_usage("name a folder with a Makefile, or a test and at least one input"),
     };
-    if built_in.any() {
-        wrong_usage("--signature, --good-compiler and --hang shape the built-in test; drop them, or your own test");
-    }
+    built_in.check_beside_a_script();
     let layout = Layout::new(inputs, shrinking.output.as_deref())?;
     let script = match &file {
         Some(file) => Script::file(file, layout.test_dir.clone())?,
@@ -154,8 +152,9 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         file,
         test: Arc::new(script),
         built_in: None,
+        keep_valid: None,
     };
-    shrinking.reduce(layout, criterion, &tests)
+    shrinking.reduce(layout, built_in.guarded(criterion)?, &tests)
 }
 
 impl Shrinking {
@@ -265,13 +264,16 @@ fn next_step(config: &Config, outcome: &Outcome) -> String {
     let name =
         super::shell_word(place.strip_prefix(here).ok().filter(|name| name.iter().next().is_some()).unwrap_or(place));
     let is_a_bundle = config.layout.inputs.len() == 1 && outcome.result.build().makefile_path.is_some();
+    let options = config.criterion.built_in.as_ref().map_or(String::new(), |test| test.options.symptom.options());
     match outcome.ending {
         Ending::Finished
             if is_a_bundle && outcome.result.files().iter().any(|file| file.text().contains_str("clang")) =>
         {
-            format!("Next: modshrink export {name} --format lit -o bug.cpp\n")
+            format!("Next: modshrink export {name}{options} --format lit -o bug.cpp\n")
         }
-        Ending::Finished if is_a_bundle => format!("Next: modshrink export {name} --format markdown -o bug.md\n"),
+        Ending::Finished if is_a_bundle => {
+            format!("Next: modshrink export {name}{options} --format markdown -o bug.md\n")
+        }
         Ending::Finished => String::new(),
         Ending::LimitReached | Ending::Interrupted => "Next: the same command carries on from here.\n".into(),
     }

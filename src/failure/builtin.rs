@@ -1,38 +1,48 @@
-//! The test of `modshrink DIR`: make fails as it did at first, and the control still builds.
+//! The test of `modshrink DIR`: make fails as it did at first, and the code is still valid.
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::OnceLock;
-use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use base::path;
 use bstr::{BString, ByteSlice};
-use serde::{Deserialize, Serialize};
-use syntax::words::is_word_byte;
 
 use super::signature::failed_target;
-use super::{Control, Kind, Signature};
-use crate::analysis::Bundle;
-use crate::oracle::{Finished, Job, Session, Test, Verdict};
-use crate::process::{Exit, Invocation, Program, Stop};
-use crate::workspace::Snapshot;
+use super::{Guards, Kind, Signature, Symptom};
+use crate::analysis::{Bundle, Class};
+use crate::oracle::{Finished, Session, Test, Verdict};
+use crate::platform;
+use crate::process::{Exit, Invocation, Stop};
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    pub pattern: Option<regex::bytes::Regex>,
+    pub symptom: Symptom,
     pub good_compiler: Option<BString>,
-    /// A command that takes longer than this hangs.
-    pub hang: Option<Duration>,
     /// Whether targets may be renamed.
     pub renames: bool,
+    /// Whether only those failures get a control that invalid code shows too, and warnings do not count.
+    pub allows_invalid: bool,
 }
 
-/// What is learned from the first build, and kept for later runs.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Expectation {
+/// How one build has shown the bug.
+#[derive(Clone, PartialEq)]
+pub struct Failure {
     pub signature: Signature,
-    /// The one that make gives up on.
-    pub target: String,
-    pub control: Option<Control>,
+    /// The target that make gives up on. `None` if the build succeeds.
+    pub target: Option<String>,
+}
+
+/// What is learned from the first builds.
+pub struct Expectation {
+    pub failure: Failure,
+    /// The environment that loads the tracer, if the compiler does not say where it crashes.
+    pub tracer: Vec<(OsString, OsString)>,
+    /// The names in a link error that the input defines.
+    defined: Vec<String>,
+    pub guards: Guards,
+    /// Why the result may not be the bug, if nothing sound guards against that.
+    pub doubt: Option<String>,
 }
 
 pub struct BuiltIn {
@@ -41,93 +51,99 @@ pub struct BuiltIn {
     pub expectation: OnceLock<Expectation>,
 }
 
-impl BuiltIn {
-    pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
-        let mut make = super::make(bundle)?;
-        if let Some(limit) = self.options.hang {
-            let shell = bundle.build().makefile.shell.as_ref().map_or("/bin/sh".into(), |shell| shell.to_string());
-            make.words.push(format!("SHELL=timeout -k 2 {} {shell}", limit.as_secs_f64()).into());
-            make.program = Program::Installed;
+/// Writes the tracer into a folder, and returns the environment in which compilers load it.
+pub fn install_tracer(folder: &Path) -> Result<Vec<(OsString, OsString)>> {
+    const NAME: &str = "libmodshrink-tracer.so";
+    let file = folder.join(NAME);
+    std::fs::write(&file, toolchain::crash::TRACER).with_context(|| format!("cannot write {}", file.display()))?;
+    let appended = |variable: &str, item: &Path| {
+        let mut list = std::env::var_os(variable).unwrap_or_default();
+        list.push(if list.is_empty() { "" } else { ":" });
+        list.push(item);
+        (variable.into(), list)
+    };
+    // The loader splits `LD_PRELOAD` at blanks, and its search path only at colons.
+    if platform::bytes(&file).contains(&b' ') {
+        return Ok(vec![appended("LD_PRELOAD", Path::new(NAME)), appended("LD_LIBRARY_PATH", folder)]);
+    }
+    Ok(vec![appended("LD_PRELOAD", &file)])
+}
+
+impl Failure {
+    /// `None` if the build shows no bug.
+    pub fn of(build: &Finished, symptom: &Symptom) -> Option<Failure> {
+        let target = if build.exit == Exit::SUCCESS { None } else { Some(failed_target(&build.output)?.0) };
+        let signature = match &symptom.pattern {
+            Some(pattern) => Signature::matching(pattern, &build.output)?,
+            None => target.as_ref().and_then(|_| Signature::of(&build.output))?,
+        };
+        Some(Failure { signature, target })
+    }
+}
+
+impl Expectation {
+    pub fn new(failure: Failure, bundle: &Bundle) -> Expectation {
+        let mut defined = Vec::new();
+        if failure.signature.kind == Kind::Link
+            && let Some(symbol) = failure.signature.subjects.first()
+        {
+            defined.extend(symbol.path.last().filter(|name| has_body(bundle, name)).cloned());
         }
+        Expectation { failure, tracer: Vec::new(), defined, guards: Guards::default(), doubt: None }
+    }
+}
+
+/// Whether a function or class of this name is defined.
+fn has_body(bundle: &Bundle, name: &str) -> bool {
+    bundle.files_of(Class::Cpp).filter(|file| file.text().contains_str(name)).any(|file| {
+        let source = file.source();
+        let mut definitions = source.decls.iter().filter(|decl| decl.body().is_some());
+        definitions.any(|decl| decl.name_token().is_some_and(|token| source.at(token) == name.as_bytes()))
+    })
+}
+
+impl BuiltIn {
+    pub fn doubt(&self) -> Option<String> {
+        self.expectation.get()?.doubt.clone()
+    }
+
+    fn make(&self, expected: &Expectation, bundle: &Bundle) -> Result<Invocation> {
+        let mut make = self.options.symptom.make(bundle)?;
+        make.env.extend(expected.tracer.iter().cloned());
         Ok(make)
     }
 
-    /// How a build failed, as yet without a control.
-    pub fn read(&self, build: &Finished) -> Option<Expectation> {
-        let (target, _) = failed_target(&build.output).filter(|_| build.exit != Exit::SUCCESS)?;
-        let signature = match &self.options.pattern {
-            Some(pattern) => Signature::matching(pattern, &build.output),
-            None => Signature::of(&build.output),
+    fn fails_as(&self, expected: &Expectation, build: &Finished, bundle: &Bundle) -> bool {
+        let Some(found) = Failure::of(build, &self.options.symptom) else { return false };
+        let renames = bundle.snapshot.renames();
+        let same_target = match (&expected.failure.target, &found.target) {
+            (Some(old), Some(new)) => old == new || self.is_renamed(old.as_bytes(), new.as_bytes(), bundle),
+            (old, new) => old == new,
         };
-        Some(Expectation { signature: signature?, target, control: None })
+        same_target
+            && expected.failure.signature.has_become(&found.signature, renames)
+            && expected.defined.iter().all(|name| has_body(bundle, renames.present_name(name)))
     }
 
-    /// Whether a build of `tree` has failed as expected.
-    pub fn fails_as(&self, expected: &Expectation, build: &Finished, tree: &Snapshot) -> bool {
-        let Some(found) = self.read(build).filter(|found| expected.signature.covers(&found.signature)) else {
-            return false;
-        };
-        let (old, new) = (expected.target.as_bytes(), found.target.as_bytes());
-        let renamed_target = || {
-            let bundle = Bundle::new(tree.clone(), Default::default());
-            let mut jobs = bundle.build().makefile.jobs.iter();
-            // Short names are handed out anew, so the old one may now belong to an earlier target.
-            let mut from_failure = jobs.by_ref().skip_while(|job| job.target != new);
-            self.options.renames
-                && path::extension(old) == path::extension(new)
-                && from_failure.all(|job| job.target != old)
-        };
-        let (subject, other) = (&expected.signature.subject, &found.signature.subject);
-        let is_gone = |name: &String| is_short_name(name) || !mentions(tree, name);
-        // Without a control, a name that is merely deleted would let any other error of this kind take over.
-        let may_replace = |name: &String| expected.control.is_some() || (self.options.renames && is_short_name(name));
-        let renamed_subject = || {
-            subject
-                .as_ref()
-                .is_none_or(|old| is_gone(old) && other.as_ref().map_or(expected.control.is_some(), may_replace))
-        };
-        (old == new || renamed_target()) && (subject == other || renamed_subject())
+    fn is_renamed(&self, old_target: &[u8], new_target: &[u8], bundle: &Bundle) -> bool {
+        // Short names are handed out anew, so the old one may now belong to an earlier target.
+        let mut from_failure = bundle.build().makefile.jobs.iter().skip_while(|job| job.target != new_target);
+        self.options.renames
+            && path::extension(old_target) == path::extension(new_target)
+            && from_failure.all(|job| job.target != old_target)
     }
-}
-
-/// As renaming makes them: a letter, and perhaps a number.
-fn is_short_name(name: &str) -> bool {
-    name.trim_end_matches(|letter: char| letter.is_ascii_digit()).len() == 1
-}
-
-fn mentions(tree: &Snapshot, name: &str) -> bool {
-    let is_makefile = |file: &[u8]| file.ends_with(b"akefile") || file.ends_with(b"map");
-    tree.entries().filter(|(file, _)| !is_makefile(file)).any(|(_, entry)| {
-        let text = &entry.blob.bytes;
-        let alone = |at: usize| {
-            [text[..at].last(), text.get(at + name.len())].into_iter().flatten().all(|byte| !is_word_byte(*byte))
-        };
-        text.find_iter(name).any(alone)
-    })
 }
 
 impl Test for BuiltIn {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let bundle = Bundle::new(session.job.tree.clone(), Default::default());
-        let (Some(expected), Ok(make)) = (self.expectation.get(), self.make(&bundle)) else {
-            return Ok(Verdict::Boring);
-        };
+        let Some(expected) = self.expectation.get() else { return Ok(Verdict::Boring) };
+        let Ok(make) = self.make(expected, &bundle) else { return Ok(Verdict::Boring) };
         let build = session.run(&make)?;
-        if !self.fails_as(expected, &build, &bundle.snapshot) {
-            return Ok(Verdict::Boring);
-        }
-        let valid = match expected.control.as_ref().map(|control| control.tree(&bundle)) {
-            None => true,
-            Some(Ok(tree)) => session.run_as(&Job { tree, ..session.job.clone() }, &make)?.exit == Exit::SUCCESS,
-            Some(Err(_)) => false,
-        };
-        Ok(if valid { Verdict::Interesting } else { Verdict::Boring })
-    }
-}
-
-impl Kind {
-    /// Whether invalid code fails in the same way.
-    pub fn needs_control(self) -> bool {
-        matches!(self, Kind::Diagnostic | Kind::Link | Kind::WrongCode)
+        // The guards cost more builds, so they come last.
+        let is_interesting = self.fails_as(expected, &build, &bundle)
+            && expected.guards.allow_own_output(&build.output)
+            && expected.guards.hold(session, &bundle, &self.options.symptom)?;
+        Ok(if is_interesting { Verdict::Interesting } else { Verdict::Boring })
     }
 }

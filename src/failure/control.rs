@@ -1,40 +1,66 @@
-//! A second build that must succeed, so that the code stays valid while a compiler rejects it.
+//! A second build of the same code that must succeed: with another compiler, or without modules.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
-use toolchain::compiler::family;
+use toolchain::Role;
+use toolchain::compiler::{SYNTAX_ONLY, family};
 
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::platform;
-use crate::process::{Cancel, Invocation, Limits, run_process};
+use crate::rewrite::{MakefileEdit, as_text};
 use crate::workspace::Snapshot;
 
+/// Saved runs hold the index of a variant, so new ones go at the end.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 pub enum Control {
     Compiler(BString),
     WithoutModules,
+    CompilerWithoutModules(BString),
+    /// The build as it is, for a bug that does not make it fail.
+    Unchanged,
 }
 
 impl Control {
     /// The tree that the control builds.
     pub fn tree(&self, bundle: &Bundle) -> Result<Snapshot> {
+        let without_modules = || {
+            as_text(bundle).and_then(|edit| edit.apply(&bundle.snapshot)).context("it cannot be built without modules")
+        };
         match self {
-            Control::Compiler(compiler) => with_compiler(bundle, compiler),
-            Control::WithoutModules => crate::rewrite::without_modules(bundle)
-                .and_then(|edit| edit.apply(&bundle.snapshot))
-                .context("it cannot be built without modules"),
+            Control::Compiler(compiler) => with_compiler(&without_tools(bundle, compiler)?, compiler),
+            Control::WithoutModules => without_modules(),
+            Control::CompilerWithoutModules(compiler) => {
+                Control::Compiler(compiler.clone()).tree(&Bundle::new(without_modules()?, Default::default()))
+            }
+            Control::Unchanged => Ok(bundle.snapshot.clone()),
+        }
+    }
+
+    pub fn drops_modules(&self) -> bool {
+        matches!(self, Control::WithoutModules | Control::CompilerWithoutModules(_))
+    }
+}
+
+impl std::fmt::Display for Control {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Control::Compiler(compiler) => write!(out, "{compiler}"),
+            Control::WithoutModules => write!(out, "the same code built without modules"),
+            Control::CompilerWithoutModules(compiler) => write!(out, "{compiler} without modules"),
+            Control::Unchanged => write!(out, "the build's own compiler"),
         }
     }
 }
 
 fn compilers(bundle: &Bundle) -> BTreeSet<&BString> {
-    bundle.build().steps.iter().map(|step| &step.words[step.line.program].text).collect()
+    let steps = bundle.build().steps.iter().filter(|step| step.line.tool_separator().is_none());
+    steps.map(|step| &step.words[step.line.program].text).collect()
 }
 
 /// The C driver that comes with a C++ one.
@@ -45,53 +71,74 @@ fn c_driver(compiler: &[u8]) -> Vec<u8> {
     if which::which(platform::os(&driver)).is_ok() { driver } else { compiler.to_vec() }
 }
 
-/// The same bundle, with another compiler in all its commands.
-pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snapshot> {
-    let (build, compiler, mut edit) = (bundle.build(), compiler.as_ref(), Edit::default());
-    let makefile = build.makefile_path.as_ref().context("the bundle has no Makefile")?;
-    let is_c = |old: &[u8]| family(old).is_some() && !path::file_name(old).contains_str("++");
-    let successor = |old: &[u8]| if is_c(old) { c_driver(compiler) } else { compiler.to_vec() };
-    let spelled = |word: &[u8]| makefile::quote_in_recipe(word).replace("#", "\\#");
+fn spelled(word: &[u8]) -> Vec<u8> {
+    makefile::quote_in_recipe(word).replace("#", "\\#")
+}
+
+/// The places at which a Makefile names a program.
+fn places_of(program: &[u8], text: &[u8]) -> Vec<Range<usize>> {
     let ends_a_word =
         |byte: Option<&u8>| byte.is_none_or(|byte| byte.is_ascii_whitespace() || b"=@;(&|\"',)".contains(byte));
-    for source in
-        build.makefile.sources.iter().filter_map(|source| bundle.snapshot.follow(source)).collect::<BTreeSet<_>>()
-    {
+    let quoted = spelled(program);
+    let written = if text.contains_str(&quoted) { &quoted } else { program };
+    let places = text.find_iter(written).map(|start| start..start + written.len());
+    // `-x c++` names a language.
+    let is_whole = |place: &Range<usize>| {
+        ends_a_word(text[..place.start].last())
+            && ends_a_word(text.get(place.end))
+            && !text[..place.start].ends_with(b"-x ")
+    };
+    places.filter(is_whole).collect()
+}
+
+/// Writes `successor(program)` wherever a Makefile names one of the programs. A Makefile that takes `CXX` or `CC`
+/// from the environment or from make itself gets the line `assignment(variable)`.
+fn replace_programs(
+    bundle: &Bundle,
+    programs: &BTreeSet<&BString>,
+    successor: impl Fn(&[u8]) -> Vec<u8>,
+    assignment: impl Fn(&str) -> Vec<u8>,
+) -> Result<Edit> {
+    let build = bundle.build();
+    let makefile = build.makefile_path.as_ref().context("the bundle has no Makefile")?;
+    let sources: BTreeSet<_> = build.makefile.sources.iter().filter_map(|name| bundle.snapshot.follow(name)).collect();
+    let mut edit = Edit::default();
+    for source in sources {
         let Some(text) = bundle.snapshot.get(source).and_then(|entry| entry.text()) else { continue };
-        for old in compilers(bundle) {
-            let written = Some(spelled(old)).filter(|quoted| text.contains_str(quoted)).unwrap_or(old.to_vec());
-            let places = text.find_iter(&written).map(|start| start..start + written.len());
-            // `-x c++` names a language.
-            let whole = places.filter(|place| {
-                ends_a_word(text[..place.start].last())
-                    && ends_a_word(text.get(place.end))
-                    && !text[..place.start].ends_with(b"-x ")
-            });
-            for place in whole {
-                edit.replace(source, place, spelled(&successor(old)));
+        for program in programs {
+            for place in places_of(program, text) {
+                edit.replace(source, place, successor(program));
             }
         }
-        // Unless the Makefile sets them, these come from the environment or from make itself.
-        let unset = |name: &str| {
-            std::env::var_os(name).is_some() || build.makefile.variables.iter().all(|set| set.name != name)
-        };
-        let defaults = [("CXX", compiler.to_vec()), ("CC", c_driver(compiler))];
-        let used = |name: &str| {
-            text.contains_str(format!("({name})")) || text.contains_str(format!("{{{name}}}")) || !text.contains(&b'\t')
-        };
-        let lines = defaults.iter().filter(|(name, _)| source == makefile && unset(name) && used(name));
+        let mut lines = Vec::new();
+        for name in ["CXX", "CC"] {
+            let is_inherited =
+                std::env::var_os(name).is_some() || build.makefile.variables.iter().all(|set| set.name != name);
+            let has_only_built_in_rules = !text.contains(&b'\t');
+            let is_used = text.contains_str(format!("({name})")) || text.contains_str(format!("{{{name}}}"));
+            if source == makefile && is_inherited && (is_used || has_only_built_in_rules) {
+                lines.extend(assignment(name));
+            }
+        }
         let start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
-        edit.replace(
-            source,
-            start..start,
-            bstr::concat(lines.map(|(name, value)| [name.as_bytes(), b" = ", &spelled(value), b"\n"].concat())),
-        );
+        edit.replace(source, start..start, lines);
     }
-    let changed =
-        Bundle::new(edit.apply(&bundle.snapshot).context("the Makefile cannot be edited")?, Default::default());
-    if let Some(stayed) =
-        compilers(&changed).into_iter().find(|word| **word != compiler && **word != c_driver(compiler))
-    {
+    Ok(edit)
+}
+
+fn edited(bundle: &Bundle, edit: &Edit) -> Result<Bundle> {
+    Ok(Bundle::new(edit.apply(&bundle.snapshot).context("the Makefile cannot be edited")?, Default::default()))
+}
+
+/// The same bundle, with another compiler in all its commands. Tools such as clang-tidy stay.
+pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snapshot> {
+    let compiler = compiler.as_ref();
+    let c_compiler = c_driver(compiler);
+    let driver = |is_c: bool| spelled(if is_c { &c_compiler } else { compiler });
+    let successor = |old: &[u8]| driver(family(old).is_some() && !path::file_name(old).contains_str("++"));
+    let assignment = |name: &str| [name.as_bytes(), b" = ", &driver(name == "CC"), b"\n"].concat();
+    let changed = edited(bundle, &replace_programs(bundle, &compilers(bundle), successor, assignment)?)?;
+    if let Some(stayed) = compilers(&changed).into_iter().find(|word| **word != compiler && **word != c_compiler) {
         bail!(
             "cannot put another compiler in the place of {stayed}; name it in one variable of the Makefile, CXX = ..."
         );
@@ -99,39 +146,30 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
     Ok(changed.snapshot)
 }
 
-fn version(compiler: &[u8]) -> Option<Vec<u32>> {
-    const MAX_ANSWER_BYTES: Duration = Duration::from_secs(10);
-    let words = vec![platform::os(compiler).into(), "-dumpversion".into()];
-    let question = Invocation { words, ..Invocation::default() };
-    let here = std::env::current_dir().ok()?;
-    let (_, output) = run_process(&question, &here, Limits::time(MAX_ANSWER_BYTES), &Cancel::default()).ok()?;
-    // A wrapper's warnings come first.
-    let answer = output.lines().next_back()?;
-    answer
-        .to_str()
-        .ok()?
-        .trim()
-        .split('.')
-        .map(|part| part.trim_end_matches(char::is_alphabetic).parse().ok())
-        .collect()
+/// The same bundle, with flags right after the compiler in all its commands.
+pub(super) fn with_flags(bundle: &Bundle, flags: &[&str]) -> Result<Bundle> {
+    let flags = flags.join(" ");
+    let successor = |old: &[u8]| [&spelled(old)[..], b" ", flags.as_bytes()].concat();
+    let assignment = |name: &str| format!("{name} += {flags}\n").into_bytes();
+    edited(bundle, &replace_programs(bundle, &compilers(bundle), successor, assignment)?)
 }
 
-/// The C++ compilers on PATH that are later releases of the bundle's own, the newest first.
-pub fn newer_compilers(bundle: &Bundle) -> Vec<BString> {
-    let recorded = bundle.context.recorded.last().and_then(|command| command.words.first());
-    let Some(own) = recorded.or(compilers(bundle).last().copied()).filter(|own| family(own).is_some()) else {
-        return Vec::new();
-    };
-    let file = which::which(platform::os(own)).map(|found| found.canonicalize().unwrap_or(found)).unwrap_or_default();
-    let driver = if path::file_name(platform::bytes(&file)).contains_str("clang") { "clang++" } else { "g++" };
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
-    let names: BTreeSet<BString> = programs.map(|program| platform::bytes(&program.file_name()).into()).collect();
-    let alike = names.into_iter().filter(|name| name.starts_with(driver.as_bytes()) && family(name).is_some());
-    let Some(current) = version(own) else { return Vec::new() };
-    let mut newer: Vec<_> =
-        alike.filter_map(|name| Some((version(&name).filter(|found| *found > current)?, name))).collect();
-    newer.sort_by(|a, b| b.cmp(a));
-    newer.dedup_by(|a, b| a.0 == b.0);
-    newer.into_iter().map(|(_, name)| name).collect()
+/// The same bundle, in which a compiler reads the sources of each tool such as clang-tidy.
+fn without_tools(bundle: &Bundle, compiler: &[u8]) -> Result<Bundle> {
+    let mut makefile_edit = MakefileEdit::new(bundle);
+    let mut tools = BTreeSet::new();
+    for (index, step) in bundle.build().steps.iter().enumerate() {
+        let Some(separator) = step.line.tool_separator() else { continue };
+        tools.insert(&step.words[step.line.program].text);
+        for place in (0..separator).filter(|place| step.line.args[*place].role != Role::Input) {
+            makefile_edit.drop_arg(index, place);
+        }
+        makefile_edit.replace_arg(index, separator, vec![vec![SYNTAX_ONLY.into()]]);
+    }
+    if tools.is_empty() {
+        return Ok(bundle.successor(bundle.snapshot.clone(), bundle.context.clone(), true));
+    }
+    let mut edit = makefile_edit.spliced().context("cannot put a compiler in the place of the tool")?;
+    edit.extend(replace_programs(bundle, &tools, |_| spelled(compiler), |_| Vec::new())?);
+    edited(bundle, &edit)
 }

@@ -1,9 +1,14 @@
 //! How a build fails, and the built-in test that holds on to that.
 
 mod builtin;
+mod compilers;
 mod control;
+mod guards;
+mod keep_valid;
+mod saved;
 mod signature;
-mod stack;
+mod subject;
+mod symptom;
 #[cfg(test)]
 mod tests;
 
@@ -14,9 +19,14 @@ use base::path;
 
 use crate::analysis::Bundle;
 use crate::process::{Invocation, Program};
-pub use builtin::{BuiltIn, Expectation, Options};
-pub use control::{Control, newer_compilers, with_compiler};
+pub use builtin::{BuiltIn, Expectation, Failure, Options, install_tracer};
+pub use compilers::{Installed, newer_compilers};
+pub use control::{Control, with_compiler};
+pub use guards::{Check, Guards, Warnings, runs_a_built_program};
+pub use keep_valid::KeepValid;
+pub use saved::SavedFailure;
 pub use signature::{Kind, Signature, failed_target};
+pub use symptom::Symptom;
 
 /// The `make` that builds a bundle, one command at a time, and with crashes made cheap.
 pub fn make(bundle: &Bundle) -> Result<Invocation> {
@@ -34,9 +44,5 @@ pub fn make(bundle: &Bundle) -> Result<Invocation> {
 
 /// An environment in which a crash writes no files and looks up no symbols, and messages are in English.
 pub fn cheap_crashes() -> Vec<(OsString, OsString)> {
-    // A leading `#` keeps Clang from announcing the change.
-    let mut options = OsString::from("# ^-fno-crash-diagnostics ");
-    options.push(std::env::var("CCC_OVERRIDE_OPTIONS").unwrap_or_default().trim_start_matches('#'));
-    let env = [("LLVM_DISABLE_SYMBOLIZATION", "1".into()), ("CCC_OVERRIDE_OPTIONS", options), ("LANGUAGE", "C".into())];
-    env.map(|(name, value)| (name.into(), value)).into()
+    toolchain::crash::cheap_environment().map(|(name, value)| (name.into(), value.into())).into()
 }

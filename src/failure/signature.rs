@@ -1,4 +1,4 @@
-//! What a failure is, apart from where it happens and what things are called.
+//! What a failure is, apart from the place in the input where it happens.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -6,164 +6,189 @@ use std::sync::LazyLock;
 use bstr::ByteSlice;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
-use syntax::words::{is_keyword, words_in};
+use toolchain::crash::{self, Cause, Crash, Frame};
+use toolchain::diagnostics::{self, Diagnostic, without_colour};
+use toolchain::link;
 
-use super::stack;
-use crate::analysis::diagnostics::{self, without_colour};
+use super::subject::Subject;
 use crate::process::Exit;
+use crate::workspace::Renames;
 
+/// Saved runs hold the index of a variant, so new ones go at the end.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub enum Kind {
-    /// Also `UNREACHABLE`, and a fatal error of the back end.
+    /// A compiler's failed assertion, `UNREACHABLE`, or a fatal error of the back end.
     Assertion,
     Crash,
-    /// GCC's.
+    /// GCC's report of any crash.
     InternalError,
     Diagnostic,
     Link,
     Hang,
     /// A command failed, and no compiler complained.
     WrongCode,
-    /// The user's regular expression.
+    /// The output matches the user's regular expression.
     Pattern,
+    Sanitizer,
+    /// GCC's `sorry, unimplemented`.
+    Unimplemented,
+    /// A command ran out of memory.
+    Memory,
 }
 
-#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+impl Kind {
+    /// Whether invalid code fails in the same way.
+    pub fn needs_control(self) -> bool {
+        matches!(self, Kind::Diagnostic | Kind::Link | Kind::WrongCode)
+    }
+
+    pub fn is_crash(self) -> bool {
+        matches!(self, Kind::Assertion | Kind::Crash | Kind::InternalError | Kind::Sanitizer)
+    }
+}
+
+#[derive(Clone, PartialEq, Debug)]
 pub struct Signature {
     pub kind: Kind,
+    /// The message without the input's names and numbers.
     pub text: String,
-    /// `text` as it was first seen, with its names.
+    /// The message as it was first seen.
     wording: Option<String>,
+    /// The keys of the frames that identify a crash, innermost first.
     pub frames: Vec<String>,
-    /// The name that an error is about. It may change, but only by being renamed.
-    pub(super) subject: Option<String>,
+    /// The same frames as they are shown to people.
+    places: Vec<Frame>,
+    /// Whether a compiler has crashed without saying where.
+    pub lacks_a_place: bool,
+    /// The first is held. The others are further symbols that the link misses, which may go.
+    pub(super) subjects: Vec<Subject>,
     /// All errors, in the form of `text`. No other may appear.
-    errors: BTreeSet<String>,
+    pub(super) errors: BTreeSet<String>,
 }
 
-/// Errors in which the driver only says that something else has failed.
-const ECHOES: [&str; 5] =
-    ["frontend command failed", "unable to execute command", "command failed", "ld returned", "too many errors"];
-/// With which `timeout` reports that it had to end a command.
+/// How `timeout` reports that it had to end a command.
 const TIMED_OUT: [&str; 2] = ["Error 124", "Error 137"];
-const SIGNALS: [(u8, &str); 6] = [
-    (4, "Illegal instruction"),
-    (5, "Trace/breakpoint trap"),
-    (6, "Aborted"),
-    (7, "Bus error"),
-    (8, "Floating point exception"),
-    (11, "Segmentation fault"),
-];
+const DUPLICATE_SYMBOL: &str = "duplicate symbol";
 
-pub(super) fn pattern(text: &'static str) -> Regex {
+fn pattern(text: &'static str) -> Regex {
     Regex::new(text).expect("our own patterns are valid")
-}
-
-macro_rules! find {
-    ($pattern:literal, $text:expr) => {{
-        static PATTERN: LazyLock<Regex> = LazyLock::new(|| pattern($pattern));
-        PATTERN.captures($text)
-    }};
 }
 
 /// The first target that make gave up on, and how its command ended.
 pub fn failed_target(output: &[u8]) -> Option<(String, String)> {
-    let line = output.lines().find(|line| line.starts_with(b"make") && line.contains_str(": *** ["))?.to_str_lossy();
-    let found = find!(r"\*\*\* \[(?:.*?:[0-9]+: |<builtin>: )?(.*)\] (.*?)(?: \(core dumped\))?$", &line)?;
-    Some((found[1].into(), found[2].into()))
+    // The command's own output may have ended without a newline.
+    static LINE: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"make(?:\[[0-9]+\])?: \*\*\* \[(?:.*?:[0-9]+: |<builtin>: )?(.*)\] (.*?)(?: \(core dumped\))?$")
+    });
+    output.lines().filter(|line| line.contains_str(": *** [")).find_map(|line| {
+        let line = line.to_str_lossy();
+        let found = LINE.captures(&line)?;
+        Some((found[1].into(), found[2].into()))
+    })
 }
 
 /// A message without names, numbers and afterthoughts.
 fn shape(message: &str) -> String {
     static VARYING: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r#"(^|[ (])(?:[`'][^']*'|"[^"]*"|0x[0-9a-f]+|[0-9]+(?:st|nd|rd|th)?)"#));
-    let blanked = VARYING.replace_all(message, "${1}_").replace(" (aka _)", "");
+        LazyLock::new(|| pattern(r#"(^|[ (])(?:[`'][^']*'|"[^"]*"|0x[0-9a-f]+|-?[0-9]+(?:st|nd|rd|th)?)"#));
+    let blanked = VARYING.replace_all(message, "${1}_").replace(" (aka _)", "").replace(" {aka _}", "");
     blanked.split("; ").next().unwrap_or_default().trim().into()
 }
 
-fn subject(quoted: &[u8]) -> Option<String> {
-    let outermost = quoted.split(|byte| matches!(byte, b'<' | b'(' | b'@')).next()?;
-    words_in(outermost)
-        .map(|(_, word)| word)
-        .filter(|word| !is_keyword(word))
-        .last()
-        .map(|word| word.to_str_lossy().into())
-}
-
-fn signal_in(text: &str, ending: Option<&str>) -> Option<&'static str> {
-    let driver = find!(r"(?m)(?:failed with exit code|unable to execute command:) (.*?)(?: \(.*)?$", text);
-    let said = driver.as_ref().map(|found| &found[1]).or(ending)?;
-    let status = said.trim_start_matches("Error ").parse::<u8>().ok();
-    SIGNALS.iter().find(|(number, name)| said == *name || status == Some(128 + number)).map(|(_, name)| *name)
+fn errors_in(output: &[u8]) -> Vec<Diagnostic> {
+    let mut errors = diagnostics::parse(output);
+    errors.retain(|error| !crash::is_echo(error));
+    errors
 }
 
 impl Signature {
+    fn new(kind: Kind, text: impl Into<String>) -> Signature {
+        Signature {
+            kind,
+            text: text.into(),
+            wording: None,
+            frames: Vec::new(),
+            places: Vec::new(),
+            lacks_a_place: false,
+            subjects: Vec::new(),
+            errors: BTreeSet::new(),
+        }
+    }
+
+    fn worded(kind: Kind, message: &str) -> Signature {
+        Signature { wording: Some(message.into()), ..Signature::new(kind, shape(message)) }
+    }
+
+    fn with_errors(self, errors: &[Diagnostic]) -> Signature {
+        Signature { errors: errors.iter().map(|error| shape(&error.message.to_str_lossy())).collect(), ..self }
+    }
+
     /// Reads what make or a compiler printed. `None` if that shows no failed command.
     pub fn of(output: &[u8]) -> Option<Signature> {
-        let output = without_colour(output);
-        let ending = failed_target(&output).map(|(_, ending)| ending);
-        // Quoted source lines are indented, and may hold any words.
-        let lines = output.lines().filter(|line| !line.starts_with(b" ") || line.trim_start().starts_with(b"#"));
-        let text = &bstr::join("\n", lines).to_str_lossy().into_owned();
-        let errors = errors_in(&output);
-        let known = errors.iter().map(|error| shape(&error.message.to_str_lossy())).collect();
-        let new = |kind, text| {
-            Some(Signature { kind, text, wording: None, frames: Vec::new(), subject: None, errors: known })
-        };
-
-        if let Some(found) = find!(r"Assertion [`'](.*)' failed|Assertion failed: (.*), (?:function|file) ", text) {
-            new(Kind::Assertion, found.get(1).or(found.get(2))?.as_str().into())
-        } else if let Some(found) = find!(r"(?m)^(?:(.*)\n)?UNREACHABLE executed(?: at (?:.*/)?(.*):[0-9]+)?", text) {
-            let part = |index| found.get(index).map_or("", |part| part.as_str());
-            new(Kind::Assertion, format!("UNREACHABLE in {}: {}", part(2), shape(part(1))))
-        } else if let Some(found) = find!(r"(?:LLVM ERROR|error in backend): ([^:\n]*)", text) {
-            new(Kind::Assertion, shape(&found[1]))
-        } else if let Some(found) = find!(r"(?m)internal compiler error: (.*?)(?:,? at [^ ]+:[0-9]+)?$", text) {
-            Some(Signature { frames: stack::top_frames(text), ..new(Kind::InternalError, shape(&found[1]))? })
-        } else if text.contains("Stack dump:") || signal_in(text, ending.as_deref()).is_some() {
-            let (signal, frames) = (signal_in(text, ending.as_deref()).unwrap_or("a signal"), stack::top_frames(text));
-            let activity = stack::activity(text).filter(|_| frames.is_empty());
-            let text = activity.map_or(signal.into(), |activity| format!("{signal}, at: {}", shape(activity)));
-            let wording = activity.map(|activity| format!("{signal}, at: {activity}"));
-            Some(Signature { frames, wording, ..new(Kind::Crash, text)? })
-        } else if let Some(found) = find!(
-            r"(undefined|multiple|duplicate) (?:reference to|definition of|(?:hidden )?symbol:?) [`']?([^'\n]*)",
-            text
-        ) {
-            let text = if &found[1] == "undefined" { "undefined symbol" } else { "duplicate symbol" };
-            Some(Signature {
-                wording: Some(format!("{text} {}", &found[2])),
-                subject: subject(found[2].as_bytes()),
-                ..new(Kind::Link, text.into())?
-            })
+        let text = crash::plain_text(output);
+        let ending = failed_target(&without_colour(output)).map(|(_, ending)| ending);
+        let mut errors = errors_in(output);
+        let signature = if let Some(crash) = Crash::read(&text, ending.as_deref()) {
+            // A crash may be worded as an error, which is no error of the code.
+            errors.retain(|error| crash.message.is_empty() || !error.message.contains_str(&crash.message));
+            Signature::of_crash(crash)
+        } else if let Some(signature) = Signature::of_link(&text) {
+            signature
+        } else if let Some(condition) = crash::failed_assert_of_a_program(&text) {
+            let wording = Some(format!("its assert({condition})"));
+            Signature { wording, ..Signature::new(Kind::WrongCode, "its own assert") }
         } else if let Some(first) = errors.first() {
-            let subject = first.quoted().next().and_then(subject);
-            Some(Signature {
-                subject,
-                wording: Some(first.message.to_string()),
-                ..new(Kind::Diagnostic, shape(&first.message.to_str_lossy()))?
-            })
+            let kind = if crash::is_unimplemented(first, &text) { Kind::Unimplemented } else { Kind::Diagnostic };
+            let subjects = first.quoted().next().and_then(Subject::of_diagnostic).into_iter().collect();
+            Signature { subjects, ..Signature::worded(kind, &first.message.to_str_lossy()) }
         } else {
             let ending = ending?;
-            new(if TIMED_OUT.contains(&ending.as_str()) { Kind::Hang } else { Kind::WrongCode }, ending)
-        }
+            if TIMED_OUT.contains(&ending.as_str()) {
+                Signature::new(Kind::Hang, "")
+            } else {
+                Signature::new(Kind::WrongCode, ending)
+            }
+        };
+        Some(signature.with_errors(&errors))
+    }
+
+    fn of_crash(crash: Crash) -> Signature {
+        let kind = match crash.cause {
+            Cause::Assertion => Kind::Assertion,
+            Cause::Signal => Kind::Crash,
+            Cause::InternalError => Kind::InternalError,
+            Cause::Sanitizer => Kind::Sanitizer,
+            Cause::OutOfMemory => Kind::Memory,
+        };
+        let plain = if crash.is_verbatim {
+            Signature::new(kind, &crash.message)
+        } else {
+            Signature::worded(kind, &crash.message)
+        };
+        let frames = crash.frames.iter().map(Frame::key).collect();
+        Signature { frames, lacks_a_place: crash.lacks_a_place(), places: crash.frames, ..plain }
+    }
+
+    fn of_link(text: &str) -> Option<Signature> {
+        let errors = link::errors(text);
+        let first = errors.first()?;
+        let text = if first.is_duplicate { DUPLICATE_SYMBOL } else { "undefined symbol" };
+        Some(Signature {
+            wording: Some(format!("{text} {}", first.symbol)),
+            subjects: errors.iter().map(Subject::of_link_error).collect(),
+            ..Signature::new(Kind::Link, text)
+        })
     }
 
     /// `None` unless the output matches.
     pub(super) fn matching(regex: &regex::bytes::Regex, output: &[u8]) -> Option<Signature> {
-        let errors = errors_in(output).iter().map(|error| shape(&error.message.to_str_lossy())).collect();
-        let signature = Signature {
-            kind: Kind::Pattern,
-            text: regex.to_string(),
-            wording: None,
-            frames: Vec::new(),
-            subject: None,
-            errors,
-        };
-        regex.is_match(&without_colour(output)).then_some(signature)
+        if !regex.is_match(&without_colour(output)) {
+            return None;
+        }
+        Some(Signature::new(Kind::Pattern, regex.as_str()).with_errors(&errors_in(output)))
     }
 
-    /// The same for a program that need not have run under make. `None` if it has succeeded.
+    /// The same as [`Self::of`] for a program that need not have run under make. `None` if it has succeeded.
     pub fn of_run((exit, output): &(Exit, Vec<u8>)) -> Option<Signature> {
         let ending = match *exit {
             Exit::SUCCESS => return None,
@@ -175,47 +200,85 @@ impl Signature {
 
     /// Whether a run shows this failure, and no error that it did not have.
     pub fn is_shown_by(&self, run: &(Exit, Vec<u8>)) -> bool {
-        Signature::of_run(run).is_some_and(|other| self.covers(&other) && self.subject == other.subject)
+        let found = match self.kind {
+            Kind::Pattern => {
+                regex::bytes::Regex::new(&self.text).ok().and_then(|regex| Signature::matching(&regex, &run.1))
+            }
+            _ => Signature::of_run(run),
+        };
+        found.is_some_and(|found| self.has_become(&found, &Renames::default()))
+    }
+
+    /// Whether `found` is this failure after the renames, with no new error.
+    pub(super) fn has_become(&self, found: &Signature, renames: &Renames) -> bool {
+        let same_frames = self.frames == found.frames || (self.kind == Kind::Sanitizer && self.frames.is_empty());
+        let is_held = |held: &Subject| found.subjects.iter().any(|subject| held.has_become(subject, renames));
+        let is_known = |subject: &Subject| self.subjects.iter().any(|held| held.has_become(subject, renames));
+        let same_subjects =
+            self.subjects.first().is_none_or(|held| is_held(held) && found.subjects.iter().all(is_known));
+        self.kind == found.kind
+            && self.text == found.text
+            && same_frames
+            && same_subjects
+            && found.errors.is_subset(&self.errors)
+    }
+
+    /// For a sanitizer's report on the built program, whose frames are the input's own functions.
+    pub fn forget_frames(&mut self) {
+        self.frames.clear();
+        self.places.clear();
+    }
+
+    /// Takes the frames that people see from a run of the same crash with the symbolizer on.
+    pub fn take_symbols(&mut self, run: &(Exit, Vec<u8>)) {
+        if let Some(found) = Signature::of_run(run)
+            && let (Some(ours), Some(theirs)) = (self.places.first(), found.places.first())
+            && ours.offset_in_page == theirs.offset_in_page
+        {
+            self.places = found.places;
+        }
     }
 
     /// Whether the compiler dies after errors of the code's own, so that a mended one still fails.
     pub fn crashes_on_invalid_code(&self) -> bool {
-        matches!(self.kind, Kind::Assertion | Kind::Crash) && !self.errors.is_empty()
+        self.kind.is_crash() && self.kind != Kind::Sanitizer && !self.errors.is_empty()
     }
 
-    /// In its own words, with its innermost named frame only.
+    pub fn is_duplicate_symbol(&self) -> bool {
+        self.kind == Kind::Link && self.text == DUPLICATE_SYMBOL
+    }
+
+    /// The failure in its own words, with its frames up to the first that has a name.
     pub fn headline(&self) -> String {
-        let frames = self.frames.iter().filter(|frame| !frame.starts_with('+')).take(1).cloned().collect();
-        format!("{:#}", Signature { frames, ..self.clone() })
+        let mut short = self.clone();
+        short.places.truncate(self.places.iter().position(|frame| frame.name.is_some()).unwrap_or(0) + 1);
+        format!("{short:#}")
     }
-
-    /// The same, whatever the error's subject is called.
-    pub(super) fn covers(&self, other: &Signature) -> bool {
-        let same_text = self.text == other.text || self.kind == Kind::Hang;
-        self.kind == other.kind && same_text && self.frames == other.frames && other.errors.is_subset(&self.errors)
-    }
-}
-
-fn errors_in(output: &[u8]) -> Vec<diagnostics::Diagnostic> {
-    let mut errors = diagnostics::parse(output);
-    errors.retain(|error| error.line > 0 || !ECHOES.iter().any(|echo| error.message.contains_str(echo)));
-    errors
 }
 
 /// `{:#}` shows the names that it was first seen with.
 impl std::fmt::Display for Signature {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let text = self.wording.as_ref().filter(|_| out.alternate()).unwrap_or(&self.text);
+        let text = match &self.wording {
+            Some(wording) if out.alternate() => wording,
+            _ => &self.text,
+        };
         match self.kind {
             Kind::Assertion => write!(out, "assertion: {text}"),
             Kind::Crash => write!(out, "crash: {text}"),
             Kind::InternalError => write!(out, "internal compiler error: {text}"),
             Kind::Diagnostic => write!(out, "error: {text}"),
+            Kind::Unimplemented => write!(out, "sorry, unimplemented: {text}"),
             Kind::Link => write!(out, "link error: {text}"),
+            Kind::Sanitizer => write!(out, "{text}"),
             Kind::Hang => write!(out, "hang"),
+            Kind::Memory => write!(out, "too much memory"),
             Kind::WrongCode => write!(out, "a command fails: {text}"),
             Kind::Pattern => write!(out, "output that matches {text}"),
         }?;
-        if self.frames.is_empty() { Ok(()) } else { write!(out, ", in {}", self.frames.join(" < ")) }
+        for (index, frame) in self.places.iter().enumerate() {
+            write!(out, "{}{frame}", if index == 0 { ", in " } else { " < " })?;
+        }
+        Ok(())
     }
 }

@@ -19,6 +19,7 @@ use bstr::BString;
 
 use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::Snapshot;
+pub use attempts::count_errors;
 pub use local::{Local, LocalSettings};
 pub use pool::Pool;
 pub use script::Script;
@@ -58,6 +59,8 @@ pub struct Job {
     pub attempts: u32,
     /// How many of those runs must find it interesting.
     pub successes: u32,
+    /// How many errors the input has, once that is known. A candidate with more is invalid code.
+    pub usual_errors: Option<usize>,
 }
 
 /// One run of a compiler within a test. Paths in the tree are relative to its top.

@@ -44,10 +44,6 @@ impl std::fmt::Display for Rate {
 }
 
 impl Rate {
-    pub fn of_one_run(is_hit: bool) -> Rate {
-        Rate { hits: is_hit.into(), runs: 1 }
-    }
-
     pub fn is_certain(self) -> bool {
         self.hits == self.runs
     }

@@ -185,7 +185,11 @@ impl Variables {
                 .cloned()
                 .collect::<Vec<_>>()
         };
-        let (program, flags, mut module_flags) = (commands().next()?.0.clone(), shared(false), shared(true));
+        let (program, mut flags, mut module_flags) = (commands().next()?.0.clone(), shared(false), shared(true));
+        // A tool such as clang-tidy takes the compiler's flags only after its `--`.
+        if commands().any(|command| command.1.iter().any(|arg| arg.1 == ["--"])) {
+            flags.clear();
+        }
         module_flags.retain(|arg| !flags.contains(arg));
         let is_c =
             commands().all(|command| command.1.iter().any(|arg| arg.0 == Role::Input && arg.1[0].ends_with(b".c")));

@@ -73,15 +73,7 @@ pub fn without_modules(bundle: &Bundle) -> Option<Edit> {
             continue;
         }
         for (place, arg) in step.line.args.iter().enumerate() {
-            if matches!(
-                arg.role,
-                Role::ModuleOption
-                    | Role::ModuleFile
-                    | Role::ModuleMapFile
-                    | Role::ModuleName
-                    | Role::ModuleCachePath
-                    | Role::PrebuiltModulePath
-            ) {
+            if arg.role.configures_modules() {
                 makefile_edit.drop_arg(index, place);
             }
         }

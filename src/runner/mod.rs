@@ -67,6 +67,8 @@ pub struct TestRunner<'a> {
     pub test_time: Option<Duration>,
     /// The longest single run that was waited for, and gave an answer.
     pub slowest: Duration,
+    /// How many errors the input has, once its first test has passed.
+    pub usual_errors: Option<usize>,
     keys: Option<SingleKeys>,
 }
 
@@ -103,6 +105,7 @@ impl<'a> TestRunner<'a> {
             tickets: OWN_TICKETS,
             test_time: None,
             slowest: Duration::ZERO,
+            usual_errors: None,
             keys: None,
         })
     }
@@ -152,7 +155,15 @@ impl<'a> TestRunner<'a> {
     /// A job with one attempt.
     pub fn job(&self, tree: &Snapshot, test: &Arc<dyn Test>, reuse: Reuse) -> Job {
         let limits = self.limits();
-        Job { tree: tree.clone(), test: test.clone(), reuse, limits, attempts: 1, successes: 1 }
+        Job {
+            tree: tree.clone(),
+            test: test.clone(),
+            reuse,
+            limits,
+            attempts: 1,
+            successes: 1,
+            usual_errors: self.usual_errors,
+        }
     }
 
     pub fn is_full(&self) -> bool {

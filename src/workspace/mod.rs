@@ -4,8 +4,10 @@ mod blob;
 mod build;
 pub mod disk;
 mod gcc_modules;
+mod renames;
 mod snapshot;
 
 pub use blob::{Blob, Digest, digest, nonblank};
 pub use build::{Build, RecordedCommand, Step};
+pub use renames::Renames;
 pub use snapshot::{Entry, Kind, Root, Size, Snapshot, TreePath};

@@ -7,6 +7,7 @@ use base::path;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
+use super::Renames;
 use super::blob::{Blob, Digest};
 
 /// A `/`-separated path from the top of the folder in which tests run.
@@ -77,6 +78,8 @@ pub struct Snapshot {
     size: Size,
     links: u64,
     digest: Digest,
+    /// The renames that have led here. They are no part of the content, and are not saved.
+    renames: Arc<Renames>,
 }
 
 fn entry_digest(path: &[u8], entry: &Entry) -> Digest {
@@ -92,8 +95,14 @@ fn entry_digest(path: &[u8], entry: &Entry) -> Digest {
 impl Snapshot {
     pub fn new(roots: Vec<Root>, entries: impl IntoIterator<Item = (TreePath, Entry)>) -> Snapshot {
         let entries: BTreeMap<_, _> = entries.into_iter().collect();
-        let mut snapshot =
-            Snapshot { roots: roots.into(), entries: Arc::default(), size: Size::default(), links: 0, digest: 0 };
+        let mut snapshot = Snapshot {
+            roots: roots.into(),
+            entries: Arc::default(),
+            size: Size::default(),
+            links: 0,
+            digest: 0,
+            renames: Arc::default(),
+        };
         for (path, entry) in entries.iter() {
             snapshot.count(path, entry, 1);
         }
@@ -131,6 +140,14 @@ impl Snapshot {
     fn may_hold(&self, new: &[u8]) -> bool {
         let plain = new.split_str("/").all(|part| !matches!(part, b"" | b"." | b".." | b".git")) && !new.contains(&0);
         plain && self.roots.iter().any(|root| root.is_folder && path::below(&root.path, new).is_some())
+    }
+
+    pub fn renames(&self) -> &Renames {
+        &self.renames
+    }
+
+    pub fn with_renames(self, renames: Renames) -> Snapshot {
+        Snapshot { renames: Arc::new(renames), ..self }
     }
 
     pub fn roots(&self) -> &[Root] {

@@ -57,6 +57,14 @@ impl Toolchain {
         }
     }
 
+    /// The name of its driver for C++, without any version.
+    pub fn driver(self) -> &'static str {
+        match self {
+            Toolchain::Clang => "clang++",
+            Toolchain::Gcc => "g++",
+        }
+    }
+
     /// The flag that stops the search for the system's headers. Clang goes on finding its own, and GCC does not.
     pub fn no_system_headers_flag(self) -> &'static str {
         match self {

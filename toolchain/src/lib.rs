@@ -1,10 +1,23 @@
 //! What is known about Clang and GCC: how to tell them apart, what their commands read and write, and how they word
 //! their messages.
 
+/// A regular expression that is compiled when it is first used.
+macro_rules! regex {
+    ($pattern:literal) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("our own patterns are valid"));
+        &*PATTERN
+    }};
+}
+
 pub mod ast_dump;
 pub mod compiler;
+pub mod crash;
 pub mod diagnostics;
+pub mod link;
 pub mod response_file;
+pub mod symbol;
+pub mod validity;
 
 mod action;
 mod compiled_module;

@@ -16,14 +16,12 @@ use crate::human::{clock, counted, last_lines};
 use crate::oracle::{Job, Report, Reuse, Test, Verdict};
 use crate::platform;
 use crate::process::Interrupted;
+use crate::process::flaky::{self, Patience, Rate};
 use crate::runner::TestRunner;
-use crate::runner::reliability::Rate;
 use crate::workspace::Snapshot;
 use probe::{Candidate, Probe, Symptom};
 
 pub const PLACEHOLDER: &str = "{}";
-/// How long a command is repeated to learn whether, and how often, it fails.
-const PATIENCE: Duration = Duration::from_secs(6);
 /// A failure may come at once where a pass takes long. These are the least default timeouts of the run with nothing,
 /// and of candidates until one has passed.
 const FOR_NOTHING: Duration = Duration::from_secs(3600);
@@ -262,14 +260,11 @@ impl<'a> Bisection<'a> {
 
     /// Learns from the whole what failing means, and makes sure that nothing at all does not fail.
     fn check_ends(&mut self, whole: impl Fn() -> Candidate, nothing: Candidate, names: [&str; 2]) -> Result<()> {
-        const MAX_TRIES: u32 = 30;
         self.symptom = self.settings.pattern.clone().map_or(Symptom::AnyFailure, Symptom::Output);
         self.runner.test_time = None;
         let printed = |report: &Report| last_lines(report.runs.last().map_or(&[], |run| &run.output));
-        let (mut first, mut tries) = (self.runner.run(self.job(whole()))?, 1);
-        while first.verdict == Verdict::Boring && tries < MAX_TRIES && self.runner.progress.elapsed() < PATIENCE {
-            (first, tries) = (self.runner.run(self.job(whole()))?, tries + 1);
-        }
+        let (first, sighting) =
+            flaky::first_sight(|| self.runner.run(self.job(whole())), |report| report.verdict != Verdict::Boring)?;
         match (&first.verdict, first.runs.last(), &self.symptom) {
             (Verdict::Interesting, Some(run), Symptom::AnyFailure) => self.symptom = Symptom::Exit(run.exit),
             (Verdict::Interesting, ..) => {}
@@ -292,7 +287,9 @@ impl<'a> Bisection<'a> {
             Symptom::AnyFailure | Symptom::Hang => "a timeout".into(),
         };
         self.runner.progress.note(format!("with {} the command fails, by {how}", names[0]));
-        (tries > 1).then(|| self.measure(&self.job(whole()))).transpose()?;
+        if !sighting.is_certain() {
+            self.measure(&self.job(whole()))?;
+        }
         self.least_timeout = FOR_NOTHING;
         let empty = self.runner.run(self.job(nothing))?;
         self.least_timeout = UNTIL_A_PASS;
@@ -316,11 +313,7 @@ impl<'a> Bisection<'a> {
             return Ok(false);
         }
         let job = self.job(result);
-        if Rate::measure(&mut self.runner, &job, if suspicious { 12 } else { 2 }, Duration::MAX, |rate| {
-            !rate.is_certain()
-        })?
-        .is_certain()
-        {
+        if self.runner.always_passes(&job, Patience { runs: if suspicious { 12 } else { 2 }, time: Duration::MAX })? {
             return Ok(false);
         }
         self.measure(&job).map(|()| true)
@@ -328,10 +321,9 @@ impl<'a> Bisection<'a> {
 
     /// For a job that has just been seen to pass when it should fail.
     fn measure(&mut self, job: &Job) -> Result<()> {
-        let rate = Rate::measure(&mut self.runner, job, 60, PATIENCE, |rate| rate.hits >= 12)?;
-        let rate = Rate { runs: rate.runs + 1, ..rate };
+        let rate = self.runner.measure(job, Patience::RATE, Rate::is_well_known)?.with_a_miss();
         // One false pass sends a binary search astray, so it gets more attempts than a reduction's candidate.
-        self.attempts = self.attempts.max(rate.attempts() * 4);
+        self.attempts = self.attempts.max(rate.attempts_to_be_sure());
         self.runner.progress.note(format!(
             "the command is flaky: it failed in {rate}. Each candidate gets up to {} runs",
             self.attempts

@@ -144,7 +144,8 @@ impl<'a> Coordinator<'a> {
         } else if self.config.tidy {
             store.discard()?;
         }
-        Ok(Outcome { ending, original: self.original, result })
+        let doubt = self.config.criterion.built_in.as_ref().and_then(|test| test.doubt());
+        Ok(Outcome { ending, original: self.original, result, doubt })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {

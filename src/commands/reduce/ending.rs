@@ -9,7 +9,7 @@ use super::coordinator::Coordinator;
 use super::publisher::Task;
 use crate::oracle::Verdict;
 use crate::process::OutOfTime;
-use crate::runner::reliability::Rate;
+use crate::process::flaky::Patience;
 
 /// After Ctrl-C, a confirmation gets this long, or a few times what a test takes.
 const MIN_LAST_CONFIRMATION: Duration = Duration::from_millis(1500);
@@ -105,7 +105,7 @@ impl Coordinator<'_> {
     fn report_rate(&mut self) -> Result<()> {
         let Some(before) = self.reliability.flaky else { return Ok(()) };
         let job = self.cold_job(&self.confirmations.published);
-        match Rate::measure(&mut self.runner, &job, 100, Duration::from_secs(20), |_| false) {
+        match self.runner.measure(&job, Patience { runs: 100, time: Duration::from_secs(20) }, |_| false) {
             Ok(after) => {
                 self.runner.progress.note(format!("the result passes the test in {after}; the input did in {before}"))
             }

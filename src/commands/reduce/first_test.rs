@@ -12,15 +12,17 @@ use crate::human::last_lines;
 use crate::oracle::{Job, Report, Reuse, Verdict};
 use crate::platform;
 use crate::process::OutOfTime;
+use crate::process::flaky::{Patience, Rate};
 use crate::runner::TestRunner;
-use crate::runner::reliability::{Rate, Reliability};
+use crate::runner::reliability::Reliability;
 use crate::workspace::{Entry, Snapshot, TreePath};
 
-/// How long a failing first test is repeated, in case the bug is flaky.
-const PATIENCE: Duration = Duration::from_secs(6);
-
-/// How many runs with and without confinement tell its effect from chance.
-const TRIES: u32 = 4;
+/// A test that takes less is repeated at once. A slower one that is flaky shows that at the first confirmation.
+const QUICK_TEST: Duration = Duration::from_millis(700);
+/// So many runs tell a steady test, or the effect of the confinement, from chance.
+const FEW_RUNS: Patience = Patience::runs(4);
+/// A test that has failed once needs more passes to count as steady.
+const RUNS_AFTER_A_MISS: Patience = Patience::runs(8);
 
 /// Runs the test with the cache. If it fails, finds out whether the input, the cache or chance is to blame.
 pub fn first_test(
@@ -44,11 +46,10 @@ pub fn first_test(
         runner.alarm.deadline = config.resources.deadline;
     }
     let checked = check_probe(config, runner, bundle, probe, &first).and_then(|()| {
-        // A quick test is worth repeating now. A slow one that is flaky shows that at the first confirmation.
-        if !passed || elapsed >= Duration::from_millis(700) {
+        if !passed || elapsed >= QUICK_TEST {
             return Ok(passed);
         }
-        Ok(Rate::measure(runner, &runner.job(tree, test, *reuse), 4, PATIENCE, |_| false)?.is_certain())
+        runner.always_passes(&runner.job(tree, test, *reuse), FEW_RUNS)
     });
     match checked {
         Ok(false) => {}
@@ -59,21 +60,20 @@ pub fn first_test(
     }
     let cold = runner.job(tree, test, Reuse::Cold);
     let plain = if matches!(first.verdict, Verdict::CannotTell(_)) { first } else { runner.run(cold.clone())? };
-    let steady = plain.verdict == Verdict::Interesting
-        && Rate::measure(runner, &cold, 8, PATIENCE, |rate| !rate.is_certain())?.is_certain();
+    let steady = plain.verdict == Verdict::Interesting && runner.always_passes(&cold, RUNS_AFTER_A_MISS)?;
     if !steady {
         let unconfined =
             if runner.may_lift_confinement() { unconfined_rate(runner, &cold, &plain)? } else { Rate::default() };
         // Chance would hardly spare all unconfined runs and no confined one.
         let is_hampered = unconfined.hits > 0
             && unconfined.is_certain()
-            && Rate::measure(runner, &cold, TRIES, PATIENCE, |rate| rate.hits > 0)?.hits == 0;
+            && runner.measure(&cold, FEW_RUNS, |rate| rate.hits > 0)?.hits == 0;
         if is_hampered {
             runner.lift_confinement();
             return first_test(config, runner, bundle, reuse);
         }
         let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
-            Reliability::study(runner, &cold, PATIENCE)?
+            Reliability::study(runner, &cold, Patience::RATE.time)?
         } else {
             None
         };
@@ -140,7 +140,7 @@ fn unconfined_rate(runner: &mut TestRunner, job: &Job, confined: &Report) -> Res
     }
     let mut job = job.clone();
     job.limits.confinement = None;
-    Rate::measure(runner, &job, TRIES, PATIENCE, |rate| !rate.is_certain())
+    runner.measure(&job, FEW_RUNS, |rate| !rate.is_certain())
 }
 
 fn not_interesting(config: &Config, report: &Report) -> String {

@@ -1,96 +1,137 @@
 //! The first builds of `modshrink DIR`: they tell the built-in test what to hold on to.
 
+mod guards;
+
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
+use toolchain::crash;
 
 use super::farm_check;
 use crate::analysis::Bundle;
-use crate::failure::{BuiltIn, Control, Expectation, Kind, newer_compilers};
+use crate::failure::{
+    BuiltIn, Expectation, Failure, KeepValid, Kind, Options, SavedFailure, Symptom, Warnings, install_tracer,
+    runs_a_built_program,
+};
 use crate::human::last_lines;
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
-use crate::process::{Exit, Restriction};
+use crate::process::{Exit, Invocation, Restriction, flaky};
 use crate::runner::TestRunner;
-use crate::workspace::Snapshot;
-
-/// A build that succeeds is repeated this long and this often, in case the bug is flaky.
-const PATIENCE: (Duration, u32) = (Duration::from_secs(6), 30);
-
-/// A control may get much further than the failing build, whose time therefore says little about it.
-const CONTROL_ALLOWANCE: Duration = Duration::from_secs(600);
+use guards::{GuardFinder, Need};
 
 struct Learner<'a, 'b> {
-    test: &'a BuiltIn,
+    options: &'a Options,
     runner: &'a mut TestRunner<'b>,
     bundle: &'a Arc<Bundle>,
-    make: Arc<dyn Test>,
+    make: Invocation,
     reuse: Reuse,
 }
 
 /// `saved` is what an earlier run with the same options held on to.
 pub fn learn(
     test: &BuiltIn,
-    saved: Option<Expectation>,
+    saved: Option<&SavedFailure>,
     bundle: &Arc<Bundle>,
     reuse: Reuse,
     runner: &mut TestRunner,
 ) -> Result<Expectation> {
-    let mut learner = Learner { test, runner, bundle, make: Arc::new(test.make(bundle)?), reuse };
+    let options = &test.options;
+    let mut learner = Learner { options, runner, bundle, make: options.symptom.make(bundle)?, reuse };
     let build = learner.failing_build()?;
-    let expectation = match saved {
-        Some(saved) if test.fails_as(&saved, &build, &bundle.snapshot) => saved,
-        saved => {
-            saved.inspect(|old| {
-                learner.runner.progress.note(format!("the last run's failure is gone ({})", old.signature))
-            });
-            let found = learner
-                .read(&build)
-                .or_else(|cause| bail!("{}{cause}", farm_check::explain(learner.runner, bundle)?))?;
-            Expectation { control: learner.control(&found, &build)?, ..found }
-        }
+    let failure = match learner.read(&build) {
+        Ok(failure) => failure,
+        Err(cause) => bail!("{}{cause}", farm_check::explain(learner.runner, bundle)?),
     };
-    let Expectation { signature, target, control } = &expectation;
-    runner.progress.note(format!("{target} fails, and must keep failing, with: {signature:#}"));
-    match control {
-        Some(Control::Compiler(compiler)) => runner.progress.note(format!("the control is {compiler}, which must accept every candidate")),
-        Some(Control::WithoutModules) => runner.progress.note(
-            "the control is the same code built without modules. That is weak: two different definitions behind one include \
-             guard pass it. Name a compiler without the bug with --good-compiler",
-        ),
-        None if signature.kind.needs_control() => runner.progress.note(
-            "warning: there is no control, so the result may be invalid code that deserves its error. Name a compiler that \
-             accepts the input with --good-compiler",
-        ),
-        None => {}
+    let is_at_run_time = learner.is_at_run_time(&failure, &build);
+    let mut expectation = Expectation::new(failure, bundle);
+    if is_at_run_time {
+        expectation.failure.signature.forget_frames();
+    } else if expectation.failure.signature.lacks_a_place {
+        learner.trace(&mut expectation)?;
+    } else if !expectation.failure.signature.frames.is_empty() {
+        learner.look_up_symbols(&mut expectation)?;
+    }
+    let Failure { signature, target } = &expectation.failure;
+    runner.progress.note(match target {
+        Some(target) => format!("{target} fails, and must keep failing, with: {signature:#}"),
+        None => format!("the build succeeds, and must keep doing so, with: {signature:#}"),
+    });
+    if signature.lacks_a_place && !is_at_run_time {
+        runner
+            .progress
+            .note("warning: the crash shows no frames, so another crash of the same kind may take its place");
+    }
+
+    let need = Need::of(&expectation.failure, is_at_run_time);
+    let mut finder =
+        GuardFinder { runner, bundle, symptom: &options.symptom, reuse, allows_invalid: options.allows_invalid };
+    let found = finder.find(need, options.good_compiler.as_ref(), saved.and_then(SavedFailure::control))?;
+    if found.guards.control.is_none() && is_at_run_time {
+        bail!(
+            "{} fails, and no compiler has complained ({signature}). If that is wrong code, name a compiler that gets it \
+             right with --good-compiler. The build printed:{}",
+            target.as_deref().unwrap_or("the build"),
+            last_lines(&build.output)
+        );
+    }
+    expectation.guards = found.guards;
+    expectation.doubt = found.doubt;
+    if !options.allows_invalid {
+        expectation.guards.own_warnings = Some(Warnings::of(&build.output));
     }
     Ok(expectation)
+}
+
+/// Finds the guards for the user's own test, which has passed with the report `first`.
+pub fn learn_guards(
+    test: &KeepValid,
+    first: &Report,
+    bundle: &Bundle,
+    reuse: Reuse,
+    runner: &mut TestRunner,
+) -> Result<()> {
+    test.record_commands(first);
+    let bundle = &Arc::new(test.bundle(&bundle.snapshot));
+    if bundle.build().steps.is_empty() {
+        bail!("--keep-valid finds no compiler command; put a Makefile in the input, or call the compiler by its name");
+    }
+    let mut finder = GuardFinder { runner, bundle, symptom: &Symptom::default(), reuse, allows_invalid: false };
+    let found = finder.find(Need::Script, test.good_compiler.as_ref(), None)?;
+    if found.guards.control.is_none() {
+        bail!("--keep-valid finds no installed compiler that accepts the input; name one with --good-compiler");
+    }
+    test.guards.get_or_init(|| found.guards);
+    Ok(())
 }
 
 fn finished(report: Report) -> Result<Arc<Finished>> {
     if let Verdict::CannotTell(cause) = &report.verdict {
         bail!(
-            "the first build gave no answer: {cause}; raise --timeout or --memory-limit, or pass --hang if that is the bug"
+            "the first build gave no answer: {cause}; raise --timeout or --memory-limit, or pass --hang or --memory-over \
+             if that is the bug"
         );
     }
     report.runs.last().cloned().context("the first build did not run")
 }
 
 impl Learner<'_, '_> {
-    fn build(&mut self, tree: &Snapshot, reuse: Reuse) -> Result<Arc<Finished>> {
-        finished(self.runner.run(self.runner.job(tree, &self.make, reuse))?)
+    fn job(&self, make: &Invocation, reuse: Reuse) -> crate::oracle::Job {
+        let test: Arc<dyn Test> = Arc::new(make.clone());
+        self.runner.job(&self.bundle.snapshot, &test, reuse)
     }
 
-    fn control_build(&mut self, tree: &Snapshot) -> Result<Report> {
-        let mut job = self.runner.job(tree, &self.make, self.reuse);
-        job.limits.time = self.runner.resources.timeout.unwrap_or(self.runner.slowest * 8 + CONTROL_ALLOWANCE);
-        self.runner.run(job)
+    fn build(&mut self, make: &Invocation, reuse: Reuse) -> Result<Arc<Finished>> {
+        finished(self.runner.run(self.job(make, reuse))?)
+    }
+
+    fn failure(&self, build: &Finished) -> Option<Failure> {
+        Failure::of(build, &self.options.symptom)
     }
 
     /// A failure that the confinement has caused must not be taken for the bug.
     fn first_build(&mut self) -> Result<Arc<Finished>> {
-        let confined = self.build(&self.bundle.snapshot, self.reuse)?;
+        let confined = self.build(&self.make.clone(), self.reuse)?;
         let failed = confined.compilations.iter().find(|command| command.exit != Exit::SUCCESS);
         let complaint = failed.map_or(&confined.output, |command| &command.diagnostics);
         if confined.exit == Exit::SUCCESS || !complaint.contains_str("Permission denied") {
@@ -102,93 +143,113 @@ impl Learner<'_, '_> {
         if !self.runner.may_lift_confinement() {
             return Ok(confined);
         }
-        let mut job = self.runner.job(&self.bundle.snapshot, &self.make, self.reuse);
+        let mut job = self.job(&self.make, self.reuse);
         job.limits.confinement = None;
         let free = finished(self.runner.run(job)?)?;
-        if self.test.read(&free) != self.test.read(&confined) {
+        if self.failure(&free) != self.failure(&confined) {
             self.runner.lift_confinement();
         }
         Ok(free)
     }
 
-    /// The first build fills the cache. Only a crash is believed at once, as we cannot have caused it.
+    /// The first build fills the cache. Only a crash or a hang is believed at once, as we cannot have caused it.
     fn failing_build(&mut self) -> Result<Arc<Finished>> {
-        let (tree, started) = (&self.bundle.snapshot, Instant::now());
         let first = self.first_build()?;
-        let kind = self.test.read(&first).map(|found| found.signature.kind);
-        if matches!(kind, Some(Kind::Assertion | Kind::Crash | Kind::InternalError | Kind::Hang)) {
+        let kind = self.failure(&first).map(|found| found.signature.kind);
+        if kind.is_some_and(|kind| kind.is_crash() || matches!(kind, Kind::Hang | Kind::Memory)) {
             return Ok(first);
         }
-        for _ in 0..PATIENCE.1 {
-            let build = self.build(tree, Reuse::Cold)?;
-            if build.exit != Exit::SUCCESS {
-                return Ok(build);
-            } else if started.elapsed() > PATIENCE.0 {
-                break;
-            }
+        let symptom = &self.options.symptom;
+        let fails = |build: &Arc<Finished>| build.exit != Exit::SUCCESS || Failure::of(build, symptom).is_some();
+        let make = self.make.clone();
+        let (build, rate) = flaky::first_sight(|| self.build(&make, Reuse::Cold), fails)?;
+        if rate.hits == 0 && symptom.pattern.is_none() {
+            bail!(
+                "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? If the bug is \
+                 a false warning, pass --signature REGEX; a slow command, --hang SECONDS; too much memory, --memory-over \
+                 SIZE. For any other kind, name a test: modshrink TEST INPUT...",
+                farm_check::explain(self.runner, self.bundle)?
+            );
         }
-
-        bail!(
-            "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? If the bug is a slow \
-             command, pass --hang SECONDS; for any other kind, name a test: modshrink TEST INPUT...",
-            farm_check::explain(self.runner, self.bundle)?
-        )
+        Ok(build)
     }
 
-    fn read(&self, build: &Finished) -> Result<Expectation> {
-        let cause = match (&self.test.options.pattern, self.test.read(build)) {
-            (_, Some(found)) if found.signature.kind == Kind::Hang && self.test.options.hang.is_none() => {
-                "a command was ended from outside".into()
-            }
-            (None, Some(found)) if self.test.options.hang.is_some() && found.signature.kind != Kind::Hang => {
-                "the build fails, but nothing hangs; drop --hang".into()
-            }
-            (_, Some(found)) if ["Error 126", "Error 127"].contains(&found.signature.text.as_str()) => {
-                "a program of the build is missing; install it, or mend the Makefile".into()
-            }
-            (_, Some(found)) => return Ok(found),
-            (Some(pattern), None) => format!("no failing command prints anything that matches --signature '{pattern}'"),
-            (None, None) => "make fails before any command does; mend the Makefile".to_owned(),
+    fn read(&self, build: &Finished) -> Result<Failure> {
+        let Symptom { pattern, hang, memory } = &self.options.symptom;
+        let cause = match (self.failure(build), pattern) {
+            (None, Some(pattern)) => format!("the build prints nothing that matches --signature '{pattern}'"),
+            (None, None) => "make fails before any command does; mend the Makefile".into(),
+            (Some(found), Some(_)) => return Ok(found),
+            (Some(found), None) => match found.signature.kind {
+                Kind::Hang if hang.is_none() => "a command was ended from outside".into(),
+                kind if hang.is_some() && kind != Kind::Hang => {
+                    "the build fails, but nothing hangs; drop --hang".into()
+                }
+                kind if memory.is_some() && kind != Kind::Memory => {
+                    "the build fails, but no compiler says that it is out of memory; raise --memory-over, or drop it"
+                        .into()
+                }
+                _ if ["Error 126", "Error 127"].contains(&found.signature.text.as_str()) => {
+                    "a program of the build is missing; install it, or mend the Makefile".into()
+                }
+                _ => return Ok(found),
+            },
         };
         bail!("{cause}. Nothing was changed. The build printed:{}", last_lines(&build.output))
     }
 
-    fn control(&mut self, found: &Expectation, build: &Finished) -> Result<Option<Control>> {
-        if let Some(compiler) = &self.test.options.good_compiler {
-            let control = Control::Compiler(compiler.clone());
-            let checked = finished(self.control_build(&control.tree(self.bundle)?)?)?;
-            if checked.exit != Exit::SUCCESS {
-                bail!(
-                    "the build fails with {compiler} too; name a compiler that accepts the input. It printed:{}",
-                    last_lines(&checked.output)
-                );
-            }
-            return Ok(Some(control));
-        }
+    /// Whether what fails is a program that the build runs, and not a compiler.
+    fn is_at_run_time(&self, failure: &Failure, build: &Finished) -> bool {
         let jobs = &self.bundle.build().makefile.jobs;
-        let job = jobs.iter().find(|job| job.target == found.target);
+        let job = jobs.iter().find(|job| failure.target.as_ref().is_some_and(|target| job.target == *target));
         let only_compiles = job.is_some_and(|job| job.commands.iter().all(|command| command.compiler.is_some()));
-        let silent_crash = found.signature.kind == Kind::Crash && !build.output.contains_str("Stack dump:");
-        let compiler_failed = build.compilations.iter().any(|command| command.exit != Exit::SUCCESS);
-        if (found.signature.kind == Kind::WrongCode || silent_crash) && !only_compiles && !compiler_failed {
-            bail!(
-                "{} fails, and no compiler has complained ({}). If that is wrong code, name a compiler that gets it right \
-                 with --good-compiler. The build printed:{}",
-                found.target,
-                found.signature,
-                last_lines(&build.output)
-            );
-        } else if !found.signature.kind.needs_control() {
-            return Ok(None);
+        if only_compiles || build.compilations.iter().any(|command| command.exit != Exit::SUCCESS) {
+            return false;
         }
-        let bundle = self.bundle.clone();
-        let newer = self.runner.alarm.run(move || newer_compilers(&bundle))?;
-        for control in newer.into_iter().map(Control::Compiler).chain([Control::WithoutModules]) {
-            let Ok(tree) = control.tree(self.bundle) else { continue };
-            if self.control_build(&tree)?.verdict == Verdict::Interesting {
-                return Ok(Some(control));
-            }
+        match failure.signature.kind {
+            Kind::WrongCode => true,
+            Kind::Crash => !crash::is_reported(&build.output),
+            Kind::Sanitizer | Kind::Hang => runs_a_built_program(self.bundle),
+            _ => false,
         }
-        Ok(None)
+    }
+
+    /// Holds the frames that the tracer prints, if two builds agree on them.
+    fn trace(&mut self, expectation: &mut Expectation) -> Result<()> {
+        // The tracer is a file of this machine.
+        if self.runner.resources.farm.is_some() {
+            return Ok(());
+        }
+        let tracer = install_tracer(self.runner.scratch.path())?;
+        let mut make = self.make.clone();
+        make.env.extend(tracer.iter().cloned());
+        let first = self.failure_under(&make)?;
+        if let Some(traced) = first.filter(|traced| !traced.signature.lacks_a_place)
+            && traced.signature.text == expectation.failure.signature.text
+            && self.failure_under(&make)?.is_some_and(|second| second == traced)
+        {
+            expectation.failure = traced;
+            expectation.tracer = tracer;
+        }
+        Ok(())
+    }
+
+    fn failure_under(&mut self, make: &Invocation) -> Result<Option<Failure>> {
+        let (build, _) = flaky::first_sight(|| self.build(make, self.reuse), |build| build.exit != Exit::SUCCESS)?;
+        Ok(self.failure(&build))
+    }
+
+    /// Tests run without the symbolizer, which is slow, but knows more names and the offsets in modules.
+    fn look_up_symbols(&mut self, expectation: &mut Expectation) -> Result<()> {
+        // Without the cache, this would cost a whole build.
+        if self.reuse != Reuse::Shared || self.runner.resources.farm.is_some() {
+            return Ok(());
+        }
+        let mut make = self.make.clone();
+        make.env.retain(|(name, _)| name != crash::NO_SYMBOLS);
+        if let Some(build) = self.runner.run(self.job(&make, self.reuse))?.runs.last() {
+            expectation.failure.signature.take_symbols(&(build.exit, build.output.clone()));
+        }
+        Ok(())
     }
 }

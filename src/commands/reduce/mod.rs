@@ -23,7 +23,7 @@ use globset::Glob;
 use search::Settings;
 
 use crate::analysis::Bundle;
-use crate::failure::BuiltIn;
+use crate::failure::{BuiltIn, KeepValid};
 use crate::oracle::Test;
 use crate::passes::Pass;
 use crate::progress::Progress;
@@ -43,6 +43,8 @@ pub struct Criterion {
     pub file: Option<PathBuf>,
     /// The same test, if it is the built-in one, which has yet to learn the failure.
     pub built_in: Option<Arc<BuiltIn>>,
+    /// The same test, if it is the user's with guards, which have yet to be found.
+    pub keep_valid: Option<Arc<KeepValid>>,
 }
 
 pub struct Config {
@@ -82,6 +84,8 @@ pub struct Outcome {
     pub original: Arc<Bundle>,
     /// What was published last.
     pub result: Arc<Bundle>,
+    /// Why the result may not be the bug, if nothing sound has guarded against that.
+    pub doubt: Option<String>,
 }
 
 pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {

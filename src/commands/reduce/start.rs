@@ -1,7 +1,7 @@
 //! From the command line to a search that can begin: the inputs, the first test, and the saved state.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
 use bstr::ByteSlice;
@@ -12,14 +12,14 @@ use search::Memory;
 use super::background::Background;
 use super::coordinator::{Coordinator, Start};
 use super::first_test::{check_surroundings, first_test};
-use super::learn::learn;
+use super::learn::{learn, learn_guards};
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::{Config, searcher};
 use crate::analysis::diagnostics::{errors_of, identity};
 use crate::analysis::scripts::Scripts;
 use crate::analysis::{Bundle, Class, Context, Protection};
-use crate::failure::Expectation;
-use crate::oracle::{Report, Reuse};
+use crate::failure::SavedFailure;
+use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
 use crate::process::Exit;
 use crate::progress::{Event, Progress};
@@ -66,7 +66,7 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
 fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
     let layout = &config.layout;
     let mut saved: Option<SavedRun> = store.read(SAVED_RUN)?;
-    let expected: Option<(Digest, Expectation)> = store.read(EXPECTATION)?;
+    let expected: Option<(Digest, SavedFailure)> = store.read(EXPECTATION)?;
     for note in store.notes.drain(..) {
         progress.note(note);
     }
@@ -122,30 +122,51 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     }
     if let Some(built_in) = &config.criterion.built_in {
         let old = expected.filter(|(options, _)| *options == config.criterion.fingerprint).map(|(_, old)| old);
-        let new = learn(built_in, old.clone(), &bundle, reuse, &mut runner)?;
-        let is_our_result = saved.as_ref().is_some_and(|saved| saved.published == loaded.digest());
-        if let Some(old) = old.as_ref().filter(|old| is_our_result && **old != new) {
-            bail!(
-                "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
-                old.signature,
-                state_folder(layout.anchor()).join(EXPECTATION).display()
-            );
+        let started = Instant::now();
+        let expectation = learn(built_in, old.as_ref(), &bundle, reuse, &mut runner)?;
+        // The first test repeats the builds that have just ended in time.
+        runner.alarm.deadline = runner.alarm.deadline.map(|deadline| deadline.max(Instant::now() + started.elapsed()));
+        let new = SavedFailure::of(&expectation);
+        if let Some(old) = old.as_ref().filter(|old| !old.is_same_bug(&new)) {
+            if saved.as_ref().is_some_and(|saved| saved.published == loaded.digest()) {
+                bail!(
+                    "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
+                    old.description(),
+                    state_folder(layout.anchor()).join(EXPECTATION).display()
+                );
+            }
+            runner.progress.note(format!("the last run's failure is gone ({})", old.description()));
         }
-        saved = saved.filter(|_| old.as_ref() == Some(&new));
+        if !old.is_some_and(|old| old.is_same_test(&new)) {
+            saved = None;
+        }
         store.write(EXPECTATION, &(config.criterion.fingerprint, &new))?;
-        built_in.expectation.get_or_init(|| new);
+        built_in.expectation.get_or_init(|| expectation);
     }
-    let (first, reliability) = first_test(config, &mut runner, &bundle, &mut reuse)?;
+    let (mut first, reliability) = first_test(config, &mut runner, &bundle, &mut reuse)?;
+    if let Some(test) = &config.criterion.keep_valid {
+        learn_guards(test, &first, &bundle, reuse, &mut runner)?;
+        // The guards add to the time that a test takes, and to the files that it reads.
+        runner.test_time = None;
+        first =
+            runner.run(reliability.for_confirmation(runner.job(&bundle.snapshot, &config.criterion.test, reuse)))?;
+        if first.verdict != Verdict::Interesting {
+            bail!("the input has passed the guards of --keep-valid once, and now fails them; is its program flaky?");
+        }
+    }
+    runner.usual_errors = Some(count_errors(&first.runs));
     runner.alarm.deadline = config.resources.deadline;
     runner.test_time = Some((first.elapsed / first.attempts).max(runner.slowest));
     check_surroundings(config, &first, reuse, &bundle, &mut runner)?;
+    // Any later run of the test is a control's.
+    let commands = first.runs.first().map_or(&[][..], |run| &run.compilations);
     let until_failure =
-        first.compilations().position(|command| command.exit != Exit::SUCCESS).map_or(usize::MAX, |failed| failed + 1);
+        commands.iter().position(|command| command.exit != Exit::SUCCESS).map_or(usize::MAX, |failed| failed + 1);
     let compiles = |command: &&crate::oracle::Compilation| {
         toolchain::compiler::parse(&command.words).is_some_and(|line| line.has(toolchain::Role::Input))
     };
-    context.recorded = first
-        .compilations()
+    context.recorded = commands
+        .iter()
         .take(until_failure)
         .filter(compiles)
         .map(|command| RecordedCommand { dir: command.dir.clone(), words: command.words.clone() })

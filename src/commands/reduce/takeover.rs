@@ -16,6 +16,7 @@ impl Coordinator<'_> {
         if edited.roots().iter().any(|root| !root.is_folder && edited.get(&root.path).is_none()) {
             return Ok(false);
         }
+        let edited = edited.with_renames(self.confirmations.published.snapshot.renames().clone());
         let protection = protection(self.config, &edited)?;
         let context = Arc::new(Context { protection, ..(*self.search.problem.context).clone() });
         let edited = without_stale_outputs(Bundle::new(edited, context), self.runner.progress);

@@ -30,7 +30,9 @@ pub fn summary(outcome: &Outcome, figures: &Figures, renamed: bool) -> String {
     if finished && renamed {
         list("Original names that had to stay", names_that_stayed(&outcome.original, result));
     }
-    if finished && outcome.original.module_count() > 0 && result.module_count() == 0 {
+    if let Some(doubt) = &outcome.doubt {
+        text += &format!("Check the result by hand: {doubt}.\n");
+    } else if finished && outcome.original.module_count() > 0 && result.module_count() == 0 {
         text += "The bug does not need modules.\n";
     }
     let files = result.files().iter().filter(|file| size.bytes <= SMALL && file.class != Class::Opaque);

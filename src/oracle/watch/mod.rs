@@ -26,9 +26,19 @@ use crate::sync::lock;
 use crate::workspace::{Digest, digest};
 use footprint::Footprint;
 
-/// Variables that differ between tests and mean nothing to a compiler.
-const VOLATILE: [&str; 9] =
-    ["_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", shim::SOCKET];
+/// Variables that differ between tests and mean nothing to a compiler that succeeds.
+const VOLATILE: [&str; 10] = [
+    "_",
+    "PWD",
+    "OLDPWD",
+    "SHLVL",
+    "MAKEFLAGS",
+    "MFLAGS",
+    "MAKELEVEL",
+    "MAKEOVERRIDES",
+    shim::SOCKET,
+    toolchain::crash::NO_SYMBOLS,
+];
 
 pub struct Watch<'a> {
     sandbox: &'a Sandbox,

@@ -2,6 +2,7 @@
 
 mod options;
 mod program;
+mod tool;
 
 use std::ops::Range;
 
@@ -10,6 +11,7 @@ use bstr::BString;
 use options::Operands;
 pub use program::family;
 pub use program::may_be_wrapper;
+pub use tool::{SYNTAX_ONLY, as_compilation};
 
 /// Which compiler a command runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -114,10 +116,37 @@ pub enum Role {
     Other,
 }
 
+impl Role {
+    /// Whether such an argument switches modules on, or says where they are.
+    pub fn configures_modules(self) -> bool {
+        matches!(
+            self,
+            Role::ModuleOption
+                | Role::ModuleFile
+                | Role::ModuleMapFile
+                | Role::ModuleName
+                | Role::ModuleCachePath
+                | Role::PrebuiltModulePath
+        )
+    }
+}
+
 impl CommandLine {
     /// The values of the arguments with this role, in order.
     pub fn values(&self, role: Role) -> impl Iterator<Item = &BString> {
         self.args.iter().filter(move |arg| arg.role == role).map(|arg| &arg.value)
+    }
+
+    /// For a tool such as clang-tidy, the index of the `--` that ends its own arguments. It has the role
+    /// [`Role::SyntaxOnly`], as that is what the tool does with the flags after it.
+    pub fn tool_separator(&self) -> Option<usize> {
+        self.args.iter().position(|arg| arg.role == Role::SyntaxOnly && arg.value == "--")
+    }
+
+    /// Whether it links a program or a library.
+    pub fn links(&self) -> bool {
+        let stops_early = [Role::Compile, Role::Preprocess, Role::SyntaxOnly, Role::EmitModule, Role::Cc1];
+        !stops_early.into_iter().any(|role| self.has(role))
     }
 
     /// Whether any argument has this role.
@@ -132,6 +161,9 @@ impl CommandLine {
 pub fn parse<W: AsRef<[u8]>>(words: &[W]) -> Option<CommandLine> {
     let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
     let program = program::position(&words)?;
+    if let Some(line) = tool::parse(&words, program) {
+        return Some(line);
+    }
     let known = family(words[program]);
     if known.is_none() && !may_be_wrapper(words[program]) {
         return None;

@@ -68,12 +68,15 @@ fn is_assignment(word: &[u8]) -> bool {
     word.split_once_str("=").is_some_and(|(name, _)| is_name(name))
 }
 
+pub(super) fn has_source_extension(input: &[u8]) -> bool {
+    words(SOURCE_EXTENSIONS.as_bytes()).any(|extension| input.ends_with(extension))
+}
+
 pub(super) fn clearly_compiles(line: &CommandLine) -> bool {
-    let is_source = |input: &[u8]| words(SOURCE_EXTENSIONS.as_bytes()).any(|extension| input.ends_with(extension));
     let has_action = [Role::Compile, Role::EmitModule, Role::SyntaxOnly, Role::Cc1].into_iter().any(|r| line.has(r));
     let has_module_flag = [Role::ModuleName, Role::ModuleMapFile, Role::ModuleFile, Role::ModuleOutput]
         .into_iter()
         .any(|role| line.has(role))
         || line.values(Role::ModuleOption).any(|flag| flag.starts_with(b"-fmodule"));
-    has_module_flag || (has_action && line.values(Role::Input).any(|input| is_source(input)))
+    has_module_flag || (has_action && line.values(Role::Input).any(|input| has_source_extension(input)))
 }

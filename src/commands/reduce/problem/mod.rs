@@ -1,6 +1,7 @@
 //! Bundles, passes and edits, put in the terms of the search.
 
 mod guard;
+mod renames;
 mod sweep;
 mod value;
 
@@ -48,7 +49,12 @@ impl Reduction {
             .patches
             .iter()
             .all(|(path, action)| matches!(action, Action::Splice(..)) && !from.build().is_make_source(path));
-        Some(from.successor(edit.apply(&from.snapshot)?, self.context.clone(), same_build))
+        let mut snapshot = edit.apply(&from.snapshot)?;
+        let renamed = renames::in_edit(from, edit);
+        if !renamed.is_empty() {
+            snapshot = snapshot.with_renames(from.snapshot.renames().followed_by(&renamed));
+        }
+        Some(from.successor(snapshot, self.context.clone(), same_build))
     }
 
     fn candidate(&self, before: &Bundle, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {

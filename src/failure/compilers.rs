@@ -1,0 +1,78 @@
+//! The compilers on PATH that could stand in for a bundle's own.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use bstr::{BString, ByteSlice};
+use toolchain::Toolchain;
+use toolchain::compiler::family;
+
+use crate::analysis::Bundle;
+use crate::platform;
+use crate::process::{Cancel, Invocation, Limits, run_process};
+
+/// Each list has the newest release first, and each release once.
+#[derive(Default)]
+pub struct Installed {
+    pub newer: Vec<BString>,
+    /// Earlier releases of the bundle's compiler, or all if its own release is not known.
+    pub older: Vec<BString>,
+    /// GCC for a bundle of Clang's, and Clang for one of GCC's.
+    pub other: Vec<BString>,
+}
+
+impl Installed {
+    pub fn beside(bundle: &Bundle) -> Installed {
+        let Some(step) = bundle.build().steps.iter().rfind(|step| step.needed) else { return Installed::default() };
+        let own = &step.words[step.line.program].text;
+        if step.line.tool_separator().is_some() {
+            return Installed { older: names(releases(Toolchain::Clang)), ..Installed::default() };
+        }
+        if family(own).is_none() {
+            return Installed::default();
+        }
+        let file = which::which(platform::os(own)).ok().and_then(|found| found.canonicalize().ok());
+        let (toolchain, other) = match Toolchain::detect(&step.line, file.as_ref().map(platform::bytes)) {
+            Some(Toolchain::Clang) => (Toolchain::Clang, Toolchain::Gcc),
+            _ => (Toolchain::Gcc, Toolchain::Clang),
+        };
+        let current = version(own);
+        let (newer, mut older): (Vec<_>, Vec<_>) =
+            releases(toolchain).into_iter().partition(|(found, _)| current.as_ref().is_some_and(|own| found > own));
+        older.retain(|(found, _)| Some(found) != current.as_ref());
+        Installed { newer: names(newer), older: names(older), other: names(releases(other)) }
+    }
+}
+
+/// The C++ compilers on PATH that are later releases of the bundle's own, the newest first.
+pub fn newer_compilers(bundle: &Bundle) -> Vec<BString> {
+    Installed::beside(bundle).newer
+}
+
+type Release = (Vec<u32>, BString);
+
+fn names(releases: Vec<Release>) -> Vec<BString> {
+    releases.into_iter().map(|(_, name)| name).collect()
+}
+
+fn releases(toolchain: Toolchain) -> Vec<Release> {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
+    let names: BTreeSet<BString> = programs.map(|program| platform::bytes(&program.file_name()).into()).collect();
+    let drivers = names.into_iter().filter(|name| name.starts_with_str(toolchain.driver()) && family(name).is_some());
+    let mut releases: Vec<_> = drivers.filter_map(|name| Some((version(&name)?, name))).collect();
+    releases.sort_by(|a, b| b.cmp(a));
+    releases.dedup_by(|a, b| a.0 == b.0);
+    releases
+}
+
+fn version(compiler: &[u8]) -> Option<Vec<u32>> {
+    const MAX_WAIT: Duration = Duration::from_secs(10);
+    let words = vec![platform::os(compiler).into(), "-dumpversion".into()];
+    let question = Invocation { words, ..Invocation::default() };
+    let here = std::env::current_dir().ok()?;
+    let (_, output) = run_process(&question, &here, Limits::time(MAX_WAIT), &Cancel::default()).ok()?;
+    // A wrapper's warnings come first.
+    let answer = output.lines().next_back()?.to_str().ok()?.trim();
+    answer.split('.').map(|part| part.trim_end_matches(char::is_alphabetic).parse().ok()).collect()
+}

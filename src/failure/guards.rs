@@ -1,0 +1,249 @@
+//! The builds that a candidate must pass besides showing the bug, so that it stays valid and well defined.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+use base::path;
+use bstr::ByteSlice;
+use makefile::{Command, quote_in_recipe, quote_target};
+use toolchain::{Arg, Role, link, validity};
+
+use super::control::with_flags;
+use super::{Control, Symptom};
+use crate::analysis::Bundle;
+use crate::edit::Edit;
+use crate::oracle::{Finished, Job, Session};
+use crate::process::{Exit, Invocation, Stop};
+use crate::rewrite::{MakefileEdit, module_unit};
+use crate::workspace::{Snapshot, Step};
+
+/// One way to build the control.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Check {
+    /// With the flags that the Makefile has.
+    Plain,
+    Warnings,
+    WarningsInLibrariesToo,
+    Unoptimised,
+    Optimised,
+    AddressAndUndefinedSanitizers,
+    MemorySanitizer,
+    Valgrind,
+}
+
+impl Check {
+    fn flags(self) -> Vec<&'static str> {
+        match self {
+            Check::Plain => Vec::new(),
+            Check::Warnings => validity::WARNINGS.into(),
+            Check::WarningsInLibrariesToo => [&validity::WARNINGS[..], &[validity::WARNINGS_IN_LIBRARIES]].concat(),
+            Check::Unoptimised | Check::Valgrind => vec![validity::UNOPTIMISED],
+            Check::Optimised => vec![validity::OPTIMISED],
+            Check::AddressAndUndefinedSanitizers => validity::ADDRESS_AND_UNDEFINED_SANITIZERS.into(),
+            Check::MemorySanitizer => validity::MEMORY_SANITIZER.into(),
+        }
+    }
+
+    /// Whether it is about how the built program behaves.
+    fn runs_the_program(self) -> bool {
+        !matches!(self, Check::Plain | Check::Warnings | Check::WarningsInLibrariesToo)
+    }
+
+    /// Whether a flag of the Makefile's would undo its own.
+    fn is_undone_by(self, arg: &Arg) -> bool {
+        self != Check::Plain
+            && (validity::overrides_warnings(arg) || (self.runs_the_program() && validity::sets_optimisation(arg)))
+    }
+}
+
+impl std::fmt::Display for Check {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(match self {
+            Check::Plain => "its own flags",
+            Check::Warnings | Check::WarningsInLibrariesToo => "warnings",
+            Check::Unoptimised => validity::UNOPTIMISED,
+            Check::Optimised => validity::OPTIMISED,
+            Check::AddressAndUndefinedSanitizers => "ASan and UBSan at -O0",
+            Check::MemorySanitizer => "MSan",
+            Check::Valgrind => "valgrind",
+        })
+    }
+}
+
+/// The warnings about broken code that a build of the input has. A candidate may have no more.
+#[derive(Clone)]
+pub struct Warnings(BTreeMap<String, usize>);
+
+impl Warnings {
+    pub fn of(output: &[u8]) -> Warnings {
+        Warnings(validity::broken_code_warnings(output))
+    }
+
+    fn allow(&self, output: &[u8]) -> bool {
+        let is_known = |(warning, count): (&String, &usize)| self.0.get(warning).is_some_and(|known| count <= known);
+        Warnings::of(output).0.iter().all(is_known)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Guards {
+    pub control: Option<Control>,
+    /// Each of these builds of the control must succeed.
+    pub checks: Vec<Check>,
+    /// The warnings of the first check, if they count.
+    pub warnings: Option<Warnings>,
+    /// The warnings of the build that shows the bug, if they count. They reject a candidate at no cost.
+    pub own_warnings: Option<Warnings>,
+    /// Whether the control's output must not match `--signature`.
+    pub lacks_pattern: bool,
+    /// Whether the control may link a definition twice, as it must where modules have become headers.
+    merges_duplicates: bool,
+    /// How many units of named modules the link may leave out. A control without modules would not miss their code.
+    unlinked_units: Option<usize>,
+}
+
+impl Guards {
+    /// Guards with no check yet. `merges_duplicates` is false if the bug is a symbol that is defined twice.
+    pub fn new(control: Control, bundle: &Bundle, merges_duplicates: bool) -> Guards {
+        let mut guards = Guards::default();
+        if control.drops_modules() && link_steps(bundle).next().is_some() {
+            guards.merges_duplicates =
+                merges_duplicates && !module_units(bundle, bundle.build().steps.iter()).is_empty();
+            guards.unlinked_units = Some(unlinked_units(bundle));
+        }
+        Guards { control: Some(control), ..guards }
+    }
+
+    /// The tree of one check, and the command that builds it.
+    pub fn build(&self, check: Check, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
+        let control = self.control.as_ref().context("there is no control")?;
+        let mut bundle = without_flags(Bundle::new(control.tree(bundle)?, Default::default()), check);
+        let mut flags = check.flags();
+        if self.merges_duplicates {
+            flags.push(link::MERGE_DUPLICATES);
+        }
+        if !flags.is_empty() {
+            bundle = with_flags(&bundle, &flags)?;
+        }
+        if check.runs_the_program() && !runs_a_built_program(&bundle) {
+            bundle = with_a_run(&bundle).context("the build links no program")?;
+        }
+        if check == Check::Valgrind {
+            bundle = under_valgrind(&bundle).context("the Makefile cannot be edited")?;
+        }
+        let mut make = symptom.make(&bundle)?;
+        if check.runs_the_program() {
+            make.env.push((validity::SANITIZER_OPTIONS.0.into(), validity::SANITIZER_OPTIONS.1.into()));
+        }
+        Ok((bundle.snapshot, make))
+    }
+
+    pub(super) fn allow_own_output(&self, output: &[u8]) -> bool {
+        self.own_warnings.as_ref().is_none_or(|warnings| warnings.allow(output))
+    }
+
+    /// Runs the checks until one fails.
+    pub(super) fn hold(&self, session: &mut Session, bundle: &Bundle, symptom: &Symptom) -> Result<bool, Stop> {
+        if self.unlinked_units.is_some_and(|most| unlinked_units(bundle) > most) {
+            return Ok(false);
+        }
+        for check in &self.checks {
+            let Ok((tree, make)) = self.build(*check, bundle, symptom) else { return Ok(false) };
+            let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
+            if build.exit != Exit::SUCCESS || (!check.runs_the_program() && !self.allow_output(&build, symptom)) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn allow_output(&self, control: &Finished, symptom: &Symptom) -> bool {
+        if self.lacks_pattern && symptom.read(&(control.exit, control.output.clone())).is_some() {
+            return false;
+        }
+        self.warnings.as_ref().is_none_or(|warnings| warnings.allow(&control.output))
+    }
+}
+
+/// The bundle stays as it is if its Makefile cannot be edited.
+fn without_flags(bundle: Bundle, check: Check) -> Bundle {
+    let mut makefile_edit = MakefileEdit::new(&bundle);
+    for (index, step) in bundle.build().steps.iter().enumerate() {
+        for (place, arg) in step.line.args.iter().enumerate() {
+            if check.is_undone_by(arg) {
+                makefile_edit.drop_arg(index, place);
+            }
+        }
+    }
+    if makefile_edit.is_empty() {
+        return bundle;
+    }
+    match makefile_edit.finish().and_then(|edit| edit.apply(&bundle.snapshot)) {
+        Some(tree) => Bundle::new(tree, Default::default()),
+        None => bundle,
+    }
+}
+
+fn link_steps(bundle: &Bundle) -> impl Iterator<Item = &Step> {
+    bundle.build().steps.iter().filter(|step| step.needed && step.line.links() && step.action.header.is_none())
+}
+
+fn linked_program(step: &Step) -> Option<Vec<u8>> {
+    step.action.output.as_ref().map(|output| path::join(&step.dir, output))
+}
+
+fn module_units<'a>(bundle: &Bundle, steps: impl Iterator<Item = &'a Step>) -> BTreeSet<usize> {
+    let inputs = steps.filter(|step| step.needed).flat_map(|step| step.paths(Role::Input));
+    inputs.filter_map(|input| module_unit(bundle, &input)).map(|file| file.id).collect()
+}
+
+fn unlinked_units(bundle: &Bundle) -> usize {
+    module_units(bundle, bundle.build().steps.iter()).difference(&module_units(bundle, link_steps(bundle))).count()
+}
+
+/// The commands that run a program which the build has linked.
+fn program_runs(bundle: &Bundle) -> impl Iterator<Item = &Command> {
+    let programs: Vec<_> = link_steps(bundle).filter_map(linked_program).collect();
+    let commands = bundle.build().makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
+    commands.filter(move |command| {
+        let names_one = |word: &makefile::Word| programs.contains(&path::join(&command.dir, &word.text));
+        // A launcher such as `timeout` may come first. A file to copy or remove is seldom written with `./`.
+        let is_run =
+            |(at, word): (usize, &makefile::Word)| names_one(word) && (at == 0 || word.text.starts_with(b"./"));
+        command.compiler.is_none() && command.words.iter().enumerate().any(is_run)
+    })
+}
+
+pub fn runs_a_built_program(bundle: &Bundle) -> bool {
+    program_runs(bundle).next().is_some()
+}
+
+/// The same build, which ends by running the program that it has linked last.
+fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
+    let build = bundle.build();
+    let makefile = build.makefile_path.as_ref()?;
+    let program = path::relative(path::parent(makefile), &linked_program(link_steps(bundle).last()?)?);
+    let goal = quote_target(&build.makefile.jobs.iter().rfind(|job| job.needed)?.target)?;
+    let run = quote_in_recipe(&[b"./", &program[..]].concat());
+    let rule = [b"\n.DEFAULT_GOAL := modshrink-run\nmodshrink-run: ", &goal[..], b"\n\t", &run, b"\n"].concat();
+    let end = bundle.snapshot.get(makefile)?.blob.bytes.len();
+    let mut edit = Edit::default();
+    edit.replace(makefile, end..end, rule);
+    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
+}
+
+fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
+    let mut places = BTreeSet::new();
+    for command in program_runs(bundle) {
+        let line = command.line.as_ref()?;
+        let file = bundle.snapshot.follow(&bundle.build().makefile.sources[line.file])?;
+        let text = &bundle.snapshot.get(file)?.blob.bytes[line.range.clone()];
+        let start = text.find("./").or_else(|| text.find_not_byteset("\t @+-;"))?;
+        places.insert((file, line.range.start + start));
+    }
+    let mut edit = Edit::default();
+    for (file, at) in places {
+        edit.replace(file, at..at, validity::VALGRIND);
+    }
+    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
+}

@@ -1,0 +1,70 @@
+//! What the user says counts as the bug, where a failing command does not say so itself.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use regex::bytes::Regex;
+
+use super::Signature;
+use crate::analysis::Bundle;
+use crate::process::{Exit, Invocation, Program};
+
+#[derive(Clone, Debug, Default)]
+pub struct Symptom {
+    /// Output that matches this is the bug, whether or not the build succeeds.
+    pub pattern: Option<Regex>,
+    /// A command that takes longer than this hangs.
+    pub hang: Option<Duration>,
+    /// A command that allocates more bytes than this shows the bug.
+    pub memory: Option<u64>,
+}
+
+impl Symptom {
+    /// The `make` under which a command that hangs or takes too much memory fails.
+    pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
+        let mut make = super::make(bundle)?;
+        if let Some(limit) = self.hang {
+            let shell = bundle.build().makefile.shell.as_ref().map_or("/bin/sh".into(), |shell| shell.to_string());
+            make.words.push(format!("SHELL=timeout -k 2 {} {shell}", limit.as_secs_f64()).into());
+            make.program = Program::Installed;
+        }
+        Ok(self.within_memory(make))
+    }
+
+    /// The shell command that makes larger allocations fail. Unlike a watch on the process, it never misses a peak.
+    pub fn memory_limit(&self) -> Option<String> {
+        self.memory.map(|bytes| format!("ulimit -d {}", bytes / 1024))
+    }
+
+    pub fn within_memory(&self, mut invocation: Invocation) -> Invocation {
+        if let Some(limit) = self.memory_limit() {
+            let script = format!("{limit} && exec \"$@\"");
+            invocation.words.splice(..0, ["sh", "-c", &script, "sh"].map(Into::into));
+            invocation.program = Program::Installed;
+        }
+        invocation
+    }
+
+    /// How a program has failed. `None` if it shows no bug.
+    pub fn read(&self, run: &(Exit, Vec<u8>)) -> Option<Signature> {
+        match &self.pattern {
+            Some(pattern) => Signature::matching(pattern, &run.1),
+            None => Signature::of_run(run),
+        }
+    }
+
+    /// The options that give this symptom, each after a blank and quoted for the shell.
+    pub fn options(&self) -> String {
+        let mut text = String::new();
+        if let Some(pattern) = &self.pattern {
+            text += &format!(" --signature={}", base::shell::quote(pattern.as_str().as_bytes()));
+        }
+        if let Some(limit) = self.hang {
+            text += &format!(" --hang {}", limit.as_secs_f64());
+        }
+        if let Some(bytes) = self.memory {
+            text += &format!(" --memory-over {}M", bytes as f64 / f64::from(1 << 20));
+        }
+        text
+    }
+}

@@ -1,0 +1,159 @@
+//! The same program without modules of any kind: each import becomes an `#include`, through to the link.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use base::lex::{TokenKind, lex};
+use bstr::{BString, ByteSlice};
+use include_graph::Target;
+use syntax::words::words_in;
+use toolchain::Role;
+
+use super::{MakefileEdit, spell_include};
+use crate::analysis::{Bundle, Class, File};
+use crate::edit::Edit;
+use crate::workspace::Step;
+
+/// `None` if the bundle has no modules, or if the source of one is missing.
+///
+/// A named module's definitions end up in each of its importers, so a link may meet them more than once.
+pub fn as_text(bundle: &Bundle) -> Option<Edit> {
+    let mut edit = commands(bundle)?;
+    let sources: Vec<_> = bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]).collect();
+    let mut interfaces = BTreeMap::new();
+    for file in &sources {
+        if let Some(module) = file.blob.scan().module.as_ref().filter(|module| module.importable) {
+            interfaces.insert(&module.name, *file);
+        }
+    }
+    for file in sources {
+        let declarations = replace_declarations(file, &interfaces, &mut edit)?;
+        if !interfaces.is_empty() {
+            remove_exports(file, &declarations, &mut edit);
+        }
+    }
+    if edit.is_empty() { None } else { Some(edit) }
+}
+
+/// The unit of a named module that a path stands for: that file, or the source of that compiled file.
+pub fn module_unit<'a>(bundle: &'a Bundle, path: &[u8]) -> Option<&'a File> {
+    let build = bundle.build();
+    let mut path = path.to_vec();
+    // A Makefile may hold a circle.
+    for _ in 0..=build.steps.len() {
+        let Some(producer) = build.producer(&path) else {
+            let file = bundle.file(bundle.find(&path)?);
+            return (file.class == Class::Cpp && file.blob.scan().module.is_some()).then_some(file);
+        };
+        path = build.steps[producer].paths(Role::Input).next()?;
+    }
+    None
+}
+
+fn commands(bundle: &Bundle) -> Option<Edit> {
+    let steps = &bundle.build().steps;
+    let mut makefile_edit = MakefileEdit::new(bundle);
+    for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.needed) {
+        let is_goal = bundle.reach().goals[index];
+        let is_input = steps.iter().flat_map(|user| user.paths(Role::Input)).any(|input| step.outputs.contains(&input));
+        let is_named = step.paths(Role::Input).any(|input| module_unit(bundle, &input).is_some());
+        let makes_header_module = step.action.makes_header_unit() || bundle.reach().map_modules[index].is_some();
+        if makes_header_module && is_goal {
+            return None;
+        }
+        if makes_header_module || (is_named && step.line.has(Role::EmitModule) && !is_goal && !is_input) {
+            makefile_edit.remove_step(index, Vec::new());
+            continue;
+        }
+        for (place, arg) in step.line.args.iter().enumerate() {
+            match arg.role {
+                role if role.configures_modules() => makefile_edit.drop_arg(index, place),
+                Role::ModuleOutput => makefile_edit.drop_arg(index, place),
+                Role::Language if is_named => makefile_edit.drop_arg(index, place),
+                // A later command compiles the module's file, which then holds the preprocessed unit.
+                Role::EmitModule if is_named => {
+                    makefile_edit.replace_arg(index, place, vec![vec![if is_input { "-E" } else { "-c" }.into()]])
+                }
+                Role::Input if is_named && needs_a_language(step, &arg.value) => {
+                    makefile_edit.replace_arg(index, place, as_plain_source(step, place))
+                }
+                _ => {}
+            }
+        }
+    }
+    if makefile_edit.is_empty() { Some(Edit::default()) } else { makefile_edit.finish() }
+}
+
+fn needs_a_language(step: &Step, input: &[u8]) -> bool {
+    match base::path::extension(input) {
+        b"pcm" => true,
+        b"c" | b"cc" | b"cpp" | b"cxx" => step.line.has(Role::Language),
+        _ => toolchain::is_source(input),
+    }
+}
+
+fn as_plain_source(step: &Step, place: usize) -> Vec<Vec<BString>> {
+    let mut args = vec![vec!["-xc++".into()], step.text_of(&step.line.args[place])];
+    if step.line.args[place + 1..].iter().any(|later| later.role == Role::Input) {
+        args.push(vec!["-xnone".into()]);
+    }
+    args
+}
+
+/// Turns the module's declaration and its imports into directives, and returns their places.
+fn replace_declarations(
+    file: &File,
+    interfaces: &BTreeMap<&BString, &File>,
+    edit: &mut Edit,
+) -> Option<Vec<Range<usize>>> {
+    let scan = file.blob.scan();
+    let include = |module: &BString| {
+        let interface = interfaces.get(module)?;
+        Some([b"#include ", &spell_include(&file.path, &interface.path)[..]].concat())
+    };
+    let fragments = scan.global_fragment.iter().chain(&scan.private_fragment);
+    let mut lines: Vec<_> = fragments.map(|range| (range.clone(), Vec::new())).collect();
+    if let Some(module) = &scan.module {
+        let line = if module.importable { b"#pragma once".to_vec() } else { include(&module.name)? };
+        lines.push((module.range.clone(), line));
+    }
+    for import in scan.references.iter().filter(|reference| reference.import) {
+        let line = match &import.target {
+            // An import of a module that is not there may stand in a branch that is not taken.
+            Target::Module(name) => include(name).unwrap_or_else(|| b"#error missing module".to_vec()),
+            _ => [b"#include ", &file.text()[import.operand.clone()]].concat(),
+        };
+        lines.push((import.range.clone(), line));
+    }
+    for (range, line) in &mut lines {
+        if file.text()[range.end..].lines().next().is_some_and(|rest| !rest.trim().is_empty()) {
+            line.push(b'\n');
+        }
+        edit.replace(&file.path, range.clone(), line);
+    }
+    Some(lines.into_iter().map(|(range, _)| range).collect())
+}
+
+/// Libraries often spell `export` through a macro, so definitions of those count too.
+fn remove_exports(file: &File, declarations: &[Range<usize>], edit: &mut Edit) {
+    const EXPORT: &[u8] = b"export";
+    let text = file.text();
+    if !text.contains_str(EXPORT) {
+        return;
+    }
+    for token in lex(text) {
+        let spelling = &text[token.range()];
+        let is_definition = token.kind == TokenKind::Directive && spelling[1..].trim_start().starts_with(b"define");
+        if token.kind != TokenKind::Word && !is_definition {
+            continue;
+        }
+        for (offset, _) in words_in(spelling).filter(|(_, word)| *word == EXPORT) {
+            let start = token.start as usize + offset;
+            let end = start + EXPORT.len();
+            if !declarations.iter().any(|range| range.contains(&start)) {
+                let opens_a_block = text[end..].trim_start().starts_with(b"{");
+                edit.replace(&file.path, start..end, if opens_a_block { "extern \"C++\"" } else { "" });
+            }
+        }
+    }
+}
