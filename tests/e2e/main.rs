@@ -17,6 +17,7 @@ mod passes;
 mod reduce;
 mod remote;
 mod resume;
+mod same_bug;
 mod support;
 mod untidy;
 mod views;
