@@ -64,9 +64,13 @@ impl Observed {
     }
 
     fn add_expansion(&mut self, text: Vec<u8>) {
+        // A file may include others before its guard, so that a second entry repeats only the first directives.
+        let is_start_of = |part: &[u8], whole: &[u8]| whole.starts_with(part) && !has_code(part);
         match &self.expansion {
             _ if text.is_empty() => self.sometimes_empty = true,
-            Some(known) => self.varies |= *known != text,
+            Some(known) if *known == text => {}
+            Some(known) if is_start_of(&text, known) => self.sometimes_empty = true,
+            Some(_) => self.varies = true,
             None => self.expansion = Some(text),
         }
     }
@@ -86,11 +90,33 @@ struct Frame {
     last_include: usize,
     output: Vec<u8>,
     live: Vec<usize>,
+    /// The includes that have given code, in order.
+    included: Vec<IncludedCode>,
+}
+
+struct IncludedCode {
+    path: BString,
+    /// Where the line of the include ends in the includer's output.
+    end: usize,
+    output: Vec<u8>,
 }
 
 impl Frame {
     fn new(path: Option<BString>) -> Frame {
-        Frame { path, line: 1, last_include: 0, output: Vec::new(), live: Vec::new() }
+        Frame { path, line: 1, last_include: 0, output: Vec::new(), live: Vec::new(), included: Vec::new() }
+    }
+
+    /// A file that gives code to one includer several times is a template that macros fill in. It has no one
+    /// expansion, so each of them takes the place of its include.
+    fn inline_repeated_includes(&mut self) {
+        let mut counts: FxHashMap<&BString, u32> = FxHashMap::default();
+        for code in &self.included {
+            *counts.entry(&code.path).or_default() += 1;
+        }
+        for code in self.included.iter().rev().filter(|code| counts[&code.path] > 1) {
+            let start = self.output[..code.end - 1].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
+            self.output.splice(start..code.end, code.output.iter().copied());
+        }
     }
 }
 
@@ -105,7 +131,7 @@ impl Observations {
             if let Some((line, name, flags)) = line_marker(text) {
                 predefining = name.starts_with(b"<");
                 if flags.starts_with(b" 2") && stack.len() > 1 {
-                    seen.leave(stack.pop());
+                    seen.leave(&mut stack);
                 } else if flags.starts_with(b" 1") || stack.is_empty() {
                     seen.enter(&mut stack, locate(&name));
                 }
@@ -120,7 +146,7 @@ impl Observations {
             }
         }
         while !stack.is_empty() {
-            seen.leave(stack.pop());
+            seen.leave(&mut stack);
         }
         seen
     }
@@ -147,14 +173,23 @@ impl Observations {
         frame.output.push(b'\n');
     }
 
-    fn leave(&mut self, frame: Option<Frame>) {
-        if let Some(Frame { path: Some(path), output, live, .. }) = frame {
-            let file = self.files.entry(path).or_default();
-            for line in live {
-                file.mark_live(line);
-            }
-            file.add_expansion(output);
+    fn leave(&mut self, stack: &mut Vec<Frame>) {
+        let Some(mut frame) = stack.pop() else { return };
+        frame.inline_repeated_includes();
+        let Frame { path: Some(path), output, live, .. } = frame else { return };
+        if let Some(includer) = stack.last_mut()
+            && includer.output.lines().next_back().is_some_and(|line| line.starts_with(b"#include"))
+            && includer.included.last().is_none_or(|last| last.end < includer.output.len())
+            && has_code(&output)
+        {
+            let end = includer.output.len();
+            includer.included.push(IncludedCode { path: path.clone(), end, output: output.clone() });
         }
+        let file = self.files.entry(path).or_default();
+        for line in live {
+            file.mark_live(line);
+        }
+        file.add_expansion(output);
     }
 
     /// Joins the facts of two sets of units.
@@ -203,6 +238,10 @@ impl Observations {
     pub fn get(&self, path: &[u8]) -> Option<&Observed> {
         self.files.get(path.as_bstr())
     }
+}
+
+fn has_code(output: &[u8]) -> bool {
+    output.lines().any(|line| !line.starts_with(b"#"))
 }
 
 /// Splits `# 12 "name" 1 3` into its line, name and flags.

@@ -97,7 +97,7 @@ fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option
     let (_, last) = steps.last()?;
     disk::write_tree(&without_modules(bundle).apply(&bundle.snapshot)?, &top).ok()?;
 
-    let mut unit = Vec::new();
+    let mut unit = ast_dump::PRELUDE.as_bytes().to_vec();
     for (number, (step, _)) in steps.iter().enumerate() {
         for file in bundle.reach().roots[*step].iter().map(|id| bundle.file(*id)) {
             let line = [b"#include \"tree/", &file.path[..], b"\"\n"].concat();
@@ -142,7 +142,7 @@ fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option
 fn without_modules(bundle: &Bundle) -> Edit {
     let mut edit = Edit::default();
     for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
-        let text = plain_text(file);
+        let text = ast_dump::in_clangs_dialect(&plain_text(file));
         if text != file.text() {
             edit.replace(&file.path, 0..file.text().len(), text);
         }

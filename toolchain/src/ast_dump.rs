@@ -5,13 +5,36 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufRead};
+use std::sync::LazyLock;
 
 use bstr::io::BufReadExt;
 use bstr::{BString, ByteSlice};
+use regex::bytes::{Captures, Regex};
 
 /// The flags that print the dump. It is printed in spite of errors, as code made for GCC has some.
 pub const FLAGS: [&str; 6] =
     ["-fsyntax-only", "-w", "-ferror-limit=0", "-fno-color-diagnostics", "-Xclang", "-ast-dump"];
+
+/// What [`in_clangs_dialect`] needs declared.
+pub const PRELUDE: &str = "#ifdef __cplusplus
+template <class T, T... I> struct __modshrink_pack { template <template <T...> class X> using in = X<I...>; };
+#endif
+";
+
+/// Rewrites GCC's `__integer_pack`, on which all of a library's tuples rest. Every line keeps its number.
+pub fn in_clangs_dialect(text: &[u8]) -> Vec<u8> {
+    static PACK: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(\w+)<(?:(\w+), *)?__integer_pack *\((.*)\) *\.\.\. *>").expect("the pattern is valid")
+    });
+    let rewrite = |found: &Captures| match found.get(2) {
+        Some(item) => [b"__make_integer_seq<", &found[1], b", ", item.as_bytes(), b", ", &found[3], b">"].concat(),
+        None => {
+            let start = b"typename __make_integer_seq<__modshrink_pack, __SIZE_TYPE__, ";
+            [start, &found[3], b">::template in<", &found[1], b">"].concat()
+        }
+    };
+    PACK.replace_all(text, rewrite).into_owned()
+}
 
 /// A declaration that has more different values than this has no typical one.
 const MAX_VALUES: usize = 8;
@@ -110,7 +133,11 @@ impl Reader {
 
     /// Reads a node's `<start, end>`, and returns what follows it.
     fn read_range<'a>(&mut self, text: &'a [u8]) -> Option<&'a [u8]> {
-        let open = text.find_byteset(b"<'").filter(|open| text[*open] == b'<' && text.starts_with(b"0x"))?;
+        let open = text.find_byteset(b"<'").filter(|open| text[*open] == b'<')?;
+        // A template argument has a range and no address.
+        if open > 0 && !text.starts_with(b"0x") {
+            return None;
+        }
         let mut rest = self.read_place(&text[open + 1..])?;
         if let Some(end) = rest.strip_prefix(b", ") {
             rest = self.read_place(end)?;
@@ -261,7 +288,8 @@ TranslationUnitDecl 0x1 <<invalid sloc>> <invalid sloc>
 |   |-TemplateArgument type 'int'
 |   |-TypeAliasDecl 0x7 <line:2:3, col:18> col:9 referenced P 'Q<int>':'int *'
 |   `-CXXMethodDecl 0x8 <line:3:3, col:10> col:8 f 'void ()'
-|-VarDecl 0x9 <m.cc:1:1, col:19> col:15 used n 'const int' constexpr cinit
+|   `-TemplateArgument <m.cc:1:1> type 'int'
+|-VarDecl 0x9 <col:1, col:19> col:15 used n 'const int' constexpr cinit
 | |-value: Int 3
 | `-IntegerLiteral 0xa <line:2:19> 'int' 3
 `-FunctionDecl 0xb prev 0xc <col:1, col:9> col:6 used g 'long (int)'

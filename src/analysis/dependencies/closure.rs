@@ -105,6 +105,16 @@ impl Closure {
         self.seen.contains(&name)
     }
 
+    /// Whether this is the name of a live class, or of an alias for one.
+    pub fn names_live_type(&self, bundle: &Bundle, name: Name) -> bool {
+        let is_live_class = |name: Name| self.seen.contains(&name) && self.index.class_names.contains(&name);
+        let is_alias_for_one = |id: &DeclId| {
+            let (source, decl) = self.index.decl(bundle, *id);
+            decl.kind == DeclKind::Alias && decl.span().any(|at| source.is_name(at) && is_live_class(source.name(at)))
+        };
+        is_live_class(name) || self.index.globals.get(&name).is_some_and(|ids| ids.iter().take(1).any(is_alias_for_one))
+    }
+
     pub fn parts(&self) -> impl ExactSizeIterator<Item = Part> {
         self.found.iter().map(|(part, _)| *part)
     }
@@ -249,6 +259,9 @@ impl Closure {
         if is_inseparable(source, decl, index.entry(id)) {
             self.keep(Part::body(id), cause);
         }
+        if decl.specializes && decl.kind != DeclKind::Function {
+            self.keep_primary_template(bundle, id);
+        }
         for other in index.redeclarations(bundle, id) {
             if index.entry(other).is_friend || index.entry(other).class.is_none() && index.entry(other).owner.is_some()
             {
@@ -256,6 +269,16 @@ impl Closure {
             } else if other < id || self.usage(other) != Some(Usage::Unused) {
                 self.admit(bundle, other, cause);
             }
+        }
+    }
+
+    /// Lookup finds the primary template at namespace scope. In a class, any member of the name satisfies it.
+    fn keep_primary_template(&mut self, bundle: &Bundle, specialization: DeclId) {
+        let Some(class) = self.index.entry(specialization).class else { return };
+        let (source, decl) = self.index.decl(bundle, specialization);
+        let is_namesake = |member: &DeclId| self.index.decl(bundle, *member).1.name(source) == decl.name(source);
+        if let Some(primary) = self.index.members_of(bundle, class).into_iter().find(is_namesake) {
+            self.admit(bundle, primary, Cause::Part(Part::head(specialization)));
         }
     }
 

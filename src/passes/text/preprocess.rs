@@ -1,7 +1,10 @@
+//! Replaces a library file by what the preprocessor made of it.
+
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use include_graph::Observed;
+use include_graph::{Directive, Observed};
+use syntax::words::words_in;
 use syntax::{Source, conditionals, include_guard, name_of};
 
 use crate::analysis::{Bundle, File};
@@ -29,7 +32,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     {
         let Some(observed) = bundle.context.preprocessed.of(file) else { continue };
         let mut edit = Edit::default();
-        let guarded = include_guard(file.text(), file.blob.scan(), file.source()).is_some();
+        let guarded = guard(file).is_some();
         match observed
             .expansion()
             .filter(|_| guarded || !observed.is_sometimes_empty())
@@ -47,6 +50,22 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
 }
 
+/// The test of a guard around all code of the file. Other directives may stand outside it.
+fn guard(file: &File) -> Option<&Directive> {
+    let (text, scan, source) = (file.text(), file.blob.scan(), file.source());
+    if let Some([test, ..]) = include_guard(text, scan, source) {
+        return Some(test);
+    }
+    let last_token = source.len().checked_sub(1)?;
+    conditionals(text, scan).into_iter().rev().find_map(|conditional| {
+        let [test, end] = conditional.directives[..] else { return None };
+        let encloses = test.range.start < source.start(0) && source.end(last_token) < end.range.end;
+        let next = scan.directives.iter().find(|next| next.range.start > test.range.start)?;
+        let first_word = |directive: &Directive| words_in(&text[directive.operand.clone()]).next();
+        Some(test).filter(|test| encloses && first_word(test) == first_word(next))
+    })
+}
+
 fn has_macro_uses(file: &File, expanded: &[u8]) -> bool {
     Source::parse(expanded.into()).len() != file.source().len()
 }
@@ -54,14 +73,13 @@ fn has_macro_uses(file: &File, expanded: &[u8]) -> bool {
 fn expanded(file: &File, output: &[u8]) -> Vec<u8> {
     let (text, scan) = (file.text(), file.blob.scan());
     let mut lines: Vec<Vec<u8>> = Vec::new();
-    let guard = include_guard(text, scan, file.source());
+    let guard = guard(file);
     // The preprocessor obeys these without printing them.
     let pragmas = scan.directives.iter().filter(|directive| &text[directive.keyword.clone()] == b"pragma");
     let unprinted = pragmas
         .filter(|pragma| ["once", "system_header"].iter().any(|word| text[pragma.operand.clone()].ends_with_str(word)));
     lines.extend(
         guard
-            .map(|[test, ..]| test)
             .into_iter()
             .chain(unprinted.take(1))
             .map(|directive| text[directive.range.start..directive.operand.end].to_vec()),
@@ -104,7 +122,7 @@ fn inert_attributes(text: &[u8]) -> Vec<Range<usize>> {
 fn remove_dead_text(file: &File, observed: &Observed, edit: &mut Edit) {
     for conditional in conditionals(file.text(), file.blob.scan()) {
         let branches = || conditional.directives.windows(2);
-        let is_dead = |branch: &[&include_graph::Directive]| !observed.any_live(branch[0].line + 1..branch[1].line);
+        let is_dead = |branch: &[&Directive]| !observed.any_live(branch[0].line + 1..branch[1].line);
         if let (true, [first, .., last]) = (branches().all(is_dead), &conditional.directives[..]) {
             cut(edit, file, first.range.start..last.range.end);
         } else {

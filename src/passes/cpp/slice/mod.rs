@@ -11,7 +11,7 @@ mod repair;
 use std::sync::Arc;
 
 use crate::analysis::Bundle;
-use crate::analysis::dependencies::{Closure, Part, entry_points, has_body, is_sliced};
+use crate::analysis::dependencies::{Closure, DeclId, Part, entry_points, has_body, is_sliced};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::edit::Edit;
 use crate::passes::{Hints, Repair};
@@ -152,8 +152,8 @@ impl State {
     }
 }
 
-/// All parts that `kept` lacks, the likeliest first: the outer code, then what names lead to, then the rest. Also
-/// says where the first two kinds end.
+/// All parts that `kept` lacks, the likeliest first: the outer code, what instantiates the live templates, what names
+/// lead to, and the rest. Also says where each kind ends.
 fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
     let index = Arc::clone(&kept.index);
     let mut all = Vec::new();
@@ -175,9 +175,32 @@ fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
 
     let mut listed = rustc_hash::FxHashSet::default();
     let (mut suspects, mut boundaries) = (Vec::new(), Vec::new());
-    for kind in [outer, named.parts().collect(), all] {
+    let instantiations = all.iter().filter(|part| is_instantiation(bundle, kept, part.decl)).copied().collect();
+    let users = all.iter().filter(|part| may_instantiate(bundle, kept, **part)).copied().collect();
+    for kind in [outer, instantiations, users, named.parts().collect(), all] {
         suspects.extend(kind.into_iter().filter(|part| !kept.is_live(*part) && listed.insert(*part)));
         boundaries.push(suspects.len());
     }
     (suspects, boundaries)
+}
+
+/// Whether this is an explicit instantiation of a live template, or says that one exists elsewhere.
+fn is_instantiation(bundle: &Bundle, kept: &Closure, id: DeclId) -> bool {
+    let (source, decl) = kept.index.decl(bundle, id);
+    let keyword = decl.head() + usize::from(source.at(decl.head()) == b"extern");
+    source.at(keyword) == b"template" && decl.name(source).is_some_and(|name| kept.has_seen(name))
+}
+
+/// Whether this is code outside any template that names a live class. It is compiled even if nothing uses it.
+fn may_instantiate(bundle: &Bundle, kept: &Closure, part: Part) -> bool {
+    let index = &kept.index;
+    let is_template = |id: DeclId| {
+        let (source, decl) = index.decl(bundle, id);
+        decl.template_header(source).is_some_and(|open| source.at(open + 1) != b">")
+    };
+    let (source, decl) = index.decl(bundle, part.decl);
+    let is_live_type = |at: usize| source.is_name(at) && kept.names_live_type(bundle, source.name(at));
+    part.is_body
+        && !std::iter::successors(Some(part.decl), |inner| index.entry(*inner).class).any(is_template)
+        && (decl.span().start..decl.body().unwrap_or(decl.span().end)).any(is_live_type)
 }
