@@ -17,7 +17,7 @@ use fold::{Folds, Proven};
 pub use memory::Memory;
 use memory::{Busy, Moment};
 pub use problem::{Hint, Policy, Problem, Rebased, Repair, Stage};
-use schedule::Schedule;
+use schedule::{HintKind, Schedule};
 
 pub type Ticket = u64;
 
@@ -51,19 +51,29 @@ pub struct Settings {
     pub detours: bool,
 }
 
-/// A repair, the state that its edits are made for, and that state's place in the log.
-type RunningRepair<P> = (Box<dyn Repair<P>>, <P as Problem>::State, usize);
+struct RunningRepair<P: Problem> {
+    repair: Box<dyn Repair<P>>,
+    /// The state that its edits are made for, and the length of the log at that state.
+    base: P::State,
+    log_place: usize,
+}
 
 /// Hints of one pass under test.
 struct Attempt<P: Problem> {
     pass: usize,
-    kind: usize,
+    kind: HintKind,
     ids: Vec<u64>,
     names: Vec<Vec<u64>>,
     repair: Option<RunningRepair<P>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
     detour: bool,
+}
+
+impl<P: Problem> Attempt<P> {
+    fn new(pass: usize, kind: HintKind) -> Self {
+        Attempt { pass, kind, ids: Vec::new(), names: Vec::new(), repair: None, halved: false, detour: false }
+    }
 }
 
 enum Origin<P: Problem> {

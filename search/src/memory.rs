@@ -32,12 +32,25 @@ pub struct Memory {
     pub(super) verdicts: FxHashMap<u128, bool>,
     pub(super) epochs: u64,
     groups: u32,
+    /// By group. Each has its other half in here too, until a test of either has ended.
+    #[serde(skip)]
+    halves: FxHashMap<u32, Half>,
 }
+
+/// Half of the hints of a failed test. It or the other half holds a hint that cannot be applied.
+#[derive(Clone)]
+struct Half {
+    ids: Vec<u64>,
+    other: u32,
+}
+
+/// The group of the hints about which nothing is known.
+const UNGROUPED: u32 = 0;
 
 impl Memory {
     pub(super) fn worth_saving(&self) -> Memory {
         let failed = self.marks.iter().filter(|(_, mark)| mark.failed_at.is_some()).map(|(id, mark)| (*id, *mark));
-        Memory { marks: failed.collect(), verdicts: self.verdicts.clone(), epochs: self.epochs, groups: 0 }
+        Memory { marks: failed.collect(), verdicts: self.verdicts.clone(), epochs: self.epochs, ..Memory::default() }
     }
 
     /// Failed hints come last, but they do come: the state may be another than the one they failed on.
@@ -60,18 +73,47 @@ impl Memory {
         mark
     }
 
-    pub(super) fn regroup(&mut self, ids: &[u64]) {
+    pub(super) fn regroup(&mut self, ids: &[u64]) -> u32 {
         self.groups += 1;
         for id in ids {
             self.marks.entry(*id).or_default().group = self.groups;
         }
+        self.groups
     }
 
-    /// One step of binary search.
+    /// One step of binary search, for hints that have failed together.
     pub(super) fn halve(&mut self, ids: &[u64]) {
         let (first, second) = ids.split_at(ids.len() / 2);
-        self.regroup(first);
-        self.regroup(second);
+        let (first_group, second_group) = (self.regroup(first), self.regroup(second));
+        self.halves.insert(first_group, Half { ids: first.to_vec(), other: second_group });
+        self.halves.insert(second_group, Half { ids: second.to_vec(), other: first_group });
+    }
+
+    pub(super) fn is_in_a_half(&self, id: u64) -> bool {
+        self.halves.contains_key(&self.mark(id).group)
+    }
+
+    /// Concludes what the verdict on one half says about the other. If this half could go, the other cannot, and is
+    /// halved without a test. If this half could not, nothing is known about the other any more.
+    pub(super) fn infer(&mut self, tested: &[u64], passed: bool, busy: &Busy, now: Moment) {
+        let Some(group) = tested.first().map(|id| self.mark(*id).group) else { return };
+        let Some(mut half) = self.halves.remove(&group) else { return };
+        half.ids.retain(|id| !busy.contains(id));
+        if passed && !half.ids.is_empty() {
+            self.halves.insert(group, half);
+            return;
+        }
+        let Some(other) = self.halves.remove(&half.other) else { return };
+        if !passed {
+            for id in other.ids.iter().chain(&half.ids).filter(|id| !busy.contains(id)) {
+                self.marks.entry(*id).or_default().group = UNGROUPED;
+            }
+        } else if !other.ids.iter().any(|id| busy.contains(id)) {
+            match other.ids[..] {
+                [id] => self.fail(id, now).blamed = true,
+                _ => self.halve(&other.ids),
+            }
+        }
     }
 }
 
@@ -81,36 +123,44 @@ pub type Busy = FxHashSet<u64>;
 /// The measured behaviour of one kind of hint.
 #[derive(Clone, Copy)]
 pub struct PassStats {
+    /// Both counts fade, so that they tell about recent tests.
     successes: f32,
     tries: f32,
     stride: f32,
+    /// The verdict of the last test that has changed the stride.
+    last_passed: Option<bool>,
 }
 
 impl PassStats {
-    /// How many tests the prior counts for, and about how many recent tests the rate reflects.
+    /// The number of tests that the prior counts for.
     const PRIOR_TRIES: f32 = 3.0;
+    /// With this factor for each test, the counts reflect about the last twelve.
     const DECAY: f32 = 0.92;
+    /// The first stride of a pass that is sure to succeed on a library. It falls with the cube of the prior.
+    const BULK_STRIDE: f32 = 4096.0;
 
     pub fn new(policy: Policy, bulk: bool) -> PassStats {
         let stride = match (policy.all_at_once, bulk) {
             (true, _) => f32::MAX,
-            (false, true) => 4096.0 * policy.prior.powi(3),
+            (false, true) => Self::BULK_STRIDE * policy.prior.powi(3),
             (false, false) => 1.0,
         };
-        PassStats { successes: 0.0, tries: 0.0, stride }
+        PassStats { successes: 0.0, tries: 0.0, stride, last_passed: None }
     }
 
     pub fn rate(&self, prior: f32) -> f32 {
-        (self.successes + prior * Self::PRIOR_TRIES) / (self.tries + Self::PRIOR_TRIES)
-            * 0.5f32.powf(self.failure_streak())
+        let rate = (self.successes + prior * Self::PRIOR_TRIES) / (self.tries + Self::PRIOR_TRIES);
+        rate * 0.5f32.powf(self.failure_streak())
     }
 
-    /// Grows with a long run of failures, which the decayed counts alone would forget.
+    /// Grows once the recent tests hold next to no success. The faded counts alone would forget a long streak.
     fn failure_streak(&self) -> f32 {
-        (self.tries - 6.0 - 20.0 * self.successes).max(0.0)
+        const FREE_FAILURES: f32 = 6.0;
+        const FAILURES_PER_SUCCESS: f32 = 20.0;
+        (self.tries - FREE_FAILURES - FAILURES_PER_SUCCESS * self.successes).max(0.0)
     }
 
-    /// How many hints the next test should take. It settles where half of the tests succeed.
+    /// How many hints the next test should take. It settles where half of the tests succeed, which tells the most.
     pub fn stride(&self) -> usize {
         self.stride as usize
     }
@@ -119,14 +169,25 @@ impl PassStats {
         self.stride = self.stride.max(hints as f32);
     }
 
-    pub fn record(&mut self, hints: usize, success: bool) {
+    pub fn count(&mut self, passed: bool) {
         self.tries = self.tries * Self::DECAY + 1.0;
-        self.successes = self.successes * Self::DECAY + f32::from(success);
-        self.stride = match (success, hints) {
-            (true, 1) if self.stride < 2.0 => self.stride * 1.45,
-            (true, _) => self.stride.max(2.0 * hints as f32),
-            (false, 1) => (self.stride / 2.0).max(1.0),
-            (false, _) => hints.div_ceil(2) as f32,
+        self.successes = self.successes * Self::DECAY + f32::from(passed);
+    }
+
+    /// A verdict that repeats the last one changes the stride by more. A step of a binary search says little about
+    /// the hints at large, unless it is as long as the stride.
+    pub fn adapt_stride(&mut self, hints: usize, passed: bool, is_half: bool) {
+        if is_half && hints < self.stride() {
+            return;
+        }
+        let factor = if self.last_passed.replace(passed) == Some(passed) { 2.0 } else { std::f32::consts::SQRT_2 };
+        let tested = if hints == self.stride() { self.stride } else { hints as f32 };
+        self.stride = if passed {
+            self.stride.max(tested * factor)
+        } else if hints == 1 {
+            (self.stride / factor).max(1.0)
+        } else {
+            tested / factor
         };
     }
 }

@@ -2,7 +2,7 @@
 
 use super::fold::{Proven, rebase_over};
 use super::schedule::{Choice, SearchView, Tier};
-use super::{Attempt, Origin, Outcome, Phase, Problem, Rebased, Search, Ticket, Trial};
+use super::{Attempt, Origin, Outcome, Phase, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
 
 /// Detours are for results that are small already, and may add little to them.
 const MAX_DETOUR_START: u64 = 8192;
@@ -25,7 +25,7 @@ impl<P: Problem> Search<P> {
     fn plan(&mut self) -> Option<(Origin<P>, P::Edit)> {
         loop {
             if let Some((attempt, edit)) = self.follow_ups.pop_front() {
-                let base = attempt.repair.as_ref().map_or(self.log_end(), |repair| repair.2);
+                let base = attempt.repair.as_ref().map_or(self.log_end(), |repair| repair.log_place);
                 match rebase_over::<P>(&edit, self.since(base)) {
                     Rebased::Whole(edit) | Rebased::Partial(edit) => return Some((Origin::Hints(attempt), edit)),
                     Rebased::Done => self.release(attempt.pass, &attempt.ids),
@@ -114,7 +114,9 @@ impl<P: Problem> Search<P> {
         let Some(attempt) = attempts.max_by_key(|attempt| attempt.ids.len()) else { return false };
         attempt.halved = true;
         let (pass, ids) = (attempt.pass, attempt.ids.clone());
-        self.memory.halve(&ids);
+        let (first, second) = ids.split_at(ids.len() / 2);
+        self.memory.regroup(first);
+        self.memory.regroup(second);
         self.release(pass, &ids);
         true
     }
@@ -140,7 +142,7 @@ impl<P: Problem> Search<P> {
         let (ids, names): (Vec<_>, _) =
             hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| (hint.id, hint.names.clone())).unzip();
         self.busy.extend(&ids);
-        let repair = repair.map(|repair| (repair, self.current.clone(), base));
+        let repair = repair.map(|repair| RunningRepair { repair, base: self.current.clone(), log_place: base });
         Some((
             Origin::Hints(Attempt { pass, kind, ids, names, repair, halved: false, detour: tier == Tier::Detour }),
             edit,

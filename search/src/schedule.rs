@@ -23,7 +23,7 @@ pub enum Tier {
 #[derive(Clone)]
 pub struct Choice {
     pub pass: usize,
-    pub kind: usize,
+    pub kind: HintKind,
     pub hints: Vec<usize>,
     score: f64,
 }
@@ -39,7 +39,15 @@ pub struct SearchView<'a> {
     pub by_yield: bool,
 }
 
-const RETRY_KIND: usize = 2;
+/// The hints of one pass that succeed at rates of their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum HintKind {
+    Single,
+    Bulk,
+    /// It has failed before.
+    Retry,
+}
+
 /// A list this long is made again only when its pass might win.
 const LONG_LIST: usize = 1500;
 /// The share of the size that must go before a failed hint counts as new.
@@ -48,7 +56,8 @@ const MUCH_CHANGE: f64 = 0.25;
 pub struct PassState<P: Problem> {
     pub policy: Policy,
     pub hints: Vec<Hint<P>>,
-    pub stats: [PassStats; 3],
+    /// One for each [`HintKind`].
+    stats: [PassStats; 3],
     current: bool,
     listed_at_size: u64,
     last_score: f64,
@@ -160,6 +169,10 @@ fn mix(a: u64, b: u64) -> u64 {
 }
 
 impl<P: Problem> PassState<P> {
+    pub fn stats_mut(&mut self, kind: HintKind) -> &mut PassStats {
+        &mut self.stats[kind as usize]
+    }
+
     fn serves(&self, tier: Tier) -> bool {
         match tier {
             Tier::Fresh => self.policy.stage == Stage::Early,
@@ -173,18 +186,22 @@ impl<P: Problem> PassState<P> {
     /// Deals the hints that are due into runs of like ones, in their order, and returns the best run.
     fn best_run(&self, pass: usize, tier: Tier, view: &SearchView) -> Option<Choice> {
         let mut best = None;
-        let mut close = |hints: Vec<usize>, kind: usize, mark: Mark| {
+        let mut close = |hints: Vec<usize>, kind: HintKind, mark: Mark| {
             let score = self.score(&hints, kind, mark, tier, view);
             best = better(best.take(), Some(Choice { pass, kind, hints, score }));
         };
-        let mut open: FxHashMap<_, (Vec<usize>, usize, Mark)> = FxHashMap::default();
+        let mut open: FxHashMap<_, (Vec<usize>, HintKind, Mark)> = FxHashMap::default();
         for (index, hint) in self.hints.iter().enumerate() {
             let mark = view.memory.mark(hint.id);
             if view.busy.contains(&hint.id) || !is_due(mark, tier, view.now) {
                 continue;
             }
-            let kind = if mark.failed_at.is_some() { RETRY_KIND } else { usize::from(hint.bulk) };
-            if hint.alone || kind == RETRY_KIND {
+            let kind = match mark.failed_at {
+                Some(_) => HintKind::Retry,
+                None if hint.bulk => HintKind::Bulk,
+                None => HintKind::Single,
+            };
+            if hint.alone || kind == HintKind::Retry {
                 close(vec![index], kind, mark);
                 continue;
             }
@@ -193,7 +210,7 @@ impl<P: Problem> PassState<P> {
             let (run, ..) =
                 open.entry((mark.group, kind, hint.odds.to_bits(), price)).or_insert((Vec::new(), kind, mark));
             run.push(index);
-            if run.len() >= self.stats[kind].stride() {
+            if run.len() >= self.stats[kind as usize].stride() {
                 close(std::mem::take(run), kind, mark);
             }
         }
@@ -205,7 +222,7 @@ impl<P: Problem> PassState<P> {
         best
     }
 
-    fn score(&self, run: &[usize], kind: usize, mark: Mark, tier: Tier, view: &SearchView) -> f64 {
+    fn score(&self, run: &[usize], kind: HintKind, mark: Mark, tier: Tier, view: &SearchView) -> f64 {
         let (first, hints) = (&self.hints[run[0]], || run.iter().map(|index| &self.hints[*index]));
         match (tier, mark.failed_at) {
             (Tier::Retry, Some(failed)) => {
@@ -217,8 +234,8 @@ impl<P: Problem> PassState<P> {
         }
         let worth: u64 = hints().map(|hint| hint.worth.max(1)).sum();
         let cost = hints().map(|hint| hint.cost).max().unwrap_or(0).max(1);
-        let prior = if kind == RETRY_KIND { self.policy.prior / 4.0 } else { self.policy.prior };
-        let chance = (self.stats[kind].rate(prior) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
+        let prior = if kind == HintKind::Retry { self.policy.prior / 4.0 } else { self.policy.prior };
+        let chance = (self.stats[kind as usize].rate(prior) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
         let jitter = if view.seed == 0 { 1.0 } else { 1.0 + (mix(first.id, view.seed) % 256) as f64 / 512.0 };
         f64::from(chance) * worth as f64 / cost as f64 * jitter
     }

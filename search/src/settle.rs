@@ -2,7 +2,7 @@
 
 use super::fold::{Proven, rebase_batch, rebase_over};
 use super::memory::Moment;
-use super::{Attempt, Notice, Origin, Outcome, Phase, Problem, Rebased, Search, Ticket, Trial};
+use super::{Attempt, Notice, Origin, Outcome, Phase, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
 
 /// A test is restarted when the state has become this many times smaller than the one it began on.
 const OUTDATED_RATIO: u64 = 4;
@@ -24,45 +24,42 @@ impl<P: Problem> Search<P> {
     }
 
     pub(super) fn settle(&mut self, mut trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {
-        let mut success = outcome == Outcome::Interesting;
+        let mut passed = outcome == Outcome::Interesting;
         if let Origin::Hints(attempt) = &mut trial.origin {
-            if let Some((repair, base, _)) = &mut attempt.repair {
-                success &= P::size(&trial.candidate) < trial.started.size;
-                let next = if success {
-                    None
-                } else {
-                    evidence.and_then(|why| repair.next(base, Some((&trial.candidate, why))))
+            if let Some(RunningRepair { repair, base, .. }) = &mut attempt.repair {
+                passed &= P::size(&trial.candidate) < trial.started.size;
+                let next = match evidence {
+                    _ if passed => repair.after_success(base),
+                    Some(evidence) => repair.next(base, Some((&trial.candidate, evidence))),
+                    None => None,
                 };
                 if let Some(edit) = next {
-                    if let Origin::Hints(attempt) = trial.origin {
-                        self.follow_ups.push_back((attempt, edit));
+                    // The repair keeps its hint, and a step that it has won lands on its own.
+                    let won = Attempt::new(attempt.pass, attempt.kind);
+                    self.follow_ups.push_back((std::mem::replace(attempt, won), edit));
+                    if passed {
+                        self.succeed(trial);
                     }
                     return;
                 }
-                if success && let Some(edit) = repair.after_success(base) {
-                    // The repair keeps its hint, and the step that it has won lands on its own.
-                    let (pass, kind) = (attempt.pass, attempt.kind);
-                    let won = Attempt {
-                        pass,
-                        kind,
-                        ids: Vec::new(),
-                        names: Vec::new(),
-                        repair: None,
-                        halved: false,
-                        detour: false,
-                    };
-                    self.follow_ups.push_back((std::mem::replace(attempt, won), edit));
-                    return self.succeed(trial);
-                }
             }
-            if evidence.is_some() {
-                self.schedule.passes[attempt.pass].stats[attempt.kind].record(attempt.ids.len(), success);
-            }
+            self.learn(attempt, passed, evidence.is_some());
         }
-        if success {
+        if passed {
             self.succeed(trial)
         } else {
             self.fail(trial.origin, trial.started, Some((trial.base, evidence.map(|why| (&trial.candidate, why)))))
+        }
+    }
+
+    fn learn(&mut self, attempt: &Attempt<P>, passed: bool, was_tested: bool) {
+        if was_tested {
+            let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
+            stats.count(passed);
+            stats.adapt_stride(attempt.ids.len(), passed, self.memory.is_in_a_half(attempt.ids[0]));
+        }
+        if !attempt.halved {
+            self.memory.infer(&attempt.ids, passed, &self.busy, self.now);
         }
     }
 
@@ -107,7 +104,7 @@ impl<P: Problem> Search<P> {
             self.memory.fail(id, self.now).blamed = true;
         }
         self.memory.regroup(&cleared);
-        self.schedule.passes[attempt.pass].stats[attempt.kind].allow(cleared.len());
+        self.schedule.passes[attempt.pass].stats_mut(attempt.kind).allow(cleared.len());
     }
 
     fn succeed(&mut self, trial: Trial<P>) {
@@ -189,7 +186,7 @@ impl<P: Problem> Search<P> {
     fn cancel_useless_trials(&mut self) {
         let useless = |trial: &Trial<P>| {
             let began_on = match &trial.origin {
-                Origin::Hints(Attempt { repair: Some((_, base, _)), pass, .. })
+                Origin::Hints(Attempt { repair: Some(RunningRepair { base, .. }), pass, .. })
                     if !self.schedule.passes[*pass].policy.serial =>
                 {
                     P::size(base)
@@ -217,7 +214,7 @@ impl<P: Problem> Search<P> {
     }
 
     fn trim_log(&mut self) {
-        let repair_base = |attempt: &Attempt<P>| attempt.repair.as_ref().map(|repair| repair.2);
+        let repair_base = |attempt: &Attempt<P>| attempt.repair.as_ref().map(|repair| repair.log_place);
         let running = self.running.values().map(|trial| match &trial.origin {
             Origin::Hints(attempt) => repair_base(attempt).unwrap_or(trial.base),
             Origin::Fold(_) => trial.base,

@@ -120,6 +120,41 @@ fn binary_search_finds_one_among_a_thousand() {
     assert!(record.tested.len() <= 24, "{}", record.tested.len());
 }
 
+/// The fewest tests that can tell which `needed` of `items` must stay.
+fn information_limit(items: u32, needed: u32) -> f64 {
+    (0..needed).map(|chosen| (f64::from(items - chosen) / f64::from(chosen + 1)).log2()).sum()
+}
+
+#[test]
+fn one_needed_item_takes_few_tests_wherever_it_lies() {
+    for policy in [BOLD, CAREFUL] {
+        let mut most = 0;
+        for needed in 0..201 {
+            let record = run(Numbers(vec![(policy, each)]), (0..201).collect(), 1, needs(&[needed]));
+            assert_eq!(record.result, [needed].into());
+            most = most.max(record.tested.len());
+        }
+        assert!(most <= 30, "{most}");
+    }
+}
+
+#[test]
+fn many_needed_items_take_little_more_than_the_limit() {
+    for (seed, (items, count)) in [(2000, 30), (2000, 5), (1000, 100), (300, 100)].into_iter().enumerate() {
+        let mut random = fastrand::Rng::with_seed(seed as u64);
+        let start = random.u32(..items - count);
+        for needed in [random.choose_multiple(0..items, count as usize), (start..start + count).collect()] {
+            for policy in [BOLD, CAREFUL] {
+                let record = run(Numbers(vec![(policy, each)]), (0..items).collect(), 1, needs(&needed));
+                assert_eq!(record.result, needed.iter().copied().collect());
+                // Each item that stays is tried once more at the end.
+                let allowed = 1.3 * information_limit(items, count) + f64::from(count) + 20.0;
+                assert!(record.tested.len() as f64 <= allowed, "{count} of {items}: {}", record.tested.len());
+            }
+        }
+    }
+}
+
 #[test]
 fn complaints_beat_binary_search() {
     let oracle = |set: &Set| {

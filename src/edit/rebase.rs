@@ -39,6 +39,8 @@ impl<'a> Shifts<'a> {
             let around = other.start <= range.start && range.end <= other.end;
             if around && (replacement.is_empty() || (inside && *replacement == text)) {
                 return Moved::Done;
+            } else if inside && !around && is_stub(text) {
+                continue;
             } else if !text.is_empty() || !(inside || replacement.is_empty()) {
                 return Moved::Collides;
             }
@@ -48,6 +50,11 @@ impl<'a> Shifts<'a> {
             start.saturating_add_signed(self.growth_before[first])..end.saturating_add_signed(self.growth_before[last]),
         )
     }
+}
+
+/// Such a text, like the `;` in the place of a body, owes nothing to what it replaces.
+fn is_stub(text: &[u8]) -> bool {
+    matches!(text, b";" | b"{}")
 }
 
 impl Edit {

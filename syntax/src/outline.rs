@@ -412,6 +412,7 @@ mod tests {
                 "Namespace a, >Class B, >>Label -, >>Function B, >>Variable x",
             ),
             ("template <class T, bool = N < 3> struct A; template <> struct A<int> {};", "Class A, Class A<>"),
+            ("template < class T, if_t < a<T>::b, int > = 0 > void f(T) {} struct B {};", "Function f, Class B"),
             (
                 "typedef void (*f)(int); typedef struct { int a; } t; using u = v<w>; using n::g;",
                 "Alias f, Class -, >Variable a, Alias u, Using g",

@@ -68,6 +68,9 @@ impl Source {
                 b";" => b";",
                 b"(" | b"[" | b"{" => b"",
                 b"<" if self.opens_template(index) => b"",
+                b"<" if self.is_name(index.wrapping_sub(1)) && open.last().is_some_and(|top| self.at(*top) == b"<") => {
+                    b""
+                }
                 _ => continue,
             };
             if opener.is_empty() {
@@ -75,6 +78,10 @@ impl Source {
                 continue;
             }
             while opener != b"<" && open.pop_if(|top| self.at(*top) == b"<").is_some() {}
+            // Among template arguments, `a < b >` is a template in a spacious style, and `a < b>` a comparison.
+            if opener == b"<" && self.gap_before(index).is_empty() && self.before(index) != b">" {
+                while open.pop_if(|top| self.at(*top) == b"<" && !self.opens_template(*top)).is_some() {}
+            }
             // Braces outrank the other brackets, so that one stray `(` spoils one block only.
             while opener == b"{" && open.pop_if(|top| self.at(*top) != b"{").is_some() {}
             if let Some(partner) = open.pop_if(|top| self.at(*top) == opener) {

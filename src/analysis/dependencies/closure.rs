@@ -105,6 +105,16 @@ impl Closure {
         self.seen.contains(&name)
     }
 
+    /// Whether the compiler has used this definition of a member of a live class, although no live name leads to it.
+    pub fn has_left_out(&self, bundle: &Bundle, part: Part) -> bool {
+        let entry = self.index.entry(part.decl);
+        let is_in_live_class = match entry.class {
+            Some(class) => self.is_live(Part::body(class)),
+            None => entry.owner.is_some_and(|owner| self.names_live_type(bundle, owner)),
+        };
+        is_in_live_class && self.usage(part.decl) == Some(Usage::Used)
+    }
+
     /// Whether this is the name of a live class, or of an alias for one.
     pub fn names_live_type(&self, bundle: &Bundle, name: Name) -> bool {
         let is_live_class = |name: Name| self.seen.contains(&name) && self.index.class_names.contains(&name);

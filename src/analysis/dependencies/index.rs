@@ -108,7 +108,8 @@ impl Index {
         let is_friend = class.is_some() && source.find(decl.head()..decl.span().end, b"friend").is_some();
         let qualifier = decl.qualifier(source).filter(|_| decl.kind != DeclKind::Using).map(|at| source.name(at));
         let outside_of = qualifier.filter(|name| class.is_none() && !self.namespace_names.contains(name));
-        let owner = class.and_then(|class| self.decl(bundle, class).1.name(source)).or(outside_of);
+        let owner =
+            class.and_then(|class| self.decl(bundle, class).1.name(source).or(self.entry(class).owner)).or(outside_of);
         let scope = class.map_or(self.namespace(namespace).name, |class| self.entry(class).keys.loose);
         let keys = Keys::new(source, decl, scope);
         self.entries.push(Entry { file, place, class, namespace, owner, is_friend, keys });
@@ -174,6 +175,16 @@ impl Index {
         let source = bundle.file(file).source();
         let place = source.decl_at(source.token_at(offset))?;
         self.id(file, place).filter(|_| source.decls[place].kind != DeclKind::Namespace)
+    }
+
+    /// The first declaration that holds this word. It declares it, even where a macro or odd syntax hides that.
+    pub fn first_to_mention(&self, bundle: &Bundle, name: Name) -> Option<DeclId> {
+        self.files.iter().find_map(|(file, _)| {
+            let source = bundle.file(*file).source();
+            source.name_counts().iter().find(|(counted, _)| *counted == name)?;
+            let token = (0..source.len()).find(|at| source.is_word(*at) && source.name(*at) == name)?;
+            self.at(bundle, *file, source.start(token))
+        })
     }
 
     pub fn members_of(&self, bundle: &Bundle, class: DeclId) -> Vec<DeclId> {

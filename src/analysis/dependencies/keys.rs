@@ -19,6 +19,18 @@ impl Keys {
         let hash = |seed: u64, tokens: Span| tokens.fold(seed, |hash, at| xxh3_64_with_seed(source.at(at), hash));
         let mut signature = 0;
         if let Some(open) = decl.parameters() {
+            // Two declarations of a template may name its parameters differently.
+            let header =
+                source.top_level(decl.span().start..decl.head()).filter(|at| source.before(*at) == b"template");
+            let items = header.last().map(|open| source.items(open)).unwrap_or_default();
+            let own: Vec<&[u8]> =
+                items.into_iter().filter_map(|item| Some(source.at(source.declared_in(item)?))).collect();
+            let hash = |seed: u64, tokens: Span| {
+                tokens.fold(seed, |hash, at| match own.iter().position(|name| *name == source.at(at)) {
+                    Some(position) => xxh3_64_with_seed(&[position as u8], hash),
+                    None => xxh3_64_with_seed(source.at(at), hash),
+                })
+            };
             for parameter in source.items(open) {
                 let end = source.find(parameter.clone(), b"=").unwrap_or(parameter.end);
                 let name = source.declared_in(parameter.clone()).unwrap_or(end);

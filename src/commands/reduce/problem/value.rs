@@ -14,7 +14,7 @@ use crate::edit::Action;
 use crate::passes::{Pass, Proposal};
 use crate::workspace::nonblank;
 
-/// A text this short could stand anywhere, so its neighbours help to identify it.
+/// A text this short could stand anywhere, so its neighbours on the line help to identify it.
 const SHORT_TEXT: usize = 24;
 const NEIGHBOURS: usize = 10;
 /// The way to the failure can seldom be cut.
@@ -90,9 +90,13 @@ fn identify(id: &mut Hasher, file: &File, range: &Range<usize>, replacement: &[u
     }
     let margin = if range.len() < SHORT_TEXT { NEIGHBOURS } else { 0 };
     let visible = |byte: &&u8| !byte.is_ascii_whitespace();
-    let before = text.get(..range.start).unwrap_or_default().iter().rev().take(4 * margin).filter(visible).take(margin);
-    let after = text.get(range.end..).unwrap_or_default().iter().take(4 * margin).filter(visible).take(margin);
-    id.update(&before.chain(after).copied().collect::<Vec<_>>());
+    let on_the_line = |byte: &&u8| **byte != b'\n';
+    let before = text.get(..range.start).unwrap_or_default().iter().rev().take(4 * margin).take_while(on_the_line);
+    let is_whole_line = text.get(range.clone()).is_some_and(|removed| removed.ends_with(b"\n"));
+    let after = text.get(range.end..).unwrap_or_default().iter().take(if is_whole_line { 0 } else { 4 * margin });
+    for byte in before.filter(visible).take(margin).chain(after.take_while(on_the_line).filter(visible).take(margin)) {
+        id.update(&[*byte]);
+    }
     id.update(text.get(range.clone()).unwrap_or_default());
     id.update(&replacement.len().to_le_bytes());
     id.update(replacement);

@@ -10,6 +10,8 @@ mod repair;
 
 use std::sync::Arc;
 
+use syntax::DeclKind;
+
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, entry_points, has_body, is_sliced};
 use crate::analysis::diagnostics::Diagnostic;
@@ -51,6 +53,8 @@ struct State {
     /// What the running candidate keeps.
     trying: Closure,
     repairs: u32,
+    /// Set once a candidate has passed.
+    has_won: bool,
     stage: Stage,
 }
 
@@ -104,12 +108,13 @@ impl State {
                 (kept, stage) = (seeds, Stage::Seeds);
             }
         }
-        State { trying: kept.clone(), kept, repairs: 0, stage }
+        State { trying: kept.clone(), kept, repairs: 0, has_won: false, stage }
     }
 
     /// Chooses the next candidate, given the verdict on the last one. `None` ends the slice.
     fn advance(&mut self, bundle: &Bundle, passed: bool) -> Option<()> {
         self.repairs = 0;
+        self.has_won |= passed;
         match &mut self.stage {
             Stage::Seeds | Stage::Whole(_) if passed => return None,
             Stage::Seeds => {
@@ -143,7 +148,8 @@ impl State {
         let needed = search.suspects.pop()?;
         lock(&bundle.context.lessons).needed.insert((self.kept.index.entry(needed.decl).keys.loose, needed.is_body));
         self.kept.add(bundle, [needed]);
-        if search.suspects.iter().all(|part| self.kept.is_live(*part)) {
+        // After a success, a new slice of the smaller bundle has better facts, and lacks the other suspects anyway.
+        if self.has_won || search.suspects.iter().all(|part| self.kept.is_live(*part)) {
             return None;
         }
         self.trying = self.kept.clone();
@@ -152,8 +158,8 @@ impl State {
     }
 }
 
-/// All parts that `kept` lacks, the likeliest first: the outer code, what instantiates the live templates, what names
-/// lead to, and the rest. Also says where each kind ends.
+/// All parts that `kept` lacks, the likeliest first: the outer code, explicit instantiations, what the compiler has
+/// used, what may instantiate a live template, what names lead to, and the rest. Also says where each kind ends.
 fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
     let index = Arc::clone(&kept.index);
     let mut all = Vec::new();
@@ -177,18 +183,22 @@ fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
     let (mut suspects, mut boundaries) = (Vec::new(), Vec::new());
     let instantiations = all.iter().filter(|part| is_instantiation(bundle, kept, part.decl)).copied().collect();
     let users = all.iter().filter(|part| may_instantiate(bundle, kept, **part)).copied().collect();
-    for kind in [outer, instantiations, users, named.parts().collect(), all] {
+    let used = all.iter().filter(|part| kept.has_left_out(bundle, **part)).copied().collect();
+    for kind in [outer, instantiations, used, users, named.parts().collect(), all] {
         suspects.extend(kind.into_iter().filter(|part| !kept.is_live(*part) && listed.insert(*part)));
         boundaries.push(suspects.len());
     }
     (suspects, boundaries)
 }
 
-/// Whether this is an explicit instantiation of a live template, or says that one exists elsewhere.
+/// Whether this is an explicit instantiation of a live class, or says that one exists elsewhere.
 fn is_instantiation(bundle: &Bundle, kept: &Closure, id: DeclId) -> bool {
     let (source, decl) = kept.index.decl(bundle, id);
     let keyword = decl.head() + usize::from(source.at(decl.head()) == b"extern");
-    source.at(keyword) == b"template" && decl.name(source).is_some_and(|name| kept.has_seen(name))
+    let mut templates = decl.name(source).and_then(|name| kept.index.globals.get(&name)).into_iter().flatten();
+    source.at(keyword) == b"template"
+        && decl.kind == DeclKind::Class
+        && templates.any(|template| kept.is_live(Part::body(*template)))
 }
 
 /// Whether this is code outside any template that names a live class. It is compiled even if nothing uses it.

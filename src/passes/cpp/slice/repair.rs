@@ -46,6 +46,9 @@ fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, err
     let Some(first) = errors.first() else { return Vec::new() };
     let absent = |name: Name| {
         let mut found = namesakes(closure, name);
+        if !closure.index.globals.contains_key(&name) && !closure.index.members.contains_key(&name) {
+            found.extend(closure.index.first_to_mention(base, name));
+        }
         if found.iter().any(|id| is_whole(closure, base, *id)) {
             found.clear();
         } else if found.iter().any(|id| closure.is_live(Part::head(*id))) {
