@@ -62,7 +62,7 @@ pub struct Closure {
     /// The names and built-in types in live code.
     pub(super) seen: FxHashSet<Name>,
     /// For each lookup that was made, the first live declaration that it finds.
-    pub(super) lookups: FxHashMap<(Name, Lookup), DeclId>,
+    pub(super) lookups: FxHashMap<(Name, Lookup), Option<DeclId>>,
     wanted_members: FxHashSet<Name>,
     waiting_for_name: FxHashMap<Name, Vec<(DeclId, Cause)>>,
     waiting_for_class: FxHashMap<DeclId, Vec<(DeclId, Cause)>>,
@@ -197,6 +197,9 @@ impl Closure {
         if source.at(decl.head()) == b"extern" && source.at(decl.head() + 1) == b"template" {
             return;
         }
+        if decl.kind == DeclKind::Using && self.names_only_unused_members(bundle, id) {
+            return;
+        }
         if self.usage(id).is_none()
             && !self.implied.contains(&id)
             && let Some(missing) = self.missing_type(source, decl)
@@ -205,6 +208,17 @@ impl Closure {
             return;
         }
         self.admit(bundle, id, cause);
+    }
+
+    /// Such a using-declaration in a class would be left with nothing to name.
+    fn names_only_unused_members(&self, bundle: &Bundle, using: DeclId) -> bool {
+        let (source, decl) = self.index.decl(bundle, using);
+        let Some(namesakes) = decl.name(source).and_then(|name| self.index.members.get(&name)) else { return false };
+        let mut members =
+            namesakes.iter().filter(|id| self.index.decl(bundle, **id).1.kind != DeclKind::Using).peekable();
+        self.index.entry(using).class.is_some()
+            && members.peek().is_some()
+            && members.all(|id| self.usage(*id) == Some(Usage::Unused))
     }
 
     /// A type in the signature of an overload or a specialisation that no live code names.

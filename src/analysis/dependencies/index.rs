@@ -187,6 +187,14 @@ impl Index {
         })
     }
 
+    /// Whether this is a template with parameters, or stands in one.
+    pub fn is_in_template(&self, bundle: &Bundle, id: DeclId) -> bool {
+        std::iter::successors(Some(id), |inner| self.entry(*inner).class).any(|id| {
+            let (source, decl) = self.decl(bundle, id);
+            decl.template_header(source).is_some_and(|open| source.at(open + 1) != b">")
+        })
+    }
+
     pub fn members_of(&self, bundle: &Bundle, class: DeclId) -> Vec<DeclId> {
         let (source, decl) = self.decl(bundle, class);
         let following = &source.decls[self.entry(class).place + 1..];

@@ -108,12 +108,16 @@ impl Closure {
                 }
                 if !index.namespace_names.contains(&qualifier) || index.class_names.contains(&qualifier) {
                     self.want_member(bundle, name, cause);
+                    self.want_in_class(bundle, qualifier, name, cause);
                 }
             }
             b"::"
                 if matches!(source.at(qualifier), b">" | b")") && source.end(qualifier) == source.start(start - 1) =>
             {
-                self.want_member(bundle, name, cause)
+                self.want_member(bundle, name, cause);
+                if let Some(open) = source.partner(qualifier) {
+                    self.want_in_class(bundle, source.name(open.wrapping_sub(1)), name, cause);
+                }
             }
             b"::" => {
                 self.want_member(bundle, name, cause);
@@ -154,6 +158,22 @@ impl Closure {
         }
     }
 
+    /// A class that is no template is searched as soon as the code is read, even if that is never instantiated.
+    fn want_in_class(&mut self, bundle: &Bundle, class: Name, name: Name, cause: Cause) {
+        let index = self.index.clone();
+        let is_in_plain_class = |member: &&DeclId| {
+            let entry = index.entry(**member);
+            entry.owner == Some(class) && entry.class.is_some_and(|class| !index.is_in_template(bundle, class))
+        };
+        let found: Vec<DeclId> =
+            index.members.get(&name).into_iter().flatten().filter(is_in_plain_class).copied().collect();
+        if let Some(first) = found.first()
+            && found.iter().all(|member| self.usage(*member) == Some(Usage::Unused))
+        {
+            self.admit(bundle, *first, cause);
+        }
+    }
+
     /// Says whether a class around `user` has a member of this name.
     fn want_in_own_class(&mut self, bundle: &Bundle, user: DeclId, name: Name, cause: Cause) -> bool {
         let index = self.index.clone();
@@ -182,11 +202,12 @@ impl Closure {
     fn want(&mut self, bundle: &Bundle, name: Name, lookup: Lookup, user: Option<DeclId>, cause: Cause) {
         let index = self.index.clone();
         let Some(all) = index.globals.get(&name) else { return };
-        if self.lookups.get(&(name, lookup)).is_some_and(|first| user.is_none_or(|user| *first <= user)) {
-            return;
-        }
+        let is_repeated = match self.lookups.get(&(name, lookup)) {
+            Some(first) if user.is_none_or(|user| first.is_some_and(|first| first <= user)) => return,
+            known => known.is_some(),
+        };
         let visible = index.visible(all, lookup, user);
-        for id in all {
+        for id in if is_repeated { &visible } else { all } {
             let decl = index.decl(bundle, *id).1;
             let is_visible = visible.binary_search(id).is_ok();
             if decl.kind == DeclKind::Function {
@@ -210,7 +231,7 @@ impl Closure {
         if let Some(first) = first {
             self.admit(bundle, first, cause);
         }
-        self.lookups.insert((name, lookup), first.unwrap_or(DeclId(0)));
+        self.lookups.insert((name, lookup), first);
     }
 }
 

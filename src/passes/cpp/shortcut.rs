@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use bstr::ByteSlice;
 use syntax::{DeclKind, Source};
 use toolchain::diagnostics::Instance;
 
-use super::slice::{MAX_REPAIRS, removal, repair};
+use super::slice::{Repairs, removal};
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, body_tokens, entry_points};
 use crate::analysis::diagnostics::{Diagnostic, locate};
@@ -27,7 +28,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         // A link frees those before it, and this takes them all to hold alike.
         let frees = held * (instances.len() - depth) as u64 / (instances.len() + 1) as u64;
         if frees > body.len() as u64 {
-            let shortcut = Shortcut { caller, body: body.clone(), closure: None, repairs: 0 };
+            let shortcut = Shortcut { caller, body: body.clone(), closure: None, repairs: Repairs::default() };
             hints.push(Edit::default()).repair(shortcut).frees(frees + dependencies.dead_bytes).known_as(body);
         }
     }
@@ -48,7 +49,7 @@ struct Shortcut {
     /// What takes the place of the caller's body.
     body: Vec<u8>,
     closure: Option<Closure>,
-    repairs: u32,
+    repairs: Repairs,
 }
 
 impl Shortcut {
@@ -71,9 +72,16 @@ impl Repair for Shortcut {
         let (source, caller) = closure.index.decl(base, self.caller);
         let file = base.file(closure.index.entry(self.caller).file);
         if let Some((tried, errors)) = failed {
-            self.repairs += 1;
-            let mut unused = closure.clone();
-            if self.repairs > MAX_REPAIRS / 4 || !repair(&mut closure, base, tried, errors, &mut unused) {
+            // An error in the new code means that the link cannot be named from outside.
+            let is_in_new_code = errors.first().and_then(|error| locate(tried, error)).is_some_and(|(id, offset)| {
+                tried.file(id).path == file.path
+                    && tried
+                        .file(id)
+                        .text()
+                        .find(&self.body)
+                        .is_some_and(|start| (start..start + self.body.len()).contains(&offset))
+            });
+            if is_in_new_code || !self.repairs.mend(&mut closure, base, tried, errors) {
                 return None;
             }
         }

@@ -19,10 +19,7 @@ use crate::edit::Edit;
 use crate::passes::{Hints, Repair};
 use crate::sync::lock;
 pub use removal::removal;
-pub use repair::repair;
-
-/// A candidate that still has errors after this many repairs counts as one without the bug.
-pub const MAX_REPAIRS: u32 = 8;
+pub use repair::Repairs;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // Where macros hide the declarations, a slice needs many repairs, so it waits for the other passes.
@@ -52,7 +49,7 @@ struct State {
     kept: Closure,
     /// What the running candidate keeps.
     trying: Closure,
-    repairs: u32,
+    repairs: Repairs,
     /// Set once a candidate has passed.
     has_won: bool,
     stage: Stage,
@@ -80,10 +77,8 @@ impl Repair for Slicer {
     fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
         let state = self.state.get_or_insert_with(|| State::new(base));
         if let Some((tried, errors)) = failed {
-            state.repairs += 1;
-            let is_repaired =
-                state.repairs <= MAX_REPAIRS && repair(&mut state.trying, base, tried, errors, &mut state.kept);
-            if !is_repaired {
+            state.repairs.keep_what_helped(&mut state.kept, base, errors);
+            if !state.repairs.mend(&mut state.trying, base, tried, errors) {
                 state.advance(base, false)?;
             }
         }
@@ -92,6 +87,7 @@ impl Repair for Slicer {
 
     fn after_success(&mut self, base: &Bundle) -> Option<Edit> {
         let state = self.state.as_mut()?;
+        state.repairs.keep_what_helped(&mut state.kept, base, &[]);
         state.advance(base, true)?;
         Some(removal(base, &state.trying))
     }
@@ -108,12 +104,12 @@ impl State {
                 (kept, stage) = (seeds, Stage::Seeds);
             }
         }
-        State { trying: kept.clone(), kept, repairs: 0, has_won: false, stage }
+        State { trying: kept.clone(), kept, repairs: Repairs::default(), has_won: false, stage }
     }
 
     /// Chooses the next candidate, given the verdict on the last one. `None` ends the slice.
     fn advance(&mut self, bundle: &Bundle, passed: bool) -> Option<()> {
-        self.repairs = 0;
+        self.repairs.start_anew();
         self.has_won |= passed;
         match &mut self.stage {
             Stage::Seeds | Stage::Whole(_) if passed => return None,
@@ -204,13 +200,9 @@ fn is_instantiation(bundle: &Bundle, kept: &Closure, id: DeclId) -> bool {
 /// Whether this is code outside any template that names a live class. It is compiled even if nothing uses it.
 fn may_instantiate(bundle: &Bundle, kept: &Closure, part: Part) -> bool {
     let index = &kept.index;
-    let is_template = |id: DeclId| {
-        let (source, decl) = index.decl(bundle, id);
-        decl.template_header(source).is_some_and(|open| source.at(open + 1) != b">")
-    };
     let (source, decl) = index.decl(bundle, part.decl);
     let is_live_type = |at: usize| source.is_name(at) && kept.names_live_type(bundle, source.name(at));
     part.is_body
-        && !std::iter::successors(Some(part.decl), |inner| index.entry(*inner).class).any(is_template)
+        && !index.is_in_template(bundle, part.decl)
         && (decl.span().start..decl.body().unwrap_or(decl.span().end)).any(is_live_type)
 }

@@ -1,15 +1,19 @@
 //! Puts back what the compiler has missed in a slice.
 
+use rustc_hash::FxHashSet;
 use syntax::words::words_in;
 use syntax::{DeclKind, Name, name_of};
 
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, has_body, operators_for};
-use crate::analysis::diagnostics::{Diagnostic, last_name, locate};
+use crate::analysis::diagnostics::{Diagnostic, identity, last_name, locate};
 use crate::sync::lock;
 
 /// Later errors mostly follow from earlier ones.
 const MAX_ERRORS: usize = 12;
+
+/// A candidate that still has errors after this many repairs counts as one without the bug.
+const MAX_REPAIRS: u32 = 8;
 
 /// From the most precise to the most generous.
 #[derive(Clone, Copy)]
@@ -24,22 +28,55 @@ enum Remedy {
     Members,
 }
 
-/// Applies the first remedy that changes anything to both closures, and says whether there was one.
-pub fn repair(trying: &mut Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic], kept: &mut Closure) -> bool {
-    let errors = &errors[..errors.len().min(MAX_ERRORS)];
-    for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Namesakes, Remedy::Members] {
-        let mut missing = missing(remedy, trying, base, tried, errors);
-        missing.retain(|id| !is_whole(trying, base, *id));
-        for id in &missing {
-            remember(trying, base, *id);
-            trying.add_in_spite_of_facts(base, *id);
-            kept.add_in_spite_of_facts(base, *id);
+/// The repairs of a row of candidates.
+#[derive(Default)]
+pub struct Repairs {
+    /// How often the present candidate has been mended.
+    count: u32,
+    /// The first error of the last test, and what the last remedies have put back for it.
+    pending: Option<(Name, Vec<DeclId>)>,
+    /// The errors that no remedy has cured. A trait that has gone wrong in silence gives such errors.
+    incurable: FxHashSet<Name>,
+}
+
+impl Repairs {
+    pub fn start_anew(&mut self) {
+        self.count = 0;
+        self.pending = None;
+    }
+
+    /// Applies the first remedy that changes anything, and says whether there was one.
+    pub fn mend(&mut self, trying: &mut Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
+        let errors = &errors[..errors.len().min(MAX_ERRORS)];
+        let Some(error) = errors.first().map(identity) else { return false };
+        self.count += 1;
+        if self.count > MAX_REPAIRS || self.incurable.contains(&error) {
+            return false;
         }
-        if !missing.is_empty() {
+        for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Namesakes, Remedy::Members] {
+            let mut missing = missing(remedy, trying, base, tried, errors);
+            missing.retain(|id| !is_whole(trying, base, *id));
+            if missing.is_empty() {
+                continue;
+            }
+            for id in &missing {
+                trying.add_in_spite_of_facts(base, *id);
+            }
+            self.pending.get_or_insert((error, Vec::new())).1.extend(missing);
             return true;
         }
+        self.incurable.insert(error);
+        false
     }
-    false
+
+    /// If the error that was being mended is gone, all later candidates and slices get what was put back for it.
+    pub fn keep_what_helped(&mut self, kept: &mut Closure, base: &Bundle, errors: &[Diagnostic]) {
+        let is_cured = |(error, _): &mut (Name, Vec<DeclId>)| errors.first().map(identity) != Some(*error);
+        for id in self.pending.take_if(is_cured).map(|(_, helpful)| helpful).unwrap_or_default() {
+            remember(kept, base, id);
+            kept.add_in_spite_of_facts(base, id);
+        }
+    }
 }
 
 fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> Vec<DeclId> {
