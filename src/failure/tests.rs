@@ -42,7 +42,7 @@ fn recorded_failures_are_known_by_their_true_place() {
             "crash: Segmentation fault, at: Generating code for declaration 'Packed<Arena<char>>::Packed', in \
              clang::FunctionProtoType::isTemplateVariadic",
         ),
-        ("gcc-12-check-traced", "internal compiler error: in core_vals, at cp/module.cc:6127, in trees_out::core_vals"),
+        ("gcc-12-check-traced", "internal compiler error: in core_vals, at cp/module.cc:6127, in cc1plus+0x25da4d < trees_out::tree_value"),
         ("gcc-12-segfault", "internal compiler error: Segmentation fault"),
         ("gcc-12-segfault-traced", "internal compiler error: Segmentation fault, in trees_out::key_mergeable"),
         ("gcc-12-other-segfault-traced", "internal compiler error: Segmentation fault, in trees_in::read_class_def"),
@@ -63,7 +63,10 @@ fn recorded_failures_are_known_by_their_true_place() {
 fn a_crash_is_no_error_of_the_code() {
     for name in ["gcc-12-check-traced", "clang-19-fatal-error"] {
         assert!(!read(&recorded(name)).crashes_on_invalid_code(), "{name}");
-        assert!(read(&format!("a.cc:1:1: error: expected ';'\n{}", recorded(name))).crashes_on_invalid_code(), "{name}");
+        assert!(
+            read(&format!("a.cc:1:1: error: expected ';'\n{}", recorded(name))).crashes_on_invalid_code(),
+            "{name}"
+        );
     }
 }
 

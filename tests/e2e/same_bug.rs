@@ -69,7 +69,9 @@ fn wrong_code_of_named_modules_needs_no_good_compiler() {
          //--- repro/m.cppm\nmodule;\n#define AS_TEXT\nexport module m;\nexport import :p;\n\
          //--- repro/main.cc\nimport m;\n#ifdef AS_TEXT\nint main() { return zero(); }\n#else\nint main() { return 1; }\n#endif\n",
     );
-    reduce(&dir, &[], &["--allow-invalid", "repro"]).exits(0).says("the control is the same code built without modules");
+    reduce(&dir, &[], &["--allow-invalid", "repro"])
+        .exits(0)
+        .says("the control is the same code built without modules");
 }
 
 #[test]
@@ -113,7 +115,9 @@ fn keep_valid_guards_a_script_of_ones_own() {
     reduce(&dir, &["lines"], &test).exits(0);
     assert!(!dir.read("a.c").contains("*p = 0;"));
     dir.write("a.c", "int x = y; // == 7\n");
-    reduce(&dir, &[], &["--keep-valid", "-c", "! gcc -c a.c && grep -q y a.c", "a.c"]).exits(1).says("no installed compiler");
+    reduce(&dir, &[], &["--keep-valid", "-c", "! gcc -c a.c && grep -q y a.c", "a.c"])
+        .exits(1)
+        .says("no installed compiler");
 }
 
 #[test]
