@@ -1,6 +1,8 @@
 //! Everything that is particular to Linux.
 
+mod hiding;
 mod restriction;
+pub mod trace;
 
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata, Permissions};
@@ -25,6 +27,7 @@ use nix::unistd::{AccessFlags, Pid};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+pub use hiding::with_folders_hidden;
 pub use restriction::Restriction;
 pub use std::os::unix::fs::symlink;
 pub use std::os::unix::net::{UnixListener as Listener, UnixStream as Stream};
@@ -125,9 +128,9 @@ pub fn free_bytes(on: &Path) -> u64 {
     nix::sys::statvfs::statvfs(on).map_or(u64::MAX, |status| status.blocks_available() * status.fragment_size())
 }
 
-/// This program, even if its file is replaced while it runs.
+/// This program, for a child of it to run, even if its file is replaced while it runs.
 pub fn own_program() -> PathBuf {
-    format!("/proc/{}/exe", std::process::id()).into()
+    "/proc/self/exe".into()
 }
 
 /// Makes this program available at `place`. A confined process may not look at `own_program`. A hard link keeps the

@@ -28,6 +28,11 @@ pub fn simple_command(line: &[u8]) -> Option<Vec<BString>> {
     (is_program && is_plain && is_literal).then(|| command.words.into_iter().map(|word| word.text).collect())
 }
 
+/// The words of a command line that a program has printed, without their quotes. Nothing is expanded.
+pub fn words_of(line: &[u8]) -> Vec<BString> {
+    script::split(line, false).into_iter().flat_map(|command| command.words).map(|word| word.text).collect()
+}
+
 /// Quotes an argument for sh, unless it is safe as it is.
 pub fn quote(word: &[u8]) -> BString {
     if !word.is_empty() && word.iter().all(|byte| byte.is_ascii_alphanumeric() || b"%+,-./:=@_".contains(byte)) {

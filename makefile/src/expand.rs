@@ -120,7 +120,7 @@ impl Make<'_, '_> {
     /// Unlike [`Self::variable`] this allows recursion, as `$(call)` does.
     pub fn stored_value(&mut self, name: &[u8]) -> Text {
         let mut text = Text::default();
-        let Some(value) = self.variables.get(name).cloned() else { return text };
+        let Some(value) = self.look_up(name) else { return text };
         self.session.usage.note_read(name);
         for (part, uses) in &value.parts {
             uses.set(uses.get() + usize::from(!self.trial));

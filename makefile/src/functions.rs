@@ -52,9 +52,7 @@ impl Make<'_, '_> {
     }
 
     fn expand_condition(&mut self, condition: &Snippet) -> Vec<u8> {
-        let condition = skip_blanks(condition);
-        let value = self.expand(&condition.trimmed()).bytes;
-        if value.trim_ascii().is_empty() { Vec::new() } else { value }
+        self.expand(&skip_blanks(condition).trimmed()).bytes
     }
 
     fn foreach(&mut self, variable: &Snippet, list: &Snippet, body: &Snippet) -> Text {
@@ -89,7 +87,8 @@ impl Make<'_, '_> {
 
     fn stateful_function(&mut self, name: &[u8], arguments: &[&[u8]]) -> Option<Text> {
         Some(match (name, arguments) {
-            (b"call", [_, ..]) => self.call(arguments),
+            // A name without a variable may be that of a built-in function.
+            (b"call", [callee, ..]) if self.variables.get(callee.trim_ascii()).is_some() => self.call(arguments),
             (b"eval", [text]) => {
                 if !self.trial {
                     self.read(&Snippet::new(None, text));
@@ -101,16 +100,7 @@ impl Make<'_, '_> {
                 let found = words(patterns).flat_map(|pattern| self.session.glob(&self.dir, pattern));
                 Text::computed(bstr::join(" ", found))
             }
-            (b"value", [name]) => {
-                let parts = self.variables.get(name).into_iter().flat_map(|value| &value.parts);
-                Text::computed(bstr::join(" ", parts.map(|(part, _)| part.bytes())))
-            }
-            (b"flavor", [name]) => Text::computed(match self.variables.get(name) {
-                None => "undefined",
-                Some(value) if value.simple => "simple",
-                Some(_) => "recursive",
-            }),
-            (b"origin", [name]) => Text::computed(match self.variables.get(name).map(|value| value.origin) {
+            (b"origin", [name]) => Text::computed(match self.look_up(name).map(|value| value.origin) {
                 None => "undefined",
                 Some(Origin::Default) => "default",
                 Some(Origin::Environment) => "environment",
@@ -128,14 +118,19 @@ impl Make<'_, '_> {
             (b"subst", [b"", to, text]) => Text::computed([*text, to].concat()),
             (b"subst", [from, to, text]) => {
                 let growth = text.find_iter(from).count().saturating_mul(to.len());
-                Text::computed(self.session.spend(growth).then(|| text.replace(from, to))?)
+                if !self.session.spend(growth) {
+                    return None;
+                }
+                Text::computed(text.replace(from, to))
             }
             (b"patsubst", [from, to, list]) => self.map_words(list, |word| pattern::substitute(from, to, word)),
             (b"addprefix", [prefix, list]) => self.map_words(list, |word| [prefix, word].concat()),
             (b"addsuffix", [suffix, list]) => self.map_words(list, |word| [word, suffix].concat()),
             (b"filter" | b"filter-out", [patterns, list]) => {
                 let (patterns, names): (HashSet<_>, HashSet<_>) = words(patterns).partition(|w| w.contains(&b'%'));
-                self.session.spend(patterns.len().saturating_mul(list.len())).then_some(())?;
+                if !self.session.spend(patterns.len().saturating_mul(list.len())) {
+                    return None;
+                }
                 self.map_words(list, |word| {
                     let matches = names.contains(word) || patterns.iter().any(|p| pattern::stem(p, word).is_some());
                     if matches == (name == b"filter") { word } else { b"" }
@@ -151,11 +146,16 @@ impl Make<'_, '_> {
             (b"notdir", [list]) => self.map_words(list, |word| path::split(word).1),
             (b"basename", [list]) => self.map_words(list, |word| path::split_extension(word).0),
             (b"suffix", [list]) => self.map_words(list, |word| path::split_extension(word).1),
-            // As for `$(CURDIR)`, a relative path stands in for the absolute one.
-            (b"abspath" | b"realpath", [list]) => self.map_words(list, |word| match path::join(b"", word) {
-                path if path.is_empty() => ".".into(),
-                path => path,
-            }),
+            // As for `$(CURDIR)`, a relative path stands in for the absolute one. Only make knows what exists.
+            (b"abspath" | b"realpath", [list]) => {
+                if name == b"realpath" {
+                    self.session.inexact();
+                }
+                self.map_words(list, |word| match path::join(b"", word) {
+                    path if path.is_empty() => ".".into(),
+                    path => path,
+                })
+            }
             (b"firstword", [list]) => Text::computed(words(list).next().unwrap_or_default()),
             (b"lastword", [list]) => Text::computed(words(list).last().unwrap_or_default()),
             (b"words", [list]) => Text::computed(words(list).count().to_string()),

@@ -75,6 +75,8 @@ pub(crate) struct Make<'s, 'f> {
     /// The variables being expanded and the files being read, to stop cycles.
     pub expanding: Vec<BString>,
     pub including: Vec<BString>,
+    /// The names of all makefiles that were asked for, found or not.
+    pub included: Vec<BString>,
     /// The number of arguments bound by the enclosing `$(call)`s.
     pub call_arity: usize,
     /// Every recipe line as written, whether or not a job uses it.
@@ -96,6 +98,7 @@ impl<'s, 'f> Make<'s, 'f> {
             automatic_reads: AutomaticReads::default(),
             expanding: Vec::new(),
             including: Vec::new(),
+            included: Vec::new(),
             call_arity: 0,
             recipe_lines: Vec::new(),
             reading_builtins: true,
@@ -116,6 +119,9 @@ impl<'s, 'f> Make<'s, 'f> {
         }
         for name in &invocation.makefiles {
             make.include(name, false);
+        }
+        if make.included.iter().any(|name| make.rules.may_remake(name)) {
+            make.session.inexact();
         }
         make
     }

@@ -11,6 +11,10 @@ pub trait Files {
     fn read(&self, path: &[u8]) -> Option<&[u8]>;
     /// Every file. Called only for wildcards.
     fn paths(&self) -> Vec<&[u8]>;
+    /// Whether make would find this variable in its environment. A result that depends on one is not exact.
+    fn is_in_environment(&self, _variable: &[u8]) -> bool {
+        false
+    }
 }
 
 /// A range of bytes in one source.
@@ -37,7 +41,7 @@ pub struct Makefile {
     pub jobs: Vec<Job>,
     /// The Makefile's own `SHELL`, expanded.
     pub shell: Option<BString>,
-    /// False if anything could not be evaluated, such as `$(shell)`.
+    /// False if anything could not be evaluated, such as `$(shell)`. Only make itself can tell the commands then.
     pub exact: bool,
 }
 
@@ -115,4 +119,10 @@ pub struct Word {
     pub span: Option<Span>,
     /// Whether the span also serves elsewhere: another job, or a second use in this one.
     pub shared: bool,
+}
+
+impl AsRef<[u8]> for Word {
+    fn as_ref(&self) -> &[u8] {
+        &self.text
+    }
 }

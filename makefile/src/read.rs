@@ -26,6 +26,7 @@ enum Branch {
 impl Make<'_, '_> {
     pub fn include(&mut self, name: &[u8], optional: bool) {
         let path = path::join(&self.dir, name);
+        self.included.push(path::without_leading_dot(name).into());
         match self.session.open(&path) {
             // One repeat is allowed, since an include guard ends the cycle there.
             Some(source) if self.including.iter().filter(|outer| **outer == path).count() < 2 => {
@@ -144,7 +145,7 @@ impl Make<'_, '_> {
     fn branch(&mut self, condition: &Condition) -> Branch {
         let holds = if !condition.compares {
             let name = self.expand(&condition.operands).bytes;
-            self.variables.get(name.trim_ascii()).is_some_and(|value| !value.is_empty())
+            self.look_up(name.trim_ascii()).is_some_and(|value| !value.is_empty())
         } else if let Some((left, right)) = comparison(&condition.operands) {
             self.expand(&left).bytes == self.expand(&right).bytes
         } else {
@@ -167,6 +168,9 @@ impl Make<'_, '_> {
         }
         if !active {
             return;
+        }
+        if assignment.private {
+            self.session.inexact();
         }
         if assignment.exported {
             self.export(&name);

@@ -14,8 +14,6 @@ use crate::session::STEP;
 use crate::syntax::RecipeLine;
 use crate::text::Text;
 
-const MAX_RESPONSE_FILE_DEPTH: usize = 32;
-
 pub(crate) struct ExpandedLine {
     pub written: RecipeLine,
     text: Text,
@@ -102,8 +100,7 @@ impl Make<'_, '_> {
         let mut compiler = parse(&words);
         let may_compile = compiler.is_some() || words.first().is_some_and(|word| compiler::may_be_wrapper(&word.text));
         if may_compile && words.iter().any(|word| word.text.starts_with(b"@")) {
-            let mut spliced = Vec::new();
-            self.splice_response_files(words.clone(), dir, &mut Vec::new(), &mut spliced);
+            let spliced = response_file::expand(words.clone(), &mut |name| self.response_file(&path::join(dir, name)));
             if let Some(parsed) = parse(&spliced) {
                 (words, compiler) = (spliced, Some(parsed));
             }
@@ -121,26 +118,14 @@ impl Make<'_, '_> {
         Command { line: line.written.whole.span(), alone, dir: dir.clone(), words, compiler }
     }
 
-    /// `open` holds the files being read, to stop cycles.
-    fn splice_response_files(&mut self, words: Vec<Word>, dir: &[u8], open: &mut Vec<usize>, out: &mut Vec<Word>) {
-        for word in words {
-            if let Some(name) = word.text.strip_prefix(b"@")
-                && open.len() < MAX_RESPONSE_FILE_DEPTH
-                && let Some(source) = self.session.open(&path::join(dir, name))
-                && let Some(file) = source.file.filter(|file| !open.contains(file))
-                && self.session.spend(STEP + source.range.len())
-            {
-                let inner: Vec<_> = response_file::split(source.bytes())
-                    .into_iter()
-                    .map(|(text, range)| Word { text, span: Some(Span { file, range }), shared: false })
-                    .collect();
-                self.session.spend(inner.len() * STEP);
-                open.push(file);
-                self.splice_response_files(inner, dir, open, out);
-                open.pop();
-            } else {
-                out.push(word);
-            }
+    fn response_file(&mut self, path: &BString) -> Option<Vec<Word>> {
+        let source = self.session.open(path)?;
+        let file = source.file?;
+        let words = response_file::split(source.bytes());
+        if !self.session.spend((1 + words.len()) * STEP + source.range.len()) {
+            return None;
         }
+        let word = |(text, range)| Word { text, span: Some(Span { file, range }), shared: false };
+        Some(words.into_iter().map(word).collect())
     }
 }

@@ -71,6 +71,12 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    /// Whether a recipe may make this makefile. Make would run that first, and then read everything again.
+    pub fn may_remake(&self, makefile: &[u8]) -> bool {
+        let names_it = |target: &Name| target.text == makefile || pattern::stem(&target.text, makefile).is_some();
+        self.all.iter().any(|rule| !rule.builtin && !rule.recipe.is_empty() && rule.targets.iter().any(names_it))
+    }
+
     /// Runs a `vpath` directive.
     pub fn vpath(&mut self, operands: &[u8]) {
         let mut words = pattern::words(operands);

@@ -46,6 +46,7 @@ pub(crate) struct Assignment {
     pub value: Snippet,
     pub overrides: bool,
     pub exported: bool,
+    pub private: bool,
 }
 
 pub(crate) struct RuleHead {
@@ -237,7 +238,7 @@ impl Parser<'_> {
             Some(operator) => whole.at(whole.range.start..operator.range.start).trimmed(),
             None => self.line(node),
         };
-        let (mut overrides, mut exported, mut define) = (false, false, false);
+        let [mut overrides, mut exported, mut define, mut private] = [false; 4];
         while !define {
             let (keyword, rest) = first_word(&head);
             match keyword.bytes() {
@@ -247,7 +248,8 @@ impl Parser<'_> {
                 b"define" => define = true,
                 b"unexport" if operator.is_none() => return Statement::Unexport(rest),
                 b"undefine" if operator.is_none() => return Statement::Undefine(rest),
-                b"private" | b"unexport" => {}
+                b"private" => private = true,
+                b"unexport" => {}
                 _ => break,
             }
             head = rest;
@@ -279,7 +281,7 @@ impl Parser<'_> {
             _ => Operator::Recursive,
         };
         let whole = whole.at(self.line_start(start)..whole.range.end);
-        Statement::Assignment(Assignment { whole, targets, name: head, operator, value, overrides, exported })
+        Statement::Assignment(Assignment { whole, targets, name: head, operator, value, overrides, exported, private })
     }
 }
 

@@ -88,6 +88,17 @@ pub(crate) struct Binding {
 }
 
 impl Make<'_, '_> {
+    /// A variable's value. The environment would override a missing or built-in one, and its values are not known.
+    pub fn look_up(&mut self, name: &[u8]) -> Option<Rc<Value>> {
+        let value = self.variables.get(name).cloned();
+        let is_open = value.as_ref().is_none_or(|value| value.origin == Origin::Default);
+        let is_makes_own = matches!(name, b"SHELL" | b"PWD" | b"CURDIR" | b"MAKE" | b"MAKEFLAGS" | b"MAKELEVEL");
+        if is_open && !is_makes_own && self.session.files.is_in_environment(name) {
+            self.session.inexact();
+        }
+        value
+    }
+
     pub fn binding(&mut self, name: BString, operator: Operator, value: &Snippet, origin: Origin) -> Binding {
         let part = match operator {
             Operator::Simple => Part::Expanded(Rc::new(self.expand(value))),
@@ -103,6 +114,9 @@ impl Make<'_, '_> {
     /// Applies a binding globally, or else to the current target.
     pub fn bind(&mut self, binding: Binding, global: bool) {
         let Binding { name, operator, mut part, uses, origin } = binding;
+        if matches!(operator, Operator::IfUnset | Operator::Append) {
+            self.look_up(&name);
+        }
         let old = self.variables.get(&name);
         // A target's own value beats a global `override`, but not the command line.
         let beats = |old: &Rc<Value>| old.origin > origin && (global || old.origin == Origin::CommandLine);

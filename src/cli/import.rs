@@ -1,5 +1,6 @@
 //! `modshrink import`
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,30 +8,39 @@ use anyhow::{Result, bail};
 
 use super::options::seconds;
 use super::{locate_compiler, print, shell_word};
-use crate::commands::import::{Request, import};
+use crate::commands::import::{Request, Source, import};
 use crate::human::{counted, human_bytes};
 use crate::process::{CommandRunner, Restriction};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
+#[command(override_usage = "\
+modshrink import [OPTIONS] -o DIR -- COMMAND...
+       modshrink import [OPTIONS] -o DIR SOURCE")]
 #[command(after_help = "\
 Examples:
+  modshrink import -o repro -- make -B -j8        Run any build, and watch its compilers
   modshrink import build --target app -o repro    A Ninja build folder that has failed
   modshrink import commands.sh -o repro           Compiler commands, as a script or a log
   modshrink import /tmp/main-1a2b3c.sh -o repro   What Clang wrote when it crashed")]
 pub struct Arguments {
-    /// A Ninja build folder, compile_commands.json, a script, a build log, Bazel's aquery JSON, or a crash reproducer
-    source: PathBuf,
+    /// A Ninja build folder, compile_commands.json, a script, a build log, Bazel's aquery JSON, a lit test, or a crash
+    /// reproducer. None of its commands writes into your tree
+    #[arg(required_unless_present = "command", conflicts_with = "command")]
+    source: Option<PathBuf>,
+    /// Your own build command. It runs as it is, and writes wherever it always does
+    #[arg(last = true)]
+    command: Vec<OsString>,
     /// The folder to create
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// Build only this target, output or source file, and what it needs
     #[arg(long)]
     target: Option<String>,
-    /// Where the commands of a script, log or aquery start [default: where SOURCE is]
+    /// Where COMMAND, or the commands of a script, log or aquery, start [default: here, or where SOURCE is]
     #[arg(short = 'C', long, value_name = "DIR")]
     directory: Option<PathBuf>,
-    /// Use this compiler in the place of the one that SOURCE names
+    /// Use this compiler in the place of the one that the build names
     #[arg(long, value_name = "CXX")]
     compiler: Option<PathBuf>,
     /// The bug is a command that takes longer than this
@@ -39,10 +49,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { source, output, target, directory, compiler, hang } = arguments;
+    let Arguments { source, command, output, target, directory, compiler, hang } = arguments;
     if !disk::is_missing_or_empty(&output) {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
+    let source = source.map_or(Source::Command(command), Source::Listing);
     let request = Request { source, target, directory, compiler: compiler.map(locate_compiler).transpose()? };
     let (tree, signature) = import(&request, &CommandRunner::new(hang)?.confined(Restriction::ReadOnly)?)?;
     disk::write_new_folder(&tree, &output)?;

@@ -6,6 +6,7 @@ mod signature;
 mod stack;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use std::ffi::OsString;
 
@@ -17,6 +18,7 @@ use crate::process::{Invocation, Program};
 pub use builtin::{BuiltIn, Expectation, Options};
 pub use control::{Control, newer_compilers, with_compiler};
 pub use signature::{Kind, Signature, failed_target};
+pub use versions::{Compiler, Outcome, Trial, installed_compilers, try_compiler};
 
 /// The `make` that builds a bundle, one command at a time, and with crashes made cheap.
 pub fn make(bundle: &Bundle) -> Result<Invocation> {

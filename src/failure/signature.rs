@@ -38,7 +38,7 @@ pub struct Signature {
     /// The name that an error is about. It may change, but only by being renamed.
     pub(super) subject: Option<String>,
     /// All errors, in the form of `text`. No other may appear.
-    errors: BTreeSet<String>,
+    pub(super) errors: BTreeSet<String>,
 }
 
 /// Errors in which the driver only says that something else has failed.

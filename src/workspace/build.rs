@@ -1,13 +1,16 @@
 //! The compiler commands of a bundle, in order, and which of them makes and uses which module file.
 
+use std::sync::LazyLock;
+
 use base::path;
 use bstr::{BString, ByteSlice};
 use include_graph::SearchPath;
 use makefile::{Command, Job, Makefile, Word};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use toolchain::{Action, Arg, CommandLine, Role, compiler};
 
 use super::{Snapshot, TreePath, gcc_modules};
+use crate::platform;
 
 /// In the order in which make looks for them.
 const MAKEFILE_NAMES: [&[u8]; 3] = [b"GNUmakefile", b"makefile", b"Makefile"];
@@ -41,8 +44,10 @@ pub struct Step {
 impl Step {
     /// The file or folder that an argument names.
     pub fn path_of(&self, arg: &Arg) -> Vec<u8> {
-        let named = arg.value.split_once_str("=").filter(|_| arg.role == Role::ModuleFile);
-        path::join(&self.dir, named.map_or(&arg.value, |(_, file)| file))
+        match arg.value.split_once_str("=") {
+            Some((_, file)) if arg.role == Role::ModuleFile => path::join(&self.dir, file),
+            _ => path::join(&self.dir, &arg.value),
+        }
     }
 
     pub fn paths(&self, role: Role) -> impl Iterator<Item = Vec<u8>> {
@@ -102,6 +107,12 @@ impl makefile::Files for Tree<'_> {
 
     fn paths(&self) -> Vec<&[u8]> {
         self.0.entries().map(|(path, _)| &path[..]).collect()
+    }
+
+    fn is_in_environment(&self, variable: &[u8]) -> bool {
+        static NAMES: LazyLock<FxHashSet<BString>> =
+            LazyLock::new(|| std::env::vars_os().map(|(name, _)| platform::bytes(&name).into()).collect());
+        NAMES.contains(variable.as_bstr())
     }
 }
 
@@ -178,7 +189,8 @@ impl Build {
 
     /// Whether `step` needs `other` to have run, directly or not.
     pub fn depends_on(&self, step: usize, other: usize) -> bool {
-        let (mut seen, mut open) = (vec![false; self.steps.len()], vec![step]);
+        let mut seen = vec![false; self.steps.len()];
+        let mut open = vec![step];
         while let Some(next) = open.pop() {
             open.extend(self.steps[next].uses.iter().filter(|used| !std::mem::replace(&mut seen[**used], true)));
         }
@@ -215,22 +227,21 @@ fn steps_of(jobs: &[Job]) -> Vec<Step> {
                 line.values(Role::Output).last().map(|output| path::join(&command.dir, output)).into_iter().collect();
             let action = Action::of(&line, None);
             outputs.extend(action.module_output.as_ref().map(|module| path::join(&command.dir, module)));
-            let implied = action.output.as_ref().filter(|_| !line.has(Role::Output));
+            let implied = if line.has(Role::Output) { None } else { action.output.as_ref() };
             let implied_outputs = implied.map(|output| path::join(&command.dir, output)).into_iter().collect();
-            outputs.extend(
-                Some(path::join(&job.dir, &job.target))
-                    .filter(|target| only_one && !job.phony && !outputs.contains(target)),
-            );
+            let target = path::join(&job.dir, &job.target);
+            if only_one && !job.phony && !outputs.contains(&target) {
+                outputs.push(target);
+            }
             let precompiles =
                 outputs.first().is_some_and(|output| matches!(path::extension(output), b"pcm" | b"pch" | b"gch"));
             let makes_module =
                 precompiles || action.header.is_some() || line.has(Role::EmitModule) || line.has(Role::ModuleOutput);
-            let (dir, words) = (command.dir.clone(), command.words.clone());
             steps.push(Step {
                 job: job_index,
                 index,
-                dir,
-                words,
+                dir: command.dir.clone(),
+                words: command.words.clone(),
                 line,
                 action,
                 needed: job.needed,

@@ -36,6 +36,15 @@ impl Toolchain {
         }
     }
 
+    /// The compiler that has printed this for `--version`.
+    pub fn of_version_text(text: &[u8]) -> Option<Toolchain> {
+        if text.contains_str("clang version") {
+            Some(Toolchain::Clang)
+        } else {
+            text.contains_str("Free Software Foundation").then_some(Toolchain::Gcc)
+        }
+    }
+
     /// The compiler that a command runs. `real_file` is its program after all links, where that is known.
     ///
     /// The file counts first, then the name by which it is called, then flags that only one compiler has.

@@ -4,6 +4,10 @@
 pub mod ast_dump;
 pub mod compiler;
 pub mod diagnostics;
+pub mod driver;
+pub mod environment;
+pub mod lit;
+pub mod overlay;
 pub mod response_file;
 
 mod action;

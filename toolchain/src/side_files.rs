@@ -41,7 +41,14 @@ const WRITING_BESIDE: [&str; 9] = [
 ];
 
 /// Options that record where the build was, or where its crash reports go.
-const NAMING_A_PLACE: [&str; 3] = ["-fcrash-diagnostics", "-fdebug-compilation-dir", "-fcoverage-compilation-dir"];
+const NAMING_A_PLACE: [&str; 6] = [
+    "-fdebug-prefix-map",
+    "-ffile-prefix-map",
+    "-fmacro-prefix-map",
+    "-fcrash-diagnostics",
+    "-fdebug-compilation-dir",
+    "-fcoverage-compilation-dir",
+];
 
 /// The options of GNU ld, gold, lld and mold whose operand is a file or folder to write. They take one dash or two.
 const LINKER_WRITING: [&str; 11] = [

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use base::path;
@@ -10,25 +12,41 @@ use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use makefile::quote_in_recipe;
 use modulemap::{MemberKind, Text};
+use regex::bytes::Regex;
+use toolchain::environment::OTHER_VARIABLES;
 use toolchain::{Role, Toolchain};
 use walkdir::WalkDir;
 
+use super::build::{Build, overlay};
 use super::command::{Argument, Command, absolute};
 use super::compiler::{is_clangs_own, system_folders};
 use super::path_map::{PathMap, is_within};
 use super::replay::{Failure, Needed};
-use super::source::Build;
 use crate::edit::rewrite;
 use crate::platform;
 use crate::process::CommandRunner;
 use crate::rewrite::{spell_include, with_its_line};
 use crate::workspace::{Entry, Kind, Root, Snapshot};
 
-const FOLDER_ROLES: [Role; 5] = [Role::QuoteDir, Role::IncludeDir, Role::SystemDir, Role::AfterDir, Role::Sysroot];
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// Without the variables of the environment, and without the textual headers that maps list and nothing reads.
+    /// Bazel lists every system header so.
+    Lean,
+    Full,
+}
+
+pub struct Copy {
+    pub tree: Snapshot,
+    /// The folders of the user's own files, none of which the copy may read.
+    pub original_folders: Vec<PathBuf>,
+}
 
 struct Assembly<'a> {
-    lean: bool,
+    extent: Extent,
     build: &'a Build,
+    /// Where the files really are that the compiler sees under other names.
+    overlay: BTreeMap<Vec<u8>, Vec<u8>>,
     needed: &'a [Needed],
     files: BTreeSet<Vec<u8>>,
     /// Those that a path passes through on its way up with `..`.
@@ -37,23 +55,31 @@ struct Assembly<'a> {
     maps: BTreeMap<Vec<u8>, Option<Vec<u8>>>,
 }
 
-/// A `lean` one lacks the textual headers that maps list and nothing reads. Bazel lists every system header so.
-pub fn bundle(build: &Build, failure: &Failure, lean: bool, runner: &CommandRunner) -> Result<Snapshot> {
+pub fn bundle(build: &Build, failure: &Failure, extent: Extent, runner: &CommandRunner) -> Result<Copy> {
     let commands: Vec<_> = failure.needed.iter().map(|needed| &build.commands[needed.command]).collect();
     let outputs: Vec<_> = commands.iter().flat_map(|command| command.outputs()).collect();
-    let (files, passages, maps) = Default::default();
-    let mut assembly = Assembly { lean, build, needed: &failure.needed, files, passages, maps };
-    for (command, needed) in commands.iter().zip(&failure.needed) {
-        let named = command.args.iter().filter(|arg| !arg.is_flag("-ivfsoverlay")).filter_map(Argument::path);
-        let names =
-            named.chain(needed.reads.iter().map(|name| &name[..])).chain(build.overlay.keys().map(Vec::as_slice));
+    let system = commands.iter().map(|command| system_folders(command, runner)).collect::<Result<Vec<_>>>()?;
+    let mut assembly = Assembly {
+        extent,
+        build,
+        overlay: overlay(&commands)?,
+        needed: &failure.needed,
+        files: BTreeSet::new(),
+        passages: BTreeSet::new(),
+        maps: BTreeMap::new(),
+    };
+    let mut probes = Probes::new();
+    for ((command, needed), system) in commands.iter().zip(&failure.needed).zip(&system) {
+        let named = command.args.iter().filter(|arg| !arg.is_overlay()).filter_map(Argument::path);
+        let mut names: Vec<Vec<u8>> = named.chain(needed.reads.iter().map(|name| &name[..])).map(Vec::from).collect();
+        names.extend(assembly.probed_files(command, &names, system, &mut probes));
+        names.extend(assembly.overlay.keys().cloned());
         for name in names {
-            assembly.add(command, &command.dir, name);
+            assembly.add(command, &command.dir, &name);
         }
     }
     assembly.files.retain(|file| !outputs.contains(file));
-    let system = commands.iter().map(|command| system_folders(command, runner)).collect::<Result<Vec<_>>>()?;
-    let folders: Vec<_> = commands.iter().flat_map(|command| command.paths(&FOLDER_ROLES)).collect();
+    let folders: Vec<_> = commands.iter().flat_map(|command| search_folders(command)).collect();
     // A `.gch` file is found by its place, so it keeps that as a source does.
     let precompiled: BTreeSet<_> = commands.iter().filter_map(|command| command.gch_output()).collect();
     assembly.passages.extend(precompiled.iter().map(|file| path::parent(file).to_vec()));
@@ -62,7 +88,16 @@ pub fn bundle(build: &Build, failure: &Failure, lean: bool, runner: &CommandRunn
     let places = PathMap::new(&(&assembly.files | &precompiled), &folders, system.concat(), at_top);
     let mut entries = assembly.copies(&places)?;
     entries.insert(b"Makefile".to_vec(), Entry::file(assembly.makefile(&places, &system)));
-    Ok(Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry))))
+    let tree = Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry)));
+    Ok(Copy { tree, original_folders: assembly.original_folders(&places) })
+}
+
+/// For each file, the names that it asks for with `__has_include` or `#embed`.
+type Probes = BTreeMap<Vec<u8>, Vec<Vec<u8>>>;
+
+fn search_folders(command: &Command) -> impl Iterator<Item = Vec<u8>> {
+    let searched = command.args.iter().filter(|arg| arg.is_search_folder() && arg.role != Role::PrebuiltModulePath);
+    searched.filter_map(Argument::path).map(|name| absolute(&command.dir, name))
 }
 
 /// The paths in a map.
@@ -91,7 +126,7 @@ fn or_dot(name: Vec<u8>) -> Vec<u8> {
 
 impl Assembly<'_> {
     fn on_disk<'a>(&'a self, file: &'a [u8]) -> &'a std::path::Path {
-        platform::path(self.build.overlay.get(file).map_or(file, Vec::as_slice))
+        platform::path(self.overlay.get(file).map_or(file, Vec::as_slice))
     }
 
     fn holds_files(&self, folder: &[u8]) -> bool {
@@ -99,6 +134,54 @@ impl Assembly<'_> {
             .range(folder.to_vec()..)
             .take_while(|file| file.starts_with(folder))
             .any(|file| is_within(folder, file))
+    }
+
+    /// The files whose mere presence counts. GCC lists none of them, nor does Clang after a crash.
+    fn probed_files(
+        &self,
+        command: &Command,
+        read: &[Vec<u8>],
+        system: &[Vec<u8>],
+        probes: &mut Probes,
+    ) -> Vec<Vec<u8>> {
+        static PROBE: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?-u)(?:__has_(?:include|include_next|embed)\s*\(|#\s*embed)\s*["<]([^">\n]+)"#)
+                .expect("the pattern is valid")
+        });
+        let folders: Vec<_> = search_folders(command).chain(system.iter().cloned()).collect();
+        let mut found = Vec::new();
+        for file in read.iter().map(|name| absolute(&command.dir, name)).filter(|file| !is_clangs_own(file)) {
+            let names = probes.entry(file.clone()).or_insert_with(|| {
+                let is_file = self.on_disk(&file).is_file();
+                let text = if is_file { fs::read(self.on_disk(&file)).unwrap_or_default() } else { Vec::new() };
+                PROBE.captures_iter(&text).map(|probe| probe[1].to_vec()).collect()
+            });
+            for name in names {
+                let places = [path::parent(&file)].into_iter().chain(folders.iter().map(Vec::as_slice));
+                found.extend(places.map(|folder| absolute(folder, name)).find(|file| self.on_disk(file).is_file()));
+            }
+        }
+        found
+    }
+
+    fn original_folders(&self, places: &PathMap) -> Vec<PathBuf> {
+        let own = self.files.iter().filter(|file| !places.is_system(file));
+        let mut folders: BTreeSet<&[u8]> = own.map(|file| path::parent(platform::bytes(self.on_disk(file)))).collect();
+        folders.extend(self.needed.iter().map(|needed| &self.build.commands[needed.command].dir[..]));
+        folders.insert(places.project());
+        // The compiler needs the system's own files.
+        let holds_the_system =
+            |folder: &[u8]| matches!(folder, b"/" | b"/usr" | b"/etc" | b"/dev") || places.is_system(folder);
+        folders
+            .into_iter()
+            .filter(|folder| !holds_the_system(folder))
+            .map(|folder| platform::path(folder).into())
+            .collect()
+    }
+
+    /// The textual headers that the copy does without, unless something reads them.
+    fn optional_headers<'m>(&self, map: &'m modulemap::ModuleMap) -> Vec<(&'m Range<usize>, &'m Text)> {
+        if self.extent == Extent::Lean { textual_headers(map).collect() } else { Vec::new() }
     }
 
     /// Adds a file if it is one. A map brings all that it lists, as Clang looks for each of those.
@@ -118,7 +201,7 @@ impl Assembly<'_> {
             let home = from_command.clone().unwrap_or(path::parent(&file).to_vec());
             let map = modulemap::parse(&fs::read(self.on_disk(&file)).unwrap_or_default());
             let optional: BTreeSet<_> =
-                textual_headers(&map).filter(|_| self.lean).map(|(_, listed)| listed.range.start).collect();
+                self.optional_headers(&map).iter().map(|(_, listed)| listed.range.start).collect();
             for listed in paths_in(&map).filter(|listed| !optional.contains(&listed.range.start)) {
                 let below =
                     WalkDir::new(platform::path(&absolute(&home, &listed.value))).min_depth(1).into_iter().flatten();
@@ -131,9 +214,11 @@ impl Assembly<'_> {
     }
 
     fn copies(&self, places: &PathMap) -> Result<BTreeMap<Vec<u8>, Entry>> {
-        let (mut entries, mut first_names) = (BTreeMap::new(), BTreeMap::new());
+        let mut entries = BTreeMap::new();
+        let mut first_names = BTreeMap::new();
         for file in &self.files {
-            let (real, place) = (self.on_disk(file).canonicalize()?, places.of(file));
+            let real = self.on_disk(file).canonicalize()?;
+            let place = places.of(file);
             // To a compiler, two names of one file are not two files.
             let first: &Vec<u8> = first_names.entry(real.clone()).or_insert(place.clone());
             let entry = if *first == place {
@@ -152,24 +237,25 @@ impl Assembly<'_> {
     }
 
     fn relocated(&self, file: &[u8], text: Vec<u8>, places: &PathMap) -> Vec<u8> {
-        let (place, mut changes) = (places.of(file), Vec::new());
+        let place = places.of(file);
+        let mut changes = Vec::new();
         if let Some(from_command) = self.maps.get(file) {
             let (old_home, new_home) =
                 from_command.as_ref().map_or((path::parent(file), path::parent(&place)), |dir| (dir, &[]));
             let map = modulemap::parse(&text);
-            for (line, listed) in textual_headers(&map).filter(|_| self.lean) {
+            for (line, listed) in self.optional_headers(&map) {
                 let target = absolute(old_home, &listed.value);
-                let is_left_out = !self.files.contains(&target) && !is_clangs_own(&target);
-                changes.extend(is_left_out.then(|| (with_its_line(&text, line.clone()), Vec::new())));
+                if !self.files.contains(&target) && !is_clangs_own(&target) {
+                    changes.push((with_its_line(&text, line.clone()), Vec::new()));
+                }
             }
             for listed in paths_in(&map) {
                 let target = absolute(old_home, &listed.value);
                 let name = path::relative(new_home, &[&places.of(&target)[..], b"/"].concat());
                 let name = or_dot(name.trim_end_with(|c| c == '/').to_vec());
-                changes.extend(
-                    (self.holds_files(&target) && name != listed.value)
-                        .then(|| (listed.range.clone(), modulemap::quote(&name))),
-                );
+                if self.holds_files(&target) && name != listed.value {
+                    changes.push((listed.range.clone(), modulemap::quote(&name)));
+                }
             }
         } else if text.contains_str("\"/") || text.contains_str("</") {
             for reference in include_graph::scan(&text).references {
@@ -191,14 +277,11 @@ impl Assembly<'_> {
             Role::PrebuiltModulePath if places.outputs.keys().any(|output| path::parent(output) == file) => {
                 arg.with_path(b".")
             }
-            _ if arg.is_flag("-ivfsoverlay") && !self.build.overlay.is_empty() => Vec::new(),
+            _ if arg.is_overlay() => Vec::new(),
             _ if is_clangs_own(&[&file[..], b"/"].concat()) => arg.words.clone(),
             Role::Output if command.gch_output().is_some() => arg.with_path(&places.of(&file)),
             _ if places.outputs.contains_key(&file) || self.files.contains(&file) => arg.with_path(&places.of(&file)),
-            role if FOLDER_ROLES.contains(&role)
-                || role == Role::PrebuiltModulePath
-                || arg.words[0].starts_with(b"-L") =>
-            {
+            _ if arg.is_search_folder() => {
                 let is_used = self.holds_files(&file) || self.passages.contains(&file);
                 if is_used { arg.with_path(&or_dot(places.of(&file))) } else { Vec::new() }
             }
@@ -208,7 +291,8 @@ impl Assembly<'_> {
 
     /// Puts the copies in the place of the folders that the compiler would search on its own.
     fn system_flags(&self, command: &Command, folders: &[Vec<u8>], places: &PathMap) -> Vec<BString> {
-        let (mut words, mut flag) = (Vec::<BString>::new(), "-isystem");
+        let mut words = Vec::<BString>::new();
+        let mut flag = "-isystem";
         for folder in folders {
             if is_clangs_own(folder) {
                 flag = "-idirafter";
@@ -222,45 +306,53 @@ impl Assembly<'_> {
         words
     }
 
+    fn arguments(&self, command: &Command, system: &[Vec<u8>], places: &PathMap) -> Vec<BString> {
+        let system_flags = self.system_flags(command, system, places);
+        let mut words: Vec<_> = command.args.iter().flat_map(|arg| self.words(command, arg, places)).collect();
+        if !system_flags.is_empty() && !command.links() {
+            // Its only work was to choose the folders, and Clang would warn that it is unused.
+            words.retain(|word| !word.starts_with(b"-stdlib=") && !word.starts_with(b"--stdlib="));
+        }
+        words.extend(system_flags);
+        words
+    }
+
+    /// The assignments before a command, for the variables that the build has set and that no flag can stand for.
+    fn assignments(&self, command: &Command) -> Vec<BString> {
+        if self.extent == Extent::Lean {
+            return Vec::new();
+        }
+        let set = command.env.iter().filter(|(name, _)| OTHER_VARIABLES.iter().any(|known| name == known));
+        set.map(|(name, value)| [name, &b"="[..], &quote_in_recipe(value)].concat().into()).collect()
+    }
+
     fn makefile(&self, places: &PathMap, system: &[Vec<Vec<u8>>]) -> Vec<u8> {
         let commands = &self.build.commands;
         let target = |index: usize| {
             let name = commands[index].target().and_then(|file| makefile::quote_target(&places.of(&file)));
-            name.map_or(b"check".to_vec(), Into::into)
+            name.unwrap_or("check".into())
         };
-        let compilers =
-            self.needed.iter().map(|needed| &commands[needed.command]).filter(|command| command.is_compiler);
-        let compiler = compilers.map(|command| command.program.clone()).next_back().unwrap_or_default();
+        let mut needed_commands = self.needed.iter().map(|needed| &commands[needed.command]);
+        let last_compiler = needed_commands.rfind(|command| command.is_compiler);
+        let compiler = last_compiler.map(|command| command.program.clone()).unwrap_or_default();
         let goal = self.needed.last().map(|needed| target(needed.command)).unwrap_or_default();
         let mut text =
             bstr::concat([b"CXX = ", &quote_in_recipe(&compiler).replace("#", "\\#")[..], b"\n\nall: ", &goal, b"\n"]);
         for (needed, folders) in self.needed.iter().zip(system) {
             let command = &commands[needed.command];
-            let program = match &command.program {
+            let mut head = vec![BString::from([&target(needed.command)[..], b":"].concat())];
+            let sources = command.paths(&[Role::Input]).into_iter().filter(|input| self.files.contains(input));
+            head.extend(sources.filter_map(|source| makefile::quote_target(&places.of(&source))));
+            head.extend(needed.uses.iter().map(|used| target(*used)));
+
+            let mut recipe = self.assignments(command);
+            recipe.push(match &command.program {
                 program if *program == compiler => "$(CXX)".into(),
                 program if command.is_compiler => quote_in_recipe(program),
                 program => [b"./", &places.of(&absolute(&command.dir, program))[..]].concat().into(),
-            };
-            let words = command
-                .args
-                .iter()
-                .flat_map(|arg| self.words(command, arg, places))
-                .chain(self.system_flags(command, folders, places));
-            let sources = command.paths(&[Role::Input]).into_iter().filter(|input| self.files.contains(input));
-            let sources =
-                sources.filter_map(|source| makefile::quote_target(&places.of(&source))).map(|name| name.to_vec());
-            let prerequisites = sources.chain(needed.uses.iter().map(|used| target(*used)));
-            let prerequisites = bstr::concat(prerequisites.map(|name| [&b" "[..], &name].concat()));
-            let recipe = bstr::join(" ", [program].into_iter().chain(words.map(|word| quote_in_recipe(&word))));
-            text.extend(bstr::concat([
-                b"\n",
-                &target(needed.command)[..],
-                b":",
-                &prerequisites,
-                b"\n\t",
-                &recipe,
-                b"\n",
-            ]));
+            });
+            recipe.extend(self.arguments(command, folders, places).iter().map(|word| quote_in_recipe(word)));
+            text.extend(bstr::concat([b"\n", &bstr::join(" ", head)[..], b"\n\t", &bstr::join(" ", recipe), b"\n"]));
         }
         text
     }

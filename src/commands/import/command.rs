@@ -1,16 +1,70 @@
 //! One command of the user's build, and the files that it names.
 
+use std::collections::BTreeSet;
+
 use base::path;
+use base::script::assignment;
 use bstr::{BString, ByteSlice};
-use toolchain::{Action, Role, Toolchain, compiler};
+use toolchain::environment::{SEARCH_VARIABLES, Work, search_flags};
+use toolchain::{Action, Role, Toolchain, compiler, response_file};
 
 use crate::platform;
+
+/// The variables that belong to one run of a build, or that would make a compiler write elsewhere.
+const UNWANTED_VARIABLES: [&str; 12] = [
+    "PWD",
+    "OLDPWD",
+    "TMPDIR",
+    "TMP",
+    "TEMP",
+    "MAKEFLAGS",
+    "LANGUAGE",
+    "CLANG_MODULE_CACHE_PATH",
+    "DEPENDENCIES_OUTPUT",
+    "SUNPRO_DEPENDENCIES",
+    "CC_PRINT_HEADERS",
+    "CC_PRINT_HEADERS_FILE",
+];
 
 /// A command as its source lists it.
 #[derive(Clone, PartialEq)]
 pub struct Listed {
     pub dir: Vec<u8>,
+    /// What differs from our own environment.
+    pub env: Vec<(BString, BString)>,
     pub words: Vec<BString>,
+    pub status: Status,
+}
+
+/// What the source knows about how a command ends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Status {
+    Unknown,
+    Passed,
+    Failed,
+    /// It is meant to fail with errors, so only a crash is a bug.
+    ErrorsExpected,
+}
+
+impl Listed {
+    pub fn new(dir: &[u8], words: Vec<BString>) -> Listed {
+        Listed { dir: dir.to_vec(), env: Vec::new(), words, status: Status::Unknown }
+    }
+
+    /// Its words, with those of the response files that exist now.
+    pub fn expanded_words(&self) -> Vec<BString> {
+        response_file::expand(self.words.clone(), &mut |name| {
+            let text = crate::text::read(platform::path(&absolute(&self.dir, name))).ok()?;
+            Some(toolchain::response_file_words(&text))
+        })
+    }
+}
+
+#[cfg(test)]
+impl std::fmt::Display for Listed {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}: {}", self.dir.as_bstr(), bstr::join("|", &self.words).as_bstr())
+    }
 }
 
 /// An option with its operands. `value` ends its last word.
@@ -29,6 +83,7 @@ pub struct Command {
     pub program: BString,
     pub args: Vec<Argument>,
     pub is_compiler: bool,
+    pub status: Status,
     /// What it does, if it is a compiler's.
     pub action: Option<Action>,
 }
@@ -43,19 +98,6 @@ pub fn absolute(dir: &[u8], name: &[u8]) -> Vec<u8> {
     resolved.unwrap_or_else(|| path::join(dir, name))
 }
 
-pub fn expand_response_files(
-    words: &[BString],
-    read: &impl Fn(&[u8]) -> Option<Vec<BString>>,
-    depth: u32,
-) -> Vec<BString> {
-    const DEEPEST: u32 = 16;
-    let expand = |word: &BString| match word.strip_prefix(b"@").filter(|_| depth < DEEPEST).and_then(read) {
-        Some(inner) => expand_response_files(&inner, read, depth + 1),
-        None => vec![word.clone()],
-    };
-    words.iter().flat_map(expand).collect()
-}
-
 impl Argument {
     pub fn new(role: Role, flag: &str, value: &[u8]) -> Argument {
         let words = if flag.is_empty() || flag.ends_with('=') {
@@ -67,7 +109,29 @@ impl Argument {
     }
 
     pub fn is_flag(&self, flag: &str) -> bool {
-        self.words.iter().any(|word| word == flag)
+        self.words.iter().any(|word| word.strip_prefix(b"-Xclang=").unwrap_or(word) == flag.as_bytes())
+    }
+
+    /// The operand of a one-letter flag such as `-L`, in the same word or in the next.
+    pub fn operand_of(&self, flag: &str) -> Option<&[u8]> {
+        match &self.words[..] {
+            [word] => word.strip_prefix(flag.as_bytes()),
+            [first, operand] if first == flag => Some(operand),
+            _ => None,
+        }
+    }
+
+    pub fn is_overlay(&self) -> bool {
+        ["-ivfsoverlay", "-vfsoverlay", "--vfsoverlay"].iter().any(|flag| self.is_flag(flag))
+    }
+
+    /// Whether it names a folder in which headers, modules or libraries are looked for.
+    pub fn is_search_folder(&self) -> bool {
+        use Role::*;
+        matches!(self.role, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | PrebuiltModulePath)
+            || self.operand_of("-L").or(self.operand_of("-F")).is_some()
+            || self.is_flag("-iframework")
+            || self.value.starts_with(b"--embed-dir=")
     }
 
     /// The part of the value that may be a path.
@@ -81,7 +145,8 @@ impl Argument {
                 Some(self.value.as_slice())
             }
             Other | ModuleOption => {
-                self.value.split_once_str("=").map(|(_, value)| value).or(self.value.strip_prefix(b"-L"))
+                let folder = self.operand_of("-L").or(self.operand_of("-F"));
+                folder.or(self.value.split_once_str("=").map(|(_, value)| value))
             }
             _ => None,
         }
@@ -104,53 +169,130 @@ pub fn arguments(words: &[BString]) -> Vec<Argument> {
 }
 
 impl Command {
-    /// `None` unless it runs a compiler on some input. Every file that it writes is named afterwards.
-    pub fn compiler(listed: &Listed) -> Option<Command> {
-        let read = |name: &[u8]| {
-            std::fs::read(platform::path(&absolute(&listed.dir, name)))
-                .ok()
-                .map(|text| toolchain::response_file_words(&text))
-        };
-        let words = expand_response_files(&listed.words, &read, 0);
+    /// Nothing unless it runs a compiler on some input. Each command that is returned has one output, and names it.
+    pub fn compilers(listed: &Listed) -> Vec<Command> {
+        let Some(whole) = Command::compiler(listed) else { return Vec::new() };
+        let mut commands = whole.one_for_each_source();
+        for command in &mut commands {
+            command.action = command.find_action();
+            command.name_outputs();
+        }
+        commands
+    }
+
+    fn compiler(listed: &Listed) -> Option<Command> {
+        let words = listed.expanded_words();
         let line = compiler::parse(&words)?;
-        let program = words[line.program].clone();
         // A line of a log that only quotes a command would pass for one with a wrapper.
-        let exists = |word: &BString| {
-            which::which_in(platform::os(word), std::env::var_os("PATH"), platform::path(&listed.dir)).is_ok()
-        };
-        let is_real = |word: &BString| {
-            super::shell::assignment(word).is_some()
-                || word == "exec"
-                || compiler::family(word).is_some()
-                || exists(word)
-        };
+        let is_real = assignment(&words[0]).is_some()
+            || words[0] == "exec"
+            || compiler::family(&words[0]).is_some()
+            || compiler::is_cache(&words[0])
+            || path::file_name(&words[0]) == b"cmake"
+            || which::which_in(platform::os(&words[0]), std::env::var_os("PATH"), platform::path(&listed.dir)).is_ok();
         let is_scan =
             words[0].contains_str("scan-deps") || line.has(Role::DependencyOption) && line.has(Role::Preprocess);
-        if !is_real(&words[0]) || is_scan || !(line.has(Role::Input) || line.has(Role::ResponseFile)) {
+        if !is_real || is_scan || !(line.has(Role::Input) || line.has(Role::ResponseFile)) {
             return None;
         }
-        let env = words[..line.program].iter().filter_map(|word| super::shell::assignment(word));
-        let env = env.filter(|(name, _)| *name != b"PWD").map(|(name, value)| (name.into(), value.into())).collect();
-        let args = arguments(&toolchain::without_side_files(&words));
-        let mut command = Command { dir: listed.dir.clone(), env, program, args, is_compiler: true, action: None };
-        command.action = command.find_action();
-        command.name_outputs();
+        let assigned = words[..line.program].iter().filter_map(|word| assignment(word));
+        let mut env = listed.env.clone();
+        env.extend(assigned.map(|(name, value)| (name.into(), value.into())));
+        env.retain(|(name, _)| UNWANTED_VARIABLES.iter().all(|unwanted| name != unwanted));
+        let mut command = Command {
+            dir: listed.dir.clone(),
+            env,
+            program: words[line.program].clone(),
+            args: arguments(&toolchain::without_side_files(&words)),
+            is_compiler: true,
+            status: listed.status,
+            action: None,
+        };
+        command.follow_own_path();
+        command.spell_out_search_variables();
         Some(command)
     }
 
+    /// The value that a variable has for this command.
+    pub fn variable(&self, name: &str) -> Option<BString> {
+        let own = self.env.iter().rfind(|(known, _)| known == name).map(|(_, value)| value.clone());
+        own.or_else(|| std::env::var_os(name).map(|value| platform::bytes(&value).into()))
+    }
+
+    /// The build may find another compiler under a name than we would.
+    fn follow_own_path(&mut self) {
+        let Some((_, folders)) = self.env.iter().rfind(|(name, _)| name == "PATH") else { return };
+        let found =
+            which::which_in(platform::os(&self.program), Some(platform::os(folders)), platform::path(&self.dir));
+        if let Ok(found) = found {
+            self.program = platform::bytes(&found).into();
+        }
+    }
+
+    /// Puts flags in the place of `CPATH` and its like, so that their folders are copied and rewritten as any other.
+    fn spell_out_search_variables(&mut self) {
+        let compiles = !self.has(Role::Cc1) && self.sources().next().is_some();
+        let work =
+            Work { compiles_c: compiles && self.is_c(), compiles_cxx: compiles && !self.is_c(), links: self.links() };
+        for name in SEARCH_VARIABLES {
+            let Some(value) = self.variable(name) else { continue };
+            self.args.extend(arguments(&[vec!["cc".into()], search_flags(name, &value, work)].concat()));
+            self.env.push((name.into(), BString::default()));
+        }
+    }
+
+    /// `cc -c a.c b.c` has no place for the names of its outputs.
+    fn one_for_each_source(self) -> Vec<Command> {
+        let inputs: Vec<_> = self.args.iter().filter(|arg| arg.role == Role::Input).collect();
+        if inputs.len() < 2 || !self.has(Role::Compile) || self.has(Role::Output) {
+            return vec![self];
+        }
+        let alone = |input: &Argument| {
+            let end = self.args.iter().position(|arg| arg == input).unwrap_or_default();
+            let applies = |(index, arg): &(usize, &Argument)| match arg.role {
+                Role::Input => *index == end,
+                Role::Language => *index < end,
+                _ => true,
+            };
+            let args = self.args.iter().enumerate().filter(applies).map(|(_, arg)| arg.clone()).collect();
+            Command { args, ..self.clone() }
+        };
+        inputs.into_iter().map(alone).collect()
+    }
+
     /// The run of a program that is one of these files.
-    pub fn run_of(listed: &Listed, made: &[Vec<u8>]) -> Option<Command> {
+    pub fn run_of(listed: &Listed, made: &BTreeSet<Vec<u8>>) -> Option<Command> {
         let (program, args) =
             listed.words.split_first().filter(|(program, _)| made.contains(&absolute(&listed.dir, program)))?;
-        let args = args.iter().map(|word| Argument::new(Role::Input, "", word)).collect();
         Some(Command {
             dir: listed.dir.clone(),
             env: Vec::new(),
             program: program.clone(),
-            args,
+            args: args.iter().map(|word| Argument::new(Role::Input, "", word)).collect(),
             is_compiler: false,
+            status: listed.status,
             action: None,
         })
+    }
+
+    /// The inputs that go through the preprocessor.
+    pub fn sources(&self) -> impl Iterator<Item = &BString> {
+        self.values(Role::Input).filter(|input| toolchain::is_source(input))
+    }
+
+    pub fn is_c(&self) -> bool {
+        match self.values(Role::Language).last() {
+            Some(language) => language == "c" || language == "c-header",
+            None => {
+                self.sources().all(|input| input.ends_with(b".c")) && !toolchain::driver::is_cxx_driver(&self.program)
+            }
+        }
+    }
+
+    pub fn links(&self) -> bool {
+        let stops_before = [Role::Compile, Role::EmitModule, Role::SyntaxOnly, Role::Preprocess, Role::Cc1];
+        let compiles_a_header = self.action.as_ref().is_some_and(|action| action.header.is_some());
+        !compiles_a_header && !stops_before.into_iter().any(|role| self.has(role))
     }
 
     /// The program with all its arguments.
@@ -226,8 +368,11 @@ impl Command {
 
     /// The files that it names and that another command may make.
     pub fn wants(&self) -> Vec<Vec<u8>> {
-        let program = (!self.is_compiler).then(|| absolute(&self.dir, &self.program));
-        self.paths(&[Role::Input, Role::ModuleFile, Role::IncludePch]).into_iter().chain(program).collect()
+        let mut files = self.paths(&[Role::Input, Role::ModuleFile, Role::IncludePch]);
+        if !self.is_compiler {
+            files.push(absolute(&self.dir, &self.program));
+        }
+        files
     }
 
     /// What messages call it.

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use base::path;
 use bstr::{BString, ByteSlice};
 use toolchain::compiler::family;
-use toolchain::{Mapper, Role};
+use toolchain::{Mapper, Role, driver};
 
 use super::command::{Argument, Command, absolute, arguments};
 use crate::platform;
@@ -41,7 +41,6 @@ pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: 
 
 /// The compiler, and the flags that a wrapper adds.
 fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, Vec<Argument>)> {
-    const QUESTION: [&str; 5] = ["-###", "-frecord-gcc-switches", "-c", "-xc++", "/dev/null"];
     let file = which::which(platform::os(&command.program)).ok().with_context(|| {
         format!("there is no compiler {}; install it, or name another with --compiler", command.program)
     })?;
@@ -52,19 +51,12 @@ fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, 
     if family(&command.program).is_some() && !is_script {
         return Ok((shortest_name(&command.program), Vec::new()));
     }
-    let answer = ask(command, QUESTION.map(Into::into), runner)?;
-    let words = toolchain::response_file_words(&answer);
-    let recorded = words
-        .iter()
-        .skip_while(|word| *word != "-record-command-line")
-        .nth(1)
-        .map(|line| toolchain::response_file_words(line));
-    let gcc = answer.lines().find_map(|line| line.strip_prefix(b"COLLECT_GCC=")).map(|program| vec![program.into()]);
-    Ok(match recorded.or(gcc).filter(|words| !words.is_empty()) {
+    let answer = ask(command, driver::WRAPPER_QUESTION.map(Into::into), runner)?;
+    Ok(match driver::wrapped_command(&answer) {
         Some(words) => {
             let asked = |arg: &Argument| {
                 matches!(arg.role, Role::Compile | Role::Language | Role::Input)
-                    || arg.is_flag("-###")
+                    || arg.is_flag(driver::PRINT_JOBS)
                     || arg.value.starts_with(b"-frecord-")
             };
             (shortest_name(&words[0]), arguments(&words).into_iter().filter(|arg| !asked(arg)).collect())
@@ -90,18 +82,15 @@ pub fn is_clangs_own(file: &[u8]) -> bool {
 
 /// The folders that are searched without being named, in order.
 pub fn system_folders(command: &Command, runner: &CommandRunner) -> Result<Vec<Vec<u8>>> {
-    let sources = || command.values(Role::Input).filter(|input| toolchain::is_source(input));
-    if !command.is_compiler || command.has(Role::Cc1) || sources().next().is_none() {
+    if !command.is_compiler || command.has(Role::Cc1) || command.sources().next().is_none() {
         return Ok(Vec::new());
     }
-    let is_c = sources().all(|input| input.ends_with(b".c")) && !command.program.contains_str("++");
     let shapes = |arg: &&Argument| {
         matches!(arg.role, Role::Sysroot | Role::NoStandardIncludes)
-            || (arg.role == Role::Other && arg.words[0] != "-Xclang")
+            || (arg.role == Role::Other && !arg.words[0].starts_with(b"-Xclang") && !arg.is_search_folder())
     };
     let flags = command.args.iter().filter(shapes).flat_map(|arg| arg.words.clone());
-    let question = ["-E", "-v", if is_c { "-xc" } else { "-xc++" }, "/dev/null"];
+    let question = ["-E", "-v", if command.is_c() { "-xc" } else { "-xc++" }, "/dev/null"];
     let answer = ask(command, flags.chain(question.map(Into::into)), runner)?;
-    let listed = answer.lines().skip_while(|line| !line.starts_with(b"#include <...>")).skip(1);
-    Ok(listed.map_while(|line| line.strip_prefix(b" ")).map(|folder| absolute(&command.dir, folder)).collect())
+    Ok(driver::search_list(&answer).map(|folder| absolute(&command.dir, folder)).collect())
 }

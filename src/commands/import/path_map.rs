@@ -56,7 +56,11 @@ impl PathMap {
         places
     }
 
-    fn is_system(&self, file: &[u8]) -> bool {
+    pub fn project(&self) -> &[u8] {
+        &self.project
+    }
+
+    pub fn is_system(&self, file: &[u8]) -> bool {
         self.system.iter().any(|folder| is_within(folder, file))
     }
 

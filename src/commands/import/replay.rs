@@ -13,12 +13,16 @@ use bstr::{BString, ByteSlice};
 use toolchain::{DEFAULT_MODULE_FOLDER, ReadListing, Role, Toolchain};
 use walkdir::WalkDir;
 
-use super::command::{Argument, Command, absolute};
-use super::gcc_modules;
-use super::source::Build;
+use super::WATCH_INSTEAD;
+use super::build::Build;
+use super::command::{Argument, Command, Status, absolute};
+use super::imports::{self, Makers, with_needs};
+use super::path_map::is_within;
+use super::sources::Origin;
 use crate::failure::{Signature, cheap_crashes};
-use crate::human::{last_lines, note};
+use crate::human::{counted, last_lines, note};
 use crate::platform;
+use crate::process::flaky::first_sight;
 use crate::process::{CommandRunner, Exit, Invocation};
 
 /// The files and the folder in which a compiler tells what it has read.
@@ -46,96 +50,105 @@ pub struct Failure {
 struct Replay<'a> {
     commands: &'a [Command],
     runner: &'a CommandRunner,
-    producers: BTreeMap<Vec<u8>, usize>,
-    /// For each command, those whose outputs it finds without naming them.
-    unnamed_needs: Vec<BTreeSet<usize>>,
+    makers: Makers,
+    needs: Vec<BTreeSet<usize>>,
     mirror: PathBuf,
     outputs: PathBuf,
 }
 
+/// The remedy for a watched build that had less to do than the failure needs.
+const BUILD_FROM_CLEAN: &str = "Clean the build and import again, or make it run all commands, as `make -B` does";
+
 pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
     let commands = &build.commands;
-    let producers = commands
-        .iter()
-        .enumerate()
-        .flat_map(|(index, command)| command.outputs().into_iter().map(move |output| (output, index)))
-        .collect();
     let replay = Replay {
         commands,
         runner,
-        producers,
-        unnamed_needs: gcc_modules::needs(commands),
+        makers: Makers::new(commands),
+        needs: imports::needs(commands),
         mirror: runner.new_folder()?,
         outputs: runner.new_folder()?,
     };
     let mut reads = BTreeMap::new();
-    for goal in &build.goals {
-        for index in replay.with_needs(*goal) {
-            if reads.contains_key(&index) {
-                continue;
-            }
-            let (run, read) = replay.run(index)?;
-            reads.insert(index, read);
-            let Some(signature) = Signature::of_run(&run) else { continue };
-            let title = commands[index].title();
-            if ["file not found", "No such file or directory", "no such file or directory"]
-                .iter()
-                .any(|sign| run.1.contains_str(sign))
-                && !run.1.contains_str("Stack dump:")
-            {
-                bail!(
-                    "{title} fails because a file is missing. Run the build once, so that it generates its files, or say with --directory where its commands start. It printed:{}",
-                    last_lines(&run.1)
-                );
-            }
-            note(format!("{title} fails; copying what it reads"));
-            let needed = |command: usize| Needed {
-                command,
-                uses: replay.uses(command),
-                reads: reads.remove(&command).unwrap_or_default(),
-            };
-            return Ok(Failure { signature, needed: replay.with_needs(index).into_iter().map(needed).collect() });
+    for index in build.goals.iter().flat_map(|goal| with_needs(*goal, &replay.needs)) {
+        if reads.contains_key(&index) {
+            continue;
         }
+        let command = &commands[index];
+        // A command that was seen to fail may do so only now and then.
+        let is_settled = |(run, _): &(Run, _)| run.0 != Exit::SUCCESS || command.status != Status::Failed;
+        let ((run, read), _) = first_sight(|| replay.run(index), is_settled)?;
+        reads.insert(index, read);
+        let Some(signature) = Signature::of_run(&run) else { continue };
+        if command.status == Status::ErrorsExpected && signature.kind.needs_control() {
+            continue;
+        }
+        refuse_missing_files(build, command, &run.1)?;
+        let needed = |command: usize| Needed {
+            command,
+            uses: replay.needs[command].iter().copied().collect(),
+            reads: reads.remove(&command).unwrap_or_default(),
+        };
+        let failure = Failure { signature, needed: with_needs(index, &replay.needs).into_iter().map(needed).collect() };
+        replay.check_compiled_inputs(build, &failure)?;
+        note(format!("{} fails; copying what it reads", command.title()));
+        return Ok(failure);
     }
+    let remedy = match build.origin {
+        Origin::Watched { .. } => "Does the failure depend on the folder of its output, or on a file that has changed since?".into(),
+        Origin::Lit { .. } => "Is the compiler the one with the bug? Name it with --compiler. What only FileCheck finds takes a test of your own".into(),
+        Origin::File => format!("Is the compiler the one with the bug? If the bug is a slow command, pass --hang SECONDS. Or {WATCH_INSTEAD}"),
+    };
     bail!(
-        "all {} commands succeed, so there is nothing to import. Is the compiler the one with the bug? If the bug is a slow command, pass --hang SECONDS",
-        reads.len()
+        "all commands succeed when replayed ({}), so there is nothing to import.{} {remedy}",
+        counted(reads.len(), "command"),
+        build.remark_on_tools()
     )
 }
 
-impl Replay<'_> {
-    fn uses(&self, index: usize) -> Vec<usize> {
-        let command = &self.commands[index];
-        let mut uses: BTreeSet<_> =
-            command.wants().iter().filter_map(|file| self.producers.get(file)).copied().collect();
-        // Modules that are found by name may be any that were built before.
-        for folder in command.paths(&[Role::PrebuiltModulePath]) {
-            let inside =
-                self.producers.iter().filter(|(file, _)| path::parent(file) == folder && file.ends_with(b".pcm"));
-            uses.extend(inside.map(|(_, producer)| *producer).filter(|producer| *producer < index));
-        }
-        uses.extend(&self.unnamed_needs[index]);
-        uses.into_iter().filter(|used| *used != index).collect()
+fn refuse_missing_files(build: &Build, command: &Command, output: &[u8]) -> Result<()> {
+    if !command.is_compiler || !toolchain::driver::lacks_a_file(output) {
+        return Ok(());
     }
+    let remedy = match build.origin {
+        Origin::Watched { .. } => format!("The build has deleted it, or made it in an earlier run. {BUILD_FROM_CLEAN}"),
+        Origin::Lit { .. } => "Only the test's compilers and `split-file` are run, so put the file into a part".into(),
+        Origin::File => format!(
+            "If the commands start in another folder, name it with --directory. If the build makes the file, {WATCH_INSTEAD}"
+        ),
+    };
+    bail!("{} fails because a file is missing. {remedy}. It printed:{}", command.title(), last_lines(output))
+}
 
-    /// The command, after all that it needs.
-    fn with_needs(&self, goal: usize) -> Vec<usize> {
-        let (mut order, mut seen, mut open) = (Vec::new(), BTreeSet::new(), vec![(goal, false)]);
-        while let Some((index, ready)) = open.pop() {
-            if ready {
-                order.push(index);
-            } else if seen.insert(index) {
-                open.push((index, true));
-                open.extend(self.uses(index).into_iter().rev().map(|used| (used, false)));
+impl Replay<'_> {
+    /// The code in a module or an object cannot be reduced unless the bundle has the command that made it.
+    fn check_compiled_inputs(&self, build: &Build, failure: &Failure) -> Result<()> {
+        for needed in &failure.needed {
+            let command = &self.commands[needed.command];
+            let mut files = command.wants();
+            files.extend(needed.reads.iter().map(|name| absolute(&command.dir, name)));
+            let is_compiled = |file: &[u8]| matches!(path::extension(file), b"pcm" | b"pch" | b"o");
+            let is_unmade = |file: &&Vec<u8>| is_compiled(file) && self.makers.of(file, needed.command).is_none();
+            let Some(file) = files.iter().find(is_unmade) else { continue };
+            match &build.origin {
+                Origin::Watched { dir, .. } if is_within(dir, file) || is_within(&command.dir, file) => bail!(
+                    "{} needs {}, which was up to date, so the command that makes it was not seen. {BUILD_FROM_CLEAN}",
+                    command.title(),
+                    file.as_bstr()
+                ),
+                _ => note(format!(
+                    "no command makes {}, so it is copied, and the code in it cannot be reduced",
+                    file.as_bstr()
+                )),
             }
         }
-        order
+        Ok(())
     }
 
     fn mirrored(&self, dir: &[u8]) -> Result<PathBuf> {
         let real = platform::path(dir).canonicalize().with_context(|| {
             format!(
-                "a command runs in {}, which is not there; say with --directory where the commands start",
+                "a command runs in {}, which is not there; say with --directory where the commands start, or {WATCH_INSTEAD}",
                 dir.as_bstr()
             )
         })?;
@@ -173,15 +186,14 @@ impl Replay<'_> {
         let command = &self.commands[index];
         let Some(name) = arg.path() else { return Ok(arg.words.clone()) };
         let file = absolute(&command.dir, name);
-        let may_find_gch = || self.unnamed_needs[index].iter().any(|used| self.commands[*used].gch_output().is_some());
+        let may_find_gch = || self.needs[index].iter().any(|used| self.commands[*used].gch_output().is_some());
+        let maker = self.makers.of(&file, index);
         Ok(match arg.role {
             Role::PrebuiltModulePath => [arg.with_path(&self.redirected(&file)), arg.words.clone()].concat(),
-            _ if self.producers.get(&file).is_some_and(|maker| self.commands[*maker].gch_output().is_some()) => {
+            _ if maker.is_some_and(|maker| self.commands[maker].gch_output().is_some()) => {
                 arg.with_path(&self.mirrored_file(&file)?)
             }
-            _ if arg.role == Role::ModuleCachePath || self.producers.contains_key(&file) => {
-                arg.with_path(&self.redirected(&file))
-            }
+            _ if arg.role == Role::ModuleCachePath || maker.is_some() => arg.with_path(&self.redirected(&file)),
             Role::Input | Role::ForcedInclude | Role::QuoteDir | Role::IncludeDir | Role::SystemDir
                 if name.starts_with(b"/") && may_find_gch() =>
             {
@@ -195,11 +207,11 @@ impl Replay<'_> {
         let command = &self.commands[index];
         if let Some(missing) = command.values(Role::ResponseFile).next() {
             bail!(
-                "{} needs the file {missing}, which is not there; run the build once, so that it writes that file (for Bazel, pass --include_param_files to aquery)",
+                "{} needs the response file {missing}, which is not there. CMake writes such files while it builds, and Bazel's aquery needs --include_param_files. Or {WATCH_INSTEAD}",
                 command.title()
             );
-        } else if command.has(Role::Compile) && !command.has(Role::Output) && command.values(Role::Input).count() > 1 {
-            bail!("one command compiles {} and other files at once; give each its own command", command.title());
+        } else if command.is_compiler && command.values(Role::Input).any(|input| input == "-") {
+            bail!("{} reads its source from a pipe; put that into a file", command.title());
         }
         for output in command.outputs() {
             fs::create_dir_all(platform::path(path::parent(&self.redirected(&output))))?;
@@ -214,7 +226,7 @@ impl Replay<'_> {
             words.extend(self.words(index, arg)?);
         }
         let dir = self.mirrored(&command.dir)?;
-        if gcc_modules::had_mapper(command) {
+        if imports::had_mapper(command) {
             self.share_gcc_modules(&dir)?;
         }
         self.run_and_list(command, &words, &dir)
@@ -237,8 +249,8 @@ impl Replay<'_> {
             let env = command.env.iter().chain(&listing.env);
             let env = env.map(|(name, value)| (platform::os(name).into(), platform::os(value).into()));
             let words = words.iter().map(|word| platform::os(word).into()).collect();
-            self.runner
-                .run(&Invocation { words, env: env.chain(cheap_crashes()).collect(), ..Invocation::default() }, dir)
+            let env = cheap_crashes().into_iter().chain(env).collect();
+            self.runner.run(&Invocation { words, env, ..Invocation::default() }, dir)
         };
         let ran = run(&[words, &listing.arguments].concat())?;
 
@@ -274,7 +286,7 @@ fn read_listing(command: &Command, lists: &Path) -> ReadListing {
     let builds_modules = action.toolchain == Some(Toolchain::Clang)
         && action.uses_module_maps
         && !command.has_flag("-fno-implicit-modules");
-    if builds_modules && !command.has_flag("-ivfsoverlay") {
+    if builds_modules && !command.args.iter().any(Argument::is_overlay) {
         for word in ["-module-dependency-dir".into(), list(HEADER_COPIES)] {
             if !command.has(Role::Cc1) {
                 listing.arguments.push("-Xclang".into());

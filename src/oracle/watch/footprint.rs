@@ -77,16 +77,9 @@ fn compiles_one_file(line: &CommandLine, action: &Action) -> bool {
 }
 
 fn with_response_files(words: &[BString], dir: &Path, read: &mut Vec<BString>) -> Vec<BString> {
-    let mut expanded = Vec::new();
-    for word in words {
-        match word.strip_prefix(b"@").and_then(|name| Some((name, std::fs::read(dir.join(platform::path(name))).ok()?)))
-        {
-            Some((name, text)) => {
-                read.push(name.into());
-                expanded.extend(toolchain::response_file_words(&text));
-            }
-            None => expanded.push(word.clone()),
-        }
-    }
-    expanded
+    toolchain::response_file::expand(words.to_vec(), &mut |name| {
+        let text = std::fs::read(dir.join(platform::path(name))).ok()?;
+        read.push(name.into());
+        Some(toolchain::response_file_words(&text))
+    })
 }

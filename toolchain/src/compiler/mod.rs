@@ -8,8 +8,7 @@ use std::ops::Range;
 use bstr::BString;
 
 use options::Operands;
-pub use program::family;
-pub use program::may_be_wrapper;
+pub use program::{family, is_cache, may_be_wrapper};
 
 /// Which compiler a command runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -137,7 +136,7 @@ pub fn parse<W: AsRef<[u8]>>(words: &[W]) -> Option<CommandLine> {
         return None;
     }
     // As in `./launcher clang++ -c x.cc`.
-    let launched = words.get(program + 1).and_then(|next| family(next)).filter(|_| known.is_none());
+    let launched = if known.is_none() { words.get(program + 1).and_then(|next| family(next)) } else { None };
     let program = program + usize::from(launched.is_some());
     let family = known.or(launched).unwrap_or(Family::Unknown);
     let line = CommandLine { program, family, args: arguments(&words, program + 1) };
@@ -149,7 +148,7 @@ fn arguments(words: &[&[u8]], mut at: usize) -> Vec<Arg> {
     let mut only_inputs = false;
     while at < words.len() {
         let start = at;
-        let forwarded = forwarded(words, at).filter(|_| !only_inputs);
+        let forwarded = if only_inputs { None } else { forwarded(words, at) };
         let flag;
         (flag, at) = forwarded.unwrap_or((words[at], at + 1));
         let (mut role, operands) = if only_inputs { (Role::Input, Operands::None) } else { options::classify(flag) };

@@ -1,5 +1,6 @@
 //! Finds the compiler in a command.
 
+use base::script::assignment;
 use base::{path, words};
 use bstr::ByteSlice;
 
@@ -30,6 +31,12 @@ fn without_version(name: &[u8]) -> &[u8] {
     name.trim_end_with(|c| c.is_ascii_digit() || c == '.')
 }
 
+/// Whether a program caches or distributes compilations. The commands that it starts are not the build's own.
+pub fn is_cache(program: &[u8]) -> bool {
+    matches!(path::file_name(program), b"ccache" | b"sccache" | b"distcc" | b"icecc" | b"buildcache")
+}
+
+/// Whether a program of an unknown name may stand for a compiler.
 pub fn may_be_wrapper(program: &[u8]) -> bool {
     let name = without_version(path::file_name(program));
     let name = name.strip_suffix(b"-").unwrap_or(name);
@@ -42,12 +49,22 @@ pub(super) fn position(command: &[&[u8]]) -> Option<usize> {
     loop {
         let word = *command.get(at)?;
         at += 1;
-        if is_assignment(word) {
+        if assignment(word).is_some() {
             continue;
         }
         let launcher = path::file_name(word);
         let with_operand = match launcher {
-            b"ccache" | b"sccache" | b"distcc" | b"icecc" | b"buildcache" | b"exec" | b"nohup" => "",
+            _ if is_cache(launcher) => "",
+            b"exec" | b"nohup" => "",
+            // CMake runs clang-tidy and the like in this way, and then the compiler.
+            b"cmake" if command[at..].starts_with(&[b"-E", b"__run_co_compile"]) => {
+                at += command[at..].iter().position(|word| *word == b"--")? + 1;
+                continue;
+            }
+            b"cmake" if command[at..].starts_with(&[b"-E", b"env"]) => {
+                at += 2;
+                ""
+            }
             b"env" => "-u --unset",
             b"time" => "-f -o --format --output",
             b"nice" => "-n --adjustment",
@@ -61,11 +78,6 @@ pub(super) fn position(command: &[&[u8]]) -> Option<usize> {
         }
         at += usize::from(launcher == b"timeout");
     }
-}
-
-fn is_assignment(word: &[u8]) -> bool {
-    let is_name = |name: &[u8]| !name.is_empty() && name.iter().all(|&b| b.is_ascii_alphanumeric() || b == b'_');
-    word.split_once_str("=").is_some_and(|(name, _)| is_name(name))
 }
 
 pub(super) fn clearly_compiles(line: &CommandLine) -> bool {

@@ -1,9 +1,11 @@
-//! Which commands GCC needs to have run before another. It finds modules and `.gch` files that no flag names.
+//! Which commands must have run before another: by the files that it names, and by the modules that it imports.
+//!
+//! GCC finds modules and `.gch` files that no flag names, and so does Clang in a folder of prebuilt modules.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use base::path;
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use toolchain::{Mapper, Mapping, Role};
 
@@ -23,12 +25,95 @@ struct Unit {
     is_implicit: bool,
 }
 
-/// For each command, the others whose modules or precompiled headers it may find.
+/// For each command, the others that it needs. The order of the list counts only where nothing else tells.
 pub fn needs(commands: &[Command]) -> Vec<BTreeSet<usize>> {
     let mut needs = vec![BTreeSet::new(); commands.len()];
+    let makers = Makers::new(commands);
+    for (index, command) in commands.iter().enumerate() {
+        needs[index].extend(command.wants().iter().filter_map(|file| makers.of(file, index)));
+    }
+    add_prebuilt_modules(commands, &makers, &mut needs);
     add_modules(commands, &mut needs);
     add_precompiled_headers(commands, &mut needs);
+    for (index, needed) in needs.iter_mut().enumerate() {
+        needed.remove(&index);
+    }
     needs
+}
+
+/// The command, after all that it needs.
+pub fn with_needs(goal: usize, needs: &[BTreeSet<usize>]) -> Vec<usize> {
+    let mut order = Vec::new();
+    let mut seen = BTreeSet::new();
+    let mut open = vec![(goal, false)];
+    while let Some((index, is_ready)) = open.pop() {
+        if is_ready {
+            order.push(index);
+        } else if seen.insert(index) {
+            open.push((index, true));
+            open.extend(needs[index].iter().rev().map(|needed| (*needed, false)));
+        }
+    }
+    order
+}
+
+/// The commands that write each file, in order.
+pub struct Makers(BTreeMap<Vec<u8>, Vec<usize>>);
+
+impl Makers {
+    pub fn new(commands: &[Command]) -> Makers {
+        let mut makers: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (index, command) in commands.iter().enumerate() {
+            for output in command.outputs() {
+                makers.entry(output).or_default().push(index);
+            }
+        }
+        Makers(makers)
+    }
+
+    /// The command whose file `user` gets. A script may write one several times.
+    pub fn of(&self, file: &[u8], user: usize) -> Option<usize> {
+        let makers = self.0.get(file)?;
+        makers.iter().rfind(|maker| **maker < user).or(makers.first()).copied()
+    }
+}
+
+fn read_source(command: &Command, name: &[u8]) -> Option<Vec<u8>> {
+    std::fs::read(platform::path(&absolute(&command.dir, name))).ok()
+}
+
+/// Clang looks for the module `a:b` as `a-b.pcm`.
+fn add_prebuilt_modules(commands: &[Command], makers: &Makers, needs: &mut [BTreeSet<usize>]) {
+    let mut unsure = Vec::new();
+    for (index, command) in commands.iter().enumerate().filter(|(_, command)| command.has(Role::PrebuiltModulePath)) {
+        let folders = command.paths(&[Role::PrebuiltModulePath]);
+        for source in command.sources() {
+            let scan = include_graph::scan(&read_source(command, source).unwrap_or_default());
+            let mut names: Vec<_> = scan.module.iter().filter(|own| !own.importable).map(|own| &own.name).collect();
+            for reference in &scan.references {
+                match &reference.target {
+                    Target::Module(name) => names.push(name),
+                    _ => unsure.push(index),
+                }
+            }
+            for name in names {
+                let file = [&name.replace(":", "-")[..], b".pcm"].concat();
+                needs[index].extend(folders.iter().find_map(|folder| makers.of(&path::join(folder, &file), index)));
+            }
+        }
+    }
+    // A header may import any module that does not need this one, or be a module's own.
+    unsure.dedup();
+    for index in unsure {
+        let folders = commands[index].paths(&[Role::PrebuiltModulePath]);
+        let is_inside =
+            |file: &&Vec<u8>| file.ends_with(b".pcm") && folders.iter().any(|folder| folder == path::parent(file));
+        for maker in makers.0.keys().filter(is_inside).filter_map(|file| makers.of(file, index)) {
+            if maker < index && !with_needs(maker, needs).contains(&index) {
+                needs[index].insert(maker);
+            }
+        }
+    }
 }
 
 fn add_modules(commands: &[Command], needs: &mut [BTreeSet<usize>]) {
@@ -77,7 +162,7 @@ fn add_precompiled_headers(commands: &[Command], needs: &mut [BTreeSet<usize>]) 
 impl Unit {
     fn of(command: &Command) -> Option<Unit> {
         let action = command.action.as_ref()?;
-        let read = |name: &[u8]| std::fs::read(platform::path(&absolute(&command.dir, name))).ok();
+        let read = |name: &[u8]| read_source(command, name);
         let mapping = action.mapper.as_ref()?.mapping(read);
         let file_of = |module: &BString| match mapping.as_ref().and_then(|mapping| mapping.file_of(module)) {
             Some(file) => absolute(&command.dir, &file),
@@ -87,7 +172,7 @@ impl Unit {
         if let Some(Mapping::Listed(modules)) = &mapping {
             unit.listed = Some(modules.iter().map(|(name, _)| file_of(name)).collect());
         }
-        for input in command.values(Role::Input).filter(|input| toolchain::is_source(input)) {
+        for input in command.sources() {
             let Some(text) = read(input) else {
                 unit.is_implicit |= action.searches_input;
                 continue;

@@ -1,0 +1,249 @@
+//! From the commands that a source lists to those that can be replayed, and which of them to try.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use base::path;
+use bstr::{BString, ByteSlice};
+use toolchain::Role;
+use walkdir::WalkDir;
+
+use super::command::{Argument, Command, Listed, Status, absolute};
+use super::sources::{Listing, Origin};
+use super::{Request, WATCH_INSTEAD};
+use crate::platform;
+
+pub struct Build {
+    pub origin: Origin,
+    pub commands: Vec<Command>,
+    /// The commands to try, as indices. What they need is built too.
+    pub goals: Vec<usize>,
+    /// The programs that were given a source file, and are no compilers.
+    pub skipped_tools: BTreeSet<BString>,
+}
+
+impl Build {
+    pub fn new(listing: Listing, request: &Request) -> Result<Build> {
+        let commands = understand(&listing.all);
+        let skipped_tools = skipped_tools(&listing.all);
+        let mut build = Build { origin: listing.origin, commands, goals: Vec::new(), skipped_tools };
+        if build.commands.is_empty() {
+            let tools = build.remark_on_tools();
+            match build.origin {
+                Origin::Watched { exit, .. } => bail!(
+                    "the command ended with {exit}, and started no compiler.{tools} Is there anything left to build? A build server's compilers are not seen; for Bazel, import `bazel aquery --output=jsonproto`"
+                ),
+                _ => bail!(
+                    "the source lists no compiler commands.{tools} A log must show them in full, as with `ninja -v`, `make V=1` or `bazel build --subcommands`. Or {WATCH_INSTEAD}"
+                ),
+            }
+        }
+        let chosen = understand(&listing.of_target);
+        build.goals = match (&request.target, &build.origin) {
+            (Some(target), _) => build.goals_of_target(target, &chosen)?,
+            (None, Origin::Watched { .. }) if request.compiler.is_none() => build.failed_commands()?,
+            (None, _) => build.likely_failures_first((0..build.commands.len()).collect()),
+        };
+        Ok(build)
+    }
+
+    /// A sentence with a space before it, or nothing.
+    pub fn remark_on_tools(&self) -> String {
+        if self.skipped_tools.is_empty() {
+            return String::new();
+        }
+        format!(" Only compilers are replayed, so {} was skipped.", bstr::join(", ", &self.skipped_tools).as_bstr())
+    }
+
+    /// The last failure comes first, as a build also fails on purpose while it probes the compiler.
+    fn failed_commands(&self) -> Result<Vec<usize>> {
+        let made: BTreeSet<_> = self.commands.iter().flat_map(Command::outputs).collect();
+        let has_its_inputs = |command: &Command| {
+            let is_there = |input: &Vec<u8>| made.contains(input) || platform::path(input).exists();
+            command.action.as_ref().is_none_or(|action| action.searches_input)
+                || (!command.paths(&[Role::Input]).is_empty() && command.paths(&[Role::Input]).iter().all(is_there))
+        };
+        let failed = (0..self.commands.len()).rev().filter(|index| self.commands[*index].status == Status::Failed);
+        let (goals, lost): (Vec<_>, Vec<_>) = failed.partition(|index| has_its_inputs(&self.commands[*index]));
+        match (&goals[..], &lost[..]) {
+            ([], [last, ..]) => bail!(
+                "{} has failed, but its input is gone, or came through a pipe; make the build keep it in a file",
+                self.commands[*last].title()
+            ),
+            ([], []) => bail!(
+                "no compiler has failed, nor any program that the build has linked, so there is nothing to import.{} Is the compiler the one with the bug?",
+                self.remark_on_tools()
+            ),
+            _ => Ok(goals),
+        }
+    }
+
+    /// `chosen` are the target's commands, if the source knows them.
+    fn goals_of_target(&self, target: &str, chosen: &[Command]) -> Result<Vec<usize>> {
+        let name = path::join(b"", target.as_bytes());
+        let from_here = absolute(platform::bytes(&std::env::current_dir()?), &name);
+        let names_it = |command: &Command| {
+            command.paths(&[Role::Output, Role::Input]).iter().any(|file| {
+                *file == from_here
+                    || *file == absolute(&command.dir, &name)
+                    || file.ends_with(&[b"/", &name[..]].concat())
+                    // CMake keeps a target's objects in a folder of that name.
+                    || file.contains_str(format!("/{target}.dir/"))
+            })
+        };
+        let wanted: BTreeSet<_> = chosen.iter().map(Command::target).collect();
+        let is_goal = |command| if chosen.is_empty() { names_it(command) } else { wanted.contains(&command.target()) };
+        let goals: Vec<_> = (0..self.commands.len()).filter(|index| is_goal(&self.commands[*index])).collect();
+        if goals.is_empty() {
+            let some = bstr::join(", ", self.commands.iter().take(5).map(Command::title));
+            bail!("no command belongs to --target {target}; name an output or a source, such as {}", some.as_bstr());
+        }
+        Ok(self.likely_failures_first(goals))
+    }
+
+    /// The command that has failed has left no output, which saves building a large project again.
+    fn likely_failures_first(&self, mut goals: Vec<usize>) -> Vec<usize> {
+        let has_output =
+            |command: &Command| command.outputs().first().is_some_and(|output| platform::path(output).exists());
+        goals.sort_by_cached_key(|index| has_output(&self.commands[*index]));
+        goals
+    }
+}
+
+/// Compilers, and the programs that they link. Any other might write into the user's tree, so what it made is taken as
+/// it is found.
+fn understand(all: &[Listed]) -> Vec<Command> {
+    // A log repeats the command that has failed, at most this many commands later.
+    const REPEAT_DISTANCE: usize = 100;
+    let compilers: Vec<_> = all.iter().map(Command::compilers).collect();
+    let made: BTreeSet<_> = compilers.iter().flatten().flat_map(Command::outputs).collect();
+    let archives = archives(all);
+    let mut commands: Vec<Command> = Vec::new();
+    for (listed, found) in all.iter().zip(compilers) {
+        if let Some([from, to]) = renaming(listed) {
+            rename_output(&mut commands, &from, &to);
+        }
+        for mut command in Command::run_of(listed, &made).map_or(found, |run| vec![run]) {
+            if command.is_compiler {
+                command.args =
+                    command.args.iter().flat_map(|arg| linked_files(&command, arg, &made, &archives)).collect();
+            }
+            if !commands.iter().rev().take(REPEAT_DISTANCE).any(|earlier| *earlier == command) {
+                commands.push(command);
+            }
+        }
+    }
+    commands
+}
+
+/// The members of each static library.
+type Archives = BTreeMap<Vec<u8>, Vec<Vec<u8>>>;
+
+pub fn is_archiver(program: &[u8]) -> bool {
+    path::file_name(program).split_str("-").any(|part| part == b"ar")
+}
+
+fn archives(all: &[Listed]) -> Archives {
+    let mut archives = Archives::new();
+    for listed in all.iter().filter(|listed| listed.words.first().is_some_and(|program| is_archiver(program))) {
+        let words = listed.expanded_words();
+        let mut files = words.iter().skip_while(|word| !word.ends_with(b".a")).map(|word| absolute(&listed.dir, word));
+        let Some(archive) = files.next() else { continue };
+        for member in files {
+            let members = archives.entry(archive.clone()).or_default();
+            if !members.contains(&member) {
+                members.push(member);
+            }
+        }
+    }
+    archives
+}
+
+/// The same argument, with a library of the project named by its file, and one of the build's own archives by its members.
+fn linked_files(command: &Command, arg: &Argument, made: &BTreeSet<Vec<u8>>, archives: &Archives) -> Vec<Argument> {
+    let is_known = |file: &Vec<u8>| {
+        made.contains(file)
+            || archives.contains_key(file)
+            || (!file.starts_with(b"/usr/lib") && file.ends_with(b".a") && platform::path(file).exists())
+    };
+    let library = arg.operand_of("-l").and_then(|name| {
+        let folders = command.args.iter().filter_map(|arg| arg.operand_of("-L"));
+        let files = |folder| {
+            [".so", ".a"]
+                .map(|suffix| absolute(&command.dir, &[folder, &b"/lib"[..], name, suffix.as_bytes()].concat()))
+        };
+        folders.flat_map(files).find(is_known)
+    });
+    let file = match &library {
+        Some(file) => file.clone(),
+        None if arg.role == Role::Input => absolute(&command.dir, &arg.value),
+        None => return vec![arg.clone()],
+    };
+    match archives.get(&file) {
+        Some(members) => members.iter().map(|member| Argument::new(Role::Input, "", member)).collect(),
+        None if library.is_some() => vec![Argument::new(Role::Input, "", &file)],
+        None => vec![arg.clone()],
+    }
+}
+
+/// The two files of a plain `mv`. Some builds write each output under a temporary name first.
+fn renaming(listed: &Listed) -> Option<[Vec<u8>; 2]> {
+    let operands: Vec<_> = listed.words.iter().filter(|word| !word.starts_with(b"-")).collect();
+    let [program, from, to] = operands[..] else { return None };
+    if path::file_name(program) != b"mv" {
+        return None;
+    }
+    let mut new = absolute(&listed.dir, to);
+    if to.ends_with(b"/") || platform::path(&new).is_dir() {
+        new = path::join(&new, path::file_name(from));
+    }
+    Some([absolute(&listed.dir, from), new])
+}
+
+fn rename_output(commands: &mut [Command], from: &Vec<u8>, to: &[u8]) {
+    let Some(maker) = commands.iter_mut().rfind(|command| command.outputs().contains(from)) else { return };
+    for arg in maker.args.iter_mut().filter(|arg| matches!(arg.role, Role::Output | Role::ModuleOutput)) {
+        if absolute(&maker.dir, &arg.value) == *from {
+            *arg = Argument { role: arg.role, words: arg.with_path(to), value: to.into() };
+        }
+    }
+}
+
+/// The tools that take a compiler's flags after `--`, or from a compilation database.
+fn skipped_tools(all: &[Listed]) -> BTreeSet<BString> {
+    let programs = all.iter().filter_map(|listed| listed.words.first()).map(|program| path::file_name(program));
+    let is_tool = |name: &&[u8]| {
+        name.starts_with(b"clang")
+            && toolchain::compiler::family(name).is_none()
+            && !name.contains_str(":")
+            && !name.contains_str("scan-deps")
+    };
+    programs.filter(is_tool).map(BString::from).collect()
+}
+
+/// Where the files really are that these commands see under other names.
+pub fn overlay(commands: &[&Command]) -> Result<BTreeMap<Vec<u8>, Vec<u8>>> {
+    let mut files = BTreeMap::new();
+    let mut read = BTreeSet::new();
+    for command in commands {
+        for name in command.args.iter().filter(|arg| arg.is_overlay()).map(|arg| &arg.value) {
+            let file = absolute(&command.dir, name);
+            if !read.insert(file.clone()) {
+                continue;
+            }
+            let text = crate::text::read(platform::path(&file)).unwrap_or_default();
+            let Some(entries) = toolchain::overlay::parse(&text, path::parent(&file), &command.dir) else {
+                bail!("cannot read the overlay {name}; write it as JSON, or as YAML with braces");
+            };
+            for (shown, real) in entries {
+                for item in
+                    WalkDir::new(platform::path(&real)).into_iter().flatten().filter(|item| item.path().is_file())
+                {
+                    let found = platform::bytes(item.path());
+                    files.insert([&shown[..], &found[real.len()..]].concat(), found.to_vec());
+                }
+            }
+        }
+    }
+    Ok(files)
+}

@@ -1,0 +1,28 @@
+//! What Clang leaves when it crashes: `X.sh`, `X.cpp`, and with modules a copy of the headers in `X.cache/`.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use base::path;
+
+use super::{Listed, WATCH_INSTEAD, shell};
+use crate::platform;
+
+pub fn is_one(text: &[u8]) -> bool {
+    text.starts_with(b"# Crash reproducer for")
+}
+
+pub fn command(text: &[u8], file: &Path) -> Result<Listed> {
+    let file = platform::bytes(file);
+    let command = shell::script(text, file, path::parent(file))?.pop();
+    let command = command.context("the reproducer has no command; was it cut short?")?;
+    let loads_a_module =
+        |word: &[u8]| word.starts_with(b"-fmodule-file=") || word.starts_with(b"-fprebuilt-module-path=");
+    if let Some(flag) = command.words.iter().find(|word| loads_a_module(word)) {
+        bail!(
+            "this crash comes from a build with explicit modules ({flag}), and its reproducer lacks the commands that made \
+             the PCMs. Import the build instead: name its Ninja folder or its compile_commands.json, or {WATCH_INSTEAD}"
+        );
+    }
+    Ok(command)
+}

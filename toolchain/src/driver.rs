@@ -1,0 +1,119 @@
+//! What a compiler's driver says about itself, and about the programs that it would run.
+
+use base::path;
+use bstr::{BString, ByteSlice};
+
+use crate::compiler::family;
+
+/// Makes a driver print its jobs, and run none.
+pub const PRINT_JOBS: &str = "-###";
+
+/// The commands in what Clang prints for [`PRINT_JOBS`].
+pub fn jobs(output: &[u8]) -> Vec<Vec<BString>> {
+    output.lines().filter(|line| line.starts_with(b" \"")).map(base::shell::words_of).collect()
+}
+
+/// The arguments with which a wrapper shows the compiler behind it, and the flags that it adds.
+pub const WRAPPER_QUESTION: [&str; 5] = [PRINT_JOBS, "-frecord-gcc-switches", "-c", "-xc++", "/dev/null"];
+
+/// The command that the real driver was given, from its answer to [`WRAPPER_QUESTION`]. GCC tells only its name.
+pub fn wrapped_command(answer: &[u8]) -> Option<Vec<BString>> {
+    let words = jobs(answer).concat();
+    if let Some(recorded) = words.iter().skip_while(|word| *word != "-record-command-line").nth(1) {
+        return Some(crate::response_file_words(recorded)).filter(|words| !words.is_empty());
+    }
+    answer.lines().find_map(|line| line.strip_prefix(b"COLLECT_GCC=")).map(|program| vec![program.into()])
+}
+
+/// The folders for `#include <...>` in what `-E -v` prints, in order.
+pub fn search_list(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let listed = output.lines().skip_while(|line| !line.starts_with(b"#include <...>")).skip(1);
+    listed.map_while(|line| line.strip_prefix(b" "))
+}
+
+/// Whether a program's name is that of a driver for C++, which takes C files for C++ too.
+pub fn is_cxx_driver(program: &[u8]) -> bool {
+    family(program).is_some() && path::file_name(program).contains_str("++")
+}
+
+/// The release in what `--version` prints, such as `19.1.7`. A vendor's own version stands in parentheses.
+pub fn release(version_text: &[u8]) -> String {
+    let mut depth = 0;
+    for word in base::words(version_text) {
+        let number = word.iter().take_while(|byte| byte.is_ascii_digit() || **byte == b'.').count();
+        if depth == 0 && word[..number].contains(&b'.') {
+            return word[..number].to_str_lossy().into();
+        }
+        depth = (depth + word.find_iter("(").count()).saturating_sub(word.find_iter(")").count());
+    }
+    String::new()
+}
+
+/// Whether a command has failed for want of a source, a header or a module, and not by a crash.
+pub fn lacks_a_file(output: &[u8]) -> bool {
+    let messages = || output.lines().filter(|line| !line.starts_with(b" "));
+    let is_about_a_file = |line: &[u8]| {
+        ["file not found", "o such file or directory"].iter().any(|sign| line.contains_str(sign))
+            || (line.contains_str("error: module ") && line.contains_str("' not found"))
+    };
+    messages().any(is_about_a_file) && !messages().any(|line| line.contains_str("Stack dump:"))
+}
+
+/// The names of the warnings that a compiler has printed, as in `-WNAME`. Some may have become errors.
+pub fn warning_names(output: &[u8]) -> Vec<BString> {
+    let mut names = Vec::new();
+    for line in output.lines().filter(|line| !line.starts_with(b" ")) {
+        if let Some((_, name)) = line.strip_suffix(b"]").and_then(|line| line.rsplit_once_str(" [-W")) {
+            let name = BString::from(name.strip_prefix(b"error=").unwrap_or(name).trim_end_with(|end| end == '='));
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+    names
+}
+
+/// Whether a compiler has printed any warning.
+pub fn warns(output: &[u8]) -> bool {
+    output.lines().any(|line| !line.starts_with(b" ") && line.contains_str("warning: "))
+}
+
+/// The name under which LLVM registers the back end for a target triple, as in `x86-registered-target`.
+pub fn back_end(triple: &[u8]) -> &[u8] {
+    match triple.split_str("-").next().unwrap_or_default() {
+        b"x86_64" | [b'i', _, b'8', b'6'] => b"x86",
+        b"arm64" | b"aarch64_be" => b"aarch64",
+        b"s390x" => b"systemz",
+        b"amdgcn" => b"amdgpu",
+        [b't', b'h', b'u', b'm', b'b', ..] => b"arm",
+        [b'w', b'a', b's', b'm', ..] => b"webassembly",
+        [b'p', b'p', b'c', ..] => b"powerpc",
+        machine => {
+            let families: [&[u8]; 7] = [b"arm", b"powerpc", b"riscv", b"mips", b"sparc", b"loongarch", b"nvptx"];
+            families.into_iter().find(|family| machine.starts_with(family)).unwrap_or(machine)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quoted_source_line_is_no_message() {
+        assert!(lacks_a_file(b"a.cc:1:8: fatal error: module 'm' not found\n"));
+        assert!(!lacks_a_file(b"a.cc:1:1: error: unknown type name 'x'\n    1 | x y = \"file not found\";\n"));
+    }
+
+    #[test]
+    fn a_release_is_not_the_vendors_version() {
+        assert_eq!(release(b"g++-12 (Debian 12.1.0-14) 12.2.0\nCopyright"), "12.2.0");
+        assert_eq!(release(b"Debian clang version 22.0.0git (1.2)"), "22.0.0");
+    }
+
+    #[test]
+    fn warnings_are_named_once() {
+        let output = b"a:1: warning: x [-Wformat=]\na:2: error: y [-Werror=pedantic]\na:3: warning: x [-Wformat=]\n";
+        assert_eq!(warning_names(output), ["format", "pedantic"]);
+    }
+}
