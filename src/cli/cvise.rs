@@ -1,6 +1,7 @@
 //! The rest of C-Vise's command line. `docs/from-cvise.md` has the table.
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+use globset::Glob;
 
 use super::wrong_usage;
 use crate::human::note;
@@ -20,7 +21,11 @@ const IGNORED: [(&str, bool, &str); 18] = [
     ("no-cache", false, "results are confirmed without any cache; --no-build-cache switches the build cache off"),
     ("max-improvement", true, "large steps are what makes a run fast"),
     ("pass-group", true, "one set of passes serves all languages; --remove-pass switches some off"),
-    ("clang-delta-std", true, "the built-in passes need no standard"),
+    (
+        "clang-delta-std",
+        true,
+        "the built-in passes need no standard, and --clang-delta takes that of the bundle's commands",
+    ),
     ("skip-after-n-transforms", true, "a pass runs while it yields most"),
     ("hint-begin-index", true, "it belongs to --action"),
     ("hint-end-index", true, "it belongs to --action"),
@@ -63,8 +68,8 @@ fn others() -> impl Iterator<Item = (&'static str, bool)> {
 impl Args for Others {
     fn augment_args(command: Command) -> Command {
         let action = |takes_value| if takes_value { ArgAction::Append } else { ArgAction::Count };
-        command
-            .args(others().map(|(name, takes_value)| Arg::new(name).long(name).hide(true).action(action(takes_value))))
+        let args = others().map(|(name, takes_value)| Arg::new(name).long(name).hide(true).action(action(takes_value)));
+        command.args(args).mut_arg("skip-interestingness-test-check", |arg| arg.short('s'))
     }
 
     fn augment_args_for_update(command: Command) -> Command {
@@ -93,11 +98,21 @@ impl CviseOptions {
         }
         for (theirs, ours) in removed_passes.iter().filter_map(|name| Some((name, our_passes(name)?))) {
             note(match ours {
+                [] if theirs == MAKEFILE_PASS => format!("leaving Makefiles as they are for C-Vise's {theirs}"),
                 [] => format!("there is no pass like C-Vise's {theirs} to remove; --list-passes names ours"),
                 _ => format!("removing {} for C-Vise's {theirs}", ours.join(", ")),
             });
         }
     }
+}
+
+/// Many of our passes edit the Makefile, so removing this one protects the file.
+const MAKEFILE_PASS: &str = "MakefilePass";
+
+/// The files that no pass of C-Vise would touch once these are removed.
+pub fn kept_files(removed_passes: &[String]) -> Option<Glob> {
+    removed_passes.iter().find(|name| *name == MAKEFILE_PASS)?;
+    Glob::new("{Makefile,makefile,GNUmakefile,*.mk}").ok()
 }
 
 /// What corresponds to a pass of C-Vise. `None` if the name is not in its style.
@@ -115,6 +130,7 @@ pub fn our_passes(theirs: &str) -> Option<&'static [&'static str]> {
         "IncludeIncludes" | "InlineIncludes" => &["inline-header"],
         "If" | "UnIfDef" => &["branches"],
         "Indent" => &["format"],
+        "ClangModuleMap" => &["prune-maps", "unimported-headers", "textual-header", "merge-maps"],
         "RmUnusedFiles" => &["unused-files"],
         _ => &[],
     })

@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail};
 
 use super::options::seconds;
 use super::{locate_compiler, open_bundle, print, shell_word};
-use crate::commands::export::{Case, Export, Format, export};
+use crate::commands::export::{Case, Export, Format, Secrets, export};
+use crate::failure::observe;
 use crate::human::note;
 use crate::process::CommandRunner;
 use crate::store::with_suffix;
@@ -17,6 +18,7 @@ use crate::workspace::disk;
 #[command(after_help = "\
 Examples:
   modshrink export repro --format lit -o bug.cpp
+  modshrink export repro --format dejagnu -o pr12345
   modshrink export repro --format markdown -o issue.md")]
 pub struct Arguments {
     /// A folder with a Makefile that fails
@@ -32,22 +34,28 @@ pub struct Arguments {
     /// The bug is a build that takes longer than this
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     hang: Option<Duration>,
+    /// Leave this machine's paths and your user name in the export
+    #[arg(long)]
+    keep_private: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { dir, format, output, good_compiler, hang } = arguments;
-    let (bundle, place) = (open_bundle(&dir)?, dir.canonicalize()?);
+    let Arguments { dir, format, output, good_compiler, hang, keep_private } = arguments;
+    let bundle = open_bundle(&dir)?;
+    let place = dir.canonicalize()?;
     let folder = std::path::absolute(&output)?.parent().and_then(|folder| folder.canonicalize().ok());
     if folder.as_ref().is_none_or(|folder| folder.starts_with(&place)) {
         bail!("cannot write {}; choose a path outside the bundle, in a folder that exists", output.display());
-    } else if (format == Format::Dir && !disk::is_missing_or_empty(&output))
-        || (format != Format::Dir && output.is_dir())
-    {
+    }
+    let is_taken = if format.is_folder() { !disk::is_missing_or_empty(&output) } else { output.is_dir() };
+    if is_taken {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let runner = CommandRunner::new(hang)?;
-    let case = Case::study(&bundle, &place, good_compiler.map(locate_compiler).transpose()?, hang, &runner)?;
-    match export(&case, format)? {
+    let good_compiler = good_compiler.map(locate_compiler).transpose()?;
+    let secrets = if keep_private { Secrets::default() } else { Secrets::new(&bundle, &place) };
+    let case = Case::new(observe(bundle, &runner)?, secrets, good_compiler, hang, &runner)?;
+    match export(&case, format, crate::platform::bytes(output.file_name().unwrap_or_default()))? {
         Export::Folder(tree) => disk::write_new_folder(&tree, &output)?,
         Export::File(bytes) => {
             set_aside(&output, &bytes)?;

@@ -5,4 +5,5 @@ pub mod determinism;
 pub mod export;
 pub mod import;
 pub mod reduce;
+pub mod versions;
 pub mod views;

@@ -1,13 +1,13 @@
 //! Which compilers show a bundle's failure.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use toolchain::Toolchain;
-use toolchain::driver::{is_cxx_driver, release};
+use toolchain::driver::release;
 
+use super::compilers::releases;
 use super::{Kind, Signature, with_compiler};
 use crate::analysis::Bundle;
 use crate::platform;
@@ -47,39 +47,23 @@ impl Compiler {
         let answer = runner.output(&[platform::os(&name), "--version".as_ref()], Path::new(".")).unwrap_or_default();
         Compiler { name, toolchain: Toolchain::of_version_text(&answer), version: release(&answer) }
     }
+}
 
-    pub fn version_numbers(&self) -> Vec<u32> {
-        self.version.split('.').map_while(|part| part.parse().ok()).collect()
+impl std::fmt::Display for Outcome {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(match self {
+            Outcome::Fails => "fails",
+            Outcome::Passes => "passes",
+            Outcome::Other => "fails in another way",
+        })
     }
 }
 
-/// The C++ compilers on PATH, of one kind or of all, each once. Within a kind, the oldest comes first.
+/// The C++ compilers on PATH, of one kind or of both. Within a kind, the oldest comes first.
 pub fn installed_compilers(toolchain: Option<Toolchain>, runner: &CommandRunner) -> Vec<Compiler> {
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
-    let mut names: Vec<BString> = programs.map(|program| platform::bytes(&program.file_name()).into()).collect();
-    names.retain(|name| is_cxx_driver(name));
-    // Of the names for one program, `g++-12` says more than `g++`, and is shorter than the one with a target.
-    names.sort_by_key(|name| {
-        (!name.last().is_some_and(u8::is_ascii_digit), name.starts_with(b"c++"), name.len(), name.clone())
-    });
-    let mut by_file = BTreeMap::new();
-    for name in names {
-        let Some(file) = which::which(platform::os(&name)).ok().and_then(|file| file.canonicalize().ok()) else {
-            continue;
-        };
-        // All of ccache's links lead to one file.
-        let identity =
-            if toolchain::compiler::is_cache(platform::bytes(&file)) { platform::path(&name).into() } else { file };
-        by_file.entry(identity).or_insert(name);
-    }
-    let may_fit =
-        |name: &BString| toolchain.is_none() || Toolchain::of_program(name).is_none_or(|own| Some(own) == toolchain);
-    let mut compilers: Vec<_> = by_file.into_values().filter(may_fit).map(|name| Compiler::ask(name, runner)).collect();
-    compilers
-        .retain(|compiler| compiler.toolchain.is_some() && (toolchain.is_none() || compiler.toolchain == toolchain));
-    compilers.sort_by_key(|compiler| (compiler.toolchain == Some(Toolchain::Gcc), compiler.version_numbers()));
-    compilers
+    let kinds = toolchain.map_or(vec![Toolchain::Clang, Toolchain::Gcc], |kind| vec![kind]);
+    let names = kinds.into_iter().flat_map(|kind| releases(kind).into_iter().rev());
+    names.map(|(_, name)| Compiler::ask(name, runner)).collect()
 }
 
 /// Builds the bundle with another compiler. A flaky bug gets several runs before the compiler counts as passing.
@@ -108,15 +92,14 @@ pub fn try_compiler(
 fn is_the_same_in_another_release(bug: &Signature, found: &Signature) -> bool {
     let innermost = [bug, found].map(Signature::innermost_function);
     let in_one_place = matches!(innermost, [None, _] | [_, None]) || innermost[0] == innermost[1];
-    bug.kind == found.kind && bug.text == found.text && bug.subject == found.subject && in_one_place
+    // The message of a failed check ends with its place in the compiler's source.
+    let [ours, theirs] = [bug, found].map(|signature| signature.text.split(", at ").next());
+    bug.kind == found.kind && ours == theirs && bug.subjects.first() == found.subjects.first() && in_one_place
 }
 
 impl Signature {
     pub fn innermost_function(&self) -> Option<&str> {
-        self.frames
-            .iter()
-            .map(String::as_str)
-            .find(|frame| !frame.as_bytes().contains_str("+0x") && !frame.starts_with('+'))
+        self.places.iter().find_map(|frame| frame.name.as_deref())
     }
 
     /// Whether a failure is only a rejection of code, with errors that came before this crash too.

@@ -2,11 +2,13 @@
 
 mod code;
 mod files;
+mod from_make;
 mod header_units;
 mod makefile;
 mod makefile_edit;
 mod modules;
 mod own_headers;
+mod textual;
 
 use std::ops::Range;
 
@@ -17,10 +19,12 @@ use crate::analysis::File;
 use crate::edit::Edit;
 pub use code::{Rewriter, declarations_named, declarations_of_interest, is_balanced, template_parameters, uses_of};
 pub use files::{Moves, content_for, forget_file, remove_file, spell_include, stale_outputs};
+pub use from_make::with_commands_of_make;
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
 pub use makefile_edit::MakefileEdit;
 pub use modules::{remove_steps, without_modules};
 pub use own_headers::{OwnHeaders, copy_own_headers};
+pub use textual::{as_text, module_unit};
 
 /// Replaces a range so that no two words run together, and no empty line stays behind.
 pub fn splice(edit: &mut Edit, file: &File, range: Range<usize>, replacement: &[u8]) {

@@ -31,6 +31,21 @@ pub fn search_list(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     listed.map_while(|line| line.strip_prefix(b" "))
 }
 
+/// The shell words with which a driver prints its predefined macros for C++.
+pub const PRINT_MACROS: &str = "-dM -E -x c++ /dev/null";
+
+/// The flag for the standard that a compiler uses unasked, from what it prints for [`PRINT_MACROS`].
+pub fn default_standard(macros: &[u8]) -> Option<&'static str> {
+    let date = macros.lines().find_map(|line| line.strip_prefix(b"#define __cplusplus "))?;
+    match date.get(..4)? {
+        b"2014" => Some("-std=gnu++14"),
+        b"2017" => Some("-std=gnu++17"),
+        b"2020" => Some("-std=gnu++20"),
+        b"2023" => Some("-std=gnu++23"),
+        _ => None,
+    }
+}
+
 /// Whether a program's name is that of a driver for C++, which takes C files for C++ too.
 pub fn is_cxx_driver(program: &[u8]) -> bool {
     family(program).is_some() && path::file_name(program).contains_str("++")
@@ -56,7 +71,7 @@ pub fn lacks_a_file(output: &[u8]) -> bool {
         ["file not found", "o such file or directory"].iter().any(|sign| line.contains_str(sign))
             || (line.contains_str("error: module ") && line.contains_str("' not found"))
     };
-    messages().any(is_about_a_file) && !messages().any(|line| line.contains_str("Stack dump:"))
+    messages().any(is_about_a_file) && !messages().any(crate::crash::is_reported)
 }
 
 /// The names of the warnings that a compiler has printed, as in `-WNAME`. Some may have become errors.

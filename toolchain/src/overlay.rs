@@ -1,10 +1,7 @@
 //! The files of Clang's `-ivfsoverlay`, which show real files under other names.
 
-use std::sync::LazyLock;
-
 use base::path;
 use bstr::{BString, ByteSlice};
-use regex::Regex;
 use serde_json::Value;
 
 /// Each virtual path with the real file or folder behind it. `None` unless the text is YAML with braces, or JSON.
@@ -31,11 +28,9 @@ pub fn parse(text: &[u8], home: &[u8], dir: &[u8]) -> Option<Vec<(BString, BStri
 
 /// Every scalar becomes a string. Comments and trailing commas go.
 fn as_json(yaml: &str) -> String {
-    static TOKEN: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|#.*|[\[\]{}:,]|[^\s\[\]{}:,]+"#).expect("the pattern is valid")
-    });
+    let tokens = regex!(r#""(?:[^"\\]|\\.)*"|'(?:[^']|'')*'|#.*|[\[\]{}:,]|[^\s\[\]{}:,]+"#);
     let mut json = String::new();
-    for token in TOKEN.find_iter(yaml).map(|token| token.as_str()) {
+    for token in tokens.find_iter(yaml).map(|token| token.as_str()) {
         match token.as_bytes() {
             [b'#', ..] | b"---" | b"..." => {}
             [b']' | b'}'] => {

@@ -5,12 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use base::path;
 use base::shell::quote;
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use regex::bytes::Regex;
+use toolchain::Toolchain;
 
 use super::Case;
-use crate::analysis::Class;
 use crate::analysis::diagnostics::without_colour;
+use crate::failure::{self, Compiler, Outcome, Trial, installed_compilers, try_compiler};
 use crate::human::note;
 use crate::workspace::{Kind, Root, Snapshot};
 
@@ -18,37 +19,77 @@ const MAX_GITHUB_ISSUE_BYTES: usize = 65_536;
 const OUTPUT_LINES: usize = 40;
 
 pub fn issue(case: &Case) -> Result<Vec<u8>> {
-    let (script, nothing) = (script(case), Snapshot::new(vec![Root::WHOLE_TREE], []));
+    let script = script(case);
+    let nothing = Snapshot::new(vec![Root::WHOLE_TREE], []);
     case.replay(&nothing, &script)?;
-    let version = |compiler: &BString| -> Result<String> {
-        let script = [&quote(compiler)[..], b" --version"].concat();
-        let (_, output) = case.run_script(&nothing, &script, Vec::new())?;
-        Ok(bstr::join("\n", output.lines().take(2).filter(|line| !line.starts_with(b"Copyright")))
-            .to_str_lossy()
-            .into())
-    };
-    let mut text = format!("### Failure\n\n{}", fenced("text", &format!("{:#}", case.signature)));
-    text += if case.is_flaky { "It does not happen in every run.\n\n" } else { "" };
-    text += &format!("### Compiler\n\n{}", fenced("text", &version(&case.compiler)?));
-    if let Some(good) = &case.good_compiler {
-        text += &format!("The same build succeeds with:\n\n{}", fenced("text", &version(good)?));
-    }
-    text += "### Files\n\n";
-    for file in
-        case.bundle.files().iter().filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap | Class::Text))
-    {
-        let language = if file.class == Class::Cpp { "cpp" } else { "text" };
-        text +=
-            &format!("{}\n\n{}", inline_code(&file.path.to_str_lossy()), fenced(language, &file.text().to_str_lossy()));
-    }
+    let (_, version) = case.run_script(&nothing, &[&quote(&case.compiler)[..], b" --version"].concat(), Vec::new())?;
+    let version = bstr::join("\n", version.lines().take(2).filter(|line| !line.starts_with(b"Copyright")));
+    let trials = trials(case)?;
+    let mut text = format!("# {}\n\n", title(case, &trials));
     text += &format!("### To reproduce\n\nPaste this into a shell.\n\n{}", fenced("sh", &script.to_str_lossy()));
-    text += &format!("### Output\n\n{}", fenced("text", &output_with_symbols(case, &nothing, &script)?));
+    text += &format!("### Output\n\n{}", fenced("text", &tidy_output(case)?));
+    if case.is_flaky {
+        text += "It does not happen in every run.\n\n";
+    }
+    text += &format!("### Versions\n\n{}| Version | Result |\n|---|---|\n", fenced("text", &version.to_str_lossy()));
+    for Trial { compiler, outcome, .. } in &trials {
+        let name = if compiler.toolchain == Some(Toolchain::Gcc) { "GCC" } else { "Clang" };
+        text += &format!("| {name} {} | {outcome} |\n", compiler.version);
+    }
     if text.len() > MAX_GITHUB_ISSUE_BYTES {
         note(
             "this is longer than a GitHub issue may be; reduce the bundle first, or attach the export of --format tar",
         );
     }
     Ok(case.secrets.hide(format!("{}\n", text.trim_end()).as_bytes()))
+}
+
+/// The bundle's own compiler, the good one, and the other installed releases, the oldest first.
+fn trials(case: &Case) -> Result<Vec<Trial>> {
+    let own = Compiler::ask(case.compiler.clone(), case.runner);
+    let mut others = installed_compilers(own.toolchain, case.runner);
+    others.extend(case.good_compiler.clone().map(|good| Compiler::ask(good, case.runner)));
+    let mut trials = vec![Trial { compiler: own, outcome: Outcome::Fails, failure: None }];
+    // A Makefile that hides its compiler's name can be tried with that one only.
+    if failure::with_compiler(&case.bundle, "c++").is_ok() {
+        for compiler in others {
+            if trials.iter().all(|known| known.compiler.version != compiler.version) {
+                trials.push(try_compiler(&case.bundle, compiler, &case.signature, case.is_flaky, case.runner)?);
+            }
+        }
+    }
+    trials.sort_by_key(|trial| {
+        trial.compiler.version.split('.').map_while(|part| part.parse().ok()).collect::<Vec<u32>>()
+    });
+    Ok(trials)
+}
+
+/// LLVM's titles start with their areas. GCC's start with the releases that have regressed, and call a crash an ICE.
+fn title(case: &Case, trials: &[Trial]) -> String {
+    let has_modules = case.bundle.module_count() > 0;
+    let mut summary = case.title();
+    let mut tags = String::new();
+    if case.toolchain == Some(Toolchain::Gcc) {
+        summary = summary.replacen("internal compiler error: in ", "ICE in ", 1).replacen(
+            "internal compiler error",
+            "ICE",
+            1,
+        );
+        let since_it_passed = trials.iter().skip_while(|trial| trial.outcome != Outcome::Passes);
+        let failing = since_it_passed.filter(|trial| trial.outcome == Outcome::Fails);
+        let mut majors: Vec<_> = failing.filter_map(|trial| trial.compiler.version.split('.').next()).collect();
+        majors.dedup();
+        if !majors.is_empty() {
+            tags += &format!("[{} Regression] ", majors.join("/"));
+        }
+        tags += if has_modules { "[modules] " } else { "" };
+    } else {
+        tags += if has_modules { "[clang][modules] " } else { "[clang] " };
+    }
+    let (kind, detail) = summary.split_once(": ").unwrap_or((&summary, ""));
+    let kind = kind[..1].to_uppercase() + &kind[1..];
+    // The detail may quote the user's code.
+    if detail.is_empty() { tags + &kind } else { format!("{tags}{kind}: {}", inline_code(detail)) }
 }
 
 fn ticks_for(text: &str, least: usize) -> String {
@@ -63,21 +104,13 @@ fn inline_code(text: &str) -> String {
     format!("{0}{1}{2}{1}{0}", ticks_for(text, 1), if text.contains('`') { " " } else { "" }, text.replace('\n', " "))
 }
 
-fn output_with_symbols(case: &Case, tree: &Snapshot, script: &[u8]) -> Result<String> {
-    let mut env = crate::failure::cheap_crashes();
-    env.retain(|(name, _)| name != "LLVM_DISABLE_SYMBOLIZATION");
-    let mut output = Vec::new();
-    for _ in 0..super::case::MAX_TRIES {
-        let run = case.run_script(tree, script, env.clone())?;
-        output = without_colour(&run.1);
-        if run.0 != crate::process::Exit::SUCCESS {
-            break;
-        }
-    }
+fn tidy_output(case: &Case) -> Result<String> {
+    let output = without_colour(&case.output());
     // Every absolute path is cut down to its last part, and addresses differ from run to run.
     let noise = Regex::new(r#"(?m-u)(^|[\s('"=])/[^\s:)'"]*/|(\s)0x[0-9a-f]{12,16} "#)?;
-    let lines =
-        output.lines().filter(|line| !line.contains_str("Program arguments:") && !line.starts_with(b"InstalledDir:"));
+    let lines = output.lines().filter(|line| {
+        !line.contains_str("Program arguments:") && !line.starts_with(b"InstalledDir:") && !line.starts_with(b"make")
+    });
     Ok(noise.replace_all(&bstr::join("\n", lines.take(OUTPUT_LINES)), &b"$1$2"[..]).to_str_lossy().into())
 }
 
@@ -112,7 +145,8 @@ fn script(case: &Case) -> Vec<u8> {
         text += &format!("mkdir -p -- {}\n", printable(folder));
     }
     for (name, entry) in entries {
-        let (name, content) = (printable(name), &entry.blob.bytes[..]);
+        let name = printable(name);
+        let content = &entry.blob.bytes[..];
         // A terminal takes a pasted tab for a key, and a page has no way to hold other bytes.
         let plain = content
             .to_str()

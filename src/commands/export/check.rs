@@ -1,0 +1,110 @@
+//! The script `check`, whose exit status is what `git bisect run` wants: 0 fixed, 1 this bug, 125 any other failure.
+
+use base::shell::quote;
+use bstr::ByteSlice;
+use toolchain::{crash, diagnostics, link};
+
+use super::case::{Case, MAX_TRIES};
+use crate::failure::Kind;
+
+const START: &str = r#"# usage: CXX=/path/to/compiler ./check
+# Exits 0 if the bug is fixed, 1 if it shows, and 125 for any other failure, as `git bisect run` expects.
+case ${CXX:-} in /*) ;; */*) CXX=$PWD/$CXX ;; esac
+work=$(mktemp -d) || exit 125
+trap 'rm -rf "$work"' EXIT
+cp -R "$(dirname "$0")/." "$work" && cd "$work" || exit 125
+export TMPDIR="$work" CLANG_MODULE_CACHE_PATH="$work/module-cache" LC_ALL=C
+says() { grep -aqF -e "$1" "$work/build.log"; }
+matches() { grep -aqE -e "$1" "$work/build.log"; }
+"#;
+
+pub fn script(case: &Case) -> Vec<u8> {
+    let signature = case.secrets.hide(format!("{:#}", case.signature).as_bytes()).replace("\n", " ");
+    let limit = case.hang.map_or(String::new(), |limit| format!("timeout {} ", limit.as_secs_f64()));
+    let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
+    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{START}\n", signature.as_bstr());
+    let build = format!("{limit}make -s -B{home} > build.log 2>&1");
+    if case.is_flaky {
+        text += "# The bug does not show every time.\n";
+        text += &format!("for _ in $(seq {MAX_TRIES}); do\n  {build}\n  status=$?\n  [ $status = 0 ] || break\ndone\n");
+    } else {
+        text += &format!("{build}\nstatus=$?\n");
+    }
+    text += "cat build.log\n[ $status = 0 ] && exit 0\n";
+    let output = case.output();
+    text += &format!("{} && exit 1\n", signs(case, &output).join(" &&\n  "));
+    if case.signature.crashes_on_invalid_code()
+        && let Some(error) = diagnostics::parse(&output).first()
+    {
+        let crashed = crash::SIGNS.map(says).join(" || ");
+        text += "# The code's own error stays when the crash is mended.\n";
+        text += &format!("{} && ! {{ {crashed}; }} && exit 0\n", matches(&pattern_of(&error.message)));
+    }
+    (text + "exit 125\n").into()
+}
+
+fn says(text: impl AsRef<[u8]>) -> String {
+    format!("says {}", quote(text.as_ref()))
+}
+
+fn matches(pattern: &str) -> String {
+    format!("matches {}", quote(pattern.as_bytes()))
+}
+
+/// The conditions that together tell this bug from others, in any release of the compiler.
+fn signs(case: &Case, output: &[u8]) -> Vec<String> {
+    let signature = &case.signature;
+    let plain = crash::plain_text(output);
+    let mut signs = Vec::new();
+    match signature.kind {
+        Kind::Hang => return vec!["[ $status = 124 ]".into()],
+        Kind::Pattern => signs.push(matches(&signature.text)),
+        Kind::Diagnostic | Kind::Unimplemented => {
+            signs.extend(diagnostics::parse(output).first().map(|error| matches(&pattern_of(&error.message))));
+        }
+        Kind::Link => {
+            let wording = if signature.is_duplicate_symbol() { link::DUPLICATE } else { link::UNDEFINED };
+            signs.push(matches(wording));
+            signs.extend(link::errors(&plain).first().map(|error| says(&error.symbol)));
+        }
+        Kind::WrongCode => signs.extend(crash::failed_assert_of_a_program(&plain).map(says)),
+        _ => signs.extend(crash::lasting_words(&plain).iter().map(|words| matches(&pattern_of(words.as_bytes())))),
+    }
+    if let Some(function) = signature.innermost_function().and_then(|name| name.rsplit("::").next())
+        && output.contains_str(function)
+        && let Some(sign) = crash::sign_of_named_frames(&plain)
+    {
+        // A compiler without symbols names no function at all.
+        signs.push(format!("{{ {} || ! {}; }}", says(function), matches(sign)));
+    }
+    if let Some((target, ending)) = crate::failure::failed_target(output) {
+        let ending = if signature.kind == Kind::WrongCode { ending } else { String::new() };
+        signs.push(says(format!("{target}] {ending}").trim_end()));
+    }
+    if signs.is_empty() {
+        // Make ends so when any command has failed.
+        signs.push("[ $status = 2 ]".into());
+    }
+    signs
+}
+
+/// An extended regular expression for a message in which numbers, such as lines in the compiler's source, may differ.
+fn pattern_of(message: &[u8]) -> String {
+    let mut pattern = String::new();
+    let message = message.to_str_lossy();
+    let mut letters = message.chars().peekable();
+    while let Some(letter) = letters.next() {
+        if letter == ':' && letters.peek().is_some_and(char::is_ascii_digit) {
+            while letters.next_if(char::is_ascii_digit).is_some() {}
+            pattern += ":[0-9]+";
+        } else if !letter.is_ascii() {
+            pattern += ".+";
+        } else {
+            if r".[(){*+?|^$\".contains(letter) {
+                pattern.push('\\');
+            }
+            pattern.push(letter);
+        }
+    }
+    pattern
+}

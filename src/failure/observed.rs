@@ -1,0 +1,44 @@
+//! How a bundle fails, for the commands that do not reduce it.
+
+use anyhow::{Context, Result};
+
+use super::Signature;
+use crate::analysis::Bundle;
+use crate::process::flaky::{Patience, Rate, first_sight, measure};
+use crate::process::{CommandRunner, Exit};
+use crate::rewrite::with_commands_of_make;
+
+/// A quick build is repeated this often to see whether it always fails.
+const STEADINESS: Patience = Patience { runs: 3, time: std::time::Duration::from_secs(1) };
+
+pub struct Observed {
+    /// The same bundle. Where our reading of its Makefile is in doubt, that lists the commands that make runs.
+    pub bundle: Bundle,
+    pub signature: Signature,
+    /// What the build that failed has printed.
+    pub output: Vec<u8>,
+    pub is_flaky: bool,
+}
+
+pub fn observe(bundle: Bundle, runner: &CommandRunner) -> Result<Observed> {
+    let make = super::make(&bundle)?;
+    let fails = |run: &(Exit, Vec<u8>)| run.0 != Exit::SUCCESS;
+    let (run, sightings) = first_sight(|| runner.run_on(&bundle.snapshot, &make), fails)?;
+    let signature = Signature::of_run(&run).context(
+        "the build succeeds, so there is no bug. Is the right compiler in the Makefile? If the bug is a slow command, pass --hang SECONDS",
+    )?;
+    let once_more = |_| Ok(Rate { hits: fails(&runner.run_on(&bundle.snapshot, &make)?).into(), runs: 1 });
+    let is_flaky = !sightings.is_certain() || !measure(STEADINESS, |rate| !rate.is_certain(), once_more)?.is_certain();
+    if let Some(tree) = with_commands_of_make(&bundle, runner)? {
+        let (listed_run, _) = first_sight(|| runner.run_on(&tree, &make), |run| !is_flaky || fails(run))?;
+        if signature.is_shown_by(&listed_run) {
+            return Ok(Observed {
+                bundle: Bundle::new(tree, Default::default()),
+                signature,
+                output: listed_run.1,
+                is_flaky,
+            });
+        }
+    }
+    Ok(Observed { bundle, signature, output: run.1, is_flaky })
+}
