@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
+use toolchain::Role;
 
 use super::{Adviser, Timing};
 use crate::analysis::{Bundle, File};
@@ -60,16 +61,15 @@ impl Adviser for ClangDelta {
     }
 
     fn advise(&self, bundle: &Bundle, folder: &Path, cancel: &Cancel, _: &mut Vec<String>) -> Result<Vec<Edit>> {
-        let (top, result) = (folder.join("tree"), folder.join("result"));
+        let top = folder.join("tree");
+        let result = folder.join("result");
         disk::write_tree(&bundle.snapshot, &top)?;
         let search = bundle.build().search_paths.iter().flat_map(|search| search.quoted.iter().chain(&search.angled));
         let search = std::env::join_paths(search.map(|dir| top.join(platform::path(dir))))?;
         // It crashes on much valid code, which only means that there is no hint.
         let run = |arguments: Vec<std::ffi::OsString>| {
-            let (words, env) = (
-                [vec![self.program.clone().into()], arguments].concat(),
-                vec![("CVISE_INCLUDE_PATH".into(), search.clone())],
-            );
+            let words = [vec![self.program.clone().into()], arguments].concat();
+            let env = vec![("CVISE_INCLUDE_PATH".into(), search.clone())];
             match run_process(
                 &Invocation { words, env, ..Invocation::default() },
                 &top,
@@ -84,6 +84,7 @@ impl Adviser for ClangDelta {
         let Some(names) = run(vec!["--transformations".into()])? else {
             bail!("{} does not list its transformations", self.program.display())
         };
+        let standard = standard_option(bundle, &run(vec!["--help".into()])?.unwrap_or_default());
         let mut edits = Vec::new();
         for file in bundle.sources().filter(|file| !file.source().is_empty()) {
             let copy = readable_copy(file, &top)?;
@@ -99,7 +100,10 @@ impl Adviser for ClangDelta {
                         format!("--counter={counter}"),
                         format!("--output={}", result.display()),
                     ];
-                    if run(options.into_iter().map(Into::into).chain([copy.clone().into()]).collect())?.is_none() {
+                    let standard = if file.path.ends_with(b".c") { None } else { standard.clone() };
+                    if run(options.into_iter().chain(standard).map(Into::into).chain([copy.clone().into()]).collect())?
+                        .is_none()
+                    {
                         break;
                     }
                     edits.push(Edit::between(
@@ -112,6 +116,18 @@ impl Adviser for ClangDelta {
         }
         Ok(edits)
     }
+}
+
+/// The option for the bundle's standard, or else for the latest earlier one that this clang_delta lists in its help.
+fn standard_option(bundle: &Bundle, help: &[u8]) -> Option<String> {
+    /// Each row has the names of one standard, from the oldest to the latest.
+    const STANDARDS: [[&str; 2]; 7] =
+        [["98", "03"], ["11", "0x"], ["14", "1y"], ["17", "1z"], ["20", "2a"], ["23", "2b"], ["26", "2c"]];
+    let given = bundle.build().steps.iter().rev().find_map(|step| step.line.values(Role::Standard).last())?;
+    let (_, year) = given.split_once_str("++")?;
+    let own = STANDARDS.iter().position(|names| names.iter().any(|name| name.as_bytes() == year))?;
+    let names = STANDARDS[..=own].iter().rev().flatten().map(|name| format!("c++{name}"));
+    names.into_iter().find(|name| help.contains_str(name)).map(|name| format!("--std={name}"))
 }
 
 /// It picks the language by the extension, and takes `.h` for C.

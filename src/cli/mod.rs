@@ -14,6 +14,7 @@ mod import;
 mod manual;
 mod options;
 mod reduce;
+mod versions;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -48,8 +49,10 @@ struct Cli {
 enum Command {
     /// Make a self-contained bundle from a failing build
     Import(import::Arguments),
-    /// Write a bundle as a regression test, a lit test, an issue or an archive
+    /// Write a bundle as a test for LLVM or GCC, a script for bisecting, an issue or an archive
     Export(export::Arguments),
+    /// Tell which compilers have a bundle's bug
+    Versions(versions::Arguments),
     /// Print a bundle's modules, files and includes
     Graph(graph::Arguments),
     /// List the earlier versions of an input, or go back to one
@@ -72,7 +75,7 @@ modshrink [OPTIONS] DIR
 
 const EXAMPLES: &str = "\
 Examples:
-  modshrink import build -o repro                 Make a bundle from a failing Ninja build
+  modshrink import -o repro -- ninja -C build     Make a bundle from a failing build
   modshrink repro                                 Reduce it, keeping the failure that make shows
   modshrink export repro --format lit -o bug.cpp  Turn the result into a regression test
   modshrink ./test.sh repro                       Reduce with a script of your own
@@ -81,11 +84,17 @@ Examples:
 Exit status: 0 done or limit reached, 1 failed, 2 wrong usage, 130 interrupted.";
 
 pub fn main(words: Vec<OsString>) -> ExitCode {
+    if let Some(first) = words.get(1).and_then(|word| word.to_str())
+        && let Some(meant) = mistyped_command(first)
+    {
+        wrong_usage(format!("there is no command or file `{first}`; did you mean `modshrink {meant}`?"));
+    }
     let cli = Cli::parse_from(words);
     let status = match cli.command {
         None => reduce::run(cli.reduce),
         Some(Command::Import(arguments)) => import::run(arguments),
         Some(Command::Export(arguments)) => export::run(arguments),
+        Some(Command::Versions(arguments)) => versions::run(arguments),
         Some(Command::Graph(arguments)) => graph::run(arguments),
         Some(Command::Bisect(arguments)) => bisect::run(arguments),
         Some(Command::Determinism(arguments)) => determinism::run(*arguments),
@@ -103,6 +112,18 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
     }
 }
 
+/// The command that a first word is close to. Any other word would be taken for a test or a folder.
+fn mistyped_command(word: &str) -> Option<String> {
+    const MAX_MISTAKES: usize = 2;
+    if word.starts_with('-') || std::path::Path::new(word).exists() || which::which(word).is_ok() {
+        return None;
+    }
+    let command = Cli::command();
+    let distances = command.get_subcommands().map(|known| (strsim::damerau_levenshtein(word, known.get_name()), known));
+    let (distance, closest) = distances.min_by_key(|(distance, _)| *distance)?;
+    if (1..=MAX_MISTAKES).contains(&distance) { Some(closest.get_name().into()) } else { None }
+}
+
 /// Reads a bundle, without what an earlier build has left in it.
 fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
     let found = Bundle::new(disk::load_folder(folder)?, Default::default());
@@ -111,7 +132,8 @@ fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
 
 /// The same, with what the preprocessor has to tell.
 fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
-    let (bundle, runner) = (open_bundle(folder)?, CommandRunner::new(None)?);
+    let bundle = open_bundle(folder)?;
+    let runner = CommandRunner::new(None)?;
     let preprocessed = preprocess(&bundle, &runner.new_folder()?, platform::cores(), None, &runner.cancel).into();
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     Ok(bundle.with_context(Context { preprocessed, ..Context::default() }.into()))

@@ -55,7 +55,7 @@ fn names(releases: Vec<Release>) -> Vec<BString> {
     releases.into_iter().map(|(_, name)| name).collect()
 }
 
-fn releases(toolchain: Toolchain) -> Vec<Release> {
+pub(super) fn releases(toolchain: Toolchain) -> Vec<Release> {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
     let names: BTreeSet<BString> = programs.map(|program| platform::bytes(&program.file_name()).into()).collect();

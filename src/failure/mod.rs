@@ -5,12 +5,14 @@ mod compilers;
 mod control;
 mod guards;
 mod keep_valid;
+mod observed;
 mod saved;
 mod signature;
 mod subject;
 mod symptom;
 #[cfg(test)]
 mod tests;
+mod versions;
 
 use std::ffi::OsString;
 
@@ -24,9 +26,11 @@ pub use compilers::{Installed, newer_compilers};
 pub use control::{Control, with_compiler};
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
 pub use keep_valid::KeepValid;
+pub use observed::{Observed, observe};
 pub use saved::SavedFailure;
 pub use signature::{Kind, Signature, failed_target};
 pub use symptom::Symptom;
+pub use versions::{Compiler, Outcome, Trial, installed_compilers, try_compiler};
 
 /// The `make` that builds a bundle, one command at a time, and with crashes made cheap.
 pub fn make(bundle: &Bundle) -> Result<Invocation> {

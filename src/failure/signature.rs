@@ -57,7 +57,7 @@ pub struct Signature {
     /// The keys of the frames that identify a crash, innermost first.
     pub frames: Vec<String>,
     /// The same frames as they are shown to people.
-    places: Vec<Frame>,
+    pub(super) places: Vec<Frame>,
     /// Whether a compiler has crashed without saying where.
     pub lacks_a_place: bool,
     /// The first is held. The others are further symbols that the link misses, which may go.

@@ -81,6 +81,35 @@ pub fn is_reported(output: &[u8]) -> bool {
     SIGNS.iter().any(|sign| output.contains_str(sign))
 }
 
+/// Parts of a crash's report that other releases and builds of the compiler print too. `text` is from [`plain_text`].
+pub fn lasting_words(text: &str) -> Vec<&str> {
+    if let Some(assertion) = Assertion::find(text) {
+        return vec![assertion.condition];
+    }
+    let messages = [
+        regex!(r"(?m)^(.+)\nUNREACHABLE executed"),
+        regex!(r"(?:LLVM ERROR|error in backend): ([^:\n]*)"),
+        regex!(r"(\w+Sanitizer: [a-zA-Z-]+)"),
+        // The file of a failed check may be renamed, or be given with its folder.
+        regex!(r"(?m)(internal compiler error: .*?)(?:,? at \S+:[0-9]+)?$"),
+    ];
+    if let Some(message) = messages.iter().find_map(|message| message.captures(text)?.get(1)) {
+        return vec![message.as_str()];
+    }
+    let signs = OUT_OF_MEMORY.iter().chain(&SIGNS).chain(SIGNALS.iter().map(|(_, name)| name));
+    let mut words: Vec<&str> = signs.copied().filter(|sign| text.contains(sign)).take(1).collect();
+    // The last numbered line of the dump says what the compiler was doing.
+    let activities = regex!(r"(?m)^[1-9][0-9]*\.\t(?:\S+: )?([A-Za-z <>-]*[a-z])").captures_iter(text);
+    words.extend(activities.last().and_then(|found| found.get(1)).map(|activity| activity.as_str()));
+    words
+}
+
+/// An extended regular expression for a stack that has the compiler's functions by name, if `text` has such a stack.
+pub fn sign_of_named_frames(text: &str) -> Option<&'static str> {
+    let signs = [regex!(r"(?m)#[0-9]+ 0x[0-9a-f]+ .*clang::"), regex!(r"(?m)^0x[0-9a-f]+ [a-z_]+")];
+    signs.iter().find(|sign| sign.is_match(text)).map(|sign| sign.as_str().trim_start_matches("(?m)"))
+}
+
 /// Whether an error is only the driver's word that another program has failed.
 pub fn is_echo(error: &Diagnostic) -> bool {
     error.line == 0 && ECHOES.iter().any(|echo| error.message.contains_str(echo))

@@ -5,6 +5,13 @@ use crate::symbol::qualified_name;
 /// Lets the first of several definitions of a symbol stand.
 pub const MERGE_DUPLICATES: &str = "-Wl,--allow-multiple-definition";
 
+/// Makes the linker name symbols as the objects do.
+pub const NO_DEMANGLING: &str = "-Wl,--no-demangle";
+
+/// Extended regular expressions for the two errors, in the words of any linker.
+pub const UNDEFINED: &str = "undefined (reference to|(hidden |protected )?symbol)";
+pub const DUPLICATE: &str = "multiple definition of|duplicate symbol";
+
 /// A symbol that is missing, or is defined twice.
 #[derive(Debug, PartialEq)]
 pub struct LinkError {

@@ -8,16 +8,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
+use toolchain::{Toolchain, crash};
 
 use super::privacy::Secrets;
-use crate::analysis::Bundle;
-use crate::failure::{self, Control, Signature, failed_target, newer_compilers};
+use crate::analysis::{Bundle, FileId};
+use crate::failure::{self, Compiler, Control, Observed, Signature, failed_target, newer_compilers};
 use crate::human::{last_lines, note};
 use crate::platform;
+use crate::process::flaky::first_sight;
 use crate::process::{CommandRunner, Exit, Invocation};
 use crate::workspace::{Entry, Snapshot, TreePath};
 
-/// How often a build is repeated in case the bug is flaky.
+/// How often an exported script repeats the build of a flaky bug.
 pub const MAX_TRIES: u32 = 50;
 
 pub struct Case<'a> {
@@ -27,13 +29,15 @@ pub struct Case<'a> {
     /// As it runs on this machine, and by its name alone.
     pub compiler: BString,
     pub compiler_name: BString,
+    pub toolchain: Option<Toolchain>,
     pub good_compiler: Option<BString>,
     pub is_flaky: bool,
     pub hang: Option<Duration>,
     pub runner: &'a CommandRunner,
     pub(super) secrets: Secrets,
     failing_target: Option<String>,
-    /// By compiler.
+    run_with_symbols: (Exit, Vec<u8>),
+    /// The folder of each compiler's own headers, once it has been asked for.
     own_headers: RefCell<BTreeMap<BString, Vec<u8>>>,
 }
 
@@ -41,77 +45,85 @@ pub struct Case<'a> {
 pub struct Line {
     pub words: Vec<BString>,
     pub is_compiler: bool,
+    /// The header that it compiles, which may be found by a search.
+    pub header: Option<FileId>,
 }
 
 impl<'a> Case<'a> {
-    pub fn study(
-        original: &Bundle,
-        place: &Path,
+    pub fn new(
+        observed: Observed,
+        secrets: Secrets,
         good: Option<BString>,
         hang: Option<Duration>,
         runner: &'a CommandRunner,
     ) -> Result<Case<'a>> {
-        let (make, started, mut runs) = (failure::make(original)?, std::time::Instant::now(), Vec::new());
-        let failures = |runs: &[(Exit, Vec<u8>)]| runs.iter().filter(|run| run.0 != Exit::SUCCESS).count();
-        while runs.is_empty()
-            || (started.elapsed().as_secs() < if failures(&runs) == 0 { 10 } else { 1 }
-                && failures(&runs) < 4
-                && runs.len() < MAX_TRIES as usize)
-        {
-            runs.push(runner.run_on(&original.snapshot, &make)?);
-        }
-        let (signature, output) = runs.iter().find_map(|run| Some((Signature::of_run(run)?, &run.1))).context(
-            "the build succeeds, so there is no bug to export. Is the right compiler in the Makefile? If the bug is a slow command, pass --hang SECONDS",
-        )?;
+        let Observed { bundle: original, signature, output, is_flaky } = observed;
         let last = original.build().steps.iter().rfind(|step| step.needed);
         let compiler = last
             .map(|step| step.words[step.line.program].text.clone())
-            .with_context(|| format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(output)))?;
-        let (compiler_name, secrets) = (BString::from(path::file_name(&compiler)), Secrets::new(place));
+            .with_context(|| format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output)))?;
+        let compiler_name = BString::from(path::file_name(&compiler));
         let public = |(name, entry): (&TreePath, &Entry)| {
-            let is_makefile = original.build().is_make_source(name) && compiler.starts_with(b"/");
-            let text = if is_makefile {
-                entry.blob.bytes.replace(&compiler, &compiler_name)
-            } else {
-                entry.blob.bytes.to_vec()
+            let text = match original.id_of(name) {
+                _ if entry.blob.is_binary() => return (secrets.hide(name).into(), entry.clone()),
+                _ if original.build().is_make_source(name) && compiler.starts_with(b"/") => {
+                    secrets.hide(&entry.blob.bytes.replace(&compiler, &compiler_name))
+                }
+                Some(id) => secrets.hide_in(original.file(id)),
+                None => secrets.hide(&entry.blob.bytes),
             };
-            (
-                secrets.hide(name).into(),
-                if entry.blob.is_binary() { entry.clone() } else { entry.with_text(secrets.hide(&text)) },
-            )
+            (secrets.hide(name).into(), entry.with_text(text))
         };
-        let bundle = Bundle::new(
-            Snapshot::new(original.snapshot.roots().to_vec(), original.snapshot.entries().map(public)),
-            Default::default(),
-        );
-        let good_compiler = good_compiler(original, good, &signature, runner)?;
-        let (is_flaky, failing_target) =
-            (failures(&runs) < runs.len(), failed_target(output).map(|(target, _)| target));
-        Ok(Case {
-            bundle,
+        let tree = Snapshot::new(original.snapshot.roots().to_vec(), original.snapshot.entries().map(public));
+        let mut case = Case {
+            bundle: Bundle::new(tree, Default::default()),
+            good_compiler: good_compiler(&original, good, &signature, runner)?,
+            toolchain: Compiler::ask(compiler.clone(), runner).toolchain,
+            failing_target: failed_target(&output).map(|(target, _)| target),
+            own_headers: RefCell::default(),
+            run_with_symbols: (Exit::SUCCESS, output),
             signature,
             compiler,
             compiler_name,
-            good_compiler,
             is_flaky,
             hang,
             runner,
             secrets,
-            failing_target,
-            own_headers: RefCell::default(),
-        })
+        };
+        if case.signature.kind.is_crash() {
+            let mut make = failure::make(&original)?;
+            make.env.retain(|(name, _)| name != crash::NO_SYMBOLS);
+            let run = || runner.run_on(&original.snapshot, &make);
+            case.run_with_symbols = first_sight(run, |run| !is_flaky || run.0 != Exit::SUCCESS)?.0;
+            case.signature.take_symbols(&case.run_with_symbols);
+        }
+        Ok(case)
+    }
+
+    /// What the build prints when it fails, with the functions of a crash by name where the compiler has symbols.
+    pub fn output(&self) -> Vec<u8> {
+        self.secrets.hide(&self.run_with_symbols.1)
+    }
+
+    /// The failure in one line.
+    pub fn title(&self) -> String {
+        self.secrets.hide(self.signature.headline().replace('\n', " ").as_bytes()).to_str_lossy().into()
     }
 
     /// The commands up to the one that fails. `None` if it takes make to run them.
     pub fn lines(&self) -> Option<Vec<Line>> {
         let build = self.bundle.build();
         let mut lines = Vec::new();
-        for job in build.makefile.jobs.iter().filter(|job| job.needed) {
-            for command in &job.commands {
-                (build.makefile.exact && command.alone && command.dir.is_empty()).then_some(())?;
+        for (job_index, job) in build.makefile.jobs.iter().enumerate().filter(|(_, job)| job.needed) {
+            for (index, command) in job.commands.iter().enumerate() {
+                if !build.makefile.exact || !command.alone || !command.dir.is_empty() {
+                    return None;
+                }
+                let step = build.steps.iter().find(|step| step.job == job_index && step.index == index);
+                let header = step.and_then(|step| self.bundle.find(step.header(&self.bundle.snapshot)?));
                 let start = command.compiler.as_ref().map_or(0, |line| line.program);
                 let words = command.words[start..].iter().map(|word| word.text.clone()).collect();
-                lines.push(Line { words, is_compiler: command.compiler.is_some() });
+                lines.push(Line { words, is_compiler: command.compiler.is_some(), header });
             }
             if self.failing_target.as_ref().is_some_and(|target| job.target == *target) {
                 break;
@@ -152,16 +164,17 @@ impl<'a> Case<'a> {
         self.runner.run_on(tree, &Invocation { words: vec!["sh".into(), file.into()], env, ..Invocation::default() })
     }
 
+    /// A flaky bug gets several runs.
+    pub fn run_until_it_fails(&self, tree: &Snapshot, script: &[u8]) -> Result<(Exit, Vec<u8>)> {
+        let run = || self.run_script(tree, script, failure::cheap_crashes());
+        Ok(first_sight(run, |run| !self.is_flaky || run.0 != Exit::SUCCESS)?.0)
+    }
+
     /// What the script prints in the last of the runs that it gets, and whether that shows the bug.
     pub fn try_script(&self, tree: &Snapshot, script: &[u8]) -> Result<(Vec<u8>, bool)> {
-        for tries_left in (0..if self.is_flaky { MAX_TRIES } else { 1 }).rev() {
-            let run = self.run_script(tree, script, failure::cheap_crashes())?;
-            if run.0 != Exit::SUCCESS || tries_left == 0 {
-                let shown = self.signature.is_shown_by(&run);
-                return Ok((run.1, shown));
-            }
-        }
-        Ok((Vec::new(), false))
+        let run = self.run_until_it_fails(tree, script)?;
+        let shows_the_bug = self.signature.is_shown_by(&run);
+        Ok((run.1, shows_the_bug))
     }
 
     pub fn replay(&self, tree: &Snapshot, script: &[u8]) -> Result<()> {
@@ -169,7 +182,7 @@ impl<'a> Case<'a> {
             (_, true) => Ok(()),
             (output, false) => bail!(
                 "the export does not show `{}` in a new folder, so it was not written. Does the bug depend on a path of this \
-                 machine, or on the environment? It printed:{}",
+                 machine (--keep-private leaves those in), or on the environment? It printed:{}",
                 self.signature,
                 last_lines(&output)
             ),

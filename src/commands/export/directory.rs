@@ -1,14 +1,14 @@
 //! A regression test as a folder, and the archive of one.
 
 use anyhow::{Context, Result, bail};
-use base::shell::quote;
 use bstr::ByteSlice;
 use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 use makefile::quote_in_recipe;
 
-use super::case::{Case, MAX_TRIES};
+use super::case::Case;
+use super::check;
 use crate::analysis::Bundle;
 use crate::failure::with_compiler;
 use crate::human::last_lines;
@@ -22,7 +22,7 @@ const CHECK: &[u8] = b"check";
 const TOP: &str = "bug";
 
 pub fn folder(case: &Case) -> Result<Snapshot> {
-    let script = Entry::new(Kind::File { mode: 0o755 }, check(case));
+    let script = Entry::new(Kind::File { mode: 0o755 }, check::script(case));
     let tree = with_variable_compiler(case)?
         .changed(&[], vec![(CHECK.into(), script)])
         .context("the bundle has a `check` of its own; rename that")?;
@@ -58,37 +58,16 @@ pub(super) fn with_variable_compiler(case: &Case) -> Result<Snapshot> {
     Ok(Snapshot::new(bundle.snapshot.roots().to_vec(), marked.snapshot.entries().map(file)))
 }
 
-fn check(case: &Case) -> Vec<u8> {
-    let limit = case.hang.map_or(String::new(), |limit| format!("timeout {} ", limit.as_secs_f64()));
-    let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
-    let mut build = format!("{limit}make -s -B{home}");
-    if case.signature.crashes_on_invalid_code() {
-        // The code's own errors stay when the crash is mended.
-        build = format!(
-            "{build} > build.log 2>&1\ncat build.log\ngrep -q 'error: ' build.log && ! grep -q -e 'Stack dump' -e 'internal compiler error' build.log"
-        );
-    } else if case.is_flaky {
-        build = format!("# The bug does not show every time.\nfor _ in $(seq {MAX_TRIES}); do {build} || exit 1; done");
-    }
-    let signature = case.secrets.hide(format!("{:#}", case.signature).as_bytes()).replace("\n", " ");
-    let lines = [
-        "#!/bin/sh",
-        "# Exits 0 only if the compiler does not have this bug:",
-        &format!("#   {}", signature.as_bstr()),
-        "# usage: CXX=clang++ ./check",
-        r#"case ${CXX:-} in /*) ;; */*) CXX=$PWD/$CXX ;; esac"#,
-        r#"work=$(mktemp -d) || exit 2"#,
-        r#"trap 'rm -rf "$work"' EXIT"#,
-        r#"cp -R "$(dirname "$0")/." "$work" && cd "$work" || exit 2"#,
-        r#"export TMPDIR="$work" CLANG_MODULE_CACHE_PATH="$work/module-cache""#,
-        &build,
-        "",
-    ];
-    lines.join("\n").into()
-}
-
 fn replay(case: &Case, tree: &Snapshot) -> Result<()> {
     case.replay(tree, b"unset CXX; ./check")?;
+    // A user's shell has none of the variables that make a crash cheap.
+    let (exit, output) = case.run_script(tree, b"unset CXX; ./check", Vec::new())?;
+    if exit != Exit::Code(1) {
+        bail!(
+            "`check` does not know the bug, and ends with {exit}; use --format markdown. It printed:{}",
+            last_lines(&output)
+        );
+    }
     if let Some(good) = &case.good_compiler {
         let (exit, output) = case.run_script(tree, b"./check", vec![("CXX".into(), platform::os(good).into())])?;
         if exit != Exit::SUCCESS {
@@ -105,7 +84,8 @@ fn replay(case: &Case, tree: &Snapshot) -> Result<()> {
 pub fn archive(case: &Case) -> Result<Vec<u8>> {
     let mut builder = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::best()));
     for (name, entry) in folder(case)?.entries() {
-        let (name, mut header) = (std::path::Path::new(TOP).join(platform::path(name)), tar::Header::new_gnu());
+        let name = std::path::Path::new(TOP).join(platform::path(name));
+        let mut header = tar::Header::new_gnu();
         let (kind, mode, content) = match entry.kind {
             Kind::File { mode } => {
                 (tar::EntryType::Regular, if mode & 0o100 == 0 { 0o644 } else { 0o755 }, &entry.blob.bytes[..])
@@ -125,7 +105,8 @@ pub fn archive(case: &Case) -> Result<Vec<u8>> {
             _ => builder.append_data(&mut header, name, content)?,
         }
     }
-    let (bytes, unpacked) = (builder.into_inner()?.finish()?, case.runner.new_folder()?);
+    let bytes = builder.into_inner()?.finish()?;
+    let unpacked = case.runner.new_folder()?;
     tar::Archive::new(GzDecoder::new(&bytes[..])).unpack(&unpacked)?;
     replay(case, &disk::load_folder(&unpacked.join(TOP))?)?;
     Ok(bytes)

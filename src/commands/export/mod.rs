@@ -1,6 +1,8 @@
 //! A bundle in the forms that others want. Each is replayed from its own bytes before it is handed over.
 
 mod case;
+mod check;
+mod dejagnu;
 mod directory;
 mod lit;
 mod markdown;
@@ -10,17 +12,26 @@ use anyhow::Result;
 
 use crate::workspace::Snapshot;
 pub use case::Case;
+pub use privacy::Secrets;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {
-    /// Sources, a Makefile, and a `check` that passes where the bug is fixed
+    /// Sources, a Makefile, and a `check` for `git bisect run`
     Dir,
     /// One test in the style of clang/test/Modules
     Lit,
+    /// A folder with one test in the style of gcc/testsuite/g++.dg/modules, named after that folder
+    Dejagnu,
     /// An issue to paste
     Markdown,
     /// `dir` as a reproducible .tar.gz
     Tar,
+}
+
+impl Format {
+    pub fn is_folder(self) -> bool {
+        matches!(self, Format::Dir | Format::Dejagnu)
+    }
 }
 
 pub enum Export {
@@ -28,11 +39,13 @@ pub enum Export {
     File(Vec<u8>),
 }
 
-pub fn export(case: &Case, format: Format) -> Result<Export> {
+/// `name` is the last part of the output's path.
+pub fn export(case: &Case, format: Format, name: &[u8]) -> Result<Export> {
     Ok(match format {
         Format::Dir => Export::Folder(directory::folder(case)?),
         Format::Tar => Export::File(directory::archive(case)?),
         Format::Lit => Export::File(lit::test(case)?),
+        Format::Dejagnu => Export::Folder(dejagnu::test(case, name)?),
         Format::Markdown => Export::File(markdown::issue(case)?),
     })
 }

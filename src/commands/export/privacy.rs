@@ -1,52 +1,95 @@
 //! Taking this machine's paths and the user's name out of what is exported. The replay shows whether the bug minds.
 
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
+use base::lex::{TokenKind, lex};
 use bstr::ByteSlice;
 use syntax::words::is_word_byte;
 
+use crate::analysis::{Bundle, Class, File};
 use crate::edit::rewrite;
 use crate::platform;
 
 /// Account names that tell nothing about anybody, and that code uses as words.
 const ANONYMOUS: [&str; 10] = ["root", "user", "admin", "build", "builder", "runner", "test", "dev", "main", "std"];
 
-/// Private texts with what takes their place, the longest first.
-pub struct Secrets(Vec<(Vec<u8>, &'static str)>);
+struct Secret {
+    text: Vec<u8>,
+    stand_in: &'static str,
+    /// Whether the code has it as an identifier, as in `std::max`. It then goes from comments only.
+    is_in_code: bool,
+}
+
+/// The longest comes first. The default hides nothing.
+#[derive(Default)]
+pub struct Secrets(Vec<Secret>);
 
 impl Secrets {
-    pub fn new(bundle: &Path) -> Secrets {
-        let folders = [
-            Some(bundle.to_owned()),
-            bundle.parent().map(Path::to_owned),
-            std::env::current_dir().ok(),
-            std::env::home_dir(),
-        ];
-        let is_private = |folder: &&std::path::PathBuf| {
-            folder.components().count() > 2 || Some(*folder) == std::env::home_dir().as_ref()
-        };
-        let folders = folders.iter().flatten().filter(is_private).map(|folder| (platform::bytes(folder).to_vec(), "."));
-        let names = ["USER", "LOGNAME"].into_iter().filter_map(|variable| std::env::var(variable).ok());
-        let names = names.filter(|name| !ANONYMOUS.contains(&name.as_str())).map(|name| (name.into_bytes(), "user"));
-        let mut secrets: Vec<_> = folders.chain(names).filter(|(text, _)| text.len() > 2).collect();
-        secrets.sort_by_key(|(text, _)| std::cmp::Reverse(text.len()));
+    /// `place` is the bundle's folder.
+    pub fn new(bundle: &Bundle, place: &Path) -> Secrets {
+        let mut folders: Vec<PathBuf> = place.ancestors().take(2).map(Into::into).collect();
+        folders.extend(std::env::current_dir());
+        folders.retain(|folder| folder.components().count() > 2);
+        folders.extend(std::env::home_dir());
+        let mut secrets = Vec::new();
+        for folder in folders {
+            secrets.push(Secret { text: platform::bytes(&folder).to_vec(), stand_in: ".", is_in_code: false });
+        }
+        for name in ["USER", "LOGNAME"].into_iter().filter_map(|variable| std::env::var(variable).ok()) {
+            if !ANONYMOUS.contains(&name.as_str()) {
+                let is_in_code = bundle.files_of(Class::Cpp).any(|file| has_identifier(file.text(), name.as_bytes()));
+                secrets.push(Secret { text: name.into_bytes(), stand_in: "user", is_in_code });
+            }
+        }
+        secrets.retain(|secret| secret.text.len() > 2);
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.text.len()));
         Secrets(secrets)
     }
 
     pub fn hide(&self, text: &[u8]) -> Vec<u8> {
+        self.hide_with_comments(text, &[])
+    }
+
+    pub fn hide_in(&self, file: &File) -> Vec<u8> {
+        let mut comments = Vec::new();
+        if file.class == Class::Cpp {
+            comments
+                .extend(lex(file.text()).filter(|token| token.kind == TokenKind::Comment).map(|token| token.range()));
+        }
+        self.hide_with_comments(file.text(), &comments)
+    }
+
+    fn hide_with_comments(&self, text: &[u8], comments: &[Range<usize>]) -> Vec<u8> {
         let mut changes = Vec::new();
-        for (secret, stand_in) in &self.0 {
-            let is_whole = |start: &usize| {
-                let before = &text[..*start];
-                let starts = before.last().is_none_or(|byte| !is_word_byte(*byte)) || before.ends_with(b"-I");
-                starts && text.get(start + secret.len()).is_none_or(|byte| !is_word_byte(*byte))
-            };
-            changes.extend(
-                text.find_iter(secret)
-                    .filter(is_whole)
-                    .map(|start| (start..start + secret.len(), stand_in.as_bytes().to_vec())),
-            );
+        for secret in &self.0 {
+            for place in whole_words(text, &secret.text) {
+                if !secret.is_in_code || comments.iter().any(|comment| comment.contains(&place.start)) {
+                    changes.push((place, secret.stand_in.as_bytes().to_vec()));
+                }
+            }
         }
         rewrite(text, 0..text.len(), changes)
     }
+}
+
+fn whole_words<'a>(text: &'a [u8], word: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
+    text.find_iter(word).map(|start| start..start + word.len()).filter(|place| {
+        let before = &text[..place.start];
+        let starts = before.last().is_none_or(|byte| !is_word_byte(*byte)) || before.ends_with(b"-I");
+        starts && text.get(place.end).is_none_or(|byte| !is_word_byte(*byte))
+    })
+}
+
+fn has_identifier(code: &[u8], name: &[u8]) -> bool {
+    lex(code).any(|token| {
+        let text = &code[token.range()];
+        match token.kind {
+            TokenKind::Word => text == name,
+            TokenKind::Directive if !text.contains_str("include") => {
+                lex(&text[1..]).any(|inner| text[1..][inner.range()] == *name)
+            }
+            _ => false,
+        }
+    })
 }

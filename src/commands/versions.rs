@@ -1,0 +1,43 @@
+//! Which compilers have a bundle's bug.
+
+use anyhow::{Result, ensure};
+use bstr::BString;
+
+use crate::analysis::Bundle;
+use crate::failure::{Compiler, Outcome, Trial, installed_compilers, observe, try_compiler};
+use crate::human::note;
+use crate::process::CommandRunner;
+
+const FORMAT_VERSION: u32 = 1;
+
+/// Tries the named compilers, or else all that are installed. The bug is what the bundle's own compiler shows.
+pub fn versions(bundle: Bundle, named: Vec<BString>, runner: &CommandRunner) -> Result<Vec<Trial>> {
+    let bug = observe(bundle, runner)?;
+    note(format!("the bug is: {}", bug.signature.headline()));
+    let mut compilers: Vec<_> = named.into_iter().map(|name| Compiler::ask(name, runner)).collect();
+    if compilers.is_empty() {
+        compilers = installed_compilers(None, runner);
+    }
+    ensure!(!compilers.is_empty(), "there is no clang++ and no g++ on PATH; name compilers with --compiler");
+    let trial = |compiler| try_compiler(&bug.bundle, compiler, &bug.signature, bug.is_flaky, runner);
+    compilers.into_iter().map(trial).collect()
+}
+
+pub fn as_table(trials: &[Trial]) -> String {
+    let width = trials.iter().map(|trial| trial.compiler.name.len()).max().unwrap_or(0);
+    let mut text = String::new();
+    for Trial { compiler, outcome, failure } in trials {
+        text += &format!("{:width$}  {:8}  {outcome}", compiler.name.to_string(), compiler.version);
+        if let (Outcome::Other, Some(failure)) = (outcome, failure) {
+            text += &format!(": {}", failure.headline());
+        }
+        text += "\n";
+    }
+    text
+}
+
+pub fn as_json(trials: &[Trial]) -> String {
+    let row = |Trial { compiler, outcome, .. }: &Trial| serde_json::json!({"name": compiler.name.to_string(), "version": compiler.version, "outcome": outcome});
+    let compilers: Vec<_> = trials.iter().map(row).collect();
+    format!("{:#}\n", serde_json::json!({"format_version": FORMAT_VERSION, "compilers": compilers}))
+}
