@@ -1,11 +1,10 @@
 //! `modshrink export`
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::options::seconds;
+use super::built_in::SymptomOptions;
 use super::{locate_compiler, open_bundle, print, shell_word};
 use crate::commands::export::{Case, Export, Format, Secrets, export};
 use crate::failure::observe;
@@ -31,16 +30,16 @@ pub struct Arguments {
     /// A compiler without the bug, which must pass the export [default: a newer one, if it passes]
     #[arg(long, value_name = "CXX")]
     good_compiler: Option<PathBuf>,
-    /// The bug is a build that takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    hang: Option<Duration>,
+    #[command(flatten)]
+    symptom: SymptomOptions,
     /// Leave this machine's paths and your user name in the export
     #[arg(long)]
     keep_private: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { dir, format, output, good_compiler, hang, keep_private } = arguments;
+    let Arguments { dir, format, output, good_compiler, symptom, keep_private } = arguments;
+    let symptom = symptom.symptom();
     let bundle = open_bundle(&dir)?;
     let place = dir.canonicalize()?;
     let folder = std::path::absolute(&output)?.parent().and_then(|folder| folder.canonicalize().ok());
@@ -51,10 +50,10 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     if is_taken {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
-    let runner = CommandRunner::new(hang)?;
+    let runner = CommandRunner::new(symptom.hang)?;
     let good_compiler = good_compiler.map(locate_compiler).transpose()?;
     let secrets = if keep_private { Secrets::default() } else { Secrets::new(&bundle, &place) };
-    let case = Case::new(observe(bundle, &runner)?, secrets, good_compiler, hang, &runner)?;
+    let case = Case::new(observe(bundle, symptom, &runner)?, secrets, good_compiler, &runner)?;
     match export(&case, format, crate::platform::bytes(output.file_name().unwrap_or_default()))? {
         Export::Folder(tree) => disk::write_new_folder(&tree, &output)?,
         Export::File(bytes) => {
@@ -62,7 +61,11 @@ pub fn run(arguments: Arguments) -> Result<u8> {
             std::fs::write(&output, bytes).with_context(|| format!("cannot write {}", output.display()))?
         }
     }
-    let passes = case.good_compiler.as_ref().map_or(String::new(), |compiler| format!("It passes with {compiler}.\n"));
+    let passes = match (&case.good_compiler, case.doubt) {
+        (Some(compiler), _) => format!("It passes with {compiler}.\n"),
+        (None, Some(doubt)) => format!("{doubt} The export says so.\n"),
+        (None, None) => String::new(),
+    };
     print(format!("Wrote {}. Replayed in a new folder, it shows: {:#}\n{passes}", shell_word(&output), case.signature));
     Ok(0)
 }

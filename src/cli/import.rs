@@ -2,11 +2,10 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 
-use super::options::seconds;
+use super::built_in::SymptomOptions;
 use super::{locate_compiler, print, shell_word};
 use crate::commands::import::{Request, Source, import};
 use crate::human::{counted, human_bytes};
@@ -43,23 +42,24 @@ pub struct Arguments {
     /// Use this compiler in the place of the one that the build names
     #[arg(long, value_name = "CXX")]
     compiler: Option<PathBuf>,
-    /// The bug is a command that takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    hang: Option<Duration>,
+    #[command(flatten)]
+    symptom: SymptomOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { source, command, output, target, directory, compiler, hang } = arguments;
+    let Arguments { source, command, output, target, directory, compiler, symptom } = arguments;
+    let symptom = symptom.symptom();
     if !disk::is_missing_or_empty(&output) {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let source = source.map_or(Source::Command(command), Source::Listing);
-    let request = Request { source, target, directory, compiler: compiler.map(locate_compiler).transpose()? };
-    let (tree, signature) = import(&request, &CommandRunner::new(hang)?.confined(Restriction::ReadOnly)?)?;
+    let request = Request { source, target, directory, symptom, compiler: compiler.map(locate_compiler).transpose()? };
+    let (tree, signature) =
+        import(&request, &CommandRunner::new(request.symptom.hang)?.confined(Restriction::ReadOnly)?)?;
     disk::write_new_folder(&tree, &output)?;
-    let hang = hang.map_or(String::new(), |limit| format!(" --hang {}", limit.as_secs_f64()));
+    let options = request.symptom.options();
     print(format!(
-        "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink{hang} {}\n",
+        "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink{options} {}\n",
         human_bytes(tree.size().bytes),
         counted(tree.size().files, "file"),
         shell_word(&output),

@@ -1,11 +1,10 @@
 //! `modshrink versions`
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::Result;
 
-use super::options::seconds;
+use super::built_in::SymptomOptions;
 use super::{locate_compiler, open_bundle, print};
 use crate::commands::versions::{as_json, as_table, versions};
 use crate::process::CommandRunner;
@@ -24,15 +23,16 @@ pub struct Arguments {
     /// Print the outcomes as JSON
     #[arg(long)]
     json: bool,
-    /// The bug is a build that takes longer than this
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
-    hang: Option<Duration>,
+    #[command(flatten)]
+    symptom: SymptomOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { dir, compiler, json, hang } = arguments;
+    let Arguments { dir, compiler, json, symptom } = arguments;
+    let symptom = symptom.symptom();
     let compilers = compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
-    let trials = versions(open_bundle(&dir)?, compilers, &CommandRunner::new(hang)?)?;
+    let runner = CommandRunner::new(symptom.hang)?;
+    let trials = versions(open_bundle(&dir)?, compilers, symptom, &runner)?;
     print(if json { as_json(&trials) } else { as_table(&trials) });
     Ok(0)
 }

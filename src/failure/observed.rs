@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 
-use super::Signature;
+use super::{Signature, Symptom};
 use crate::analysis::Bundle;
 use crate::process::flaky::{Patience, Rate, first_sight, measure};
 use crate::process::{CommandRunner, Exit};
@@ -14,19 +14,24 @@ const STEADINESS: Patience = Patience { runs: 3, time: std::time::Duration::from
 pub struct Observed {
     /// The same bundle. Where our reading of its Makefile is in doubt, that lists the commands that make runs.
     pub bundle: Bundle,
+    pub symptom: Symptom,
     pub signature: Signature,
     /// What the build that failed has printed.
     pub output: Vec<u8>,
     pub is_flaky: bool,
 }
 
-pub fn observe(bundle: Bundle, runner: &CommandRunner) -> Result<Observed> {
-    let make = super::make(&bundle)?;
-    let fails = |run: &(Exit, Vec<u8>)| run.0 != Exit::SUCCESS;
+pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Result<Observed> {
+    let make = symptom.within_memory(super::make(&bundle)?);
+    let fails = |run: &(Exit, Vec<u8>)| symptom.ends_the_wait(run);
     let (run, sightings) = first_sight(|| runner.run_on(&bundle.snapshot, &make), fails)?;
-    let signature = Signature::of_run(&run).context(
-        "the build succeeds, so there is no bug. Is the right compiler in the Makefile? If the bug is a slow command, pass --hang SECONDS",
-    )?;
+    let signature = symptom.read(&run).with_context(|| match &symptom.pattern {
+        Some(pattern) => format!("the build prints nothing that matches --signature '{pattern}'"),
+        None => format!(
+            "the build succeeds, so there is no bug. Is the right compiler in the Makefile? {}",
+            Symptom::REMEDY
+        ),
+    })?;
     let once_more = |_| Ok(Rate { hits: fails(&runner.run_on(&bundle.snapshot, &make)?).into(), runs: 1 });
     let is_flaky = !sightings.is_certain() || !measure(STEADINESS, |rate| !rate.is_certain(), once_more)?.is_certain();
     if let Some(tree) = with_commands_of_make(&bundle, runner)? {
@@ -34,11 +39,12 @@ pub fn observe(bundle: Bundle, runner: &CommandRunner) -> Result<Observed> {
         if signature.is_shown_by(&listed_run) {
             return Ok(Observed {
                 bundle: Bundle::new(tree, Default::default()),
+                symptom,
                 signature,
                 output: listed_run.1,
                 is_flaky,
             });
         }
     }
-    Ok(Observed { bundle, signature, output: run.1, is_flaky })
+    Ok(Observed { bundle, symptom, signature, output: run.1, is_flaky })
 }

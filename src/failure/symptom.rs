@@ -20,6 +20,10 @@ pub struct Symptom {
 }
 
 impl Symptom {
+    /// What to tell a user whose build shows no bug.
+    pub const REMEDY: &str = "If the bug is a false warning, pass --signature REGEX; a slow command, --hang SECONDS; too \
+                              much memory, --memory-over SIZE";
+
     /// The `make` under which a command that hangs or takes too much memory fails.
     pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
         let mut make = super::make(bundle)?;
@@ -51,6 +55,11 @@ impl Symptom {
             Some(pattern) => Signature::matching(pattern, &run.1),
             None => Signature::of_run(run),
         }
+    }
+
+    /// Whether a run has failed or shows the bug, so that no further one is needed in case the bug is flaky.
+    pub fn ends_the_wait(&self, run: &(Exit, Vec<u8>)) -> bool {
+        run.0 != Exit::SUCCESS || self.read(run).is_some()
     }
 
     /// The options that give this symptom, each after a blank and quoted for the shell.

@@ -42,7 +42,10 @@ fn recorded_failures_are_known_by_their_true_place() {
             "crash: Segmentation fault, at: Generating code for declaration 'Packed<Arena<char>>::Packed', in \
              clang::FunctionProtoType::isTemplateVariadic",
         ),
-        ("gcc-12-check-traced", "internal compiler error: in core_vals, at cp/module.cc:6127, in cc1plus+0x25da4d < trees_out::tree_value"),
+        (
+            "gcc-12-check-traced",
+            "internal compiler error: in core_vals, at cp/module.cc:6127, in cc1plus+0x25da4d < trees_out::tree_value",
+        ),
         ("gcc-12-segfault", "internal compiler error: Segmentation fault"),
         ("gcc-12-segfault-traced", "internal compiler error: Segmentation fault, in trees_out::key_mergeable"),
         ("gcc-12-other-segfault-traced", "internal compiler error: Segmentation fault, in trees_in::read_class_def"),

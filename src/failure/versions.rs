@@ -8,11 +8,11 @@ use toolchain::Toolchain;
 use toolchain::driver::release;
 
 use super::compilers::releases;
-use super::{Kind, Signature, with_compiler};
+use super::{Kind, Signature, Symptom, with_compiler};
 use crate::analysis::Bundle;
 use crate::platform;
+use crate::process::CommandRunner;
 use crate::process::flaky::first_sight;
-use crate::process::{CommandRunner, Exit};
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -71,13 +71,14 @@ pub fn try_compiler(
     bundle: &Bundle,
     compiler: Compiler,
     bug: &Signature,
+    symptom: &Symptom,
     is_flaky: bool,
     runner: &CommandRunner,
 ) -> Result<Trial> {
     let tree = with_compiler(bundle, &compiler.name)?;
-    let make = super::make(bundle)?;
-    let (run, _) = first_sight(|| runner.run_on(&tree, &make), |run| !is_flaky || run.0 != Exit::SUCCESS)?;
-    let failure = Signature::of_run(&run);
+    let make = symptom.within_memory(super::make(bundle)?);
+    let (run, _) = first_sight(|| runner.run_on(&tree, &make), |run| !is_flaky || symptom.ends_the_wait(run))?;
+    let failure = symptom.read(&run).or_else(|| Signature::of_run(&run));
     let outcome = match &failure {
         None => Outcome::Passes,
         Some(found) if bug.is_shown_by(&run) || is_the_same_in_another_release(bug, found) => Outcome::Fails,

@@ -193,7 +193,15 @@ impl Variables {
         module_flags.retain(|arg| !flags.contains(arg));
         let is_c =
             commands().all(|command| command.1.iter().any(|arg| arg.0 == Role::Input && arg.1[0].ends_with(b".c")));
-        let mut variables = Variables { program_name: if is_c { "CC" } else { "CXX" }, program, flags, module_flags };
+        let is_tool = commands().next()?.1.iter().any(|arg| arg.1 == ["--"]);
+        let program_name = if is_tool {
+            "TOOL"
+        } else if is_c {
+            "CC"
+        } else {
+            "CXX"
+        };
+        let mut variables = Variables { program_name, program, flags, module_flags };
         let length = |variables: &Variables| {
             let lines = rules.iter().flat_map(|rule| rule.lines.iter().map(|line| variables.recipe_line(rule, line)));
             lines.chain([variables.definitions()]).map(|text| crate::workspace::nonblank(&text)).sum::<u64>()

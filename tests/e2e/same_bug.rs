@@ -51,11 +51,11 @@ fn a_link_error_of_named_modules_is_checked_without_them() {
 fn a_missing_symbol_keeps_its_definition_with_no_control() {
     let dir = Workdir::with_files(
         "//--- repro/Makefile\napp:\n\tgcc a.c -o app\n\
-         //--- repro/a.c\ninline int lost(void) { return 1; }\nint other(void) { return 1; }\nint main(void) { lost(); }\n",
+         //--- repro/a.c\ninline void lost(void) {}\nint other(void) { return 1; }\nint main(void) { lost(); }\n",
     );
     reduce(&dir, &["bodies"], &["repro"]).exits(0).says("there is no control");
     let result = dir.squeezed("repro");
-    assert!(result.contains("lost(void){return1;}intother(void);"), "{result}");
+    assert!(result.contains("lost(void){}intother(void);"), "{result}");
 }
 
 #[test]
@@ -129,4 +129,63 @@ fn the_signature_of_the_first_release_is_read() {
     dir.sh(&format!("cp -R '{}/.' .", checkout("fixtures/saved-signature").display())).exits(0);
     dir.write("repro/a.cc", "int x = y;\n");
     reduce(&dir, &[], &["--allow-empty", "repro"]).exits(0).says("the last run's failure is gone (in core_vals)");
+}
+
+/// Imports `build.sh`, reduces by lines and exports a `check`, all with these options. The line with `unused` must go.
+fn import_reduce_and_export(files: &str, options: &[&str], failure: &str) -> Workdir {
+    let dir = Workdir::with_files(files);
+    dir.modshrink(&[&["import", "src/build.sh", "-o", "repro"], options].concat()).exits(0).says(failure);
+    reduce(&dir, &["lines"], &[options, &["repro"]].concat()).exits(0).says(failure);
+    assert!(!dir.squeezed("repro").contains("unused"));
+    dir.modshrink(&[&["export", "repro", "--format", "dir", "-o", "bug"], options].concat()).exits(0);
+    dir.sh("bug/check").exits(1);
+    dir
+}
+
+#[test]
+fn a_false_warning_gets_the_whole_workflow() {
+    let options = ["--signature", "warning: .*is bad"];
+    let dir = import_reduce_and_export(
+        "//--- src/build.sh\nclang++-19 -c a.cc -o a.o\n\
+         //--- src/a.cc\nint unused;\n#if __clang_major__ == 19\n#warning is bad\n#endif\n",
+        &options,
+        "output that matches",
+    );
+    dir.sh("CXX=clang++-22 bug/check").exits(0);
+    dir.modshrink(&[&["export", "repro", "--format", "lit", "-o", "bug.cpp"], &options[..]].concat()).exits(0);
+    assert!(dir.read("bug.cpp").contains("-verify"));
+}
+
+#[test]
+fn too_much_memory_gets_the_whole_workflow() {
+    // Clang holds a pointer for each element up to the one that is named.
+    let dir = import_reduce_and_export(
+        "//--- src/build.sh\nclang-19 -c a.c -o a.o\n\
+         //--- src/a.c\nint unused;\nchar big[] = {[40000000] = 1};\n",
+        &["--memory-over", "200M"],
+        "too much memory",
+    );
+    assert!(dir.read("bug/check").contains("ulimit -d 204800"));
+}
+
+#[test]
+fn a_crash_of_a_tool_gets_the_whole_workflow() {
+    let dir = import_reduce_and_export(
+        "//--- src/build.sh\nclang-check-19 a.cc -- -I inc\n//--- src/a.cc\n#include <a.h>\n\
+         //--- src/inc/a.h\nint unused;\n#pragma clang __debug parser_crash\n",
+        &[],
+        "crash: ",
+    );
+    assert!(dir.read("bug/Makefile").contains("clang-check-19"));
+    dir.modshrink(&["export", "repro", "--format", "lit", "-o", "bug.cpp"]).exits(1).says("--format dir");
+}
+
+#[test]
+fn an_export_with_no_control_is_marked() {
+    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc\n//--- repro/a.cc\nint x = y;\n");
+    for (format, output, file) in [("dir", "bug", "bug/check"), ("lit", "a.cpp", "a.cpp"), ("markdown", "a.md", "a.md")]
+    {
+        dir.modshrink(&["export", "repro", "--format", format, "-o", output]).exits(0).says("Unconfirmed");
+        assert!(dir.read(file).contains("Unconfirmed: no compiler is known to accept this code"), "{format}");
+    }
 }

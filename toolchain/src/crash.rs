@@ -19,7 +19,8 @@ pub const SIGNS: [&str; 4] = ["Stack dump:", "internal compiler error", BAILING_
 
 /// A released GCC says this in the place of an internal error that follows an ordinary one.
 const BAILING_OUT: &str = "confused by earlier errors, bailing out";
-const OUT_OF_MEMORY: [&str; 4] =
+/// A compiler that prints one of these has failed to allocate.
+pub const OUT_OF_MEMORY: [&str; 4] =
     ["LLVM ERROR: out of memory", "std::bad_alloc'", "virtual memory exhausted", ": out of memory allocating"];
 /// Errors in which the driver only says that something else has failed.
 const ECHOES: [&str; 5] =

@@ -65,6 +65,9 @@ const LINKER_WRITING: [&str; 11] = [
     "opt-remarks-filename",
 ];
 
+/// With these, a tool such as clang-tidy edits its sources or writes a file.
+const TOOL_WRITING: [&str; 4] = ["-fix", "--fix", "-export-fixes=", "--export-fixes="];
+
 fn starts_with_any(word: &[u8], flags: &[&str]) -> bool {
     flags.iter().any(|flag| word.starts_with(flag.as_bytes()))
 }
@@ -84,8 +87,10 @@ pub fn without_side_files(words: &[BString]) -> Vec<BString> {
     let Some(line) = compiler::parse(words) else { return words.to_vec() };
     let mut kept = words[..=line.program].to_vec();
     let mut linker = LinkerFilter::default();
-    for arg in &line.args {
+    for (index, arg) in line.args.iter().enumerate() {
         match &words[arg.words.clone()] {
+            [option]
+                if line.tool_separator().is_some_and(|end| index < end) && starts_with_any(option, &TOOL_WRITING) => {}
             _ if matches!(arg.role, Role::DependencyFile | Role::DependencyOption) => {}
             [flag, option] if flag == "-Xlinker" || flag == "--for-linker" => {
                 if linker.keeps(option) {

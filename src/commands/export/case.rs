@@ -3,7 +3,6 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use base::path;
@@ -12,7 +11,9 @@ use toolchain::{Toolchain, crash};
 
 use super::privacy::Secrets;
 use crate::analysis::{Bundle, FileId};
-use crate::failure::{self, Compiler, Control, Observed, Signature, failed_target, newer_compilers};
+use crate::failure::{
+    self, Check, Compiler, Control, Guards, Kind, Observed, Signature, Symptom, failed_target, newer_compilers,
+};
 use crate::human::{last_lines, note};
 use crate::platform;
 use crate::process::flaky::first_sight;
@@ -21,6 +22,8 @@ use crate::workspace::{Entry, Snapshot, TreePath};
 
 /// How often an exported script repeats the build of a flaky bug.
 pub const MAX_TRIES: u32 = 50;
+
+const NO_CONTROL: &str = "Unconfirmed: no compiler is known to accept this code, so it may deserve its failure.";
 
 pub struct Case<'a> {
     /// Without anything private.
@@ -32,7 +35,11 @@ pub struct Case<'a> {
     pub toolchain: Option<Toolchain>,
     pub good_compiler: Option<BString>,
     pub is_flaky: bool,
-    pub hang: Option<Duration>,
+    pub symptom: Symptom,
+    /// Whether the command that shows the bug runs a tool such as clang-tidy, and no compiler.
+    pub is_of_a_tool: bool,
+    /// The sentence that marks an export whose failure may be deserved.
+    pub doubt: Option<&'static str>,
     pub runner: &'a CommandRunner,
     pub(super) secrets: Secrets,
     failing_target: Option<String>,
@@ -54,12 +61,17 @@ impl<'a> Case<'a> {
         observed: Observed,
         secrets: Secrets,
         good: Option<BString>,
-        hang: Option<Duration>,
         runner: &'a CommandRunner,
     ) -> Result<Case<'a>> {
-        let Observed { bundle: original, signature, output, is_flaky } = observed;
+        let Observed { bundle: original, symptom, signature, output, is_flaky } = observed;
         let last = original.build().steps.iter().rfind(|step| step.needed);
-        let compiler = last
+        let is_of_a_tool = last.is_some_and(|step| step.line.tool_separator().is_some());
+        let compiler = original
+            .build()
+            .steps
+            .iter()
+            .rfind(|step| step.needed && step.line.tool_separator().is_none())
+            .or(last)
             .map(|step| step.words[step.line.program].text.clone())
             .with_context(|| format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output)))?;
         let compiler_name = BString::from(path::file_name(&compiler));
@@ -75,9 +87,17 @@ impl<'a> Case<'a> {
             (secrets.hide(name).into(), entry.with_text(text))
         };
         let tree = Snapshot::new(original.snapshot.roots().to_vec(), original.snapshot.entries().map(public));
+        // Another compiler would leave the tool as it is.
+        let good_compiler =
+            if is_of_a_tool { None } else { good_compiler(&original, good, &signature, &symptom, runner)? };
+        let is_doubtful = good_compiler.is_none()
+            && signature.kind.needs_control()
+            && !passes_without_modules(&original, &signature, runner)?;
         let mut case = Case {
             bundle: Bundle::new(tree, Default::default()),
-            good_compiler: good_compiler(&original, good, &signature, runner)?,
+            good_compiler,
+            is_of_a_tool,
+            doubt: if is_doubtful { Some(NO_CONTROL) } else { None },
             toolchain: Compiler::ask(compiler.clone(), runner).toolchain,
             failing_target: failed_target(&output).map(|(target, _)| target),
             own_headers: RefCell::default(),
@@ -86,7 +106,7 @@ impl<'a> Case<'a> {
             compiler,
             compiler_name,
             is_flaky,
-            hang,
+            symptom,
             runner,
             secrets,
         };
@@ -108,6 +128,16 @@ impl<'a> Case<'a> {
     /// The failure in one line.
     pub fn title(&self) -> String {
         self.secrets.hide(self.signature.headline().replace('\n', " ").as_bytes()).to_str_lossy().into()
+    }
+
+    /// Whether the bug is something that a successful build prints.
+    pub fn run_succeeds(&self) -> bool {
+        self.signature.kind == Kind::Pattern && self.failing_target.is_none()
+    }
+
+    /// The line that heads a test: its title, and any doubt.
+    pub fn heading(&self) -> String {
+        self.doubt.map_or(self.title(), |doubt| format!("{}. {doubt}", self.title()))
     }
 
     /// The commands up to the one that fails. `None` if it takes make to run them.
@@ -167,7 +197,7 @@ impl<'a> Case<'a> {
     /// A flaky bug gets several runs.
     pub fn run_until_it_fails(&self, tree: &Snapshot, script: &[u8]) -> Result<(Exit, Vec<u8>)> {
         let run = || self.run_script(tree, script, failure::cheap_crashes());
-        Ok(first_sight(run, |run| !self.is_flaky || run.0 != Exit::SUCCESS)?.0)
+        Ok(first_sight(run, |run| !self.is_flaky || self.symptom.ends_the_wait(run))?.0)
     }
 
     /// What the script prints in the last of the runs that it gets, and whether that shows the bug.
@@ -194,18 +224,19 @@ fn good_compiler(
     bundle: &Bundle,
     named: Option<BString>,
     signature: &Signature,
+    symptom: &Symptom,
     runner: &CommandRunner,
 ) -> Result<Option<BString>> {
     let is_named = named.is_some();
     let Some(compiler) = named.or_else(|| newer_compilers(bundle).into_iter().next()) else { return Ok(None) };
     let Ok(tree) = Control::Compiler(compiler.clone()).tree(bundle) else { return Ok(None) };
-    let (exit, output) = runner.run_on(&tree, &failure::make(bundle)?)?;
-    if exit == Exit::SUCCESS {
+    let run = runner.run_on(&tree, &symptom.within_memory(failure::make(bundle)?))?;
+    if !symptom.ends_the_wait(&run) {
         return Ok(Some(compiler));
     } else if is_named {
         bail!(
             "the build fails with {compiler} too; reduce the original again with --good-compiler. It printed:{}",
-            last_lines(&output)
+            last_lines(&run.1)
         );
     } else if !signature.crashes_on_invalid_code() {
         note(format!(
@@ -213,4 +244,13 @@ fn good_compiler(
         ));
     }
     Ok(None)
+}
+
+/// A build without modules is a sound control for a link or a run. It is none for a diagnostic.
+fn passes_without_modules(bundle: &Bundle, signature: &Signature, runner: &CommandRunner) -> Result<bool> {
+    let guards = Guards::new(Control::WithoutModules, bundle, !signature.is_duplicate_symbol());
+    match guards.build(Check::Plain, bundle, &Symptom::default()) {
+        Ok((tree, make)) if signature.kind != Kind::Diagnostic => Ok(runner.run_on(&tree, &make)?.0 == Exit::SUCCESS),
+        _ => Ok(false),
+    }
 }

@@ -20,19 +20,26 @@ matches() { grep -aqE -e "$1" "$work/build.log"; }
 
 pub fn script(case: &Case) -> Vec<u8> {
     let signature = case.secrets.hide(format!("{:#}", case.signature).as_bytes()).replace("\n", " ");
-    let limit = case.hang.map_or(String::new(), |limit| format!("timeout {} ", limit.as_secs_f64()));
+    let limit = case.symptom.hang.map_or(String::new(), |limit| format!("timeout {} ", limit.as_secs_f64()));
     let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
-    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{START}\n", signature.as_bstr());
-    let build = format!("{limit}make -s -B{home} > build.log 2>&1");
+    let doubt = case.doubt.map_or(String::new(), |doubt| format!("# {doubt}\n"));
+    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{doubt}{START}\n", signature.as_bstr());
+    let build = match case.symptom.memory_limit() {
+        Some(limit) => format!("({limit} && make -s -B{home}) > build.log 2>&1"),
+        None => format!("{limit}make -s -B{home} > build.log 2>&1"),
+    };
     if case.is_flaky {
         text += "# The bug does not show every time.\n";
         text += &format!("for _ in $(seq {MAX_TRIES}); do\n  {build}\n  status=$?\n  [ $status = 0 ] || break\ndone\n");
     } else {
         text += &format!("{build}\nstatus=$?\n");
     }
-    text += "cat build.log\n[ $status = 0 ] && exit 0\n";
     let output = case.output();
-    text += &format!("{} && exit 1\n", signs(case, &output).join(" &&\n  "));
+    let is_fixed = "[ $status = 0 ] && exit 0\n";
+    let shows = format!("{} && exit 1\n", signs(case, &output).join(" &&\n  "));
+    // A false warning shows in a build that succeeds.
+    let verdicts = if case.signature.kind == Kind::Pattern { [&shows, is_fixed] } else { [is_fixed, &shows] };
+    text += &format!("cat build.log\n{}", verdicts.concat());
     if case.signature.crashes_on_invalid_code()
         && let Some(error) = diagnostics::parse(&output).first()
     {
@@ -58,6 +65,7 @@ fn signs(case: &Case, output: &[u8]) -> Vec<String> {
     let mut signs = Vec::new();
     match signature.kind {
         Kind::Hang => return vec!["[ $status = 124 ]".into()],
+        Kind::Memory => signs.push(format!("{{ {}; }}", crash::OUT_OF_MEMORY.map(says).join(" || "))),
         Kind::Pattern => signs.push(matches(&signature.text)),
         Kind::Diagnostic | Kind::Unimplemented => {
             signs.extend(diagnostics::parse(output).first().map(|error| matches(&pattern_of(&error.message))));

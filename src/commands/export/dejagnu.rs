@@ -284,7 +284,7 @@ impl<'a> Test<'a> {
         let unit = &self.units[index];
         let mut text = String::new();
         if index == 0 {
-            text += &format!("// {}\n", self.case.title().replace("dg-", "dg "));
+            text += &format!("// {}\n", self.case.heading().replace("dg-", "dg "));
             text += match self.goal {
                 Goal::Compile => "",
                 Goal::Link => "// { dg-module-do link }\n",

@@ -26,6 +26,9 @@ pub fn issue(case: &Case) -> Result<Vec<u8>> {
     let version = bstr::join("\n", version.lines().take(2).filter(|line| !line.starts_with(b"Copyright")));
     let trials = trials(case)?;
     let mut text = format!("# {}\n\n", title(case, &trials));
+    if let Some(doubt) = case.doubt {
+        text += &format!("{doubt}\n\n");
+    }
     text += &format!("### To reproduce\n\nPaste this into a shell.\n\n{}", fenced("sh", &script.to_str_lossy()));
     text += &format!("### Output\n\n{}", fenced("text", &tidy_output(case)?));
     if case.is_flaky {
@@ -51,10 +54,17 @@ fn trials(case: &Case) -> Result<Vec<Trial>> {
     others.extend(case.good_compiler.clone().map(|good| Compiler::ask(good, case.runner)));
     let mut trials = vec![Trial { compiler: own, outcome: Outcome::Fails, failure: None }];
     // A Makefile that hides its compiler's name can be tried with that one only.
-    if failure::with_compiler(&case.bundle, "c++").is_ok() {
+    if !case.is_of_a_tool && failure::with_compiler(&case.bundle, "c++").is_ok() {
         for compiler in others {
             if trials.iter().all(|known| known.compiler.version != compiler.version) {
-                trials.push(try_compiler(&case.bundle, compiler, &case.signature, case.is_flaky, case.runner)?);
+                trials.push(try_compiler(
+                    &case.bundle,
+                    compiler,
+                    &case.signature,
+                    &case.symptom,
+                    case.is_flaky,
+                    case.runner,
+                )?);
             }
         }
     }
@@ -176,6 +186,9 @@ fn script(case: &Case) -> Vec<u8> {
     }
     let spelled =
         |line: &super::case::Line| line.words.iter().map(|word| printable(word)).collect::<Vec<_>>().join(" ");
+    if let Some(limit) = case.symptom.memory_limit() {
+        text += &format!("{limit}\n");
+    }
     text += &match lines {
         Some(lines) => lines.iter().map(spelled).collect::<Vec<_>>().join(" &&\n"),
         None => format!("make -s -C {}", printable(&[b"./", case.home()].concat())),

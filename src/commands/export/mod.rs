@@ -8,7 +8,7 @@ mod lit;
 mod markdown;
 mod privacy;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::workspace::Snapshot;
 pub use case::Case;
@@ -41,6 +41,11 @@ pub enum Export {
 
 /// `name` is the last part of the output's path.
 pub fn export(case: &Case, format: Format, name: &[u8]) -> Result<Export> {
+    if matches!(format, Format::Lit | Format::Dejagnu) && (case.is_of_a_tool || case.symptom.memory.is_some()) {
+        bail!(
+            "a compiler's test suite has no form for a tool's bug or for a limit on memory; use --format dir or markdown"
+        );
+    }
     Ok(match format {
         Format::Dir => Export::Folder(directory::folder(case)?),
         Format::Tar => Export::File(directory::archive(case)?),

@@ -333,8 +333,9 @@ impl Assembly<'_> {
             name.unwrap_or("check".into())
         };
         let mut needed_commands = self.needed.iter().map(|needed| &commands[needed.command]);
-        let last_compiler = needed_commands.rfind(|command| command.is_compiler);
-        let compiler = last_compiler.map(|command| command.program.clone()).unwrap_or_default();
+        let last_compiler = needed_commands.rfind(|command| command.is_compiler && command.as_compilation().is_none());
+        let compiler =
+            last_compiler.map_or(toolchain::compiler::DRIVER_OF_TOOLS.into(), |command| command.program.clone());
         let goal = self.needed.last().map(|needed| target(needed.command)).unwrap_or_default();
         let mut text =
             bstr::concat([b"CXX = ", &quote_in_recipe(&compiler).replace("#", "\\#")[..], b"\n\nall: ", &goal, b"\n"]);

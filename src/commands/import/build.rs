@@ -11,10 +11,12 @@ use walkdir::WalkDir;
 use super::command::{Argument, Command, Listed, Status, absolute};
 use super::sources::{Listing, Origin};
 use super::{Request, WATCH_INSTEAD};
+use crate::failure::Symptom;
 use crate::platform;
 
 pub struct Build {
     pub origin: Origin,
+    pub symptom: Symptom,
     pub commands: Vec<Command>,
     /// The commands to try, as indices. What they need is built too.
     pub goals: Vec<usize>,
@@ -26,7 +28,13 @@ impl Build {
     pub fn new(listing: Listing, request: &Request) -> Result<Build> {
         let commands = understand(&listing.all);
         let skipped_tools = skipped_tools(&listing.all);
-        let mut build = Build { origin: listing.origin, commands, goals: Vec::new(), skipped_tools };
+        let mut build = Build {
+            origin: listing.origin,
+            symptom: request.symptom.clone(),
+            commands,
+            goals: Vec::new(),
+            skipped_tools,
+        };
         if build.commands.is_empty() {
             let tools = build.remark_on_tools();
             match build.origin {
@@ -39,9 +47,11 @@ impl Build {
             }
         }
         let chosen = understand(&listing.of_target);
+        let has_shown_the_bug =
+            request.compiler.is_none() && build.symptom.pattern.is_none() && build.symptom.memory.is_none();
         build.goals = match (&request.target, &build.origin) {
             (Some(target), _) => build.goals_of_target(target, &chosen)?,
-            (None, Origin::Watched { .. }) if request.compiler.is_none() => build.failed_commands()?,
+            (None, Origin::Watched { .. }) if has_shown_the_bug => build.failed_commands()?,
             (None, _) => build.likely_failures_first((0..build.commands.len()).collect()),
         };
         Ok(build)
@@ -52,7 +62,10 @@ impl Build {
         if self.skipped_tools.is_empty() {
             return String::new();
         }
-        format!(" Only compilers are replayed, so {} was skipped.", bstr::join(", ", &self.skipped_tools).as_bstr())
+        format!(
+            " Only compilers and tools with `-- FLAGS` are replayed, so {} was skipped.",
+            bstr::join(", ", &self.skipped_tools).as_bstr()
+        )
     }
 
     /// The last failure comes first, as a build also fails on purpose while it probes the compiler.
@@ -209,9 +222,10 @@ fn rename_output(commands: &mut [Command], from: &Vec<u8>, to: &[u8]) {
     }
 }
 
-/// The tools that take a compiler's flags after `--`, or from a compilation database.
+/// The tools that take a compiler's flags from a compilation database.
 fn skipped_tools(all: &[Listed]) -> BTreeSet<BString> {
-    let programs = all.iter().filter_map(|listed| listed.words.first()).map(|program| path::file_name(program));
+    let unknown = all.iter().filter(|listed| toolchain::compiler::parse(&listed.words).is_none());
+    let programs = unknown.filter_map(|listed| listed.words.first()).map(|program| path::file_name(program));
     let is_tool = |name: &&[u8]| {
         name.starts_with(b"clang")
             && toolchain::compiler::family(name).is_none()

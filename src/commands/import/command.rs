@@ -295,6 +295,18 @@ impl Command {
         !compiles_a_header && !stops_before.into_iter().any(|role| self.has(role))
     }
 
+    /// For a tool such as clang-tidy, the command in which its own release of Clang reads the same files.
+    pub fn as_compilation(&self) -> Option<Command> {
+        let flags = compiler::as_compilation(&self.words())?;
+        let file = which::which(platform::os(&self.program)).ok().and_then(|file| file.canonicalize().ok());
+        let beside = file.map(|file| file.with_file_name(compiler::DRIVER_OF_TOOLS)).filter(|driver| driver.exists());
+        let program: BString = beside.as_ref().map_or(compiler::DRIVER_OF_TOOLS.as_bytes(), platform::bytes).into();
+        let mut command =
+            Command { args: arguments(&[vec![program.clone()], flags].concat()), program, ..self.clone() };
+        command.action = command.find_action();
+        Some(command)
+    }
+
     /// The program with all its arguments.
     pub fn words(&self) -> Vec<BString> {
         [&self.program].into_iter().chain(self.args.iter().flat_map(|arg| &arg.words)).cloned().collect()

@@ -23,6 +23,15 @@ fn ask(command: &Command, words: impl IntoIterator<Item = BString>, runner: &Com
 pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: &CommandRunner) -> Result<()> {
     let mut known: BTreeMap<BString, (BString, Vec<Argument>)> = BTreeMap::new();
     for command in commands.iter_mut().filter(|command| command.is_compiler) {
+        if command.as_compilation().is_some() {
+            let is_path = command.program.contains(&b'/');
+            command.program = shortest_name(&if is_path {
+                absolute(&command.dir, &command.program)
+            } else {
+                command.program.to_vec()
+            });
+            continue;
+        }
         let named = replacement.unwrap_or(&command.program);
         command.program = if named.contains(&b'/') { absolute(&command.dir, named).into() } else { named.clone() };
         if !known.contains_key(&command.program) {
@@ -84,6 +93,9 @@ pub fn is_clangs_own(file: &[u8]) -> bool {
 pub fn system_folders(command: &Command, runner: &CommandRunner) -> Result<Vec<Vec<u8>>> {
     if !command.is_compiler || command.has(Role::Cc1) || command.sources().next().is_none() {
         return Ok(Vec::new());
+    }
+    if let Some(compilation) = command.as_compilation() {
+        return system_folders(&compilation, runner);
     }
     let shapes = |arg: &&Argument| {
         matches!(arg.role, Role::Sysroot | Role::NoStandardIncludes)

@@ -20,7 +20,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use bstr::BString;
 
-use crate::failure::Signature;
+use crate::failure::{Signature, Symptom};
 use crate::process::CommandRunner;
 use crate::workspace::Snapshot;
 use build::Build;
@@ -40,6 +40,7 @@ pub struct Request {
     pub target: Option<String>,
     pub directory: Option<PathBuf>,
     pub compiler: Option<BString>,
+    pub symptom: Symptom,
 }
 
 /// The bundle, and the failure that it shares with the build.

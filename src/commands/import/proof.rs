@@ -13,8 +13,8 @@ use crate::analysis::Bundle;
 use crate::failure;
 use crate::human::{last_lines, note};
 use crate::platform;
+use crate::process::CommandRunner;
 use crate::process::flaky::first_sight;
-use crate::process::{CommandRunner, Exit};
 use crate::workspace::Snapshot;
 
 pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -> Result<Snapshot> {
@@ -23,12 +23,12 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
     for extent in [Extent::Lean, Extent::Full] {
         let copy = assemble::bundle(build, failure, extent, runner)?;
         let bundle = Bundle::new(copy.tree.clone(), Default::default());
-        let mut make = failure::make(&bundle)?;
+        let mut make = build.symptom.within_memory(failure::make(&bundle)?);
         // The commands have flags in the place of these.
         make.env.extend(SEARCH_VARIABLES.map(|name| (name.into(), "".into())));
         let run_once = || runner.run_on(&copy.tree, &make);
         // A run that fails in another way is no matter of chance.
-        let run = || first_sight(run_once, |run| run.0 != Exit::SUCCESS).map(|(run, _)| run);
+        let run = || first_sight(run_once, |run| build.symptom.ends_the_wait(run)).map(|(run, _)| run);
         let shown = still_readable(build, &copy, runner)?;
         let ran = platform::with_folders_hidden(&copy.original_folders, &shown, run).unwrap_or_else(|| {
             note("this kernel cannot hide the original from its copy (that needs Landlock, in Linux 5.19 or later), so check the bundle on another machine");

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{DEFAULT_MODULE_FOLDER, ReadListing, Role, Toolchain};
+use toolchain::{DEFAULT_MODULE_FOLDER, ReadListing, Role, Toolchain, compiler};
 use walkdir::WalkDir;
 
 use super::WATCH_INSTEAD;
@@ -19,7 +19,7 @@ use super::command::{Argument, Command, Status, absolute};
 use super::imports::{self, Makers, with_needs};
 use super::path_map::is_within;
 use super::sources::Origin;
-use crate::failure::{Signature, cheap_crashes};
+use crate::failure::{Signature, Symptom, cheap_crashes};
 use crate::human::{counted, last_lines, note};
 use crate::platform;
 use crate::process::flaky::first_sight;
@@ -49,6 +49,7 @@ pub struct Failure {
 
 struct Replay<'a> {
     commands: &'a [Command],
+    symptom: &'a Symptom,
     runner: &'a CommandRunner,
     makers: Makers,
     needs: Vec<BTreeSet<usize>>,
@@ -63,6 +64,7 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
     let commands = &build.commands;
     let replay = Replay {
         commands,
+        symptom: &build.symptom,
         runner,
         makers: Makers::new(commands),
         needs: imports::needs(commands),
@@ -79,7 +81,7 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
         let is_settled = |(run, _): &(Run, _)| run.0 != Exit::SUCCESS || command.status != Status::Failed;
         let ((run, read), _) = first_sight(|| replay.run(index), is_settled)?;
         reads.insert(index, read);
-        let Some(signature) = Signature::of_run(&run) else { continue };
+        let Some(signature) = build.symptom.read(&run) else { continue };
         if command.status == Status::ErrorsExpected && signature.kind.needs_control() {
             continue;
         }
@@ -94,10 +96,13 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
         note(format!("{} fails; copying what it reads", command.title()));
         return Ok(failure);
     }
+    if let Some(pattern) = &build.symptom.pattern {
+        bail!("no command prints anything that matches --signature '{pattern}', so there is nothing to import");
+    }
     let remedy = match build.origin {
         Origin::Watched { .. } => "Does the failure depend on the folder of its output, or on a file that has changed since?".into(),
         Origin::Lit { .. } => "Is the compiler the one with the bug? Name it with --compiler. What only FileCheck finds takes a test of your own".into(),
-        Origin::File => format!("Is the compiler the one with the bug? If the bug is a slow command, pass --hang SECONDS. Or {WATCH_INSTEAD}"),
+        Origin::File => format!("Is the compiler the one with the bug? {}. Or {WATCH_INSTEAD}", Symptom::REMEDY),
     };
     bail!(
         "all commands succeed when replayed ({}), so there is nothing to import.{} {remedy}",
@@ -229,7 +234,40 @@ impl Replay<'_> {
         if imports::had_mapper(command) {
             self.share_gcc_modules(&dir)?;
         }
-        self.run_and_list(command, &words, &dir)
+        match command.as_compilation() {
+            Some(compilation) => self.run_tool(command, &compilation, &words, &dir),
+            None => self.run_and_list(command, &words, &dir),
+        }
+    }
+
+    /// A tool does not say what it reads, so a compiler is asked in its place.
+    fn run_tool(
+        &self,
+        tool: &Command,
+        compilation: &Command,
+        words: &[BString],
+        dir: &Path,
+    ) -> Result<(Run, Vec<BString>)> {
+        let flags = compiler::as_compilation(words).unwrap_or_default();
+        let (_, mut reads) =
+            self.run_and_list(compilation, &[vec![compilation.program.clone()], flags].concat(), dir)?;
+        for source in tool.paths(&[Role::Input]) {
+            let mut settings = platform::path(&source).ancestors().map(|folder| folder.join(compiler::TIDY_SETTINGS));
+            reads.extend(settings.find(|file| file.is_file()).map(|file| platform::bytes(&file).into()));
+        }
+        Ok((self.run_words(words, tool.env.iter(), dir)?, reads))
+    }
+
+    fn run_words<'e>(
+        &self,
+        words: &[BString],
+        env: impl Iterator<Item = &'e (BString, BString)>,
+        dir: &Path,
+    ) -> Result<Run> {
+        let env = env.map(|(name, value)| (platform::os(name).into(), platform::os(value).into()));
+        let words = words.iter().map(|word| platform::os(word).into()).collect();
+        let env = cheap_crashes().into_iter().chain(env).collect();
+        self.runner.run(&self.symptom.within_memory(Invocation { words, env, ..Invocation::default() }), dir)
     }
 
     /// Lets commands in different folders find each other's modules, as their mappers did.
@@ -245,13 +283,7 @@ impl Replay<'_> {
     fn run_and_list(&self, command: &Command, words: &[BString], dir: &Path) -> Result<(Run, Vec<BString>)> {
         let lists = self.runner.new_folder()?;
         let listing = read_listing(command, &lists);
-        let run = |words: &[BString]| {
-            let env = command.env.iter().chain(&listing.env);
-            let env = env.map(|(name, value)| (platform::os(name).into(), platform::os(value).into()));
-            let words = words.iter().map(|word| platform::os(word).into()).collect();
-            let env = cheap_crashes().into_iter().chain(env).collect();
-            self.runner.run(&Invocation { words, env, ..Invocation::default() }, dir)
-        };
+        let run = |words: &[BString]| self.run_words(words, command.env.iter().chain(&listing.env), dir);
         let ran = run(&[words, &listing.arguments].concat())?;
 
         let read = |name: &str| fs::read(lists.join(name)).unwrap_or_default();
@@ -277,7 +309,7 @@ impl Replay<'_> {
 
 /// Makes the compiler say what it reads, in files below `lists`.
 fn read_listing(command: &Command, lists: &Path) -> ReadListing {
-    let (Some(action), Some(line)) = (&command.action, toolchain::compiler::parse(&command.words())) else {
+    let (Some(action), Some(line)) = (&command.action, compiler::parse(&command.words())) else {
         return ReadListing::default();
     };
     let list = |name: &str| BString::from(platform::bytes(&lists.join(name)));

@@ -165,10 +165,10 @@ impl Learner<'_, '_> {
         let (build, rate) = flaky::first_sight(|| self.build(&make, Reuse::Cold), fails)?;
         if rate.hits == 0 && symptom.pattern.is_none() {
             bail!(
-                "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? If the bug is \
-                 a false warning, pass --signature REGEX; a slow command, --hang SECONDS; too much memory, --memory-over \
-                 SIZE. For any other kind, name a test: modshrink TEST INPUT...",
-                farm_check::explain(self.runner, self.bundle)?
+                "{}the build succeeds, so there is nothing to reduce. Is the right compiler in the Makefile? {}. For any \
+                 other kind, name a test: modshrink TEST INPUT...",
+                farm_check::explain(self.runner, self.bundle)?,
+                Symptom::REMEDY
             );
         }
         Ok(build)

@@ -10,7 +10,7 @@ use bstr::BString;
 
 use options::Operands;
 pub use program::{family, is_cache, may_be_wrapper};
-pub use tool::{SYNTAX_ONLY, as_compilation};
+pub use tool::{DRIVER_OF_TOOLS, SYNTAX_ONLY, TIDY_SETTINGS, as_compilation};
 
 /// Which compiler a command runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]

@@ -9,6 +9,11 @@ use super::{Arg, CommandLine, Family, Role, arguments, family};
 /// The flag with which a compiler does what a tool does with its flags.
 pub const SYNTAX_ONLY: &str = "-fsyntax-only";
 
+/// The compiler that is installed in the same folder as the tools of its release.
+pub const DRIVER_OF_TOOLS: &str = "clang++";
+/// The file that clang-tidy looks for in a source's folder and in those above it.
+pub const TIDY_SETTINGS: &str = ".clang-tidy";
+
 pub(super) fn parse(words: &[&[u8]], program: usize) -> Option<CommandLine> {
     let name = path::file_name(words[program]);
     let separator = program + words[program..].iter().position(|word| *word == b"--")?;

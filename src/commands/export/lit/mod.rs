@@ -60,7 +60,13 @@ pub fn test(case: &Case) -> Result<Vec<u8>> {
         Check::Symbol(_) => Ok(test.text()),
         _ => {
             let plain = proven(case, test.text())?;
-            Ok(test.with_verify()?.map_or(plain, |test| test.text()))
+            match test.with_verify()? {
+                Some(test) => Ok(test.text()),
+                None if case.run_succeeds() => {
+                    bail!("`-verify` does not tell this output from a good compiler's; use --format dir")
+                }
+                None => Ok(plain),
+            }
         }
     }
 }
@@ -185,7 +191,7 @@ impl<'a> Test<'a> {
         let has_expectations = case.bundle.files().iter().any(|file| file.text().contains_str("expected-"));
         let (tree, script) = text::as_lit_reads(case, &self.text(), &case.compiler);
         let (output, _) = case.try_script(&tree, &script)?;
-        let may_warn = case.good_compiler.is_none() && driver::warns(&output);
+        let may_warn = case.good_compiler.is_none() && !case.run_succeeds() && driver::warns(&output);
         if has_expectations || may_warn || case.signature.crashes_on_invalid_code() {
             return Ok(None);
         }

@@ -163,7 +163,7 @@ fn render(
     if changes_folder {
         setup.push("cd %t".into());
     }
-    let title = case.title();
+    let title = case.heading();
     let mut text =
         [b"// Regression test for this ", &DIRECTIVE.replace_all(title.as_bytes(), &b"$1$2"[..])[..], b"\n//\n"]
             .concat();
