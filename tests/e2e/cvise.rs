@@ -53,6 +53,31 @@ except OSError:
 "#,
     );
     let ran = dir.sh(&format!("TERM=xterm NO_COLOR=1 python3 terminal.py {MODSHRINK}")).exits(0);
-    let ran = ran.says("printing diffs").says("skipping the pass").says("█");
+    let ran = ran.says("printing diffs").says("skipping the pass").says("█").says("running: lines").says("oldest test");
     assert!(!ran.stdout.contains("\x1b[36m"));
+}
+
+#[test]
+fn without_the_makefile_pass_the_makefile_stays() {
+    let makefile = "a.o: a.cc\n\tclang++-19 -DPRECIOUS -c a.cc -o a.o\n";
+    let dir = Workdir::with_files(&format!("//--- repro/Makefile\n{makefile}//--- repro/a.cc\nint keep;\nint other;\n"));
+    dir.modshrink(&["-s", "--remove-pass", "MakefilePass", "-c", "grep -qs keep repro/a.cc", "repro"]).exits(0);
+    assert_eq!(dir.read("repro/Makefile"), makefile);
+    assert!(!dir.read("repro/a.cc").contains("other"));
+}
+
+#[test]
+fn a_test_that_names_its_input_without_the_folder_is_told() {
+    let dir = Workdir::with_files("//--- src/a.txt\none\n");
+    dir.modshrink(&["-c", "grep -q one a.txt", "src/a.txt"]).exits(1).says("finds it as src/a.txt");
+}
+
+#[test]
+fn clang_delta_gets_the_standard_of_the_bundle() {
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\na.o:\n\tg++ -std=gnu++23 -c a.cc\n//--- repro/a.cc\nkeep\n//--- delta\n#!/bin/sh\n\
+         case $1 in --help) echo 'c++17, c++20' ;; --transformations) echo one ;; *) echo \"$*\" >> \"$0.log\"; exit 1 ;; esac\n",
+    );
+    dir.modshrink(&["--clang-delta=./delta", "--keep", "Makefile", "-c", "grep -qs keep repro/a.cc", "repro"]).exits(0);
+    assert!(dir.read("delta.log").contains(" --std=c++20 "));
 }

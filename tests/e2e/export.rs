@@ -8,6 +8,7 @@ pub fn lit(dir: &Workdir, release: u32) -> bool {
 import lit.formats
 config.name, config.suffixes, config.test_format = "exported", [".cpp"], lit.formats.ShTest(False)
 config.environment["PATH"] = "/usr/lib/llvm-19/bin:/usr/bin:/bin"
+config.available_features.update(["x86-registered-target", "aarch64-registered-target", "native", "system-linux"])
 config.environment["LLVM_DISABLE_SYMBOLIZATION"] = "1"
 config.substitutions.append(("%clang_cc1", "clang-{release} -cc1 -internal-isystem /usr/lib/llvm-{release}/lib/clang/{release}/include -nostdsysteminc"))
 config.substitutions.append(("%clangxx", "clang++-{release}"))
@@ -20,7 +21,7 @@ config.substitutions.append(("%clangxx", "clang++-{release}"))
     ran.status == Some(0)
 }
 
-fn export(dir: &Workdir, format: &str, output: &str) {
+pub fn export(dir: &Workdir, format: &str, output: &str) {
     dir.modshrink(&["export", "repro", "--format", format, "-o", output]).exits(0).says("Replayed");
 }
 
@@ -38,7 +39,7 @@ fn lit_tests_fail_with_the_bug_and_pass_without() {
         let dir = Workdir::with_case(case);
         export(&dir, "lit", "bug.cpp");
         let test = dir.read("bug.cpp");
-        assert!(test.contains("// RUN: %clang_cc1 ") && !test.contains("-triple") && !test.contains("/usr"), "{test}");
+        assert!(test.contains("// RUN: %clang_cc1 ") && !test.contains("/usr"), "{test}");
         assert_eq!([19, 22].map(|release| lit(&dir, release)), [false, true]);
     }
 }
@@ -52,7 +53,7 @@ fn a_folder_an_archive_and_an_issue_show_a_real_crash() {
         export(&dir, format, output);
     }
     dir.sh("cmp first.tar.gz second.tar.gz && tar xf first.tar.gz && diff -r bug test && CXX=clang++-22 bug/check && make -s -C bug CXX=clang++-22").exits(0);
-    dir.sh("test/check").exits(2).says("Stack dump");
+    dir.sh("test/check").exits(1).says("Stack dump");
     paste(&dir).exits(1).says("Stack dump");
     let issue = dir.read("issue.md");
     assert!(

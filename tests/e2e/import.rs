@@ -27,7 +27,7 @@ fn a_cmake_modules_project_goes_through_all_three_commands() {
         cmake.display()
     );
     dir.sh(&configure).exits(0);
-    dir.modshrink(&["import", "project/build", "-o", "repro"]).exits(1).says("run the build once");
+    dir.modshrink(&["import", "project/build", "-o", "repro"]).exits(1).says("CMake writes such files while it builds");
     dir.sh("ninja -C project/build").exits(1).says("Stack dump");
     import(&dir, "project/build/compile_commands.json --target main.cc", "Generating code for declaration");
     dir.sh("rm -r repro").exits(0);
@@ -74,7 +74,10 @@ fn a_script_brings_the_system_headers() {
                 && files.contains_key("my src/a.cc")
                 && !files.contains_key("my src/fine.cc")
         );
-        dir.sh("cd repro; make -n | sed 's/$/ -H/' | sh 2>&1 | grep '^\\.* /' | grep -v /lib/clang/").exits(1);
+        let listed = dir.sh("cd repro; make -n | sed 's/$/ -H/' | sh").stderr;
+        let headers: Vec<_> = listed.lines().filter_map(|line| line.strip_prefix('.')?.split(' ').nth(1)).collect();
+        assert!(headers.contains(&"system/usr/include/stdio.h"), "{listed}");
+        assert_eq!(headers.iter().find(|header| header.starts_with('/') && !header.contains("/lib/clang/")), None);
     }
 }
 

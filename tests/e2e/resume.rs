@@ -7,7 +7,7 @@ const COMMAND: [&str; 6] = ["-n", "1", "--stats", "s.json", "./test.sh", "repro"
 #[test]
 fn the_same_command_carries_on_and_changes_are_noticed() {
     let dir = Workdir::with_lines("");
-    let tests = || dir.json("s.json")["tests"].as_u64().unwrap();
+    let tests = || dir.json("s.json")["last_run"]["tests"].as_u64().unwrap();
     dir.modshrink(&COMMAND).exits(0);
     let first = tests();
     dir.modshrink(&COMMAND).exits(0).says("carrying on");

@@ -34,3 +34,27 @@ fn the_manual_and_completions_cover_the_subcommands() {
     dir.sh("source <($MODSHRINK manual --completions bash) && complete -p modshrink").exits(0);
     dir.modshrink(&["--help"]).exits(0).says("Examples:");
 }
+
+#[test]
+fn a_resumed_run_reports_the_whole_reduction() {
+    let dir = Workdir::with_lines("");
+    dir.modshrink(&["-n", "1", "--stats", "first.json", "--stopping-threshold", "0.2", "./test.sh", "repro"]).exits(0);
+    dir.modshrink(&["-n", "1", "--stats", "whole.json", "--report", "report.html", "./test.sh", "repro"]).exits(0);
+    let [first, whole] = ["first.json", "whole.json"].map(|name| dir.json(name));
+    let tests = |figures: &serde_json::Value| figures["tests"].as_u64().unwrap();
+    assert_eq!((&whole["bytes_before"], &whole["runs"]), (&640.into(), &2.into()));
+    assert_eq!(tests(&whole), tests(&first) + tests(&whole["last_run"]));
+    assert!(dir.read("report.html").contains("From 640 bytes"));
+}
+
+#[test]
+fn the_progress_counts_timeouts() {
+    let dir = Workdir::with_lines("[ -s repro/a.txt ] && ! grep -qs line163 repro/b.txt && sleep 60");
+    dir.modshrink(&["--timeout", "0.3", "--time-limit", "2", "--stats", "s.json", "./test.sh", "repro"]).exits(0);
+    assert!(dir.json("s.json")["timeouts"].as_u64() > Some(0));
+}
+
+#[test]
+fn a_mistyped_command_gets_a_suggestion() {
+    Workdir::new().modshrink(&["exprot", "repro", "--format", "lit"]).exits(2).says("did you mean `modshrink export`");
+}

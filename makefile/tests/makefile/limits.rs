@@ -39,3 +39,11 @@ fn runaway_input_is_inexact() {
     check("nested references", &format!("a: ; {}{}", "$(".repeat(20_000), ")".repeat(20_000)), false);
     check("nested conditionals", &"ifndef A\n".repeat(20_000), false);
 }
+
+#[test]
+fn what_only_make_can_tell_is_inexact() {
+    for text in ["F = $(realpath x)", "F = $(call addprefix,-D,X)", "all: private F = -g", "-include f.mk\n%.mk:\n\ttouch $@"] {
+        check(text, &format!("all:\n\tcc $(F) a.c\n{text}\n"), false);
+    }
+    check("dependency files", "all:\n\tcc a.c\n-include a.d\n%.d:\n", true);
+}

@@ -1,0 +1,86 @@
+//! `import -- COMMAND`: the real build is run and watched.
+
+use crate::support::Workdir;
+
+const MODULES: &str = "\
+//--- p/m.cppm
+export module m;
+export constexpr int n = 3;
+//--- p/inc/limit.h
+const int limit = 4;
+//--- p/use.cc
+#include <limit.h>
+import m;
+static_assert(n == limit, \"boom\");
+";
+
+/// The bundle fails without the project, and has no compiled module in it.
+fn stands_alone(dir: &Workdir) {
+    assert_eq!(dir.files("repro").into_keys().find(|name| name.ends_with(".pcm")), None);
+    dir.sh("rm -r p && ! grep -r \"$PWD\" repro && make -s -C repro").exits(2).says("boom");
+}
+
+#[test]
+fn a_script_is_followed_through_loops_paths_and_response_files() {
+    let dir = Workdir::with_files(MODULES);
+    dir.write(
+        "p/build.sh",
+        r#"#!/bin/bash
+cd "$(dirname "$0")"
+compile() { echo "-std=c++20 $*" > args; CPATH=$PWD/inc /usr/bin/clang++-19 @args; status=$?; rm args; return $status; }
+echo 'no code' > probe.cc; compile -c probe.cc; rm probe.cc
+trap : RTMIN; kill -s RTMIN $$
+for unit in *.cppm; do compile --precompile $unit -o part && mv part ${unit%.cppm}.pcm; done
+compile -fprebuilt-module-path=. -c use.cc
+"#,
+    );
+    dir.modshrink(&["import", "-o", "repro", "--", "p/build.sh"]).exits(0).says("writes wherever it always does");
+    assert!(dir.path("p/m.pcm").exists());
+    stands_alone(&dir);
+}
+
+#[test]
+fn what_was_up_to_date_comes_from_ninja() {
+    let dir = Workdir::with_files(MODULES);
+    dir.write(
+        "p/build.ninja",
+        "rule cxx\n  command = clang++-19 -std=c++20 -Iinc $flags $in -o $out\nbuild m.pcm: cxx m.cppm\n  flags = --precompile\n\
+         build use.o: cxx use.cc | m.pcm\n  flags = -c -fmodule-file=m=m.pcm\n",
+    );
+    dir.sh("ninja -C p; $MODSHRINK import -o repro -- ninja -C p").exits(0);
+    stands_alone(&dir);
+}
+
+#[test]
+fn make_must_run_all_that_the_failure_needs() {
+    let dir = Workdir::with_files(MODULES);
+    dir.write(
+        "p/Makefile",
+        "use.o: m.o\n\tg++ -std=c++20 -fmodules-ts -Iinc -c use.cc\nm.o:\n\tg++ -std=c++20 -fmodules-ts -xc++ -c m.cppm\n",
+    );
+    dir.sh("make -C p; $MODSHRINK import -o repro -- make -C p").exits(1).says("make -B");
+    dir.modshrink(&["import", "-o", "repro", "-C", "p", "--", "make", "-B"]).exits(0);
+    stands_alone(&dir);
+}
+
+#[test]
+fn a_compiler_that_hangs_is_ended() {
+    let dir = Workdir::with_files("//--- p/a.cc\nconstexpr int f() { for (;;); }\nconstexpr int n = f();\n");
+    dir.sh("$MODSHRINK import --hang 0.5 -o repro -C p -- clang++-19 -fconstexpr-steps=2000000000 -c a.cc")
+        .exits(0)
+        .says("with: hang");
+}
+
+#[test]
+fn a_command_without_a_failing_compiler_is_explained() {
+    let dir = Workdir::with_files("//--- a.cc\n");
+    for (command, cause) in [
+        ("./absent", "there is no program"),
+        ("false", "started no compiler"),
+        ("clang++-19 -c a.cc", "no compiler has failed"),
+        ("sh -c 'echo x > b.cc; g++ -c b.cc; rm b.cc'", "its input is gone"),
+    ] {
+        dir.sh(&format!("$MODSHRINK import -o repro -- {command}")).exits(1).says(cause);
+        assert!(!dir.path("repro").exists());
+    }
+}
