@@ -18,6 +18,7 @@ mod passes;
 mod reduce;
 mod remote;
 mod resume;
+mod same_bug;
 mod support;
 mod untidy;
 mod upstream;

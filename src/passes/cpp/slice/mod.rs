@@ -10,17 +10,16 @@ mod repair;
 
 use std::sync::Arc;
 
+use syntax::DeclKind;
+
 use crate::analysis::Bundle;
-use crate::analysis::dependencies::{Closure, Part, entry_points, has_body, is_sliced};
+use crate::analysis::dependencies::{Closure, DeclId, Part, entry_points, has_body, is_sliced};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::edit::Edit;
 use crate::passes::{Hints, Repair};
 use crate::sync::lock;
 pub use removal::removal;
-pub use repair::repair;
-
-/// A candidate that still has errors after this many repairs counts as one without the bug.
-pub const MAX_REPAIRS: u32 = 8;
+pub use repair::Repairs;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // Where macros hide the declarations, a slice needs many repairs, so it waits for the other passes.
@@ -50,7 +49,9 @@ struct State {
     kept: Closure,
     /// What the running candidate keeps.
     trying: Closure,
-    repairs: u32,
+    repairs: Repairs,
+    /// Set once a candidate has passed.
+    has_won: bool,
     stage: Stage,
 }
 
@@ -76,10 +77,8 @@ impl Repair for Slicer {
     fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
         let state = self.state.get_or_insert_with(|| State::new(base));
         if let Some((tried, errors)) = failed {
-            state.repairs += 1;
-            let is_repaired =
-                state.repairs <= MAX_REPAIRS && repair(&mut state.trying, base, tried, errors, &mut state.kept);
-            if !is_repaired {
+            state.repairs.keep_what_helped(&mut state.kept, base, errors);
+            if !state.repairs.mend(&mut state.trying, base, tried, errors) {
                 state.advance(base, false)?;
             }
         }
@@ -88,6 +87,7 @@ impl Repair for Slicer {
 
     fn after_success(&mut self, base: &Bundle) -> Option<Edit> {
         let state = self.state.as_mut()?;
+        state.repairs.keep_what_helped(&mut state.kept, base, &[]);
         state.advance(base, true)?;
         Some(removal(base, &state.trying))
     }
@@ -104,12 +104,13 @@ impl State {
                 (kept, stage) = (seeds, Stage::Seeds);
             }
         }
-        State { trying: kept.clone(), kept, repairs: 0, stage }
+        State { trying: kept.clone(), kept, repairs: Repairs::default(), has_won: false, stage }
     }
 
     /// Chooses the next candidate, given the verdict on the last one. `None` ends the slice.
     fn advance(&mut self, bundle: &Bundle, passed: bool) -> Option<()> {
-        self.repairs = 0;
+        self.repairs.start_anew();
+        self.has_won |= passed;
         match &mut self.stage {
             Stage::Seeds | Stage::Whole(_) if passed => return None,
             Stage::Seeds => {
@@ -143,7 +144,8 @@ impl State {
         let needed = search.suspects.pop()?;
         lock(&bundle.context.lessons).needed.insert((self.kept.index.entry(needed.decl).keys.loose, needed.is_body));
         self.kept.add(bundle, [needed]);
-        if search.suspects.iter().all(|part| self.kept.is_live(*part)) {
+        // After a success, a new slice of the smaller bundle has better facts, and lacks the other suspects anyway.
+        if self.has_won || search.suspects.iter().all(|part| self.kept.is_live(*part)) {
             return None;
         }
         self.trying = self.kept.clone();
@@ -152,8 +154,8 @@ impl State {
     }
 }
 
-/// All parts that `kept` lacks, the likeliest first: the outer code, then what names lead to, then the rest. Also
-/// says where the first two kinds end.
+/// All parts that `kept` lacks, the likeliest first: the outer code, explicit instantiations, what the compiler has
+/// used, what may instantiate a live template, what names lead to, and the rest. Also says where each kind ends.
 fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
     let index = Arc::clone(&kept.index);
     let mut all = Vec::new();
@@ -175,9 +177,32 @@ fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
 
     let mut listed = rustc_hash::FxHashSet::default();
     let (mut suspects, mut boundaries) = (Vec::new(), Vec::new());
-    for kind in [outer, named.parts().collect(), all] {
+    let instantiations = all.iter().filter(|part| is_instantiation(bundle, kept, part.decl)).copied().collect();
+    let users = all.iter().filter(|part| may_instantiate(bundle, kept, **part)).copied().collect();
+    let used = all.iter().filter(|part| kept.has_left_out(bundle, **part)).copied().collect();
+    for kind in [outer, instantiations, used, users, named.parts().collect(), all] {
         suspects.extend(kind.into_iter().filter(|part| !kept.is_live(*part) && listed.insert(*part)));
         boundaries.push(suspects.len());
     }
     (suspects, boundaries)
+}
+
+/// Whether this is an explicit instantiation of a live class, or says that one exists elsewhere.
+fn is_instantiation(bundle: &Bundle, kept: &Closure, id: DeclId) -> bool {
+    let (source, decl) = kept.index.decl(bundle, id);
+    let keyword = decl.head() + usize::from(source.at(decl.head()) == b"extern");
+    let mut templates = decl.name(source).and_then(|name| kept.index.globals.get(&name)).into_iter().flatten();
+    source.at(keyword) == b"template"
+        && decl.kind == DeclKind::Class
+        && templates.any(|template| kept.is_live(Part::body(*template)))
+}
+
+/// Whether this is code outside any template that names a live class. It is compiled even if nothing uses it.
+fn may_instantiate(bundle: &Bundle, kept: &Closure, part: Part) -> bool {
+    let index = &kept.index;
+    let (source, decl) = index.decl(bundle, part.decl);
+    let is_live_type = |at: usize| source.is_name(at) && kept.names_live_type(bundle, source.name(at));
+    part.is_body
+        && !index.is_in_template(bundle, part.decl)
+        && (decl.span().start..decl.body().unwrap_or(decl.span().end)).any(is_live_type)
 }
