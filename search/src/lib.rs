@@ -150,6 +150,14 @@ impl<P: Problem> Search<P> {
         }
     }
 
+    /// The pass whose hints a running trial tries. A fold joins those of several.
+    pub fn pass_of(&self, ticket: Ticket) -> Option<usize> {
+        match &self.running.get(&ticket)?.origin {
+            Origin::Hints(attempt) => Some(attempt.pass),
+            Origin::Fold(_) => None,
+        }
+    }
+
     pub fn memory(&self) -> Memory {
         self.memory.worth_saving()
     }

@@ -81,7 +81,7 @@ impl Display {
                     true,
                 );
             }
-            Event::Tested(report) if self.verbosity == Verbosity::Debug => {
+            Event::Tested { report, .. } if self.verbosity == Verbosity::Debug => {
                 for error in crate::analysis::diagnostics::new_errors(report, &[]).iter().take(3) {
                     self.print(&format!("    {}:{}: {}\n", error.file, error.line, error.message), true);
                 }
@@ -107,7 +107,7 @@ impl Display {
             self.erase();
             let _ = std::io::stderr().write_all(text.as_bytes());
         }
-        for log in self.log.iter_mut() {
+        if let Some(log) = &mut self.log {
             let _ = log.write_all(text.as_bytes());
         }
     }
@@ -118,7 +118,7 @@ impl Display {
             at.elapsed() >= LOG_INTERVAL || (bytes * 10 < size * 9 && at.elapsed() >= Duration::from_secs(1))
         }) {
             self.logged = Some((Instant::now(), bytes));
-            self.print(&format!("{}\n", status(stats)), false);
+            self.print(&format!("{}  {}\n", status(stats), activity(stats)), false);
         }
     }
 
@@ -147,8 +147,8 @@ impl Display {
             .map(|(pass, bytes)| format!("{pass} ({})", human_bytes(*bytes as u64)))
             .collect();
         let paying =
-            if paying.is_empty() { "running the first tests".into() } else { format!("paying: {}", paying.join(", ")) };
-        let lines = [("1", status(stats)), ("36", curve(stats, width.min(72))), ("2", paying)];
+            if paying.is_empty() { "no gain yet".into() } else { format!("paying: {}", paying.join(", ")) };
+        let lines = [("1", status(stats)), ("36", curve(stats, width.min(72))), ("2", activity(stats)), ("2", paying)];
         let mut text = if self.lines_drawn > 0 { format!("\r\x1b[{}A", self.lines_drawn) } else { String::new() };
         for (style, line) in &lines {
             let line: String = line.chars().take(width).collect();
@@ -156,7 +156,8 @@ impl Display {
                 &if self.colour { format!("\x1b[{style}m{line}\x1b[0m\x1b[K\n") } else { format!("{line}\x1b[K\n") };
         }
         let _ = std::io::stderr().write_all(text.as_bytes());
-        (self.lines_drawn, self.drawn_at) = (lines.len(), Instant::now());
+        self.lines_drawn = lines.len();
+ self.drawn_at = Instant::now();
     }
 }
 
@@ -167,20 +168,35 @@ impl Drop for Display {
 }
 
 fn status(stats: &Stats) -> String {
-    let (figures, elapsed) = (&stats.figures, stats.started.elapsed());
-    let (files, modules, tests) =
-        (counted(figures.files, "file"), counted(figures.modules, "module"), counted(figures.tests, "test"));
-    let rate = figures.tests as f64 / elapsed.as_secs_f64().max(0.1);
-    format!("{}  {}  {files}  {modules}  {tests}  {rate:.1} tests/s", clock(elapsed), human_bytes(figures.bytes))
+    let figures = &stats.figures;
+    let rate = figures.last_run.tests as f64 / stats.started.elapsed().as_secs_f64().max(0.1);
+    format!(
+        "{}  {}  {}  {}  {}  {rate:.1} tests/s",
+        clock(stats.total_time()),
+        human_bytes(figures.bytes),
+        counted(figures.files, "file"),
+        counted(figures.modules, "module"),
+        counted(figures.tests, "test"),
+    )
+}
+
+/// What the workers are doing. The list of passes comes last, as a narrow terminal cuts the line short.
+fn activity(stats: &Stats) -> String {
+    let timeouts = counted(stats.figures.timeouts, "timeout");
+    match stats.running.age_of_oldest() {
+        Some(age) => format!("{timeouts}  oldest test {}  running: {}", clock(age), stats.running.passes().join(", ")),
+        None => format!("{timeouts}  no test is running"),
+    }
 }
 
 /// The size over the time so far, on a logarithmic scale.
 fn curve(stats: &Stats, width: usize) -> String {
     const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
-    let (points, now) = (&stats.figures.curve, stats.started.elapsed().as_secs_f64());
+    let points = &stats.figures.curve;
+    let now = stats.total_time().as_secs_f64();
     let level = |bytes: u64| (bytes.max(1) as f64).ln();
-    let (top, bottom) =
-        (level(stats.figures.bytes_before), level(stats.figures.bytes).min(level(stats.figures.bytes_before) - 0.5));
+    let top = level(stats.figures.bytes_before);
+    let bottom = level(stats.figures.bytes).min(top - 0.5);
     let bar = |column: usize| {
         let reached = points.partition_point(|(seconds, _)| *seconds <= now * (column + 1) as f64 / width as f64);
         let bytes = points.get(reached.saturating_sub(1)).map_or(0, |point| point.1);

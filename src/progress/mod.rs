@@ -1,6 +1,7 @@
 //! What the user sees of a run. The display, the log and the statistics all hear one stream of events.
 
 mod display;
+mod running;
 mod stats;
 
 use std::collections::HashSet;
@@ -13,8 +14,20 @@ pub use stats::{Figures, Stats};
 
 pub enum Event<'a> {
     Started(&'a Bundle),
-    Submitted,
-    Tested(&'a Report),
+    /// A test has started, and may take this long.
+    Submitted {
+        ticket: u64,
+        limit: Duration,
+    },
+    /// The test that was just submitted tries hints of this pass.
+    Trying {
+        ticket: u64,
+        pass: &'static str,
+    },
+    Tested {
+        ticket: u64,
+        report: &'a Report,
+    },
     Tried {
         pass: &'static str,
         hints: usize,

@@ -176,7 +176,7 @@ impl<'a> TestRunner<'a> {
 
     pub fn submit(&mut self, ticket: u64, job: Job) {
         self.in_flight += 1;
-        self.progress.tell(Event::Submitted);
+        self.progress.tell(Event::Submitted { ticket, limit: job.limits.time });
         self.pool.submit(ticket, job);
     }
 
@@ -204,8 +204,8 @@ impl<'a> TestRunner<'a> {
 
     fn receive_new(&mut self, wait: bool) -> Option<Message> {
         let message = if wait { self.inbox.recv_timeout(TICK).ok() } else { self.inbox.try_recv().ok() };
-        self.progress.tell(if let Some(Message::Done(_, report)) = &message {
-            Event::Tested(report)
+        self.progress.tell(if let Some(Message::Done(ticket, report)) = &message {
+            Event::Tested { ticket: *ticket, report }
         } else {
             Event::Tick
         });

@@ -14,6 +14,7 @@ use super::background::{Background, Consulted};
 use super::confirm::Confirmations;
 use super::news::News;
 use super::publisher::{Publisher, SavedRun, Task};
+use super::totals::{Beginning, SavedTotals};
 use super::{Config, Ending, Outcome, searcher};
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
@@ -27,6 +28,7 @@ use crate::store::state_folder;
 use crate::workspace::{Digest, Snapshot, disk};
 
 pub struct Start<'a> {
+    pub beginning: Beginning,
     pub background: Background,
     pub news: Receiver<News>,
     pub runner: TestRunner<'a>,
@@ -62,6 +64,7 @@ pub struct Coordinator<'a> {
     /// Set once the compiler's own headers have been copied into the bundle.
     pub(super) copied_headers: Option<super::own_headers::Copied>,
     original: Arc<Bundle>,
+    beginning: Beginning,
     pub(super) outside: FxHashSet<BString>,
     compilers: Digest,
     origin: Digest,
@@ -75,6 +78,7 @@ pub struct Coordinator<'a> {
 impl<'a> Coordinator<'a> {
     pub fn new(config: &'a Config, start: Start<'a>, publisher: Publisher) -> Self {
         let Start {
+            beginning,
             background,
             news,
             runner,
@@ -101,6 +105,7 @@ impl<'a> Coordinator<'a> {
             last_pass: None,
             last_report: None,
             original: bundle,
+            beginning,
             background,
             news,
             config,
@@ -145,7 +150,7 @@ impl<'a> Coordinator<'a> {
             store.discard()?;
         }
         let doubt = self.config.criterion.built_in.as_ref().and_then(|test| test.doubt());
-        Ok(Outcome { ending, original: self.original, result, doubt })
+        Ok(Outcome { ending, original: self.beginning.bundle, result, doubt })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {
@@ -210,6 +215,9 @@ impl<'a> Coordinator<'a> {
             let Some((ticket, candidate)) = next else { break };
             self.runner.submit(ticket, self.job(&candidate));
             self.running.insert(ticket, (candidate, false));
+            if let Some(pass) = self.search.pass_of(ticket) {
+                self.runner.progress.tell(Event::Trying { ticket, pass: self.config.passes[pass].name });
+            }
             // Filling many workers with large candidates takes a while.
             self.runner.alarm.check()?;
         }
@@ -379,6 +387,11 @@ impl<'a> Coordinator<'a> {
     }
 
     pub(super) fn save(&self) {
+        self.publisher.order(Task::SaveTotals(SavedTotals {
+            first_input: self.beginning.digest,
+            published: self.confirmations.on_disk,
+            figures: serde_json::to_string(&self.runner.progress.stats.so_far()).unwrap_or_default(),
+        }));
         if self.has_lost_memory {
             return;
         }

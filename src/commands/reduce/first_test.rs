@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use rustc_hash::FxHashSet;
 
 use super::Config;
@@ -159,6 +159,7 @@ fn not_interesting(config: &Config, report: &Report) -> String {
     {
         text += &if output.is_empty() { String::new() } else { format!("\n{title}:{}", last_lines(output)) };
     }
+    text.extend(remark_on_base_name(config));
     let quote = |text: &[u8]| base::shell::quote(text).to_string();
     text += "\nNothing was changed. To repeat it by hand:\n    cd \"$(mktemp -d)\"";
     for (root, place) in &config.layout.inputs {
@@ -174,6 +175,26 @@ fn not_interesting(config: &Config, report: &Report) -> String {
         text += &format!("\n    mkdir -p {0} && cd {0}", quote(&config.layout.test_dir));
     }
     text + &format!("\n    {}; echo $?", config.criterion.command)
+}
+
+/// A script for C-Reduce expects each input beside it, whatever folder that comes from.
+fn remark_on_base_name(config: &Config) -> Option<String> {
+    let script = match &config.criterion.file {
+        Some(file) => std::fs::read(file).ok()?,
+        None => config.criterion.command.clone().into(),
+    };
+    config.layout.inputs.iter().find_map(|(root, _)| {
+        let path = base::path::relative(&config.layout.test_dir, &root.path);
+        let name = base::path::file_name(&path);
+        if !script.contains_str(name) || script.contains_str(&path) {
+            return None;
+        }
+        Some(format!(
+            "\nThe test names {} by its base name, but finds it as {}. Change the test, or run modshrink in the input's folder.",
+            name.as_bstr(),
+            path.as_bstr()
+        ))
+    })
 }
 
 pub fn check_surroundings(

@@ -14,6 +14,7 @@ mod publisher;
 mod searcher;
 mod start;
 mod takeover;
+mod totals;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -81,6 +82,7 @@ pub enum Ending {
 
 pub struct Outcome {
     pub ending: Ending,
+    /// The input of the first of the runs that have led here.
     pub original: Arc<Bundle>,
     /// What was published last.
     pub result: Arc<Bundle>,

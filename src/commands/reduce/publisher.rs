@@ -10,6 +10,7 @@ use search::Memory;
 use serde::{Deserialize, Serialize};
 
 use super::news::{News, NewsSender};
+use super::totals::{SavedTotals, TOTALS};
 use crate::store::Store;
 use crate::sync::lock;
 use crate::workspace::{Digest, Snapshot};
@@ -38,6 +39,7 @@ pub enum Task {
     },
     Publish(Snapshot),
     Save(SavedRun),
+    SaveTotals(SavedTotals),
     /// Tells the sender that all earlier tasks are done.
     Report(Sender<()>),
 }
@@ -85,6 +87,7 @@ fn perform(store: &mut Store, task: Task) -> Result<()> {
         }
         Task::Publish(snapshot) => store.publish(&snapshot)?,
         Task::Save(run) => store.write(SAVED_RUN, &run)?,
+        Task::SaveTotals(totals) => store.write(TOTALS, &totals)?,
         Task::Report(sender) => _ = sender.send(()),
     }
     Ok(())

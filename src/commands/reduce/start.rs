@@ -105,6 +105,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         ..Context::default()
     };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
+    let beginning = super::totals::carry_on(store, &loaded, &bundle, progress)?;
     progress.tell(Event::Started(&bundle));
 
     let mut runner = TestRunner::new(&config.resources, bundle.build().makefile.shell.clone(), progress)?;
@@ -186,6 +187,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     }
     let search_threads = searcher::threads()?;
     Ok(Start {
+        beginning,
         runner,
         loaded,
         bundle,

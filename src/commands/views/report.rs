@@ -25,10 +25,11 @@ pub fn report(outcome: &Outcome, figures: &Figures) -> String {
         Ending::LimitReached => "The run stopped at its limit",
         Ending::Interrupted => "The run was interrupted",
     };
+    let runs = if figures.runs > 1 { format!(", counting all {} runs", figures.runs) } else { String::new() };
     let mut page = format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
          <title>modshrink: {title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n\
-         <p>{ending} after {} and {}. The build cache answered {} of {}.</p>\n<h2>Size</h2>\n{}\n",
+         <p>{ending} after {} and {}{runs}. The build cache answered {} of {}.</p>\n<h2>Size</h2>\n{}\n",
         include_str!("report.css"),
         clock(Duration::from_secs_f64(figures.wall_s)),
         counted(figures.tests, "test"),
@@ -68,7 +69,8 @@ fn passes(figures: &Figures) -> String {
 }
 
 fn files(result: &Bundle) -> String {
-    let (mut text, mut left_out) = (String::from("<h2>Files</h2>\n"), 0);
+    let mut text = String::from("<h2>Files</h2>\n");
+ let mut left_out = 0;
     for file in result.files() {
         if file.class == Class::Opaque || text.len() + file.text().len() > MAX_TEXT {
             left_out += 1;

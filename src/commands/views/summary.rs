@@ -17,11 +17,13 @@ const SMALL: u64 = 4000;
 
 /// `renamed` says whether the run was to hide names.
 pub fn summary(outcome: &Outcome, figures: &Figures, renamed: bool) -> String {
-    let (before, result) = (outcome.original.snapshot.size(), &*outcome.result);
-    let (size, finished) = (result.snapshot.size(), outcome.ending == Ending::Finished);
+let before = outcome.original.snapshot.size();
+let result = &*outcome.result;
+let size = result.snapshot.size();
+let finished = outcome.ending == Ending::Finished;
     let mut text = String::new();
     let mut list = |title: &str, items: Vec<String>| {
-        (!items.is_empty()).then(|| text += &format!("{title}: {}\n", items.join(", ")))
+        if !items.is_empty() { text += &format!("{title}: {}\n", items.join(", ")); }
     };
     if finished && size.bytes <= SMALL {
         list("Flags that matter", flags(result));
@@ -109,12 +111,10 @@ fn names_that_stayed(original: &Bundle, result: &Bundle) -> Vec<String> {
             .flat_map(|map| &map.blob.module_map().modules)
             .flat_map(|module| &module.id)
             .map(|id| &id.value[..]);
+        let steps = if bundle.build().makefile_path.is_some() { &bundle.build().steps[..] } else { &[] };
         let paths = files.map(|file| &file.path[..]).chain(
-            bundle
-                .build()
-                .steps
+            steps
                 .iter()
-                .filter(|_| bundle.build().makefile_path.is_some())
                 .flat_map(|step| &step.outputs)
                 .map(Vec::as_slice),
         );
