@@ -173,6 +173,12 @@ impl<P: Problem> PassState<P> {
         &mut self.stats[kind as usize]
     }
 
+    /// The measured chance that a test of such hints succeeds.
+    pub fn rate(&self, kind: HintKind) -> f32 {
+        let prior = if kind == HintKind::Retry { self.policy.prior / 4.0 } else { self.policy.prior };
+        self.stats[kind as usize].rate(prior)
+    }
+
     fn serves(&self, tier: Tier) -> bool {
         match tier {
             Tier::Fresh => self.policy.stage == Stage::Early,
@@ -234,8 +240,7 @@ impl<P: Problem> PassState<P> {
         }
         let worth: u64 = hints().map(|hint| hint.worth.max(1)).sum();
         let cost = hints().map(|hint| hint.cost).max().unwrap_or(0).max(1);
-        let prior = if kind == HintKind::Retry { self.policy.prior / 4.0 } else { self.policy.prior };
-        let chance = (self.stats[kind as usize].rate(prior) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
+        let chance = (self.rate(kind) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
         let jitter = if view.seed == 0 { 1.0 } else { 1.0 + (mix(first.id, view.seed) % 256) as f64 / 512.0 };
         f64::from(chance) * worth as f64 / cost as f64 * jitter
     }

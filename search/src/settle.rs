@@ -146,11 +146,15 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// The greatest gain of a running test that is likely to pass: a fold, or the hint of a serial pass.
+    /// The greatest gain of a running test that is likely to pass: a fold, the hint of a serial pass, or all
+    /// hints of a pass that mostly succeeds.
     pub(super) fn gain_to_wait_for(&self) -> Option<i64> {
         let is_likely = |trial: &&Trial<P>| match &trial.origin {
             Origin::Fold(_) => true,
-            Origin::Hints(attempt) => self.schedule.passes[attempt.pass].policy.serial,
+            Origin::Hints(attempt) => {
+                let pass = &self.schedule.passes[attempt.pass];
+                pass.policy.serial || (pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5)
+            }
         };
         let fresh = self.running.values().filter(|trial| trial.base == self.log_end());
         fresh.filter(is_likely).map(|trial| self.now.size as i64 - P::size(&trial.candidate) as i64).max()

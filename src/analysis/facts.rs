@@ -154,7 +154,7 @@ fn plain_text(file: &File) -> Vec<u8> {
     let (scan, source) = (file.blob.scan(), file.source());
     let mut hidden: Vec<_> = scan.global_fragment.iter().chain(&scan.private_fragment).cloned().collect();
     hidden.extend(scan.module.iter().map(|module| module.range.clone()));
-    for at in (0..source.len()).filter(|at| scan.module.is_some() && source.at(*at) == b"export") {
+    for at in (0..source.len()).filter(|at| source.at(*at) == b"export") {
         hidden.push(source.bytes(at..at + 1));
         if let Some(close) = source.closer(at + 1, b"{") {
             hidden.extend([source.bytes(at + 1..at + 2), source.bytes(close..close + 1)]);

@@ -102,6 +102,7 @@ pub struct Bundle {
     library: OnceLock<Library>,
     failure: OnceLock<Option<Diagnostic>>,
     is_preprocessed: OnceLock<bool>,
+    unexpanded_bytes: OnceLock<u64>,
     dependencies: OnceLock<Dependencies>,
     name_counts: OnceLock<FxHashMap<Name, u32>>,
 }
@@ -123,6 +124,7 @@ impl Bundle {
             library: OnceLock::new(),
             failure: OnceLock::new(),
             is_preprocessed: OnceLock::new(),
+            unexpanded_bytes: OnceLock::new(),
             dependencies: OnceLock::new(),
             name_counts: OnceLock::new(),
         }
@@ -245,18 +247,22 @@ impl Bundle {
 
     /// Whether most of the code is free of conditionals, so that its declarations are what they seem.
     pub fn is_preprocessed(&self) -> bool {
-        *self.is_preprocessed.get_or_init(|| {
-            let (mut plain, mut conditional) = (0, 0);
-            for file in self.sources() {
+        *self
+            .is_preprocessed
+            .get_or_init(|| self.unexpanded_bytes() * 2 <= self.sources().map(|file| file.blob.nonblank).sum())
+    }
+
+    /// The non-blank bytes of the sources that have conditionals besides their guard.
+    pub fn unexpanded_bytes(&self) -> u64 {
+        *self.unexpanded_bytes.get_or_init(|| {
+            let has_conditionals = |file: &&File| {
                 let (text, scan) = (file.text(), file.blob.scan());
-                let guards = usize::from(include_guard(text, scan, file.source()).is_some());
-                if conditionals(text, scan).len() > guards {
-                    conditional += file.source().len();
-                } else {
-                    plain += file.source().len();
+                match conditionals(text, scan).len() {
+                    1 => include_guard(text, scan, file.source()).is_none(),
+                    count => count > 1,
                 }
-            }
-            plain >= conditional
+            };
+            self.sources().filter(has_conditionals).map(|file| file.blob.nonblank).sum()
         })
     }
 

@@ -71,15 +71,19 @@ impl Background {
         });
     }
 
-    /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter.
+    /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter. It does so sooner if edits have
+    /// come before its expansions in a good part of the bundle.
     pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
-        const SMALL: u64 = 4000;
-        let size = bundle.snapshot.size().nonblank;
-        if !config.preprocessor
-            || self.is_running()
-            || self.preprocessed_size.is_some_and(|last| size * 4 > last || size < SMALL)
-        {
+        const MIN_BYTES: u64 = 4000;
+        if !config.preprocessor || self.is_running() {
             return;
+        }
+        let size = bundle.snapshot.size().nonblank;
+        if let Some(last) = self.preprocessed_size {
+            let is_due = size * 4 <= last || (size * 4 <= last * 3 && bundle.unexpanded_bytes() * 32 > size);
+            if !is_due || size < MIN_BYTES {
+                return;
+            }
         }
         self.preprocessed_size = Some(size);
 
