@@ -138,8 +138,9 @@ impl Guards {
         Ok((bundle.snapshot, make))
     }
 
+    /// A candidate without `-w` may show the warnings that only the control has seen in the input.
     pub(super) fn allow_own_output(&self, output: &[u8]) -> bool {
-        self.own_warnings.as_ref().is_none_or(|warnings| warnings.allow(output))
+        self.own_warnings.is_none() || self.own_warnings.iter().chain(&self.warnings).any(|known| known.allow(output))
     }
 
     /// Runs the checks until one fails.

@@ -146,8 +146,7 @@ impl Display {
             .take(3)
             .map(|(pass, bytes)| format!("{pass} ({})", human_bytes(*bytes as u64)))
             .collect();
-        let paying =
-            if paying.is_empty() { "no gain yet".into() } else { format!("paying: {}", paying.join(", ")) };
+        let paying = if paying.is_empty() { "no gain yet".into() } else { format!("paying: {}", paying.join(", ")) };
         let lines = [("1", status(stats)), ("36", curve(stats, width.min(72))), ("2", activity(stats)), ("2", paying)];
         let mut text = if self.lines_drawn > 0 { format!("\r\x1b[{}A", self.lines_drawn) } else { String::new() };
         for (style, line) in &lines {
@@ -157,7 +156,7 @@ impl Display {
         }
         let _ = std::io::stderr().write_all(text.as_bytes());
         self.lines_drawn = lines.len();
- self.drawn_at = Instant::now();
+        self.drawn_at = Instant::now();
     }
 }
 

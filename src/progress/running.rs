@@ -33,7 +33,8 @@ impl Running {
     /// Whether this event is the end of a test that has passed its time limit.
     pub fn is_timeout(&self, event: &Event) -> bool {
         let Event::Tested { ticket, report } = event else { return false };
-        matches!(report.verdict, Verdict::CannotTell(_)) && self.0.get(ticket).is_some_and(|test| report.elapsed >= test.limit)
+        matches!(report.verdict, Verdict::CannotTell(_))
+            && self.0.get(ticket).is_some_and(|test| report.elapsed >= test.limit)
     }
 
     pub fn age_of_oldest(&self) -> Option<Duration> {
@@ -46,6 +47,9 @@ impl Running {
         for test in self.0.values() {
             *counts.entry(test.pass.unwrap_or("a check")).or_default() += 1;
         }
-        counts.into_iter().map(|(pass, count)| if count > 1 { format!("{pass} x{count}") } else { pass.into() }).collect()
+        counts
+            .into_iter()
+            .map(|(pass, count)| if count > 1 { format!("{pass} x{count}") } else { pass.into() })
+            .collect()
     }
 }

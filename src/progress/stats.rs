@@ -111,7 +111,7 @@ impl Stats {
             }
             Event::Submitted { .. } => _ = figures.first_test_s.get_or_insert(now),
             Event::Tested { report, .. } => {
- figures.last_run.tests += u64::from(report.attempts);
+                figures.last_run.tests += u64::from(report.attempts);
                 figures.tests += u64::from(report.attempts);
                 figures.tests_undecided +=
                     u64::from(matches!(report.verdict, Verdict::CannotTell(_) | Verdict::Fault(_)));

@@ -60,7 +60,8 @@ except OSError:
 #[test]
 fn without_the_makefile_pass_the_makefile_stays() {
     let makefile = "a.o: a.cc\n\tclang++-19 -DPRECIOUS -c a.cc -o a.o\n";
-    let dir = Workdir::with_files(&format!("//--- repro/Makefile\n{makefile}//--- repro/a.cc\nint keep;\nint other;\n"));
+    let dir =
+        Workdir::with_files(&format!("//--- repro/Makefile\n{makefile}//--- repro/a.cc\nint keep;\nint other;\n"));
     dir.modshrink(&["-s", "--remove-pass", "MakefilePass", "-c", "grep -qs keep repro/a.cc", "repro"]).exits(0);
     assert_eq!(dir.read("repro/Makefile"), makefile);
     assert!(!dir.read("repro/a.cc").contains("other"));

@@ -17,22 +17,33 @@ static_assert(n == 4, \"boom\");
 
 fn database(dir: &Workdir, commands: &[&str]) {
     let entry = |command| serde_json::json!({"directory": dir.path("project"), "file": "x", "command": command});
-    dir.write("project/compile_commands.json", serde_json::json!(commands.iter().map(entry).collect::<Vec<_>>()).to_string());
+    dir.write(
+        "project/compile_commands.json",
+        serde_json::json!(commands.iter().map(entry).collect::<Vec<_>>()).to_string(),
+    );
 }
 
 #[test]
 fn commands_are_ordered_by_what_they_import() {
     let dir = Workdir::with_files(MODULES);
-    let commands = ["-c src/use.cc", "--precompile b.cppm", "--precompile a.cppm"]
-        .map(|rest| format!("cmake -E __run_co_compile --tidy=true -- clang++-19 -DF(x)=x -std=c++20 -fprebuilt-module-path=. {rest}"));
+    let commands = ["-c src/use.cc", "--precompile b.cppm", "--precompile a.cppm"].map(|rest| {
+        format!(
+            "cmake -E __run_co_compile --tidy=true -- clang++-19 -DF(x)=x -std=c++20 -fprebuilt-module-path=. {rest}"
+        )
+    });
     database(&dir, &commands.each_ref().map(String::as_str));
     import(&dir, "project", "boom");
 }
 
 #[test]
 fn commands_are_ordered_by_what_they_link() {
-    let dir = Workdir::with_files("//--- project/main.c\nint f(void);\nint main() { return f(); }\n//--- project/f.c\nint g(void);\nint f(void) { return g(); }\n");
-    dir.write("project/build.log", "10:00:01 gcc main.o -Llib -lf -o app\n10:00:02 ar rcs lib/libf.a f.o\n10:00:03 gcc -c main.c f.c\n");
+    let dir = Workdir::with_files(
+        "//--- project/main.c\nint f(void);\nint main() { return f(); }\n//--- project/f.c\nint g(void);\nint f(void) { return g(); }\n",
+    );
+    dir.write(
+        "project/build.log",
+        "10:00:01 gcc main.o -Llib -lf -o app\n10:00:02 ar rcs lib/libf.a f.o\n10:00:03 gcc -c main.c f.c\n",
+    );
     import(&dir, "project/build.log", "undefined reference to `g'");
 }
 

@@ -33,7 +33,9 @@ fn a_rejected_program_becomes_a_test_with_verify() {
 
 #[test]
 fn code_generation_has_a_triple_and_an_object_its_back_end() {
-    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc -o a.o\n//--- repro/a.cc\nvoid f() { asm(\"boom\"); }\n");
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc -o a.o\n//--- repro/a.cc\nvoid f() { asm(\"boom\"); }\n",
+    );
     export(&dir, "lit", "bug.cpp");
     let test = dir.read("bug.cpp");
     assert!(test.contains("%clang_cc1 -triple ") && test.contains("-registered-target\n"), "{test}");
@@ -75,7 +77,8 @@ fn gcc_gets_a_group_of_files_with_directives() {
 #[test]
 fn versions_and_check_tell_this_bug_from_other_failures() {
     let dir = Workdir::with_files(REGRESSION);
-    dir.sh("$MODSHRINK versions repro --compiler clang++-19 --compiler clang++-22 --compiler g++ --json > v.json").exits(0);
+    dir.sh("$MODSHRINK versions repro --compiler clang++-19 --compiler clang++-22 --compiler g++ --json > v.json")
+        .exits(0);
     let found = dir.json("v.json");
     let compilers = found["compilers"].as_array().unwrap();
     assert_eq!(compilers.iter().map(|compiler| &compiler["outcome"]).collect::<Vec<_>>(), ["fails", "passes", "other"]);
@@ -100,7 +103,9 @@ fn an_issue_has_a_title_each_file_once_and_the_versions() {
 
 #[test]
 fn make_says_what_the_commands_are() {
-    for settings in ["F = $(call addprefix,-D,BUG)", "-include f.mk\nf.mk:\n\techo F = -DBUG > $@", "F = $(FROM_OUTSIDE)"] {
+    for settings in
+        ["F = $(call addprefix,-D,BUG)", "-include f.mk\nf.mk:\n\techo F = -DBUG > $@", "F = $(FROM_OUTSIDE)"]
+    {
         let dir = Workdir::with_files("//--- repro/a.cc\n#ifdef BUG\n#error boom\n#endif\n");
         dir.write("repro/Makefile", format!("a.o:\n\t$(CLANG) $(F) -c a.cc -o a.o\n{settings}\n"));
         dir.sh("CLANG=clang++-22 FROM_OUTSIDE=-DBUG $MODSHRINK export repro --format dir -o test").exits(0);
@@ -110,7 +115,8 @@ fn make_says_what_the_commands_are() {
 
 #[test]
 fn a_user_name_that_is_an_identifier_stays_in_the_code() {
-    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tg++ -c a.cc\n//--- repro/a.cc\n// by max\nint x = max;\n");
+    let dir =
+        Workdir::with_files("//--- repro/Makefile\na.o:\n\tg++ -c a.cc\n//--- repro/a.cc\n// by max\nint x = max;\n");
     dir.sh("USER=max $MODSHRINK export repro --format dir -o test").exits(0);
     assert_eq!(dir.read("test/a.cc"), "// by user\nint x = max;\n");
     dir.sh("USER=max $MODSHRINK export repro --format dir -o kept --keep-private && cmp kept/a.cc repro/a.cc").exits(0);

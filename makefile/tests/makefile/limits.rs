@@ -42,7 +42,9 @@ fn runaway_input_is_inexact() {
 
 #[test]
 fn what_only_make_can_tell_is_inexact() {
-    for text in ["F = $(realpath x)", "F = $(call addprefix,-D,X)", "all: private F = -g", "-include f.mk\n%.mk:\n\ttouch $@"] {
+    for text in
+        ["F = $(realpath x)", "F = $(call addprefix,-D,X)", "all: private F = -g", "-include f.mk\n%.mk:\n\ttouch $@"]
+    {
         check(text, &format!("all:\n\tcc $(F) a.c\n{text}\n"), false);
     }
     check("dependency files", "all:\n\tcc a.c\n-include a.d\n%.d:\n", true);

@@ -31,16 +31,18 @@ pub fn first_test(
     bundle: &Bundle,
     reuse: &mut Reuse,
 ) -> Result<(Report, Reliability)> {
-    let (test, tree) = (&config.criterion.test, &bundle.snapshot);
+    let test = &config.criterion.test;
+    let tree = &bundle.snapshot;
     let ticket = runner.submit_own(runner.job(tree, test, *reuse));
     let checks_empty = !config.allow_empty && config.criterion.built_in.is_none();
-    let probe = checks_empty.then(|| runner.submit_own(runner.job(&emptied(bundle), test, Reuse::Cold)));
+    let probe =
+        if checks_empty { Some(runner.submit_own(runner.job(&emptied(bundle), test, Reuse::Cold))) } else { None };
     let first = runner.collect(ticket, Duration::MAX)?;
     if let Verdict::Fault(cause) = &first.verdict {
         bail!("{cause}");
     }
-    let mut reliability = Reliability::default();
-    let (passed, elapsed) = (first.verdict == Verdict::Interesting, first.elapsed);
+    let passed = first.verdict == Verdict::Interesting;
+    let elapsed = first.elapsed;
     if passed {
         runner.test_time = Some(elapsed.max(runner.slowest));
         runner.alarm.deadline = config.resources.deadline;
@@ -53,14 +55,15 @@ pub fn first_test(
     });
     match checked {
         Ok(false) => {}
-        Ok(true) => return Ok((first, reliability)),
+        Ok(true) => return Ok((first, Reliability::default())),
         // The run will end at once, with an input that is known to pass.
-        Err(error) if passed && error.is::<OutOfTime>() => return Ok((first, reliability)),
+        Err(error) if passed && error.is::<OutOfTime>() => return Ok((first, Reliability::default())),
         Err(error) => return Err(error),
     }
     let cold = runner.job(tree, test, Reuse::Cold);
     let plain = if matches!(first.verdict, Verdict::CannotTell(_)) { first } else { runner.run(cold.clone())? };
     let steady = plain.verdict == Verdict::Interesting && runner.always_passes(&cold, RUNS_AFTER_A_MISS)?;
+    let mut reliability = Reliability::default();
     if !steady {
         let unconfined =
             if runner.may_lift_confinement() { unconfined_rate(runner, &cold, &plain)? } else { Rate::default() };
@@ -87,11 +90,20 @@ pub fn first_test(
         };
         reliability = studied;
     }
-    for fallback in [Reuse::Shared, Reuse::PerWorker, Reuse::Watched, Reuse::Unwatched]
-        .into_iter()
-        .skip_while(|fallback| fallback != reuse)
-    {
-        let mut job = reliability.for_confirmation(runner.job(tree, test, fallback));
+    Ok((pass_with_most_reuse(config, runner, tree, reliability, reuse)?, reliability))
+}
+
+/// Lowers `reuse` until an input that passes in a new folder also passes in a worker's.
+fn pass_with_most_reuse(
+    config: &Config,
+    runner: &mut TestRunner,
+    tree: &Snapshot,
+    reliability: Reliability,
+    reuse: &mut Reuse,
+) -> Result<Report> {
+    let most_first = [Reuse::Shared, Reuse::PerWorker, Reuse::Watched, Reuse::Unwatched];
+    for fallback in most_first.into_iter().skip_while(|fallback| fallback != reuse) {
+        let mut job = reliability.for_confirmation(runner.job(tree, &config.criterion.test, fallback));
         job.successes = 1;
         let report = runner.run(job)?;
         if report.verdict == Verdict::Interesting {
@@ -99,7 +111,7 @@ pub fn first_test(
                 runner.progress.note("the test fails when the build cache stands in for its compiler, so every test builds everything, which is slower");
             }
             *reuse = fallback;
-            return Ok((report, reliability));
+            return Ok(report);
         }
     }
     bail!(
@@ -226,7 +238,8 @@ pub fn check_surroundings(
 /// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them. But if the test calls
 /// scripts of the input, they stay whole, as one may set what the other deletes.
 fn emptied(bundle: &Bundle) -> Snapshot {
-    let (tree, scripts) = (&bundle.snapshot, &bundle.context.protection.scripts);
+    let tree = &bundle.snapshot;
+    let scripts = &bundle.context.protection.scripts;
     let keeps_scripts = !scripts.called_by_test.is_empty();
     let blank = |(path, entry): (&TreePath, &Entry)| {
         let stays = entry.text().is_none() || (keeps_scripts && scripts.all.contains(path));

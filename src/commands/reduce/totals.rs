@@ -32,7 +32,12 @@ pub struct Beginning {
 
 /// Hands the earlier figures to the progress if this run starts where the last one stopped. `bundle` is `loaded`
 /// without old outputs.
-pub fn carry_on(store: &mut Store, loaded: &Snapshot, bundle: &Arc<Bundle>, progress: &mut Progress) -> Result<Beginning> {
+pub fn carry_on(
+    store: &mut Store,
+    loaded: &Snapshot,
+    bundle: &Arc<Bundle>,
+    progress: &mut Progress,
+) -> Result<Beginning> {
     if let Some(saved) = store.read::<SavedTotals>(TOTALS)?.filter(|saved| saved.published == loaded.digest())
         && let Some(version) = store.history.versions.iter().find(|version| version.digest == saved.first_input)
         && let Ok(first_input) = store.history.load(version.number)

@@ -70,7 +70,7 @@ fn passes(figures: &Figures) -> String {
 
 fn files(result: &Bundle) -> String {
     let mut text = String::from("<h2>Files</h2>\n");
- let mut left_out = 0;
+    let mut left_out = 0;
     for file in result.files() {
         if file.class == Class::Opaque || text.len() + file.text().len() > MAX_TEXT {
             left_out += 1;

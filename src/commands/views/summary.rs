@@ -17,13 +17,15 @@ const SMALL: u64 = 4000;
 
 /// `renamed` says whether the run was to hide names.
 pub fn summary(outcome: &Outcome, figures: &Figures, renamed: bool) -> String {
-let before = outcome.original.snapshot.size();
-let result = &*outcome.result;
-let size = result.snapshot.size();
-let finished = outcome.ending == Ending::Finished;
+    let before = outcome.original.snapshot.size();
+    let result = &*outcome.result;
+    let size = result.snapshot.size();
+    let finished = outcome.ending == Ending::Finished;
     let mut text = String::new();
     let mut list = |title: &str, items: Vec<String>| {
-        if !items.is_empty() { text += &format!("{title}: {}\n", items.join(", ")); }
+        if !items.is_empty() {
+            text += &format!("{title}: {}\n", items.join(", "));
+        }
     };
     if finished && size.bytes <= SMALL {
         list("Flags that matter", flags(result));
@@ -112,12 +114,8 @@ fn names_that_stayed(original: &Bundle, result: &Bundle) -> Vec<String> {
             .flat_map(|module| &module.id)
             .map(|id| &id.value[..]);
         let steps = if bundle.build().makefile_path.is_some() { &bundle.build().steps[..] } else { &[] };
-        let paths = files.map(|file| &file.path[..]).chain(
-            steps
-                .iter()
-                .flat_map(|step| &step.outputs)
-                .map(Vec::as_slice),
-        );
+        let paths =
+            files.map(|file| &file.path[..]).chain(steps.iter().flat_map(|step| &step.outputs).map(Vec::as_slice));
         let stems = paths.filter_map(|file| path::file_name(file).split_str(".").next());
         let common = |word: &[u8]| {
             is_keyword(word)

@@ -8,7 +8,9 @@ use bstr::BString;
 use toolchain::validity;
 
 use crate::analysis::Bundle;
-use crate::failure::{Check, Control, Failure, Guards, Installed, Kind, Signature, Symptom, Warnings};
+use crate::failure::{
+    Check, Control, Failure, Guards, Installed, Kind, Signature, Symptom, Warnings, runs_a_built_program,
+};
 use crate::human::last_lines;
 use crate::oracle::{Finished, Reuse, Test};
 use crate::process::{Exit, OutOfTime};
@@ -99,7 +101,8 @@ impl GuardFinder<'_, '_> {
                 );
             }
         }
-        if matches!(need, Need::WrongCode | Need::Script) && !self.allows_invalid {
+        let may_match_the_program = self.symptom.pattern.is_some() && runs_a_built_program(self.bundle);
+        if (matches!(need, Need::WrongCode | Need::Script) || may_match_the_program) && !self.allows_invalid {
             self.add_run_time_checks(&mut found, need)?;
         }
         if let Some(doubt) = &found.doubt {
