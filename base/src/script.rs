@@ -79,8 +79,10 @@ pub fn pieces(word: &[u8]) -> Vec<Piece<'_>> {
 
 /// There is always at least one command, which may have no words. In a recipe, lines may start with `@`, `-` or `+`.
 pub fn split(script: &[u8], recipe: bool) -> Vec<SimpleCommand> {
-    let (mut commands, mut command) = (Vec::new(), SimpleCommand::default());
-    let (mut at, mut in_prefix) = (0, recipe);
+    let mut commands = Vec::new();
+    let mut command = SimpleCommand::default();
+    let mut at = 0;
+    let mut in_prefix = recipe;
     let mut redirection = None;
     let mut here_document_ends: Vec<BString> = Vec::new();
     while let Some(&byte) = script.get(at) {

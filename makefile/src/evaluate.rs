@@ -109,7 +109,8 @@ impl Make<'_, '_> {
     fn check_unused_recipes(&mut self, steps: &[Step]) {
         let used: HashSet<_> =
             steps.iter().flat_map(|step| &step.lines).map(|line| line.written.whole.span()).collect();
-        let (target, source) = (BString::from("x.o"), BString::from("x.c"));
+        let target = BString::from("x.o");
+        let source = BString::from("x.c");
         self.automatic = Automatic { target, prerequisites: vec![source], ..Automatic::default() };
         self.variables.target = Default::default();
         for line in std::mem::take(&mut self.recipe_lines) {

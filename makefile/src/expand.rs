@@ -44,7 +44,8 @@ impl Make<'_, '_> {
             return text;
         }
         let contents = &snippet.contents[..snippet.range.end];
-        let (mut copied, mut searched) = (snippet.range.start, snippet.range.start);
+        let mut copied = snippet.range.start;
+        let mut searched = snippet.range.start;
         while let Some(at) = contents[searched..].find_byteset(b"$\\\r").map(|found| searched + found) {
             searched = at + 1;
             if let Some((range, replacement)) = escape(contents, copied, at, snippet.place) {
@@ -95,7 +96,8 @@ impl Make<'_, '_> {
             return self.variable(&name);
         };
         let percent: &[u8] = if from.contains(&b'%') { b"" } else { b"%" };
-        let (from, to) = ([percent, from].concat(), [percent, to].concat());
+        let from = [percent, from].concat();
+        let to = [percent, to].concat();
         let value = self.variable(name);
         self.map_words(&value.bytes, |word| pattern::substitute(&from, &to, word))
     }
@@ -220,7 +222,9 @@ pub(crate) fn reference_at(contents: &[u8], dollar: usize) -> Option<(Range<usiz
 
 /// Splits at commas outside brackets, into at most `limit` parts.
 pub(crate) fn split_arguments(text: &Snippet, limit: usize) -> Vec<Snippet> {
-    let (mut arguments, mut start, mut depth) = (Vec::new(), text.range.start, 0_usize);
+    let mut arguments = Vec::new();
+    let mut start = text.range.start;
+    let mut depth = 0_usize;
     for at in text.range.clone() {
         match text.contents[at] {
             b'(' | b'{' => depth += 1,

@@ -56,7 +56,8 @@ impl Make<'_, '_> {
     }
 
     fn foreach(&mut self, variable: &Snippet, list: &Snippet, body: &Snippet) -> Text {
-        let (variable, list) = (self.expand(variable).bytes, self.expand(list).bytes);
+        let variable = self.expand(variable).bytes;
+        let list = self.expand(list).bytes;
         let mut results = Vec::new();
         for word in words(&list) {
             if !self.session.spend(STEP + variable.len()) {

@@ -50,7 +50,9 @@ impl Make<'_, '_> {
         let goals = if goals.is_empty() { &default_goal } else { goals };
         let others = self.rules.targets.clone();
 
-        let (mut steps, mut visited, mut recipes_run) = (Vec::new(), HashSet::new(), HashSet::new());
+        let mut steps = Vec::new();
+        let mut visited = HashSet::new();
+        let mut recipes_run = HashSet::new();
         for (index, goal) in goals.iter().chain(&others).enumerate() {
             // An explicit stack, since chains of prerequisites can be very long.
             let mut stack: Vec<(Step, usize)> = Vec::new();
@@ -95,7 +97,9 @@ impl Make<'_, '_> {
                 if let Some(stem) = stem {
                     name.text = pattern::fill(&name.text, stem).into();
                 }
-                self.session.spend(STEP + name.text.len()).then_some(())?;
+                if !self.session.spend(STEP + name.text.len()) {
+                    return None;
+                }
                 step.prerequisites.push(name);
             }
             if step.stem.is_empty() && !rule.grouped {
@@ -189,7 +193,9 @@ impl Make<'_, '_> {
         if self.session.exists(&self.dir, name) {
             return Some(name.clone());
         }
-        self.session.spend(self.rules.search_paths.len() * STEP).then_some(())?;
+        if !self.session.spend(self.rules.search_paths.len() * STEP) {
+            return None;
+        }
         let dirs = self.rules.search_paths.iter().filter(|(pattern, _)| pattern::stem(pattern, name).is_some());
         dirs.map(|(_, dir)| path::join(dir, name)).find(|path| self.session.exists(&self.dir, path))
     }

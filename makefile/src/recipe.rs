@@ -31,7 +31,8 @@ impl Make<'_, '_> {
     pub fn commands(&mut self, lines: &[ExpandedLine], rules: &[usize]) -> Vec<Command> {
         let mut commands = Vec::new();
         let mut dir = self.dir.clone();
-        let (mut exposes_targets, mut exposes_prerequisites) = (false, false);
+        let mut exposes_targets = false;
+        let mut exposes_prerequisites = false;
         for line in lines {
             let exposed = self.split_line(line, &mut dir, &mut commands);
             for reference in &line.references {
@@ -59,7 +60,8 @@ impl Make<'_, '_> {
     /// Returns the parts of the expanded line that are not a compiler's words, in order.
     fn split_line(&mut self, line: &ExpandedLine, dir: &mut BString, commands: &mut Vec<Command>) -> Vec<Range<usize>> {
         let parts = script::split(&line.text.bytes, true);
-        let (mut exposed, mut outer_dirs) = (Vec::new(), Vec::new());
+        let mut exposed = Vec::new();
+        let mut outer_dirs = Vec::new();
         for part in &parts {
             if !self.session.spend(part.words.len() * STEP + dir.len()) {
                 break;

@@ -102,10 +102,11 @@ impl Rules {
 impl Make<'_, '_> {
     /// Returns the new rule's index in [`Rules::all`].
     pub fn add_rule(&mut self, head: &RuleHead) -> usize {
-        let (mut targets, mut prerequisites) = (self.names(&head.targets), self.names(&head.prerequisites));
+        let mut targets = self.names(&head.targets);
+        let mut prerequisites = self.names(&head.prerequisites);
         let target_pattern = head.target_pattern.as_ref().and_then(|pattern| Some(self.names(pattern).pop()?.text));
         let suffix_rule = targets.first().and_then(|first| self.rules.suffix_rule(&first.text));
-        let suffix_rule = suffix_rule.filter(|_| prerequisites.is_empty());
+        let suffix_rule = if prerequisites.is_empty() { suffix_rule } else { None };
         let implicit = suffix_rule.is_some() || targets.iter().any(|target| target.text.contains(&b'%'));
         let reported = self.report_rule(head, &targets, &prerequisites, implicit);
         if let Some((target, prerequisite)) = suffix_rule {
@@ -169,7 +170,8 @@ impl Make<'_, '_> {
     }
 
     pub fn report_skipped_rule(&mut self, head: &RuleHead) {
-        let (targets, prerequisites) = (self.names(&head.targets), self.names(&head.prerequisites));
+        let targets = self.names(&head.targets);
+        let prerequisites = self.names(&head.prerequisites);
         self.report_rule(head, &targets, &prerequisites, head.targets.bytes().contains(&b'%'));
     }
 
@@ -204,7 +206,9 @@ impl Make<'_, '_> {
     /// Expands a list of targets or prerequisites.
     fn names(&mut self, list: &Snippet) -> Vec<Name> {
         let list = Rc::new(self.expand(list));
-        let (mut names, mut at, mut order_only) = (Vec::new(), 0, false);
+        let mut names = Vec::new();
+        let mut at = 0;
+        let mut order_only = false;
         while let Some(&byte) = list.bytes.get(at) {
             if byte.is_ascii_whitespace() || byte == b'|' {
                 order_only |= byte == b'|';
@@ -229,7 +233,8 @@ impl Make<'_, '_> {
 
 /// The first name of a list, and its length as written.
 fn unescape_name(list: &[u8]) -> (Vec<u8>, usize) {
-    let (mut name, mut rest) = (Vec::new(), list);
+    let mut name = Vec::new();
+    let mut rest = list;
     loop {
         rest = match rest {
             [b'\\', byte @ (b' ' | b':' | b'|' | b';'), after @ ..] => {

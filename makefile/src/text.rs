@@ -138,15 +138,19 @@ impl Text {
 
 fn span_across(pieces: &[Piece], range: &Range<usize>) -> Option<Span> {
     for pair in pieces.windows(2) {
-        let (left, right) = (pair[0].source.as_ref()?, pair[1].source.as_ref()?);
+        let left = pair[0].source.as_ref()?;
+        let right = pair[1].source.as_ref()?;
         if left.file != right.file || left.range.end != right.range.start {
             return None;
         }
     }
-    let (first, last) = (pieces.first()?, pieces.last()?);
-    let (before, after) = (range.start - first.output.start, last.output.end - range.end);
+    let first = pieces.first()?;
+    let last = pieces.last()?;
+    let before = range.start - first.output.start;
+    let after = last.output.end - range.end;
     let can_cut = |piece: &Piece, excess| excess == 0 || matches!(piece.kind, Kind::Literal);
-    let (start, end) = (first.source.as_ref()?, last.source.as_ref()?);
+    let start = first.source.as_ref()?;
+    let end = last.source.as_ref()?;
     (can_cut(first, before) && can_cut(last, after))
         .then(|| Span { file: start.file, range: start.range.start + before..end.range.end - after })
 }

@@ -29,7 +29,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<u8> {
     let Arguments { inputs, restore, output } = arguments;
-    let (layout, name) = (Layout::new(&inputs, None)?, shell_word(&inputs[0]));
+    let layout = Layout::new(&inputs, None)?;
+    let name = shell_word(&inputs[0]);
     if !state_folder(layout.anchor()).is_dir() {
         bail!(
             "{name} has no history, as there is no {name}.modshrink; name the input of an earlier run, or its --output"
@@ -38,7 +39,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let history = History::of(layout.anchor())?;
     let Some(number) = restore else {
         for version in &history.versions {
-            let (age, size) = (clock(version.saved_at.elapsed().unwrap_or_default()), version.size);
+            let age = clock(version.saved_at.elapsed().unwrap_or_default());
+            let size = version.size;
             print(format!(
                 "{:>4}  {age:>9} ago  {:>10}  {}\n",
                 version.number,

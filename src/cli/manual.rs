@@ -17,7 +17,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let (mut command, mut text) = (Cli::command(), Vec::new());
+    let mut command = Cli::command();
+    let mut text = Vec::new();
     if let Some(shell) = arguments.completions {
         clap_complete::generate(shell, &mut command, "modshrink", &mut text);
     } else {

@@ -192,6 +192,8 @@ impl Signature {
     pub fn of_run((exit, output): &(Exit, Vec<u8>)) -> Option<Signature> {
         let ending = match *exit {
             Exit::SUCCESS => return None,
+            // Make's own last words would call this a command that was terminated.
+            Exit::TIMED_OUT => return Some(Signature::new(Kind::Hang, "").with_errors(&errors_in(output))),
             Exit::Code(code) => format!("Error {code}"),
             Exit::Signal(signal) => format!("Error {}", 128 + signal),
         };

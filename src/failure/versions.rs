@@ -89,18 +89,21 @@ pub fn try_compiler(
     Ok(Trial { compiler, outcome, failure })
 }
 
-/// Offsets and callers differ between releases, so only the innermost function with a name is compared.
+/// Offsets and inlining differ between builds, so it is enough that one's innermost function is among the other's.
 fn is_the_same_in_another_release(bug: &Signature, found: &Signature) -> bool {
-    let innermost = [bug, found].map(Signature::innermost_function);
-    let in_one_place = matches!(innermost, [None, _] | [_, None]) || innermost[0] == innermost[1];
-    // The message of a failed check ends with its place in the compiler's source.
-    let [ours, theirs] = [bug, found].map(|signature| signature.text.split(", at ").next());
+    let has_innermost_of = |one: &Signature, other: &Signature| {
+        other.functions().next().is_none_or(|innermost| one.functions().any(|function| function == innermost))
+    };
+    let in_one_place = has_innermost_of(bug, found) || has_innermost_of(found, bug);
+    // A message may end with a place in the compiler's source, or with what stands in for a missing stack.
+    let [ours, theirs] = [bug, found].map(|signature| signature.text.split(", at").next());
     bug.kind == found.kind && ours == theirs && bug.subjects.first() == found.subjects.first() && in_one_place
 }
 
 impl Signature {
-    pub fn innermost_function(&self) -> Option<&str> {
-        self.places.iter().find_map(|frame| frame.name.as_deref())
+    /// The frames of a crash that have names, the innermost first.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.places.iter().filter_map(|frame| frame.name.as_deref())
     }
 
     /// Whether a failure is only a rejection of code, with errors that came before this crash too.

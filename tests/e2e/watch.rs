@@ -64,6 +64,13 @@ fn make_must_run_all_that_the_failure_needs() {
 }
 
 #[test]
+fn a_module_that_is_built_and_not_found_is_the_failure() {
+    let dir = Workdir::with_files(MODULES);
+    let build = "c='clang++-19 -std=c++20 -Iinc'; $c --precompile m.cppm; $c -fmodule-file=other=m.pcm -c use.cc";
+    dir.modshrink(&["import", "-o", "repro", "-C", "p", "--", "sh", "-c", build]).exits(0).says("module 'm' not found");
+}
+
+#[test]
 fn a_compiler_that_hangs_is_ended() {
     let dir = Workdir::with_files("//--- p/a.cc\nconstexpr int f() { for (;;); }\nconstexpr int n = f();\n");
     dir.sh("$MODSHRINK import --hang 0.5 -o repro -C p -- clang++-19 -fconstexpr-steps=2000000000 -c a.cc")

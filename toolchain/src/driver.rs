@@ -65,11 +65,16 @@ pub fn release(version_text: &[u8]) -> String {
 }
 
 /// Whether a command has failed for want of a source, a header or a module, and not by a crash.
-pub fn lacks_a_file(output: &[u8]) -> bool {
+///
+/// `is_built` says whether a named module was made for the command. Not finding such a one may be the bug.
+pub fn lacks_a_file(output: &[u8], is_built: impl Fn(&[u8]) -> bool) -> bool {
     let messages = || output.lines().filter(|line| !line.starts_with(b" "));
     let is_about_a_file = |line: &[u8]| {
-        ["file not found", "o such file or directory"].iter().any(|sign| line.contains_str(sign))
-            || (line.contains_str("error: module ") && line.contains_str("' not found"))
+        let module = line.split_once_str("error: module '").and_then(|(_, rest)| rest.split_once_str("' not found"));
+        match module {
+            Some((name, _)) => !is_built(name),
+            None => ["file not found", "o such file or directory"].iter().any(|sign| line.contains_str(sign)),
+        }
     };
     messages().any(is_about_a_file) && !messages().any(crate::crash::is_reported)
 }
@@ -116,8 +121,9 @@ mod tests {
 
     #[test]
     fn a_quoted_source_line_is_no_message() {
-        assert!(lacks_a_file(b"a.cc:1:8: fatal error: module 'm' not found\n"));
-        assert!(!lacks_a_file(b"a.cc:1:1: error: unknown type name 'x'\n    1 | x y = \"file not found\";\n"));
+        let missing = b"a.cc:1:8: fatal error: module 'm' not found\n";
+        assert_eq!([false, true].map(|is_built| lacks_a_file(missing, |_| is_built)), [true, false]);
+        assert!(!lacks_a_file(b"a.cc:1:1: error: unknown type 'x'\n    1 | x y = \"file not found\";\n", |_| false));
     }
 
     #[test]

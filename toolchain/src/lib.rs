@@ -34,7 +34,7 @@ mod side_files;
 
 pub use action::{Action, Header, HeaderForm, is_source};
 pub use compiled_module::{CompiledModule, FOLDER_NOTE};
-pub use compiler::{Arg, CommandLine, Family, Role};
+pub use compiler::{Arg, Argument, CommandLine, Family, Role};
 pub use dependency_file::dependency_file_inputs;
 pub use detect::Toolchain;
 pub use mapper::{DEFAULT_MODULE_FOLDER, Mapper, Mapping};

@@ -46,7 +46,9 @@ pub fn split(text: &[u8]) -> Vec<(BString, Range<usize>)> {
     let mut words = Vec::new();
     let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
     while at < text.len() {
-        let (start, mut word, mut quote) = (at, BString::default(), None);
+        let start = at;
+        let mut word = BString::default();
+        let mut quote = None;
         while let Some(&byte) = text.get(at).filter(|byte| quote.is_some() || !byte.is_ascii_whitespace()) {
             match byte {
                 b'\\' if at + 1 < text.len() => {

@@ -7,6 +7,9 @@ use toolchain::{crash, diagnostics, link};
 use super::case::{Case, MAX_TRIES};
 use crate::failure::Kind;
 
+/// A crash is this bug if its stack has one of so many innermost functions.
+const MAX_FUNCTIONS: usize = 3;
+
 const START: &str = r#"# usage: CXX=/path/to/compiler ./check
 # Exits 0 if the bug is fixed, 1 if it shows, and 125 for any other failure, as `git bisect run` expects.
 case ${CXX:-} in /*) ;; */*) CXX=$PWD/$CXX ;; esac
@@ -78,12 +81,13 @@ fn signs(case: &Case, output: &[u8]) -> Vec<String> {
         Kind::WrongCode => signs.extend(crash::failed_assert_of_a_program(&plain).map(says)),
         _ => signs.extend(crash::lasting_words(&plain).iter().map(|words| matches(&pattern_of(words.as_bytes())))),
     }
-    if let Some(function) = signature.innermost_function().and_then(|name| name.rsplit("::").next())
-        && output.contains_str(function)
+    // Another build may have inlined some of these, and one without symbols names no function at all.
+    let functions = signature.functions().filter_map(|name| name.rsplit("::").next());
+    let functions: Vec<_> = functions.filter(|name| output.contains_str(name)).take(MAX_FUNCTIONS).map(says).collect();
+    if !functions.is_empty()
         && let Some(sign) = crash::sign_of_named_frames(&plain)
     {
-        // A compiler without symbols names no function at all.
-        signs.push(format!("{{ {} || ! {}; }}", says(function), matches(sign)));
+        signs.push(format!("{{ {} || ! {}; }}", functions.join(" || "), matches(sign)));
     }
     if let Some((target, ending)) = crate::failure::failed_target(output) {
         let ending = if signature.kind == Kind::WrongCode { ending } else { String::new() };

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::Role;
+use toolchain::{Argument, Role};
 use walkdir::WalkDir;
 
-use super::command::{Argument, Command, Listed, Status, absolute};
+use super::command::{Command, Listed, Status, absolute};
 use super::sources::{Listing, Origin};
 use super::{Request, WATCH_INSTEAD};
 use crate::failure::Symptom;

@@ -6,7 +6,7 @@ use base::path;
 use base::script::assignment;
 use bstr::{BString, ByteSlice};
 use toolchain::environment::{SEARCH_VARIABLES, Work, search_flags};
-use toolchain::{Action, Role, Toolchain, compiler, response_file};
+use toolchain::{Action, Argument, Role, Toolchain, compiler, response_file};
 
 use crate::platform;
 
@@ -67,14 +67,6 @@ impl std::fmt::Display for Listed {
     }
 }
 
-/// An option with its operands. `value` ends its last word.
-#[derive(Clone, PartialEq)]
-pub struct Argument {
-    pub role: Role,
-    pub words: Vec<BString>,
-    pub value: BString,
-}
-
 /// A compiler's command, or the run of a program that the build has made. Its folder is absolute.
 #[derive(Clone, PartialEq)]
 pub struct Command {
@@ -96,76 +88,6 @@ pub fn absolute(dir: &[u8], name: &[u8]) -> Vec<u8> {
         Some(path::join(platform::bytes(&real), &whole[at + 4..]))
     });
     resolved.unwrap_or_else(|| path::join(dir, name))
-}
-
-impl Argument {
-    pub fn new(role: Role, flag: &str, value: &[u8]) -> Argument {
-        let words = if flag.is_empty() || flag.ends_with('=') {
-            vec![[flag.as_bytes(), value].concat().into()]
-        } else {
-            vec![flag.into(), value.into()]
-        };
-        Argument { role, words, value: value.into() }
-    }
-
-    pub fn is_flag(&self, flag: &str) -> bool {
-        self.words.iter().any(|word| word.strip_prefix(b"-Xclang=").unwrap_or(word) == flag.as_bytes())
-    }
-
-    /// The operand of a one-letter flag such as `-L`, in the same word or in the next.
-    pub fn operand_of(&self, flag: &str) -> Option<&[u8]> {
-        match &self.words[..] {
-            [word] => word.strip_prefix(flag.as_bytes()),
-            [first, operand] if first == flag => Some(operand),
-            _ => None,
-        }
-    }
-
-    pub fn is_overlay(&self) -> bool {
-        ["-ivfsoverlay", "-vfsoverlay", "--vfsoverlay"].iter().any(|flag| self.is_flag(flag))
-    }
-
-    /// Whether it names a folder in which headers, modules or libraries are looked for.
-    pub fn is_search_folder(&self) -> bool {
-        use Role::*;
-        matches!(self.role, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | PrebuiltModulePath)
-            || self.operand_of("-L").or(self.operand_of("-F")).is_some()
-            || self.is_flag("-iframework")
-            || self.value.starts_with(b"--embed-dir=")
-    }
-
-    /// The part of the value that may be a path.
-    pub fn path(&self) -> Option<&[u8]> {
-        use Role::*;
-        match self.role {
-            ModuleFile => Some(self.value.split_once_str("=").map_or(&self.value[..], |(_, file)| file)),
-            Input | Output | ModuleOutput | ModuleMapFile | PrebuiltModulePath | ModuleCachePath | IncludePch
-            | QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude => Some(self.value.as_slice()),
-            Other if self.words.len() > 1 && !self.value.starts_with(b"-") && !self.is_flag("-main-file-name") => {
-                Some(self.value.as_slice())
-            }
-            Other | ModuleOption => {
-                let folder = self.operand_of("-L").or(self.operand_of("-F"));
-                folder.or(self.value.split_once_str("=").map(|(_, value)| value))
-            }
-            _ => None,
-        }
-        .filter(|name| !name.is_empty() && *name != b"-")
-    }
-
-    /// Its words, with another path.
-    pub fn with_path(&self, new: &[u8]) -> Vec<BString> {
-        let mut words = self.words.clone();
-        if let (Some(last), Some(old)) = (words.last_mut(), self.path()) {
-            *last = [&last[..last.len() - old.len()], new].concat().into();
-        }
-        words
-    }
-}
-
-pub fn arguments(words: &[BString]) -> Vec<Argument> {
-    let line = compiler::parse(words).into_iter().flat_map(|line| line.args);
-    line.map(|arg| Argument { role: arg.role, words: words[arg.words].to_vec(), value: arg.value }).collect()
 }
 
 impl Command {
@@ -203,7 +125,7 @@ impl Command {
             dir: listed.dir.clone(),
             env,
             program: words[line.program].clone(),
-            args: arguments(&toolchain::without_side_files(&words)),
+            args: Argument::all_of(&toolchain::without_side_files(&words)),
             is_compiler: true,
             status: listed.status,
             action: None,
@@ -236,7 +158,7 @@ impl Command {
             Work { compiles_c: compiles && self.is_c(), compiles_cxx: compiles && !self.is_c(), links: self.links() };
         for name in SEARCH_VARIABLES {
             let Some(value) = self.variable(name) else { continue };
-            self.args.extend(arguments(&[vec!["cc".into()], search_flags(name, &value, work)].concat()));
+            self.args.extend(Argument::all_of(&[vec!["cc".into()], search_flags(name, &value, work)].concat()));
             self.env.push((name.into(), BString::default()));
         }
     }
@@ -302,7 +224,7 @@ impl Command {
         let beside = file.map(|file| file.with_file_name(compiler::DRIVER_OF_TOOLS)).filter(|driver| driver.exists());
         let program: BString = beside.as_ref().map_or(compiler::DRIVER_OF_TOOLS.as_bytes(), platform::bytes).into();
         let mut command =
-            Command { args: arguments(&[vec![program.clone()], flags].concat()), program, ..self.clone() };
+            Command { args: Argument::all_of(&[vec![program.clone()], flags].concat()), program, ..self.clone() };
         command.action = command.find_action();
         Some(command)
     }

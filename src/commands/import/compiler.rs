@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use base::path;
 use bstr::{BString, ByteSlice};
 use toolchain::compiler::family;
-use toolchain::{Mapper, Role, driver};
+use toolchain::{Argument, Mapper, Role, driver};
 
-use super::command::{Argument, Command, absolute, arguments};
+use super::command::{Command, absolute};
 use crate::platform;
 use crate::process::{CommandRunner, Invocation};
 
@@ -68,7 +68,7 @@ fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, 
                     || arg.is_flag(driver::PRINT_JOBS)
                     || arg.value.starts_with(b"-frecord-")
             };
-            (shortest_name(&words[0]), arguments(&words).into_iter().filter(|arg| !asked(arg)).collect())
+            (shortest_name(&words[0]), Argument::all_of(&words).into_iter().filter(|arg| !asked(arg)).collect())
         }
         None => (command.program.clone(), Vec::new()),
     })

@@ -82,6 +82,12 @@ fn read_source(command: &Command, name: &[u8]) -> Option<Vec<u8>> {
     std::fs::read(platform::path(&absolute(&command.dir, name))).ok()
 }
 
+/// Whether one of a command's sources is the interface of this module.
+pub fn declares(command: &Command, module: &[u8]) -> bool {
+    let mut texts = command.sources().filter_map(|source| read_source(command, source));
+    texts.any(|text| include_graph::scan(&text).module.is_some_and(|own| own.importable && own.name == module))
+}
+
 /// Clang looks for the module `a:b` as `a-b.pcm`.
 fn add_prebuilt_modules(commands: &[Command], makers: &Makers, needs: &mut [BTreeSet<usize>]) {
     let mut unsure = Vec::new();

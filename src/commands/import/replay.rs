@@ -10,12 +10,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{DEFAULT_MODULE_FOLDER, ReadListing, Role, Toolchain, compiler};
+use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, Toolchain, compiler};
 use walkdir::WalkDir;
 
 use super::WATCH_INSTEAD;
 use super::build::Build;
-use super::command::{Argument, Command, Status, absolute};
+use super::command::{Command, Status, absolute};
 use super::imports::{self, Makers, with_needs};
 use super::path_map::is_within;
 use super::sources::Origin;
@@ -85,7 +85,7 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
         if command.status == Status::ErrorsExpected && signature.kind.needs_control() {
             continue;
         }
-        refuse_missing_files(build, command, &run.1)?;
+        refuse_missing_files(build, command, &replay.needs[index], &run.1)?;
         let needed = |command: usize| Needed {
             command,
             uses: replay.needs[command].iter().copied().collect(),
@@ -111,12 +111,15 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
     )
 }
 
-fn refuse_missing_files(build: &Build, command: &Command, output: &[u8]) -> Result<()> {
-    if !command.is_compiler || !toolchain::driver::lacks_a_file(output) {
+fn refuse_missing_files(build: &Build, command: &Command, needs: &BTreeSet<usize>, output: &[u8]) -> Result<()> {
+    let is_built = |module: &[u8]| needs.iter().any(|needed| imports::declares(&build.commands[*needed], module));
+    if !command.is_compiler || !toolchain::driver::lacks_a_file(output, is_built) {
         return Ok(());
     }
     let remedy = match build.origin {
-        Origin::Watched { .. } => format!("The build has deleted it, or made it in an earlier run. {BUILD_FROM_CLEAN}"),
+        Origin::Watched { .. } => format!(
+            "Unless the build itself has failed so, it has deleted the file, or made it in an earlier run. {BUILD_FROM_CLEAN}"
+        ),
         Origin::Lit { .. } => "Only the test's compilers and `split-file` are run, so put the file into a part".into(),
         Origin::File => format!(
             "If the commands start in another folder, name it with --directory. If the build makes the file, {WATCH_INSTEAD}"

@@ -15,12 +15,14 @@ pub fn size_curve(points: &[(f64, u64)], end: f64) -> String {
     const SIZE: (f64, f64) = (860.0, 280.0);
     const MARGIN: (f64, f64) = (80.0, 24.0);
     let levels = || points.iter().map(|(_, bytes)| (*bytes.max(&1) as f64).log10());
-    let (low, high) = (levels().fold(f64::MAX, f64::min).floor(), levels().fold(0.0, f64::max).floor() + 1.0);
+    let low = levels().fold(f64::MAX, f64::min).floor();
+    let high = levels().fold(0.0, f64::max).floor() + 1.0;
     let x = |seconds: f64| MARGIN.0 + (SIZE.0 - MARGIN.0 - 30.0) * seconds / end.max(0.1);
     let y = |level: f64| MARGIN.1 + (SIZE.1 - 2.0 * MARGIN.1) * (high - level) / (high - low);
     let mut svg = format!(r#"<svg viewBox="0 0 {} {}" role="img" aria-label="Size against time">"#, SIZE.0, SIZE.1);
     for power in low as u32..=high as u32 {
-        let (height, label) = (y(power.into()), human_bytes(10u64.pow(power)).replace(".0", ""));
+        let height = y(power.into());
+        let label = human_bytes(10u64.pow(power)).replace(".0", "");
         let _ = write!(svg, r#"<path class="grid" d="M{} {height:.1}H{:.1}"/>"#, MARGIN.0, x(end));
         let _ = write!(svg, r#"<text x="{}" y="{:.1}" text-anchor="end">{label}</text>"#, MARGIN.0 - 8.0, height + 4.0);
     }

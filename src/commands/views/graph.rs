@@ -60,7 +60,8 @@ impl Graph {
                 .find_map(|file| file.blob.scan().module.as_ref().filter(|module| module.importable))
                 .map(|module| &module.name);
             let output = step.outputs.first().map_or(&[][..], Vec::as_slice);
-            let name = declared.or(step.line.values(Role::ModuleName).last().filter(|_| step.makes_module));
+            let by_flag = if step.makes_module { step.line.values(Role::ModuleName).last() } else { None };
+            let name = declared.or(by_flag);
             Module {
                 name: name.map_or(path::file_name(output), |name| name).to_str_lossy().into(),
                 output: output.to_str_lossy().into(),
@@ -76,10 +77,12 @@ impl Graph {
     }
 
     pub fn of(bundle: &Bundle) -> Graph {
-        let (reach, mut graph) = (bundle.reach(), Graph::of_modules(bundle));
+        let reach = bundle.reach();
+        let mut graph = Graph::of_modules(bundle);
         let name = |id: usize| bundle.file(id).path.to_str_lossy().into_owned();
         for file in bundle.files().iter().filter(|file| file.class != Class::Make) {
-            let (bytes, held_bytes) = (file.blob.nonblank, reach.held_by_file(bundle, file.id));
+            let bytes = file.blob.nonblank;
+            let held_bytes = reach.held_by_file(bundle, file.id);
             graph.files.push(File { path: name(file.id), bytes, held_bytes, read: reach.read[file.id] });
             for (reference, targets) in reach.targets[file.id].iter().enumerate() {
                 let held_bytes = reach.held_by_reference(bundle, file.id, reference);
@@ -111,7 +114,8 @@ impl Graph {
             for used in module.uses.iter() {
                 let _ = writeln!(dot, "  m{index} -> m{used} [style=bold];");
             }
-            for own in module.files.iter().filter(|_| !self.files.is_empty()) {
+            let files = if self.files.is_empty() { &[] } else { &module.files[..] };
+            for own in files {
                 let _ = writeln!(dot, "  m{index} -> {} [style=dotted];", file(own));
             }
         }

@@ -1,5 +1,6 @@
 //! The command lines of Clang and GCC.
 
+mod argument;
 mod options;
 mod program;
 mod tool;
@@ -8,6 +9,7 @@ use std::ops::Range;
 
 use bstr::BString;
 
+pub use argument::Argument;
 use options::Operands;
 pub use program::{family, is_cache, may_be_wrapper};
 pub use tool::{DRIVER_OF_TOOLS, SYNTAX_ONLY, TIDY_SETTINGS, as_compilation};

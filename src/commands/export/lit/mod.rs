@@ -12,13 +12,13 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use bstr::{BString, ByteSlice};
 use search::culprits::{Answer, Culprits};
-use toolchain::{Role, Toolchain, driver};
+use toolchain::{Argument, Role, Toolchain, driver};
 
 use super::case::{Case, Line};
 use crate::failure::Kind;
 use crate::human::{last_lines, note};
 use crate::process::Exit;
-use run::{Argument, Jobs, Program, Run};
+use run::{Jobs, Program, Run};
 use symbol::SymbolCheck;
 
 #[derive(Clone)]

@@ -4,7 +4,7 @@ use anyhow::Result;
 use base::path;
 use base::shell::quote;
 use bstr::{BString, ByteSlice};
-use toolchain::{Role, compiler, driver};
+use toolchain::{Argument, Role, compiler, driver};
 
 use crate::commands::export::case::{Case, Line};
 use crate::workspace::{Entry, Root, Snapshot};
@@ -17,55 +17,12 @@ pub enum Program {
     Other,
 }
 
-/// An option with its operands.
-#[derive(Clone)]
-pub struct Argument {
-    pub role: Role,
-    pub words: Vec<BString>,
-    /// The end of its last word.
-    pub value: BString,
-}
-
 #[derive(Clone)]
 pub struct Run {
     pub program: Program,
     pub args: Vec<Argument>,
     /// What follows the command on its line, already written for lit.
     pub pipe: Vec<u8>,
-}
-
-impl Argument {
-    pub fn flag(words: &[&[u8]]) -> Argument {
-        let words: Vec<BString> = words.iter().map(|word| (*word).into()).collect();
-        Argument { role: Role::Other, value: words.last().cloned().unwrap_or_default(), words }
-    }
-
-    fn is_action(&self) -> bool {
-        matches!(self.role, Role::Compile | Role::EmitModule | Role::SyntaxOnly) || self.value.starts_with(b"-emit-")
-    }
-
-    pub fn is_optional(&self) -> bool {
-        !self.is_action() && !matches!(self.role, Role::Input | Role::Output)
-    }
-
-    /// The end of its last word that names a file or folder of the test.
-    pub fn path(&self) -> Option<&[u8]> {
-        use Role::*;
-        let name = match self.role {
-            ModuleFile => self.value.split_once_str("=").map_or(&self.value[..], |(_, file)| file),
-            Input | Output | ModuleOutput | ModuleMapFile | PrebuiltModulePath | ModuleCachePath | IncludePch
-            | QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude => &self.value,
-            _ => return None,
-        };
-        if name.is_empty() || name == b"-" || name.starts_with(b"/") { None } else { Some(name) }
-    }
-
-    fn set_value(&mut self, value: &[u8]) {
-        if let Some(last) = self.words.last_mut() {
-            *last = [&last[..last.len() - self.value.len()], value].concat().into();
-        }
-        self.value = value.into();
-    }
 }
 
 impl Run {
@@ -81,8 +38,7 @@ impl Run {
             };
         };
         let program = if line.has(Role::Cc1) { Program::FrontEnd } else { Program::Driver };
-        let args = line.args.into_iter().filter(|arg| arg.role != Role::Cc1);
-        let args = args.map(|arg| Argument { role: arg.role, words: words[arg.words].to_vec(), value: arg.value });
+        let args = Argument::all_of(words).into_iter().filter(|arg| arg.role != Role::Cc1);
         Run { program, args: args.collect(), pipe: Vec::new() }
     }
 

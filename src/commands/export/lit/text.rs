@@ -7,9 +7,9 @@ use base::path;
 use base::shell::quote;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
-use toolchain::{Role, driver, lit};
+use toolchain::{Argument, Role, driver, lit};
 
-use super::run::{Argument, Program, Run};
+use super::run::{Program, Run};
 use super::{Check, Test};
 use crate::commands::export::case::Case;
 use crate::commands::export::directory::with_variable_compiler;
@@ -102,7 +102,7 @@ impl Test<'_> {
     fn spelled(&self, arg: &Argument) -> Vec<u8> {
         let mut words: Vec<_> = arg.words.iter().map(|word| escaped(word)).collect();
         if !self.changes_folder
-            && let (Some(name), Some(written), Some(last)) = (arg.path(), arg.words.last(), words.last_mut())
+            && let (Some(name), Some(written), Some(last)) = (path_in_test(arg), arg.words.last(), words.last_mut())
         {
             let flag = &written[..written.len() - name.len()];
             *last = if flag.is_empty() { Vec::new() } else { escaped(flag) };
@@ -110,6 +110,12 @@ impl Test<'_> {
         }
         words.join(&b' ')
     }
+}
+
+/// The end of an argument that is sure to name a file or folder of the test.
+fn path_in_test(arg: &Argument) -> Option<&[u8]> {
+    let name = arg.path()?;
+    if matches!(arg.role, Role::Other | Role::ModuleOption) || name.starts_with(b"/") { None } else { Some(name) }
 }
 
 fn in_folder(name: &[u8]) -> Vec<u8> {

@@ -1,0 +1,102 @@
+//! The bundle's Makefile: one rule for each command, with its paths rewritten.
+
+use base::path;
+use bstr::{BString, ByteSlice};
+use makefile::quote_in_recipe;
+use toolchain::environment::OTHER_VARIABLES;
+use toolchain::{Argument, Role, Toolchain};
+
+use super::{Assembly, Extent, or_dot};
+use crate::commands::import::command::{Command, absolute};
+use crate::commands::import::compiler::is_clangs_own;
+use crate::commands::import::path_map::PathMap;
+
+impl Assembly<'_> {
+    fn words(&self, command: &Command, arg: &Argument, places: &PathMap) -> Vec<BString> {
+        let Some(file) = arg.path().map(|name| absolute(&command.dir, name)) else { return arg.words.clone() };
+        match arg.role {
+            Role::ModuleCachePath => arg.with_path(b"module-cache"),
+            Role::PrebuiltModulePath if places.outputs.keys().any(|output| path::parent(output) == file) => {
+                arg.with_path(b".")
+            }
+            _ if arg.is_overlay() => Vec::new(),
+            _ if is_clangs_own(&[&file[..], b"/"].concat()) => arg.words.clone(),
+            Role::Output if command.gch_output().is_some() => arg.with_path(&places.of(&file)),
+            _ if places.outputs.contains_key(&file) || self.files.contains(&file) => arg.with_path(&places.of(&file)),
+            _ if arg.is_search_folder() => {
+                let is_used = self.holds_files(&file) || self.passages.contains(&file);
+                if is_used { arg.with_path(&or_dot(places.of(&file))) } else { Vec::new() }
+            }
+            _ => arg.words.clone(),
+        }
+    }
+
+    /// Puts the copies in the place of the folders that the compiler would search on its own.
+    fn system_flags(&self, command: &Command, folders: &[Vec<u8>], places: &PathMap) -> Vec<BString> {
+        let mut words = Vec::<BString>::new();
+        let mut flag = "-isystem";
+        for folder in folders {
+            if is_clangs_own(folder) {
+                flag = "-idirafter";
+            } else if self.holds_files(folder) {
+                words.extend([flag.into(), places.of(folder).into()]);
+            }
+        }
+        if !words.is_empty() {
+            words.insert(0, command.toolchain().unwrap_or(Toolchain::Gcc).no_system_headers_flag().into());
+        }
+        words
+    }
+
+    fn arguments(&self, command: &Command, system: &[Vec<u8>], places: &PathMap) -> Vec<BString> {
+        let system_flags = self.system_flags(command, system, places);
+        let mut words: Vec<_> = command.args.iter().flat_map(|arg| self.words(command, arg, places)).collect();
+        if !system_flags.is_empty() && !command.links() {
+            // Its only work was to choose the folders, and Clang would warn that it is unused.
+            words.retain(|word| !word.starts_with(b"-stdlib=") && !word.starts_with(b"--stdlib="));
+        }
+        words.extend(system_flags);
+        words
+    }
+
+    /// The assignments before a command, for the variables that the build has set and that no flag can stand for.
+    fn assignments(&self, command: &Command) -> Vec<BString> {
+        if self.extent == Extent::Lean {
+            return Vec::new();
+        }
+        let set = command.env.iter().filter(|(name, _)| OTHER_VARIABLES.iter().any(|known| name == known));
+        set.map(|(name, value)| [name, &b"="[..], &quote_in_recipe(value)].concat().into()).collect()
+    }
+
+    pub(super) fn makefile(&self, places: &PathMap, system: &[Vec<Vec<u8>>]) -> Vec<u8> {
+        let commands = &self.build.commands;
+        let target = |index: usize| {
+            let name = commands[index].target().and_then(|file| makefile::quote_target(&places.of(&file)));
+            name.unwrap_or("check".into())
+        };
+        let mut needed_commands = self.needed.iter().map(|needed| &commands[needed.command]);
+        let last_compiler = needed_commands.rfind(|command| command.is_compiler && command.as_compilation().is_none());
+        let compiler =
+            last_compiler.map_or(toolchain::compiler::DRIVER_OF_TOOLS.into(), |command| command.program.clone());
+        let goal = self.needed.last().map(|needed| target(needed.command)).unwrap_or_default();
+        let mut text =
+            bstr::concat([b"CXX = ", &quote_in_recipe(&compiler).replace("#", "\\#")[..], b"\n\nall: ", &goal, b"\n"]);
+        for (needed, folders) in self.needed.iter().zip(system) {
+            let command = &commands[needed.command];
+            let mut head = vec![BString::from([&target(needed.command)[..], b":"].concat())];
+            let sources = command.paths(&[Role::Input]).into_iter().filter(|input| self.files.contains(input));
+            head.extend(sources.filter_map(|source| makefile::quote_target(&places.of(&source))));
+            head.extend(needed.uses.iter().map(|used| target(*used)));
+
+            let mut recipe = self.assignments(command);
+            recipe.push(match &command.program {
+                program if *program == compiler => "$(CXX)".into(),
+                program if command.is_compiler => quote_in_recipe(program),
+                program => [b"./", &places.of(&absolute(&command.dir, program))[..]].concat().into(),
+            });
+            recipe.extend(self.arguments(command, folders, places).iter().map(|word| quote_in_recipe(word)));
+            text.extend(bstr::concat([b"\n", &bstr::join(" ", head)[..], b"\n\t", &bstr::join(" ", recipe), b"\n"]));
+        }
+        text
+    }
+}
