@@ -58,20 +58,20 @@ fn a_link_error_becomes_a_check_of_the_symbol() {
 #[test]
 fn gcc_gets_a_group_of_files_with_directives() {
     let dir = Workdir::with_files(
-        "//--- repro/Makefile\nCXX = g++ -std=c++20 -fmodules-ts -O1 -Iinc\nall:\n\t$(CXX) -x c++-header unit.h\n\t$(CXX) -c m.cc\n\t$(CXX) m.o main.cc -o app\n\
-         //--- repro/unit.h\nextern int zero[0];\n//--- repro/inc/text.h\n// { dg-final { exit } }\nint boom();\n\
+        "//--- repro/Makefile\nCXX = g++ -std=c++20 -fmodules-ts -O1 -Iinc -Inext\nall:\n\t$(CXX) -x c++-header unit.h\n\t$(CXX) -c m.cc\n\t$(CXX) m.o main.cc -o app\n\
+         //--- repro/unit.h\nextern int zero[0];\n//--- repro/inc/text.h\n// { dg-final { exit } }\n#include_next <text.h>\n//--- repro/next/text.h\nint boom();\n\
          //--- repro/m.cc\nexport module m;\nimport \"unit.h\";\n//--- repro/main.cc\n#include <text.h>\nimport m;\nint main() { return boom(); }\n",
     );
     export(&dir, "dejagnu", "pr1");
     let files = dir.files("pr1");
-    assert_eq!(files.keys().collect::<Vec<_>>(), ["pr1.h", "pr1_a.H", "pr1_b.C", "pr1_c.C"]);
+    assert_eq!(files.keys().collect::<Vec<_>>(), ["pr1-1.h", "pr1-2.h", "pr1_a.H", "pr1_b.C", "pr1_c.C"]);
     let header = "// { dg-module-do link }\n// { dg-additional-options \"-fmodule-header -std=c++20 -Wno-pedantic\" }\n// { dg-module-cmi {} }\n";
     assert!(files["pr1_a.H"].contains(header), "{files:#?}");
     assert_eq!(
         files["pr1_b.C"],
         "// { dg-additional-options \"-std=c++20 -fmodules-ts\" }\n// { dg-module-cmi m }\n\nexport module m;\nimport \"pr1_a.H\";\n"
     );
-    assert!(files["pr1_c.C"].contains("#include \"pr1.h\"") && !files["pr1.h"].contains("{ dg-"), "{files:#?}");
+    assert!(files["pr1_c.C"].contains("#include \"pr1-1.h\"") && !files["pr1-1.h"].contains("{ dg-"), "{files:#?}");
 }
 
 #[test]

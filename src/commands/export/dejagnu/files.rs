@@ -75,14 +75,17 @@ impl Test<'_> {
         let file = bundle.file(id);
         let mut changes = Vec::new();
         for (reference, targets) in file.blob.scan().references.iter().zip(&bundle.reach().targets[id]) {
-            let Target::Header { name, .. } = &reference.target else { continue };
+            let Target::Header { name, next, .. } = &reference.target else { continue };
             let unit = self.units.iter().position(|unit| match &unit.input {
                 Input::File(file) => targets.contains(file),
                 Input::SystemHeader(header) => header == name,
             });
             let new_name = unit.map(|unit| self.file_name(unit));
             if let Some(new_name) = new_name.or(targets.iter().find_map(|target| headers.get(target).cloned())) {
-                changes.push((reference.operand.clone(), format!("\"{new_name}\"").into_bytes()));
+                // `#include_next` would skip the one folder that all files are in now.
+                let (start, directive) =
+                    if *next { (reference.range.start, "#include ") } else { (reference.operand.start, "") };
+                changes.push((start..reference.operand.end, format!("{directive}\"{new_name}\"").into_bytes()));
             }
         }
         let text = rewrite(file.text(), 0..file.text().len(), changes);
