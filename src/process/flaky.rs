@@ -19,14 +19,20 @@ pub struct Patience {
 }
 
 impl Patience {
-    /// For a bug that has not shown yet. A bug that shows once in five runs is missed about once in 800 times.
-    pub const FIRST_SIGHT: Patience = Patience::runs(30);
+    /// For a bug that has not shown yet. These runs miss one that shows once in five about once in 800 times.
+    const FIRST_SIGHT: Patience = Patience::runs(30);
+    /// A slow build gets half of those runs, and longer for them, as giving up on it ends the command.
+    const FIRST_SIGHT_IF_SLOW: Patience = Patience { runs: 15, time: Duration::from_secs(60) };
     /// For the rate of a bug that is known to be flaky.
     pub const RATE: Patience = Patience::runs(60);
 
     /// So many runs, within the time for which a user will wait at the start of a command.
     pub const fn runs(runs: u32) -> Patience {
         Patience { runs, time: Duration::from_secs(6) }
+    }
+
+    fn is_used_up(self, runs: u32, started: Instant) -> bool {
+        runs >= self.runs || started.elapsed() >= self.time
     }
 }
 
@@ -85,7 +91,7 @@ pub fn measure(
         let more = batch(patience.runs.saturating_sub(rate.runs).max(1))?;
         rate.hits += more.hits;
         rate.runs += more.runs;
-        if rate.runs >= patience.runs || started.elapsed() >= patience.time || is_known(rate) {
+        if patience.is_used_up(rate.runs, started) || is_known(rate) {
             return Ok(rate);
         }
     }
@@ -99,7 +105,8 @@ pub fn first_sight<T>(mut run: impl FnMut() -> Result<T>, shows: impl Fn(&T) -> 
         let result = run()?;
         runs += 1;
         let is_hit = shows(&result);
-        if is_hit || runs >= Patience::FIRST_SIGHT.runs || started.elapsed() >= Patience::FIRST_SIGHT.time {
+        let limits = [Patience::FIRST_SIGHT, Patience::FIRST_SIGHT_IF_SLOW];
+        if is_hit || limits.iter().all(|limit| limit.is_used_up(runs, started)) {
             return Ok((result, Rate { hits: is_hit.into(), runs }));
         }
     }

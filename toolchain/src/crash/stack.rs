@@ -116,8 +116,8 @@ fn stack(text: &str, is_traced: bool) -> Vec<Frame> {
     let mut frames = Vec::new();
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
-        // A sanitizer goes on to say where the memory was allocated and freed.
-        if !frames.is_empty() && line.trim_start().starts_with("#0 ") {
+        // After an empty line, a sanitizer goes on to say where the memory was allocated and freed.
+        if !frames.is_empty() && (line.is_empty() || line.trim_start().starts_with("#0 ")) {
             break;
         }
         if line.starts_with(TRACER_PREFIX) == is_traced {
