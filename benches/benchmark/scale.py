@@ -1,0 +1,134 @@
+"""Inputs that are hard for the search or for modshrink's own cost. Their tests need no compiler."""
+
+import argparse
+import json
+import random
+import subprocess
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from .main import build_modshrink
+
+HAS_NEEDLE = "grep -rqs NEEDLE r"
+FIRST_REDUCTION = ("--stopping-threshold", "0.02")
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    make: Callable[[Path], None]
+    test: str = HAS_NEEDLE
+    flags: tuple[str, ...] = ()
+
+
+def write(file: Path, text: str) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text(text)
+
+
+def one_line_among(place: int) -> Callable[[Path], None]:
+    lines = [f"int v{number};\n" for number in range(200)]
+    lines.insert(place, "int NEEDLE;\n")
+    return lambda top: write(top / "a.cc", "".join(lines))
+
+
+def table(top: Path) -> None:
+    entries = [f"{number}" for number in range(100_000, 120_000)]
+    entries[13_337] = "NEEDLE"
+    write(top / "a.cc", f"int table[] = {{{', '.join(entries)}}};\n")
+
+
+def scattered_lines(top: Path) -> None:
+    needed = set(random.Random(0).sample(range(20_000), 300))
+    for file in range(200):
+        numbers = range(100 * file, 100 * file + 100)
+        write(top / f"f{file}.txt", "".join(f"{'keep' if n in needed else 'line'}{n}\n" for n in numbers))
+
+
+def structs(number: int) -> str:
+    return "".join(f"struct S{number}_{n} {{ int a{n}; int f(int x) {{ return x + a{n} * {n}; }} }};\n" for n in range(5))
+
+
+def header_tree(count: int) -> Callable[[Path], None]:
+    def name(number: int) -> str:
+        return f"d{number % 50}/h{number}.h"
+
+    def make(top: Path) -> None:
+        for number in range(count):
+            children = (child for child in (2 * number + 1, 2 * number + 2) if child < count)
+            includes = "".join(f'#include "{name(child)}"\n' for child in children)
+            needle = "int NEEDLE;\n" if number == 2000 else ""
+            write(top / name(number), f"#pragma once\n{includes}{structs(number)}{needle}")
+        write(top / "main.cc", f'#include "{name(0)}"\nint main() {{}}\n')
+        write(top / "Makefile", "main.o:\n\tclang++-19 -I. -c main.cc -o main.o\n")
+
+    return make
+
+
+def preprocessed(megabytes: float, line_end: str = "\n") -> Callable[[Path], None]:
+    def make(top: Path) -> None:
+        blocks = [structs(number) for number in range(int(megabytes * 3030))]
+        blocks.insert(len(blocks) * 2 // 3, "int NEEDLE;\n")
+        write(top / "a.ii", "".join(blocks).replace("\n", line_end))
+
+    return make
+
+
+def many_rules(top: Path) -> None:
+    flags = " ".join(f"-DFLAG{number}" for number in range(1000))
+    rules = "".join(f"o{n}.o: s{n}.cc\n\tclang++-19 $(FLAGS) -c s{n}.cc -o o{n}.o\n" for n in range(5000))
+    write(top / "Makefile", f"FLAGS = {flags}\nall: {' '.join(f'o{n}.o' for n in range(5000))}\n{rules}")
+    for number in range(5000):
+        write(top / f"s{number}.cc", "int NEEDLE;\n" if number == 3000 else f"int v{number};\n")
+
+
+HEADER_TEST = "grep -qs NEEDLE r/d0/h2000.h"
+HEADER_FLAGS = ("--without", "preprocessor", *FIRST_REDUCTION)
+INPUTS = [
+    *(Input(f"line-{place}-of-200", one_line_among(place)) for place in (0, 77, 200)),
+    Input("table", table),
+    Input("scattered-lines", scattered_lines, "[ $(cat r/* | grep -c keep) = 300 ]"),
+    Input("headers-3000", header_tree(3000), HEADER_TEST, HEADER_FLAGS),
+    Input("headers-30000", header_tree(30_000), HEADER_TEST, HEADER_FLAGS),
+    Input("file-5MB", preprocessed(5), flags=FIRST_REDUCTION),
+    Input("file-50MB", preprocessed(50), flags=FIRST_REDUCTION),
+    Input("line-5MB", preprocessed(5, " "), flags=FIRST_REDUCTION),
+    Input("rules-5000", many_rules, "grep -qs NEEDLE r/s3000.cc && grep -qs s3000 r/Makefile", FIRST_REDUCTION),
+]
+
+
+def measure(modshrink: Path, case: Input, limit_s: float) -> str:
+    with tempfile.TemporaryDirectory(prefix="modshrink-scale-") as scratch:
+        case.make(Path(scratch, "r"))
+        options = ["-n", "1", "--shell", "sh", "--time-limit", str(limit_s), "--stats", "stats.json", *case.flags]
+        subprocess.run([modshrink, *options, "-c", case.test, "r"], cwd=scratch, capture_output=True, check=True)
+        stats = json.loads(Path(scratch, "stats.json").read_text())
+    first = stats["first_reduction_s"]
+    cells = [
+        f"`{case.name}`",
+        f"{stats['tests']:,}",
+        f"{stats['nonblank_bytes']:,}",
+        "none" if first is None else f"{first:.1f} s",
+        f"{stats['own_cpu_s']:.1f} s",
+        f"{stats['peak_memory_bytes'] / 1e6:.0f} MB",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main(arguments: list[str]) -> int:
+    inputs = {case.name: case for case in INPUTS}
+    parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__, epilog=f"Inputs: {', '.join(inputs)}.")
+    parser.add_argument("names", nargs="*", metavar="INPUT", help="default: all")
+    parser.add_argument("--binary", type=Path, help="the modshrink to run (default: build it in release mode)")
+    parser.add_argument("--limit", type=float, default=300, metavar="SECONDS", help="for each run (default: 300)")
+    options = parser.parse_args(arguments)
+    if unknown := [name for name in options.names if name not in inputs]:
+        parser.error(f"no input {unknown[0]}")
+    modshrink = options.binary.absolute() if options.binary else build_modshrink()
+
+    print("| Input | Tests | Non-blank bytes left | First reduction | Own CPU | Memory |\n|---|--:|--:|--:|--:|--:|")
+    for name in options.names or inputs:
+        print(measure(modshrink, inputs[name], options.limit), flush=True)
+    return 0
