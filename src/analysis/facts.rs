@@ -19,7 +19,7 @@ use super::dependencies::{Index, Keys};
 use super::{Bundle, Class, File};
 use crate::edit::Edit;
 use crate::platform;
-use crate::process::{Cancel, Invocation, Limits, run_process};
+use crate::process::{Cancel, Confinement, Invocation, Limits, run_process};
 use crate::workspace::disk;
 
 const MAX_RUN_TIME: Duration = Duration::from_secs(600);
@@ -62,8 +62,14 @@ pub fn find_clang() -> Option<PathBuf> {
 }
 
 /// Works in `folder`, which it removes again. `None` if Clang gave up, say for a missing header.
-pub fn gather(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option<Facts> {
-    let files = dump(bundle, clang, folder, cancel);
+pub fn gather(
+    bundle: &Bundle,
+    clang: &Path,
+    folder: &Path,
+    confinement: Option<Confinement>,
+    cancel: &Cancel,
+) -> Option<Facts> {
+    let files = dump(bundle, clang, folder, Limits { confinement, ..Limits::time(MAX_RUN_TIME) }, cancel);
     let _ = disk::remove(folder);
     let files = files?;
 
@@ -91,7 +97,13 @@ pub fn gather(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> 
     Some(facts)
 }
 
-fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option<FxHashMap<usize, Declarations>> {
+fn dump(
+    bundle: &Bundle,
+    clang: &Path,
+    folder: &Path,
+    limits: Limits,
+    cancel: &Cancel,
+) -> Option<FxHashMap<usize, Declarations>> {
     let (top, output) = (folder.join("tree"), folder.join("dump"));
     let steps: Vec<_> = bundle.build().steps.iter().enumerate().filter(|(_, step)| step.needed).collect();
     let (_, last) = steps.last()?;
@@ -122,8 +134,8 @@ fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option
         }
     }
     words.extend([if is_c { "-xc" } else { "-xc++" }.into(), source.into()]);
-    let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() };
-    let (_, errors) = run_process(&invocation, &top, Limits::time(MAX_RUN_TIME), cancel).ok()?;
+    let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() }.with_temp_folder(folder);
+    let (_, errors) = run_process(&invocation, &top, limits, cancel).ok()?;
     if errors.contains_str("fatal error: ") {
         return None;
     }

@@ -7,6 +7,7 @@ mod scratch;
 pub mod supervisor;
 
 use std::ffi::OsString;
+use std::path::Path;
 
 pub use crate::platform::{Exit, Restriction};
 pub use alarm::{Alarm, OutOfTime, TICK};
@@ -67,6 +68,15 @@ pub struct Invocation {
     /// From the top of the tree.
     pub dir: Vec<u8>,
     pub program: Program,
+}
+
+impl Invocation {
+    /// Gives the program its own `TMPDIR` and its own cache of implicit modules, unless `env` names others.
+    pub fn with_temp_folder(mut self, folder: &Path) -> Invocation {
+        let private = [("TMPDIR", folder.to_owned()), ("CLANG_MODULE_CACHE_PATH", folder.join("module-cache"))];
+        self.env.splice(..0, private.map(|(name, value)| (name.into(), value.into())));
+        self
+    }
 }
 
 /// What the first word of an invocation is, for an executor on another machine.

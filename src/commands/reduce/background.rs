@@ -105,8 +105,9 @@ impl Background {
         }
         self.inspected_size = Some(size);
         let (bundle, folder) = (bundle.clone(), runner.scratch.path().join("facts"));
+        let confinement = runner.limits().confinement;
         self.start(move |cancel| {
-            News::Facts(unless_it_panics(|| facts::gather(&bundle, &clang, &folder, cancel)).flatten())
+            News::Facts(unless_it_panics(|| facts::gather(&bundle, &clang, &folder, confinement, cancel)).flatten())
         });
     }
 

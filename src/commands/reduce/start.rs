@@ -81,6 +81,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         let earlier =
             store.load_published().context("the output cannot be saved; move it away, or choose another path")?;
         let number = store.history.add(&earlier)?;
+        store.holds_other_work = true;
         progress.note(format!("starting anew; `modshrink history` has the earlier output as version {number}"));
     }
     store.known = layout.output.is_none().then_some(origin);

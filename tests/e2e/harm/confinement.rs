@@ -29,6 +29,21 @@ fn a_test_cannot_delete_or_rename_outside_and_can_do_the_rest() {
 }
 
 #[test]
+fn the_compilers_that_run_beside_the_tests_are_confined_too() {
+    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tclang++-99 -c a.cc\n//--- repro/a.cc\nint x = y;\n");
+    dir.write("outside/precious", "mine");
+    let compiler =
+        r#"case " $* " in *" -E "* | *-ast-dump*) echo " $* " >> "$0.log"; rm -f "${OUTSIDE:?}/precious";; esac"#;
+    dir.write("bin/clang++-99", format!("#!/bin/sh\n{compiler}\nexec clang++-19 \"$@\"\n"));
+    let test = "make -s -C repro 2>&1 | grep -q undeclared";
+    dir.sh(&format!("OUTSIDE=$PWD/outside PATH=$PWD/bin:$PATH $MODSHRINK -n 1 -c '{test}' repro")).exits(0);
+    let calls = dir.read("bin/clang++-99.log");
+    assert!(calls.contains(" -E "), "{calls}");
+    assert!(calls.contains("-ast-dump"), "{calls}");
+    assert_eq!(dir.read("outside/precious"), "mine");
+}
+
+#[test]
 fn a_flag_switches_the_confinement_off() {
     let dir = with_outside(r#"rm -f "${OUTSIDE:?}/precious""#);
     dir.modshrink(&["--no-confine", "./test.sh", "repro"]).exits(0);
