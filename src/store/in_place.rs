@@ -7,7 +7,7 @@ use std::path::Path;
 
 use base::path;
 
-use super::publish::flush;
+use super::staging::flush;
 use crate::platform;
 use crate::workspace::{Root, Snapshot, disk};
 
@@ -57,7 +57,7 @@ fn move_content(from: &Path, to: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// It is not emptied first, so that a result of no more than its size needs no new space.
+/// The file is not emptied first, so that a result of no more than its size needs no new space.
 pub fn update_file(content: &[u8], place: &Path) -> io::Result<()> {
     let mut file = File::options().write(true).open(place)?;
     file.write_all(content)?;

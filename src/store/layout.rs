@@ -12,7 +12,7 @@ use crate::workspace::{Kind, Root, Snapshot};
 pub struct Layout {
     pub inputs: Vec<(Root, PathBuf)>,
     pub results: Vec<(Root, PathBuf)>,
-    /// `-o`
+    /// The path that `-o` names.
     pub output: Option<PathBuf>,
     /// Where in the tree the test starts. It is not the top only if an INPUT begins with `..`.
     pub test_dir: Vec<u8>,
@@ -22,48 +22,39 @@ impl Layout {
     pub fn new(given: &[PathBuf], output: Option<&Path>) -> Result<Layout> {
         let working = std::env::current_dir().context("the working folder is gone; change to another one")?;
         let names: Vec<_> = given.iter().map(|input| name_for_the_test(input, &working)).collect();
-        let ups = names
-            .iter()
-            .map(|name| name.split(|byte| *byte == b'/').take_while(|part| *part == b"..").count())
-            .max()
-            .unwrap_or(0);
-        let folders: Vec<_> = working
-            .components()
-            .filter_map(|part| if let Component::Normal(name) = part { Some(platform::bytes(name)) } else { None })
-            .collect();
-        let test_dir = folders[folders.len().saturating_sub(ups)..].join(&b'/');
-
+        let test_dir = test_dir(&names, &working);
         let mut inputs: Vec<(Root, PathBuf)> = Vec::new();
         for (input, name) in given.iter().zip(names) {
             let place = input.canonicalize().with_context(|| format!("cannot read the input {}", input.display()))?;
             let root = Root { path: path::join(&test_dir, &name), is_folder: place.is_dir() };
-            let clashes = |(other, there): &&(Root, PathBuf)| {
-                place.starts_with(there)
-                    || there.starts_with(&place)
-                    || other.path == root.path
-                    || path::below(&other.path, &root.path).is_some()
-                    || path::below(&root.path, &other.path).is_some()
-            };
-            if let Some((_, other)) = inputs.iter().find(clashes) {
-                bail!("the inputs {} and {} overlap; name each file or folder once", other.display(), place.display());
-            } else if place.parent().is_none() || root.path.starts_with(b"..") {
+            for (other_root, other) in &inputs {
+                if overlap(&place, other) || overlap(platform::path(&root.path), platform::path(&other_root.path)) {
+                    bail!(
+                        "the inputs {} and {} overlap; name each file or folder once",
+                        other.display(),
+                        place.display()
+                    );
+                }
+            }
+            if place.parent().is_none() || root.path.starts_with(b"..") {
                 bail!("{} cannot be an input; name the folder of the bundle", input.display());
             }
             inputs.push((root, place));
         }
-        let output = output.map(resolve).transpose()?;
-        if let Some((_, input)) = output
-            .as_ref()
-            .and_then(|output| inputs.iter().find(|(_, input)| output.starts_with(input) || input.starts_with(output)))
-        {
-            bail!("the output overlaps the input {}; choose a path outside it", input.display());
-        }
-        let result = |(root, place): &(Root, PathBuf)| match &output {
-            None => (root.clone(), place.clone()),
-            Some(output) if inputs.len() == 1 => (root.clone(), output.clone()),
-            Some(output) => (root.clone(), output.join(platform::path(&root.path))),
+        let Some(output) = output else {
+            return Ok(Layout { results: inputs.clone(), inputs, output: None, test_dir });
         };
-        Ok(Layout { results: inputs.iter().map(result).collect(), inputs, output, test_dir })
+
+        let output = resolve(output)?;
+        let mut results = Vec::new();
+        for (root, input) in &inputs {
+            if overlap(&output, input) {
+                bail!("the output overlaps the input {}; choose a path outside it", input.display());
+            }
+            let place = if inputs.len() == 1 { output.clone() } else { output.join(platform::path(&root.path)) };
+            results.push((root.clone(), place));
+        }
+        Ok(Layout { inputs, results, output: Some(output), test_dir })
     }
 
     /// The path beside which the state is kept.
@@ -73,13 +64,12 @@ impl Layout {
 
     /// A file that we write must not lie where the result goes, or it would be reduced away.
     pub fn refuse_inside(&self, files: impl Iterator<Item = PathBuf>) -> Result<()> {
-        let mut files = files.filter_map(|file| resolve(&file).ok());
-        match files.find(|file| self.results.iter().any(|(_, place)| file.starts_with(place))) {
-            Some(file) => {
-                bail!("{} lies among the files to reduce, and would be lost; write it elsewhere", file.display())
+        for file in files.filter_map(|file| resolve(&file).ok()) {
+            if self.results.iter().any(|(_, place)| file.starts_with(place)) {
+                bail!("{} lies among the files to reduce, and would be lost; write it elsewhere", file.display());
             }
-            None => Ok(()),
         }
+        Ok(())
     }
 
     /// Through an absolute link, a test would read the original in the place of a candidate.
@@ -114,6 +104,24 @@ impl Layout {
     }
 }
 
+/// Whether one path is the other, or lies below it.
+fn overlap(first: &Path, second: &Path) -> bool {
+    first.starts_with(second) || second.starts_with(first)
+}
+
+/// As many of the working folder's last names as any input goes up by `..`, so that all inputs lie within the tree.
+fn test_dir(names: &[Vec<u8>], working: &Path) -> Vec<u8> {
+    let steps_up = |name: &Vec<u8>| name.split(|byte| *byte == b'/').take_while(|part| *part == b"..").count();
+    let depth = names.iter().map(steps_up).max().unwrap_or(0);
+    let mut folders = Vec::new();
+    for part in working.components() {
+        if let Component::Normal(name) = part {
+            folders.push(platform::bytes(name));
+        }
+    }
+    folders[folders.len().saturating_sub(depth)..].join(&b'/')
+}
+
 /// An absolute path has no place in a scratch folder, so it gives its name from here, or its last part.
 fn name_for_the_test(input: &Path, working: &Path) -> Vec<u8> {
     let relative = if input.is_absolute() {
@@ -130,12 +138,9 @@ fn resolve(output: &Path) -> Result<PathBuf> {
         return Ok(existing);
     }
     let absolute = std::path::absolute(output)?;
-    let (parent, name) = absolute
-        .parent()
-        .zip(absolute.file_name())
-        .with_context(|| format!("{} cannot be an output", output.display()))?;
-    Ok(parent
-        .canonicalize()
-        .with_context(|| format!("there is no folder {} for the output; create it", parent.display()))?
-        .join(name))
+    let (Some(parent), Some(name)) = (absolute.parent(), absolute.file_name()) else {
+        bail!("{} cannot be an output", output.display());
+    };
+    let missing = || format!("there is no folder {} for the output; create it", parent.display());
+    Ok(parent.canonicalize().with_context(missing)?.join(name))
 }

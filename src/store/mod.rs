@@ -1,11 +1,14 @@
 //! What a run keeps on disk: the result in the place of INPUT, `INPUT.orig`, and `INPUT.modshrink/`.
 
 pub mod attributes;
+mod delta;
 mod history;
 mod in_place;
 mod layout;
+mod original;
 mod publish;
 mod record;
+mod staging;
 mod writable;
 
 use std::fs::{self, File};
@@ -29,11 +32,11 @@ pub struct Store {
     pub history: History,
     /// What the user should hear about the state that was found.
     pub notes: Vec<String>,
-    /// What we have last read or written in those places.
+    /// The digest of what we have last read or written in the places.
     pub known: Option<Digest>,
-    /// With `-o`: the input of each place, whose folders the result's are no more open than.
+    /// With `-o`, the input of each place. The result's folders are made no more open than the input's.
     pub inputs: Vec<PathBuf>,
-    /// The last change by someone else that was found in those places, for the run to take over.
+    /// The last change by someone else that was found in the places, for the run to take over.
     pub edit: Option<Snapshot>,
     /// Whether the history holds more than this run's input and results: earlier runs, or the user's edits.
     pub holds_other_work: bool,
@@ -51,7 +54,7 @@ pub fn state_folder(place: &Path) -> PathBuf {
     with_suffix(place, ".modshrink")
 }
 
-/// Returns its lock file. The history holds all of the input's text, so only the input's owner may read it.
+/// Returns the folder's lock file. The history holds all of the input's text, so only the input's owner may read it.
 fn create_state_folder(folder: &Path, input: &Path) -> std::io::Result<File> {
     for folder in [folder, &folder.join("versions")] {
         fs::create_dir_all(folder)?;
@@ -71,7 +74,7 @@ impl Store {
         }
         let lock = create_state_folder(&folder, place)
             .with_context(|| format!("cannot write {}; use -o to put the result elsewhere", folder.display()))?;
-        // The lock holds across machines, and the claims for each of several inputs.
+        // The lock holds across machines, but only for the first input. The claims hold for each, on this machine.
         let claims: Vec<_> = places.iter().map(|(_, place)| platform::claim(place)).collect();
         let is_taken =
             claims.iter().any(|claim| claim.as_ref().is_err_and(|error| error.kind() == ErrorKind::AddrInUse));
@@ -106,7 +109,7 @@ impl Store {
     }
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
-        record::write(&self.folder.join(name), value)
+        record::write(&self.folder.join(name), record::FIRST_FORMAT, value)
     }
 
     /// Leaves no state behind.

@@ -5,49 +5,16 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use base::path;
-use walkdir::WalkDir;
 
-use super::{Store, attributes, in_place, state_folder, with_suffix};
+use super::staging::Unmanaged;
+use super::{Store, in_place, state_folder};
 use crate::platform;
 use crate::workspace::{Root, Snapshot, disk};
 
-/// Names the version that is being published, wherever that takes more than one step.
+/// This file names the version that is being published, wherever that takes more than one step.
 const JOURNAL: &str = "journal";
-/// With more files than this, flushing the whole file system is faster.
-const MAX_FILES_TO_FLUSH: usize = 200;
 
 impl Store {
-    /// Writes `INPUT.orig` for each input. An input that is no result of ours may be another bundle under an old
-    /// name, so it gets `INPUT.orig.1` or a later name if that is taken.
-    pub fn keep_original(&mut self, original: &Snapshot) -> Result<()> {
-        let is_ours = self.history.versions.iter().any(|version| version.digest == original.digest());
-        for (root, place) in &self.places {
-            let first = with_suffix(place, ".orig");
-            let mut backup = first.clone();
-            let is_taken = |backup: &Path| fs::symlink_metadata(backup).is_ok();
-            let mut number = 0;
-            while is_taken(&backup) && !is_ours && !holds(&backup, original, root) {
-                number += 1;
-                backup = with_suffix(&first, &format!(".{number}"));
-            }
-            if !is_taken(&backup) {
-                let staged = self.staging_place(place);
-                self.stage(original, root, place, &staged, true)
-                    .and_then(|_| fs::rename(staged, &backup))
-                    .with_context(|| format!("cannot write {}; nothing was changed", backup.display()))?;
-            }
-            if number > 0 {
-                self.notes.push(format!(
-                    "{} holds other content than this input, whose original is in {}",
-                    first.display(),
-                    backup.display()
-                ));
-            }
-        }
-        Ok(())
-    }
-
     /// What is in the places, if that is not what we have last read or written there.
     pub fn changes(&self) -> Result<Option<Snapshot>> {
         let Some(known) = self.known else { return Ok(None) };
@@ -95,7 +62,7 @@ impl Store {
                 continue;
             }
             let keeps_owners =
-                self.stage(snapshot, root, place, &self.staging_place(place), true).with_context(|| {
+                self.stage(snapshot, root, place, &self.staging_place(place), Unmanaged::Copy).with_context(|| {
                     format!("cannot write {}; it holds the last result, so mend that and run again", place.display())
                 })?;
             may_swap.push(keeps_owners);
@@ -122,41 +89,17 @@ impl Store {
 
     fn update_in_place(&self, snapshot: &Snapshot, root: &Root, place: &Path) -> io::Result<()> {
         if root.is_folder {
-            let stage = |incoming: &Path| self.stage(snapshot, root, place, incoming, false).map(drop);
+            let stage = |incoming: &Path| self.stage(snapshot, root, place, incoming, Unmanaged::Leave).map(drop);
             in_place::update_folder(snapshot, root, place, stage)
         } else {
             in_place::update_file(snapshot.get(&root.path).map_or(&[][..], |entry| &entry.blob.bytes), place)
         }
     }
 
+    /// Completes a publication that was cut short, and clears what it has left.
     pub(super) fn recover(&mut self) -> Result<()> {
-        if let Some((number, places)) = self.read::<(u32, Vec<(Root, PathBuf)>)>(JOURNAL)? {
-            // A copy of the folder must not be completed in the place of the original.
-            let ours = match (&self.places[..], &places[..]) {
-                ([(_, place)], [(root, _)]) => Some(vec![(root.clone(), place.clone())]),
-                (given, _) if given.iter().map(|place| &place.0).eq(places.iter().map(|place| &place.0)) => {
-                    Some(given.to_vec())
-                }
-                _ => Some(places)
-                    .filter(|places| places.first().is_some_and(|(_, first)| state_folder(first) == self.folder)),
-            };
-            for (root, place) in ours.iter().flatten() {
-                if root.is_folder {
-                    disk::remove(&place.join(in_place::INCOMING))?;
-                }
-            }
-            let (Ok(snapshot), Some(ours)) = (self.history.load(number), ours) else {
-                self.notes.push("the last run ended while it wrote a result, which cannot be completed; `modshrink history` has whole versions".into());
-                return Ok(disk::remove(&self.folder.join(JOURNAL))?);
-            };
-            let given = std::mem::replace(&mut self.places, ours);
-            // The user may have worked on the half-written files since.
-            if let Ok(found) = self.load_published() {
-                self.history.add(&found)?;
-            }
-            self.publish(&snapshot)?;
-            self.places = given;
-            self.notes.push("completed a result that the last run was writing when it ended".into());
+        if let Some((number, places)) = self.read(JOURNAL)? {
+            self.complete(number, places)?;
         }
         for (_, place) in &self.places {
             disk::remove(&self.staging_place(place))?;
@@ -164,56 +107,42 @@ impl Store {
         Ok(())
     }
 
-    /// Where a root is written so that it can be renamed to `place`.
-    fn staging_place(&self, place: &Path) -> PathBuf {
-        if state_folder(place) == self.folder {
-            self.folder.join("staged")
-        } else {
-            with_suffix(place, ".modshrink-staged")
-        }
-    }
-
-    /// Writes the root of `place` to `staged`, whole or not at all, and `with_unmanaged` files such as `.git`. Says
-    /// whether its folders have the owners that they have in `place`.
-    fn stage(
-        &self,
-        snapshot: &Snapshot,
-        root: &Root,
-        place: &Path,
-        staged: &Path,
-        with_unmanaged: bool,
-    ) -> io::Result<bool> {
-        disk::remove(staged)?;
-        let write = || {
+    fn complete(&mut self, number: u32, recorded: Vec<(Root, PathBuf)>) -> Result<()> {
+        let places = self.places_to_complete(recorded);
+        for (root, place) in places.iter().flatten() {
             if root.is_folder {
-                fs::create_dir_all(staged)?;
-                let _ = platform::make_private(staged);
+                disk::remove(&place.join(in_place::INCOMING))?;
             }
-            disk::write_root(snapshot, root, staged, Some(std::time::SystemTime::now()))?;
-            if root.is_folder && with_unmanaged && place.exists() {
-                copy_unmanaged(place, staged)?;
-            }
-            let input = self.places.iter().zip(&self.inputs).find(|((_, other), _)| other == place);
-            let keeps_owners = match input {
-                Some((_, input)) if !place.exists() || self.known.is_none() => {
-                    attributes::copy_privacy(std::slice::from_ref(input), staged).map(|()| true)?
-                }
-                // An old version may have folders that only the backup still has.
-                _ => attributes::copy_all(&[place.to_owned(), with_suffix(place, ".orig")], staged)?,
-            };
-            flush(staged).map(|()| keeps_owners)
+        }
+        let (Ok(snapshot), Some(places)) = (self.history.load(number), places) else {
+            let note = "the last run ended while it wrote a result, which cannot be completed; `modshrink history` \
+                        has whole versions";
+            self.notes.push(note.into());
+            return Ok(disk::remove(&self.folder.join(JOURNAL))?);
         };
-        write().inspect_err(|_| drop(disk::remove(staged)))
+        let given = std::mem::replace(&mut self.places, places);
+        // The user may have worked on the half-written files since.
+        if let Ok(found) = self.load_published() {
+            self.history.add(&found)?;
+        }
+        self.publish(&snapshot)?;
+        self.places = given;
+        self.notes.push("completed a result that the last run was writing when it ended".into());
+        Ok(())
     }
-}
 
-/// Whether `place` holds just what the snapshot has under this root.
-fn holds(place: &Path, snapshot: &Snapshot, root: &Root) -> bool {
-    let Ok(found) = disk::load(&[(root.clone(), place.to_owned())]) else { return false };
-    let is_inside = |name: &[u8]| *name == root.path || path::below(&root.path, name).is_some();
-    let mut inside = snapshot.entries().filter(|(name, _)| is_inside(name));
-    let has_all = found.entries().all(|(name, entry)| snapshot.get(name).is_some_and(|other| other.same(entry)));
-    has_all && inside.all(|(name, _)| found.get(name).is_some())
+    /// Where the places that a journal has recorded are now. The state may have been copied along with its inputs,
+    /// and the copy must not be completed in the place of the original.
+    fn places_to_complete(&self, recorded: Vec<(Root, PathBuf)>) -> Option<Vec<(Root, PathBuf)>> {
+        if let ([(_, place)], [(root, _)]) = (&self.places[..], &recorded[..]) {
+            return Some(vec![(root.clone(), place.clone())]);
+        }
+        if self.places.iter().map(|(root, _)| root).eq(recorded.iter().map(|(root, _)| root)) {
+            return Some(self.places.clone());
+        }
+        let (_, first) = recorded.first()?;
+        if state_folder(first) == self.folder { Some(recorded) } else { None }
+    }
 }
 
 fn swap(staged: &Path, root: &Root, place: &Path) -> io::Result<()> {
@@ -223,33 +152,4 @@ fn swap(staged: &Path, root: &Root, place: &Path) -> io::Result<()> {
         fs::rename(staged, place)?;
     }
     File::open(place.parent().unwrap_or(place))?.sync_all()
-}
-
-pub(super) fn flush(place: &Path) -> io::Result<()> {
-    let items: Vec<_> = WalkDir::new(place).into_iter().take(MAX_FILES_TO_FLUSH + 1).collect::<Result<_, _>>()?;
-    if items.len() > MAX_FILES_TO_FLUSH {
-        return platform::flush_file_system(place);
-    }
-    items.iter().filter(|item| !item.path_is_symlink()).try_for_each(|item| File::open(item.path())?.sync_all())
-}
-
-/// Carries `.git` and its like over. Objects never change, so they are linked.
-fn copy_unmanaged(from: &Path, to: &Path) -> io::Result<()> {
-    for item in WalkDir::new(from).min_depth(1) {
-        let item = item?;
-        let name = item.path().strip_prefix(from).map_err(io::Error::other)?;
-        if !name.iter().any(disk::is_unmanaged) {
-            continue;
-        }
-        let copy = to.join(name);
-        fs::create_dir_all(if item.file_type().is_dir() { &copy } else { copy.parent().unwrap_or(to) })?;
-        if item.path_is_symlink() {
-            platform::symlink(fs::read_link(item.path())?, &copy)?;
-        } else if item.file_type().is_file()
-            && !(name.iter().any(|part| part == "objects") && fs::hard_link(item.path(), &copy).is_ok())
-        {
-            fs::copy(item.path(), &copy)?;
-        }
-    }
-    Ok(())
 }

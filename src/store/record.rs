@@ -14,44 +14,69 @@ use crate::platform;
 use crate::workspace::digest;
 
 const HEADING: &str = "modshrink state ";
-const VERSION: u32 = 1;
+
+/// Each kind of file counts its formats from this number.
+pub const FIRST_FORMAT: u32 = 1;
 
 /// Replaces the file in one step, and makes that durable.
-pub fn write(path: &Path, value: &impl Serialize) -> Result<()> {
-    let (body, partial) = (postcard::to_stdvec(value)?, super::with_suffix(path, ".partial"));
+pub fn write(path: &Path, format: u32, value: &impl Serialize) -> Result<()> {
+    let body = postcard::to_stdvec(value)?;
+    let partial = super::with_suffix(path, ".partial");
     let write = || -> std::io::Result<()> {
         let mut file = platform::create_private(&partial)?;
-        writeln!(file, "{HEADING}{VERSION}")?;
+        writeln!(file, "{HEADING}{format}")?;
         file.write_all(&digest(&body).to_le_bytes())?;
         file.write_all(&body)?;
         file.sync_all()?;
         fs::rename(&partial, path)?;
-        path.parent().map_or(Ok(()), |folder| File::open(folder)?.sync_all())
+        File::open(path.parent().unwrap_or(path))?.sync_all()
     };
-    write().inspect_err(|_| drop(fs::remove_file(&partial))).with_context(|| format!("cannot write {}", path.display()))
+    let written = write();
+    if written.is_err() {
+        let _ = fs::remove_file(&partial);
+    }
+    written.with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// `None` if the file is missing, or is damaged and has now been set aside.
+/// Reads a kind of file that has only ever had one format.
 pub fn read<T: DeserializeOwned>(path: &Path, notes: &mut Vec<String>) -> Result<Option<T>> {
+    read_any_format(path, FIRST_FORMAT, notes, |_, body| postcard::from_bytes(body).ok())
+}
+
+/// `decode` gets the file's format, which is at most `latest`, and its value's bytes. The result is `None` if the file
+/// is missing, or is damaged and has now been set aside.
+pub fn read_any_format<T>(
+    path: &Path,
+    latest: u32,
+    notes: &mut Vec<String>,
+    decode: impl FnOnce(u32, &[u8]) -> Option<T>,
+) -> Result<Option<T>> {
     let bytes = match fs::read(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         other => other.with_context(|| format!("cannot read {}", path.display()))?,
     };
     let (heading, rest) = bytes.split_once_str("\n").unwrap_or_default();
-    let version = heading.strip_prefix(HEADING.as_bytes()).and_then(|number| number.to_str().ok()?.parse::<u32>().ok());
-    if let Some(newer) = version.filter(|version| *version > VERSION) {
-        bail!(
-            "{} has format {newer}, and this modshrink reads up to {VERSION}; upgrade it, or move that state folder away",
-            path.display()
-        );
+    if let Some(format) = format_in(heading) {
+        if format > latest {
+            bail!(
+                "{} has format {format}, and this modshrink reads up to {latest}; upgrade it, or move that state \
+                 folder away",
+                path.display()
+            );
+        }
+        if let Some((checksum, body)) = rest.split_first_chunk()
+            && u128::from_le_bytes(*checksum) == digest(body)
+            && let Some(value) = decode(format, body)
+        {
+            return Ok(Some(value));
+        }
     }
-    let body =
-        rest.split_first_chunk().filter(|(sum, body)| version.is_some() && u128::from_le_bytes(**sum) == digest(body));
-    let value = body.and_then(|(_, body)| postcard::from_bytes(body).ok());
-    if value.is_none() {
-        let aside = super::with_suffix(path, ".damaged");
-        fs::rename(path, &aside)?;
-        notes.push(format!("damaged state was set aside as {}", aside.display()));
-    }
-    Ok(value)
+    let aside = super::with_suffix(path, ".damaged");
+    fs::rename(path, &aside)?;
+    notes.push(format!("damaged state was set aside as {}", aside.display()));
+    Ok(None)
+}
+
+fn format_in(heading: &[u8]) -> Option<u32> {
+    heading.to_str().ok()?.strip_prefix(HEADING)?.parse().ok()
 }

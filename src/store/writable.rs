@@ -11,7 +11,9 @@ use crate::platform;
 pub fn check(place: &Path) -> Result<()> {
     const OTHERWISE: &str = "or use -o to put the result elsewhere";
     let Ok(top) = place.metadata() else { return Ok(()) };
-    if let Some(parent) = place.parent().filter(|parent| !platform::may_change(parent)) {
+    if let Some(parent) = place.parent()
+        && !platform::may_change(parent)
+    {
         bail!("cannot write in {}, where the backup and the state go; make it writable, {OTHERWISE}", parent.display());
     }
     for item in WalkDir::new(place) {
