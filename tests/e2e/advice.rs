@@ -53,12 +53,14 @@ fn a_bad_provider_is_reported_and_skipped() {
     ];
     let ran = dir.modshrink(&[&providers[..], &["--hints-timeout", "1", "./test.sh", "repro"]].concat()).exits(0);
     ran.says("oops").says("took over").says("lies outside the bundle").says("no JSON object");
-    assert!(dir.squeezed("repro") == "line117line163" && !dir.has_processes());
+    assert_eq!(dir.squeezed("repro"), "line117line163");
+    assert!(!dir.has_processes());
 }
 
 /// Answers each request with the next status and text, and passes on what it was asked.
 fn scripted_model(replies: Vec<(u32, String)>) -> (String, Receiver<String>) {
-    let (listener, (asked, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), channel());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let (asked, requests) = channel();
     let url = format!("http://{}/v1", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for ((status, text), stream) in replies.into_iter().zip(listener.incoming()) {
@@ -120,14 +122,14 @@ fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
         .exits(0)
         .says("answers 429");
     let requests: Vec<_> = requests.try_iter().collect();
-    assert!(requests.len() == 6 && requests[0].contains("Bearer hush") && !ran.stderr.contains("hush"), "{requests:?}");
-    assert!(
-        requests[3].contains("Makefile is no source")
-            && requests[4].contains("'sum' undeclared")
-            && requests[5].contains(": worked"),
-        "{requests:?}"
-    );
-    assert!(dir.squeezed("repro").contains("(42000!=42000") && dir.json("s.json")["passes"]["llm"]["successes"] == 1);
+    assert_eq!(requests.len(), 6, "{requests:?}");
+    assert!(requests[0].contains("Bearer hush"), "{requests:?}");
+    assert!(!ran.stderr.contains("hush"), "{requests:?}");
+    assert!(requests[3].contains("Makefile is no source"), "{requests:?}");
+    assert!(requests[4].contains("'sum' undeclared"), "{requests:?}");
+    assert!(requests[5].contains(": worked"), "{requests:?}");
+    assert!(dir.squeezed("repro").contains("(42000!=42000"));
+    assert_eq!(dir.json("s.json")["passes"]["llm"]["successes"], 1);
 }
 
 #[test]
@@ -140,7 +142,8 @@ fn a_models_server_gets_the_limit_that_it_knows_and_is_heard_and_never_gets_open
         .exits(0)
         .says("400: the prompt is too long");
     let [first, second] = requests.try_iter().collect::<Vec<_>>().try_into().unwrap();
-    assert!(first.contains("max_completion_tokens") && !first.contains("max_tokens"), "{first}");
+    assert!(first.contains("max_completion_tokens"), "{first}");
+    assert!(!first.contains("max_tokens"), "{first}");
     assert!(second.contains("max_tokens"), "{second}");
     assert!(!first.contains("hush"), "{first}");
 }

@@ -1,4 +1,4 @@
-//! `modshrink bisect`
+//! `modshrink bisect` on lists and numbers, with steady and with unsteady commands.
 
 use crate::support::{Workdir, checkout, eventually};
 
@@ -60,7 +60,16 @@ fn flaky_commands_hangs_and_interrupts_are_handled() {
     eventually(|| dir.log().contains("lines: fails"));
     running.signal("INT");
     assert_eq!(running.status(), Some(130));
-    assert!(dir.read("result").contains("f1\n") && dir.read("result").lines().count() <= 500);
+    assert!(dir.read("result").contains("f1\n"));
+    assert!(dir.read("result").lines().count() <= 500);
+}
+
+#[test]
+fn retries_outlast_a_command_that_fails_on_every_third_run() {
+    let dir = with_list(16, "! { has f11 && [ $(($(wc -l < runs) % 3)) = 0 ]; }");
+    let ran = bisect(&dir, &["--retries", "2"]).exits(0);
+    assert_eq!(ran.stdout, "f11\n");
+    assert!(!ran.stderr.contains("flaky"), "{}", ran.stderr);
 }
 
 #[test]

@@ -38,8 +38,10 @@ exit $cached
         verdicts.lines().all(|line| line.split_once(' ').is_some_and(|(cached, cold)| cached == cold)),
         "{verdicts}"
     );
-    assert!(verdicts.contains("1 1") && !ran.stderr.contains("cold test"), "{}", ran.stderr);
-    assert!(dir.json("stats.json")["commands_cached"].as_u64() > Some(2) && dir.passes_test("repro"));
+    assert!(verdicts.contains("1 1"), "{}", ran.stderr);
+    assert!(!ran.stderr.contains("cold test"), "{}", ran.stderr);
+    assert!(dir.json("stats.json")["commands_cached"].as_u64() > Some(2));
+    assert!(dir.passes_test("repro"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `modshrink determinism`
+//! `modshrink determinism` on builds that differ for each kind of reason.
 
 use serde_json::{Value, json};
 
@@ -20,7 +20,8 @@ fn with_one_command(command: &str, source: &str) -> Workdir {
 #[test]
 fn lto_without_a_seed_differs_on_every_run() {
     let found = first_finding(&with_one_command("g++ -flto", "int f() { return 1; }"), &[]);
-    assert!(found["trigger"] == "every-run" && found["section"].as_str().unwrap().starts_with(".gnu.lto"), "{found}");
+    assert_eq!(found["trigger"], "every-run", "{found}");
+    assert!(found["section"].as_str().unwrap().starts_with(".gnu.lto"), "{found}");
     // With a seed, what is left is the folder, which GCC writes into the object.
     assert_eq!(
         first_finding(&with_one_command("g++ -flto -frandom-seed=1", "int f() { return 1; }"), &[])["factor"],
@@ -42,8 +43,10 @@ fn the_time_in_a_modular_header_is_found_and_reduced_to() {
         [&json!("a.pcm"), &json!("time"), &json!(["main.o"])],
         "{found}"
     );
-    assert!(found["block"].is_string() && found["record"].is_string(), "{found}");
-    assert!(dir.squeezed("repro").contains("__TIME__") && !dir.squeezed("repro").contains("main.cc"));
+    assert!(found["block"].is_string(), "{found}");
+    assert!(found["record"].is_string(), "{found}");
+    assert!(dir.squeezed("repro").contains("__TIME__"));
+    assert!(!dir.squeezed("repro").contains("main.cc"));
 }
 
 #[test]

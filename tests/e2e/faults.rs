@@ -1,44 +1,74 @@
 //! Kills, signals, runaway tests, a failing machine, flaky bugs and wrong scripts.
 
+use std::fs;
 use std::time::Duration;
 
 use crate::support::{BROKEN_MODULES, Workdir, eventually};
 
 const DONE: &str = "line117line163";
 
+#[derive(Clone, Copy, PartialEq)]
+enum Moment {
+    Any,
+    Publishing,
+    Published,
+}
+
 /// `KILLS=200` makes it the long check.
 #[test]
 fn a_kill_at_any_moment_leaves_a_whole_input() {
-    let (kills, mut random) =
-        (std::env::var("KILLS").map_or(6, |kills| kills.parse().unwrap()), fastrand::Rng::with_seed(9));
-    let mut reduced = 0;
+    let kills = std::env::var("KILLS").map_or(6, |kills| kills.parse().unwrap());
+    let mut random = fastrand::Rng::with_seed(9);
     for kill in 0..kills {
         let dir = Workdir::with_lines("");
         let original = dir.files("repro");
-        let inputs: &[&str] = if kill % 3 == 2 { &["repro/a.txt", "repro/b.txt"] } else { &["repro"] };
+        let inputs: &[&str] = if kill % 2 == 1 { &["repro/a.txt", "repro/b.txt"] } else { &["repro"] };
+        let is_reduced = || {
+            let is_unchanged = |name: &String| {
+                fs::read_to_string(dir.path("repro").join(name)).is_ok_and(|text| text == original[name])
+            };
+            !original.keys().all(is_unchanged)
+        };
         let command = [&["-n", "2", "./test.sh"], inputs].concat();
         let running = dir.start(&command);
-        // Every other kill aims at the moment of publishing.
-        if kill % 2 == 1 {
-            eventually(|| dir.path(format!("{}.modshrink/versions/000001", inputs[0])).exists());
+        let moment = [Moment::Any, Moment::Publishing, Moment::Published][kill % 3];
+        match moment {
+            Moment::Any => std::thread::sleep(Duration::from_micros(random.u64(..400_000))),
+            Moment::Publishing => eventually(|| dir.path(format!("{}.modshrink/versions/000001", inputs[0])).exists()),
+            Moment::Published => eventually(is_reduced),
         }
-        std::thread::sleep(Duration::from_micros(random.u64(..if kill % 2 == 1 { 8_000 } else { 400_000 })));
+        std::thread::sleep(Duration::from_micros(random.u64(..8_000)));
         drop(running);
         eventually(|| !dir.has_processes());
         assert!(dir.passes_test("repro"), "kill {kill}");
-        reduced += usize::from(dir.read("repro/a.txt") != original["a.txt"]);
-        if inputs.len() == 1 && dir.files("repro") != original {
+        if moment == Moment::Published {
+            assert!(is_reduced(), "kill {kill} has lost a result");
+        }
+        if inputs.len() == 1 && is_reduced() {
             assert_eq!(dir.files("repro.orig"), original, "kill {kill}");
         }
         dir.modshrink(&command).exits(0);
         assert_eq!(dir.read("repro/a.txt").trim().to_owned() + dir.read("repro/b.txt").trim(), DONE);
-        assert_eq!(
-            dir.read(if inputs.len() == 1 { "repro.orig/a.txt" } else { "repro/a.txt.orig" }),
-            original["a.txt"]
-        );
-        assert_eq!(std::fs::read_dir(dir.temp()).unwrap().count(), 0, "kill {kill}");
+        let backup = if inputs.len() == 1 { "repro.orig/a.txt" } else { "repro/a.txt.orig" };
+        assert_eq!(dir.read(backup), original["a.txt"]);
+        assert_eq!(fs::read_dir(dir.temp()).unwrap().count(), 0, "kill {kill}");
     }
-    println!("{reduced} of {kills} kills came after a result was published");
+}
+
+#[test]
+fn a_second_signal_keeps_the_last_confirmed_result() {
+    // Only the confirmation of a smaller candidate hangs, and a slow first test makes its allowance long.
+    let dir = Workdir::with_lines(
+        r#"if [ "$(cat repro/*.txt | wc -c)" = 640 ]; then sleep 1.5; elif [ "${PWD##*/}" = cold ]; then sleep 900; else sleep 0.2; fi"#,
+    );
+    let running = dir.start(&["-n", "2", "--allow-empty", "--log-level", "debug", "./test.sh", "repro"]);
+    eventually(|| dir.log().contains(": interesting"));
+    running.signal("INT");
+    eventually(|| dir.log().contains("press Ctrl-C again"));
+    running.signal("INT");
+    assert_eq!(running.status(), Some(130), "{}", dir.log());
+    assert!(!dir.log().contains("takes too long"), "{}", dir.log());
+    assert_eq!(dir.files("repro"), dir.files("repro.orig"));
 }
 
 #[test]
@@ -49,11 +79,9 @@ fn each_signal_keeps_the_best_result() {
         eventually(|| dir.log().contains(": interesting"));
         running.signal(signal);
         assert_eq!(running.status(), Some(130), "{}", dir.log());
-        assert!(
-            dir.passes_test("repro")
-                && dir.squeezed("repro").len() < dir.squeezed("repro.orig").len()
-                && !dir.has_processes()
-        );
+        assert!(dir.passes_test("repro"));
+        assert!(dir.squeezed("repro").len() < dir.squeezed("repro.orig").len());
+        assert!(!dir.has_processes());
     }
 }
 
@@ -79,7 +107,8 @@ fn being_stopped_causes_no_timeouts() {
     std::thread::sleep(Duration::from_secs(3));
     running.signal("CONT");
     assert_eq!(running.status(), Some(0));
-    assert!(dir.json("s.json")["tests_undecided"].as_u64() <= Some(1) && dir.squeezed("repro") == DONE);
+    assert!(dir.json("s.json")["tests_undecided"].as_u64() <= Some(1));
+    assert_eq!(dir.squeezed("repro"), DONE);
 }
 
 #[test]
@@ -95,7 +124,9 @@ fn no_runaway_survives_or_stalls_the_run() {
             "ONCE=$PWD/once $MODSHRINK --allow-empty --timeout 2 --memory-limit 200M --stats s.json ./test.sh repro",
         )
         .exits(0);
-        assert!(dir.squeezed("repro") == DONE && !dir.has_processes() && dir.path("once").exists(), "{runaway}");
+        assert_eq!(dir.squeezed("repro"), DONE, "{runaway}");
+        assert!(!dir.has_processes(), "{runaway}");
+        assert!(dir.path("once").exists(), "{runaway}");
     }
 }
 
@@ -159,7 +190,8 @@ fn wrong_scripts_are_explained() {
         [("./absolute.sh", "--allow-empty"), ("./crlf.sh", "CRLF"), ("./bare.sh", "#!"), ("./locked.sh", "chmod +x")]
     {
         dir.modshrink(&[script, "repro"]).exits(1).says(remedy);
-        assert!(dir.files("repro") == before && !dir.path("repro.orig").exists());
+        assert_eq!(dir.files("repro"), before);
+        assert!(!dir.path("repro.orig").exists());
     }
     dir.modshrink(&["--allow-empty", "-c", "true", "repro"]).exits(0);
     assert_eq!(dir.squeezed("repro"), "");

@@ -155,6 +155,7 @@ fn the_compilers_own_headers_are_reduced_too() {
         );
         dir.modshrink(&["-n", "2", "--no-rename", "-c", &test, input]).exits(0).says("compiler's own headers");
         let result = dir.read("repro/a.cc");
-        assert!(!result.contains("include") && result.len() < 100, "{result}");
+        assert!(!result.contains("include"), "{result}");
+        assert!(result.len() < 100, "{result}");
     }
 }

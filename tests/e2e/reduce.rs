@@ -119,6 +119,7 @@ fn a_time_limit_ends_with_the_best_result() {
     let dir = Workdir::with_lines("sleep 0.3");
     dir.modshrink(&["--time-limit", "4", "-n", "2", "./test.sh", "repro"]).exits(0).says("Stopped at the limit");
     assert!(dir.passes_test("repro"));
+    assert!(dir.squeezed("repro").len() < dir.squeezed("repro.orig").len());
 }
 
 #[test]

@@ -29,8 +29,10 @@ fn serve(dir: &Workdir, port: u16, store: &str, options: &[&str]) -> Running {
 
 #[test]
 fn the_farms_cache_answers_for_modules_that_have_not_changed() {
-    let (dir, port) = (Workdir::with_files(BROKEN_MODULES), free_port());
-    let (_server, url) = (serve(&dir, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
+    let dir = Workdir::with_files(BROKEN_MODULES);
+    let port = free_port();
+    let _server = serve(&dir, port, "store", &[]);
+    let url = format!("grpc://127.0.0.1:{port}");
     // It is above any batch's limit.
     dir.write("repro/unused.txt", "x\n".repeat(3 << 20));
     dir.modshrink(&[&QUICK[..], &["-o", "local", "repro"]].concat()).exits(0);
@@ -51,21 +53,20 @@ fn the_farms_cache_answers_for_modules_that_have_not_changed() {
         assert!(!dir.modshrink(&[&QUICK[..], &flags].concat()).exits(0).stderr.contains("hush"));
         assert_eq!(dir.squeezed(output), dir.squeezed("local"));
     }
-    let (first, second) = (dir.json("first.json"), dir.json("second.json"));
-    assert!(
-        first["commands_cached"].as_u64() > Some(0) && second["remote"]["actions_cached"].as_u64() > Some(0),
-        "{second}"
-    );
-    assert!(
-        first["remote"]["bytes_uploaded"].as_u64() > Some(6 << 20)
-            && second["remote"]["bytes_uploaded"].as_u64() < Some(1 << 20)
-    );
+    let first = dir.json("first.json");
+    let second = dir.json("second.json");
+    assert!(first["commands_cached"].as_u64() > Some(0), "{second}");
+    assert!(second["remote"]["actions_cached"].as_u64() > Some(0), "{second}");
+    assert!(first["remote"]["bytes_uploaded"].as_u64() > Some(6 << 20));
+    assert!(second["remote"]["bytes_uploaded"].as_u64() < Some(1 << 20));
 }
 
 #[test]
 fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_away() {
-    let (dir, port) = (Workdir::with_lines(""), free_port());
-    let (server, url) = (serve(&dir, port, "store", &[]), format!("grpc://127.0.0.1:{port}"));
+    let dir = Workdir::with_lines("");
+    let port = free_port();
+    let server = serve(&dir, port, "store", &[]);
+    let url = format!("grpc://127.0.0.1:{port}");
     let start = |patience| {
         dir.start(&[
             "-n",
@@ -86,19 +87,23 @@ fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_awa
     eventually(|| dir.log().contains(": interesting"));
     drop(server);
     assert_eq!(running.status(), Some(1));
-    assert!(dir.log().contains("has been away") && dir.passes_test("repro"), "{}", dir.log());
+    assert!(dir.log().contains("has been away"), "{}", dir.log());
+    assert!(dir.passes_test("repro"), "{}", dir.log());
 
-    let (server, running) = (serve(&dir, port, "store", &[]), start("100"));
+    let server = serve(&dir, port, "store", &[]);
+    let running = start("100");
     eventually(|| dir.log().contains(": interesting"));
     drop(server);
     let _server = serve(&dir, port, "empty store", &[]);
     assert_eq!(running.status(), Some(0), "{}", dir.log());
-    assert!(dir.squeezed("repro") == "line117line163" && dir.json("s.json")["remote"]["retries"].as_u64() > Some(0));
+    assert_eq!(dir.squeezed("repro"), "line117line163");
+    assert!(dir.json("s.json")["remote"]["retries"].as_u64() > Some(0));
 }
 
 #[test]
 fn a_farm_with_another_compiler_or_none_at_all_is_explained() {
-    let (dir, port) = (Workdir::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99")), free_port());
+    let dir = Workdir::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99"));
+    let port = free_port();
     dir.write("bin/clang++-99", "#!/bin/sh\nexec clang++-19 \"$@\"\n");
     let command = format!("PATH=$PWD/bin:$PATH $MODSHRINK --remote grpc://127.0.0.1:{port} repro");
     dir.sh(&format!("{command} --patience 0.1")).exits(1).says("check the address");
@@ -109,7 +114,9 @@ fn a_farm_with_another_compiler_or_none_at_all_is_explained() {
 
 #[test]
 fn tls_takes_a_ca_and_a_client_certificate() {
-    let (dir, port, front) = (Workdir::with_lines(""), free_port(), free_port());
+    let dir = Workdir::with_lines("");
+    let port = free_port();
+    let front = free_port();
     let _server = serve(&dir, port, "store", &[]);
     dir.sh("key='-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes'; openssl req -x509 $key -subj /CN=ca -keyout ca.key -out ca.pem && \
         openssl req -x509 $key -subj /CN=end -CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE -keyout end.key -out end.pem").exits(0);

@@ -42,7 +42,8 @@ fn links_and_modes_are_kept_and_nothing_outside_changes() {
     dir.write("repro/.git/HEAD", "ref: main\n");
     dir.sh("cd repro; ln -s a.txt link; ln -s loop loop; ln -s nowhere dangling; ln -s $PWD/../outside out; ln -s ../outside/precious.h p.h").exits(0);
     dir.modshrink(&["./test.sh", "repro"]).exits(0);
-    assert!(dir.passes_test("repro") && dir.read("repro/a.txt").trim() == "line117");
+    assert!(dir.passes_test("repro"));
+    assert_eq!(dir.read("repro/a.txt").trim(), "line117");
     assert_eq!([dir.read("outside/precious.h"), dir.read("repro/.git/HEAD")], ["int precious;\n", "ref: main\n"]);
 }
 

@@ -53,12 +53,15 @@ fn reduce(
 ) -> (Ran, Calls) {
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let (address, calls, trouble) = (listener.local_addr().unwrap(), Calls::default(), Arc::new(trouble));
+    let address = listener.local_addr().unwrap();
+    let calls = Calls::default();
+    let trouble = Arc::new(trouble);
     let seen = calls.clone();
     runtime.spawn(async move {
         let mut connection = h2::server::handshake(listener.accept().await.unwrap().0).await.unwrap();
         while let Some(Ok((request, mut reply))) = connection.accept().await {
-            let (seen, trouble) = (seen.clone(), trouble.clone());
+            let seen = seen.clone();
+            let trouble = trouble.clone();
             tokio::spawn(async move {
                 let (head, mut body) = request.into_parts();
                 let mut framed = Vec::new();
@@ -95,7 +98,8 @@ fn a_busy_server_is_asked_again_no_sooner_than_it_wants() {
     let details = rpc::Status { code: Code::Unavailable as i32, message: "busy".into(), details: vec![info] };
     let busy = move || Status::with_details(Code::Unavailable, "busy", details.encode_to_vec().into());
     let (ran, calls) = reduce(&Workdir::new(), "", move |call| {
-        (call.number == 0 && ["GetCapabilities", "Execute"].contains(&call.method.as_str())).then(|| (None, busy()))
+        let is_busy = call.number == 0 && ["GetCapabilities", "Execute"].contains(&call.method.as_str());
+        if is_busy { Some((None, busy())) } else { None }
     });
     ran.exits(0);
     for method in ["GetCapabilities", "Execute"] {
@@ -110,7 +114,7 @@ fn a_stream_that_is_taken_up_again_renews_the_patience() {
     let (ran, calls) = reduce(&Workdir::new(), "--patience 0.1", |call| {
         let is_cut = matches!((call.method.as_str(), call.number), ("Execute", 1) | ("WaitExecution", 0..6));
         let running = Operation { name: "slow".into(), ..Default::default() };
-        is_cut.then(|| (Some(running.encode_to_vec()), Status::unavailable("cut by a proxy")))
+        if is_cut { Some((Some(running.encode_to_vec()), Status::unavailable("cut by a proxy"))) } else { None }
     });
     ran.exits(0);
     assert_eq!(calls.lock().unwrap().iter().filter(|call| call.method == "WaitExecution").count(), 7);
@@ -130,6 +134,26 @@ fn a_header_file_is_read_again_when_its_token_has_expired() {
     });
     ran.exits(0);
     assert_eq!(calls.lock().unwrap().last().unwrap().headers["token"], "new");
+}
+
+#[test]
+fn the_instance_the_properties_and_the_root_reach_the_server() {
+    let flags = "--remote-instance main --remote-property pool=big --remote-property arch=x86 --remote-root chroot";
+    let (ran, calls) = reduce(&Workdir::new(), flags, |_| None);
+    ran.exits(0);
+    let calls = calls.lock().unwrap();
+    let first = |method: &str| &calls.iter().find(|call| call.method == method).unwrap().message[..];
+    let request = api::ExecuteRequest::decode(first("Execute")).unwrap();
+    assert_eq!(request.instance_name, "main");
+    let blobs = api::BatchUpdateBlobsRequest::decode(first("BatchUpdateBlobs")).unwrap().requests;
+    let blob = |digest: Option<api::Digest>| &blobs.iter().find(|blob| blob.digest == digest).unwrap().data[..];
+    let action = api::Action::decode(blob(request.action_digest)).unwrap();
+    let properties = action.platform.unwrap().properties;
+    let properties: Vec<_> =
+        properties.iter().map(|property| format!("{}={}", property.name, property.value)).collect();
+    assert_eq!(properties, ["arch=x86", "pool=big"]);
+    let root = api::Directory::decode(blob(action.input_root_digest)).unwrap();
+    assert_eq!(root.directories.iter().map(|folder| &folder.name).collect::<Vec<_>>(), ["tmp", "tree", "usr"]);
 }
 
 #[test]

@@ -99,7 +99,8 @@ fn an_old_output_that_is_to_be_kept_stays() {
 fn a_run_saved_by_the_first_release_resumes_with_its_history_whole() {
     let dir = Workdir::new();
     run(dir.command("cp").arg("-RT").arg(checkout("fixtures/saved-run")).arg(".")).exits(0);
-    let (original, stopped) = (dir.files("repro.orig"), dir.files("repro"));
+    let original = dir.files("repro.orig");
+    let stopped = dir.files("repro");
     let versions = dir.files("repro.modshrink/versions");
     let ran = dir.modshrink(&["-c", "grep -qs line117 repro/a.txt", "repro"]).exits(0).says("the last run");
     assert!(!ran.stderr.contains("damaged"), "{}", ran.stderr);
