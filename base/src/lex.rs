@@ -10,7 +10,7 @@ pub enum TokenKind {
     Number,
     /// A string or character literal.
     Literal,
-    /// `>>` is two of these, so that template brackets pair up.
+    /// `>>` counts as two tokens, so that template brackets pair up.
     Punctuation,
     Comment,
     /// A whole preprocessor line with its continuations, without its last newline.
@@ -31,7 +31,7 @@ impl Token {
     }
 }
 
-const BOM: &[u8] = b"\xEF\xBB\xBF";
+/// Longer operators come first, as the first that matches is taken.
 const OPERATORS: [&[u8]; 25] = [
     b"...", b"<=>", b"<<=", b"->*", b"::", b"->", b"&&", b"||", b"==", b"!=", b"<=", b">=", b"<<", b"++", b"--", b"+=",
     b"-=", b"*=", b"/=", b"%=", b"&=", b"|=", b"^=", b"##", b".*",
@@ -39,7 +39,7 @@ const OPERATORS: [&[u8]; 25] = [
 
 /// The tokens of `text`, in order. Only blank space and a byte order mark lie between them.
 pub fn lex(text: &[u8]) -> impl Iterator<Item = Token> {
-    let mut at = if text.starts_with(BOM) { BOM.len() } else { 0 };
+    let mut at = crate::bom_length(text);
     let mut line_start = true;
     std::iter::from_fn(move || {
         while text.get(at)?.is_ascii_whitespace() {
@@ -61,14 +61,16 @@ fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'$' || byte >= 0x80
 }
 
+/// The kind and the end of the token that starts at `at`.
 fn token_at(text: &[u8], at: usize) -> (TokenKind, usize) {
     let rest = &text[at..];
     match rest {
         [b'/', b'/', ..] => (TokenKind::Comment, line_end(text, at)),
         [b'/', b'*', ..] => (TokenKind::Comment, past(text, at + 2, b"*/")),
-        [b'"' | b'\'', ..] => {
-            quoted_end(text, at).map_or((TokenKind::Punctuation, at + 1), |end| (TokenKind::Literal, end))
-        }
+        [b'"' | b'\'', ..] => match quoted_end(text, at) {
+            Some(end) => (TokenKind::Literal, end),
+            None => (TokenKind::Punctuation, at + 1),
+        },
         [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (TokenKind::Number, number_end(text, at)),
         [first, ..] if is_word_byte(*first) => word_or_literal(text, at),
         [_, next, ..] if next.is_ascii_punctuation() => {
@@ -86,9 +88,13 @@ fn word_or_literal(text: &[u8], at: usize) -> (TokenKind, usize) {
         (b"L" | b"u" | b"U" | b"u8", Some(b'"' | b'\'')) => quoted_end(text, end),
         _ => None,
     };
-    literal.map_or((TokenKind::Word, end), |end| (TokenKind::Literal, end))
+    match literal {
+        Some(literal_end) => (TokenKind::Literal, literal_end),
+        None => (TokenKind::Word, end),
+    }
 }
 
+/// The offset after the next `closer`, or the end of the text.
 fn past(text: &[u8], from: usize, closer: &[u8]) -> usize {
     memchr::memmem::find(&text[from..], closer).map_or(text.len(), |found| from + found + closer.len())
 }
@@ -139,7 +145,8 @@ fn line_end(text: &[u8], start: usize) -> usize {
 }
 
 fn directive_end(text: &[u8], start: usize) -> usize {
-    let (mut at, mut end) = (start + 1, line_end(text, start));
+    let mut at = start + 1;
+    let mut end = line_end(text, start);
     // A block comment may carry the directive on to later lines.
     while let Some(found) = memchr::memchr3(b'/', b'"', b'\'', &text[at..end]) {
         at = token_at(text, at + found).1;

@@ -9,7 +9,9 @@ pub fn join(dir: &[u8], name: &[u8]) -> Vec<u8> {
     for part in dir.split_str("/").chain(name.split_str("/")) {
         match part {
             b"" | b"." => {}
-            b".." if parts.last().is_some_and(|last| *last != b"..") => drop(parts.pop()),
+            b".." if parts.last().is_some_and(|last| *last != b"..") => {
+                parts.pop();
+            }
             _ => parts.push(part),
         }
     }

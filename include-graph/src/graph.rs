@@ -68,6 +68,7 @@ mod tests {
             graph.add_edge(from, to);
         }
         assert_eq!(graph.held_bytes(root), [1103, 1001, 2, 100, 1000, 0]);
-        assert_eq!((graph.depths(root)[shared], graph.depths(root)[stray]), (Some(2), None));
+        assert_eq!(graph.depths(root)[shared], Some(2));
+        assert_eq!(graph.depths(root)[stray], None);
     }
 }

@@ -12,21 +12,26 @@ pub const PREPROCESS_FLAGS: [&str; 4] = ["-E", "-dI", "-dD", "-w"];
 /// What happened to one file, over all the times that it was entered.
 #[derive(Clone, Debug, Default)]
 pub struct Observed {
-    /// By line number: whether the line ever gave output.
+    /// Whether each line ever gave output, by its number.
     live: Vec<bool>,
+    /// The file's own output, the first time that it gave any.
     expansion: Option<Vec<u8>>,
+    /// Whether it has ever given another output than that.
     varies: bool,
     sometimes_empty: bool,
-    /// By line number: the includes that ran, expanded, and the files of the tree that they entered.
+    /// The includes that ran, by their line numbers. [`Observations::bind`] moves them to `by_operand`.
     ran: FxHashMap<usize, Include>,
-    /// The same by the operand as written, which survives edits to the file.
+    /// The includes that ran, by their operands as written, which survive edits to the file.
     pub(crate) by_operand: FxHashMap<BString, Include>,
+    /// The operands of the includes that never ran.
     pub(crate) inactive: FxHashSet<BString>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Include {
+    /// The operand after macro expansion, with its quotes. It may differ from unit to unit.
     pub(crate) spellings: FxHashSet<BString>,
+    /// The files of the tree that the include has entered.
     pub(crate) entered: FxHashSet<BString>,
 }
 
@@ -46,7 +51,7 @@ impl Observed {
     /// The file's own output with its includes and definitions, if that was the same every time
     /// that there was any.
     pub fn expansion(&self) -> Option<&[u8]> {
-        self.expansion.as_deref().filter(|_| !self.varies)
+        if self.varies { None } else { self.expansion.as_deref() }
     }
 
     /// Whether it was ever entered and gave nothing, as happens behind a guard.
@@ -80,9 +85,10 @@ pub struct Observations {
 
 /// A file that the preprocessor is in.
 struct Frame {
-    /// `None` outside the tree.
+    /// The file's path, or `None` if it lies outside the tree.
     path: Option<BString>,
     line: usize,
+    /// The line of the last include that ran, or 0 if none has.
     last_include: usize,
     output: Vec<u8>,
     live: Vec<usize>,
@@ -104,6 +110,7 @@ impl Observations {
         for text in output.lines() {
             if let Some((line, name, flags)) = line_marker(text) {
                 predefining = name.starts_with(b"<");
+                // The flag 1 marks the entry into a file, and 2 the return from one.
                 if flags.starts_with(b" 2") && stack.len() > 1 {
                     seen.leave(stack.pop());
                 } else if flags.starts_with(b" 1") || stack.is_empty() {
@@ -135,7 +142,10 @@ impl Observations {
     }
 
     fn add_line(&mut self, frame: &mut Frame, text: &[u8]) {
-        let Some(path) = frame.path.as_ref().filter(|_| !text.is_empty()) else { return };
+        let Some(path) = &frame.path else { return };
+        if text.is_empty() {
+            return;
+        }
         let text = text.strip_suffix(b" /* clang -E -dI */").unwrap_or(text);
         if text.starts_with(b"#include") || text.starts_with(b"#import") {
             frame.last_include = frame.line;
@@ -183,10 +193,12 @@ impl Observations {
             let Some((text, scan)) = scan_of(path) else { continue };
             for reference in scan.references.iter().filter(|reference| !reference.import) {
                 let operand = BString::from(&text[reference.operand.clone()]);
-                let lines = reference.line..reference.line + text[reference.range.clone()].lines().count();
-                match lines.filter_map(|line| file.ran.remove(&line)).next() {
+                let mut lines = reference.line..reference.line + text[reference.range.clone()].lines().count();
+                match lines.find_map(|line| file.ran.remove(&line)) {
                     Some(include) => file.by_operand.entry(operand).or_default().absorb(include),
-                    None => drop(file.inactive.insert(operand)),
+                    None => {
+                        file.inactive.insert(operand);
+                    }
                 }
             }
             // Includes that match no directive mean that `#line` has shifted the numbers.

@@ -54,15 +54,24 @@ impl<T: Ord, F: Fn(&[u8]) -> Option<T>> Resolver<'_, F> {
     /// The files that a header name finds from `includer`, whether or not the include is active.
     pub fn look_up(&self, includer: &[u8], name: &[u8], angled: bool, next: bool) -> Vec<T> {
         let find_in = |dir: &[u8]| (self.find)(&path::join(dir, name));
-        if let Some(beside) = (!angled && !next).then(|| find_in(path::parent(includer))).flatten() {
+        if !angled
+            && !next
+            && let Some(beside) = find_in(path::parent(includer))
+        {
             return vec![beside];
         }
         let along = |search: &SearchPath| {
-            let dirs: Vec<&BString> = search.quoted.iter().filter(|_| !angled).chain(&search.angled).collect();
-            let holds_includer = |index: &usize| next && path::below(dirs[*index], includer).is_some();
-            let own = (0..dirs.len()).filter(holds_includer).max_by_key(|index| dirs[*index].len());
-            dirs[own.map_or(0, |own| own + 1)..].iter().find_map(|dir| find_in(dir))
+            let quoted: &[BString] = if angled { &[] } else { &search.quoted };
+            let dirs: Vec<&BString> = quoted.iter().chain(&search.angled).collect();
+            let start = if next { after_own_folder(&dirs, includer) } else { 0 };
+            dirs[start..].iter().find_map(|dir| find_in(dir))
         };
         self.search_paths.iter().filter_map(along).collect()
     }
+}
+
+/// Where `#include_next` goes on: after the innermost of the folders that hold the includer.
+fn after_own_folder(dirs: &[&BString], includer: &[u8]) -> usize {
+    let holding = (0..dirs.len()).filter(|index| path::below(dirs[*index], includer).is_some());
+    holding.max_by_key(|index| dirs[*index].len()).map_or(0, |own| own + 1)
 }

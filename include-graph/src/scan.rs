@@ -65,7 +65,10 @@ pub struct Scan {
 /// Reads `text` without evaluating any condition.
 pub fn scan(text: &[u8]) -> Scan {
     let mut found = Scan::default();
-    let (mut line, mut counted, mut previous_end) = (1, 0, 0);
+    let mut line = 1;
+    // The newlines before this offset are counted in `line`.
+    let mut counted = 0;
+    let mut previous_end = 0;
     for token in lex(text).filter(|token| token.kind != TokenKind::Comment) {
         let start = token.start as usize;
         let may_declare = matches!(&text[token.range()], b"export" | b"import" | b"module")
@@ -123,8 +126,8 @@ impl Scan {
     }
 
     fn add_declaration(&mut self, text: &[u8], start: usize, line: usize) -> Option<()> {
-        const LONGEST: usize = 1024;
-        let end = start + text[start..text.len().min(start + LONGEST)].find_byte(b';')?;
+        const MAX_LENGTH: usize = 1024;
+        let end = start + text[start..text.len().min(start + MAX_LENGTH)].find_byte(b';')?;
         let mut parts = parts(text, start..end).peekable();
         let exported = parts.next_if(|part| &text[part.clone()] == b"export").is_some();
         let keyword = &text[parts.next()?];
@@ -149,9 +152,12 @@ impl Scan {
                 self.module = Some(ModuleDeclaration { range, operand, name, importable });
             }
             (b"import", [first, ..]) => {
-                let own =
-                    self.module.as_ref().filter(|_| *first == b':').and_then(|own| own.name.split_str(":").next());
-                let target = Target::Module([own.unwrap_or_default(), &name].concat().into());
+                // A partition is imported without the name of its module, which is the importer's own.
+                let prefix = match &self.module {
+                    Some(own) if *first == b':' => own.name.split_str(":").next().unwrap_or_default(),
+                    _ => b"",
+                };
+                let target = Target::Module([prefix, &name].concat().into());
                 self.references.push(Reference { range, operand, target, line, import: true });
             }
             _ => {}
@@ -202,7 +208,8 @@ mod tests {
         for _ in 0..5000 {
             let text: String = (0..random.usize(..16)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             for found in scan(text.as_bytes()).references {
-                assert!(found.range.start <= found.operand.start && found.operand.end <= found.range.end, "{text:?}");
+                assert!(found.range.start <= found.operand.start, "{text:?}");
+                assert!(found.operand.end <= found.range.end, "{text:?}");
                 assert!(found.range.end <= text.len());
             }
         }

@@ -61,7 +61,8 @@ fn the_preprocessor_shows_computed_skipped_and_dead_includes() {
         assert_eq!(edges(&observations), expected, "{compiler}");
         assert!(observations.get(b"forced.h").unwrap().expansion().unwrap().ends_with_str("\n; ;\n"));
         let main = observations.get(b"main.cc").unwrap();
-        assert!(main.any_live(3..4) && !main.any_live(4..7));
+        assert!(main.any_live(3..4));
+        assert!(!main.any_live(4..7));
     }
 }
 

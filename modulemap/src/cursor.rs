@@ -71,10 +71,11 @@ impl<'a> Cursor<'a> {
 
     fn take_if(&mut self, wanted: impl FnOnce(TokenKind, &[u8]) -> bool) -> Option<Range<usize>> {
         let (token, rest) = self.rest.split_first()?;
-        wanted(token.kind, &self.text[token.range.clone()]).then(|| {
-            self.rest = rest;
-            self.consumed_end = token.range.end;
-            token.range.clone()
-        })
+        if !wanted(token.kind, &self.text[token.range.clone()]) {
+            return None;
+        }
+        self.rest = rest;
+        self.consumed_end = token.range.end;
+        Some(token.range.clone())
     }
 }

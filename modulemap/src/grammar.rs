@@ -52,7 +52,10 @@ pub(crate) fn member(cursor: &mut Cursor) -> Option<Member> {
 
 /// The directive that ends a map. The rest of the file is the module's source code.
 pub(crate) fn contents_pragma(cursor: &mut Cursor) -> Option<()> {
-    ["#", "pragma", "clang", "module", "contents"].iter().try_for_each(|word| cursor.exactly(word).map(drop))
+    for word in ["#", "pragma", "clang", "module", "contents"] {
+        cursor.exactly(word)?;
+    }
+    Some(())
 }
 
 fn header(cursor: &mut Cursor) -> Option<Header> {

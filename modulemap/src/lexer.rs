@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Token {
     pub kind: TokenKind,
@@ -27,9 +25,8 @@ pub enum TokenKind {
 /// Splits `text` into non-empty tokens that cover it, with no gap or overlap.
 pub fn tokens(text: &[u8]) -> Vec<Token> {
     let mut tokens = Vec::new();
-    let mut start = 0;
-    if text.starts_with(BYTE_ORDER_MARK) {
-        start = BYTE_ORDER_MARK.len();
+    let mut start = base::bom_length(text);
+    if start > 0 {
         tokens.push(Token { kind: TokenKind::Blank, range: 0..start });
     }
     while start < text.len() {

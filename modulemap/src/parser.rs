@@ -22,7 +22,7 @@ pub fn parse(text: &[u8]) -> ModuleMap {
 struct Parser<'a> {
     cursor: Cursor<'a>,
     map: ModuleMap,
-    /// Outermost first. A stack of our own, so that deep nesting cannot overflow the call stack.
+    /// The open modules, outermost first. With a stack of our own, deep nesting cannot overflow the call stack.
     open: Vec<OpenModule>,
 }
 

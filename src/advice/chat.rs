@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
@@ -11,16 +11,16 @@ use serde_json::{Value, json};
 use ureq::http::Uri;
 use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
-use crate::process::Cancel;
+use crate::process::{Cancel, TICK};
 
 const KEY_VARIABLE: &str = "MODSHRINK_LLM_API_KEY";
-/// A model's reasoning counts towards this too.
+/// A model's reasoning counts towards this limit too.
 const MAX_REPLY_TOKENS: u32 = 4096;
 /// The name of that limit. OpenAI's newer models refuse the old name, and some other servers the new one.
 const LIMIT_NAME: &str = "max_completion_tokens";
 const OLD_LIMIT_NAME: &str = "max_tokens";
-const MAX_PAUSE: Duration = Duration::from_secs(60);
-const TICK: Duration = Duration::from_millis(50);
+/// A server that asks for a longer pause gets this one.
+const MAX_ASKED_PAUSE: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -33,8 +33,8 @@ pub struct Endpoint {
 
 pub enum Reply {
     Text(String),
-    /// Worth asking again, after this long.
-    Trouble(String, Duration),
+    /// The request has failed for this reason, and is worth repeating. The server may have said after how long.
+    Trouble(String, Option<Duration>),
 }
 
 impl Endpoint {
@@ -67,7 +67,8 @@ impl Endpoint {
 
     /// An error means that asking again is pointless.
     pub fn ask(&self, messages: Vec<Value>, cancel: &Cancel) -> Result<Reply> {
-        let (endpoint, (sender, receiver)) = (self.clone(), mpsc::channel());
+        let endpoint = self.clone();
+        let (sender, receiver) = mpsc::channel();
         std::thread::spawn(move || sender.send(endpoint.post(messages)));
         loop {
             match receiver.recv_timeout(TICK) {
@@ -78,7 +79,6 @@ impl Endpoint {
     }
 
     fn post(&self, messages: Vec<Value>) -> Result<Reply> {
-        const PAUSE: Duration = Duration::from_secs(1);
         let mut request = self.agent.post(&self.url).header("Content-Type", "application/json");
         if let Some(key) = &self.key {
             request = request.header("Authorization", format!("Bearer {key}"));
@@ -87,22 +87,20 @@ impl Endpoint {
         let body = json!({"model": self.model, "messages": messages, limit: MAX_REPLY_TOKENS, "stream": false});
         let mut response = match request.send(body.to_string()) {
             Ok(response) => response,
-            Err(error) => return Ok(Reply::Trouble(error.to_string(), PAUSE)),
+            Err(error) => return Ok(Reply::Trouble(error.to_string(), None)),
         };
-        let asked = response
-            .headers()
-            .get("retry-after")
-            .and_then(|value| value.to_str().ok()?.parse().ok())
-            .map(Duration::from_secs);
+        let asked_seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
+        let asked_pause = asked_seconds.map(|seconds| Duration::from_secs(seconds).min(MAX_ASKED_PAUSE));
         let text = response.body_mut().read_to_vec().unwrap_or_default();
         let reply: Value = serde_json::from_slice(&text).unwrap_or_default();
-        let (status, choice) = (response.status().as_u16(), &reply["choices"][0]);
+        let status = response.status().as_u16();
+        let choice = &reply["choices"][0];
         let answer = || format!("the server answers {status}: {}", self.message_in(&reply, &text));
         match (status, choice["message"]["content"].as_str().unwrap_or_default()) {
             (200, "") if choice["finish_reason"] == "length" => {
-                Ok(Reply::Trouble(format!("the model has used all {MAX_REPLY_TOKENS} tokens to reason"), PAUSE))
+                Ok(Reply::Trouble(format!("the model has used all {MAX_REPLY_TOKENS} tokens to reason"), None))
             }
-            (200, "") if choice.is_null() => Ok(Reply::Trouble(answer(), PAUSE)),
+            (200, "") if choice.is_null() => Ok(Reply::Trouble(answer(), None)),
             (200, content) => Ok(Reply::Text(content.into())),
             (400 | 422, _) if limit == LIMIT_NAME && text.contains_str(LIMIT_NAME) => {
                 self.wants_old_limit_name.store(true, Relaxed);
@@ -111,20 +109,20 @@ impl Endpoint {
             (400 | 422, _) => bail!("{}", answer()),
             (401 | 403, _) => bail!("{}; put its key in {KEY_VARIABLE}", answer()),
             (301..=308 | 404, _) => bail!("{}; check the URL, and --llm-model", answer()),
-            _ => Ok(Reply::Trouble(answer(), asked.unwrap_or(PAUSE).min(MAX_PAUSE))),
+            _ => Ok(Reply::Trouble(answer(), asked_pause)),
         }
     }
 
     /// What the server says about an error, on one line, and without the key, which some repeat.
     fn message_in(&self, reply: &Value, text: &[u8]) -> String {
-        const MAX_MESSAGE_BYTES: usize = 400;
+        const MAX_MESSAGE_LENGTH: usize = 400;
         let places = [&reply["error"]["message"], &reply["error"], &reply["message"], &reply["detail"]];
         let mut message =
             places.iter().find_map(|place| place.as_str()).map_or(text.to_str_lossy().into(), String::from);
         if let Some(key) = &self.key {
             message = message.replace(key, "[the key]");
         }
-        message.trim().replace(char::is_control, " ").chars().take(MAX_MESSAGE_BYTES).collect()
+        message.trim().replace(char::is_control, " ").chars().take(MAX_MESSAGE_LENGTH).collect()
     }
 }
 
@@ -132,13 +130,6 @@ impl Endpoint {
 fn key_variables(url: &Uri) -> &'static [&'static str] {
     let is_openai = url.host().is_some_and(|host| host.eq_ignore_ascii_case("api.openai.com"));
     if is_openai && url.scheme_str() == Some("https") { &[KEY_VARIABLE, "OPENAI_API_KEY"] } else { &[KEY_VARIABLE] }
-}
-
-pub fn pause(length: Duration, cancel: &Cancel) {
-    let started = Instant::now();
-    while started.elapsed() < length && !cancel.fired() {
-        std::thread::sleep(TICK);
-    }
 }
 
 #[cfg(test)]

@@ -16,8 +16,8 @@ use crate::process::{Cancel, Exit, Invocation, Limits, Stop, as_error, run_proce
 use crate::workspace::disk;
 use crate::{platform, text};
 
-/// In blocks of 512 bytes. It keeps a provider that prints without end from filling the disk.
-const MAX_OUTPUT: u64 = 1 << 20;
+/// This limit, in blocks of 512 bytes, keeps a provider that prints without end from filling the disk.
+const MAX_OUTPUT_BLOCKS: u64 = 1 << 20;
 
 pub struct Provider {
     pub name: &'static str,
@@ -30,8 +30,13 @@ impl Provider {
     fn command_in(&self, dir: &Path) -> Vec<u8> {
         let anchored = |word: &bstr::BString| {
             let name = platform::path(word);
-            let is_ours = name.is_file() && !dir.join(name).exists();
-            quote(std::path::absolute(name).ok().filter(|_| is_ours).as_ref().map_or(word, platform::bytes))
+            if name.is_file()
+                && !dir.join(name).exists()
+                && let Ok(absolute) = std::path::absolute(name)
+            {
+                return quote(platform::bytes(&absolute));
+            }
+            quote(word)
         };
         let written = platform::bytes(&self.command);
         simple_command(written).map_or(written.to_vec(), |words| bstr::join(" ", words.iter().map(anchored)))
@@ -52,17 +57,15 @@ impl Adviser for Provider {
     }
 
     fn advise(&self, bundle: &Bundle, folder: &Path, cancel: &Cancel, notes: &mut Vec<String>) -> Result<Vec<Edit>> {
-        let (top, answer, home) = (folder.join("tree"), folder.join("hints"), home(bundle));
+        let top = folder.join("tree");
         disk::write_tree(&bundle.snapshot, &top)?;
-        let setup = format!("ulimit -f {MAX_OUTPUT}; exec > {}\n", quote(platform::bytes(&answer)));
-        let script = [setup.as_bytes(), &self.command_in(&top.join(platform::path(home)))].concat();
-        let words = vec!["sh".into(), "-c".into(), platform::os(&script).into()];
-        let invocation = Invocation {
-            words,
-            env: vec![("TMPDIR".into(), folder.into())],
-            dir: home.to_vec(),
-            ..Invocation::default()
-        };
+        let home = home(bundle);
+        let limit = format!("ulimit -f {MAX_OUTPUT_BLOCKS}\n");
+        let script = [limit.as_bytes(), &self.command_in(&top.join(platform::path(home)))].concat();
+        let shell =
+            Invocation { dir: home.to_vec(), ..Invocation::new([&b"sh"[..], b"-c", &script].map(platform::os)) };
+        let answer = folder.join("hints");
+        let invocation = shell.with_temp_folder(folder).with_output_to(&answer);
         match run_process(&invocation, &top, Limits::time(self.timeout), cancel) {
             Ok((Exit::SUCCESS, _)) => {}
             Ok((exit, output)) => bail!("{} ended with {exit}{}", self.command.display(), last_lines(&output)),
@@ -75,9 +78,11 @@ impl Adviser for Provider {
         for (index, line) in text::read(&answer)?.lines().enumerate().filter(|(_, line)| !line.trim().is_empty()) {
             match format::read(line, &bundle.snapshot, home) {
                 Ok(edit) => edits.push(edit),
-                Err(cause) => {
-                    notes.extend(notes.is_empty().then(|| format!("skipping the hint on line {}: {cause}", index + 1)))
+                Err(cause) if notes.is_empty() => {
+                    notes.push(format!("skipping the hint on line {}: {cause}", index + 1))
                 }
+                // One note is enough for a provider that makes the same mistake on every line.
+                Err(_) => {}
             }
         }
         Ok(edits)

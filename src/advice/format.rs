@@ -81,10 +81,10 @@ pub fn read(line: &[u8], tree: &Snapshot, home: &[u8]) -> Result<Edit> {
         ensure!(!leaves, "the path {} lies outside the bundle", name.0);
         Ok(path::join(home, &name.0).into())
     };
-    let existing = |name: &Text| {
-        inside(name).and_then(|path| {
-            tree.get(&path).map(|_| path).with_context(|| format!("the bundle has no file {}", name.0))
-        })
+    let existing = |name: &Text| -> Result<TreePath> {
+        let path = inside(name)?;
+        ensure!(tree.get(&path).is_some(), "the bundle has no file {}", name.0);
+        Ok(path)
     };
     let patch = |patch: Patch| {
         Ok(match patch {
@@ -111,10 +111,12 @@ mod tests {
 
     #[test]
     fn every_action_comes_back_with_any_bytes() {
-        let (tree, mut random) = (Snapshot::from_listing("//--- a b.h\nint x;\n"), fastrand::Rng::with_seed(2));
+        let tree = Snapshot::from_listing("//--- a b.h\nint x;\n");
+        let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..200 {
             let text: Vec<u8> = (0..random.usize(..5)).map(|_| *random.choice(b"a\"\n\\\xE9").unwrap()).collect();
-            let (old, new): (TreePath, TreePath) = (b"a b.h"[..].into(), b"\xE9.h"[..].into());
+            let old: TreePath = b"a b.h"[..].into();
+            let new: TreePath = b"\xE9.h"[..].into();
             let edit = Edit::default().with(&old, Action::Splice(1..3, text.clone())).with(&old, Action::Delete);
             let edit = edit.with(&new, Action::Create(text)).with(&old, Action::Rename(new.clone()));
             assert_eq!(read(write([edit.clone()].into_iter()).as_bytes(), &tree, b"").unwrap(), edit);

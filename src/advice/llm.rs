@@ -1,7 +1,8 @@
 //! `--llm`: a model proposes one rewrite at a time, and hears how each went.
 
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use base::path;
@@ -9,18 +10,22 @@ use bstr::ByteSlice;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::chat::{Endpoint, Reply, pause};
+use super::chat::{Endpoint, Reply};
 use super::{Adviser, Timing, home};
 use crate::analysis::diagnostics::new_errors;
 use crate::analysis::{Bundle, Class, File};
 use crate::edit::Edit;
 use crate::oracle::Report;
-use crate::process::Cancel;
+use crate::process::{Backoff, Cancel, TICK};
 use crate::sync::lock;
 
-/// What fits a prompt of about 8,000 tokens.
+/// A bundle of this size fits a prompt of about 8,000 tokens.
 const MAX_BUNDLE_BYTES: u64 = 16_000;
-const TRIES_TOLD: usize = 12;
+/// The prompt lists this many of the latest tries.
+const MAX_TRIES_IN_PROMPT: usize = 12;
+/// The run waits for the model at its end, so the pauses after a failed request stay short.
+const MIN_PAUSE: Duration = Duration::from_millis(500);
+const MAX_PAUSE: Duration = Duration::from_secs(1);
 
 pub struct Llm {
     endpoint: Endpoint,
@@ -30,20 +35,22 @@ pub struct Llm {
 struct State {
     requests_left: u32,
     tries: Vec<Try>,
+    backoff: Backoff,
     /// The errors that belong to the bug.
-    expected: std::sync::Arc<[syntax::Name]>,
+    expected: Arc<[syntax::Name]>,
 }
 
+/// One reply of the model, and what came of it.
 struct Try {
     reply: String,
     summary: String,
     outcome: Outcome,
-    /// Whether it answers the compiler's error about the try before it.
+    /// Whether the reply answers the compiler's error about the try before it.
     is_mend: bool,
 }
 
 enum Outcome {
-    /// It was no smaller, or its verdict was known.
+    /// The rewrite was no smaller, or its verdict was known.
     Untested,
     Unusable(String),
     Worked,
@@ -66,11 +73,14 @@ struct Replacement {
 }
 
 impl Llm {
-    pub fn new(endpoint: Endpoint, most_requests: u32) -> Llm {
-        Llm {
-            endpoint,
-            state: Mutex::new(State { requests_left: most_requests, tries: Vec::new(), expected: Default::default() }),
-        }
+    pub fn new(endpoint: Endpoint, max_requests: u32) -> Llm {
+        let state = State {
+            requests_left: max_requests,
+            tries: Vec::new(),
+            backoff: Backoff::between(MIN_PAUSE, MAX_PAUSE),
+            expected: Arc::default(),
+        };
+        Llm { endpoint, state: Mutex::new(state) }
     }
 }
 
@@ -96,20 +106,26 @@ impl Adviser for Llm {
         };
         let reply = match self.endpoint.ask(messages, cancel)? {
             Reply::Text(reply) => reply,
-            Reply::Trouble(cause, wait) => {
+            Reply::Trouble(cause, asked_pause) => {
                 notes.push(format!("a request failed: {cause}"));
-                pause(wait, cancel);
+                let pause = asked_pause.unwrap_or_else(|| lock(&self.state).backoff.next_pause());
+                sleep(pause, cancel);
                 return Ok(Vec::new());
             }
         };
-        let (rewrite, mut state) = (rewrite_in(&reply), lock(&self.state));
+        let rewrite = rewrite_in(&reply);
+        let mut state = lock(&self.state);
+        state.backoff.reset();
         if rewrite.as_ref().is_some_and(|rewrite| rewrite.kind == "done") {
             state.requests_left = 0;
         }
         let summary = rewrite.as_ref().map_or("a reply".into(), Rewrite::summary);
         let edit =
             rewrite.context("it is not the JSON object that was asked for").and_then(|rewrite| rewrite.edit(bundle));
-        let outcome = edit.as_ref().map_or_else(|cause| Outcome::Unusable(cause.to_string()), |_| Outcome::Untested);
+        let outcome = match &edit {
+            Ok(_) => Outcome::Untested,
+            Err(cause) => Outcome::Unusable(cause.to_string()),
+        };
         state.tries.push(Try { reply, summary, outcome, is_mend });
         Ok(edit.into_iter().collect())
     }
@@ -120,17 +136,26 @@ impl Adviser for Llm {
             .take(3)
             .map(|error| format!("{}:{}: error: {}", error.file, error.line, error.message))
             .collect();
-        if let Some(last) = lock(&self.state).tries.last_mut().filter(|last| matches!(last.outcome, Outcome::Untested))
-        {
-            last.outcome = match (success, errors.is_empty()) {
-                (true, _) => Outcome::Worked,
-                (_, true) => Outcome::BugGone,
-                _ => Outcome::Error(errors.join("\n")),
-            };
-        }
+        let mut state = lock(&self.state);
+        let Some(last @ Try { outcome: Outcome::Untested, .. }) = state.tries.last_mut() else { return };
+        last.outcome = if success {
+            Outcome::Worked
+        } else if errors.is_empty() {
+            Outcome::BugGone
+        } else {
+            Outcome::Error(errors.join("\n"))
+        };
     }
 }
 
+fn sleep(length: Duration, cancel: &Cancel) {
+    let started = Instant::now();
+    while started.elapsed() < length && !cancel.fired() {
+        std::thread::sleep(TICK);
+    }
+}
+
+/// The files that the model sees, with the names that it knows them by.
 fn editable(bundle: &Bundle) -> impl Iterator<Item = (&[u8], &File)> {
     let files = bundle.files().iter().filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap));
     let files = files.filter(|file| !bundle.context.protection.keeps(&file.path));
@@ -146,8 +171,10 @@ fn conversation(bundle: &Bundle, tries: &[Try]) -> (Vec<Value>, bool) {
     for (name, file) in editable(bundle) {
         text += &format!("\n//--- {}\n{}\n", name.as_bstr(), file.text().as_bstr());
     }
-    text += if tries.is_empty() { "" } else { "\nYour earlier tries:\n" };
-    for earlier in &tries[tries.len().saturating_sub(TRIES_TOLD)..] {
+    if !tries.is_empty() {
+        text += "\nYour earlier tries:\n";
+    }
+    for earlier in &tries[tries.len().saturating_sub(MAX_TRIES_IN_PROMPT)..] {
         let outcome = match &earlier.outcome {
             Outcome::Untested => "was not shorter, or had been tried",
             Outcome::Unusable(cause) => &format!("could not be used: {cause}"),
@@ -167,7 +194,7 @@ fn conversation(bundle: &Bundle, tries: &[Try]) -> (Vec<Value>, bool) {
     (messages, true)
 }
 
-/// Models like to talk around what they were asked for.
+/// Finds the JSON object in a reply, as models like to put prose around it.
 fn rewrite_in(reply: &str) -> Option<Rewrite> {
     reply
         .match_indices('{')

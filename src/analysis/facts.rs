@@ -122,9 +122,7 @@ fn dump(
     let source = folder.join("unit");
     std::fs::write(&source, unit).ok()?;
 
-    // The dump is too long to pass through memory.
-    let mut words: Vec<OsString> = vec!["sh".into(), "-c".into(), "exec \"$@\" > \"$0\"".into(), output.clone().into()];
-    words.push(clang.into());
+    let mut words: Vec<OsString> = vec![clang.into()];
     words.extend(ast_dump::FLAGS.map(OsString::from));
     for arg in &last.line.args {
         use Role::*;
@@ -134,7 +132,9 @@ fn dump(
         }
     }
     words.extend([if is_c { "-xc" } else { "-xc++" }.into(), source.into()]);
-    let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() }.with_temp_folder(folder);
+    let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() };
+    // The dump is too long to pass through memory.
+    let invocation = invocation.with_temp_folder(folder).with_output_to(&output);
     let (_, errors) = run_process(&invocation, &top, limits, cancel).ok()?;
     if errors.contains_str("fatal error: ") {
         return None;

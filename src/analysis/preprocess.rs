@@ -130,8 +130,7 @@ fn observe(
         .collect();
     words.extend(PREPROCESS_FLAGS.map(OsString::from));
     words.extend([source.into(), "-o".into(), output.clone().into()]);
-    let env = vec![("TMPDIR".into(), stem.parent()?.into())];
-    let invocation = Invocation { words, env, dir: step.dir.to_vec(), ..Invocation::default() };
+    let invocation = Invocation { dir: step.dir.to_vec(), ..Invocation::new(words) }.with_temp_folder(stem.parent()?);
     if !run(&invocation) {
         return None;
     }

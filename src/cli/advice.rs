@@ -44,8 +44,10 @@ impl AdviceOptions {
         if let Some(path) = &self.clang_delta {
             advisers.push(Arc::new(ClangDelta::find(path.as_deref())?));
         }
-        if let Some((url, model)) = self.llm.as_ref().zip(self.llm_model.clone()) {
-            advisers.push(self.model(url, model)?);
+        if let Some(url) = &self.llm
+            && let Some(model) = &self.llm_model
+        {
+            advisers.push(self.model(url, model.clone())?);
         }
         Ok(advisers)
     }

@@ -1,7 +1,7 @@
-//! `modshrink bisect`
+//! The arguments of `modshrink bisect`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use bstr::ByteSlice;
@@ -74,33 +74,49 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         );
     }
     if let Some(output) = &output {
-        if output
-            .canonicalize()
-            .is_ok_and(|output| list.as_ref().and_then(|list| list.canonicalize().ok()) == Some(output))
-        {
-            bail!("the result would overwrite the list; choose another path for -o");
-        } else if output.is_dir() || !std::path::absolute(output)?.parent().is_some_and(|folder| folder.is_dir()) {
-            bail!("cannot write {}; name a file in a folder that exists", output.display());
-        }
+        check_output(output, list.as_deref())?;
     }
     let resources = tests.resources(1);
     let mut progress = tests.progress(resources.workers, false)?;
     let file_name = list.as_ref().and_then(|list| list.file_name()).unwrap_or("list.txt".as_ref()).into();
     let random_seed = (strategy == Strategy::Random).then_some(seed);
     let settings = Settings { command, file_name, pattern, random_seed, max_tests, retries };
-    let mut hunt = Bisection::new(settings, TestRunner::new(&resources, None, &mut progress)?);
-    let found = match (list, list_regex) {
-        (Some(list), _) => {
-            hunt.in_list(&std::fs::read(&list).with_context(|| format!("cannot read the list {}", list.display()))?)?
-        }
-        (_, Some(regex)) => hunt.list_from_output(&regex).and_then(|text| hunt.in_list(&text))?,
-        _ => hunt.in_numbers(count.unwrap_or(0))?,
+    let mut bisection = Bisection::new(settings, TestRunner::new(&resources, None, &mut progress)?);
+    let found = if let Some(list) = list {
+        let saved = std::fs::read(&list).with_context(|| format!("cannot read the list {}", list.display()))?;
+        bisection.in_list(&saved)?
+    } else if let Some(regex) = list_regex {
+        let listed = bisection.list_from_output(&regex)?;
+        bisection.in_list(&listed)?
+    } else {
+        bisection.in_numbers(count.unwrap_or(0))?
     };
     match output {
-        Some(output) => std::fs::write(&output, &found.text)
-            .inspect_err(|_| print(&found.text))
-            .with_context(|| format!("cannot write {}", output.display()))?,
+        Some(output) => write_result(&output, &found.text)?,
         None => print(&found.text),
     }
     Ok(if found.interrupted { INTERRUPTED } else { 0 })
+}
+
+/// Finds out before the search what would keep its result from being written.
+fn check_output(output: &Path, list: Option<&Path>) -> Result<()> {
+    if let Some(list) = list
+        && let Ok(existing) = output.canonicalize()
+        && list.canonicalize().is_ok_and(|list| list == existing)
+    {
+        bail!("the result would overwrite the list; choose another path for -o");
+    }
+    if output.is_dir() || !std::path::absolute(output)?.parent().is_some_and(Path::is_dir) {
+        bail!("cannot write {}; name a file in a folder that exists", output.display());
+    }
+    Ok(())
+}
+
+/// A result that cannot be written is printed, so that it is not lost.
+fn write_result(output: &Path, text: &[u8]) -> Result<()> {
+    let written = std::fs::write(output, text);
+    if written.is_err() {
+        print(text);
+    }
+    written.with_context(|| format!("cannot write {}", output.display()))
 }

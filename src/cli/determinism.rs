@@ -1,4 +1,4 @@
-//! `modshrink determinism`
+//! The arguments of `modshrink determinism`.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,11 +8,12 @@ use anyhow::Result;
 use super::options::TestOptions;
 use super::reduce::Shrinking;
 use super::{locate_compiler, open_bundle, print, shell_word};
-use crate::commands::determinism::{Comparisons, KeepsDiffering, hunt};
+use crate::commands::determinism::{Comparisons, KeepsDiffering, compare_builds};
 use crate::commands::reduce::Criterion;
 use crate::process::{CommandRunner, Restriction};
 use crate::store::Layout;
 
+/// The exit status if some outputs differ.
 const DIFFERS: u8 = 3;
 
 #[derive(clap::Args)]
@@ -62,7 +63,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     if shrinking.restriction() == Some(Restriction::Isolated) {
         runner = runner.confined(Restriction::Isolated)?;
     }
-    let verdict = hunt(&open_bundle(&dir)?, &comparisons, &runner)?;
+    let verdict = compare_builds(&open_bundle(&dir)?, &comparisons, &runner)?;
     print(if json { serde_json::to_string_pretty(&verdict)? + "\n" } else { verdict.to_string() });
     let Some(first) = verdict.findings.first() else { return Ok(0) };
     if reduce {
@@ -70,7 +71,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         let command = format!("modshrink determinism {}", shell_word(&dir));
         let criterion =
             Criterion { fingerprint: test.fingerprint, test: Arc::new(test), command, file: None, built_in: None };
-        (shrinking.allow_empty, shrinking.is_part_of_a_hunt) = (true, true);
+        shrinking.allow_empty = true;
+        shrinking.is_part_of_a_hunt = true;
         let status = shrinking.reduce(Layout::new(&[dir], shrinking.output.as_deref())?, criterion, &tests)?;
         return Ok(if status == 0 { DIFFERS } else { status });
     }

@@ -1,10 +1,11 @@
 //! The options that send tests to a build farm.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::farm::{self, FarmSettings, RootLayout};
 use crate::oracle::Remote;
@@ -46,23 +47,24 @@ impl FarmOptions {
     /// `None` unless a farm was asked for.
     pub fn connect(&self, patience: Duration) -> Result<Option<Arc<dyn Remote>>> {
         let Some(url) = self.remote.clone() else { return Ok(None) };
-        let property = |text: &String| {
-            text.split_once('=')
-                .map(|(name, value)| (name.into(), value.into()))
-                .with_context(|| format!("write --remote-property {text} as NAME=VALUE"))
+        let mut properties = BTreeMap::new();
+        for property in &self.remote_property {
+            let Some((name, value)) = property.split_once('=') else {
+                bail!("write --remote-property {property} as NAME=VALUE");
+            };
+            properties.insert(name.into(), value.into());
+        }
+        let identity = match (&self.remote_cert, &self.remote_key) {
+            (Some(certificate), Some(key)) => Some((read(certificate)?, read(key)?)),
+            _ => None,
         };
         let settings = FarmSettings {
             url,
             instance: self.remote_instance.clone().unwrap_or_default(),
             headers: self.remote_header.clone(),
-            properties: self.remote_property.iter().map(property).collect::<Result<_>>()?,
+            properties,
             authority: self.remote_ca.as_deref().map(read).transpose()?,
-            identity: self
-                .remote_cert
-                .as_deref()
-                .map(read)
-                .transpose()?
-                .zip(self.remote_key.as_deref().map(read).transpose()?),
+            identity,
             root: self.remote_root,
             patience,
         };

@@ -1,10 +1,10 @@
-//! `modshrink graph`
+//! The arguments of `modshrink graph`.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::{open_preprocessed, print};
+use super::{open_bundle, open_preprocessed, print};
 use crate::commands::views::Graph;
 
 #[derive(clap::Args)]
@@ -26,9 +26,10 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let graph = match arguments.modules_only {
-        true => Graph::of_modules(&super::open_bundle(&arguments.dir)?),
-        false => Graph::of(&open_preprocessed(&arguments.dir)?),
+    let graph = if arguments.modules_only {
+        Graph::of_modules(&open_bundle(&arguments.dir)?)
+    } else {
+        Graph::of(&open_preprocessed(&arguments.dir)?)
     };
     print(match arguments.format {
         Format::Dot => graph.to_dot(),

@@ -81,24 +81,54 @@ impl TestOptions {
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let positive = text.parse().ok().filter(|seconds: &f64| *seconds > 0.0);
-    positive
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("give a positive number of seconds".into())
+    if let Ok(seconds) = text.parse::<f64>()
+        && seconds > 0.0
+        && let Ok(duration) = Duration::try_from_secs_f64(seconds)
+    {
+        return Ok(duration);
+    }
+    Err("give a positive number of seconds".into())
 }
 
 pub fn share(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|share| (0.0..=1.0).contains(share)).ok_or("give a share from 0 to 1, such as 0.9".into())
+    match text.parse() {
+        Ok(share @ 0.0..=1.0) => Ok(share),
+        _ => Err("give a share from 0 to 1, such as 0.9".into()),
+    }
 }
 
+/// `4G`, `4GB` and `4GiB` all mean 4 * 1024^3 bytes. A tiny size is refused, as it means that the unit was forgotten.
 fn size(text: &str) -> Result<u64, String> {
     let upper = text.to_uppercase();
     let digits = upper.trim_end_matches(char::is_alphabetic);
-    let power =
-        ["", "K", "M", "G", "T"].iter().position(|unit| *unit == upper[digits.len()..].trim_end_matches(['I', 'B']));
-    let bytes = digits.trim().parse::<f64>().ok().zip(power).map(|(number, power)| number * 1024f64.powi(power as i32));
-    bytes
-        .filter(|bytes| *bytes >= 1e6)
-        .map(|bytes| bytes as u64)
-        .ok_or("give a size of at least 1M with its unit, such as 512M or 4G".into())
+    let unit = upper[digits.len()..].trim_end_matches(['I', 'B']);
+    if let Ok(number) = digits.trim().parse::<f64>()
+        && let Some(power) = ["", "K", "M", "G", "T"].iter().position(|known| *known == unit)
+    {
+        let bytes = number * 1024f64.powi(power as i32);
+        if bytes >= 1e6 {
+            return Ok(bytes as u64);
+        }
+    }
+    Err("give a size of at least 1M with its unit, such as 512M or 4G".into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_are_read_with_their_units_and_bounds() {
+        assert_eq!(["4G", "4gb", "4 GiB", "4096M"].map(size), [const { Ok(4 << 30) }; 4]);
+        assert_eq!(seconds("0.5"), Ok(Duration::from_millis(500)));
+        assert_eq!(share("1"), Ok(1.0));
+        for wrong in ["", "-1", "nan", "4X", "1e99x"] {
+            assert!(size(wrong).is_err(), "{wrong}");
+            assert!(seconds(wrong).is_err(), "{wrong}");
+            assert!(share(wrong).is_err(), "{wrong}");
+        }
+        assert!(size("512").is_err());
+        assert!(seconds("0").is_err());
+        assert!(share("90").is_err());
+    }
 }

@@ -16,24 +16,27 @@ impl Edit {
             for (range, text) in change.splices {
                 merged.replace(path, range, text);
             }
-            merged.patches.extend(change.fate.map(|fate| (path.clone(), fate.clone())));
+            if let Some(action) = change.whole_file {
+                merged.patches.push((path.clone(), action.clone()));
+            }
         }
         (merged, taken)
     }
 }
 
-/// Splices by start and end. None overlaps another.
+/// The new text for each range of a file, by its start and end. No range overlaps another.
 type Splices<'a> = BTreeMap<(usize, usize), &'a [u8]>;
 
 #[derive(Default)]
 struct File<'a> {
     splices: Splices<'a>,
-    fate: Option<&'a Action>,
+    whole_file: Option<&'a Action>,
 }
 
+/// What a place in the merger held before the edit that is being added changed it.
 enum Undo<'a> {
     Splice(&'a TreePath, (usize, usize), Option<&'a [u8]>),
-    Fate(&'a TreePath, Option<&'a Action>),
+    WholeFile(&'a TreePath, Option<&'a Action>),
 }
 
 #[derive(Default)]
@@ -43,28 +46,37 @@ pub(super) struct Merger<'a> {
 }
 
 impl<'a> Merger<'a> {
+    /// Adds all of the patches or none, and says which.
     pub(super) fn add_all(&mut self, patches: &'a [(TreePath, Action)]) -> bool {
         self.undo.clear();
         let fits = patches.iter().all(|(path, action)| match action {
             Action::Splice(range, text) => self.add_splice(path, range.clone(), text),
-            _ => self.add_fate(path, action),
+            _ => self.add_whole_file(path, action),
         });
-        while let Some(step) = self.undo.pop().filter(|_| !fits) {
-            match step {
-                Undo::Splice(path, key, Some(text)) => {
-                    _ = self.files.entry(path).or_default().splices.insert(key, text)
-                }
-                Undo::Splice(path, key, None) => _ = self.files.entry(path).or_default().splices.remove(&key),
-                Undo::Fate(path, fate) => self.files.entry(path).or_default().fate = fate,
-            }
+        if !fits {
+            self.take_back();
         }
         fits
     }
 
-    fn add_fate(&mut self, path: &'a TreePath, fate: &'a Action) -> bool {
-        let old = self.files.entry(path).or_default().fate.replace(fate);
-        self.undo.push(Undo::Fate(path, old));
-        old.is_none_or(|old| old == fate)
+    fn take_back(&mut self) {
+        while let Some(step) = self.undo.pop() {
+            match step {
+                Undo::Splice(path, key, Some(text)) => {
+                    self.files.entry(path).or_default().splices.insert(key, text);
+                }
+                Undo::Splice(path, key, None) => {
+                    self.files.entry(path).or_default().splices.remove(&key);
+                }
+                Undo::WholeFile(path, action) => self.files.entry(path).or_default().whole_file = action,
+            }
+        }
+    }
+
+    fn add_whole_file(&mut self, path: &'a TreePath, action: &'a Action) -> bool {
+        let old = self.files.entry(path).or_default().whole_file.replace(action);
+        self.undo.push(Undo::WholeFile(path, old));
+        old.is_none_or(|old| old == action)
     }
 
     /// Removals unite, and swallow what lies wholly inside them. Any other overlap is a collision.
@@ -73,7 +85,9 @@ impl<'a> Merger<'a> {
             return false;
         }
         let splices = &mut self.files.entry(path).or_default().splices;
-        if let Some(same) = splices.get(&(range.start, range.end)).filter(|same| !text.is_empty() || same.is_empty()) {
+        if let Some(same) = splices.get(&(range.start, range.end))
+            && (!text.is_empty() || same.is_empty())
+        {
             return *same == text || (same.is_empty() && !range.is_empty());
         }
         if range.is_empty() && text.is_empty() {
@@ -83,11 +97,12 @@ impl<'a> Merger<'a> {
         let overlaps: Vec<_> =
             before.take_while(|((_, end), _)| *end > range.start).map(|(key, text)| (*key, *text)).collect();
         for ((start, end), other) in overlaps {
-            let (inside, around) = (range.start <= start && end <= range.end, start <= range.start && range.end <= end);
+            let is_inside = range.start <= start && end <= range.end;
+            let is_around = start <= range.start && range.end <= end;
             match (text.is_empty(), other.is_empty()) {
-                (_, true) if around => return true,
+                (_, true) if is_around => return true,
                 (true, true) => range = range.start.min(start)..range.end.max(end),
-                (true, false) if inside => {}
+                (true, false) if is_inside => {}
                 _ => return false,
             }
             splices.remove(&(start, end));
@@ -99,11 +114,16 @@ impl<'a> Merger<'a> {
     }
 
     pub(super) fn into_files(self) -> BTreeMap<&'a TreePath, FileChange<'a>> {
-        let change = |file: File<'a>| {
-            let kept = file.splices.into_iter().filter(|_| file.fate != Some(&Action::Delete));
-            FileChange { splices: kept.map(|((start, end), text)| (start..end, text)).collect(), fate: file.fate }
-        };
-        let touched = self.files.into_iter().filter(|(_, file)| file.fate.is_some() || !file.splices.is_empty());
-        touched.map(|(path, file)| (path, change(file))).collect()
+        let mut changes = BTreeMap::new();
+        for (path, mut file) in self.files {
+            if file.whole_file == Some(&Action::Delete) {
+                file.splices.clear();
+            }
+            if file.whole_file.is_some() || !file.splices.is_empty() {
+                let splices = file.splices.into_iter().map(|((start, end), text)| (start..end, text)).collect();
+                changes.insert(path, FileChange { splices, whole_file: file.whole_file });
+            }
+        }
+        changes
     }
 }

@@ -1,6 +1,7 @@
 //! Edits as data: how they are applied, merged, and moved over one another.
 
 mod advice;
+mod diff;
 mod merge;
 mod rebase;
 #[cfg(test)]
@@ -34,7 +35,8 @@ type Splice<'a> = (Range<usize>, &'a [u8]);
 #[derive(Default)]
 struct FileChange<'a> {
     splices: Vec<Splice<'a>>,
-    fate: Option<&'a Action>,
+    /// Whether the file is created, deleted or renamed.
+    whole_file: Option<&'a Action>,
 }
 
 impl Edit {
@@ -45,7 +47,10 @@ impl Edit {
     }
 
     pub fn replace(&mut self, path: &TreePath, range: Range<usize>, text: impl AsRef<[u8]>) {
-        self.patches.reserve_exact(usize::from(self.patches.is_empty()));
+        // Most edits have one patch, and a big bundle has millions of them.
+        if self.patches.is_empty() {
+            self.patches.reserve_exact(1);
+        }
         self.patches.push((path.clone(), Action::Splice(range, text.as_ref().to_vec())));
     }
 
@@ -68,15 +73,17 @@ impl Edit {
     /// `None` if the edit names a file or range that is not there, collides with itself, or puts a
     /// file where there can be none.
     pub fn apply(&self, before: &Snapshot) -> Option<Snapshot> {
-        let (mut removed, mut added) = (Vec::new(), Vec::new());
+        let mut removed = Vec::new();
+        let mut added = Vec::new();
         for (path, change) in self.by_file()? {
-            if let Some(Action::Create(text)) = change.fate {
+            if let Some(Action::Create(text)) = change.whole_file {
                 added.push((path.clone(), Entry::file(text.clone())));
                 continue;
             }
             let old = before.get(path)?;
             removed.push(path);
-            let place = match change.fate {
+            let place = match change.whole_file {
+                // An INPUT exists in every version, so it is emptied instead.
                 Some(Action::Delete) if before.is_root(path) => {
                     added.push((path.clone(), old.with_text(Vec::new())));
                     continue;
@@ -96,14 +103,19 @@ impl Edit {
         before.changed(&removed, added)
     }
 
+    /// `None` if the patches collide with one another.
     fn by_file(&self) -> Option<BTreeMap<&TreePath, FileChange<'_>>> {
         let mut merger = merge::Merger::default();
-        merger.add_all(&self.patches).then(|| merger.into_files())
+        if !merger.add_all(&self.patches) {
+            return None;
+        }
+        Some(merger.into_files())
     }
 }
 
 fn splice(text: &[u8], splices: &[Splice]) -> Option<Vec<u8>> {
-    let (mut result, mut at) = (Vec::with_capacity(text.len()), 0);
+    let mut result = Vec::with_capacity(text.len());
+    let mut at = 0;
     for (range, replacement) in splices {
         result.extend_from_slice(text.get(at..range.start)?);
         result.extend_from_slice(replacement);
@@ -116,7 +128,8 @@ fn splice(text: &[u8], splices: &[Splice]) -> Option<Vec<u8>> {
 /// `text` with the given ranges replaced. Where two overlap, the one that starts first wins.
 pub fn rewrite(text: &[u8], within: Range<usize>, mut changes: Vec<(Range<usize>, Vec<u8>)>) -> Vec<u8> {
     changes.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
-    let (mut result, mut at) = (Vec::new(), within.start);
+    let mut result = Vec::new();
+    let mut at = within.start;
     for (range, replacement) in changes {
         if range.start >= at && range.end <= within.end {
             result.extend_from_slice(&text[at..range.start]);

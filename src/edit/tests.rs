@@ -1,3 +1,5 @@
+//! Examples and seeded properties of merging, moving and applying edits.
+
 use search::Rebased;
 
 use super::*;
@@ -8,7 +10,7 @@ fn path(name: &str) -> TreePath {
 
 fn splices(changes: &[(Range<usize>, &str)]) -> Edit {
     let mut edit = Edit::default();
-    for (range, text) in changes.iter() {
+    for (range, text) in changes {
         edit.replace(&path("a"), range.clone(), text);
     }
     edit
@@ -43,7 +45,8 @@ fn an_edit_that_does_not_fit_is_refused() {
 fn random_edit(random: &mut fastrand::Rng) -> Edit {
     let mut edit = Edit::default();
     for _ in 0..random.usize(1..3) {
-        let (file, start) = (path(["a", "b"][random.usize(..2)]), random.usize(..16));
+        let file = path(["a", "b"][random.usize(..2)]);
+        let start = random.usize(..16);
         match random.u8(..20) {
             0 => edit.delete(&file),
             1 => edit.patches.push((file.clone(), Action::Rename([&file[..], b"2"].concat().into()))),
@@ -55,15 +58,16 @@ fn random_edit(random: &mut fastrand::Rng) -> Edit {
 
 #[test]
 fn merged_hints_equal_hints_applied_in_turn() {
-    let (mut random, mut compared) = (fastrand::Rng::with_seed(3), 0);
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut compared = 0;
     for _ in 0..20_000 {
-        let (first, second) = (random_edit(&mut random), random_edit(&mut random));
+        let first = random_edit(&mut random);
+        let second = random_edit(&mut random);
         let (merged, taken) = Edit::merge(&[&first, &second]);
-        let Some(after_first) =
-            first.apply(&start()).filter(|_| taken == [true, true] && second.apply(&start()).is_some())
-        else {
+        if taken != [true, true] || second.apply(&start()).is_none() {
             continue;
-        };
+        }
+        let Some(after_first) = first.apply(&start()) else { continue };
         let in_turn = match Edit::merge(&[&second]).0.rebase(&first) {
             Rebased::Whole(moved) => moved.apply(&after_first).unwrap(),
             Rebased::Done => after_first,
@@ -73,4 +77,18 @@ fn merged_hints_equal_hints_applied_in_turn() {
         compared += 1;
     }
     assert!(compared > 10_000);
+}
+
+#[test]
+fn advice_follows_a_change_unless_it_touches_it() {
+    let edits = vec![splices(&[(0..2, "x")]), splices(&[(6..9, "")]), splices(&[(15..17, "y")])];
+    let now = splices(&[(5..8, "")]).apply(&start()).unwrap();
+    let advice = Advice { made_for: start(), edits };
+    assert_eq!(advice.for_snapshot(&now).collect::<Vec<_>>(), [splices(&[(0..2, "x")]), splices(&[(12..14, "y")])]);
+}
+
+#[test]
+fn a_difference_becomes_the_smallest_splices() {
+    let edit = Edit::between(&path("a"), b"int x = 1;\nsame\nint y;\n", b"int x;\nsame\nlong y;\n");
+    assert_eq!(edit, splices(&[(5..9, ""), (16..19, "long")]));
 }

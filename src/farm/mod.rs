@@ -15,12 +15,13 @@ use crate::oracle::Remote;
 pub struct FarmSettings {
     pub url: String,
     pub instance: String,
-    /// Each is `NAME=VALUE` or `@FILE`.
+    /// Each header is `NAME=VALUE` or `@FILE`.
     pub headers: Vec<String>,
-    /// The API wants them in order.
+    /// The platform properties, sorted by name as the API demands.
     pub properties: BTreeMap<String, String>,
+    /// The certificate of the CA to trust, in the place of the system's.
     pub authority: Option<Vec<u8>>,
-    /// A certificate and its key.
+    /// The client's certificate and its key.
     pub identity: Option<(Vec<u8>, Vec<u8>)>,
     pub root: Option<RootLayout>,
     pub patience: Duration,

@@ -15,12 +15,7 @@ pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Repor
         let judged = unless_it_panics(|| job.test.judge(&mut session));
         let judged =
             judged.unwrap_or_else(|| Err(Stop::Fault("a worker failed; is the machine out of threads?".into())));
-        let mut verdict = judged.unwrap_or_else(|stop| match stop {
-            Stop::Timeout(_) => Verdict::CannotTell(format!("it took over {:.1} s", job.limits.time.as_secs_f64())),
-            Stop::OutOfMemory => Verdict::CannotTell("it passed the memory limit".into()),
-            Stop::Cancelled => Verdict::CannotTell("it was cancelled".into()),
-            Stop::Fault(cause) => Verdict::Fault(cause),
-        });
+        let mut verdict = judged.unwrap_or_else(|stop| Verdict::after(stop, job.limits.time));
         let compilations = || session.runs.iter().flat_map(|run| &run.compilations);
         for command in compilations() {
             commands[usize::from(command.cached)] += 1;

@@ -1,5 +1,6 @@
 //! The outputs of successful compiler commands, by the command and the content of all that it read.
 
+use std::cmp::Reverse;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
@@ -9,18 +10,18 @@ use std::sync::{Arc, Mutex};
 use bstr::BString;
 use rustc_hash::FxHashMap;
 
-use super::shim::Outcome;
+use super::protocol::Outcome;
 use crate::platform::Stamp;
 use crate::sync::lock;
 use crate::workspace::Digest;
 
-/// Lookups try the versions of a command one by one.
+/// A lookup tries the versions of a command one by one, so only this many are kept.
 const MAX_VERSIONS: usize = 48;
 const MAX_ENTRIES: usize = 3000;
 
 pub struct Output {
     pub name: BString,
-    /// Stands for its content and for all that went into it.
+    /// This digest covers the file's content and all that went into it.
     pub identity: Digest,
     stored: PathBuf,
     stamp: Stamp,
@@ -34,22 +35,27 @@ impl Drop for Output {
 }
 
 impl Output {
-    /// A link is safe here: a test that writes through it changes the stamp, which ends the entry.
+    /// Puts the file at `place`, unless it has changed since it was stored. A hard link is safe here, as a test that
+    /// writes through it changes the stamp.
     pub fn restore(&self, place: &Path) -> Option<Stamp> {
         let _ = fs::remove_file(place);
         fs::hard_link(&self.stored, place).ok()?;
         let intact = fs::metadata(place).is_ok_and(|metadata| Stamp::of_content(&metadata) == self.stamp);
-        intact.then_some(self.stamp).or_else(|| fs::remove_file(place).ok().and(None))
+        if !intact {
+            let _ = fs::remove_file(place);
+            return None;
+        }
+        Some(self.stamp)
     }
 }
 
 pub struct Entry {
     pub reads: Arc<[BString]>,
-    /// Of each file in `reads`.
+    /// The digest of each file in `reads`, in the same order.
     pub digests: Vec<Digest>,
     pub outputs: Vec<Output>,
     pub outcome: Outcome,
-    /// The only sandbox in which it is valid, if its outputs hold that sandbox's path.
+    /// The folder of the only worker that may use the entry, if its outputs hold that path.
     pub home: Option<PathBuf>,
 }
 
@@ -59,12 +65,20 @@ impl Entry {
     }
 }
 
-/// The versions of each command with the time of their last use, the latest last.
-type Index = FxHashMap<Digest, Vec<(u64, Arc<Entry>)>>;
+#[derive(Clone)]
+struct Version {
+    /// The cache's clock at the last use.
+    used_at: u64,
+    entry: Arc<Entry>,
+}
+
+/// The versions of each command, in the order of their last use.
+type Index = FxHashMap<Digest, Vec<Version>>;
 
 pub struct Cache {
     folder: PathBuf,
     capacity: u64,
+    /// This counter orders the uses, and names the stored files.
     clock: AtomicU64,
     index: Mutex<Index>,
 }
@@ -78,8 +92,8 @@ impl Cache {
     /// The most recently used version of a command that `fits`.
     pub fn find(&self, key: Digest, mut fits: impl FnMut(&Entry) -> bool) -> Option<Arc<Entry>> {
         let versions = lock(&self.index).get(&key)?.clone();
-        let (_, entry) = versions.into_iter().rev().find(|(_, entry)| fits(entry))?;
-        self.file(key, entry.clone());
+        let entry = versions.into_iter().rev().find(|version| fits(&version.entry))?.entry;
+        self.mark_used(key, entry.clone());
         Some(entry)
     }
 
@@ -91,34 +105,81 @@ impl Cache {
     }
 
     pub fn insert(&self, key: Digest, entry: Entry) {
-        self.file(key, Arc::new(entry));
+        self.mark_used(key, Arc::new(entry));
         self.evict();
     }
 
-    fn file(&self, key: Digest, entry: Arc<Entry>) {
+    fn mark_used(&self, key: Digest, entry: Arc<Entry>) {
         let mut index = lock(&self.index);
         let versions = index.entry(key).or_default();
-        versions.retain(|(_, other)| !Arc::ptr_eq(other, &entry));
-        versions.push((self.clock.fetch_add(1, Relaxed), entry));
+        versions.retain(|other| !Arc::ptr_eq(&other.entry, &entry));
+        versions.push(Version { used_at: self.clock.fetch_add(1, Relaxed), entry });
         versions.drain(..versions.len().saturating_sub(MAX_VERSIONS));
     }
 
+    /// A full cache drops what was used longest ago, down to three quarters, so that this is seldom needed.
     fn evict(&self) {
         let mut index = lock(&self.index);
-        let mut uses: Vec<_> = index.values().flatten().map(|(used, entry)| (*used, entry.bytes())).collect();
-        if uses.len() <= MAX_ENTRIES && uses.iter().map(|(_, bytes)| bytes).sum::<u64>() <= self.capacity {
+        let mut versions: Vec<&Version> = index.values().flatten().collect();
+        let bytes: u64 = versions.iter().map(|version| version.entry.bytes()).sum();
+        if versions.len() <= MAX_ENTRIES && bytes <= self.capacity {
             return;
         }
-        uses.sort_unstable_by(|a, b| b.cmp(a));
-        let mut total = 0;
-        let kept = uses.iter().take(MAX_ENTRIES * 3 / 4).take_while(|(_, bytes)| {
-            total += bytes;
-            total <= self.capacity / 4 * 3
-        });
-        let oldest = kept.last().map_or(u64::MAX, |(used, _)| *used);
+        versions.sort_unstable_by_key(|version| Reverse(version.used_at));
+        let mut kept_bytes = 0;
+        let mut oldest_kept = u64::MAX;
+        for version in versions.iter().take(MAX_ENTRIES * 3 / 4) {
+            kept_bytes += version.entry.bytes();
+            if kept_bytes > self.capacity / 4 * 3 {
+                break;
+            }
+            oldest_kept = version.used_at;
+        }
         index.retain(|_, versions| {
-            versions.retain(|(used, _)| *used >= oldest);
+            versions.retain(|version| version.used_at >= oldest_kept);
             !versions.is_empty()
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::process::Exit;
+
+    /// Stores a command whose only output has 100 bytes.
+    fn insert(cache: &Cache, folder: &Path, key: Digest) {
+        let place = folder.join(key.to_string());
+        fs::write(&place, [0; 100]).unwrap();
+        let outputs = vec![cache.keep_output("a.pcm".into(), &place, key).unwrap()];
+        let outcome = Outcome { exit: Exit::SUCCESS, stdout: "".into(), stderr: "".into() };
+        cache.insert(key, Entry { reads: Arc::default(), digests: Vec::new(), outputs, outcome, home: None });
+    }
+
+    #[test]
+    fn a_full_cache_drops_what_was_used_longest_ago() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(folder.path().join("cache"), 400).unwrap();
+        for key in 0..4 {
+            insert(&cache, folder.path(), key);
+        }
+        assert!(cache.find(0, |_| true).is_some());
+        insert(&cache, folder.path(), 4);
+        let kept: Vec<Digest> = (0..5).filter(|key| cache.find(*key, |_| true).is_some()).collect();
+        assert_eq!(kept, [0, 3, 4]);
+        assert_eq!(fs::read_dir(folder.path().join("cache")).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn an_output_that_a_test_has_changed_is_not_restored() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache::new(folder.path().join("cache"), 400).unwrap();
+        insert(&cache, folder.path(), 0);
+        let entry = cache.find(0, |_| true).unwrap();
+        let place = folder.path().join("restored");
+        assert!(entry.outputs[0].restore(&place).is_some());
+        fs::write(&place, "spoilt").unwrap();
+        assert!(entry.outputs[0].restore(&place).is_none());
+        assert!(!place.exists());
     }
 }

@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use rustc_hash::FxHashSet;
 
 use super::cache::Cache;
-use super::sandbox::Sandbox;
+use super::sandbox::{Sandbox, logs_in};
 use super::watch::Watch;
-use super::{Executor, Finished, Job, Reuse, shim};
+use super::{Executor, Finished, Job, Reuse, protocol};
 use crate::platform::{self, Listener};
-use crate::process::{Cancel, Exit, Invocation, Stop, run_process, run_serving};
+use crate::process::{Cancel, Exit, Invocation, MachineFault, Stop, run_process, run_serving};
 use crate::sync::lock;
 use crate::workspace::disk;
 
-/// Below this, a failed test may have failed for want of space.
-const LEAST_FREE_BYTES: u64 = 1 << 20;
+/// With less free space than this, a test may have failed for want of it.
+const MIN_FREE_BYTES: u64 = 1 << 20;
 
 pub struct LocalSettings {
     pub cache_bytes: u64,
@@ -28,9 +28,11 @@ pub struct LocalSettings {
     pub incremental: bool,
 }
 
+/// What all workers share.
 struct Common {
     settings: LocalSettings,
     cache: Cache,
+    /// The folder that leads `PATH`, in which each compiler's name is a link to the shim.
     links: PathBuf,
     /// The compilers that have been seen to work.
     compilers: Mutex<FxHashSet<BString>>,
@@ -69,11 +71,7 @@ impl Local {
         disk::write_tree(&job.tree, &top)?;
         fs::create_dir_all(top.join(platform::path(&invocation.dir)))?;
         let ran = run_process(invocation, &top, job.limits, cancel);
-        let logs = if matches!(ran, Ok((Exit::SUCCESS, _))) {
-            Vec::new()
-        } else {
-            Sandbox::logs_in(&top, |name| job.tree.get(name).is_some())
-        };
+        let logs = if matches!(ran, Ok((Exit::SUCCESS, _))) { Vec::new() } else { logs_in(&top, &job.tree) };
         disk::remove(&top)?;
         ran.map(|ran| Finished { logs, ..Finished::unwatched(ran) })
     }
@@ -84,15 +82,19 @@ impl Local {
         let listener = platform::at_socket(&socket, Listener::bind)?;
         invocation.env.extend(self.shim_environment(socket));
         let watch = Watch::new(&self.sandbox, self.home, &self.common.cache, job.reuse);
-        // The scope ends every conversation before the sandbox changes again.
+        // The scope ends the talk with every shim before the sandbox changes again.
         let (exit, output) = std::thread::scope(|scope| {
             let watch = &watch;
-            let serve = |stream| drop(scope.spawn(move || watch.serve(&stream)));
+            let serve = |stream| {
+                scope.spawn(move || watch.serve(&stream));
+            };
             run_serving(&invocation, self.sandbox.top(), job.limits, cancel, Some((&listener, &serve)))
         })?;
         let (compilations, missing) = watch.finish();
         let mut compilers = lock(&self.common.compilers);
-        if let Some(name) = missing.filter(|name| compilers.contains(name)) {
+        if let Some(name) = missing
+            && compilers.contains(&name)
+        {
             return Err(Stop::Fault(format!("the compiler {name} has vanished; restore it")));
         }
         let outside = compilations.iter().filter(|command| command.program.starts_with(b"/"));
@@ -106,14 +108,14 @@ impl Local {
         let joined = |parts: &[&[u8]]| platform::os(&parts.concat()).to_owned();
         let mut env = vec![
             ("PATH", joined(&[platform::bytes(links), b":", platform::bytes(&inherited("PATH"))])),
-            (shim::LINKS, links.into()),
-            (shim::SOCKET, socket.into()),
-            (shim::REAL_SHELL, joined(&[self.common.settings.shell.as_ref().map_or(b"", |shell| shell)])),
-            // It would take our link for the compiler.
+            (protocol::LINKS, links.into()),
+            (protocol::SOCKET, socket.into()),
+            (protocol::REAL_SHELL, joined(&[self.common.settings.shell.as_ref().map_or(b"", |shell| shell)])),
+            // Ccache would take our link for the compiler.
             ("CCACHE_DISABLE", "1".into()),
         ];
         // PATH misses a compiler that is named with its folder. Make splits SHELL at blanks.
-        let shell = links.join(shim::SHELL_NAME);
+        let shell = links.join(protocol::SHELL_NAME);
         if base::shell::quote(platform::bytes(&shell)) == platform::bytes(&shell) {
             env.push((
                 "MAKEFLAGS",
@@ -135,25 +137,31 @@ impl Local {
             self.run_watched(job, invocation, cancel)?
         };
         if finished.compilations.is_empty() {
-            finished.logs = Sandbox::logs_in(self.sandbox.top(), |name| job.tree.get(name).is_some());
+            finished.logs = logs_in(self.sandbox.top(), &job.tree);
         }
         Ok(finished)
     }
 
-    /// A failure that the machine has caused, and the candidate has not.
-    fn fault_in(&self, finished: &Finished) -> Option<String> {
-        let texts = || {
-            finished.compilations.iter().map(|command| &command.diagnostics).chain([&finished.output, &finished.logs])
-        };
-        let killed = finished.exit == Exit::KILLED
-            || finished.compilations.iter().any(|command| command.exit == Exit::KILLED)
-            || texts().any(|text| crate::process::SIGNS_OF_A_KILL.iter().any(|sign| text.contains_str(sign)));
-        if platform::free_bytes(self.home) < LEAST_FREE_BYTES
-            || texts().any(|text| text.contains_str(crate::process::SIGN_OF_A_FULL_DISK))
-        {
-            return Some(crate::process::full_disk());
+    /// Tells a failure that the machine has caused from one that the candidate has.
+    fn fault_in(&self, finished: &Finished) -> Option<MachineFault> {
+        let compiler_was_killed = finished.compilations.iter().any(|command| command.exit == Exit::KILLED);
+        let has_succeeded = finished.exit == Exit::SUCCESS;
+        // A script that only asks for a failure would take the OOM killer for the bug.
+        let is_watched = !finished.compilations.is_empty();
+        let kills_are_wanted =
+            is_watched && *self.common.kills_are_wanted.get_or_init(|| compiler_was_killed && has_succeeded);
+        if has_succeeded && (!compiler_was_killed || kills_are_wanted) {
+            return None;
         }
-        killed.then(|| "a test was killed, probably for want of memory; use fewer jobs, or --memory-limit".into())
+        if platform::free_bytes(self.home) < MIN_FREE_BYTES {
+            return Some(MachineFault::FullDisk);
+        }
+        let mut outputs = vec![&finished.output[..], &finished.logs[..]];
+        outputs.extend(finished.compilations.iter().map(|command| &command.diagnostics[..]));
+        if let Some((fault, _)) = MachineFault::reported_in(&outputs) {
+            return Some(fault);
+        }
+        if finished.exit == Exit::KILLED || compiler_was_killed { Some(MachineFault::Killed) } else { None }
     }
 }
 
@@ -163,23 +171,13 @@ impl Executor for Local {
         let temp = self.home.join("tmp");
         disk::remove(&temp)?;
         fs::create_dir_all(&temp)?;
-        let mut invocation = invocation.clone();
-        let private = [
-            ("TMPDIR".into(), temp.clone().into()),
-            ("CLANG_MODULE_CACHE_PATH".into(), temp.join("module-cache").into()),
-        ];
-        invocation.env.splice(..0, private);
+        let invocation = invocation.clone().with_temp_folder(&temp);
         let finished = match job.reuse {
             Reuse::Cold => self.run_cold(job, &invocation, cancel)?,
             _ => self.run_in_sandbox(job, invocation, cancel)?,
         };
-        // A script that only asks for a failure would take the OOM killer for the bug.
-        let killed = finished.compilations.iter().any(|command| command.exit == Exit::KILLED);
-        let is_watched = !finished.compilations.is_empty();
-        let wanted =
-            is_watched && *self.common.kills_are_wanted.get_or_init(|| killed && finished.exit == Exit::SUCCESS);
-        match (finished.exit != Exit::SUCCESS || (killed && !wanted)).then(|| self.fault_in(&finished)).flatten() {
-            Some(fault) => Err(Stop::Fault(fault)),
+        match self.fault_in(&finished) {
+            Some(fault) => Err(fault.into()),
             None => Ok(finished),
         }
     }
@@ -192,6 +190,9 @@ fn link_compilers(links: &Path, program: &Path) -> io::Result<()> {
     let programs = std::env::split_paths(&search).filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
     let mut names: FxHashSet<_> = programs.map(|program| program.file_name()).collect();
     names.retain(|name| toolchain::compiler::family(platform::bytes(name)).is_some());
-    names.insert(shim::SHELL_NAME.into());
-    names.iter().try_for_each(|name| platform::symlink(program, links.join(name)))
+    names.insert(protocol::SHELL_NAME.into());
+    for name in names {
+        platform::symlink(program, links.join(name))?;
+    }
+    Ok(())
 }

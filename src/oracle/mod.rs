@@ -7,9 +7,11 @@ mod attempts;
 mod cache;
 mod local;
 mod pool;
+mod protocol;
 mod sandbox;
 mod script;
 pub mod shim;
+mod verdict;
 mod watch;
 
 use std::sync::Arc;
@@ -20,31 +22,22 @@ use bstr::BString;
 use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::Snapshot;
 pub use local::{Local, LocalSettings};
-pub use pool::Pool;
+pub use pool::{Pool, Ticket};
 pub use script::Script;
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    Interesting,
-    Boring,
-    /// The test gave no answer, say because it took too long.
-    CannotTell(String),
-    /// The machine failed, which says nothing about the candidate.
-    Fault(String),
-}
+pub use verdict::{NoAnswer, Verdict};
 
 /// How much of the build a test may take from earlier ones.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Reuse {
-    /// From the cache, which all workers share.
+    /// Outputs come from the cache, which all workers share.
     Shared,
-    /// From the cache, but what holds a sandbox's path stays with its worker.
+    /// Outputs come from the cache, but one that holds a sandbox's path stays with its worker.
     PerWorker,
-    /// Nothing, but the compiler's commands are watched.
+    /// Everything is built anew, and the compiler's commands are watched.
     Watched,
-    /// Nothing, and nothing stands between the test and its compiler.
+    /// Everything is built anew, and nothing stands between the test and its compiler.
     Unwatched,
-    /// The same in a new folder: the test as its author would run it.
+    /// The test runs unwatched in a new folder, as its author would run it.
     Cold,
 }
 
@@ -65,7 +58,7 @@ pub struct Job {
 pub struct Compilation {
     pub words: Vec<BString>,
     pub dir: BString,
-    /// The compiler's file.
+    /// The compiler's file, with links resolved.
     pub program: BString,
     pub exit: Exit,
     pub diagnostics: Vec<u8>,
@@ -79,13 +72,14 @@ pub struct Finished {
     pub exit: Exit,
     pub output: Vec<u8>,
     pub compilations: Vec<Compilation>,
-    /// The logs that it left behind, if no compiler could be watched.
+    /// The logs that the program left behind, if no compiler could be watched.
     pub logs: Vec<u8>,
     /// Headers outside the tree that were read by compilers which could not be watched.
     pub outside: Vec<BString>,
 }
 
 impl Finished {
+    /// Takes what `run_process` returns.
     pub fn unwatched((exit, output): (Exit, Vec<u8>)) -> Finished {
         Finished { exit, output, compilations: Vec::new(), logs: Vec::new(), outside: Vec::new() }
     }
@@ -147,11 +141,12 @@ impl Session<'_> {
 
     /// Runs a program on this machine, in a folder that the test looks after itself.
     pub fn run_in(&mut self, top: &std::path::Path, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
-        let finished = Finished::unwatched(run_process(invocation, top, self.job.limits, self.cancel)?);
-        Ok(self.runs.push_mut(Arc::new(finished)).clone())
+        let finished = Arc::new(Finished::unwatched(run_process(invocation, top, self.job.limits, self.cancel)?));
+        self.runs.push(finished.clone());
+        Ok(finished)
     }
 
-    /// The same as [`Self::run`] on another tree, or within other limits.
+    /// Runs a program on the tree and within the limits of another job.
     pub fn run_as(&mut self, job: &Job, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
         let finished = Arc::new(self.executor.run(job, invocation, self.cancel)?);
         self.runs.push(finished.clone());

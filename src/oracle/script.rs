@@ -13,7 +13,7 @@ use crate::workspace::{Digest, digest};
 
 pub struct Script {
     invocation: Invocation,
-    /// Changes when the test does.
+    /// This digest changes when the test does.
     pub fingerprint: Digest,
 }
 
@@ -21,10 +21,7 @@ impl Script {
     /// `dir` is where in the tree the test starts.
     pub fn commands(shell: OsString, commands: OsString, dir: Vec<u8>) -> Script {
         let fingerprint = digest(&[platform::bytes(&shell), platform::bytes(&commands)].join(&0));
-        Script {
-            invocation: Invocation { words: vec![shell, "-c".into(), commands], dir, ..Invocation::default() },
-            fingerprint,
-        }
+        Script { invocation: Invocation { dir, ..Invocation::new([shell, "-c".into(), commands]) }, fingerprint }
     }
 
     /// Explains the usual reasons for which a script cannot run.
@@ -36,26 +33,29 @@ impl Script {
         let text = std::fs::read(path)
             .with_context(|| format!("cannot read the test {name}; the test comes first: modshrink TEST INPUT..."))?;
         let first_line = text.lines_with_terminator().next().unwrap_or_default();
-        if text.starts_with(b"\xEF\xBB\xBF#!") {
+        let is_script = text.starts_with(b"#!");
+        if text.starts_with(base::BOM) && base::without_bom(&text).starts_with(b"#!") {
             bail!(
-                "the test {name} starts with a byte order mark, which hides its #! line; remove it: sed -i '1s/^\\xEF\\xBB\\xBF//' {name}"
+                "the test {name} starts with a byte order mark, which hides its #! line; remove it: \
+                 sed -i '1s/^\\xEF\\xBB\\xBF//' {name}"
             );
-        } else if !text.starts_with(b"#!") && !text.starts_with(b"\x7fELF") {
+        }
+        if !is_script && !text.starts_with(b"\x7fELF") {
             bail!(
                 "the test {name} does not start with #!; make its first line #!/bin/sh, or name its interpreter there"
             );
-        } else if text.starts_with(b"#!") && first_line.ends_with(b"\r\n") {
+        }
+        if is_script && first_line.ends_with(b"\r\n") {
             bail!(
-                "the test {name} has Windows (CRLF) line endings, so its #! line names no program; convert it: sed -i 's/\\r$//' {name}"
+                "the test {name} has Windows (CRLF) line endings, so its #! line names no program; convert it: \
+                 sed -i 's/\\r$//' {name}"
             );
-        } else if platform::mode(&path.metadata()?) & 0o111 == 0 {
+        }
+        if platform::mode(&path.metadata()?) & 0o111 == 0 {
             bail!("the test {name} is not executable; run: chmod +x {name}");
         }
-        let words = vec![std::path::absolute(path)?.into()];
-        Ok(Script {
-            invocation: Invocation { words, env: Vec::new(), dir, program: Program::Script },
-            fingerprint: digest(&text),
-        })
+        let invocation = Invocation { dir, program: Program::Script, ..Invocation::new([std::path::absolute(path)?]) };
+        Ok(Script { invocation, fingerprint: digest(&text) })
     }
 
     /// The command as one would type it.
@@ -76,7 +76,8 @@ impl Test for Invocation {
 impl Test for Script {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let verdict = self.invocation.judge(session);
-        let (file, is_file) = (&self.invocation.words[0], self.invocation.program == Program::Script);
+        let file = &self.invocation.words[0];
+        let is_file = self.invocation.program == Program::Script;
         if is_file && !std::fs::read(file).is_ok_and(|text| digest(&text) == self.fingerprint) {
             return Err(Stop::Fault(format!("the test {} has changed during the run", file.display())));
         }

@@ -9,68 +9,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use bstr::BString;
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
+use super::protocol::{FollowUp, LINKS, Outcome, REAL_SHELL, Reply, Request, SHELL_NAME, SOCKET, receive, send};
 use crate::platform::{self, Stream};
-use crate::process::{Capped, Exit};
-
-pub(super) const SOCKET: &str = "MODSHRINK_SOCKET";
-/// The folder of links to this binary, which leads PATH.
-pub(super) const LINKS: &str = "MODSHRINK_LINKS";
-/// The shell that make would have used.
-pub(super) const REAL_SHELL: &str = "MODSHRINK_SHELL";
-pub(super) const SHELL_NAME: &str = "modshrink-shell";
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Request {
-    pub words: Vec<BString>,
-    pub dir: BString,
-    /// `None` if there is no such compiler.
-    pub program: Option<BString>,
-    pub env: Vec<(BString, BString)>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) enum Reply {
-    Replay(Outcome),
-    Run { arguments: Vec<BString>, env: Vec<(BString, BString)> },
-}
-
-/// What the watch says after a command has run.
-#[derive(Serialize, Deserialize)]
-pub(super) enum FollowUp {
-    /// The shim runs the same compiler with these arguments, out of the test's sight, and sends its standard output.
-    Ask(Vec<BString>),
-    Done,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Outcome {
-    pub exit: Exit,
-    pub stdout: BString,
-    pub stderr: BString,
-}
-
-pub(super) fn send(mut stream: &Stream, message: &impl Serialize) -> io::Result<()> {
-    let body = postcard::to_stdvec(message).map_err(io::Error::other)?;
-    stream.write_all(&[&(body.len() as u32).to_le_bytes()[..], &body].concat())
-}
-
-pub(super) fn receive<T: DeserializeOwned>(mut stream: &Stream) -> io::Result<T> {
-    let (mut length, mut body) = ([0; 4], Vec::new());
-    stream.read_exact(&mut length)?;
-    stream.take(u32::from_le_bytes(length).into()).read_to_end(&mut body)?;
-    postcard::from_bytes(&body).map_err(io::Error::other)
-}
+use crate::process::Capped;
 
 /// Takes over the process if it was started through one of our links.
 pub fn take_over(words: &[OsString]) {
-    let (Some(links), Some(name)) =
-        (std::env::var_os(LINKS), words.first().and_then(|word| Path::new(word).file_name()))
-    else {
-        return;
-    };
+    let Some(links) = std::env::var_os(LINKS) else { return };
+    let Some(name) = words.first().and_then(|word| Path::new(word).file_name()) else { return };
     if name == SHELL_NAME {
         act_as_shell(&words[1..], Path::new(&links));
     } else if toolchain::compiler::family(platform::bytes(name)).is_some() {
@@ -80,8 +27,9 @@ pub fn take_over(words: &[OsString]) {
 }
 
 fn act_as_shell(arguments: &[OsString], links: &Path) -> ! {
-    let line = arguments.last().filter(|_| arguments.len() == 2);
-    if let Some(words) = line.and_then(|line| base::shell::simple_command(platform::bytes(line)))
+    // Make calls its shell with `-c` and one line.
+    if let [_, line] = arguments
+        && let Some(words) = base::shell::simple_command(platform::bytes(line))
         && toolchain::compiler::parse(&words).is_some_and(|command| command.program == 0)
     {
         act_as_compiler(&words.iter().map(|word| platform::os(word).to_owned()).collect::<Vec<_>>(), links);
@@ -109,14 +57,11 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
     };
     let mut command = compiler();
     command.args(&words[1..]);
-    let asked = ask(words, &dir, program.clone());
-    let outcome = match asked {
+    let outcome = match ask(words, &dir, program.clone()) {
         Ok((_, Reply::Replay(outcome))) => {
-            let _ = (
-                io::stdout().write_all(&outcome.stdout),
-                io::stdout().flush(),
-                io::stderr().write_all(&outcome.stderr),
-            );
+            let _ = io::stdout().write_all(&outcome.stdout);
+            let _ = io::stdout().flush();
+            let _ = io::stderr().write_all(&outcome.stderr);
             outcome
         }
         Ok((stream, Reply::Run { arguments, env })) => {
@@ -150,20 +95,22 @@ fn ask(words: &[OsString], dir: &Path, program: Option<PathBuf>) -> io::Result<(
         env: std::env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect(),
     };
     send(&stream, &request)?;
-    receive(&stream).map(|reply| (stream, reply))
+    let reply = receive(&stream)?;
+    Ok((stream, reply))
 }
 
 fn run_and_copy(command: &mut Command) -> io::Result<Outcome> {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let (stdout, stderr) = (child.stdout.take(), child.stderr.take());
+    let stdout = child.stdout.take();
     let stdout = std::thread::spawn(|| tee(stdout, io::stdout()));
-    let stderr = tee(stderr, io::stderr());
+    let stderr = tee(child.stderr.take(), io::stderr());
     Ok(Outcome { stdout: stdout.join().unwrap_or_default(), stderr, exit: child.wait()?.into() })
 }
 
-/// A reader that leaves early, as `grep -q` does, does not cut the copy short.
+/// Passes a stream on, and returns a copy. A reader that leaves early, as `grep -q` does, does not cut the copy short.
 fn tee(from: Option<impl Read>, mut to: impl Write) -> BString {
-    let (mut copy, mut buffer) = (Capped::default(), [0; 1 << 14]);
+    let mut copy = Capped::default();
+    let mut buffer = [0; 1 << 14];
     if let Some(mut from) = from {
         while let Ok(length @ 1..) = from.read(&mut buffer) {
             let _ = to.write_all(&buffer[..length]).and_then(|()| to.flush());

@@ -12,7 +12,7 @@ use seccompiler::{
     BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
 };
 
-/// Writing to these changes nothing.
+/// Writing to these devices changes nothing, so it stays allowed.
 const HARMLESS_DEVICES: [&str; 3] = ["/dev/null", "/dev/zero", "/dev/full"];
 
 /// What a process may not do outside its own folder.
@@ -31,7 +31,7 @@ impl Restriction {
         self.ruleset().is_ok()
     }
 
-    /// Holds for good, for this thread and for all that it starts.
+    /// Restricts this thread and all that it starts. That cannot be undone.
     pub fn apply(self, own_folder: &Path) -> Result<()> {
         let ruleset = self.ruleset()?.add_rule(PathBeneath::new(PathFd::new(own_folder)?, self.rights()))?;
         let ruleset = match self {

@@ -27,7 +27,7 @@ impl std::fmt::Display for OutOfTime {
 impl std::error::Error for OutOfTime {}
 
 pub struct Alarm {
-    /// The signals that no wait has answered yet.
+    /// The number of signals that no wait has answered yet.
     interrupts: Arc<AtomicU32>,
     pub deadline: Option<Instant>,
 }
@@ -37,7 +37,9 @@ impl Alarm {
     pub fn new(deadline: Option<Instant>) -> Result<Alarm> {
         let interrupts = Arc::new(AtomicU32::new(0));
         let counter = interrupts.clone();
-        platform::on_interrupt(move || _ = counter.fetch_add(1, Relaxed))?;
+        platform::on_interrupt(move || {
+            counter.fetch_add(1, Relaxed);
+        })?;
         Ok(Alarm { interrupts, deadline })
     }
 
@@ -67,7 +69,9 @@ impl Alarm {
     /// with this process, as their supervisors see to that.
     pub fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
         let (sender, result) = mpsc::channel();
-        std::thread::spawn(move || drop(sender.send(work())));
+        std::thread::spawn(move || {
+            let _ = sender.send(work());
+        });
         self.wait_for(&result)
     }
 }

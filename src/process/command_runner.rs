@@ -12,7 +12,7 @@ use super::{
     Cancel, Confinement, Exit, Interrupted, Invocation, Limits, NO_TIME_LIMIT, Restriction, Scratch, Stop, as_error,
     available_restriction, run_process,
 };
-use crate::human::note;
+use crate::human::{last_lines, note};
 use crate::platform;
 use crate::workspace::{Snapshot, disk};
 
@@ -23,13 +23,16 @@ pub struct CommandRunner {
     scratch: Scratch,
     pub cancel: Cancel,
     pub limits: Limits,
+    /// The number of folders that have been handed out.
     folders: AtomicUsize,
 }
 
 impl CommandRunner {
     pub fn new(timeout: Option<Duration>) -> Result<CommandRunner> {
-        let (cancel, scratch) = (Cancel::default(), Scratch::new(false)?);
-        let (on_interrupt, folder) = (cancel.clone(), scratch.path());
+        let scratch = Scratch::new(false)?;
+        let folder = scratch.path();
+        let cancel = Cancel::default();
+        let on_interrupt = cancel.clone();
         platform::on_interrupt(move || {
             on_interrupt.fire();
             // A command that is computing, and not waiting for a program, would not notice.
@@ -57,9 +60,8 @@ impl CommandRunner {
 
     /// A program that passes the time limit ends as it would under `timeout`.
     pub fn run(&self, invocation: &Invocation, top: &Path) -> Result<(Exit, Vec<u8>)> {
-        let (temp, mut invocation) = (self.new_folder()?, invocation.clone());
-        let private = [("TMPDIR", temp.clone()), ("CLANG_MODULE_CACHE_PATH", temp.join("module-cache"))];
-        invocation.env.splice(..0, private.map(|(name, value)| (name.into(), value.into())));
+        let temp = self.new_folder()?;
+        let invocation = invocation.clone().with_temp_folder(&temp);
         let ran = run_process(&invocation, top, self.limits, &self.cancel);
         disk::remove(&temp)?;
         match ran {
@@ -68,7 +70,7 @@ impl CommandRunner {
         }
     }
 
-    /// Runs it on a new copy of the tree.
+    /// Runs a program on a new copy of the tree.
     pub fn run_on(&self, tree: &Snapshot, invocation: &Invocation) -> Result<(Exit, Vec<u8>)> {
         let top = self.new_folder()?;
         disk::write_tree(tree, &top)?;
@@ -79,10 +81,10 @@ impl CommandRunner {
 
     /// What a program prints, which must succeed.
     pub fn output(&self, words: &[impl Into<OsString> + Clone], dir: &Path) -> Result<Vec<u8>> {
-        let invocation = Invocation { words: words.iter().cloned().map(Into::into).collect(), ..Invocation::default() };
+        let invocation = Invocation::new(words.iter().cloned().map(Into::<OsString>::into));
         let (exit, output) = self.run(&invocation, dir)?;
         if exit != Exit::SUCCESS {
-            bail!("{} ended with {exit}:{}", invocation.words[0].display(), crate::human::last_lines(&output));
+            bail!("{} ended with {exit}:{}", invocation.words[0].display(), last_lines(&output));
         }
         Ok(output)
     }

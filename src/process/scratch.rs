@@ -9,11 +9,11 @@ use crate::platform;
 use crate::workspace::disk;
 
 const PREFIX: &str = "modshrink-";
-/// Locked while the run lives, which tells other runs that the folder is not abandoned.
+/// This file is locked while the run lives, which tells other runs that the folder is not abandoned.
 const LOCK: &str = "modshrink.lock";
 
 pub struct Scratch {
-    /// A command makes one or two, so the name may stay for good, and be copied with the limits of a program.
+    /// The path is leaked so that `Limits` can be `Copy`. A command makes only one or two of these folders.
     path: &'static Path,
     keep: bool,
     _lock: File,
@@ -62,8 +62,11 @@ fn clear_abandoned(temp: &Path) {
     for item in fs::read_dir(temp).into_iter().flatten().flatten() {
         let ours = platform::bytes(&item.file_name()).starts_with(PREFIX.as_bytes())
             && item.metadata().is_ok_and(|metadata| metadata.is_dir() && platform::is_ours(&metadata));
-        if let Some(_lock) =
-            ours.then(|| File::open(item.path().join(LOCK)).ok()).flatten().filter(|lock| lock.try_lock().is_ok())
+        if !ours {
+            continue;
+        }
+        if let Ok(lock) = File::open(item.path().join(LOCK))
+            && lock.try_lock().is_ok()
         {
             clear(&item.path());
         }

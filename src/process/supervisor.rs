@@ -21,12 +21,13 @@ use crate::platform::{self, Stream};
 /// The program name under which this binary acts as a supervisor.
 pub const NAME: &str = "modshrink-supervisor";
 
-/// Between TERM and KILL.
+/// How long a program has between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Ending {
     Ended(Exit),
+    /// The control stream was shut, for a timeout or a cancellation.
     Stopped,
     OutOfMemory,
     NotStarted(String),
@@ -68,11 +69,12 @@ fn supervise(command: &mut Command, settings: Settings, folder: &Path) -> anyhow
         platform::fix_address_layout()?;
     }
     let mut child = platform::in_own_group(command).stdin(Stdio::null()).spawn()?;
-    let (leader, ending) = (child.id(), Arc::new(OnceLock::new()));
-    let verdict = ending.clone();
+    let leader = child.id();
+    // Whichever comes first counts: the program's own end, or a reason to end it.
+    let ending = Arc::new(OnceLock::new());
+    let forced_ending = ending.clone();
     std::thread::spawn(move || {
-        let cause = wait_for_a_reason(memory);
-        verdict.get_or_init(|| cause);
+        let _ = forced_ending.set(wait_for_a_reason_to_end(memory));
         platform::ask_group_to_end(leader);
         std::thread::sleep(GRACE);
         platform::kill_descendants(leader);
@@ -86,12 +88,13 @@ fn supervise(command: &mut Command, settings: Settings, folder: &Path) -> anyhow
     Ok(ending)
 }
 
-fn wait_for_a_reason(memory: Option<u64>) -> Ending {
+fn wait_for_a_reason_to_end(memory: Option<u64>) -> Ending {
     let tick = Duration::from_millis(if memory.is_some() { 50 } else { 60_000 });
     loop {
         if platform::readable(&[io::stdin().as_fd()], tick)[0] {
             return Ending::Stopped;
-        } else if memory.is_some_and(|limit| platform::memory_of_descendants() > limit) {
+        }
+        if memory.is_some_and(|limit| platform::memory_of_descendants() > limit) {
             return Ending::OutOfMemory;
         }
     }

@@ -1,11 +1,10 @@
 //! The workers, and the one queue on which their reports and keys arrive.
 
 mod confinement;
+mod keys;
 pub mod reliability;
 
-use std::collections::VecDeque;
-use std::io::Read;
-use std::os::fd::AsFd;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
@@ -13,9 +12,11 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use bstr::BString;
 
-use crate::oracle::{Job, Local, LocalSettings, Pool, Remote, Report, Reuse, Test, Verdict};
+use crate::oracle::{Job, Local, LocalSettings, Pool, Remote, Report, Reuse, Test, Ticket, Verdict};
 use crate::platform::{self, SingleKeys};
-use crate::process::{Alarm, Confinement, Limits, NO_TIME_LIMIT, Restriction, Scratch, TICK, available_restriction};
+use crate::process::{
+    Alarm, Backoff, Confinement, Limits, NO_TIME_LIMIT, Restriction, Scratch, TICK, available_restriction,
+};
 use crate::progress::{Event, Progress};
 use crate::workspace::Snapshot;
 
@@ -23,7 +24,7 @@ use crate::workspace::Snapshot;
 #[derive(Clone)]
 pub struct Resources {
     pub workers: usize,
-    /// Without it, the limit follows the measured time of a test.
+    /// The time limit of a test. If there is none, the limit follows the measured time.
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
     /// What tests may not do outside their scratch space.
@@ -41,18 +42,17 @@ pub struct Resources {
 
 pub enum Message {
     /// The report of the test with this ticket.
-    Done(u64, Report),
+    Done(Ticket, Report),
     Key(u8),
     /// Another thread has something for the caller, who should not wait any longer.
     Wake,
 }
 
-/// The tickets of tests that are not the search's.
-const OWN_TICKETS: u64 = 1 << 63;
+/// The longest pause before a test that has met a fault is run again.
 const MAX_PAUSE: Duration = Duration::from_secs(10);
 
 pub struct TestRunner<'a> {
-    // Declared before the scratch folder, so that the tests end before it is removed.
+    // The pool is declared before the scratch folder, so that the tests end before that is removed.
     pool: Pool,
     pub scratch: Scratch,
     pub progress: &'a mut Progress,
@@ -60,9 +60,12 @@ pub struct TestRunner<'a> {
     pub alarm: Alarm,
     pub outbox: Sender<Message>,
     inbox: Receiver<Message>,
+    /// The messages that came while the caller waited for certain tests.
     postponed: VecDeque<Message>,
+    /// The number of jobs whose reports the caller has yet to get.
     in_flight: usize,
-    tickets: u64,
+    /// The number of [`Ticket::Own`] that have been given out.
+    own_tickets: u64,
     /// How long the slowest kind of test takes at present.
     pub test_time: Option<Duration>,
     /// The longest single run that was waited for, and gave an answer.
@@ -71,7 +74,7 @@ pub struct TestRunner<'a> {
 }
 
 impl<'a> TestRunner<'a> {
-    /// `shell` is the Makefile's own.
+    /// `shell` is the `SHELL` that the Makefile sets, if any.
     pub fn new(resources: &Resources, shell: Option<BString>, progress: &'a mut Progress) -> Result<TestRunner<'a>> {
         let (outbox, inbox) = mpsc::channel();
         let reports = outbox.clone();
@@ -88,52 +91,29 @@ impl<'a> TestRunner<'a> {
             Some(farm) => (0..resources.workers).map(|_| farm.clone().executor()).collect(),
             None => Local::executors(scratch.path(), resources.workers, settings)?,
         };
-        let pool = Pool::new(executors, move |ticket, report| drop(reports.send(Message::Done(ticket, report))));
-        let (resources, postponed) = (Resources { restriction, ..resources.clone() }, VecDeque::new());
+        let pool = Pool::new(executors, move |ticket, report| {
+            let _ = reports.send(Message::Done(ticket, report));
+        });
         Ok(TestRunner {
             pool,
             scratch,
             progress,
-            resources,
+            resources: Resources { restriction, ..resources.clone() },
             alarm,
             outbox,
             inbox,
-            postponed,
+            postponed: VecDeque::new(),
             in_flight: 0,
-            tickets: OWN_TICKETS,
+            own_tickets: 0,
             test_time: None,
             slowest: Duration::ZERO,
             keys: None,
         })
     }
 
-    pub fn listen_to_keys(&mut self) {
-        self.keys = SingleKeys::enable();
-        let outbox = self.outbox.clone();
-        let listen = move || {
-            // The standard input's buffer would hide a second key from `readable`.
-            let Ok(mut terminal) = std::io::stdin().as_fd().try_clone_to_owned().map(std::fs::File::from) else {
-                return;
-            };
-            let mut key = [0];
-            loop {
-                let pressed = platform::readable(&[terminal.as_fd()], TICK)[0];
-                if !platform::in_foreground() {
-                    std::thread::sleep(TICK);
-                } else if pressed
-                    && (terminal.read_exact(&mut key).is_err() || outbox.send(Message::Key(key[0])).is_err())
-                {
-                    return;
-                }
-            }
-        };
-        if self.keys.is_some() {
-            std::thread::spawn(listen);
-        }
-    }
-
     /// How long a test may take that usually takes `time`.
     pub fn timeout_for(&self, time: Duration) -> Duration {
+        // With more workers than cores, each test is slower by this factor.
         let crowding = self.resources.workers.div_ceil(platform::cores()) as u32;
         self.resources.timeout.unwrap_or((time * 8).max(time * 2 * crowding) + Duration::from_secs(5))
     }
@@ -163,19 +143,21 @@ impl<'a> TestRunner<'a> {
         self.in_flight == 0
     }
 
-    pub fn submit(&mut self, ticket: u64, job: Job) {
+    pub fn submit(&mut self, ticket: Ticket, job: Job) {
         self.in_flight += 1;
         self.progress.tell(Event::Submitted);
         self.pool.submit(ticket, job);
     }
 
-    pub fn submit_own(&mut self, job: Job) -> u64 {
-        self.tickets += 1;
-        self.submit(self.tickets, job);
-        self.tickets
+    /// Submits a job that is none of the search's trials.
+    pub fn submit_own(&mut self, job: Job) -> Ticket {
+        self.own_tickets += 1;
+        let ticket = Ticket::Own(self.own_tickets);
+        self.submit(ticket, job);
+        ticket
     }
 
-    pub fn cancel(&self, ticket: u64) {
+    pub fn cancel(&self, ticket: Ticket) {
         self.pool.cancel(ticket);
     }
 
@@ -185,19 +167,19 @@ impl<'a> TestRunner<'a> {
 
     /// The next message. `None` after a short wait, or at once without `wait`.
     pub fn receive(&mut self, wait: bool) -> Option<Message> {
-        self.postponed
-            .pop_front()
-            .or_else(|| self.receive_new(wait))
-            .inspect(|message| self.in_flight -= usize::from(matches!(message, Message::Done(..))))
+        let message = self.postponed.pop_front().or_else(|| self.receive_new(wait))?;
+        if let Message::Done(..) = message {
+            self.in_flight -= 1;
+        }
+        Some(message)
     }
 
     fn receive_new(&mut self, wait: bool) -> Option<Message> {
         let message = if wait { self.inbox.recv_timeout(TICK).ok() } else { self.inbox.try_recv().ok() };
-        self.progress.tell(if let Some(Message::Done(_, report)) = &message {
-            Event::Tested(report)
-        } else {
-            Event::Tick
-        });
+        match &message {
+            Some(Message::Done(_, report)) => self.progress.tell(Event::Tested(report)),
+            _ => self.progress.tell(Event::Tick),
+        }
         message
     }
 
@@ -205,29 +187,24 @@ impl<'a> TestRunner<'a> {
     pub fn run_all(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
         // Before the first test the user is still there, and a farm's client has done its own waiting.
         let waits = self.test_time.is_some() && self.resources.farm.is_none();
-        let (started, mut pause) = (Instant::now(), TICK);
+        let mut backoff = Backoff::between(TICK, MAX_PAUSE);
         loop {
             let reports = self.run_once(jobs.clone())?;
-            let Some(Verdict::Fault(cause)) =
-                reports.iter().map(|report| &report.verdict).find(|verdict| matches!(verdict, Verdict::Fault(_)))
-            else {
-                return Ok(reports);
-            };
-            if !waits || started.elapsed() >= self.resources.patience {
+            let Some(cause) = reports.iter().find_map(|report| report.verdict.fault()) else { return Ok(reports) };
+            if !waits || backoff.has_lasted(self.resources.patience) {
                 bail!("{cause}");
             }
             self.progress.note_once(format!("waiting for a fault to pass: {cause}"));
-            let until = Instant::now() + pause;
+            let until = Instant::now() + backoff.next_pause();
             while Instant::now() < until {
                 self.await_own(&[])?;
             }
-            pause = (pause * 2).min(MAX_PAUSE);
         }
     }
 
     fn run_once(&mut self, jobs: Vec<Job>) -> Result<Vec<Report>> {
         let tickets: Vec<_> = jobs.into_iter().map(|job| self.submit_own(job)).collect();
-        let mut reports = std::collections::BTreeMap::new();
+        let mut reports = BTreeMap::new();
         while reports.len() < tickets.len() {
             reports.extend(self.await_own(&tickets)?);
         }
@@ -235,7 +212,7 @@ impl<'a> TestRunner<'a> {
     }
 
     /// Waits a moment for the report of one of these tests. Other messages are kept for later.
-    fn await_own(&mut self, tickets: &[u64]) -> Result<Option<(u64, Report)>> {
+    fn await_own(&mut self, tickets: &[Ticket]) -> Result<Option<(Ticket, Report)>> {
         if let Err(error) = self.alarm.check() {
             self.cancel_all();
             return Err(error);
@@ -258,7 +235,7 @@ impl<'a> TestRunner<'a> {
     }
 
     /// Waits for a test from [`Self::submit_own`], and cancels it if that takes longer than `limit`.
-    pub fn collect(&mut self, ticket: u64, limit: Duration) -> Result<Report> {
+    pub fn collect(&mut self, ticket: Ticket, limit: Duration) -> Result<Report> {
         let started = Instant::now();
         loop {
             if let Some((_, report)) = self.await_own(&[ticket])? {

@@ -1,7 +1,7 @@
 //! The content of a file, with what has been parsed from it. An edit makes a new blob, so the
 //! analysis of the files that it leaves alone carries over.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use include_graph::Scan;
 use modulemap::ModuleMap;
@@ -13,12 +13,13 @@ pub fn digest(bytes: &[u8]) -> Digest {
     xxhash_rust::xxh3::xxh3_128(bytes)
 }
 
+/// The number of bytes that are not blank space, which is the measure of size that a reduction lowers first.
 pub fn nonblank(bytes: &[u8]) -> u64 {
     bytes.iter().filter(|byte| !matches!(byte, b' ' | b'\t'..=b'\r')).count() as u64
 }
 
 pub struct Blob {
-    pub bytes: std::sync::Arc<[u8]>,
+    pub bytes: Arc<[u8]>,
     pub digest: Digest,
     pub nonblank: u64,
     scan: OnceLock<Scan>,

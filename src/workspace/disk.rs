@@ -1,6 +1,6 @@
 //! Snapshots to and from folders. Links are never followed.
 
-use std::fs::{self, File};
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, bail};
 use base::path;
 use rayon::prelude::*;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{Entry, Kind, Root, Snapshot, TreePath};
 use crate::platform;
@@ -17,7 +17,7 @@ const MAX_BYTES: u64 = 8 << 30;
 /// Token offsets have 32 bits.
 const MAX_BYTES_IN_A_FILE: u64 = 2 << 30;
 const MAX_FILES: usize = 1_000_000;
-const DEEPEST_FOLDER: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 /// Version control data is neither reduced nor shown to the test.
 pub fn is_unmanaged(name: &std::ffi::OsStr) -> bool {
@@ -26,50 +26,62 @@ pub fn is_unmanaged(name: &std::ffi::OsStr) -> bool {
 
 /// Reads each root from its place on disk.
 pub fn load(places: &[(Root, PathBuf)]) -> Result<Snapshot> {
-    let (mut found, mut bytes) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut bytes = 0;
     for (root, place) in places {
-        for item in
-            WalkDir::new(place).into_iter().filter_entry(|item| item.depth() == 0 || !is_unmanaged(item.file_name()))
-        {
+        let is_managed = |item: &DirEntry| item.depth() == 0 || !is_unmanaged(item.file_name());
+        for item in WalkDir::new(place).into_iter().filter_entry(is_managed) {
             let item = item.with_context(|| format!("cannot read {}", place.display()))?;
-            let (metadata, name) = (fs::symlink_metadata(item.path())?, item.path().display());
+            let metadata = fs::symlink_metadata(item.path())?;
+            let name = item.path().display();
             bytes += metadata.len();
             if bytes > MAX_BYTES || metadata.len() > MAX_BYTES_IN_A_FILE {
                 bail!(
-                    "the input is too big at {name}: the limits are 8 GiB in all and 2 GiB in one file; move out what the test does not need"
-                );
-            } else if found.len() >= MAX_FILES || item.depth() > DEEPEST_FOLDER {
-                bail!(
-                    "the input is too big at {name}: the limits are {MAX_FILES} files and {DEEPEST_FOLDER} nested folders; name a smaller folder"
+                    "the input is too big at {name}: the limits are 8 GiB in all and 2 GiB in one file; move out what \
+                     the test does not need"
                 );
             }
-            let kind = if metadata.is_symlink() {
-                Kind::Symlink
-            } else if metadata.is_file() {
-                Kind::File { mode: platform::mode(&metadata) }
-            } else if !metadata.is_dir() {
+            if found.len() >= MAX_FILES || item.depth() > MAX_DEPTH {
                 bail!(
-                    "{name} is a device, pipe or socket, which cannot be copied for the test; move it out of the input"
+                    "the input is too big at {name}: the limits are {MAX_FILES} files and {MAX_DEPTH} nested folders; \
+                     name a smaller folder"
                 );
-            } else if item.depth() > 0 && fs::read_dir(item.path())?.next().is_none() {
-                Kind::EmptyFolder
-            } else {
-                continue;
-            };
+            }
+            let Some(kind) = kind_of(&item, &metadata)? else { continue };
             let inside = platform::bytes(item.path().strip_prefix(place)?);
             found.push((TreePath::from(path::join(&root.path, inside)), kind, item.into_path()));
         }
     }
-    let read = |(path, kind, place): (TreePath, Kind, PathBuf)| {
-        let content = match kind {
-            Kind::File { .. } => fs::read(&place),
-            Kind::Symlink => fs::read_link(&place).map(|target| platform::bytes(&target).to_vec()),
-            Kind::EmptyFolder => Ok(Vec::new()),
-        };
-        Ok((path, Entry::new(kind, content.with_context(|| format!("cannot read {}", place.display()))?)))
-    };
+    let read = |(path, kind, place): (TreePath, Kind, PathBuf)| Ok((path, read_entry(&place, kind)?));
     let entries: Vec<_> = found.into_par_iter().map(read).collect::<Result<_>>()?;
     Ok(Snapshot::new(places.iter().map(|(root, _)| root.clone()).collect(), entries))
+}
+
+/// `None` for a folder that needs no entry, as it is a root or has content.
+fn kind_of(item: &DirEntry, metadata: &Metadata) -> Result<Option<Kind>> {
+    if metadata.is_symlink() {
+        return Ok(Some(Kind::Symlink));
+    }
+    if metadata.is_file() {
+        return Ok(Some(Kind::File { mode: platform::mode(metadata) }));
+    }
+    if !metadata.is_dir() {
+        let name = item.path().display();
+        bail!("{name} is a device, pipe or socket, which cannot be copied for the test; move it out of the input");
+    }
+    if item.depth() > 0 && fs::read_dir(item.path())?.next().is_none() {
+        return Ok(Some(Kind::EmptyFolder));
+    }
+    Ok(None)
+}
+
+fn read_entry(place: &Path, kind: Kind) -> Result<Entry> {
+    let content = match kind {
+        Kind::File { .. } => fs::read(place),
+        Kind::Symlink => fs::read_link(place).map(|target| platform::bytes(&target).to_vec()),
+        Kind::EmptyFolder => Ok(Vec::new()),
+    };
+    Ok(Entry::new(kind, content.with_context(|| format!("cannot read {}", place.display()))?))
 }
 
 /// Creates one entry and the folders above it. Nothing may be in its place.
@@ -81,12 +93,16 @@ pub fn write_entry(place: &Path, entry: &Entry, modified: Option<SystemTime>) ->
             let mut file = File::create_new(place)?;
             file.write_all(&entry.blob.bytes)?;
             platform::set_mode(&file, mode)?;
-            modified.map_or(Ok(()), |time| file.set_modified(time))
+            if let Some(time) = modified {
+                file.set_modified(time)?;
+            }
+            Ok(())
         }
     };
     match (create(), place.parent()) {
         (Err(error), Some(parent)) if error.kind() == io::ErrorKind::NotFound => {
-            fs::create_dir_all(parent).and_then(|()| create())
+            fs::create_dir_all(parent)?;
+            create()
         }
         (result, _) => result,
     }
@@ -95,18 +111,26 @@ pub fn write_entry(place: &Path, entry: &Entry, modified: Option<SystemTime>) ->
 /// Writes one root of the snapshot to `place`, which must not exist.
 pub fn write_root(snapshot: &Snapshot, root: &Root, place: &Path, modified: Option<SystemTime>) -> io::Result<()> {
     if !root.is_folder {
-        return snapshot.get(&root.path).map_or(Ok(()), |entry| write_entry(place, entry, modified));
+        let Some(entry) = snapshot.get(&root.path) else { return Ok(()) };
+        return write_entry(place, entry, modified);
     }
     fs::create_dir_all(place)?;
-    let mut inside = snapshot.entries().filter_map(|(path, entry)| Some((path::below(&root.path, path)?, entry)));
-    inside.try_for_each(|(name, entry)| write_entry(&place.join(platform::path(name)), entry, modified))
+    for (path, entry) in snapshot.entries() {
+        if let Some(name) = path::below(&root.path, path) {
+            write_entry(&place.join(platform::path(name)), entry, modified)?;
+        }
+    }
+    Ok(())
 }
 
 /// Writes the whole snapshot below `top`, as a test sees it.
 pub fn write_tree(snapshot: &Snapshot, top: &Path) -> io::Result<()> {
-    // One time for all files, so that make finds none of them newer than another.
+    // All files get the same time, so that make finds none of them newer than another.
     let now = Some(SystemTime::now());
-    snapshot.roots().iter().try_for_each(|root| write_root(snapshot, root, &top.join(platform::path(&root.path)), now))
+    for root in snapshot.roots() {
+        write_root(snapshot, root, &top.join(platform::path(&root.path)), now)?;
+    }
+    Ok(())
 }
 
 /// Removes a file or folder if it exists, even one that a test has made read-only.
@@ -114,17 +138,21 @@ pub fn remove(place: &Path) -> io::Result<()> {
     match fs::symlink_metadata(place) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(place).or_else(|_| {
-            let unlock =
-                |item: &walkdir::DirEntry| item.file_type().is_dir() && platform::unlock_folder(item.path()).is_ok();
-            // Each round opens up one more level of closed folders.
-            for _ in 0..DEEPEST_FOLDER {
-                if WalkDir::new(place).into_iter().filter_entry(unlock).filter(Result::is_err).count() == 0 {
-                    break;
-                }
-            }
+            unlock_all(place);
             fs::remove_dir_all(place)
         }),
         _ => fs::remove_file(place),
+    }
+}
+
+/// A walk cannot enter a folder that it has only just opened up, so each round gets one level further.
+fn unlock_all(top: &Path) {
+    let unlock = |item: &DirEntry| item.file_type().is_dir() && platform::unlock_folder(item.path()).is_ok();
+    for _ in 0..MAX_DEPTH {
+        let closed = WalkDir::new(top).into_iter().filter_entry(unlock).filter(Result::is_err).count();
+        if closed == 0 {
+            return;
+        }
     }
 }
 

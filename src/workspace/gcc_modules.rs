@@ -20,7 +20,9 @@ enum Provided {
 pub(super) fn add_to(steps: &mut [Step], snapshot: &Snapshot) {
     let mut providers: FxHashMap<Provided, usize> = FxHashMap::default();
     for (index, step) in steps.iter_mut().enumerate() {
-        if let (Some(_), Some(header)) = (step.action.gch_output(), step.header(snapshot)) {
+        if step.action.gch_output().is_some()
+            && let Some(header) = step.header(snapshot)
+        {
             providers.insert(Provided::Header(header.clone()), index);
             continue;
         }
@@ -35,11 +37,13 @@ pub(super) fn add_to(steps: &mut [Step], snapshot: &Snapshot) {
         }
 
         let Some(mapper) = &step.action.mapper else { continue };
+        if step.line.has(Role::SyntaxOnly) || step.line.has(Role::Preprocess) {
+            continue;
+        }
         let read = |name: &[u8]| Some(snapshot.get(snapshot.follow(&path::join(&step.dir, name))?)?.text()?.to_vec());
         let mapping = mapper.mapping(read);
         for (file, scan) in sources {
             let (provided, module_file) = match &scan.module {
-                _ if step.line.has(Role::SyntaxOnly) || step.line.has(Role::Preprocess) => continue,
                 _ if step.action.makes_header_unit() => {
                     let name = path::relative(&step.dir, file);
                     (Provided::Header(file.clone()), mapping.as_ref().and_then(|mapping| mapping.file_of_header(&name)))
@@ -52,7 +56,9 @@ pub(super) fn add_to(steps: &mut [Step], snapshot: &Snapshot) {
             };
             providers.insert(provided, index);
             step.makes_module = true;
-            step.implied_outputs.extend(module_file.map(|name| path::join(&step.dir, &name)));
+            if let Some(name) = module_file {
+                step.implied_outputs.push(path::join(&step.dir, &name));
+            }
         }
     }
 }
@@ -75,7 +81,9 @@ fn wanted(step: &Step, snapshot: &Snapshot, file: &[u8], scan: &Scan) -> Vec<Pro
             Target::Computed => {}
         }
     }
-    if let Some(module) = scan.module.as_ref().filter(|module| !module.importable) {
+    if let Some(module) = &scan.module
+        && !module.importable
+    {
         wanted.push(Provided::Named(module.name.clone()));
     }
     wanted

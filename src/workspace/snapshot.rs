@@ -75,6 +75,7 @@ pub struct Snapshot {
     roots: Arc<[Root]>,
     entries: Arc<BTreeMap<TreePath, Entry>>,
     size: Size,
+    /// The number of symbolic links. Most trees have none, which makes `follow` quick.
     links: u64,
     digest: Digest,
 }
@@ -94,13 +95,14 @@ impl Snapshot {
         let entries: BTreeMap<_, _> = entries.into_iter().collect();
         let mut snapshot =
             Snapshot { roots: roots.into(), entries: Arc::default(), size: Size::default(), links: 0, digest: 0 };
-        for (path, entry) in entries.iter() {
+        for (path, entry) in &entries {
             snapshot.count(path, entry, 1);
         }
         Snapshot { entries: Arc::new(entries), ..snapshot }
     }
 
-    /// The digest is a sum, so that a change costs only what it touches.
+    /// Adds an entry to the totals, or with a `sign` of -1 takes it out. The digest is a sum too, so that a change
+    /// costs only what it touches.
     fn count(&mut self, path: &[u8], entry: &Entry, sign: i64) {
         self.size.nonblank = self.size.nonblank.wrapping_add_signed(sign * entry.blob.nonblank as i64);
         self.size.bytes = self.size.bytes.wrapping_add_signed(sign * entry.blob.bytes.len() as i64);
@@ -109,9 +111,10 @@ impl Snapshot {
         self.digest = self.digest.wrapping_add(entry_digest(path, entry).wrapping_mul(i128::from(sign) as u128));
     }
 
-    /// `None` if something is added where there is no room for it, or outside the inputs.
+    /// A copy with these changes. `None` if something is added where there is no room for it, or outside the inputs.
     pub fn changed(&self, removed: &[&TreePath], added: Vec<(TreePath, Entry)>) -> Option<Snapshot> {
-        let (mut next, mut entries) = (self.clone(), (*self.entries).clone());
+        let mut next = self.clone();
+        let mut entries = (*self.entries).clone();
         for path in removed {
             next.count(path, &entries.remove(*path)?, -1);
         }
@@ -128,6 +131,7 @@ impl Snapshot {
         Some(Snapshot { entries: Arc::new(entries), ..next })
     }
 
+    /// Whether a new file could have this path: it is plain, and lies in one of the inputs.
     fn may_hold(&self, new: &[u8]) -> bool {
         let plain = new.split_str("/").all(|part| !matches!(part, b"" | b"." | b".." | b".git")) && !new.contains(&0);
         plain && self.roots.iter().any(|root| root.is_folder && path::below(&root.path, new).is_some())
@@ -150,10 +154,15 @@ impl Snapshot {
         const MAX_LINKS: usize = 40;
         let mut path = std::borrow::Cow::Borrowed(path);
         for _ in 0..MAX_LINKS {
-            if let Some((found, _)) = self.entries.get_key_value(&*path).filter(|(_, entry)| entry.text().is_some()) {
+            if let Some((found, entry)) = self.entries.get_key_value(&*path)
+                && entry.text().is_some()
+            {
                 return Some(found);
             }
-            let mut ends = path.find_iter("/").chain([path.len()]).take_while(|_| self.links > 0);
+            if self.links == 0 {
+                return None;
+            }
+            let mut ends = path.find_iter("/").chain([path.len()]);
             let (end, link) =
                 ends.find_map(|end| Some((end, self.get(&path[..end]).filter(|entry| entry.kind == Kind::Symlink)?)))?;
             path = path::join(path::parent(&path[..end]), &[&link.blob.bytes, &path[end..]].concat()).into();

@@ -103,7 +103,7 @@ fn a_mistake_spoils_only_its_own_declaration() {
 fn source_code_after_the_contents_pragma_is_no_part_of_the_map() {
     let text = "module a {}\n#pragma clang module contents\nmodule b {} // code";
     check(text, &["module a", "skipped # pragma clang module contents module b { }"]);
-    assert_eq!(parse(text.as_bytes()).comments, []);
+    assert!(parse(text.as_bytes()).comments.is_empty());
 }
 
 #[test]

@@ -10,7 +10,9 @@ pub fn outline(text: &[u8]) -> Vec<String> {
     let mut lines = Vec::new();
     for module in &map.modules {
         let mut line = format!("module {}", parts(&module.id));
-        line.extend(module.parent.map(|parent| format!(" in {}", parts(&map.modules[parent].id))));
+        if let Some(parent) = module.parent {
+            line += &format!(" in {}", parts(&map.modules[parent].id));
+        }
         line.extend(module.qualifiers.iter().map(|qualifier| format!(" +{}", words(text, qualifier).concat())));
         line.extend(module.extern_path.iter().map(|path| format!(" from {}", value(path))));
         lines.push(line);
@@ -24,7 +26,9 @@ fn describe(text: &[u8], member: &MemberKind) -> String {
     match member {
         MemberKind::Header(header) => {
             let mut line = format!("{:?} {}", header.role, value(&header.path));
-            line.extend(header.private.then_some(" private"));
+            if header.private {
+                line += " private";
+            }
             line.extend(header.attributes.iter().map(|attributes| format!(" {}", words(text, attributes).join(" "))));
             line
         }

@@ -60,7 +60,8 @@ fn tokens_tile_any_bytes() {
         for text in [noise, damaged_map(&mut rng)] {
             let mut end = 0;
             for token in tokens(&text) {
-                assert!(token.range.start == end && token.range.end > end, "{}", text.escape_ascii());
+                assert_eq!(token.range.start, end, "{}", text.escape_ascii());
+                assert!(token.range.end > end, "{}", text.escape_ascii());
                 end = token.range.end;
             }
             assert_eq!(end, text.len());
@@ -120,7 +121,7 @@ fn layout_does_not_change_the_structure() {
         let original = valid_map(&mut rng).into_bytes();
         let words = words(&original, &(0..original.len()));
         let laid_out: String = words.iter().flat_map(|word| [word, GAPS[rng.usize(..GAPS.len())]]).collect();
-        assert_eq!(parse(&original).skipped, []);
+        assert!(parse(&original).skipped.is_empty(), "{}", original.escape_ascii());
         assert_eq!(outline(laid_out.as_bytes()), outline(&original), "{laid_out}");
     }
 }

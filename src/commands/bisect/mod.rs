@@ -1,5 +1,7 @@
 //! `modshrink bisect`: the [culprit search](search::culprits) on a user's command.
 
+mod list;
+mod numbers;
 mod probe;
 
 use std::ffi::OsString;
@@ -7,14 +9,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use bstr::ByteSlice;
-use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 use regex::bytes::Regex;
-use search::culprits::{Answer, Culprits, first_failing};
+use search::culprits::Answer;
 
 use crate::human::{clock, counted, last_lines};
-use crate::oracle::{Job, Report, Reuse, Test, Verdict};
-use crate::platform;
+use crate::oracle::{Job, NoAnswer, Report, Reuse, Test, Verdict};
 use crate::process::Interrupted;
 use crate::runner::TestRunner;
 use crate::runner::reliability::Rate;
@@ -24,10 +23,11 @@ use probe::{Candidate, Probe, Symptom};
 pub const PLACEHOLDER: &str = "{}";
 /// How long a command is repeated to learn whether, and how often, it fails.
 const PATIENCE: Duration = Duration::from_secs(6);
-/// A failure may come at once where a pass takes long. These are the least default timeouts of the run with nothing,
-/// and of candidates until one has passed.
-const FOR_NOTHING: Duration = Duration::from_secs(3600);
-const UNTIL_A_PASS: Duration = Duration::from_secs(120);
+/// A failure may come at once where a pass takes long. So the default timeout is at least this long for the empty
+/// list, which is the first run that should pass.
+const MIN_TIMEOUT_FOR_NOTHING: Duration = Duration::from_secs(3600);
+/// The empty list may be quick too, so the default timeout is at least this long until a candidate has passed.
+const MIN_TIMEOUT_UNTIL_A_PASS: Duration = Duration::from_secs(120);
 
 pub struct Settings {
     pub command: Vec<OsString>,
@@ -59,21 +59,11 @@ pub struct Bisection<'a> {
     /// More than one once the command is known to be flaky.
     attempts: u32,
     /// The default timeout is no shorter than this.
-    least_timeout: Duration,
+    min_timeout: Duration,
 }
 
-/// Whether a limit has ended the run.
-fn has_no_end(report: &Report) -> bool {
-    matches!(report.verdict, Verdict::CannotTell(_)) && report.runs.is_empty()
-}
-
-/// Undoes the decoding of a list, apart from its mark.
-fn encode(text: Vec<u8>, encoding: &Encoding) -> Vec<u8> {
-    if encoding == UTF_8 {
-        return text;
-    }
-    let bytes = if encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
-    text.to_str_lossy().encode_utf16().flat_map(bytes).collect()
+fn was_ended_by_a_limit(report: &Report) -> bool {
+    matches!(report.verdict, Verdict::CannotTell(NoAnswer::Timeout(_) | NoAnswer::OutOfMemory))
 }
 
 impl<'a> Bisection<'a> {
@@ -84,123 +74,11 @@ impl<'a> Bisection<'a> {
             settings,
             runner,
             symptom,
-            least_timeout: Duration::ZERO,
+            min_timeout: Duration::ZERO,
         }
     }
 
-    /// The command may print its list when the file is empty, or only when it is given none.
-    pub fn list_from_output(&mut self, regex: &Regex) -> Result<Vec<u8>> {
-        let command = self.settings.command.clone();
-        let is_operand = |index: usize| command.get(index).is_some_and(|word| word == PLACEHOLDER);
-        let stays = |(index, word): &(usize, &OsString)| {
-            !(platform::bytes(word).contains_str(PLACEHOLDER)
-                || (platform::bytes(word).starts_with(b"-") && is_operand(index + 1)))
-        };
-        let unrestricted: Vec<_> = command.iter().enumerate().filter(stays).map(|(_, word)| word.clone()).collect();
-        let (mut longest, mut printed) = (Vec::new(), Vec::new());
-        for command in [&command, &unrestricted].into_iter().filter(|words| words.first() == command.first()) {
-            let report = self.runner.run(self.job_of(command, Candidate::Lines(Vec::new())))?;
-            printed = report.runs.last().map(|run| run.output.clone()).unwrap_or_default();
-            let mut seen = rustc_hash::FxHashSet::default();
-            let matches = regex.captures_iter(&printed).filter_map(|found| found.get(1).or(found.get(0)));
-            let lines: Vec<_> = matches
-                .filter(|line| seen.insert(line.as_bytes()))
-                .map(|line| [line.as_bytes(), b"\n"].concat())
-                .collect();
-            longest = std::cmp::max_by_key(lines, longest, Vec::len);
-        }
-        if longest.is_empty() {
-            bail!(
-                "nothing in the command's output matches --list-regex; is its debug output on? It printed:{}",
-                last_lines(&printed)
-            );
-        }
-        self.runner.progress.note(format!("the command's output lists {}", counted(longest.len(), "line")));
-        Ok(longest.concat())
-    }
-
-    pub fn in_list(&mut self, saved: &[u8]) -> Result<Found> {
-        let (encoding, mark) = Encoding::for_bom(saved).unwrap_or((UTF_8, 0));
-        let text = crate::text::decode(saved)?;
-        let lines: Vec<_> = text.lines_with_terminator().collect();
-        if lines.is_empty() {
-            bail!("the list is empty; it needs one item on each line");
-        } else if text.contains(&0) {
-            bail!("the list holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8");
-        }
-        let text_of = |set: &[usize]| {
-            let mut text = bstr::concat(set.iter().map(|index| lines[*index]));
-            text.extend(text.last().filter(|last| **last != b'\n').map(|_| b'\n'));
-            text
-        };
-        let as_saved = |set: &[usize]| [&saved[..mark], &encode(text_of(set), encoding)].concat();
-        let candidate_in =
-            |utf16: bool, set: &[usize]| Candidate::Lines(if utf16 { as_saved(set) } else { text_of(set) });
-        let mut best: Vec<_> = (0..lines.len()).collect();
-        let check_ends = |hunt: &mut Self, utf16: bool| {
-            hunt.check_ends(
-                || candidate_in(utf16, &best),
-                candidate_in(utf16, &[]),
-                ["the whole list", "an empty list"],
-            )
-        };
-        // PowerShell saves a list as UTF-16 whether or not the command can read that.
-        let mut utf16 = encoding != UTF_8;
-        match check_ends(self, utf16) {
-            Err(error) if utf16 && !error.is::<Interrupted>() => {
-                self.runner
-                    .progress
-                    .note("the command makes no sense of the list in UTF-16, so it gets the lines in UTF-8");
-                utf16 = false;
-                check_ends(self, utf16)?;
-            }
-            checked => checked?,
-        }
-        let candidate = |set: &[usize]| candidate_in(utf16, set);
-        let ended = self.until_steady(|hunt| {
-            let (width, seed) = (hunt.runner.resources.workers, hunt.settings.random_seed);
-            let ask =
-                |sets: &[Vec<usize>]| hunt.ask(sets.iter().map(|set| (counted(set.len(), "line"), candidate(set))));
-            let mut culprits = Culprits::new(best.clone(), width, ask);
-            let searched = seed.map_or(Ok(()), |seed| culprits.sample(seed)).and_then(|()| culprits.minimise());
-            let surprised = culprits.surprised;
-            best = culprits.best;
-            searched?;
-            hunt.turns_out_flaky(candidate(&best), surprised)
-        });
-        self.conclude(ended, format!("{} of {}", best.len(), counted(lines.len(), "line")), as_saved(&best))
-    }
-
-    pub fn in_numbers(&mut self, last: u64) -> Result<Found> {
-        self.check_ends(|| Candidate::Number(last), Candidate::Number(0), [&last.to_string(), "0"])?;
-        let mut best = last;
-        let ended = self.until_steady(|hunt| {
-            let (width, start) = (hunt.runner.resources.workers, best);
-            let ask = |numbers: &[u64]| {
-                let answers =
-                    hunt.ask(numbers.iter().map(|number| (number.to_string(), Candidate::Number(*number))))?;
-                for (number, _) in numbers.iter().zip(&answers).filter(|(_, answer)| **answer == Answer::Fails) {
-                    best = best.min(*number);
-                }
-                Ok::<_, anyhow::Error>(answers)
-            };
-            let (passes, fails) = first_failing(0, start, width, ask)?;
-            if fails - passes > 1 {
-                hunt.runner.progress.note(format!(
-                    "the command cannot tell between {passes} and {fails}, so the first to fail may be earlier"
-                ));
-            }
-            hunt.turns_out_flaky(Candidate::Number(best), false)
-        });
-        self.conclude(ended, format!("the number {best}"), format!("{best}\n").into())
-    }
-
-    /// A flaky command has given false passes, so the search starts anew from what has failed.
-    fn until_steady(&mut self, mut search: impl FnMut(&mut Self) -> Result<bool>) -> Result<()> {
-        while search(self)? {}
-        Ok(())
-    }
-
+    /// Tells the user how the search has ended. `what` describes the result.
     fn conclude(&mut self, ended: Result<()>, what: String, text: Vec<u8>) -> Result<Found> {
         let interrupted = ended.as_ref().is_err_and(|error| error.is::<Interrupted>());
         let cost = format!("{} in {}", counted(self.runs(), "run"), clock(self.runner.progress.elapsed()));
@@ -219,11 +97,15 @@ impl<'a> Bisection<'a> {
     }
 
     fn job_of(&self, command: &[OsString], candidate: Candidate) -> Job {
-        let (symptom, file_name, scratch) =
-            (self.symptom.clone(), self.settings.file_name.clone(), self.runner.scratch.path().into());
-        let test: Arc<dyn Test> = Arc::new(Probe { command: command.into(), candidate, symptom, file_name, scratch });
+        let test: Arc<dyn Test> = Arc::new(Probe {
+            command: command.into(),
+            candidate,
+            symptom: self.symptom.clone(),
+            file_name: self.settings.file_name.clone(),
+            scratch: self.runner.scratch.path().into(),
+        });
         let mut job = self.runner.job(&Snapshot::new(Vec::new(), []), &test, Reuse::Unwatched);
-        job.limits.time = self.runner.resources.timeout.unwrap_or(job.limits.time.max(self.least_timeout));
+        job.limits.time = self.runner.resources.timeout.unwrap_or(job.limits.time.max(self.min_timeout));
         Job { attempts: self.attempts, ..job }
     }
 
@@ -231,6 +113,7 @@ impl<'a> Bisection<'a> {
         self.job_of(&self.settings.command, candidate)
     }
 
+    /// Runs candidates side by side. Each comes with its name for the progress display.
     fn ask(&mut self, candidates: impl Iterator<Item = (String, Candidate)>) -> Result<Vec<Answer>> {
         let (labels, jobs): (Vec<_>, Vec<_>) =
             candidates.map(|(label, candidate)| (label, self.job(candidate))).unzip();
@@ -240,17 +123,18 @@ impl<'a> Bisection<'a> {
         let reports = self.runner.run_all(jobs)?;
         self.runner.test_time = Some(self.runner.slowest);
         if reports.iter().any(|report| report.verdict == Verdict::Boring) {
-            self.least_timeout = Duration::ZERO;
+            self.min_timeout = Duration::ZERO;
         }
-        if reports.iter().any(has_no_end) {
-            let warning = "warning: a run was ended before it gave an answer, so the result may not be the least; raise --timeout or --memory-limit";
+        if reports.iter().any(was_ended_by_a_limit) {
+            let warning = "warning: a run was ended before it gave an answer, so the result may not be the least; \
+                           raise --timeout or --memory-limit";
             self.runner.progress.note_once(warning.into());
         }
         let answer = |(label, report): (String, Report)| {
             let (answer, said) = match report.verdict {
                 Verdict::Interesting => (Answer::Fails, "fails".into()),
                 Verdict::Boring => (Answer::Passes, "passes".into()),
-                Verdict::CannotTell(cause) | Verdict::Fault(cause) => {
+                cause @ (Verdict::CannotTell(_) | Verdict::Fault(_)) => {
                     (Answer::CannotTell, format!("cannot tell: {cause}"))
                 }
             };
@@ -273,9 +157,7 @@ impl<'a> Bisection<'a> {
         match (&first.verdict, first.runs.last(), &self.symptom) {
             (Verdict::Interesting, Some(run), Symptom::AnyFailure) => self.symptom = Symptom::Exit(run.exit),
             (Verdict::Interesting, ..) => {}
-            (Verdict::CannotTell(cause), None, Symptom::AnyFailure) if cause.contains("took over") => {
-                self.symptom = Symptom::Hang
-            }
+            (Verdict::CannotTell(NoAnswer::Timeout(_)), _, Symptom::AnyFailure) => self.symptom = Symptom::Hang,
             (Verdict::CannotTell(cause), ..) => {
                 bail!("the command gives no answer with {}: {cause}. It printed:{}", names[0], printed(&first))
             }
@@ -293,11 +175,11 @@ impl<'a> Bisection<'a> {
         };
         self.runner.progress.note(format!("with {} the command fails, by {how}", names[0]));
         (tries > 1).then(|| self.measure(&self.job(whole()))).transpose()?;
-        self.least_timeout = FOR_NOTHING;
+        self.min_timeout = MIN_TIMEOUT_FOR_NOTHING;
         let empty = self.runner.run(self.job(nothing))?;
-        self.least_timeout = UNTIL_A_PASS;
+        self.min_timeout = MIN_TIMEOUT_UNTIL_A_PASS;
         self.runner.test_time = Some(self.runner.slowest);
-        if has_no_end(&empty) {
+        if was_ended_by_a_limit(&empty) {
             bail!("the command does not come to an end with {}; raise --timeout or --memory-limit", names[1]);
         }
         if empty.verdict == Verdict::Interesting {

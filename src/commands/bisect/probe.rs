@@ -8,17 +8,17 @@ use bstr::ByteSlice;
 use regex::bytes::Regex;
 
 use super::PLACEHOLDER;
-use crate::oracle::{Session, Test, Verdict};
+use crate::oracle::{NoAnswer, Session, Test, Verdict};
 use crate::platform;
 use crate::process::{Exit, Invocation, Stop};
 
-/// As in `git bisect`.
-pub const CANNOT_TELL: Exit = Exit::Code(125);
+/// The exit status with which a command declines to judge, as in `git bisect`.
+const CANNOT_TELL: i32 = 125;
 
 /// What counts as failing.
 #[derive(Clone)]
 pub enum Symptom {
-    /// Until the whole list has shown how it fails.
+    /// Any status but 0 counts. This holds only until the whole list has shown how it fails.
     AnyFailure,
     Exit(Exit),
     Output(Regex),
@@ -44,7 +44,10 @@ impl Test for Probe {
         let folder = tempfile::tempdir_in(&self.scratch)?;
         let file = folder.path().join(&self.file_name);
         let filling = match &self.candidate {
-            Candidate::Lines(text) => std::fs::write(&file, text).map(|()| platform::bytes(&file).to_vec())?,
+            Candidate::Lines(text) => {
+                std::fs::write(&file, text)?;
+                platform::bytes(&file).to_vec()
+            }
             Candidate::Number(number) => number.to_string().into(),
         };
         let words =
@@ -54,7 +57,9 @@ impl Test for Probe {
             (Err(Stop::Timeout(_)), Symptom::Hang) => true,
             (Err(Stop::Timeout(output)), Symptom::Output(pattern)) if pattern.is_match(&output) => true,
             (Err(stop), _) => return Err(stop),
-            (Ok(run), _) if run.exit == CANNOT_TELL => return Ok(Verdict::CannotTell("it exited with 125".into())),
+            (Ok(run), _) if run.exit == Exit::Code(CANNOT_TELL) => {
+                return Ok(Verdict::CannotTell(NoAnswer::Declined(CANNOT_TELL)));
+            }
             (Ok(run), Symptom::AnyFailure) => run.exit != Exit::SUCCESS,
             (Ok(run), Symptom::Exit(exit)) => run.exit == *exit,
             (Ok(run), Symptom::Output(pattern)) => pattern.is_match(&run.output),

@@ -1,4 +1,4 @@
-//! What a hunt has found, as text and as JSON.
+//! What the comparisons have found, as text and as JSON.
 
 use std::collections::BTreeSet;
 use std::fmt::{self, Display, Formatter};
@@ -10,18 +10,28 @@ use super::variation::{Factor, Variation};
 use crate::human::counted;
 
 const FORMAT_VERSION: u32 = 1;
-/// The text explains so many findings, and only names the rest.
+/// The text explains this many findings, and only names the rest.
 const MAX_EXPLAINED: usize = 3;
 
+/// What has to differ between two builds for an output to differ.
 #[derive(Clone, Serialize)]
 #[serde(tag = "trigger", rename_all = "kebab-case")]
 pub enum Trigger {
     EveryRun,
-    Surroundings { factor: Factor },
+    Surroundings {
+        factor: Factor,
+    },
+    /// No single factor has shown the difference.
     Several,
-    Compiler { compiler: String },
-    Flags { flags: Vec<String> },
-    Dir { dir: String },
+    Compiler {
+        compiler: String,
+    },
+    Flags {
+        flags: Vec<String>,
+    },
+    Dir {
+        dir: String,
+    },
 }
 
 #[derive(Serialize)]
@@ -44,8 +54,9 @@ pub struct Verdict {
     pub deterministic: bool,
     pub builds: u32,
     pub outputs: usize,
-    /// The outputs that differ while their inputs agree, the first of the build first.
+    /// The outputs that differ while their inputs agree, in the order of the build.
     pub findings: Vec<Finding>,
+    /// The outputs that differ because one of their inputs does.
     pub inherited: BTreeSet<String>,
 }
 
@@ -59,6 +70,31 @@ impl Verdict {
             findings: Vec::new(),
             inherited: BTreeSet::new(),
         }
+    }
+}
+
+impl Finding {
+    fn explain(&self, out: &mut Formatter) -> fmt::Result {
+        let Difference { section, symbol, block, record, offset, diff } = &self.difference;
+        let details = [
+            ("command", &self.command),
+            ("section", section),
+            ("symbol", symbol),
+            ("block", block),
+            ("record", record),
+        ];
+        for (label, value) in details {
+            if let Some(value) = value {
+                writeln!(out, "  {label}: {value}")?;
+            }
+        }
+        if section.is_none() && block.is_none() {
+            writeln!(out, "  offset: {offset}")?;
+        }
+        for line in diff {
+            writeln!(out, "    {line}")?;
+        }
+        Ok(())
     }
 }
 
@@ -97,22 +133,10 @@ impl Display for Verdict {
                 counted(self.builds, "build")
             );
         }
-        for (rank, Finding { output, command, trigger, difference, .. }) in self.findings.iter().enumerate() {
-            writeln!(out, "{output} differs {trigger}.")?;
+        for (rank, finding) in self.findings.iter().enumerate() {
+            writeln!(out, "{} differs {}.", finding.output, finding.trigger)?;
             if rank < MAX_EXPLAINED {
-                let Difference { section, symbol, block, record, offset, diff } = difference;
-                let offset = Some(offset.to_string()).filter(|_| section.is_none() && block.is_none());
-                for (label, value) in [
-                    ("command", command),
-                    ("section", section),
-                    ("symbol", symbol),
-                    ("block", block),
-                    ("record", record),
-                    ("offset", &offset),
-                ] {
-                    value.iter().try_for_each(|value| writeln!(out, "  {label}: {value}"))?;
-                }
-                diff.iter().try_for_each(|line| writeln!(out, "    {line}"))?;
+                finding.explain(out)?;
             }
         }
         let inherited: Vec<_> = self
@@ -121,10 +145,9 @@ impl Display for Verdict {
             .filter(|output| self.findings.iter().all(|own| own.output != **output))
             .map(String::as_str)
             .collect();
-        if inherited.is_empty() {
-            Ok(())
-        } else {
-            writeln!(out, "These only inherit a difference: {}", inherited.join(", "))
+        if !inherited.is_empty() {
+            writeln!(out, "These only inherit a difference: {}", inherited.join(", "))?;
         }
+        Ok(())
     }
 }

@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use base::path;
 
-use super::compare::compare;
 use super::variation::Variation;
 use super::{Finding, Trigger, differing};
 use crate::analysis::{Bundle, diagnostics};
@@ -16,8 +15,10 @@ use crate::workspace::{Digest, digest};
 
 pub struct KeepsDiffering {
     variation: Variation,
-    /// Whether two builds with nothing varied must agree. If not, that could become the reason.
+    /// Whether two builds with nothing varied must agree. Otherwise a reduction could drift to an output that
+    /// differs on every run.
     steady_otherwise: bool,
+    /// The extension of the output that has to differ, and the kind of place in it.
     extension: Vec<u8>,
     place: String,
     scratch: &'static Path,
@@ -28,10 +29,12 @@ impl KeepsDiffering {
     pub fn new(finding: &Finding, scratch: &'static Path) -> Result<KeepsDiffering> {
         if matches!(finding.trigger, Trigger::Dir { .. }) {
             bail!(
-                "the outputs in --other-dir cannot follow a reduction; bring that machine's compiler here, and use --other-compiler"
+                "the outputs in --other-dir cannot follow a reduction; bring that machine's compiler here, and \
+                 use --other-compiler"
             );
         }
-        let (extension, place) = (path::extension(&finding.path).to_vec(), finding.difference.place());
+        let extension = path::extension(&finding.path).to_vec();
+        let place = finding.difference.place();
         Ok(KeepsDiffering {
             fingerprint: digest(&serde_json::to_vec(&(&finding.trigger, &extension, &place))?),
             steady_otherwise: !matches!(finding.trigger, Trigger::EveryRun | Trigger::Several),
@@ -46,34 +49,36 @@ impl KeepsDiffering {
 impl Test for KeepsDiffering {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let bundle = Bundle::new(session.job.tree.clone(), Default::default());
-        let (Ok(make), Ok(varied)) = (failure::make(&bundle), self.variation.tree(&bundle)) else {
-            return Ok(Verdict::Boring);
-        };
+        let Ok(make) = failure::make(&bundle) else { return Ok(Verdict::Boring) };
+        let Ok(varied) = self.variation.tree(&bundle) else { return Ok(Verdict::Boring) };
         // This build has the cache, so it rejects invalid code cheaply, and its errors guide the search.
         let checked = session.run(&make)?;
         if checked.exit != Exit::SUCCESS && diagnostics::parse(&checked.output).iter().any(|error| error.line > 0) {
             return Ok(Verdict::Boring);
         }
         let home = tempfile::tempdir_in(self.scratch)?;
-        let build = |variation: &Variation, tree| {
-            variation
-                .build(tree, home.path(), session.job.limits.within(self.scratch), session.cancel)
-                .map(|built| built.outputs)
+        let limits = session.job.limits.within(self.scratch);
+        let build = |variation: &Variation, tree| variation.build(tree, home.path(), limits, session.cancel);
+        let first = build(&Variation::default(), &bundle.snapshot)?.outputs;
+        let second = build(&self.variation, &varied)?.outputs;
+        let comparer = self.variation.comparer(session.cancel);
+        let differs_as_before = |output: &Vec<u8>| {
+            let (Some(one), Some(other)) = (first.get(output), second.get(output)) else { return false };
+            path::extension(output) == self.extension
+                && comparer.compare(one, other).is_some_and(|found| found.place() == self.place)
         };
-        let (first, second) = (build(&Variation::default(), &bundle.snapshot)?, build(&self.variation, &varied)?);
-        let is_the_same = |output: &Vec<u8>| {
-            let found = first
-                .get(output)
-                .zip(second.get(output))
-                .and_then(|(one, other)| compare(one, other, self.variation.changes_toolchain()));
-            path::extension(output) == self.extension && found.is_some_and(|found| found.place() == self.place)
-        };
-        let holds = match differing(&bundle, &first, &second, &self.variation).caused.into_iter().find(is_the_same) {
-            Some(output) if self.steady_otherwise => {
-                build(&Variation::default(), &bundle.snapshot)?.get(&output) == first.get(&output)
-            }
-            found => found.is_some(),
-        };
-        Ok(if holds { Verdict::Interesting } else { Verdict::Boring })
+        let caused = differing(&bundle, &first, &second, comparer).caused;
+        let found = caused.into_iter().find(differs_as_before);
+        // A comparison that was cut short may have missed the place.
+        if session.cancel.fired() {
+            return Err(Stop::Cancelled);
+        }
+        let Some(output) = found else { return Ok(Verdict::Boring) };
+        if self.steady_otherwise
+            && build(&Variation::default(), &bundle.snapshot)?.outputs.get(&output) != first.get(&output)
+        {
+            return Ok(Verdict::Boring);
+        }
+        Ok(Verdict::Interesting)
     }
 }

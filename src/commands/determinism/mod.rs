@@ -18,12 +18,13 @@ use crate::analysis::Bundle;
 use crate::failure::failed_target;
 use crate::human::{last_lines, note};
 use crate::platform;
-use crate::process::{CommandRunner, Exit, as_error};
-use compare::compare;
+use crate::process::{CommandRunner, Exit, Interrupted, as_error};
+use compare::Comparer;
 pub use finding::{Finding, Trigger, Verdict};
 pub use keep::KeepsDiffering;
 use origin::{Origins, command_of, origins};
 use variation::{Built, Factor, Outputs, Variation};
+
 /// What to compare the bundle's own build with.
 pub struct Comparisons {
     pub runs: u32,
@@ -35,6 +36,7 @@ pub struct Comparisons {
 /// How often a factor is varied alone before it counts as harmless.
 const ROUNDS: u32 = 2;
 
+/// The builds so far, and what they have shown.
 struct Comparison<'a> {
     bundle: &'a Bundle,
     runner: &'a CommandRunner,
@@ -43,7 +45,7 @@ struct Comparison<'a> {
     verdict: Verdict,
 }
 
-pub fn hunt(bundle: &Bundle, comparisons: &Comparisons, runner: &CommandRunner) -> Result<Verdict> {
+pub fn compare_builds(bundle: &Bundle, comparisons: &Comparisons, runner: &CommandRunner) -> Result<Verdict> {
     crate::failure::make(bundle)?;
     let home = runner.new_folder()?;
     let baseline =
@@ -53,34 +55,37 @@ pub fn hunt(bundle: &Bundle, comparisons: &Comparisons, runner: &CommandRunner) 
             "the build makes no files, so there is nothing to compare; mend the Makefile. It printed:{}",
             last_lines(&baseline.printed)
         );
-    } else if let Some((target, _)) = failed_target(&baseline.printed) {
+    }
+    if let Some((target, _)) = failed_target(&baseline.printed) {
         note(format!("{target} fails to build; comparing the outputs that do"));
     }
     let verdict = Verdict::new(baseline.outputs.len());
-    let mut hunt = Comparison { bundle, runner, home, baseline, verdict };
-    hunt.vary_surroundings(comparisons.runs)?;
+    let mut comparison = Comparison { bundle, runner, home, baseline, verdict };
+    comparison.vary_surroundings(comparisons.runs)?;
     for compiler in &comparisons.compilers {
         let variation = Variation { compiler: Some(compiler.clone()), ..Variation::default() };
-        let outputs = hunt.build(&variation)?;
-        hunt.report(&outputs, &variation, |_| true, Trigger::Compiler { compiler: compiler.to_string() });
+        let outputs = comparison.build(&variation)?;
+        comparison.report(&outputs, &variation, |_| true, Trigger::Compiler { compiler: compiler.to_string() });
     }
-    (!comparisons.flags.is_empty()).then(|| hunt.bisect_flags(&comparisons.flags)).transpose()?;
-    comparisons.dirs.iter().try_for_each(|dir| hunt.compare_with(dir))?;
-    Ok(hunt.verdict)
+    comparison.bisect_flags(&comparisons.flags)?;
+    for dir in &comparisons.dirs {
+        comparison.compare_with(dir)?;
+    }
+    // A comparison that was cut short may have missed a difference, or its place.
+    if runner.cancel.fired() {
+        bail!(Interrupted);
+    }
+    Ok(comparison.verdict)
 }
 
 /// An output that only one of the builds has made differs too.
-fn differing(bundle: &Bundle, first: &Outputs, second: &Outputs, variation: &Variation) -> Origins {
+fn differing(bundle: &Bundle, first: &Outputs, second: &Outputs, comparer: Comparer) -> Origins {
     let differs = |name: &&Vec<u8>| match (first.get(*name), second.get(*name)) {
-        (Some(one), Some(other)) => {
-            one != other && (!variation.changes_toolchain() || compare(one, other, true).is_some())
-        }
-        _ => true,
+        (Some(one), Some(other)) if comparer.across_toolchains => comparer.compare(one, other).is_some(),
+        (one, other) => one != other,
     };
-    origins(
-        bundle,
-        first.keys().chain(second.keys().filter(|name| !first.contains_key(*name))).filter(differs).cloned(),
-    )
+    let names = first.keys().chain(second.keys().filter(|name| !first.contains_key(*name)));
+    origins(bundle, names.filter(differs).cloned())
 }
 
 impl Comparison<'_> {
@@ -93,16 +98,21 @@ impl Comparison<'_> {
             && built.outputs.len() < self.baseline.outputs.len()
         {
             bail!(
-                "the other compiler or flags do not build the bundle, so there is nothing to compare. The build printed:{}",
+                "the other compiler or flags do not build the bundle, so there is nothing to compare. The build \
+                 printed:{}",
                 last_lines(&built.printed)
             );
         }
+        let mut outputs = built.outputs;
         // A toolchain that gets further than the baseline has nothing to be compared with there.
-        Ok(built
-            .outputs
-            .into_iter()
-            .filter(|(name, _)| !variation.changes_toolchain() || self.baseline.outputs.contains_key(name))
-            .collect())
+        if variation.changes_toolchain() {
+            outputs.retain(|name, _| self.baseline.outputs.contains_key(name));
+        }
+        Ok(outputs)
+    }
+
+    fn differing(&self, outputs: &Outputs, variation: &Variation) -> Origins {
+        differing(self.bundle, &self.baseline.outputs, outputs, variation.comparer(&self.runner.cancel))
     }
 
     fn is_explained(&self, output: &[u8]) -> bool {
@@ -114,8 +124,10 @@ impl Comparison<'_> {
         for round in 0..runs.saturating_sub(1) {
             let variation = Variation::of(&Factor::ALL, round);
             let outputs = self.build(&variation)?;
-            let caused = differing(self.bundle, &self.baseline.outputs, &outputs, &variation).caused;
-            unsteady.extend((!caused.is_empty()).then_some((caused, outputs, variation)));
+            let caused = self.differing(&outputs, &variation).caused;
+            if !caused.is_empty() {
+                unsteady.push((caused, outputs, variation));
+            }
         }
         if unsteady.is_empty() {
             return Ok(());
@@ -148,14 +160,14 @@ impl Comparison<'_> {
             flags: chosen.iter().map(|index| flags[*index].clone()).collect(),
             ..Variation::default()
         };
-        let all: Vec<_> = (0..flags.len()).collect();
         let mut answer = |chosen: &Vec<usize>| -> Result<Answer> {
             let outputs = self.build(&with(chosen))?;
-            let caused = differing(self.bundle, &self.baseline.outputs, &outputs, &with(chosen)).caused;
+            let caused = self.differing(&outputs, &with(chosen)).caused;
             Ok(if caused.iter().all(|output| self.is_explained(output)) { Answer::Passes } else { Answer::Fails })
         };
         // Each round finds flags that make a difference together, and leaves the rest for the next.
-        let (mut rest, mut groups) = (all, Vec::new());
+        let mut rest: Vec<_> = (0..flags.len()).collect();
+        let mut groups = Vec::new();
         while !rest.is_empty() && answer(&rest)? == Answer::Fails {
             let mut culprits = Culprits::new(rest.clone(), 1, |sets: &[Vec<usize>]| {
                 sets.iter().map(&mut answer).collect::<Result<_>>()
@@ -166,7 +178,8 @@ impl Comparison<'_> {
         }
         let unsteady: Vec<_> = self.verdict.findings.iter().map(|finding| finding.path.clone()).collect();
         for variation in groups {
-            let (outputs, flags) = (self.build(&variation)?, variation.flags.iter().map(BString::to_string).collect());
+            let outputs = self.build(&variation)?;
+            let flags = variation.flags.iter().map(BString::to_string).collect();
             self.report(
                 &outputs,
                 &variation,
@@ -200,7 +213,7 @@ impl Comparison<'_> {
 
     /// An output that varies on its own says nothing about another compiler or folder, so it is named once.
     fn report(&mut self, outputs: &Outputs, variation: &Variation, wanted: impl Fn(&[u8]) -> bool, trigger: Trigger) {
-        let Origins { caused, inherited } = differing(self.bundle, &self.baseline.outputs, outputs, variation);
+        let Origins { caused, inherited } = self.differing(outputs, variation);
         let varies = |output: &[u8], findings: &[Finding]| {
             findings.iter().any(|known| known.path == output && known.trigger.is_of_the_surroundings())
         };
@@ -212,7 +225,7 @@ impl Comparison<'_> {
                     output: path.to_str_lossy().into(),
                     command: command_of(self.bundle, &path),
                     trigger: trigger.clone(),
-                    difference: compare(first, second, variation.changes_toolchain()).unwrap_or_default(),
+                    difference: variation.comparer(&self.runner.cancel).compare(first, second).unwrap_or_default(),
                     variation: variation.clone(),
                     path,
                 });

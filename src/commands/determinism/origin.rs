@@ -9,14 +9,15 @@ use crate::analysis::Bundle;
 
 #[derive(Default)]
 pub struct Origins {
-    /// In the order of the build.
+    /// The outputs that differ while their inputs agree, in the order of the build.
     pub caused: Vec<Vec<u8>>,
     pub inherited: Vec<Vec<u8>>,
 }
 
 /// The job that makes a file: by its commands, its target, or else a target with the same stem.
 fn job_of(bundle: &Bundle, file: &[u8]) -> Option<usize> {
-    let (build, stem) = (bundle.build(), |name: &[u8]| path::file_name(name).split_str(".").next().map(<[u8]>::to_vec));
+    let build = bundle.build();
+    let stem = |name: &[u8]| path::file_name(name).split_str(".").next().map(<[u8]>::to_vec);
     let jobs = || build.makefile.jobs.iter();
     let by_target = || jobs().position(|job| path::join(&job.dir, &job.target) == file);
     let by_word = || {
@@ -44,27 +45,35 @@ pub fn command_of(bundle: &Bundle, file: &[u8]) -> Option<String> {
     Some(bstr::join("; ", commands.iter().map(spelled)).to_str_lossy().into())
 }
 
+/// An output that differs, with the job and the step that make it where those are known.
+struct Output {
+    path: Vec<u8>,
+    job: Option<usize>,
+    step: Option<usize>,
+}
+
 pub fn origins(bundle: &Bundle, differing: impl Iterator<Item = Vec<u8>>) -> Origins {
     let build = bundle.build();
-    let place = |file: &[u8]| (job_of(bundle, file).unwrap_or(usize::MAX), build.producer(file).unwrap_or(usize::MAX));
-    let differing: BTreeSet<_> = differing.map(|file| (place(&file), file)).collect();
+    let paths: BTreeSet<_> = differing.collect();
+    let output = |path: Vec<u8>| Output { job: job_of(bundle, &path), step: build.producer(&path), path };
+    let mut outputs: Vec<_> = paths.into_iter().map(output).collect();
+    outputs.sort_by_key(|output| (output.job.unwrap_or(usize::MAX), output.step.unwrap_or(usize::MAX)));
+
     let mut origins = Origins::default();
-    for ((job, step), file) in &differing {
-        let prerequisites = build
-            .makefile
-            .jobs
-            .get(*job)
-            .into_iter()
-            .flat_map(|job| job.prerequisites.iter().map(|word| path::join(&job.dir, &word.text)));
-        let inputs: Vec<_> = prerequisites.collect();
-        let is_input = |((_, other_step), other): &((usize, usize), Vec<u8>)| {
-            inputs.contains(other)
-                || (*step.max(other_step) < build.steps.len() && build.depends_on(*step, *other_step))
+    for output in &outputs {
+        let mut prerequisites = Vec::new();
+        if let Some(job) = output.job {
+            let job = &build.makefile.jobs[job];
+            prerequisites.extend(job.prerequisites.iter().map(|word| path::join(&job.dir, &word.text)));
+        }
+        let is_input = |other: &Output| {
+            prerequisites.contains(&other.path)
+                || output.step.zip(other.step).is_some_and(|(step, other)| build.depends_on(step, other))
         };
-        if differing.iter().any(is_input) {
-            origins.inherited.push(file.clone())
+        if outputs.iter().any(is_input) {
+            origins.inherited.push(output.path.clone());
         } else {
-            origins.caused.push(file.clone())
+            origins.caused.push(output.path.clone());
         }
     }
     origins

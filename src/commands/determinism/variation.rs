@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
 use serde::Serialize;
 
+use super::compare::Comparer;
 use crate::analysis::Bundle;
 use crate::failure::{self, with_compiler};
 use crate::platform;
@@ -35,7 +36,7 @@ impl Factor {
 #[derive(Clone, Default)]
 pub struct Variation {
     pub factors: Vec<Factor>,
-    /// Picks among the ways to vary each factor.
+    /// This number picks among the ways to vary each factor.
     pub round: u32,
     pub compiler: Option<BString>,
     pub flags: Vec<BString>,
@@ -52,7 +53,7 @@ pub struct Built {
 
 /// The time of all sources, and the baseline's date.
 const EPOCH: u64 = 1_700_000_000;
-/// Each makes glibc hand out blocks in another order.
+/// Each of these settings makes glibc hand out blocks in another order.
 const ALLOCATORS: [&str; 2] = [
     "glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
     "glibc.malloc.mmap_threshold=0:glibc.malloc.top_pad=0:glibc.malloc.mmap_max=2000",
@@ -68,30 +69,42 @@ impl Variation {
         self.compiler.is_some() || !self.flags.is_empty()
     }
 
+    /// How the outputs of a build with this variation are compared with the baseline's.
+    pub fn comparer<'a>(&self, cancel: &'a Cancel) -> Comparer<'a> {
+        Comparer { across_toolchains: self.changes_toolchain(), cancel }
+    }
+
+    /// The bundle with the other compiler or the added flags in its Makefile.
     pub fn tree(&self, bundle: &Bundle) -> Result<Snapshot> {
         if let Some(compiler) = &self.compiler {
             return with_compiler(bundle, compiler);
         }
+        if self.flags.is_empty() {
+            return Ok(bundle.snapshot.clone());
+        }
         let mut makefile_edit = MakefileEdit::new(bundle);
-        for (index, step) in bundle.build().steps.iter().enumerate().filter(|_| !self.flags.is_empty()) {
+        for (index, step) in bundle.build().steps.iter().enumerate() {
             if let Some(last) = step.line.args.last() {
                 let flags = self.flags.iter().flat_map(|flag| toolchain::response_file_words(flag)).collect();
                 makefile_edit.replace_arg(index, step.line.args.len() - 1, vec![step.text_of(last), flags]);
             }
         }
-        let edit = makefile_edit.finish().filter(|edit| edit.is_empty() == self.flags.is_empty());
+        let edit = makefile_edit.finish().filter(|edit| !edit.is_empty());
         edit.and_then(|edit| edit.apply(&bundle.snapshot)).context(
             "cannot add flags to this Makefile's commands; write each as a plain line: $(CXX) FLAGS -c FILE -o OUTPUT",
         )
     }
 
     fn environment(&self) -> Vec<(String, String)> {
-        let (round, mut env) = (self.round as usize, Vec::new());
+        let round = self.round as usize;
+        let mut env = Vec::new();
         let mut set = |name: &str, value: &str| env.push((name.to_owned(), value.to_owned()));
-        let days = if self.factors.contains(&Factor::Time) { 400 + u64::from(self.round) } else { 0 };
+        // Each step moves the day, the hour, the minute and the second.
+        const STEP: u64 = 24 * 3600 + 3600 + 60 + 1;
+        let steps = if self.factors.contains(&Factor::Time) { 400 + u64::from(self.round) } else { 0 };
         // Compilers take `__DATE__` and `__TIME__` from this. A user who has set it has already stopped the clock.
         if std::env::var_os("SOURCE_DATE_EPOCH").is_none() {
-            set("SOURCE_DATE_EPOCH", &(EPOCH + days * 90_061).to_string());
+            set("SOURCE_DATE_EPOCH", &(EPOCH + steps * STEP).to_string());
         }
         if self.factors.contains(&Factor::Allocator) {
             set("GLIBC_TUNABLES", ALLOCATORS[round % ALLOCATORS.len()]);
@@ -111,30 +124,23 @@ impl Variation {
     /// Builds `tree` from nothing below `home`, and goes on after a command has failed.
     pub fn build(&self, tree: &Snapshot, home: &Path, limits: Limits, cancel: &Cancel) -> Result<Built, Stop> {
         let elsewhere = self.factors.contains(&Factor::Folder);
-        let (top, temp) =
-            (home.join(if elsewhere { format!("elsewhere/{}", self.round) } else { "build".into() }), home.join("tmp"));
+        let top = home.join(if elsewhere { format!("elsewhere/{}", self.round) } else { "build".into() });
+        let temp = home.join("tmp");
+        let written_at = SystemTime::UNIX_EPOCH + Duration::from_secs(EPOCH);
         for root in tree.roots() {
-            disk::write_root(
-                tree,
-                root,
-                &top.join(platform::path(&root.path)),
-                Some(SystemTime::UNIX_EPOCH + Duration::from_secs(EPOCH)),
-            )?;
+            disk::write_root(tree, root, &top.join(platform::path(&root.path)), Some(written_at))?;
         }
         std::fs::create_dir_all(&temp)?;
         let mut make = failure::make(&Bundle::new(tree.clone(), Default::default()))
             .map_err(|error| Stop::Fault(error.to_string()))?;
         make.words.push("-k".into());
         make.env.extend(self.environment().into_iter().map(|(name, value)| (name.into(), OsString::from(value))));
-        make.env.extend([
-            ("TMPDIR".into(), temp.clone().into()),
-            ("CLANG_MODULE_CACHE_PATH".into(), temp.join("module-cache").into()),
-        ]);
         make.env.push(("CCACHE_DISABLE".into(), "1".into()));
         let limits = Limits { fixed_addresses: !self.factors.contains(&Factor::AddressLayout), ..limits };
-        let ran = run_process(&make, &top, limits, cancel);
+        let ran = run_process(&make.with_temp_folder(&temp), &top, limits, cancel);
         let outputs = outputs_in(&top, tree);
-        [&top, &temp].into_iter().try_for_each(|folder| disk::remove(folder))?;
+        disk::remove(&top)?;
+        disk::remove(&temp)?;
         let (exit, printed) = ran?;
         Ok(Built { exit, printed, outputs: outputs? })
     }
@@ -143,8 +149,8 @@ impl Variation {
 fn outputs_in(top: &Path, tree: &Snapshot) -> std::io::Result<Outputs> {
     let mut outputs = Outputs::new();
     for item in walkdir::WalkDir::new(top).into_iter().flatten().filter(|item| item.file_type().is_file()) {
-        let (name, content) =
-            (&platform::bytes(item.path())[platform::bytes(top).len() + 1..], std::fs::read(item.path())?);
+        let name = &platform::bytes(item.path())[platform::bytes(top).len() + 1..];
+        let content = std::fs::read(item.path())?;
         let is_litter = name.ends_with(b".timestamp")
             || name.ends_with_str("modules.idx")
             || base::path::file_name(name) == b"core";

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, bail};
 use super::coordinator::Coordinator;
 use super::publisher::Task;
 use crate::analysis::Bundle;
-use crate::oracle::{Job, Report, Reuse, Verdict};
+use crate::oracle::{Job, Report, Reuse, Ticket, Verdict};
 use crate::process::{Interrupted, OutOfTime};
 use crate::runner::reliability::Reliability;
 use crate::workspace::Digest;
@@ -25,7 +25,7 @@ const MAX_SETBACKS: u32 = 6;
 pub struct Confirmations {
     pub published: Arc<Bundle>,
     pub on_disk: Digest,
-    pub running: Option<(u64, Arc<Bundle>)>,
+    pub running: Option<(Ticket, Arc<Bundle>)>,
     spent: Duration,
     last_at: Duration,
     setbacks: u32,
@@ -36,7 +36,7 @@ impl Confirmations {
         Confirmations { published, on_disk, running: None, spent: Duration::ZERO, last_at: Duration::ZERO, setbacks: 0 }
     }
 
-    pub fn is_running(&self, ticket: u64) -> bool {
+    pub fn is_running(&self, ticket: Ticket) -> bool {
         self.running.as_ref().is_some_and(|running| running.0 == ticket)
     }
 }

@@ -18,7 +18,7 @@ use super::{Config, Ending, Outcome, searcher};
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
 use crate::commands::reduce::problem::Reduction;
-use crate::oracle::{Job, Report, Reuse, Verdict};
+use crate::oracle::{Job, Report, Reuse, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
 use crate::progress::Event;
 use crate::runner::reliability::Reliability;
@@ -207,7 +207,7 @@ impl<'a> Coordinator<'a> {
             let next = self.compute(Search::next_trial)?;
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
-            self.runner.submit(ticket, self.job(&candidate));
+            self.runner.submit(Ticket::Trial(ticket), self.job(&candidate));
             self.running.insert(ticket, (candidate, false));
             // Filling many workers with large candidates takes a while.
             self.runner.alarm.check()?;
@@ -222,7 +222,9 @@ impl<'a> Coordinator<'a> {
     fn handle(&mut self, message: Message) -> Result<()> {
         match message {
             Message::Done(ticket, report) if self.confirmations.is_running(ticket) => self.confirmed(report)?,
-            Message::Done(ticket, report) => self.tested(ticket, report)?,
+            Message::Done(Ticket::Trial(ticket), report) => self.tested(ticket, report)?,
+            // A cold test that was cancelled still reports.
+            Message::Done(Ticket::Own(_), _) => {}
             Message::Wake => self.take_news()?,
             Message::Key(b'd' | b'D') => self.runner.progress.toggle_diffs(),
             Message::Key(b's' | b'S') => {
@@ -315,7 +317,7 @@ impl<'a> Coordinator<'a> {
                 // A fault may be the candidate's own doing. One that the last result meets too is the machine's.
                 self.run_patiently(self.job(&self.confirmations.published))?;
                 if !is_retry {
-                    self.runner.submit(ticket, self.job(&candidate));
+                    self.runner.submit(Ticket::Trial(ticket), self.job(&candidate));
                     self.running.insert(ticket, (candidate, true));
                     return Ok(());
                 }
@@ -353,7 +355,7 @@ impl<'a> Coordinator<'a> {
                 Notice::Gained { pass, bytes } => self.runner.progress.tell(Event::Gained { pass: name(pass), bytes }),
                 Notice::Cancel(ticket) => {
                     self.running.remove(&ticket);
-                    self.runner.cancel(ticket);
+                    self.runner.cancel(Ticket::Trial(ticket));
                 }
             }
         }

@@ -78,7 +78,7 @@ impl Coordinator<'_> {
             Verdict::Boring => bail!(
                 "the result passed the test earlier and no longer does; has a compiler or a tool changed? Mend that, and the same command carries on"
             ),
-            Verdict::CannotTell(cause) | Verdict::Fault(cause) => bail!(
+            cause @ (Verdict::CannotTell(_) | Verdict::Fault(_)) => bail!(
                 "the result passed the test earlier, and its last test gave no answer: {cause}. Check the compiler, or raise --timeout or --memory-limit; the same command carries on"
             ),
         }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Config;
 use crate::analysis::Bundle;
 use crate::human::last_lines;
-use crate::oracle::{Job, Report, Reuse, Verdict};
+use crate::oracle::{Job, Report, Reuse, Ticket, Verdict};
 use crate::platform;
 use crate::process::OutOfTime;
 use crate::runner::TestRunner;
@@ -112,7 +112,7 @@ fn check_probe(
     config: &Config,
     runner: &mut TestRunner,
     bundle: &Bundle,
-    probe: Option<u64>,
+    probe: Option<Ticket>,
     first: &Report,
 ) -> Result<()> {
     let Some(probe) = probe else { return Ok(()) };

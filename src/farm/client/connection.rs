@@ -5,20 +5,20 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use tonic::transport::{Certificate, Channel, ClientTlsConfig, Identity};
+use tonic::transport::{Certificate, Channel, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Code, Request, Status};
 
 use super::headers::Headers;
-use super::retry::{Backoff, is_busy};
+use super::retry::{self, is_busy, is_denied};
 use super::{FarmSettings, Traffic, api, count};
 use crate::process::Stop;
 use crate::sync::lock;
 
 /// gRPC's usual limit on a message, less room for what surrounds the blobs.
 const MAX_BATCH_BYTES: usize = (4 << 20) - (256 << 10);
-const CONNECTING: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long we wait for a server that has never been reached, as it may be just starting.
-const STARTING: Duration = Duration::from_secs(5);
+const FIRST_CONTACT_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Connection {
     pub channel: Channel,
@@ -26,7 +26,7 @@ pub struct Connection {
     pub batch_bytes: usize,
     headers: Headers,
     patience: Duration,
-    /// Set once one test has waited in vain, so that the others need not.
+    /// The cause, once one test has waited for the farm in vain, so that the others need not.
     given_up: Mutex<Option<String>>,
     traffic: Arc<Traffic>,
 }
@@ -36,44 +36,44 @@ fn describe(status: &Status) -> String {
     format!("{:?}: {}", status.code(), causes.last().map_or(status.message().into(), ToString::to_string))
 }
 
+fn endpoint(settings: &FarmSettings) -> Result<Endpoint> {
+    let url = &settings.url;
+    let address = match url.split_once("://") {
+        Some(("grpc", _)) if settings.authority.is_some() || settings.identity.is_some() => {
+            bail!("certificates need TLS; write grpcs:// in the place of grpc://")
+        }
+        Some(("grpc", host)) => format!("http://{host}"),
+        Some(("grpcs", host)) => format!("https://{host}"),
+        _ => bail!("write --remote {url} as grpc://HOST:PORT, or grpcs://HOST:PORT for TLS"),
+    };
+    // Servers take more frequent pings for abuse.
+    let endpoint = Channel::from_shared(address)
+        .with_context(|| format!("{url} is no address; write grpc://HOST:PORT"))?
+        .connect_timeout(CONNECT_TIMEOUT)
+        .tcp_keepalive(Some(Duration::from_secs(30)))
+        .http2_keep_alive_interval(Duration::from_secs(300));
+    if !url.starts_with("grpcs") {
+        return Ok(endpoint);
+    }
+    let mut tls = match &settings.authority {
+        Some(pem) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem)),
+        None => ClientTlsConfig::new().with_native_roots(),
+    };
+    if let Some((certificate, key)) = &settings.identity {
+        tls = tls.identity(Identity::from_pem(certificate, key));
+    }
+    endpoint.tls_config(tls).context("cannot use the certificates; each must be a PEM file")
+}
+
 impl Connection {
     pub async fn open(settings: &FarmSettings, traffic: Arc<Traffic>) -> Result<Connection> {
         let url = &settings.url;
-        let address = match url.split_once("://") {
-            Some(("grpc", _)) if settings.authority.is_some() || settings.identity.is_some() => {
-                bail!("certificates need TLS; write grpcs:// in the place of grpc://")
-            }
-            Some(("grpc", host)) => format!("http://{host}"),
-            Some(("grpcs", host)) => format!("https://{host}"),
-            _ => bail!("write --remote {url} as grpc://HOST:PORT, or grpcs://HOST:PORT for TLS"),
-        };
-        let endpoint =
-            Channel::from_shared(address).with_context(|| format!("{url} is no address; write grpc://HOST:PORT"))?;
-        // Servers take more frequent pings for abuse.
-        let mut endpoint = endpoint
-            .connect_timeout(CONNECTING)
-            .tcp_keepalive(Some(Duration::from_secs(30)))
-            .http2_keep_alive_interval(Duration::from_secs(300));
-        if url.starts_with("grpcs") {
-            let mut tls = ClientTlsConfig::new();
-            tls = if let Some(pem) = &settings.authority {
-                tls.ca_certificate(Certificate::from_pem(pem))
-            } else {
-                tls.with_native_roots()
-            };
-            if let Some((certificate, key)) = &settings.identity {
-                tls = tls.identity(Identity::from_pem(certificate, key));
-            }
-            endpoint = endpoint.tls_config(tls).context("cannot use the certificates; each must be a PEM file")?;
-        }
-        let headers = Headers::new(settings.headers.clone())?;
-        let (channel, instance, patience) = (endpoint.connect_lazy(), settings.instance.clone(), settings.patience);
         let mut connection = Connection {
-            channel,
-            instance,
+            channel: endpoint(settings)?.connect_lazy(),
+            instance: settings.instance.clone(),
             batch_bytes: MAX_BATCH_BYTES,
-            headers,
-            patience,
+            headers: Headers::new(settings.headers.clone())?,
+            patience: settings.patience,
             given_up: Mutex::default(),
             traffic,
         };
@@ -82,10 +82,10 @@ impl Connection {
     }
 
     async fn learn_capabilities(&mut self) -> Result<()> {
-        let able = self.ask_for_capabilities().await?;
-        let cache = able.cache_capabilities.unwrap_or_default();
+        let capabilities = self.ask_for_capabilities().await?;
+        let cache = capabilities.cache_capabilities.unwrap_or_default();
         ensure!(
-            able.execution_capabilities.is_some_and(|execution| execution.exec_enabled),
+            capabilities.execution_capabilities.is_some_and(|execution| execution.exec_enabled),
             "it is only a cache; name a server that executes"
         );
         let has_sha256 = cache.digest_functions.is_empty()
@@ -99,21 +99,21 @@ impl Connection {
 
     async fn ask_for_capabilities(&self) -> Result<api::ServerCapabilities> {
         let mut client = api::capabilities_client::CapabilitiesClient::new(self.channel.clone());
-        let mut backoff = Backoff::default();
+        let mut backoff = retry::new_backoff();
         loop {
             let question = self.request(api::GetCapabilitiesRequest { instance_name: self.instance.clone() });
-            let answer = tokio::time::timeout(2 * CONNECTING, client.get_capabilities(question)).await;
+            let answer = tokio::time::timeout(2 * CONNECT_TIMEOUT, client.get_capabilities(question)).await;
             let status = match answer.context("it does not answer; check the address")? {
                 Ok(answer) => return Ok(answer.into_inner()),
                 Err(status) => status,
             };
-            if matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied) {
+            if is_denied(&status) {
                 bail!("it refuses us ({:?}); check --remote-header and --remote-cert", status.code());
             }
             // Only an error of our own side has a source. Its likeliest cause is a wrong address.
             let has_answered = std::error::Error::source(&status).is_none();
-            let patience = if has_answered { self.patience } else { self.patience.min(STARTING) };
-            if !is_busy(&status) || !backoff.wait(&status, patience).await {
+            let patience = if has_answered { self.patience } else { self.patience.min(FIRST_CONTACT_PATIENCE) };
+            if !is_busy(&status) || !retry::wait(&mut backoff, &status, patience).await {
                 bail!("{}; check the address, grpc:// against grpcs://, and --remote-instance", describe(&status));
             }
             count(&self.traffic.retries, 1);
@@ -137,7 +137,7 @@ impl Connection {
         has_progressed: &Cell<bool>,
         mut attempt: impl AsyncFnMut() -> Result<T, Status>,
     ) -> Result<T, Stop> {
-        let mut backoff = Backoff::default();
+        let mut backoff = retry::new_backoff();
         loop {
             if let Some(cause) = lock(&self.given_up).clone() {
                 return Err(Stop::Fault(cause));
@@ -146,15 +146,15 @@ impl Connection {
                 Ok(value) => return Ok(value),
                 Err(status) => status,
             };
-            let is_denied = matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied);
+            let is_denied = is_denied(&status);
             let is_wrong = matches!(status.code(), Code::InvalidArgument | Code::Unimplemented | Code::OutOfRange);
             if is_wrong || (is_denied && !self.headers.has_file()) {
                 return Err(Stop::Fault(format!("the farm refuses a request ({})", describe(&status))));
             }
             if has_progressed.take() {
-                backoff = Backoff::default();
+                backoff.reset();
             }
-            if !backoff.wait(&status, self.patience).await {
+            if !retry::wait(&mut backoff, &status, self.patience).await {
                 let trouble = if is_denied { "refused the headers of --remote-header" } else { "been away" };
                 *lock(&self.given_up) =
                     Some(format!("the farm has {trouble} for {:?} ({})", self.patience, describe(&status)));

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use api::execution_client::ExecutionClient;
 use bazel_remote_apis::google::longrunning::operations_client::OperationsClient;
 use bazel_remote_apis::google::longrunning::{CancelOperationRequest, operation};
-use bstr::ByteSlice;
 use prost::Message;
 use tonic::{Code, Status};
 
@@ -17,17 +16,19 @@ use super::retry::{as_call_status, is_busy};
 use super::wrapper::{Order, in_tree, unpack};
 use super::{Farm, api, count};
 use crate::oracle::Finished;
-use crate::process::{Cancel, Exit, SIGN_OF_A_FULL_DISK, SIGNS_OF_A_KILL, Stop};
+use crate::process::{Cancel, Exit, MachineFault, Stop};
 use crate::sync::lock;
 
 /// How long an action may wait for a worker before we ask again.
 const MAX_QUEUE_TIME: Duration = Duration::from_secs(600);
 const MAX_ACTION_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
+/// How many results are remembered on this side.
 const MAX_RESULTS: usize = 10_000;
 
+/// The result of an action.
 pub struct Executed {
     pub finished: Finished,
-    /// By their paths in the tree.
+    /// The files that the action has made, by their paths in the tree.
     pub outputs: BTreeMap<Vec<u8>, api::Digest>,
 }
 
@@ -36,12 +37,12 @@ struct Execution<'a> {
     farm: &'a Farm,
     action: api::Digest,
     blobs: Blobs,
-    /// With it, a broken stream can be taken up again.
+    /// The server's name for the running action, with which a broken stream can be taken up again.
     operation: Option<String>,
     skip_cache: bool,
-    /// Set when a stream that was taken up again tells that the action is still under way.
+    /// This is set when a stream that was taken up again tells that the action is still under way.
     has_progressed: &'a Cell<bool>,
-    /// From then on, an action that is still under way is stuck.
+    /// From this time on, an action that is still under way is stuck.
     overdue_at: Instant,
 }
 
@@ -66,10 +67,17 @@ impl Farm {
             return Ok(Performed::Cached(known.clone()));
         }
         count(&self.traffic.actions, 1);
-        let (has_progressed, longest) = (&Cell::new(false), order.limits.time.min(MAX_ACTION_TIME) + MAX_QUEUE_TIME);
-        let (skip_cache, overdue_at) = (!order.may_be_cached, Instant::now() + longest);
-        let mut execution =
-            Execution { farm: self, action, blobs, operation: None, skip_cache, has_progressed, overdue_at };
+        let has_progressed = &Cell::new(false);
+        let longest = order.limits.time.min(MAX_ACTION_TIME) + MAX_QUEUE_TIME;
+        let mut execution = Execution {
+            farm: self,
+            action,
+            blobs,
+            operation: None,
+            skip_cache: !order.may_be_cached,
+            has_progressed,
+            overdue_at: Instant::now() + longest,
+        };
         let cancelled = async {
             while !cancel.fired() {
                 tokio::time::sleep(Duration::from_millis(50)).await;
@@ -87,26 +95,33 @@ impl Farm {
             }
         });
         match (&outcome, execution.operation) {
-            (Err(Stop::Cancelled), Some(name)) => {
-                let (mut client, request) = (
-                    OperationsClient::new(self.connection.channel.clone()),
-                    self.connection.request(CancelOperationRequest { name }),
-                );
-                self.runtime.spawn(async move { drop(client.cancel_operation(request).await) });
-            }
+            (Err(Stop::Cancelled), Some(name)) => self.cancel_operation(name),
             (Ok(Performed::Ran(done) | Performed::Cached(done)), _)
                 if order.may_be_cached && done.finished.exit == Exit::SUCCESS =>
             {
-                let mut results = lock(&self.results);
-                if results.len() >= MAX_RESULTS {
-                    results.clear();
-                }
-                results.insert(execution.action, done.clone());
-                lock(&self.stored).extend(done.outputs.values().cloned());
+                self.remember(execution.action, done)
             }
             _ => {}
         }
         outcome
+    }
+
+    /// Nothing waits for the answer, as a server need not support this.
+    fn cancel_operation(&self, name: String) {
+        let mut client = OperationsClient::new(self.connection.channel.clone());
+        let request = self.connection.request(CancelOperationRequest { name });
+        self.runtime.spawn(async move {
+            let _ = client.cancel_operation(request).await;
+        });
+    }
+
+    fn remember(&self, action: api::Digest, done: &Arc<Executed>) {
+        let mut results = lock(&self.results);
+        if results.len() >= MAX_RESULTS {
+            results.clear();
+        }
+        results.insert(action, done.clone());
+        lock(&self.stored).extend(done.outputs.values().cloned());
     }
 }
 
@@ -114,14 +129,16 @@ impl Execution<'_> {
     /// The outer error may pass; the inner one is the test's own.
     async fn attempt(&mut self) -> Result<Result<Performed, Stop>, Status> {
         let outcome = self.run().await;
+        let server_has_lost_something = match &outcome {
+            Ok(done) => matches!(done, Ok(Performed::InputLost)),
+            Err(status) => matches!(status.code(), Code::FailedPrecondition | Code::NotFound),
+        };
         // The server has evicted a blob, or was restarted. Nothing that we knew of its store holds.
-        if outcome.as_ref().map_or_else(
-            |status| matches!(status.code(), Code::FailedPrecondition | Code::NotFound),
-            |done| matches!(done, Ok(Performed::InputLost)),
-        ) {
+        if server_has_lost_something {
             lock(&self.farm.stored).clear();
             lock(&self.farm.results).clear();
-            (self.operation, self.skip_cache) = (None, true);
+            self.operation = None;
+            self.skip_cache = true;
         }
         outcome
     }
@@ -132,8 +149,8 @@ impl Execution<'_> {
             return Ok(Ok(Performed::InputLost));
         }
         let response = self.response().await?;
-        let (status, result) = (response.status.unwrap_or_default(), response.result);
-        let result = match (Code::from(status.code), result) {
+        let status = response.status.unwrap_or_default();
+        let result = match (Code::from(status.code), response.result) {
             (Code::DeadlineExceeded, _) => return Ok(Err(Stop::Timeout(Vec::new()))),
             (Code::Ok, Some(result)) => result,
             (Code::Ok, None) => return Err(Status::internal("the answer holds no result")),
@@ -143,9 +160,10 @@ impl Execution<'_> {
             farm.download(result.stdout_raw, result.stdout_digest),
             farm.download(result.stderr_raw, result.stderr_digest)
         )?;
-        let mut troubles = [SIGN_OF_A_FULL_DISK].into_iter().chain(SIGNS_OF_A_KILL);
-        if let Some(trouble) = troubles.find(|trouble| result.exit_code != 0 && stdout.contains_str(trouble)) {
-            return Ok(Err(Stop::Fault(format!("a worker of the farm reports: {trouble}"))));
+        if result.exit_code != 0
+            && let Some((_, sign)) = MachineFault::reported_in(&[&stdout])
+        {
+            return Ok(Err(Stop::Fault(format!("a worker of the farm reports: {sign}"))));
         }
         // These are the statuses of `timeout`. What a dying worker leaves gives no verdict either.
         if matches!(result.exit_code, 124 | 137 | 143 | ..0) {
@@ -167,18 +185,18 @@ impl Execution<'_> {
         let is_resumed = self.operation.is_some();
         let stream = match self.operation.clone() {
             Some(name) => {
-                client.wait_execution(connection.request(api::WaitExecutionRequest { name })).await.map_err(|status| {
-                    match status.code() {
-                        Code::Unimplemented | Code::InvalidArgument => Status::not_found(status.message()),
-                        _ => status,
+                match client.wait_execution(connection.request(api::WaitExecutionRequest { name })).await {
+                    // A server that cannot take a stream up again gets the action anew, like one that has lost it.
+                    Err(status) if matches!(status.code(), Code::Unimplemented | Code::InvalidArgument) => {
+                        Err(Status::not_found(status.message()))
                     }
-                })
+                    other => other,
+                }
             }
             None => {
-                let (instance_name, action_digest) = (connection.instance.clone(), Some(self.action.clone()));
                 let request = api::ExecuteRequest {
-                    instance_name,
-                    action_digest,
+                    instance_name: connection.instance.clone(),
+                    action_digest: Some(self.action.clone()),
                     skip_cache_lookup: self.skip_cache,
                     inline_stdout: true,
                     inline_stderr: true,
@@ -189,7 +207,7 @@ impl Execution<'_> {
         };
         let mut stream = stream?.into_inner();
         while let Some(update) = stream.message().await? {
-            self.operation = Some(update.name).filter(|name| !name.is_empty() && !update.done);
+            self.operation = if update.done || update.name.is_empty() { None } else { Some(update.name) };
             if is_resumed && !update.done && Instant::now() < self.overdue_at {
                 self.has_progressed.set(true);
             }

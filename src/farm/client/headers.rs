@@ -13,7 +13,7 @@ use crate::text;
 type Header = (AsciiMetadataKey, AsciiMetadataValue);
 
 pub struct Headers {
-    /// Each is `NAME=VALUE` or `@FILE`.
+    /// Each of these is `NAME=VALUE` or `@FILE`.
     given: Vec<String>,
     current: Mutex<Vec<Header>>,
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::api;
 
-/// `None` for an output of an earlier action, which only the server has.
+/// The content of each blob, or `None` for an output of an earlier action, which only the server has.
 pub type Blobs = FxHashMap<api::Digest, Option<Arc<[u8]>>>;
 
 pub fn digest_of(bytes: &[u8]) -> api::Digest {
@@ -32,7 +32,7 @@ pub enum Node {
     Folder(Folder),
 }
 
-/// In the order of names, as the API demands.
+/// The nodes are in the order of their names, as the API demands.
 #[derive(Default)]
 pub struct Folder(BTreeMap<String, Node>);
 
@@ -46,10 +46,13 @@ impl Folder {
                 }
             }
             None if path.is_empty() => {}
-            None => _ = self.0.entry(path.into()).or_insert(node),
+            None => {
+                self.0.entry(path.into()).or_insert(node);
+            }
         }
     }
 
+    /// Adds the message of this folder and of each below it to the blobs, and returns the digest of its own.
     pub fn seal(self, blobs: &mut Blobs) -> api::Digest {
         let mut directory = api::Directory::default();
         for (name, node) in self.0 {

@@ -24,8 +24,9 @@ use bazel_remote_apis::build::bazel::remote::execution::v2 as api;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{FarmSettings, RootLayout};
+use crate::human::last_lines;
 use crate::oracle::{Executor, Finished, Job, Remote, Reuse};
-use crate::process::{Cancel, Exit, Invocation, Limits, Program, Stop};
+use crate::process::{Cancel, Exit, Invocation, Limits, Program, Stop, as_error};
 use crate::workspace::{Digest, Snapshot};
 use connection::Connection;
 use execution::Executed;
@@ -37,7 +38,7 @@ pub struct Traffic {
     bytes_uploaded: AtomicU64,
     blobs_uploaded: AtomicU64,
     actions: AtomicU64,
-    /// Those that the server's cache has answered.
+    /// The actions that the server's cache has answered.
     actions_cached: AtomicU64,
     retries: AtomicU64,
 }
@@ -61,32 +62,43 @@ impl Farm {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let traffic = Arc::new(Traffic::default());
         let connection = runtime.block_on(Connection::open(&settings, traffic.clone()))?;
-        let (digests, stored, results) = Default::default();
         let mut farm = Farm {
             runtime,
             connection,
             properties: settings.properties,
             root: RootLayout::Folder,
-            digests,
-            stored,
-            results,
+            digests: Mutex::default(),
+            stored: Mutex::default(),
+            results: Mutex::default(),
             traffic,
         };
-        let (nothing, mut causes) = (Snapshot::new(Vec::new(), []), Vec::new());
-        for root in settings.root.map_or(vec![RootLayout::Folder, RootLayout::Chroot], |root| vec![root]) {
-            farm.root = root;
-            let invocation = Invocation { words: vec!["true".into()], ..Invocation::default() };
-            let order = Order::whole(&nothing, &invocation, Limits::time(Duration::from_secs(60)));
-            match farm.perform(&Order { is_probe: true, ..order }, &Cancel::default()) {
-                Ok(done) if done.finished.exit == Exit::SUCCESS => return Ok(Arc::new(farm)),
+        match settings.root {
+            Some(root) => farm.choose_root(&[root])?,
+            None => farm.choose_root(&[RootLayout::Folder, RootLayout::Chroot])?,
+        }
+        Ok(Arc::new(farm))
+    }
+
+    /// Takes the first of these layouts in which a trivial action succeeds.
+    fn choose_root(&mut self, layouts: &[RootLayout]) -> Result<()> {
+        const PROBE_TIME: Duration = Duration::from_secs(60);
+        let nothing = Snapshot::new(Vec::new(), []);
+        let invocation = Invocation::new(["true"]);
+        let probe = Order { is_probe: true, ..Order::whole(&nothing, &invocation, Limits::time(PROBE_TIME)) };
+        let mut causes = Vec::new();
+        for layout in layouts {
+            self.root = *layout;
+            match self.perform(&probe, &Cancel::default()) {
+                Ok(done) if done.finished.exit == Exit::SUCCESS => return Ok(()),
                 Ok(done) => causes.extend([done.finished.output.clone(), done.finished.logs.clone()]),
-                Err(stop) if farm.connection.has_given_up() => return Err(crate::process::as_error(stop)),
-                Err(stop) => causes.push(crate::process::as_error(stop).to_string().into()),
+                Err(stop) if self.connection.has_given_up() => return Err(as_error(stop)),
+                Err(stop) => causes.push(as_error(stop).to_string().into()),
             }
         }
         bail!(
-            "the farm cannot run a shell. Its workers need sh and coreutils; pick others with --remote-property. It says:{}",
-            crate::human::last_lines(&causes.join(&b'\n'))
+            "the farm cannot run a shell. Its workers need sh and coreutils; pick others with --remote-property. It \
+             says:{}",
+            last_lines(&causes.join(&b'\n'))
         )
     }
 }
@@ -104,10 +116,11 @@ impl Remote for Farm {
 impl Executor for Arc<Farm> {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
         let may_split = invocation.program == Program::Make && matches!(job.reuse, Reuse::Shared | Reuse::PerWorker);
-        match may_split.then(|| steps::run(self, job, invocation, cancel)).transpose()?.flatten() {
-            Some(finished) => Ok(finished),
-            None => Ok(self.perform(&Order::whole(&job.tree, invocation, job.limits), cancel)?.finished.clone()),
+        if may_split && let Some(finished) = steps::run(self, job, invocation, cancel)? {
+            return Ok(finished);
         }
+        let done = self.perform(&Order::whole(&job.tree, invocation, job.limits), cancel)?;
+        Ok(done.finished.clone())
     }
 }
 

@@ -1,10 +1,12 @@
 //! When to ask the server again, and when to give up.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bazel_remote_apis::google::{protobuf, rpc};
 use prost::Message;
 use tonic::{Code, Status};
+
+use crate::process::Backoff;
 
 const MIN_PAUSE: Duration = Duration::from_millis(100);
 const MAX_PAUSE: Duration = Duration::from_secs(5);
@@ -34,23 +36,21 @@ pub fn is_busy(status: &Status) -> bool {
     matches!(status.code(), Code::Unavailable | Code::ResourceExhausted) || asked_delay(status).is_some()
 }
 
-/// The pauses during one stretch of trouble.
-#[derive(Default)]
-pub struct Backoff {
-    since: Option<Instant>,
-    pause: Duration,
+/// Whether the server does not accept our credentials.
+pub fn is_denied(status: &Status) -> bool {
+    matches!(status.code(), Code::Unauthenticated | Code::PermissionDenied)
 }
 
-impl Backoff {
-    /// Waits before the next try. False if the trouble has lasted for `patience`, or is announced to.
-    pub async fn wait(&mut self, status: &Status, patience: Duration) -> bool {
-        let asked = asked_delay(status).unwrap_or_default();
-        if self.since.get_or_insert_with(Instant::now).elapsed() >= patience || asked > patience {
-            return false;
-        }
-        self.pause = (self.pause * 2).clamp(MIN_PAUSE, MAX_PAUSE);
-        // Many tests meet the same trouble, and should not all come back at once.
-        tokio::time::sleep(asked + self.pause.mul_f32(0.5 + fastrand::f32())).await;
-        true
+pub fn new_backoff() -> Backoff {
+    Backoff::between(MIN_PAUSE, MAX_PAUSE)
+}
+
+/// Waits before the next try. False if the trouble has lasted for `patience`, or the server announces that it will.
+pub async fn wait(backoff: &mut Backoff, status: &Status, patience: Duration) -> bool {
+    let asked = asked_delay(status).unwrap_or_default();
+    if backoff.has_lasted(patience) || asked > patience {
+        return false;
     }
+    tokio::time::sleep(asked + backoff.next_pause()).await;
+    true
 }

@@ -1,4 +1,4 @@
-//! Make's work done by us, with one action for each command. Each holds only what its command
+//! Runs a Makefile's commands ourselves, with one action for each. An action holds only what its command
 //! reads, so the farm's cache can answer for a module that has not changed.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,11 +19,12 @@ use crate::workspace::Step;
 /// `None` if only make itself can run this build.
 pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result<Option<Finished>, Stop> {
     let bundle = Bundle::new(job.tree.clone(), Default::default());
-    let (build, reach) = (bundle.build(), bundle.reach());
     if !can_be_split(&bundle) {
         return Ok(None);
     }
-    let (mut made, mut whole) = (BTreeMap::new(), Finished::unwatched((Exit::SUCCESS, Vec::new())));
+    let build = bundle.build();
+    let mut made = BTreeMap::new();
+    let mut whole = Finished::unwatched((Exit::SUCCESS, Vec::new()));
     for (index, step) in build.steps.iter().enumerate().filter(|(_, step)| step.needed) {
         let needs: Vec<_> = (0..=index).filter(|other| *other == index || build.depends_on(index, *other)).collect();
         let inputs = inputs(&bundle, &needs)
@@ -32,12 +33,13 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
         let modules =
             needs.iter().flat_map(|other| &build.steps[*other].outputs).filter_map(|output| made.get_key_value(output));
         let invocation = command(step, make);
+        // The command that is to fail is an end of the build, so such a command is never taken from the cache.
+        let is_goal = bundle.reach().goals[index];
         let order = Order {
             files: inputs.collect(),
             made: modules.map(|(output, digest): (&Vec<u8>, &api::Digest)| (output.clone(), digest.clone())).collect(),
-            outputs: if reach.goals[index] { Vec::new() } else { step.outputs.clone() },
-            // The command that is to fail is an end of the build.
-            may_be_cached: !reach.goals[index],
+            outputs: if is_goal { Vec::new() } else { step.outputs.clone() },
+            may_be_cached: !is_goal,
             ..Order::whole(&job.tree, &invocation, job.limits)
         };
         let (done, cached) = match farm.perform_step(&order, cancel)? {
@@ -45,8 +47,8 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
             Performed::Cached(done) => (done, true),
             Performed::InputLost => return Ok(None),
         };
-        let (exit, diagnostics) =
-            (done.finished.exit, done.finished.output.replace([platform::ANY_WORKING_FOLDER, "/"].concat(), ""));
+        let exit = done.finished.exit;
+        let diagnostics = done.finished.output.replace([platform::ANY_WORKING_FOLDER, "/"].concat(), "");
         if exit != Exit::SUCCESS && lacks_a_file(&diagnostics, &bundle) {
             return Ok(None);
         }
@@ -54,20 +56,18 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
         whole.output.extend(&diagnostics);
         whole.outside.extend(done.finished.outside.clone());
         let words: Vec<_> = step.words[step.line.program..].iter().map(|word| word.text.clone()).collect();
-        let (dir, program) = (step.dir.clone(), words[0].clone());
         whole.compilations.push(Compilation {
+            program: words[0].clone(),
             words,
-            dir,
-            program,
+            dir: step.dir.clone(),
             exit,
             diagnostics,
             cached,
             reads: Default::default(),
         });
         if let Exit::Code(status @ 1..) = exit {
-            whole
-                .output
-                .extend(format!("\nmake: *** [{}] Error {status}\n", build.makefile.jobs[step.job].target).bytes());
+            let target = &build.makefile.jobs[step.job].target;
+            whole.output.extend(format!("\nmake: *** [{target}] Error {status}\n").bytes());
             whole.exit = Exit::Code(2);
             break;
         }
@@ -78,7 +78,7 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
 /// GCC's modules are files that no command names, and a precompiled header holds the times of its sources.
 fn can_be_split(bundle: &Bundle) -> bool {
     let build = bundle.build();
-    let commands = build.makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
+    let mut commands = build.makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
     let is_plain = |step: &Step| {
         let has_unnamed_files = step.action.mapper.is_some() || step.action.gch_output().is_some();
         !has_unnamed_files && !step.line.has(Role::IncludePch) && step.line.program == 0
@@ -86,7 +86,7 @@ fn can_be_split(bundle: &Bundle) -> bool {
     build.makefile.exact
         && build.module_count() > 0
         && build.steps.iter().all(is_plain)
-        && commands.into_iter().all(|command| command.alone && command.compiler.is_some())
+        && commands.all(|command| command.alone && command.compiler.is_some())
 }
 
 /// All that these steps read, and all that the maps among that list. Clang checks the sources of a module that it loads.
@@ -107,11 +107,9 @@ fn inputs(bundle: &Bundle, steps: &[usize]) -> BTreeSet<FileId> {
 /// Whether the command has missed a file that the tree has, and that we have failed to foresee.
 fn lacks_a_file(diagnostics: &[u8], bundle: &Bundle) -> bool {
     let errors = crate::analysis::diagnostics::parse(diagnostics);
-    let missed =
+    let mut missed =
         errors.iter().filter(|error| error.message.contains_str("not found")).filter_map(|error| error.quoted().next());
-    missed
-        .into_iter()
-        .any(|name| bundle.files().iter().any(|file| path::file_name(&file.path) == path::file_name(name)))
+    missed.any(|name| bundle.files().iter().any(|file| path::file_name(&file.path) == path::file_name(name)))
 }
 
 fn command(step: &Step, make: &Invocation) -> Invocation {

@@ -10,11 +10,12 @@ use tonic::Status;
 use super::merkle::Blobs;
 use super::retry::as_call_status;
 use super::{Farm, api, count};
+use crate::process::Capped;
 use crate::sync::lock;
 
 /// What a digest and its framing add to a message.
 const OVERHEAD: usize = 100;
-const CHUNK: usize = 1 << 20;
+const CHUNK_BYTES: usize = 1 << 20;
 
 type Blob = (api::Digest, Arc<[u8]>);
 
@@ -48,7 +49,8 @@ impl Farm {
                 .await?
                 .into_inner()
                 .missing_blob_digests;
-            let (mut batch, mut size) = (Vec::new(), 0);
+            let mut batch = Vec::new();
+            let mut size = 0;
             for digest in missing {
                 let Some(content) = blobs.get(&digest).cloned().flatten() else { return Ok(false) };
                 count(&self.traffic.blobs_uploaded, 1);
@@ -56,7 +58,8 @@ impl Farm {
                 if content.len() + OVERHEAD > limit {
                     self.write_stream((digest, content)).await?;
                     continue;
-                } else if size + content.len() + OVERHEAD > limit {
+                }
+                if size + content.len() + OVERHEAD > limit {
                     self.write_batch(std::mem::take(&mut batch)).await?;
                     size = 0;
                 }
@@ -86,14 +89,18 @@ impl Farm {
         let responses =
             self.storage().batch_update_blobs(self.connection.request(request)).await?.into_inner().responses;
         let failure = responses.into_iter().filter_map(|response| response.status).find(|status| status.code != 0);
-        failure.map_or(Ok(()), |status| Err(as_call_status(status)))
+        match failure {
+            Some(status) => Err(as_call_status(status)),
+            None => Ok(()),
+        }
     }
 
     async fn write_stream(&self, (digest, content): Blob) -> Result<(), Status> {
+        // The API asks for a UUID of version 4.
         let id =
             format!("{:08x}-{:04x}-4000-8000-{:012x}", fastrand::u32(..), fastrand::u16(..), fastrand::u64(..1 << 48));
-        let (resource_name, step) =
-            (self.resource(&format!("uploads/{id}/blobs"), &digest), CHUNK.min(self.connection.batch_bytes));
+        let resource_name = self.resource(&format!("uploads/{id}/blobs"), &digest);
+        let step = CHUNK_BYTES.min(self.connection.batch_bytes);
         let chunks = (0..content.len()).step_by(step).map(move |start| {
             let end = content.len().min(start + step);
             WriteRequest {
@@ -123,7 +130,7 @@ impl Farm {
             .read(self.connection.request(request))
             .await?
             .into_inner();
-        let mut content = crate::process::Capped::default();
+        let mut content = Capped::default();
         while let Some(chunk) = stream.message().await? {
             content.push(&chunk.data);
         }

@@ -29,12 +29,14 @@ timeout -k 1 "$limit" env "$@" 2>&1 < /dev/null; status=$?
 [ -z "$script$LOGS" ] || find "$r/tree" -type f -size -2048 -newer "$r/tmp/start" -exec grep -Ih -e 'error: ' -e 'note: ' {} + >&2
 exit $status"#;
 
+/// What one action is to do.
 pub struct Order<'a> {
     pub invocation: &'a Invocation,
     pub limits: Limits,
     pub files: Vec<(&'a TreePath, &'a Entry)>,
     /// Outputs of earlier actions, by their paths in the tree.
     pub made: BTreeMap<Vec<u8>, api::Digest>,
+    /// The files that the server is to keep for later actions.
     pub outputs: Vec<Vec<u8>>,
     pub may_be_cached: bool,
     /// Whether it only finds out if the farm works, so that only a busy server is worth waiting for.
@@ -42,6 +44,7 @@ pub struct Order<'a> {
 }
 
 impl<'a> Order<'a> {
+    /// An action that gets all of the tree, and is never cached.
     pub fn whole(tree: &'a Snapshot, invocation: &'a Invocation, limits: Limits) -> Order<'a> {
         Order {
             invocation,
@@ -57,7 +60,14 @@ impl<'a> Order<'a> {
     /// The limit is part of an action's digest, so one that may be cached changes in large steps only.
     fn seconds(&self) -> u64 {
         let seconds = self.limits.time.as_secs_f64().ceil() as u64;
-        if self.may_be_cached { 4u64.pow(seconds.max(2).saturating_sub(1).ilog(4) + 1).max(64) } else { seconds }
+        if !self.may_be_cached {
+            return seconds;
+        }
+        let mut rounded = 64;
+        while rounded < seconds {
+            rounded = rounded.saturating_mul(4);
+        }
+        rounded
     }
 }
 
@@ -106,7 +116,8 @@ impl Farm {
     }
 
     fn input_root(&self, order: &Order, blobs: &mut Blobs) -> Result<Folder, Stop> {
-        let (mut root, empty) = (Folder::default(), || Node::Folder(Folder::default()));
+        let mut root = Folder::default();
+        let empty = || Node::Folder(Folder::default());
         let mut file = |digest: api::Digest, content: Option<Arc<[u8]>>, is_executable: bool| {
             blobs.insert(digest.clone(), content);
             Node::File { digest, is_executable }
@@ -154,20 +165,19 @@ fn arguments(order: &Order) -> Result<Vec<String>, Stop> {
     if order.limits.fixed_addresses {
         wrapper = wrapper.replace(r#"env "$@""#, r#"setarch -R env "$@""#);
     }
-    let start = [
-        "/bin/sh",
-        "-c",
-        &wrapper,
-        "sh",
-        &text(dir)?,
-        &order.seconds().to_string(),
-        if is_script { "test" } else { "" },
-    ]
-    .map(String::from);
-    let settings =
-        env.iter().map(|(name, value)| text(&[platform::bytes(name), b"=", platform::bytes(value)].concat()));
-    let words = words.iter().filter(|_| !is_script).map(|word| text(platform::bytes(word)));
-    start.into_iter().map(Ok).chain(settings).chain(words).collect()
+    let script = if is_script { "test" } else { "" };
+    let seconds = order.seconds().to_string();
+    let mut arguments = ["/bin/sh", "-c", &wrapper, "sh", &text(dir)?, &seconds, script].map(String::from).to_vec();
+    for (name, value) in env {
+        arguments.push(text(&[platform::bytes(name), b"=", platform::bytes(value)].concat())?);
+    }
+    // A script's own word is its path on this machine.
+    if !is_script {
+        for word in words {
+            arguments.push(text(platform::bytes(word))?);
+        }
+    }
+    Ok(arguments)
 }
 
 /// What the wrapper has printed and how it has ended.

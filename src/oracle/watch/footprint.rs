@@ -1,17 +1,19 @@
 //! Which files a compiler command reads and writes, and how to make it say so.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 use toolchain::{Action, CommandLine, Mapper, Mapping, ReadListing, Role, compiler};
 
-use crate::oracle::shim::Request;
+use crate::oracle::protocol::Request;
 use crate::platform;
 
-/// Names are as the command has them, relative to its own folder.
+/// Names in it are as the command has them, relative to its own folder.
 pub struct Footprint {
     pub action: Action,
     pub listing: ReadListing,
+    /// The file in which Clang lists its headers as it goes.
+    pub header_list: PathBuf,
     /// Whether all that it reads and writes can be known, so that it may be cached.
     pub is_complete: bool,
     /// The files that it writes, besides GCC's modules.
@@ -27,8 +29,8 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// `spare_file` and `header_list` are names for our own use.
-    pub fn of(request: &Request, real_file: &[u8], spare_file: &Path, header_list: &Path) -> Option<Footprint> {
+    /// The compiler may list its reads in `spare_file` and `header_list`. `None` if this is no compiler command.
+    pub fn of(request: &Request, real_file: &[u8], spare_file: &Path, header_list: PathBuf) -> Option<Footprint> {
         let dir = platform::path(&request.dir);
         let mut mentions = Vec::new();
         let words = with_response_files(&request.words, dir, &mut mentions);
@@ -37,7 +39,9 @@ impl Footprint {
             |role| matches!(role, Role::Output | Role::ModuleOutput | Role::DependencyFile | Role::DependencyOption);
         for arg in line.args.iter().filter(|arg| !is_output(arg.role)) {
             mentions.push(arg.value.clone());
-            mentions.extend(arg.value.rsplit_once_str("=").map(|(_, operand)| operand.into()));
+            if let Some((_, operand)) = arg.value.rsplit_once_str("=") {
+                mentions.push(operand.into());
+            }
         }
 
         let mut action = Action::of(&line, Some(real_file));
@@ -50,7 +54,7 @@ impl Footprint {
         let mapping = mapper.as_ref().and_then(|mapper| mapper.mapping(read));
 
         let spare_file = platform::bytes(spare_file);
-        let listing = ReadListing::of(&line, &action, spare_file, platform::bytes(header_list));
+        let listing = ReadListing::of(&line, &action, spare_file, platform::bytes(&header_list));
         let own_list = listing.dependency_file.iter().filter(|file| *file != spare_file);
         let outputs = action.output.iter().chain(&action.module_output).chain(own_list).cloned().collect();
         let lists_reads =
@@ -63,7 +67,17 @@ impl Footprint {
         let second_listing =
             if mapper == Some(Mapper::Server) { None } else { toolchain::preprocessor_listing(&words, &action) };
         let prebuilt_folders = line.values(Role::PrebuiltModulePath).cloned().collect();
-        Some(Footprint { action, listing, is_complete, outputs, mentions, prebuilt_folders, mapping, second_listing })
+        Some(Footprint {
+            action,
+            listing,
+            header_list,
+            is_complete,
+            outputs,
+            mentions,
+            prebuilt_folders,
+            mapping,
+            second_listing,
+        })
     }
 }
 

@@ -17,11 +17,11 @@ pub struct Findable {
     /// Clang's prebuilt modules and GCC's precompiled headers. No list tells which of them were used.
     unlisted: Vec<BString>,
     gcc_modules: Vec<(BString, Stamp)>,
-    /// Those whose mere presence changes what an `#include` does.
+    /// The precompiled headers and header units, whose mere presence changes what an `#include` does.
     pub replacing_headers: Vec<BString>,
 }
 
-/// Which of such files a command has used and made.
+/// Which compiled modules and headers a command has used and made.
 #[derive(Default)]
 pub struct ModuleUse {
     pub read: Vec<BString>,
@@ -60,11 +60,11 @@ impl Watch<'_> {
         let is_input =
             |source: &[u8]| inputs.iter().any(|input| self.name(&call.dir, input) == self.name(&call.dir, source));
         let mut own = None;
-        for changed in self.gcc_modules(call, footprint).into_iter().filter(|now| !before.gcc_modules.contains(now)) {
-            let module = CompiledModule::parse(&fs::read(self.place(&changed.0)).ok()?)?;
+        for (file, _) in self.gcc_modules(call, footprint).into_iter().filter(|now| !before.gcc_modules.contains(now)) {
+            let module = CompiledModule::parse(&fs::read(self.place(&file)).ok()?)?;
             // Under `make -j`, other commands write modules meanwhile.
             if is_input(&module.source) {
-                own = Some((changed.0, module));
+                own = Some((file, module));
             }
         }
         let mut read = before.unlisted;
@@ -96,7 +96,7 @@ impl Watch<'_> {
     fn files_in(&self, call: &Call, folder: &[u8], depth: usize, extension: &str) -> Vec<BString> {
         let items = WalkDir::new(self.place(&self.name(&call.dir, folder))).max_depth(depth).sort_by_file_name();
         let files =
-            items.into_iter().flatten().filter(|item| item.path().extension().is_some_and(|is| is == extension));
+            items.into_iter().flatten().filter(|item| item.path().extension().is_some_and(|own| own == extension));
         files.map(|item| self.name(b"", platform::bytes(item.path())).into()).collect()
     }
 }

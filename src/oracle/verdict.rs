@@ -1,0 +1,67 @@
+//! What a test says about a candidate.
+
+use std::fmt::{self, Display, Formatter};
+use std::time::Duration;
+
+use crate::process::Stop;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Interesting,
+    Boring,
+    CannotTell(NoAnswer),
+    /// The machine failed, which says nothing about the candidate. The text is for the user.
+    Fault(String),
+}
+
+/// Why a test has given no answer.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum NoAnswer {
+    /// It has passed this time limit.
+    Timeout(Duration),
+    OutOfMemory,
+    Cancelled,
+    /// It has said so itself, by this exit status.
+    Declined(i32),
+}
+
+impl Verdict {
+    /// The verdict of a test that was stopped while it ran under this time limit.
+    pub(super) fn after(stop: Stop, time_limit: Duration) -> Verdict {
+        match stop {
+            Stop::Timeout(_) => Verdict::CannotTell(NoAnswer::Timeout(time_limit)),
+            Stop::OutOfMemory => Verdict::CannotTell(NoAnswer::OutOfMemory),
+            Stop::Cancelled => Verdict::CannotTell(NoAnswer::Cancelled),
+            Stop::Fault(cause) => Verdict::Fault(cause),
+        }
+    }
+
+    pub fn fault(&self) -> Option<&str> {
+        match self {
+            Verdict::Fault(cause) => Some(cause),
+            _ => None,
+        }
+    }
+}
+
+impl Display for Verdict {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self {
+            Verdict::Interesting => out.write_str("it is interesting"),
+            Verdict::Boring => out.write_str("it is not interesting"),
+            Verdict::CannotTell(reason) => reason.fmt(out),
+            Verdict::Fault(cause) => out.write_str(cause),
+        }
+    }
+}
+
+impl Display for NoAnswer {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self {
+            NoAnswer::Timeout(limit) => write!(out, "it took over {:.1} s", limit.as_secs_f64()),
+            NoAnswer::OutOfMemory => out.write_str("it passed the memory limit"),
+            NoAnswer::Cancelled => out.write_str("it was cancelled"),
+            NoAnswer::Declined(status) => write!(out, "it exited with {status}"),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! How a watched command is looked up in the [cache](crate::oracle::cache), and how it gets there.
+
+use std::fs;
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::Arc;
+
+use base::path;
+use bstr::{BString, ByteSlice};
+use rustc_hash::FxHashMap;
+use toolchain::FOLDER_NOTE;
+
+use super::{Call, Made, Watch};
+use crate::oracle::cache::Entry;
+use crate::oracle::{Reuse, protocol};
+use crate::platform::{self, Stamp};
+use crate::sync::lock;
+use crate::workspace::{Digest, digest};
+
+/// Variables that differ between tests and mean nothing to a compiler.
+const VOLATILE: [&str; 9] =
+    ["_", "PWD", "OLDPWD", "SHLVL", "MAKEFLAGS", "MFLAGS", "MAKELEVEL", "MAKEOVERRIDES", protocol::SOCKET];
+
+impl Watch<'_> {
+    /// Stands for all that decides a command's result, apart from the files that it reads.
+    pub(super) fn key(&self, call: &Call, replacing_headers: &[BString]) -> Digest {
+        let mut env: Vec<_> =
+            call.request.env.iter().filter(|(name, _)| !VOLATILE.iter().any(|volatile| name == volatile)).collect();
+        env.sort();
+        let compiler = self.digest(&self.name(b"", &call.program));
+        let is_shared = self.reuse == Reuse::Shared;
+        let setting = postcard::to_stdvec(&(&call.dir, compiler, is_shared, replacing_headers)).unwrap_or_default();
+        let words = call.request.words.iter().chain(env.iter().flat_map(|(name, value)| [name, value]));
+        // Each worker has another path, which must not part their keys.
+        let command = bstr::join("\0", words).replace(platform::bytes(self.home), "\x01");
+        digest(&[setting, command].concat())
+    }
+
+    /// Finds a version of the command whose reads have not changed, and puts its outputs in place.
+    pub(super) fn restore(&self, key: Digest) -> Option<Arc<Entry>> {
+        let mut known: FxHashMap<BString, Option<Digest>> = FxHashMap::default();
+        let mut current_digest = |name: &BString| match known.get(name) {
+            Some(digest) => *digest,
+            None => *known.entry(name.clone()).or_insert(self.digest(name)),
+        };
+        self.cache.find(key, |entry| {
+            let is_for_this_worker = entry.home.as_ref().is_none_or(|home| home == self.home);
+            let mut reads = entry.reads.iter().zip(&entry.digests);
+            is_for_this_worker
+                && reads.all(|(name, digest)| current_digest(name) == Some(*digest))
+                && self.restore_outputs(entry)
+        })
+    }
+
+    /// Says whether all outputs could be put in place.
+    fn restore_outputs(&self, entry: &Entry) -> bool {
+        for output in &entry.outputs {
+            let place = self.place(&output.name);
+            // GCC makes its own folder. A missing one is an error for any other output.
+            if path::extension(&output.name) == b"gcm"
+                && let Some(parent) = place.parent()
+            {
+                let _ = fs::create_dir_all(parent);
+            }
+            let Some(stamp) = output.restore(&place) else { return false };
+            lock(&self.made).insert(output.name.clone(), Made { stamp, identity: output.identity });
+        }
+        true
+    }
+
+    /// Caches a command, unless one of its outputs is missing or lies outside the tree.
+    pub(super) fn store(&self, key: Digest, mut entry: Entry, outputs: Vec<BString>) {
+        let inputs: Vec<u8> = entry.digests.iter().chain([&key]).flat_map(|digest| digest.to_le_bytes()).collect();
+        let inputs = digest(&inputs);
+        for name in outputs {
+            if name.starts_with(b"/") {
+                return;
+            }
+            let place = self.place(&name);
+            let Ok((content, holds_home)) = hash_and_search(&place, platform::bytes(self.home)) else { return };
+            let Ok(metadata) = fs::metadata(&place) else { return };
+            if holds_home {
+                entry.home = Some(self.home.to_owned());
+            }
+            // The identity covers the inputs, as a PCM need not change when one that it imports does.
+            let identity = content ^ inputs;
+            lock(&self.made).insert(name.clone(), Made { stamp: Stamp::of_content(&metadata), identity });
+            let Some(output) = self.cache.keep_output(name, &place, identity) else { return };
+            entry.outputs.push(output);
+        }
+        self.cache.insert(key, entry);
+    }
+}
+
+/// The digest of a file, and whether it depends on the path `home`. It is read in pieces, as a PCM can be huge.
+fn hash_and_search(file: &Path, home: &[u8]) -> io::Result<(Digest, bool)> {
+    let mut file = fs::File::open(file)?;
+    let mut hasher = xxhash_rust::xxh3::Xxh3Default::new();
+    let mut window = Vec::new();
+    let mut found = false;
+    loop {
+        // The end of the last piece stays, as a path may span two pieces.
+        window.drain(..window.len().saturating_sub(FOLDER_NOTE.len() + home.len()));
+        let overlap = window.len();
+        if (&mut file).take(1 << 18).read_to_end(&mut window)? == 0 {
+            return Ok((hasher.digest128(), found));
+        }
+        hasher.update(&window[overlap..]);
+        found |= window.find_iter(home).any(|at| at + home.len() > overlap && !window[..at].ends_with(FOLDER_NOTE));
+    }
+}

@@ -1,0 +1,33 @@
+//! Everything that is particular to Linux.
+
+mod exit;
+mod files;
+mod processes;
+mod resources;
+mod restriction;
+mod sockets;
+mod terminal;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+pub use exit::Exit;
+pub use files::*;
+pub use processes::*;
+pub use resources::*;
+pub use restriction::Restriction;
+pub use sockets::*;
+pub use terminal::*;
+
+pub fn bytes(text: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {
+    text.as_ref().as_bytes()
+}
+
+pub fn os(bytes: &[u8]) -> &OsStr {
+    OsStr::from_bytes(bytes)
+}
+
+pub fn path(bytes: &[u8]) -> &Path {
+    Path::new(os(bytes))
+}

@@ -1,0 +1,52 @@
+//! What this process and its descendants have and use: cores, CPU time, memory and open files.
+
+use std::fs;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
+use nix::sys::time::TimeVal;
+
+use super::processes::descendants;
+
+/// The number of cores is looked up once, as it comes from several files.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *CORES
+}
+
+/// Raises the limit on open files as far as is allowed, as each worker holds several.
+pub fn allow_many_files() {
+    const ENOUGH_FILES: u64 = 16_384;
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        let _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(ENOUGH_FILES).max(soft), hard);
+    }
+}
+
+/// CPU time of this process, and of the descendants that have ended.
+pub fn cpu_times() -> (Duration, Duration) {
+    (cpu_time(UsageWho::RUSAGE_SELF), cpu_time(UsageWho::RUSAGE_CHILDREN))
+}
+
+fn cpu_time(who: UsageWho) -> Duration {
+    let Ok(usage) = getrusage(who) else { return Duration::ZERO };
+    let duration = |time: TimeVal| Duration::new(time.tv_sec() as u64, time.tv_usec() as u32 * 1000);
+    duration(usage.user_time()) + duration(usage.system_time())
+}
+
+pub fn peak_memory() -> u64 {
+    status_bytes("self", "VmHWM:")
+}
+
+/// The memory that all descendants have in use, without the files that they map.
+pub fn memory_of_descendants() -> u64 {
+    descendants().iter().map(|id| status_bytes(&id.to_string(), "RssAnon:")).sum()
+}
+
+/// A size from the `status` file of a process, or 0 if that has ended.
+fn status_bytes(process: &str, field: &str) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
+    let kibibytes: u64 = value.and_then(|value| value.parse().ok()).unwrap_or(0);
+    kibibytes * 1024
+}

@@ -1,0 +1,47 @@
+//! A program to run, with its arguments, environment and folder.
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    pub words: Vec<OsString>,
+    /// These variables are added to our own environment. Of two with one name, the later one counts.
+    pub env: Vec<(OsString, OsString)>,
+    /// The folder in which the program starts, from the top of the tree.
+    pub dir: Vec<u8>,
+    pub program: Program,
+}
+
+/// What the first word of an invocation is, for an executor on another machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Program {
+    /// It is installed wherever tests run.
+    #[default]
+    Installed,
+    /// It is a file on this machine.
+    Script,
+    /// It is plain `make` on the tree's Makefile. An executor may run the commands itself, and print what make would.
+    Make,
+}
+
+impl Invocation {
+    /// An installed program that starts at the top of the tree.
+    pub fn new(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Invocation {
+        let words = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
+        Invocation { words, ..Invocation::default() }
+    }
+
+    /// Gives the program its own `TMPDIR` and its own cache of implicit modules, unless `env` names others.
+    pub fn with_temp_folder(mut self, folder: &Path) -> Invocation {
+        let private = [("TMPDIR", folder.to_owned()), ("CLANG_MODULE_CACHE_PATH", folder.join("module-cache"))];
+        self.env.splice(..0, private.map(|(name, value)| (name.into(), value.into())));
+        self
+    }
+
+    /// Sends standard output to a file, which takes any length and keeps it apart from the program's warnings.
+    pub fn with_output_to(mut self, file: &Path) -> Invocation {
+        self.words.splice(..0, ["sh".into(), "-c".into(), r#"exec "$@" > "$0""#.into(), file.into()]);
+        self
+    }
+}

@@ -1,0 +1,85 @@
+//! Why a program gives no result.
+
+use std::fmt::{self, Display, Formatter};
+use std::io;
+
+use bstr::ByteSlice;
+
+#[derive(Debug)]
+pub enum Stop {
+    /// The program has passed its time limit, after printing this.
+    Timeout(Vec<u8>),
+    OutOfMemory,
+    Cancelled,
+    /// The machine or the farm has failed. The text is for the user, and names the remedy.
+    Fault(String),
+}
+
+impl From<io::Error> for Stop {
+    fn from(error: io::Error) -> Stop {
+        match error.kind() {
+            io::ErrorKind::StorageFull => MachineFault::FullDisk.into(),
+            _ => Stop::Fault(error.to_string()),
+        }
+    }
+}
+
+/// The error for a command that cannot go on without the program's result.
+pub fn as_error(stop: Stop) -> anyhow::Error {
+    match stop {
+        Stop::Cancelled => Interrupted.into(),
+        Stop::Timeout(_) => anyhow::anyhow!("a program took too long; raise --timeout"),
+        Stop::OutOfMemory => anyhow::anyhow!("a program passed the memory limit; raise --memory-limit"),
+        Stop::Fault(cause) => anyhow::anyhow!(cause),
+    }
+}
+
+/// A failure that the machine has caused, and that says nothing about a candidate.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum MachineFault {
+    FullDisk,
+    Killed,
+}
+
+impl MachineFault {
+    /// What programs print when they meet such a fault, here or on a farm.
+    const SIGNS: [(MachineFault, &str); 3] = [
+        (MachineFault::FullDisk, "No space left on device"),
+        (MachineFault::Killed, "unable to execute command: Killed"),
+        (MachineFault::Killed, "Killed signal terminated"),
+    ];
+
+    /// The fault that any of these outputs reports, with the words that show it.
+    pub fn reported_in(outputs: &[&[u8]]) -> Option<(MachineFault, &'static str)> {
+        Self::SIGNS.into_iter().find(|(_, sign)| outputs.iter().any(|output| output.contains_str(sign)))
+    }
+}
+
+impl From<MachineFault> for Stop {
+    fn from(fault: MachineFault) -> Stop {
+        Stop::Fault(match fault {
+            MachineFault::FullDisk => {
+                format!("the disk of {} is full; free some space, or set TMPDIR", std::env::temp_dir().display())
+            }
+            MachineFault::Killed => {
+                "a test was killed, probably for want of memory; use fewer jobs, or --memory-limit".into()
+            }
+        })
+    }
+}
+
+/// The error with which Ctrl-C ends a command.
+#[derive(Debug)]
+pub struct Interrupted;
+
+impl Interrupted {
+    pub const STATUS: u8 = 130;
+}
+
+impl Display for Interrupted {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        out.write_str("interrupted")
+    }
+}
+
+impl std::error::Error for Interrupted {}
