@@ -109,7 +109,7 @@ fn dump(
     let (_, last) = steps.last()?;
     disk::write_tree(&without_modules(bundle).apply(&bundle.snapshot)?, &top).ok()?;
 
-    let mut unit = Vec::new();
+    let mut unit = ast_dump::PRELUDE.as_bytes().to_vec();
     for (number, (step, _)) in steps.iter().enumerate() {
         for file in bundle.reach().roots[*step].iter().map(|id| bundle.file(*id)) {
             let line = [b"#include \"tree/", &file.path[..], b"\"\n"].concat();
@@ -154,7 +154,7 @@ fn dump(
 fn without_modules(bundle: &Bundle) -> Edit {
     let mut edit = Edit::default();
     for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
-        let text = plain_text(file);
+        let text = ast_dump::in_clangs_dialect(&plain_text(file));
         if text != file.text() {
             edit.replace(&file.path, 0..file.text().len(), text);
         }
@@ -166,7 +166,7 @@ fn plain_text(file: &File) -> Vec<u8> {
     let (scan, source) = (file.blob.scan(), file.source());
     let mut hidden: Vec<_> = scan.global_fragment.iter().chain(&scan.private_fragment).cloned().collect();
     hidden.extend(scan.module.iter().map(|module| module.range.clone()));
-    for at in (0..source.len()).filter(|at| scan.module.is_some() && source.at(*at) == b"export") {
+    for at in (0..source.len()).filter(|at| source.at(*at) == b"export") {
         hidden.push(source.bytes(at..at + 1));
         if let Some(close) = source.closer(at + 1, b"{") {
             hidden.extend([source.bytes(at + 1..at + 2), source.bytes(close..close + 1)]);

@@ -44,6 +44,9 @@ impl<'a> Shifts<'a> {
             if around && (replacement.is_empty() || (inside && *replacement == text)) {
                 return Moved::Done;
             }
+            if inside && !around && is_stub(text) {
+                continue;
+            }
             if !text.is_empty() || !(inside || replacement.is_empty()) {
                 return Moved::Collides;
             }
@@ -54,6 +57,11 @@ impl<'a> Shifts<'a> {
             start.saturating_add_signed(self.growth_before[first])..end.saturating_add_signed(self.growth_before[last]),
         )
     }
+}
+
+/// Such a text, like the `;` in the place of a body, owes nothing to what it replaces.
+fn is_stub(text: &[u8]) -> bool {
+    matches!(text, b";" | b"{}")
 }
 
 impl Edit {
