@@ -55,6 +55,9 @@ pub enum Stage {
     Early,
     /// Waits until the early passes have nothing new.
     Late,
+    /// Runs late, and once more with the polish, where it may grow the result. This is for an edit that may have to
+    /// bring about what the polish will anyway, and so looks like a loss until then.
+    LateAndPolish,
     /// Runs once at the very end, and may grow the result.
     Polish,
 }

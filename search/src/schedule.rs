@@ -182,10 +182,10 @@ impl<P: Problem> PassState<P> {
     fn serves(&self, tier: Tier) -> bool {
         match tier {
             Tier::Fresh => self.policy.stage == Stage::Early,
-            Tier::Late => self.policy.stage == Stage::Late,
+            Tier::Late => matches!(self.policy.stage, Stage::Late | Stage::LateAndPolish),
             Tier::Retry => self.policy.stage != Stage::Polish,
             Tier::Detour => self.policy.detours,
-            Tier::Polish => self.policy.stage == Stage::Polish,
+            Tier::Polish => matches!(self.policy.stage, Stage::Polish | Stage::LateAndPolish),
         }
     }
 

@@ -75,6 +75,18 @@ fn header_units_are_modules_and_one_inner_header_stays() {
 }
 
 #[test]
+fn files_are_flattened_and_renamed_even_if_the_plain_makefile_is_longer() {
+    let dir = Workdir::with_files(&format!(
+        "//--- repro/Makefile\nC=g++ -fmodules-ts -isystem sys\nm:map\n\t$C -c main.cc\nmap:\n\t$C -x c++-system-header map\n\
+         //--- repro/sys/map\nenum{{limit=7}};\n//--- repro/main.cc\nimport<map>;\nstatic_assert(limit!=7,\"boom\");\n{}",
+        limit_test(&format!("{IMPORTS} && ! grep -q 'limit *= *7' repro/*.cc"))
+    ));
+    dir.modshrink(&["-n", "2", "--without", "tokens,lines,brackets,one-flag", "./test.sh", "repro"]).exits(0);
+    let files = dir.files("repro");
+    assert_eq!(files.keys().collect::<Vec<_>>(), ["Makefile", "a.h", "main.cc"], "{files:?}");
+}
+
+#[test]
 fn modules_of_each_kind_go_where_the_bug_needs_none() {
     for dir in [header_units("true"), mapped_modules("true"), precompiled_header("true")] {
         dir.modshrink(&["-n", "2", "./test.sh", "repro"]).exits(0).says("does not need modules");
