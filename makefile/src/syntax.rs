@@ -81,7 +81,7 @@ pub(crate) struct Parser<'a> {
 }
 
 pub(crate) fn parse(source: &Snippet) -> Parser<'_> {
-    let offset = if source.contents.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let offset = base::bom_length(&source.contents);
     // Only ranges are taken from the tree, so any stand-in of the same length makes the input valid UTF-8.
     let ascii: Vec<u8> = source.contents[offset..].iter().map(|&b| if b.is_ascii() { b } else { b'_' }).collect();
     let tree = Makefile::parse_with_variant(&ascii.to_str_lossy(), MakefileVariant::GNUMake);

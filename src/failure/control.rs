@@ -80,7 +80,7 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
             text.contains_str(format!("({name})")) || text.contains_str(format!("{{{name}}}")) || !text.contains(&b'\t')
         };
         let lines = defaults.iter().filter(|(name, _)| source == makefile && unset(name) && used(name));
-        let start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+        let start = base::bom_length(text);
         edit.replace(
             source,
             start..start,

@@ -54,7 +54,7 @@ pub fn content_for(bundle: &Bundle, header: &File, host: &File) -> Vec<u8> {
             changes.push((reference.range.clone(), [b"#include ", &spell_include(&host.path, target)[..]].concat()));
         }
     }
-    let start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let start = base::bom_length(text);
     rewrite(text, start..text.len(), changes).trim().to_vec()
 }
 

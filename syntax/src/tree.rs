@@ -96,7 +96,7 @@ fn plain_code(text: &[u8], scan: &Scan, from: usize) -> Vec<u8> {
     let exports = words_in(&text[from..])
         .filter(|(_, word)| *word == b"export")
         .map(|(at, word)| from + at..from + at + word.len());
-    let bom = text.starts_with(b"\xEF\xBB\xBF").then_some(0..3);
+    let bom = text.starts_with(base::BOM).then_some(0..base::BOM.len());
     let hidden = directives.chain(scan.references.iter().map(|reference| &reference.range)).chain(modules).cloned();
     for range in hidden.chain(exports).chain(bom).filter(|range| range.start >= from && range.end <= text.len()) {
         code[range.start - from..range.end - from].fill(b' ');

@@ -11,7 +11,7 @@ pub fn response_file_words(text: &[u8]) -> Vec<BString> {
 
 pub fn split(text: &[u8]) -> Vec<(BString, Range<usize>)> {
     let mut words = Vec::new();
-    let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let mut at = base::bom_length(text);
     while at < text.len() {
         let (start, mut word, mut quote) = (at, BString::default(), None);
         while let Some(&byte) = text.get(at).filter(|byte| quote.is_some() || !byte.is_ascii_whitespace()) {

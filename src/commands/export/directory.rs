@@ -45,7 +45,7 @@ pub(super) fn with_variable_compiler(case: &Case) -> Result<Snapshot> {
         if !marked.build().is_make_source(name) {
             return (name.clone(), entry.clone());
         }
-        let text = entry.blob.bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&entry.blob.bytes);
+        let text = base::without_bom(&entry.blob.bytes);
         let is_definition = |line: &&[u8]| {
             line.trim_start().starts_with(b"CXX")
                 && line.trim_end().ends_with(MARKER.as_bytes())

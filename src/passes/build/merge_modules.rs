@@ -47,7 +47,7 @@ fn merge_units(bundle: &Bundle, gone: usize, heir: usize) -> Option<Edit> {
     let (from, into) = header_unit(bundle, gone).zip(header_unit(bundle, heir))?;
     let mut edit = Edit::default();
     if !bundle.reach().targets[into.id].iter().flatten().any(|target| *target == from.id) {
-        let start = if into.text().starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+        let start = base::bom_length(into.text());
         let include = [b"#include ", &spell_import(bundle, gone, from, into)[..], b"\n"].concat();
         edit.replace(&into.path, start..start, include);
     }
