@@ -155,7 +155,10 @@ fn a_fault_of_the_machine_is_reported_and_not_remembered() {
 fn a_vanished_compiler_is_a_fault() {
     let dir = Workdir::with_files(&BROKEN_MODULES.replace("clang++-19", "clang++-99"));
     dir.write("bin/clang++-99", "#!/bin/sh\necho >> \"$0.count\"\n[ $(wc -l < \"$0.count\") -lt 25 ] || rm \"$0\"\nexec /usr/bin/clang++-19 \"$@\"\n");
-    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 1 --patience 1 ./test.sh repro").exits(1).says("clang++-99 has vanished");
+    // The stand-in removes its own file, which it could not do confined.
+    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 1 --no-confine --patience 1 ./test.sh repro")
+        .exits(1)
+        .says("clang++-99 has vanished");
 }
 
 #[test]
