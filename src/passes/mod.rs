@@ -5,6 +5,8 @@
 mod build;
 mod cpp;
 mod hints;
+#[allow(dead_code)]
+mod odds;
 mod polish;
 mod text;
 
