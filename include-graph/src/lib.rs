@@ -16,4 +16,4 @@ pub use base::path;
 pub use graph::{Graph, Node};
 pub use observe::{Observations, Observed, PREPROCESS_FLAGS};
 pub use resolve::{Resolver, SearchPath};
-pub use scan::{Directive, ModuleDeclaration, Reference, Scan, Target, scan};
+pub use scan::{Directive, DirectiveKind, ModuleDeclaration, Reference, Scan, Target, scan};

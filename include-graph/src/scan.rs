@@ -17,6 +17,56 @@ pub struct Directive {
     pub line: usize,
 }
 
+/// What a [`Directive`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DirectiveKind {
+    /// Also `#include_next` and `#import`.
+    Include,
+    Define,
+    Undef,
+    /// Also `#ifdef`.
+    If,
+    Ifndef,
+    /// Also `#elifdef` and `#elifndef`.
+    Elif,
+    Else,
+    Endif,
+    Pragma,
+    /// `#line`, or a number as the preprocessor prints it.
+    LineMarker,
+    /// `#error`, `#warning`, `#ident`, or a lone `#`.
+    Remark,
+    Other,
+}
+
+impl Directive {
+    /// `text` is the text that was scanned.
+    pub fn kind(&self, text: &[u8]) -> DirectiveKind {
+        match &text[self.keyword.clone()] {
+            b"include" | b"include_next" | b"import" => DirectiveKind::Include,
+            b"define" => DirectiveKind::Define,
+            b"undef" => DirectiveKind::Undef,
+            b"if" | b"ifdef" => DirectiveKind::If,
+            b"ifndef" => DirectiveKind::Ifndef,
+            b"elif" | b"elifdef" | b"elifndef" => DirectiveKind::Elif,
+            b"else" => DirectiveKind::Else,
+            b"endif" => DirectiveKind::Endif,
+            b"pragma" => DirectiveKind::Pragma,
+            b"line" | [b'0'..=b'9', ..] => DirectiveKind::LineMarker,
+            b"error" | b"warning" | b"ident" | b"" => DirectiveKind::Remark,
+            _ => DirectiveKind::Other,
+        }
+    }
+
+    /// The name of the macro, if this is a `#define`.
+    pub fn defined_macro<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        if self.kind(text) != DirectiveKind::Define {
+            return None;
+        }
+        Some(&text[parts(text, self.operand.clone()).next()?])
+    }
+}
+
 /// What a [`Reference`] names.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
@@ -114,12 +164,14 @@ impl Scan {
         let keyword = parts.next().unwrap_or(range.end..range.end);
         let first = parts.next().unwrap_or(keyword.end..keyword.end);
         let operand = first.start..parts.last().map_or(first.end, |last| last.end);
-        if let name @ (b"include" | b"include_next" | b"import") = &text[keyword.clone()] {
-            let (operand, target) = header_name(&text[..range.end], operand.clone(), name == b"include_next")
-                .unwrap_or((operand.clone(), Target::Computed));
+        let next = &text[keyword.clone()] == b"include_next";
+        let directive = Directive { range: range.clone(), keyword, operand: operand.clone(), line };
+        if directive.kind(text) == DirectiveKind::Include {
+            let (operand, target) =
+                header_name(&text[..range.end], operand.clone(), next).unwrap_or((operand.clone(), Target::Computed));
             self.references.push(Reference { range: range.clone(), operand, target, line, import: false });
         }
-        self.directives.push(Directive { range, keyword, operand, line });
+        self.directives.push(directive);
     }
 
     fn add_declaration(&mut self, text: &[u8], start: usize, line: usize) -> Option<()> {

@@ -20,5 +20,5 @@ mod syntax;
 
 pub use lexer::{Token, TokenKind, tokens};
 pub use parser::parse;
-pub use spelling::{quote, spell_module_name};
+pub use spelling::{is_keyword, quote, spell_module_name};
 pub use syntax::{Header, HeaderRole, Member, MemberKind, Module, ModuleMap, Text};

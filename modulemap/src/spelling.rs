@@ -32,7 +32,8 @@ pub(crate) fn is_identifier(word: &[u8]) -> bool {
     word.first().is_some_and(|first| !first.is_ascii_digit()) && !is_keyword(word)
 }
 
-fn is_keyword(word: &[u8]) -> bool {
+/// Whether the module map language reserves a word.
+pub fn is_keyword(word: &[u8]) -> bool {
     matches!(
         word,
         b"config_macros"

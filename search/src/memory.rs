@@ -46,6 +46,11 @@ impl Memory {
         self
     }
 
+    /// Whether the candidate with this key was interesting, if a test has said.
+    pub fn verdict(&self, key: u128) -> Option<bool> {
+        self.verdicts.get(&key).copied()
+    }
+
     pub fn only_verdicts(self) -> Memory {
         Memory { verdicts: self.verdicts, ..Memory::default() }
     }

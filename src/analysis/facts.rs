@@ -161,8 +161,7 @@ fn plain_text(file: &File) -> Vec<u8> {
         }
     }
     for directive in &scan.directives {
-        let keyword = &file.text()[directive.keyword.clone()];
-        if keyword == b"line" || keyword.first().is_some_and(u8::is_ascii_digit) {
+        if directive.kind(file.text()) == include_graph::DirectiveKind::LineMarker {
             hidden.push(directive.range.clone());
         }
     }

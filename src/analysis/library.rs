@@ -85,7 +85,7 @@ impl Library {
                 .scan()
                 .directives
                 .iter()
-                .filter(|directive| &file.text()[directive.keyword.clone()] == b"define");
+                .filter(|directive| directive.kind(file.text()) == include_graph::DirectiveKind::Define);
             let macros = macros
                 .filter_map(|directive| words_in(&file.text()[directive.operand.clone()]).next())
                 .map(|(_, word)| name_of(word));

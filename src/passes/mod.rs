@@ -3,9 +3,11 @@
 //! A pass is a pure function from a [`Bundle`] to hints. It knows no process, thread or schedule.
 
 mod build;
+#[cfg(test)]
+mod check;
 mod cpp;
+mod endgame;
 mod hints;
-#[allow(dead_code)]
 mod odds;
 mod polish;
 mod text;
@@ -14,6 +16,7 @@ use search::{Policy, Stage};
 
 use crate::analysis::Bundle;
 pub use hints::{Hints, Proposal, Repair};
+pub use polish::last_names::{Renamer, telling_words};
 
 #[derive(Clone, Copy)]
 pub struct Pass {
@@ -128,9 +131,22 @@ pub const PASSES: &[Pass] = &[
     pass("types", 0.25, cpp::types::propose, "Replaces a type by `int`, by `void` or by one of its arguments"),
     pass("qualifiers", 0.45, cpp::qualifiers::propose, "Drops qualifiers, attributes, `export`, initialisers, default arguments and parameter names"),
     pass("class-to-struct", 0.9, cpp::class_to_struct::propose, "Turns `class` into `struct`, without access labels"),
+    pass("void-functions", 0.5, endgame::void_functions::propose, "Makes a function return nothing"),
+    pass("prototypes", 0.4, endgame::prototypes::propose, "Moves a definition to the place of its first declaration"),
+    pass("variables", 0.3, endgame::variables::propose, "Removes a variable and keeps the code around its uses; a member takes its initialisers along"),
+    pass("scalars", 0.3, endgame::scalars::propose, "Makes a plain variable of a member, an array or a pointer").detours(),
+    pass("copies", 0.3, endgame::copies::propose, "Puts a variable's value in the place of its uses").detours(),
+    pass("constants", 0.3, endgame::constants::propose, "Replaces an enumerator or a constant expression by its value"),
+    pass("parts", 0.15, endgame::parts::propose, "Replaces a loop, a condition or a call by all its parts, and an expression by one deep inside it"),
+    pass("merge-variables", 0.15, endgame::merge::variables, "Lets one variable stand in for another"),
+    pass("merge-functions", 0.1, endgame::merge::functions, "Lets one function stand in for another, and moves the statements along"),
+    pass("merge-types", 0.1, endgame::merge::types, "Lets one class, or `int`, stand in for another, and moves the members along"),
+    pass("literals", 0.15, endgame::literals::propose, "Shortens a number or a string"),
     pass("lines", 0.1, text::lines::propose, "Removes lines"),
     pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it, and collapses deep nests"),
     pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens"),
+    pass("combine", 0.3, endgame::combine::propose, "Declares a variable together with an earlier one of its type").stage(Stage::Late),
+    pass("seams", 0.04, endgame::seams::propose, "Joins the start of one construct to the end of a later one").stage(Stage::Late),
     pass("long-build", 0.25, build::long_build::propose, "Merges modules and removes steps and flags one by one in a build of many steps").stage(Stage::Late).detours(),
     pass("plain-makefile", 0.9, polish::plain_makefile::propose, "Rewrites the Makefile in a plain form, if that is shorter").stage(Stage::Late),
     pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::Late).renames(),
@@ -140,4 +156,5 @@ pub const PASSES: &[Pass] = &[
     pass("final-makefile", 1.0, polish::plain_makefile::propose, "Leaves a plain Makefile that is right under `make -j`").stage(Stage::Polish),
     pass("final-names", 1.0, polish::rename::in_order, "Names identifiers in alphabetical order").stage(Stage::Polish).renames(),
     pass("format", 1.0, polish::format::propose, "Formats sources and maps").stage(Stage::Polish).all_at_once(),
+    pass("last-names", 1.0, polish::last_names::propose, "Renames each word that is left, in code, strings, maps, paths and commands at once").stage(Stage::Polish).renames(),
 ];

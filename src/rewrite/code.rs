@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use include_graph::DirectiveKind;
 use syntax::{Decl, Source, Span};
 
 use crate::analysis::dependencies::Part;
@@ -34,8 +35,11 @@ pub fn declarations_of_interest(bundle: &Bundle) -> Vec<(&File, &Decl)> {
     live.map(|id| (bundle.file(index.entry(id).file), index.decl(bundle, id).1)).collect()
 }
 
+/// A token that spells a name.
+pub type Use<'a> = (&'a File, usize);
+
 /// Where each identifier occurs in focus, in order.
-pub fn uses_of(bundle: &Bundle) -> BTreeMap<&[u8], Vec<(&File, usize)>> {
+pub fn uses_of(bundle: &Bundle) -> BTreeMap<&[u8], Vec<Use<'_>>> {
     let mut uses: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (file, region) in bundle.cpp_regions() {
         let source = file.source();
@@ -46,21 +50,20 @@ pub fn uses_of(bundle: &Bundle) -> BTreeMap<&[u8], Vec<(&File, usize)>> {
     uses
 }
 
-/// Whether the range holds all or nothing of each `#if`, and no include.
+/// Whether the range holds all or nothing of each `#if`.
 pub fn is_balanced(file: &File, range: Range<usize>) -> bool {
     let directives = &file.blob.scan().directives;
     let inside = directives[directives.partition_point(|directive| directive.range.start < range.start)..].iter();
     let mut depth = 0;
-    let fine = inside.take_while(|directive| directive.range.start < range.end).all(|directive| {
-        match &file.text()[directive.keyword.clone()] {
-            b"if" | b"ifdef" | b"ifndef" => depth += 1,
-            b"endif" => depth -= 1,
-            keyword if keyword.starts_with(b"el") => return depth > 0,
+    for directive in inside.take_while(|directive| directive.range.start < range.end) {
+        match directive.kind(file.text()) {
+            DirectiveKind::If | DirectiveKind::Ifndef => depth += 1,
+            DirectiveKind::Elif | DirectiveKind::Else | DirectiveKind::Endif if depth == 0 => return false,
+            DirectiveKind::Endif => depth -= 1,
             _ => {}
         }
-        depth >= 0
-    });
-    fine && depth == 0
+    }
+    depth == 0
 }
 
 pub struct TemplateParameter {
@@ -83,7 +86,7 @@ pub fn template_parameters(source: &Source, open: usize) -> Vec<TemplateParamete
 
 /// Collects replacements that may nest, such as one use of a name in the arguments of another.
 /// Of two that overlap, the outer one wins.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rewriter<'a> {
     changes: BTreeMap<FileId, (&'a File, Vec<Replacement>)>,
 }
@@ -99,8 +102,31 @@ impl<'a> Rewriter<'a> {
         self.replace_bytes(file, file.source().bytes(span), text);
     }
 
+    /// Puts text before a token.
+    pub fn insert(&mut self, file: &'a File, before: usize, text: &[u8]) {
+        self.replace(file, before..before, text);
+    }
+
     pub fn remove(&mut self, file: &'a File, span: Span) {
         self.replace(file, span, b"");
+    }
+
+    /// Removes one item from the brackets after each use of a function, its declarations included.
+    pub fn remove_argument(&mut self, uses: &[Use<'a>], position: usize) {
+        for (file, at) in uses {
+            let source = file.source();
+            let mut open = source.closer(at + 1, b"<").unwrap_or(*at) + 1;
+            // A constructor's arguments follow the variable's name.
+            let is_function =
+                source.decl_at(open).is_some_and(|decl| source.decls[decl].parameters() == Some(open + 1));
+            if source.is_name(open) && !is_function {
+                open += 1;
+            }
+            let items = source.closer(open, b"(").map(|_| source.items(open)).unwrap_or_default();
+            if position < items.len() {
+                self.replace_bytes(file, source.item_with_comma(&items, position), b"");
+            }
+        }
     }
 
     /// The text of `span` with the replacements so far. Rewriting from the back, inner ones are in it.

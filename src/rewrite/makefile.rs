@@ -89,7 +89,9 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
     for command in &job.commands {
         let dir = if command.dir == home { Vec::new() } else { path::relative(home, &command.dir) };
         let Some((number, step)) = command.compiler.as_ref().and_then(|_| own_steps.next()) else {
-            (command.alone && dir.is_empty() && build.makefile.exact).then_some(())?;
+            if !(command.alone && dir.is_empty() && build.makefile.exact) {
+                return None;
+            }
             rule.lines.push(Line::Verbatim(quoted(command.words.iter().map(|word| &word.text))));
             continue;
         };

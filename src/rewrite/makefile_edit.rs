@@ -57,7 +57,9 @@ impl<'a> MakefileEdit<'a> {
     pub fn set_value(&mut self, step: usize, place: usize, value: &[u8]) {
         let command = &self.bundle.build().steps[step];
         let (arg, mut words) = (&command.line.args[place], command.text_of(&command.line.args[place]));
-        if let Some(last) = words.last_mut().filter(|_| arg.value != value) {
+        if arg.value != value
+            && let Some(last) = words.last_mut()
+        {
             *last = [&last[..last.len() - arg.value.len()], value].concat().into();
             self.replace_arg(step, place, vec![words]);
         }
@@ -85,7 +87,9 @@ impl<'a> MakefileEdit<'a> {
 
     pub fn spliced(&self) -> Option<Edit> {
         let mut edit = Edit::default();
-        self.moved.is_empty().then_some(())?;
+        if !self.moved.is_empty() {
+            return None;
+        }
         self.splice_args(&mut edit)?;
         self.splice_rules(&mut edit)?;
         self.splice_prerequisites(&mut edit)?;
@@ -104,7 +108,10 @@ impl<'a> MakefileEdit<'a> {
                     continue;
                 }
                 let (agreed, count) = shared.entry(span).or_insert((text.clone(), 0));
-                (*agreed == text).then(|| *count += 1)?;
+                if *agreed != text {
+                    return None;
+                }
+                *count += 1;
             }
         }
         let mut shared: Vec<_> = shared.into_iter().collect();
@@ -113,7 +120,10 @@ impl<'a> MakefileEdit<'a> {
             let remaining = steps.iter().enumerate().filter(|(index, _)| !self.removed.contains_key(index));
             let users =
                 remaining.flat_map(|(_, step)| &step.words).filter(|word| word.span.as_ref() == Some(span)).count();
-            (users == count).then(|| replace_span(edit, self.bundle, span, &text))?;
+            if users != count {
+                return None;
+            }
+            replace_span(edit, self.bundle, span, &text);
         }
         Some(())
     }

@@ -15,7 +15,9 @@ use syntax::words::is_word_byte;
 
 use crate::analysis::File;
 use crate::edit::Edit;
-pub use code::{Rewriter, declarations_named, declarations_of_interest, is_balanced, template_parameters, uses_of};
+pub use code::{
+    Rewriter, Use, declarations_named, declarations_of_interest, is_balanced, template_parameters, uses_of,
+};
 pub use files::{Moves, content_for, forget_file, remove_file, spell_include, stale_outputs};
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
 pub use makefile_edit::MakefileEdit;

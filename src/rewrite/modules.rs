@@ -126,7 +126,10 @@ fn remove_declarations(bundle: &Bundle, modules: &BTreeSet<(usize, usize)>, edit
     }
     let names: BTreeSet<_> =
         modules.iter().filter_map(|module| declaration(module).id.first()).map(|name| &name.value).collect();
-    for map in bundle.files_of(Class::ModuleMap).filter(|_| !names.is_empty()) {
+    if names.is_empty() {
+        return;
+    }
+    for map in bundle.files_of(Class::ModuleMap) {
         for member in map.blob.module_map().modules.iter().flat_map(|module| &module.members) {
             if let MemberKind::Use(id) | MemberKind::Export(id) | MemberKind::Conflict(id) = &member.kind
                 && id.first().is_some_and(|name| names.contains(&name.value))

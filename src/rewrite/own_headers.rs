@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::{Reference, Resolver, Target};
+use include_graph::{DirectiveKind, Reference, Resolver, Target};
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::DeclKind;
 use syntax::words::words_in;
@@ -142,7 +142,7 @@ fn definitions(header: &Blob) -> Vec<(&[u8], Range<usize>)> {
             found.push((name, source.bytes(decl.span())));
         }
     }
-    for directive in header.scan().directives.iter().filter(|directive| &text[directive.keyword.clone()] == b"define") {
+    for directive in header.scan().directives.iter().filter(|directive| directive.kind(text) == DirectiveKind::Define) {
         if let Some((_, name)) = words_in(&text[directive.operand.clone()]).next() {
             found.push((name, directive.range.clone()));
         }

@@ -2,14 +2,21 @@
 //! its declarations, and a syntax tree.
 
 mod conditionals;
+mod constant;
+mod decl;
+mod declarators;
+mod expressions;
 mod outline;
 mod source;
 mod statements;
 mod tree;
+mod variables;
 pub mod words;
 
 pub use conditionals::{conditionals, include_guard};
-pub use outline::{Decl, DeclKind};
+pub use constant::{evaluate, integer};
+pub use decl::{Decl, DeclKind};
 pub use source::{Source, Span};
 pub use tree::{Node, Tree};
+pub use variables::{Storage, Variable, variables};
 pub use words::{Name, name_of};

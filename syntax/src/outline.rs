@@ -1,182 +1,12 @@
 //! The declarations of a file, found from its brackets alone. It is about twenty times as fast as a
 //! full parser, and one construct that it misreads does not spoil the rest.
 
-use super::source::{Source, Span};
-use super::words::{self, Name, name_of};
+use base::lex::TokenKind;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum DeclKind {
-    /// Also `extern "C" {` and `export {`.
-    Namespace,
-    Class,
-    Enum,
-    Function,
-    /// `typedef` and `using a = b`.
-    Alias,
-    /// `using a::b`.
-    Using,
-    /// Also a concept.
-    Variable,
-    /// `public:`
-    Label,
-    /// `using namespace`, and what belongs to C++20 modules.
-    Directive,
-    Other,
-}
-
-const NONE: u32 = u32::MAX;
-
-/// Its positions are token indices, kept small because a bundle has many.
-#[derive(Clone, Debug)]
-pub struct Decl {
-    pub kind: DeclKind,
-    pub depth: u8,
-    /// A specialisation or an explicit instantiation.
-    pub specializes: bool,
-    start: u32,
-    end: u32,
-    parent: u32,
-    head: u32,
-    name: u32,
-    parameters: u32,
-    colon: u32,
-    body: u32,
-}
-
-fn some(index: u32) -> Option<usize> {
-    (index != NONE).then_some(index as usize)
-}
-
-impl Decl {
-    pub fn span(&self) -> Span {
-        self.start as usize..self.end as usize
-    }
-
-    /// An index into the file's declarations.
-    pub fn parent(&self) -> Option<usize> {
-        some(self.parent)
-    }
-
-    /// The first token after `export` and any `template <...>` with its constraint.
-    pub fn head(&self) -> usize {
-        self.head as usize
-    }
-
-    /// The last part of its name, or the word `operator`.
-    pub fn name_token(&self) -> Option<usize> {
-        some(self.name)
-    }
-
-    /// The `(` of a function.
-    pub fn parameters(&self) -> Option<usize> {
-        some(self.parameters)
-    }
-
-    /// The `:` before a class's bases or a constructor's initialisers.
-    pub fn colon(&self) -> Option<usize> {
-        some(self.colon)
-    }
-
-    /// The `{` of its body.
-    pub fn body(&self) -> Option<usize> {
-        some(self.body)
-    }
-
-    /// The `<` of its first template header.
-    pub fn template_header(&self, source: &Source) -> Option<usize> {
-        (self.start as usize..self.head()).find(|index| source.at(*index) == b"<")
-    }
-
-    /// An operator's name includes its symbol. All conversions share the name `operator`.
-    pub fn name(&self, source: &Source) -> Option<Name> {
-        let token = self.name_token()?;
-        let symbol = source.at(token) == b"operator"
-            && (!source.is_word(token + 1) || matches!(source.at(token + 1), b"new" | b"delete"));
-        Some(if symbol { name_of(&[b"operator", source.at(token + 1)].concat()) } else { source.name(token) })
-    }
-
-    /// Its name and any others that it brings in: enumerators and further declarators.
-    pub fn names(&self, source: &Source) -> Vec<Name> {
-        let mut names: Vec<_> = self.name(source).into_iter().collect();
-        let after_body = self.body().map(|body| source.skip(body));
-        let declarators = match self.kind {
-            DeclKind::Class | DeclKind::Enum => after_body.unwrap_or(self.end as usize),
-            DeclKind::Variable | DeclKind::Alias => self.head(),
-            _ => return names,
-        };
-        names.extend(
-            source
-                .split(declarators..self.end as usize)
-                .into_iter()
-                .filter_map(|item| declared(source, item))
-                .map(|at| source.name(at)),
-        );
-        if let Some(body) = self.body().filter(|_| self.kind == DeclKind::Enum) {
-            names.extend(
-                source.items(body).iter().filter(|item| source.is_name(item.start)).map(|item| source.name(item.start)),
-            );
-        }
-        names.dedup();
-        names
-    }
-
-    /// Whether it only looks like a function, and is the call of a macro.
-    pub fn is_macro_call(&self, source: &Source) -> bool {
-        self.kind == DeclKind::Function
-            && self.name_token().is_some_and(|name| name == self.head() && is_macro_like(source.at(name)))
-    }
-
-    /// Whether it is a function that cannot be called without its body.
-    pub fn deduces_result(&self, source: &Source) -> bool {
-        let (open, body) = (self.parameters().unwrap_or(0), self.body().unwrap_or(0));
-        let is_auto =
-            |at: usize| source.at(at) == b"auto" || (source.at(at) == b"decltype" && source.at(at + 2) == b"auto");
-        source.top_level(self.head()..open).any(is_auto) && source.find(open..body, b"->").is_none()
-    }
-
-    /// The class or namespace before its name, as in `void a<b>::c()`.
-    pub fn qualifier(&self, source: &Source) -> Option<usize> {
-        let name = self.name_token()?;
-        let scope = name
-            .checked_sub(1 + usize::from(source.before(name) == b"~"))
-            .filter(|scope| source.at(*scope) == b"::")?;
-        let last = scope.checked_sub(1)?;
-        Some(source.partner(last).map_or(last, |open| open.wrapping_sub(1))).filter(|index| source.is_name(*index))
-    }
-}
-
-impl Source {
-    /// The name that a parameter or a declarator introduces.
-    pub fn declared_in(&self, item: Span) -> Option<usize> {
-        declared(self, item.clone()).filter(|name| {
-            let typed = (item.start..*name).any(|index| !matches!(self.at(index), b"const" | b"volatile" | b"::"));
-            typed && self.before(*name) != b"::"
-        })
-    }
-}
-
-fn declared(source: &Source, item: Span) -> Option<usize> {
-    let mut last = None;
-    for index in source.top_level(item) {
-        match source.at(index) {
-            b"=" | b":" | b";" => break,
-            b"{" | b"[" if last.is_some() && source.at(index + 1) != b"[" => break,
-            b"(" if is_nested_declarator(source, index) => {
-                return (index..source.skip(index)).rfind(|inner| source.is_name(*inner));
-            }
-            _ if source.is_name(index) => last = Some(index),
-            _ => {}
-        }
-    }
-    last
-}
-
-/// `(*name)`, `(&name)` or `(a::*name)`.
-fn is_nested_declarator(source: &Source, open: usize) -> bool {
-    let pointer = matches!(source.at(open + 1), b"*" | b"&" | b"^")
-        || (source.at(open + 2) == b"::" && source.at(open + 3) == b"*");
-    pointer && !words::is_attribute(source.before(open)) && matches!(source.at(source.skip(open)), b"(" | b"[")
-}
+use super::decl::{Decl, DeclKind, NONE};
+use super::declarators::{declared, is_nested_declarator, parenthesized_function};
+use super::source::Source;
+use super::words::is_macro_like;
 
 pub(super) fn outline(source: &Source) -> Vec<Decl> {
     let mut decls: Vec<Decl> = Vec::new();
@@ -194,10 +24,6 @@ pub(super) fn outline(source: &Source) -> Vec<Decl> {
         decls.push(decl);
     }
     decls
-}
-
-fn is_macro_like(word: &[u8]) -> bool {
-    word.len() > 3 && !word.iter().any(u8::is_ascii_lowercase)
 }
 
 fn read(source: &Source, start: usize, limit: usize) -> Decl {
@@ -265,7 +91,13 @@ fn find_parts(source: &Source, decl: &mut Decl, limit: usize) {
         let (token, before) = (source.at(at), source.before(at));
         let undecided = !assigned && decl.kind == DeclKind::Other;
         match token {
-            b";" => return decl.end = at as u32 + 1,
+            b";" => match old_style_body(source, decl, at, limit) {
+                Some(body) => {
+                    at = body;
+                    continue;
+                }
+                None => return decl.end = at as u32 + 1,
+            },
             b"=" => assigned = true,
             b"using" | b"concept" => in_alias = true,
             b"namespace" if undecided && !in_alias => decl.kind = DeclKind::Namespace,
@@ -297,6 +129,9 @@ fn find_parts(source: &Source, decl: &mut Decl, limit: usize) {
                     }
                 } else if matches!(decl.kind, DeclKind::Class | DeclKind::Enum) {
                     (decl.body, assigned) = (at as u32, true);
+                } else if decl.kind == DeclKind::Other && !matches!(source.at(source.skip(at)), b";" | b",") {
+                    // These braces are no initialiser, so they end a definition whose head was not understood.
+                    return decl.end = source.skip(at) as u32;
                 }
             }
             _ => {}
@@ -306,12 +141,40 @@ fn find_parts(source: &Source, decl: &mut Decl, limit: usize) {
     decl.end = limit as u32;
 }
 
+/// The `{` of a definition such as `int f(a) int a; {`, if this `;` ends one of its parameters.
+fn old_style_body(source: &Source, decl: &Decl, semicolon: usize, limit: usize) -> Option<usize> {
+    let open = decl.parameters()?;
+    if source.skip(open) == semicolon || decl.body().is_some() {
+        return None;
+    }
+    let names = source.items(open);
+    if !names.iter().all(|name| name.len() == 1 && source.is_name(name.start)) {
+        return None;
+    }
+    let ends = source.top_level(semicolon..limit).take_while(|at| source.at(*at) != b"{");
+    let mut next = ends.filter(|at| source.at(*at) == b";").take(names.len()).map(|end| end + 1);
+    next.find(|at| source.at(*at) == b"{")
+}
+
+/// Whether these brackets give a variable its value, as in `int a(1);`. No parameter starts as a value does.
+fn holds_arguments(source: &Source, open: usize) -> bool {
+    let starts_value = matches!(source.kind(open + 1), Some(TokenKind::Number | TokenKind::Literal))
+        || matches!(source.at(open + 1), b"&" | b"*" | b"-" | b"!" | b"true" | b"false" | b"nullptr" | b"sizeof");
+    starts_value && matches!(source.at(source.skip(open)), b";" | b",")
+}
+
 /// The first brackets after a name hold the parameters, unless that name is a macro or a builtin
 /// that yields the type, and another one follows.
 fn note_parameters(source: &Source, decl: &mut Decl, open: usize) {
+    let follows_macro = decl.name_token().is_none_or(|known| is_macro_like(source.at(known)));
+    if follows_macro && let Some((name, parameters)) = parenthesized_function(source, open) {
+        (decl.kind, decl.name, decl.parameters) = (DeclKind::Function, name as u32, parameters as u32);
+        return;
+    }
     let last = open.wrapping_sub(1);
-    let name = source.partner(last).filter(|_| source.at(last) == b">").map_or(last, |angle| angle.wrapping_sub(1));
-    if name < decl.head() || !source.is_name(name) || is_nested_declarator(source, open) {
+    let name = source.opener(last, b">").map_or(last, |angle| angle.wrapping_sub(1));
+    let is_variable = name > decl.head() && holds_arguments(source, open);
+    if name < decl.head() || !source.is_name(name) || is_nested_declarator(source, open) || is_variable {
         return;
     }
     let replaces = |known: usize| {
@@ -328,7 +191,7 @@ fn note_parameters(source: &Source, decl: &mut Decl, open: usize) {
 /// The `{` of a requires-expression.
 fn is_requirement(source: &Source, brace: usize) -> bool {
     let last = brace.wrapping_sub(1);
-    let keyword = source.partner(last).filter(|_| source.at(last) == b")").map_or(last, |open| open.wrapping_sub(1));
+    let keyword = source.opener(last, b")").map_or(last, |open| open.wrapping_sub(1));
     source.at(keyword) == b"requires"
         && (keyword == last || matches!(source.before(keyword), b"requires" | b"&&" | b"||"))
 }
@@ -348,6 +211,7 @@ fn classify(source: &Source, decl: &mut Decl) {
         (_, DeclKind::Namespace) if decl.body == NONE => (DeclKind::Alias, Some(head + 1)),
         (_, DeclKind::Namespace) => (DeclKind::Namespace, decl.body().and_then(name_before)),
         (_, DeclKind::Function) if is_typedef => (DeclKind::Alias, decl.name_token()),
+        (_, DeclKind::Function) if defines_static_member(source, decl) => (DeclKind::Variable, decl.name_token()),
         (_, DeclKind::Function) => (DeclKind::Function, decl.name_token()),
         (_, DeclKind::Class | DeclKind::Enum) if decl.body != NONE || is_forward_declaration(source, decl) => {
             let name = name_before(decl.colon().or(decl.body()).unwrap_or(end));
@@ -376,9 +240,20 @@ fn classify(source: &Source, decl: &mut Decl) {
     (decl.kind, decl.name) = (kind, name.filter(|name| *name < end).map_or(NONE, |name| name as u32));
 }
 
+/// In `T a::b(c);` the brackets hold a value, as a function cannot be declared again outside its class.
+fn defines_static_member(source: &Source, decl: &Decl) -> bool {
+    let may_redeclare = |at: usize| matches!(source.at(at), b"template" | b"friend" | b"extern");
+    decl.parameters().is_some_and(|open| source.at(source.skip(open)) == b";" && source.at(open + 1) != b")")
+        && decl.qualifier(source).is_some()
+        && !source.top_level(decl.span()).any(may_redeclare)
+}
+
 /// `struct a;` is one, and `struct a *b;` is not.
 fn is_forward_declaration(source: &Source, decl: &Decl) -> bool {
-    let end = decl.colon().filter(|_| decl.kind == DeclKind::Enum).unwrap_or(decl.span().end);
+    let end = match (decl.kind, decl.colon()) {
+        (DeclKind::Enum, Some(colon)) => colon,
+        _ => decl.span().end,
+    };
     let names =
         source.top_level(decl.head()..end).filter(|index| source.is_name(*index) && source.before(*index) != b"::");
     names.filter(|index| !is_macro_like(source.at(*index)) || source.at(index + 1) == b";").count() == 1
@@ -432,31 +307,19 @@ mod tests {
                 "export module m; export template struct A<int>; enum class E : int { x };",
                 "Directive -, Class A<>, Enum E",
             ),
+            ("int (f)(int a) { return a; } int b;", "Function f, Variable b"),
+            (
+                "T (limits<T>::max)() const {} bool (operator<)(A, A) {} int b;",
+                "Function max, Function operator, Variable b",
+            ),
+            ("void (*f(int))(long) {} int (&g())[2] {} void (*(*p)(int))();", "Function f, Function g, Variable p"),
+            ("int f(a, b) int a; char *b; { return a; } int c;", "Function f, Variable c"),
+            (
+                "int f(T) noexcept; int g() {} A a(1); int (B<int>::*m)();",
+                "Function f, Function g, Variable a, Variable m",
+            ),
         ] {
             assert_eq!(outline_of(text), expected);
-        }
-    }
-
-    #[test]
-    fn any_tokens_give_nested_declarations() {
-        let pieces: Vec<_> =
-            "{ } ( ) < > [ ] ; : :: , = a ABCD template struct namespace operator using typedef requires enum export"
-                .split(' ')
-                .collect();
-        let mut random = fastrand::Rng::with_seed(4);
-        for _ in 0..20_000 {
-            let text: String = (0..random.usize(..14))
-                .flat_map(|_| [pieces[random.usize(..pieces.len())], ["", " "][random.usize(..2)]])
-                .collect();
-            let source = Source::parse(text.as_bytes().into());
-            for decl in &source.decls {
-                let outer = decl.parent().map_or(0..source.len(), |parent| source.decls[parent].span());
-                assert!(
-                    outer.start <= decl.span().start && decl.span().end <= outer.end && !decl.span().is_empty(),
-                    "{text}"
-                );
-                decl.names(&source);
-            }
         }
     }
 }

@@ -6,7 +6,8 @@ use std::sync::{Arc, OnceLock};
 use base::lex::{Token, TokenKind, lex};
 use rustc_hash::FxHashMap;
 
-use super::outline::{self, Decl};
+use super::decl::Decl;
+use super::outline;
 use super::words::{self, Name, name_of};
 
 /// A range of token indices.
@@ -145,6 +146,16 @@ impl Source {
         &self.text[self.bytes(span)]
     }
 
+    /// The tokens in a range of bytes.
+    pub fn span_of(&self, range: &Range<usize>) -> Span {
+        self.token_at(range.start)..self.token_at(range.end)
+    }
+
+    /// The tokens of `span` one by one, to compare code whatever its blanks.
+    pub fn spelling(&self, span: Span) -> Vec<&[u8]> {
+        span.map(|index| self.at(index)).collect()
+    }
+
     /// The blank space, comments and directives before a token.
     pub fn gap_before(&self, index: usize) -> &[u8] {
         &self.text[index.checked_sub(1).map_or(0, |last| self.end(last))..self.start(index)]
@@ -161,7 +172,12 @@ impl Source {
 
     /// The closing partner, if the token is this opening bracket.
     pub fn closer(&self, index: usize, opener: &[u8]) -> Option<usize> {
-        self.partner(index).filter(|_| self.at(index) == opener)
+        if self.at(index) == opener { self.partner(index) } else { None }
+    }
+
+    /// The opening partner, if the token is this closing bracket.
+    pub fn opener(&self, index: usize, closer: &[u8]) -> Option<usize> {
+        if self.at(index) == closer { self.partner(index) } else { None }
     }
 
     /// The index after this token, or after the whole group if it opens one.
@@ -181,10 +197,12 @@ impl Source {
 
     /// The parts between the commas of `span`.
     pub fn split(&self, span: Span) -> Vec<Span> {
+        if span.is_empty() {
+            return Vec::new();
+        }
         let commas = self.top_level(span.clone()).filter(|index| self.at(*index) == b",");
         let mut start = span.start;
-        let items = commas.chain([span.end]).map(|end| std::mem::replace(&mut start, end + 1)..end);
-        items.filter(|_| !span.is_empty()).collect()
+        commas.chain([span.end]).map(|end| std::mem::replace(&mut start, end + 1)..end).collect()
     }
 
     /// The items of the list that this bracket opens.
@@ -209,7 +227,7 @@ impl Source {
                 return index - usize::from(self.before(index) == b"typename");
             }
             let last = scope.wrapping_sub(1);
-            index = match self.partner(last) {
+            index = match self.partner(last).filter(|open| *open < last) {
                 Some(open) if self.at(last) == b">" && self.is_name(open.wrapping_sub(1)) => open - 1,
                 Some(open) if self.before(open) == b"decltype" => open - 1,
                 _ if self.is_name(last) => last,

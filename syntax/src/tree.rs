@@ -1,6 +1,7 @@
 //! The syntax tree from tree-sitter, as a flat list.
 
 use std::cell::RefCell;
+use std::num::NonZeroU16;
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -20,6 +21,7 @@ thread_local! {
 
 pub struct Node {
     kind: u16,
+    field: Option<NonZeroU16>,
     pub range: Range<usize>,
     pub parent: usize,
     /// The index after its last descendant.
@@ -59,6 +61,7 @@ impl Tree {
             if node.is_named() {
                 tree.nodes.push(Node {
                     kind: node.kind_id(),
+                    field: cursor.field_id(),
                     range: from + node.start_byte()..from + node.end_byte(),
                     parent,
                     end: 0,
@@ -79,6 +82,21 @@ impl Tree {
                 }
             }
         }
+    }
+
+    /// The first child that has this role in the grammar, such as `body` or `condition`.
+    pub fn field(&self, of: usize, role: &str) -> Option<usize> {
+        let wanted = LANGUAGE.field_id_for_name(role)?;
+        self.children(of).find(|child| self.nodes[*child].field == Some(wanted))
+    }
+
+    /// The nodes around this one, from its parent outwards.
+    pub fn ancestors(&self, of: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(of), |index| (*index > 0).then_some(self.nodes[*index].parent)).skip(1)
+    }
+
+    pub fn descendants(&self, of: usize) -> Range<usize> {
+        of + 1..self.nodes[of].end
     }
 
     pub fn children(&self, of: usize) -> impl Iterator<Item = usize> {

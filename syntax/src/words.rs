@@ -64,3 +64,8 @@ pub fn words_in(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
     });
     pieces.filter(|(_, piece)| piece.first().is_some_and(|first| !first.is_ascii_digit()))
 }
+
+/// Whether it is written in capitals, as macros are.
+pub(crate) fn is_macro_like(word: &[u8]) -> bool {
+    word.len() > 3 && !word.iter().any(u8::is_ascii_lowercase)
+}

@@ -79,7 +79,7 @@ impl Index {
     fn add_macros(&mut self, bundle: &Bundle, file: FileId) {
         let text = bundle.file(file).text();
         for directive in &bundle.file(file).blob.scan().directives {
-            if &text[directive.keyword.clone()] == b"define" {
+            if directive.kind(text) == include_graph::DirectiveKind::Define {
                 let mut names = words_in(&text[directive.operand.clone()]).map(|(_, word)| name_of(word));
                 if let Some(name) = names.next() {
                     self.macros.entry(name).or_default().extend(names);

@@ -144,7 +144,7 @@ impl<'a> Coordinator<'a> {
         } else if self.config.tidy {
             store.discard()?;
         }
-        Ok(Outcome { ending, original: self.original, result })
+        Ok(Outcome { ending, memory: self.search.memory(), original: self.original, result })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {

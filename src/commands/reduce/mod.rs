@@ -82,6 +82,8 @@ pub struct Outcome {
     pub original: Arc<Bundle>,
     /// What was published last.
     pub result: Arc<Bundle>,
+    /// What the tests have said about candidates.
+    pub memory: search::Memory,
 }
 
 pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {

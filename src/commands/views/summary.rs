@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use base::path;
 use bstr::ByteSlice;
-use syntax::words::{is_keyword, words_in};
 use toolchain::Role;
 
 use crate::analysis::{Bundle, Class};
 use crate::commands::reduce::{Ending, Outcome};
+use crate::edit::Edit;
 use crate::human::{clock, counted, human_bytes};
+use crate::passes::{Renamer, telling_words};
 use crate::progress::Figures;
 
 /// A result of up to this many bytes is printed in full.
@@ -21,14 +22,18 @@ pub fn summary(outcome: &Outcome, figures: &Figures, renamed: bool) -> String {
     let (size, finished) = (result.snapshot.size(), outcome.ending == Ending::Finished);
     let mut text = String::new();
     let mut list = |title: &str, items: Vec<String>| {
-        (!items.is_empty()).then(|| text += &format!("{title}: {}\n", items.join(", ")))
+        if !items.is_empty() {
+            text += &format!("{title}: {}\n", items.join(", "));
+        }
     };
     if finished && size.bytes <= SMALL {
         list("Flags that matter", flags(result));
         list("Imports that matter", imports(result));
     }
     if finished && renamed {
-        list("Original names that had to stay", names_that_stayed(&outcome.original, result));
+        let (needed, untried) = names_left(outcome);
+        list("Original names that had to stay", first_few(needed));
+        list("Original names that are left, as no test could try them", first_few(untried));
     }
     if finished && outcome.original.module_count() > 0 && result.module_count() == 0 {
         text += "The bug does not need modules.\n";
@@ -91,48 +96,25 @@ fn imports(result: &Bundle) -> Vec<String> {
         .collect()
 }
 
-/// The words of the original's code and paths that the result still shows.
-fn names_that_stayed(original: &Bundle, result: &Bundle) -> Vec<String> {
-    const MOST: usize = 200;
-    let words = |bundle: &Bundle| {
-        let files = bundle.files().iter().filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap));
-        let in_code = files
-            .clone()
-            .filter(|file| file.class == Class::Cpp)
-            .flat_map(|file| words_in(file.text()))
-            .map(|(_, word)| word);
-        let in_maps = files
-            .clone()
-            .filter(|file| file.class == Class::ModuleMap)
-            .flat_map(|map| &map.blob.module_map().modules)
-            .flat_map(|module| &module.id)
-            .map(|id| &id.value[..]);
-        let paths = files.map(|file| &file.path[..]).chain(
-            bundle
-                .build()
-                .steps
-                .iter()
-                .filter(|_| bundle.build().makefile_path.is_some())
-                .flat_map(|step| &step.outputs)
-                .map(Vec::as_slice),
-        );
-        let stems = paths.filter_map(|file| path::file_name(file).split_str(".").next());
-        let common = |word: &[u8]| {
-            is_keyword(word)
-                || matches!(
-                    word,
-                    b"main" | b"include" | b"define" | b"ifndef" | b"ifdef" | b"endif" | b"pragma" | b"once"
-                )
-        };
-        in_code
-            .chain(in_maps)
-            .chain(stems)
-            .filter(|word| word.len() > 2 && !common(word))
-            .map(<[u8]>::to_vec)
-            .collect::<rustc_hash::FxHashSet<_>>()
-    };
-    let stayed: BTreeSet<_> =
-        words(result).intersection(&words(original)).map(|word| word.as_bstr().to_string()).collect();
-    let more = (stayed.len() > MOST).then(|| format!("and {} more", stayed.len() - MOST));
-    stayed.into_iter().take(MOST).chain(more).collect()
+/// The words of the original that the result still shows: those that the test has refused to do without, and the rest.
+fn names_left(outcome: &Outcome) -> (Vec<String>, Vec<String>) {
+    let (renamer, result) = (Renamer::new(&outcome.result), &outcome.result.snapshot);
+    let was_refused =
+        |edit: &Edit| edit.apply(result).is_some_and(|renamed| outcome.memory.verdict(renamed.digest()) == Some(false));
+    let (mut needed, mut untried) = (Vec::new(), Vec::new());
+    for word in telling_words(&outcome.result).intersection(&telling_words(&outcome.original)) {
+        let edits = renamer.edits(word);
+        let list = if !edits.is_empty() && edits.iter().all(was_refused) { &mut needed } else { &mut untried };
+        list.push(word.as_bstr().to_string());
+    }
+    (needed, untried)
+}
+
+fn first_few(mut names: Vec<String>) -> Vec<String> {
+    const MAX_NAMES: usize = 200;
+    if names.len() > MAX_NAMES {
+        let more = names.split_off(MAX_NAMES).len();
+        names.push(format!("and {more} more"));
+    }
+    names
 }

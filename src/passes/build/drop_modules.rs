@@ -1,8 +1,9 @@
+//! Builds without any header modules. Named ones go one by one, as their code has to move.
+
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
 use crate::rewrite::without_modules;
 
-/// For header modules. Named ones go one by one, as their code has to move.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     if let Some(edit) = without_modules(bundle) {
         let maps = bundle.files_of(Class::ModuleMap).map(|map| map.blob.nonblank).sum();

@@ -1,13 +1,15 @@
+//! Removes a flag from all commands, or from one.
+
 use bstr::BString;
 use toolchain::{Arg, Mapper, Role};
 
 use super::Effort;
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::MakefileEdit;
 
 /// `None` for what says what the command does. Without `-o`, it would write a file of another name.
-fn odds(arg: &Arg) -> Option<f32> {
+fn odds_for(arg: &Arg) -> Option<f32> {
     match arg.role {
         Role::Input
         | Role::Output
@@ -17,14 +19,14 @@ fn odds(arg: &Arg) -> Option<f32> {
         | Role::ModuleOutput
         | Role::SyntaxOnly
         | Role::Preprocess => None,
-        Role::ModuleName | Role::Language | Role::ModuleFile | Role::PrebuiltModulePath => Some(0.2),
+        Role::ModuleName | Role::Language | Role::ModuleFile | Role::PrebuiltModulePath => Some(odds::UNLIKELY),
         Role::Standard
         | Role::QuoteDir
         | Role::IncludeDir
         | Role::SystemDir
         | Role::NoStandardIncludes
-        | Role::ModuleOption => Some(0.7),
-        _ => Some(1.0),
+        | Role::ModuleOption => Some(odds::LESS_LIKELY),
+        _ => Some(odds::USUAL),
     }
 }
 
@@ -33,7 +35,7 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
     let mut places = std::collections::BTreeMap::new();
     for (index, step) in steps.iter().enumerate() {
         for (place, arg, odds) in
-            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))
+            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds_for(arg)?)))
         {
             // Explicit module files load their maps themselves, so all of these flags may go at once.
             // GCC's mappers can only go at once, as all commands must agree on where modules are.
@@ -76,7 +78,7 @@ pub(super) fn offer_from_one(bundle: &Bundle, hints: &mut Hints, effort: Effort)
     }
     for (index, step) in steps.iter().enumerate().rev() {
         for (place, arg, odds) in
-            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds(arg)?)))
+            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds_for(arg)?)))
         {
             if arg.role == Role::ModuleName && step.makes_module {
                 continue;
@@ -87,10 +89,25 @@ pub(super) fn offer_from_one(bundle: &Bundle, hints: &mut Hints, effort: Effort)
             if let Some(edit) = makefile_edit.finish() {
                 hints
                     .push(edit)
-                    .odds(if on_all { odds * 0.1 } else { odds })
+                    .odds(if on_all { odds * odds::VERY_UNLIKELY } else { odds })
                     .cost(bundle.costs().steps[index])
                     .known_as((&step.outputs, &arg.value));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::everywhere;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_flag_goes_with_its_operand() {
+        check(
+            everywhere,
+            "//--- Makefile\na.o:\n\tg++ -I inc -c a.cc -o a.o\n//--- a.cc\n",
+            "//--- Makefile\na.o:\n\tg++ -c a.cc -o a.o\n//--- a.cc\n",
+        );
     }
 }

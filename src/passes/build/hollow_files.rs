@@ -1,3 +1,6 @@
+//! Deletes the headers that only include others.
+
+use include_graph::DirectiveKind;
 use rustc_hash::FxHashSet;
 use syntax::include_guard;
 
@@ -31,7 +34,7 @@ fn only_includes(file: &File) -> bool {
     let plain = || {
         scan.directives
             .iter()
-            .filter(|directive| matches!(&text[directive.keyword.clone()], b"include" | b"include_next" | b"pragma"))
+            .filter(|directive| matches!(directive.kind(text), DirectiveKind::Include | DirectiveKind::Pragma))
             .count()
     };
     file.source().is_empty()
@@ -39,7 +42,8 @@ fn only_includes(file: &File) -> bool {
 }
 
 fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
-    let (reach, mut edit) = (bundle.reach(), Edit::default());
+    let reach = bundle.reach();
+    let mut edit = Edit::default();
     for file in bundle.files_of(Class::Cpp) {
         if goes[file.id] {
             edit.extend(forget_file(bundle, file));
@@ -69,11 +73,12 @@ fn shortest_spelling(bundle: &Bundle, from: &File, to: FileId) -> Vec<u8> {
     let includers = bundle.reach().includers[to]
         .iter()
         .map(|(id, index)| (bundle.file(*id), &bundle.file(*id).blob.scan().references[*index]));
-    let angled = includers.filter(|(_, reference)| {
+    let mut angled = includers.filter(|(_, reference)| {
         matches!(reference.target, include_graph::Target::Header { angled: true, next: false, .. })
     });
     let direct = bundle.reach().includers[to].iter().all(|(id, index)| bundle.reach().targets[*id][*index].len() == 1);
-    let known =
-        angled.map(|(file, reference)| file.text()[reference.operand.clone()].to_vec()).next().filter(|_| direct);
-    known.unwrap_or_else(|| spell_include(&from.path, &bundle.file(to).path))
+    match angled.next() {
+        Some((file, reference)) if direct => file.text()[reference.operand.clone()].to_vec(),
+        _ => spell_include(&from.path, &bundle.file(to).path),
+    }
 }

@@ -1,5 +1,7 @@
+//! Removes an include or an import, with all that it alone holds.
+
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let (reach, library) = (bundle.reach(), bundle.library());
@@ -14,12 +16,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             let into_library = outer && targets.iter().any(|target| !bundle.focus().is_outer(*target, 0));
             // Many includes may hold a library together, with none that does so alone.
             let frees = reach.held_by_reference(bundle, file.id, index) + if into_library { library.share } else { 0 };
-            let odds = match (targets.is_empty(), into_library, holders[index].is_empty()) {
-                (true, ..) => 1.9,
-                (_, true, true) => 1.5,
-                (_, true, false) => 0.05,
-                _ if outer => 0.3,
-                _ => 0.1,
+            let odds = if targets.is_empty() {
+                odds::VERY_LIKELY
+            } else if into_library {
+                if holders[index].is_empty() { odds::LIKELY } else { odds::LAST_RESORT }
+            } else if outer {
+                odds::UNLIKELY
+            } else {
+                odds::VERY_UNLIKELY
             };
             let frees = if outer && !into_library { frees.min(library.share.max(200)) } else { frees };
             hints
@@ -28,5 +32,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 .odds(odds)
                 .salt(holders[index].len() as u64);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn an_import_goes_like_an_include() {
+        check(propose, "import a;\n#include <b>\n", "#include <b>\n");
     }
 }

@@ -1,3 +1,5 @@
+//! Moves the code of a C++20 module into a module or a file that can stand in for it.
+
 use std::collections::BTreeMap;
 use std::ops::Range;
 

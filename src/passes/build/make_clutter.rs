@@ -1,3 +1,5 @@
+//! Removes a Makefile's comments, unused variables and source prerequisites.
+
 use base::path;
 
 use crate::analysis::{Bundle, Class};
@@ -17,7 +19,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for word in job.prerequisites.iter().filter(|word| !is_input(&word.text)) {
             let is_source =
                 bundle.find(&path::join(&job.dir, &word.text)).is_some_and(|id| bundle.file(id).class != Class::Opaque);
-            for span in word.span.iter().filter(|_| is_source) {
+            if is_source && let Some(span) = &word.span {
                 hints.push(MakefileEdit::removal(bundle, span));
             }
         }

@@ -1,3 +1,5 @@
+//! Finds C++20 modules by their folder, and not by one flag each.
+
 use base::path;
 use bstr::ByteSlice;
 use toolchain::Role;
@@ -26,7 +28,10 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
             },
         );
         let findable: Vec<_> = findable.collect();
-        for (place, folder) in findable.iter().filter(|_| findable.len() > 1) {
+        if findable.len() < 2 {
+            continue;
+        }
+        for (place, folder) in &findable {
             let flag = [&b"-fprebuilt-module-path="[..], if folder.is_empty() { &b"."[..] } else { folder }].concat();
             makefile_edit.replace_arg(
                 index,
@@ -36,9 +41,8 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
             folders.push(folder);
         }
     }
-    if let Some(edit) = Some(makefile_edit)
-        .filter(|makefile_edit| !makefile_edit.is_empty())
-        .and_then(|makefile_edit| makefile_edit.finish())
+    if !makefile_edit.is_empty()
+        && let Some(edit) = makefile_edit.finish()
     {
         hints.push(edit);
     }

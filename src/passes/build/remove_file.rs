@@ -1,5 +1,7 @@
+//! Deletes a file with all references to it.
+
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::remove_file;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -22,7 +24,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let outermost = source.decls.iter().filter(|decl| decl.kind != syntax::DeclKind::Namespace && decl.depth <= 2);
         let names: Vec<_> = outermost.filter_map(|decl| decl.name(source)).take(16).collect();
         let used_elsewhere = names.iter().filter(|name| bundle.occurrences(**name) > own_count(**name)).count();
-        let odds = if used_elsewhere > 0 || !reach.targets[file.id].is_empty() { 0.1 } else { 2.0 };
+        let odds = if used_elsewhere > 0 || !reach.targets[file.id].is_empty() {
+            odds::VERY_UNLIKELY
+        } else {
+            odds::VERY_LIKELY
+        };
         let frees = reach.held_by_file(bundle, file.id).min(file.blob.nonblank * 4);
         hints
             .push(remove_file(bundle, file))

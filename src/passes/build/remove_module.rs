@@ -6,11 +6,13 @@ use include_graph::Target;
 
 use super::Effort;
 use crate::analysis::{Bundle, Class};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{cut, imports_of, include_instead, remove_steps};
 
-/// With many steps, libraries go as a whole. Only below this size are their headers cheap enough to be textual.
+/// Libraries are better removed as a whole. Until a stall, only modules below this size become textual.
 const MAX_TEXTUAL_BYTES: u64 = 200_000;
+/// About what a module's own lines in its map take.
+const MAP_BYTES: u64 = 60;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let steps = 0..bundle.build().steps.len();
@@ -21,7 +23,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints
             .push(edit)
             .frees(unneeded.keys().map(|step| bundle.costs().compiled_bytes[*step]).sum())
-            .odds(2.0)
+            .odds(odds::VERY_LIKELY)
             .alone();
     }
     offer_each(bundle, hints, Effort::Usual);
@@ -37,7 +39,7 @@ pub(super) fn offer_each(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     let is_worthwhile = |step: &usize| {
         steps[*step].makes_module
             && Some(*step) != last_goal
-            && (is_unneeded(bundle, *step) || bytes[*step] < MAX_TEXTUAL_BYTES)
+            && (is_unneeded(bundle, *step) || bytes[*step] < MAX_TEXTUAL_BYTES || bundle.focus().complete)
     };
     let worthwhile: Vec<_> = (0..steps.len()).rev().filter(is_worthwhile).collect();
     for &step in effort.share(&worthwhile) {
@@ -53,7 +55,14 @@ pub(super) fn offer_each(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
             }
         }
         let unneeded = is_unneeded(bundle, step);
-        let (odds, frees) = if unneeded { (2.0, bytes[step]) } else { (if imported { 0.4 } else { 1.0 }, 60) };
+        let odds = if unneeded {
+            odds::VERY_LIKELY
+        } else if imported {
+            odds::DOUBTFUL
+        } else {
+            odds::USUAL
+        };
+        let frees = if unneeded { bytes[step] } else { MAP_BYTES };
         hints.push(edit).odds(odds).frees(frees).alone().known_as((&steps[step].outputs, unneeded));
     }
 }

@@ -7,7 +7,7 @@ use bstr::BString;
 
 use super::Effort;
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{MakefileEdit, remove_steps};
 use crate::workspace::Step;
 
@@ -48,7 +48,7 @@ pub(super) fn offer_steps(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
             hints
                 .push(edit)
                 .frees(frees)
-                .odds(if set.keys().all(|step| idle.contains_key(step)) { 1.9 } else { 0.5 })
+                .odds(if set.keys().all(|step| idle.contains_key(step)) { odds::VERY_LIKELY } else { odds::DOUBTFUL })
                 .alone();
         }
     }
@@ -68,7 +68,7 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
             for span in mentions {
                 edit.extend(MakefileEdit::removal(bundle, span));
             }
-            hints.push(edit).odds(if needed { 0.3 } else { 1.8 });
+            hints.push(edit).odds(if needed { odds::UNLIKELY } else { odds::LIKELY });
         }
     }
     let commands = makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);

@@ -1,3 +1,5 @@
+//! Takes the headers that nobody includes out of their modules.
+
 use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::rewrite::forget_file;

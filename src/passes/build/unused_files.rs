@@ -1,9 +1,11 @@
+//! Deletes the files that no command reads.
+
 use base::path;
 use rustc_hash::FxHashSet;
 use syntax::name_of;
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::forget_file;
 
 /// What the last test was seen to read counts for more than what the graph expects.
@@ -19,9 +21,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let odds = |file: &File| match reach.read[file.id] {
         _ if seen.contains(&file.id) || build.is_make_source(&file.path) => None,
         // A link may lie on the way to a file that is read.
-        _ if file.class == crate::analysis::Class::Opaque && file.blob.bytes.len() < 4096 => Some(0.5f32),
-        false => Some(1.0),
-        true => (!seen.is_empty() && !reach.includers[file.id].is_empty()).then_some(0.6),
+        _ if file.class == crate::analysis::Class::Opaque && file.blob.bytes.len() < 4096 => Some(odds::DOUBTFUL),
+        false => Some(odds::USUAL),
+        true => (!seen.is_empty() && !reach.includers[file.id].is_empty()).then_some(odds::LESS_LIKELY),
     };
     let mut unused: Vec<_> = bundle.files().iter().filter_map(|file| Some((odds(file)?, file))).collect();
     // Deleting a file that a map lists rebuilds its module. Any other deletion is free.
@@ -30,7 +32,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let free = reach.listings[file.id].is_empty();
         hints
             .push(forget_file(bundle, file))
-            .odds(if free { odds } else { odds * 0.9 })
+            .odds(if free { odds } else { odds * odds::LESS_LIKELY })
             .provides([name_of(path::file_name(&file.path))]);
     }
 }

@@ -1,7 +1,9 @@
+//! Replaces an alias or a constant by its meaning, and an empty class by its base.
+
 use syntax::{Decl, DeclKind, Source, Span};
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_named, template_parameters, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -19,25 +21,24 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             };
             let is_use =
                 |(file, at): &&(&File, usize)| in_scope(file, *at) && !(file.id == home.id && decl.span().contains(at));
-            let (mut rewriter, mut count) = (Rewriter::default(), 0);
+            let mut rewriter = Rewriter::default();
+            let mut count = 0;
             for (file, at) in uses.get(name).into_iter().flatten().rev().filter(is_use) {
                 let source = file.source();
-                let end = source
-                    .closer(at + 1, b"<")
-                    .filter(|_| decl.template_header(home.source()).is_some())
-                    .unwrap_or(*at)
-                    + 1;
-                let given: Vec<_> = source
-                    .items(at + 1)
-                    .into_iter()
-                    .filter(|_| end > at + 1)
-                    .map(|item| rewriter.text(file, item))
-                    .collect();
+                let (mut end, mut given) = (at + 1, Vec::new());
+                if decl.template_header(home.source()).is_some()
+                    && let Some(close) = source.closer(at + 1, b"<")
+                {
+                    end = close + 1;
+                    given.extend(source.items(at + 1).into_iter().map(|item| rewriter.text(file, item)));
+                }
                 let mut text = Rewriter::substituted(home, meaning.clone(), &bind(home, decl, &given));
                 let start = source.chain_start(*at);
                 let keeps_typename = source.at(end) == b"::" && source.at(start) == b"typename";
                 let is_base = source.decl_at(*at).is_some_and(|user| source.decls[user].kind == DeclKind::Class);
-                if let Some(plain) = text.strip_prefix(b"typename ").filter(|_| keeps_typename || is_base) {
+                if (keeps_typename || is_base)
+                    && let Some(plain) = text.strip_prefix(b"typename ")
+                {
                     text = plain.to_vec();
                 }
                 // What the alias names is found from its namespace, so a use keeps that qualifier.
@@ -53,7 +54,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             rewriter.remove(home, decl.span());
             if count > 0 {
-                hints.push(rewriter.finish()).odds(if decl.kind == DeclKind::Alias { 1.0 } else { 0.4 }).alone();
+                hints
+                    .push(rewriter.finish())
+                    .odds(if decl.kind == DeclKind::Alias { odds::USUAL } else { odds::DOUBTFUL })
+                    .alone();
             }
         }
     }
@@ -76,7 +80,8 @@ fn meaning(source: &Source, decl: &Decl) -> Option<Span> {
 
 /// Each template parameter of the declaration with its argument or its default.
 pub(super) fn bind<'a>(home: &'a File, decl: &Decl, given: &[Vec<u8>]) -> Vec<(&'a [u8], Vec<u8>)> {
-    let (source, mut bound) = (home.source(), Vec::new());
+    let source = home.source();
+    let mut bound = Vec::new();
     for (place, parameter) in
         decl.template_header(source).into_iter().flat_map(|open| template_parameters(source, open)).enumerate()
     {
@@ -88,4 +93,21 @@ pub(super) fn bind<'a>(home: &'a File, decl: &Decl, given: &[Vec<u8>]) -> Vec<(&
         bound.extend(parameter.name.map(|name| source.at(name)).zip(argument));
     }
     bound
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_name_gives_way_to_its_meaning() {
+        check(
+            propose,
+            "template <class T, class U = T> using P = Pair<T, U>; P<P<int>> a;",
+            "Pair<Pair<int, int>, Pair<int, int>> a;",
+        );
+        check(propose, "typedef unsigned long L; L a;", "unsigned long a;");
+        check(propose, "struct B : public A {}; B b;", "A b;");
+    }
 }

@@ -1,3 +1,5 @@
+//! Removes a base class, or moves its members into the derived class.
+
 use syntax::words::is_qualifier;
 use syntax::{Decl, DeclKind, Span};
 
@@ -76,4 +78,16 @@ fn collapse<'a>(
     let members = Rewriter::substituted(home, their_body + 1..home.source().skip(their_body) - 1, &names);
     rewriter.replace(file, body..body + 1, &[b"{ ", &members[..]].concat());
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_base_goes_or_gives_its_members() {
+        check(propose, "struct C : A, B {};", "struct C : B {};");
+        check(propose, "template <class T> struct A { T a; }; struct B : A<int> {};", "struct B { int a; };");
+    }
 }

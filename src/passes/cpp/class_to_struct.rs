@@ -1,3 +1,5 @@
+//! Turns `class` into `struct`, without access labels.
+
 use syntax::DeclKind;
 
 use crate::analysis::Bundle;
@@ -28,5 +30,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
         hints.push(rewriter.finish());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn all_declarations_of_a_class_change() {
+        check(propose, "class A; class A : public B { public: int a; };", "struct A; struct A : B { int a; };");
     }
 }

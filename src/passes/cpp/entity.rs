@@ -1,9 +1,11 @@
+//! Removes a name with all its declarations and the statements that use it.
+
 use std::collections::BTreeSet;
 
 use syntax::{DeclKind, Source, Span};
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 /// More names than this are not worth a try: one of them will be needed.
@@ -25,8 +27,12 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for first in
         own.chain(locals.map(|(name, _)| name)).filter(|name| uses.get(**name).is_some_and(|places| places.len() > 1))
     {
-        let (mut names, mut open, mut rewriter) = (BTreeSet::from([*first]), vec![*first], Rewriter::default());
-        while let Some(name) = open.pop().filter(|_| names.len() <= MAX_NAMES) {
+        let mut names = BTreeSet::from([*first]);
+        let mut open = vec![*first];
+        let mut rewriter = Rewriter::default();
+        while names.len() <= MAX_NAMES
+            && let Some(name) = open.pop()
+        {
             for (file, at) in uses.get(name).into_iter().flatten() {
                 let source = file.source();
                 match unit(source, *at) {
@@ -49,7 +55,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         if names.len() <= MAX_NAMES {
             hints
                 .push(rewriter.finish())
-                .odds(0.7f32.powi(names.len() as i32 + uses[first].len().min(8) as i32 - 3))
+                // Each further name and each further use is one more thing that may be needed.
+                .odds(odds::LESS_LIKELY.powi(names.len() as i32 + uses[first].len().min(8) as i32 - 3))
                 .alone();
         }
     }
@@ -112,5 +119,16 @@ fn statement(source: &Source, mut block: usize, at: usize) -> Unit {
             Some(inner) => block = inner,
             None => return Unit::Part(source.bytes(start.min(at)..close.max(at + 1))),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_name_takes_its_users_along() {
+        check(propose, "int a; int f() { int b = a; g(b); return 1; }", "int f() { return 1; }");
     }
 }

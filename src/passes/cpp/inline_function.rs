@@ -1,7 +1,9 @@
+//! Replaces calls by the function's body or value.
+
 use syntax::{Decl, DeclKind};
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -24,10 +26,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             hints.push(everywhere.finish()).alone();
         }
-        for (file, at) in calls.iter().filter(|_| calls.len() <= 3) {
+        // With more calls, inlining one of them frees nothing.
+        if calls.len() > 3 {
+            continue;
+        }
+        for (file, at) in &calls {
             let mut here = Rewriter::default();
             inline(&mut here, (home, function), file, *at);
-            hints.push(here.finish()).odds(0.3).alone();
+            hints.push(here.finish()).odds(odds::UNLIKELY).alone();
         }
     }
 }
@@ -69,10 +75,23 @@ fn inline<'a>(
                 member.parent() == function.parent() && member.name(theirs) == Some(theirs.name(value.start))
             });
         rewriter.replace(file, if goes_on { name } else { start }..end, &Rewriter::substituted(home, value, &names));
-    } else {
+    } else if is_statement {
         let statements = body.start..theirs.find(body.clone(), b"return").unwrap_or(body.end);
-        is_statement
-            .then(|| rewriter.replace(file, start..end + 1, &Rewriter::substituted(home, statements, &names)))?;
+        rewriter.replace(file, start..end + 1, &Rewriter::substituted(home, statements, &names));
+    } else {
+        return None;
     }
     Some(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_call_gives_way_to_the_body() {
+        check(propose, "void f(int a) { g(a); h(); } void k() { f(1); }", "void k() { g(1); h(); }");
+        check(propose, "int (f)(int a) { return a; } int b = f(2);", "int b = 2;");
+    }
 }

@@ -1,5 +1,7 @@
+//! Removes a function's parameter with its arguments.
+
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -12,26 +14,25 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .unwrap_or(0);
         for position in (0..most).rev() {
             let mut rewriter = Rewriter::default();
-            for (file, at) in uses.get(name).into_iter().flatten() {
-                let source = file.source();
-                let mut open = source.closer(at + 1, b"<").unwrap_or(*at) + 1;
-                // A constructor's arguments follow the variable's name.
-                open += usize::from(
-                    source.is_name(open)
-                        && source.decl_at(open).is_none_or(|decl| source.decls[decl].parameters() != Some(open + 1)),
-                );
-                let items = source.closer(open, b"(").map(|_| source.items(open)).unwrap_or_default();
-                if position < items.len() {
-                    rewriter.replace_bytes(file, source.item_with_comma(&items, position), b"");
-                }
-            }
+            rewriter.remove_argument(uses.get(name).map_or(&[], Vec::as_slice), position);
             let used = decls.iter().any(|(file, decl)| {
                 let source = file.source();
                 let own =
                     decl.parameters().and_then(|open| source.declared_in(source.items(open).get(position)?.clone()));
                 own.is_some_and(|own| (own + 1..decl.span().end).any(|at| source.at(at) == source.at(own)))
             });
-            hints.push(rewriter.finish()).odds(if used { 0.05 } else { 1.0 }).salt(used.into());
+            hints.push(rewriter.finish()).odds(if used { odds::LAST_RESORT } else { odds::USUAL }).salt(used.into());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_constructor_loses_its_argument_after_the_variable() {
+        check(propose, "struct A { A(int, long); }; A a(x, y);", "struct A { A(long); }; A a(y);");
     }
 }

@@ -1,8 +1,10 @@
+//! Drops what only decorates a declaration: qualifiers, attributes, initialisers and parameter names.
+
 use syntax::words::{is_attribute, is_qualifier};
 use syntax::{Decl, DeclKind, Source, Span};
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::Rewriter;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -15,16 +17,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             let (count, rewriter) = everywhere.entry(source.at(at)).or_default();
             rewriter.replace(file, span.clone(), text.as_bytes());
             *count += 1;
-            found.push((if source.at(at) == b"export" { 0.5 } else { 1.0 }, file, span, text));
+            found.push((if source.at(at) == b"export" { odds::DOUBTFUL } else { odds::USUAL }, file, span, text));
         }
         for decl in source.decls.iter().rev().filter(|decl| tokens.contains(&decl.span().start)) {
-            found.extend(optional_parts(source, decl).into_iter().map(|span| (1.0, file, span, "")));
-            found.extend(unused_names(source, decl).map(|name| (2.1, file, name..name + 1, "")));
+            found.extend(optional_parts(source, decl).into_iter().map(|span| (odds::USUAL, file, span, "")));
+            found.extend(unused_names(source, decl).map(|name| (odds::VERY_LIKELY, file, name..name + 1, "")));
         }
     }
     // Declarations must agree on these, so one alone often cannot go.
     for (_, rewriter) in everywhere.into_values().filter(|(count, _)| *count > 1) {
-        hints.push(rewriter.finish()).odds(0.9).alone();
+        hints.push(rewriter.finish()).alone();
     }
     found.sort_by_key(|(odds, ..)| std::cmp::Reverse(odds.to_bits()));
     for (odds, file, span, text) in found {
@@ -57,11 +59,8 @@ fn decoration(source: &Source, at: usize) -> Option<(Span, &'static str)> {
 /// Initialisers, default arguments and constraints.
 fn optional_parts(source: &Source, decl: &Decl) -> Vec<Span> {
     let from_equals = |item: Span| source.find(item.clone(), b"=").map(|equals| equals..item.end);
-    let lists = decl
-        .template_header(source)
-        .into_iter()
-        .chain(decl.parameters())
-        .chain(decl.body().filter(|_| decl.kind == DeclKind::Enum));
+    let list = if decl.kind == DeclKind::Enum { decl.body() } else { decl.parameters() };
+    let lists = decl.template_header(source).into_iter().chain(list);
     let mut parts: Vec<_> = lists.flat_map(|open| source.items(open)).filter_map(from_equals).collect();
     let end = decl.colon().or(decl.body()).unwrap_or(decl.span().end - 1);
     match (decl.kind, decl.parameters()) {
@@ -84,4 +83,16 @@ fn unused_names<'a>(source: &'a Source, decl: &'a Decl) -> impl Iterator<Item = 
     let lists = decl.template_header(source).into_iter().chain(decl.parameters());
     let names = lists.flat_map(|open| source.items(open)).filter_map(|item| source.declared_in(item));
     names.filter(|name| (name + 1..decl.span().end).all(|at| source.at(at) != source.at(*name)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn decorations_go_alone_or_everywhere() {
+        check(propose, "const int a = 1; const int b = 2;", "int a = 1; int b = 2;");
+        check(propose, "[[nodiscard]] int f(int a = 1);", "[[nodiscard]] int f(int a);");
+    }
 }

@@ -1,13 +1,15 @@
+//! Removes a statement, or replaces it by one inside it.
+
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut unwrapped = Vec::new();
     for (file, region) in bundle.cpp_regions() {
         let tree = region.tree(file);
         for (index, node) in tree.nodes.iter().enumerate().rev() {
-            let (kind, in_block) =
-                (node.kind(), matches!(tree.nodes[node.parent].kind(), "compound_statement" | "case_statement"));
+            let kind = node.kind();
+            let in_block = matches!(tree.nodes[node.parent].kind(), "compound_statement" | "case_statement");
             if (in_block && kind != "comment") || matches!(kind, "else_clause" | "catch_clause") {
                 hints.remove(file, node.range.clone());
             }
@@ -17,12 +19,17 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             {
                 continue;
             }
+            if kind == "compound_statement" {
+                let inside = file.text().get(node.range.start + 1..node.range.end.saturating_sub(1));
+                unwrapped.extend(inside.map(|inside| (file, node.range.clone(), inside.to_vec())));
+                continue;
+            }
             // Its parts, also those of its condition and its `else`, each as a statement of its own.
             let parts = tree.children(index).flat_map(|child| match tree.nodes[child].kind() {
                 "condition_clause" | "else_clause" | "parenthesized_expression" => tree.children(child).collect(),
                 _ => vec![child],
             });
-            for part in parts.map(|part| &tree.nodes[part]).filter(|_| kind != "compound_statement") {
+            for part in parts.map(|part| &tree.nodes[part]) {
                 let text = &file.text()[part.range.clone()];
                 let text = if part.kind() == "compound_statement" && in_block {
                     text.get(1..text.len().saturating_sub(1)).unwrap_or(text)
@@ -32,16 +39,21 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 let end: &[u8] = if part.kind().ends_with("_statement") || text.ends_with(b";") { b"" } else { b";" };
                 unwrapped.push((file, node.range.clone(), [text, end].concat()));
             }
-            if kind == "compound_statement" && node.range.len() >= 2 {
-                unwrapped.push((
-                    file,
-                    node.range.clone(),
-                    file.text()[node.range.start + 1..node.range.end - 1].to_vec(),
-                ));
-            }
         }
     }
     for (file, range, text) in unwrapped {
-        hints.replace(file, range, text).odds(1.2);
+        hints.replace(file, range, text).odds(odds::LIKELY);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_statement_gives_way_to_a_part() {
+        check(propose, "void f() { if (a) { g(); h(); } else k(); }", "void f() { g(); h(); }");
+        check(propose, "void f() { { g(); } }", "void f() { g(); }");
     }
 }

@@ -1,9 +1,11 @@
+//! Removes a template's parameter with its arguments.
+
 use std::collections::BTreeSet;
 
 use syntax::{Decl, Span};
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_named, template_parameters, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -68,7 +70,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 for (file, decl) in decls.iter().filter(|(_, decl)| decl.specializes && !stays_template) {
                     rewriter.remove(file, decl.span());
                 }
-                hints.push(rewriter.finish()).odds(if used { 1.0 } else { 1.5 } / (rank + 1) as f32).alone();
+                hints
+                    .push(rewriter.finish())
+                    .odds(if used { odds::USUAL } else { odds::LIKELY } / (rank + 1) as f32)
+                    .alone();
             }
         }
     }
@@ -82,5 +87,20 @@ fn drop_items<'a>(rewriter: &mut Rewriter<'a>, file: &'a File, open: usize, posi
     }
     for position in positions.start..positions.end.min(items.len()) {
         rewriter.replace_bytes(file, source.item_with_comma(&items, position), b"");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_parameter_gives_way_to_its_argument() {
+        check(
+            propose,
+            "template <class T, int N> struct A { T a[N]; }; A<long, 2> b;",
+            "template <class T> struct A { T a[2]; }; A<long> b;",
+        );
     }
 }

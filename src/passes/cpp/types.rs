@@ -1,9 +1,11 @@
+//! Replaces a type by `int`, by `void` or by one of its arguments.
+
 use std::collections::BTreeMap;
 
 use syntax::words::is_builtin_type;
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::Rewriter;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -47,21 +49,25 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             places.entry(text).or_default().push((file, span.clone()));
             // A function that returned `int` and no value would be one byte shorter, and draw a warning.
             if text.len() > 3 && text != b"void" {
-                hints.replace_tokens(file, span.clone(), "int").odds(if is_builtin_type(text) { 1.5 } else { 1.0 });
+                hints.replace_tokens(file, span.clone(), "int").odds(if is_builtin_type(text) {
+                    odds::LIKELY
+                } else {
+                    odds::USUAL
+                });
             }
             let is_result = source
                 .decl_at(span.start)
                 .and_then(|decl| source.decls[decl].parameters())
                 .is_some_and(|open| span.end < open);
             if text.len() > 4 && is_result {
-                hints.replace_tokens(file, span.clone(), "void").odds(0.5);
+                hints.replace_tokens(file, span.clone(), "void").odds(odds::DOUBTFUL);
             }
             let lists = source.top_level(span.clone()).filter(|at| source.closer(*at, b"<").is_some());
             for argument in lists
                 .flat_map(|open| source.items(open))
                 .filter(|item| source.is_word(item.start) && source.text(item.clone()) != b"int")
             {
-                hints.replace_tokens(file, span.clone(), source.text(argument)).odds(0.7);
+                hints.replace_tokens(file, span.clone(), source.text(argument)).odds(odds::LESS_LIKELY);
             }
         }
     }
@@ -72,7 +78,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for (file, span) in places {
             rewriter.replace(file, span, b"int");
         }
-        hints.push(rewriter.finish()).odds(if is_builtin_type(text) { 2.0 } else { 1.0 }).alone();
+        hints.push(rewriter.finish()).odds(if is_builtin_type(text) { odds::VERY_LIKELY } else { odds::USUAL }).alone();
         // Two types may have to differ, and one of them be `int` already.
         if text.len() > 4 && text.split(|byte| *byte == b' ').all(is_builtin_type) {
             let mut rewriter = Rewriter::default();
@@ -85,5 +91,17 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             hints.push(rewriter.finish()).alone();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_type_gives_way_to_int_or_to_an_argument() {
+        check(propose, "Box<Key> a;", "Key a;");
+        check(propose, "Key a; Key b;", "int a; int b;");
     }
 }

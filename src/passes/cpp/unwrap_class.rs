@@ -1,10 +1,11 @@
+//! Moves the members out of a class that serves only as a scope.
+
 use syntax::DeclKind;
 
 use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::rewrite::{Rewriter, declarations_named, uses_of};
 
-/// For a class that serves only as a scope.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let uses = uses_of(bundle);
     for (name, decls) in declarations_named(bundle) {
@@ -29,5 +30,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             hints.push(rewriter.finish());
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn members_leave_a_class_without_objects() {
+        check(propose, "struct A { typedef int I; }; A::I a;", "typedef int I; I a;");
     }
 }

@@ -1,30 +1,29 @@
+//! Moves all files into one folder and drops the search paths.
+
 use std::collections::BTreeSet;
 
 use base::path;
 
 use crate::analysis::{Bundle, Class};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::Moves;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let Some(home) = bundle
-        .build()
-        .makefile_path
-        .as_ref()
-        .map(|makefile| path::parent(makefile))
-        .filter(|_| bundle.focus().complete)
-    else {
+    let Some(makefile) = &bundle.build().makefile_path else { return };
+    if !bundle.focus().complete {
         return;
-    };
+    }
+    let home = path::parent(makefile);
     let outputs = || bundle.build().steps.iter().flat_map(|step| &step.outputs);
     let mut taken: BTreeSet<Vec<u8>> =
         bundle.files().iter().map(|file| file.path.to_vec()).chain(outputs().cloned()).collect();
     let mut place = |old: &[u8]| {
+        if path::parent(old) == home {
+            return None;
+        }
         let name = path::file_name(old);
-        let choices = (0..).map(|count| path::join(home, &[b"_".repeat(count), name.to_vec()].concat()));
-        choices
-            .take_while(|_| path::parent(old) != home)
-            .find(|new| !bundle.snapshot.has_folder(new) && taken.insert(new.clone()))
+        let mut choices = (0..).map(|count| path::join(home, &[b"_".repeat(count), name.to_vec()].concat()));
+        choices.find(|new| !bundle.snapshot.has_folder(new) && taken.insert(new.clone()))
     };
     let movable = bundle.files().iter().filter(|file| {
         matches!(file.class, Class::Cpp | Class::ModuleMap) && !bundle.context.protection.keeps(&file.path)
@@ -34,7 +33,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let all =
         Moves { outputs: outputs().filter_map(|old| Some((old.clone(), place(old)?))).collect(), ..sources.clone() };
     // The script may look for an output by its path.
-    for (moves, odds) in [(&all, 1.0), (&sources, 0.5)]
+    for (moves, odds) in [(&all, odds::USUAL), (&sources, odds::DOUBTFUL)]
         .into_iter()
         .filter(|(moves, _)| !moves.files.is_empty() || !moves.outputs.is_empty())
     {

@@ -1,3 +1,5 @@
+//! Formats sources and maps. Only blank space changes.
+
 use bstr::ByteSlice;
 use modulemap::TokenKind;
 use syntax::words::{is_builtin_type, is_keyword};
@@ -9,7 +11,10 @@ use crate::passes::Hints;
 const WIDTH: usize = 80;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    for file in bundle.files().iter().filter(|_| bundle.focus().complete) {
+    if !bundle.focus().complete {
+        return;
+    }
+    for file in bundle.files() {
         let text = match file.class {
             Class::Cpp => Formatter { file, source: file.source(), out: Vec::new(), indent: 0 }.run(),
             Class::ModuleMap => format_map(file),

@@ -1,3 +1,5 @@
+//! Puts all modules into one map.
+
 use base::path;
 use bstr::ByteSlice;
 
@@ -6,9 +8,11 @@ use crate::passes::Hints;
 use crate::rewrite::Moves;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    if !bundle.focus().complete {
+        return;
+    }
     let reach = bundle.reach();
-    let maps: Vec<_> =
-        bundle.files_of(Class::ModuleMap).filter(|map| reach.read[map.id] && bundle.focus().complete).collect();
+    let maps: Vec<_> = bundle.files_of(Class::ModuleMap).filter(|map| reach.read[map.id]).collect();
     let Some((first, others)) = maps.split_first() else { return };
     let others: Vec<_> = others
         .iter()
@@ -22,7 +26,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         outputs: others.iter().map(|map| (map.path.to_vec(), first.path.to_vec())).collect(),
         ..Moves::default()
     };
-    if let Some(mut edit) = moves.edit(bundle).filter(|_| !others.is_empty()) {
+    if !others.is_empty()
+        && let Some(mut edit) = moves.edit(bundle)
+    {
         let texts = others.iter().flat_map(|map| [b"\n", map.text().trim()]).flatten().copied().collect::<Vec<_>>();
         edit.replace(&first.path, first.text().len()..first.text().len(), texts);
         for map in others.iter() {

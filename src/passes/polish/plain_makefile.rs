@@ -1,6 +1,8 @@
+//! Rewrites the Makefile in a plain form.
+
 use crate::analysis::Bundle;
 use crate::edit::Action;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::MakefileEdit;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -13,8 +15,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         .filter_map(|job| makefile::quote_target(&job.target))
         .collect();
     let mut with_others = edit;
-    if let (Some((_, Action::Splice(_, text))), false) = (with_others.patches.first_mut(), others.is_empty()) {
+    if !others.is_empty()
+        && let Some((_, Action::Splice(_, text))) = with_others.patches.first_mut()
+    {
         text.extend([b"\n", &bstr::join(" ", others)[..], b":\n"].concat());
-        hints.push(with_others).odds(0.5).alone();
+        hints.push(with_others).odds(odds::DOUBTFUL).alone();
     }
 }

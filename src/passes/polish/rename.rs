@@ -1,6 +1,9 @@
+//! Gives identifiers short names.
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use include_graph::DirectiveKind;
 use syntax::words::{is_keyword, words_in};
 use syntax::{DeclKind, name_of};
 
@@ -83,10 +86,13 @@ pub fn in_order(bundle: &Bundle, hints: &mut Hints) {
 
 /// In the order in which the compiler meets them.
 fn identifiers(bundle: &Bundle) -> Vec<Identifier<'_>> {
-    let (mut found, mut index): (Vec<Identifier>, BTreeMap<&[u8], usize>) = Default::default();
-    let (kinds, mut files) = (kinds(bundle), bundle.sources().filter(|_| bundle.focus().complete).collect::<Vec<_>>());
-    files.reverse();
-    for file in files {
+    if !bundle.focus().complete {
+        return Vec::new();
+    }
+    let kinds = kinds(bundle);
+    let mut found: Vec<Identifier> = Vec::new();
+    let mut index: BTreeMap<&[u8], usize> = BTreeMap::new();
+    for file in bundle.sources().collect::<Vec<_>>().into_iter().rev() {
         let (source, text) = (file.source(), file.text());
         let in_module_line = |at: usize| {
             source.decl_at(at).is_some_and(|decl| matches!(source.at(source.decls[decl].head()), b"import" | b"module"))
@@ -95,7 +101,8 @@ fn identifiers(bundle: &Bundle) -> Vec<Identifier<'_>> {
             .filter(|at| source.is_name(*at) && !in_module_line(*at))
             .map(|at| source.bytes(at..at + 1));
         let lines = file.blob.scan().directives.iter().filter(|line| {
-            matches!(&text[line.keyword.clone()], b"define" | b"undef" | b"if" | b"ifdef" | b"ifndef" | b"elif")
+            use DirectiveKind::*;
+            matches!(line.kind(text), Define | Undef | If | Ifndef | Elif)
         });
         let in_lines = lines.flat_map(|line| {
             words_in(&text[line.operand.clone()])
@@ -109,11 +116,10 @@ fn identifiers(bundle: &Bundle) -> Vec<Identifier<'_>> {
                 || name == b"main";
             if !is_builtin && !is_keyword(name) {
                 let place = *index.entry(name).or_insert(found.len());
-                found.extend((place == found.len()).then(|| Identifier {
-                    name,
-                    kind: kinds.get(name).copied().unwrap_or(Kind::Variable),
-                    places: Vec::new(),
-                }));
+                if place == found.len() {
+                    let kind = kinds.get(name).copied().unwrap_or(Kind::Variable);
+                    found.push(Identifier { name, kind, places: Vec::new() });
+                }
                 found[place].places.push((file, range));
             }
         }
@@ -123,7 +129,7 @@ fn identifiers(bundle: &Bundle) -> Vec<Identifier<'_>> {
 
 fn kinds(bundle: &Bundle) -> BTreeMap<&[u8], Kind> {
     let mut kinds = BTreeMap::new();
-    for file in bundle.sources().filter(|_| bundle.focus().complete) {
+    for file in bundle.sources() {
         let source = file.source();
         let headers =
             (1..source.len()).filter(|at| source.at(*at) == b"<" && matches!(source.before(*at), b"template" | b"]"));
@@ -132,21 +138,36 @@ fn kinds(bundle: &Bundle) -> BTreeMap<&[u8], Kind> {
                 .flat_map(|open| template_parameters(source, open))
                 .filter_map(|parameter| Some((source.at(parameter.name?), Kind::Parameter))),
         );
-        let definitions =
-            file.blob.scan().directives.iter().filter(|line| &file.text()[line.keyword.clone()] == b"define");
-        kinds.extend(
-            definitions.filter_map(|line| Some((words_in(&file.text()[line.operand.clone()]).next()?.1, Kind::Macro))),
-        );
+        let macros = file.blob.scan().directives.iter().filter_map(|line| line.defined_macro(file.text()));
+        kinds.extend(macros.map(|name| (name, Kind::Macro)));
     }
     for (name, decls) in declarations_named(bundle) {
         let is = |wanted: &[DeclKind]| decls.iter().any(|(_, decl)| wanted.contains(&decl.kind));
-        let kind = match () {
-            () if is(&[DeclKind::Class, DeclKind::Enum, DeclKind::Alias]) => Kind::Type,
-            () if is(&[DeclKind::Function]) => Kind::Function,
-            () if is(&[DeclKind::Namespace]) => Kind::Namespace,
-            () => Kind::Variable,
+        let kind = if is(&[DeclKind::Class, DeclKind::Enum, DeclKind::Alias]) {
+            Kind::Type
+        } else if is(&[DeclKind::Function]) {
+            Kind::Function
+        } else if is(&[DeclKind::Namespace]) {
+            Kind::Namespace
+        } else {
+            Kind::Variable
         };
         kinds.insert(name, kind);
     }
     kinds
+}
+
+#[cfg(test)]
+mod tests {
+    use super::shorten;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_macro_is_renamed_in_conditions_too() {
+        check(
+            shorten,
+            "#define LIMIT 1\n#if LIMIT\nint main();\n#endif\n",
+            "#define M 1\n#if M\nint main();\n#endif\n",
+        );
+    }
 }

@@ -1,3 +1,5 @@
+//! Gives modules, files and targets short regular names.
+
 use std::collections::BTreeSet;
 
 use base::path;
@@ -6,7 +8,7 @@ use include_graph::Target;
 use toolchain::Role;
 
 use crate::analysis::{Bundle, Class};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::Moves;
 
 /// Each module gets a letter, in the order of the build, and its files and its target are named after it.
@@ -24,8 +26,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // The script may look for the last target by name.
     let mut but_goals = all.clone();
     but_goals.outputs.retain(|old, _| bundle.build().producer(old).is_none_or(|step| !bundle.reach().goals[step]));
-    let together = [(all, 1.0), (but_goals, 0.9)].into_iter().filter(|_| pieces.len() > 1);
-    for (moves, odds) in together.chain(pieces.iter().map(|piece| (piece.clone(), 0.02))) {
+    let mut choices =
+        if pieces.len() > 1 { vec![(all, odds::USUAL), (but_goals, odds::LESS_LIKELY)] } else { Vec::new() };
+    choices.extend(pieces.into_iter().map(|piece| (piece, odds::LAST_RESORT)));
+    for (moves, odds) in choices {
         if let Some(edit) = moves.edit(bundle) {
             hints.push(edit).odds(odds).frees(20).alone();
         }
@@ -44,7 +48,8 @@ fn stem(file: &[u8]) -> &[u8] {
     path::file_name(file).split_str(".").next().unwrap_or_default()
 }
 
-fn letters() -> impl Iterator<Item = Vec<u8>> {
+/// `a` to `z`, and then the same with numbers.
+pub(super) fn letters() -> impl Iterator<Item = Vec<u8>> {
     (0..).flat_map(|round| {
         (b'a'..=b'z').map(move |letter| {
             [&[letter][..], if round == 0 { String::new() } else { round.to_string() }.as_bytes()].concat()
@@ -72,14 +77,8 @@ impl<'a> Namer<'a> {
             .filter_map(|file| file.blob.scan().module.as_ref())
             .find(|module| module.importable)
             .map(|module| module.name.clone());
-        named.or_else(|| {
-            self.bundle.build().steps[step]
-                .line
-                .values(Role::ModuleName)
-                .last()
-                .filter(|_| self.bundle.build().steps[step].makes_module)
-                .cloned()
-        })
+        let step = &self.bundle.build().steps[step];
+        if named.is_none() && step.makes_module { step.line.values(Role::ModuleName).last().cloned() } else { named }
     }
 
     fn pieces(mut self) -> Vec<Moves> {

@@ -1,24 +1,28 @@
+//! Removes empty lines and blanks at the ends of lines.
+
 use bstr::ByteSlice;
 
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::passes::Hints;
 
+/// A file of this size waits for a stall, as each of its lines may give a patch.
+const LARGE_FILE_BYTES: usize = 100_000;
+
 /// Blank space makes no test slower, so it waits until it is a good part of a file.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    for file in bundle
-        .focus()
-        .order
-        .iter()
-        .map(|id| bundle.file(*id))
-        .filter(|file| file.text().len() < 100_000 && !bundle.context.awaits_preprocessor)
-    {
-        let (mut edit, mut at, mut removed) = (Edit::default(), 0, 0);
+    if bundle.context.awaits_preprocessor {
+        return;
+    }
+    for file in bundle.focus().order.iter().map(|id| bundle.file(*id)) {
+        if file.text().len() >= LARGE_FILE_BYTES && !bundle.focus().complete {
+            continue;
+        }
+        let mut edit = Edit::default();
+        let (mut at, mut removed) = (0, 0);
         for line in file.text().lines_with_terminator() {
-            let (content, end) = (
-                line.trim_ascii_end(),
-                line.len() - usize::from(line.ends_with(b"\n")) - usize::from(line.ends_with(b"\r\n")),
-            );
+            let content = line.trim_ascii_end();
+            let end = line.len() - usize::from(line.ends_with(b"\n")) - usize::from(line.ends_with(b"\r\n"));
             let range = if content.is_empty() { at..at + line.len() } else { at + content.len()..at + end };
             removed += range.len();
             if !range.is_empty() {

@@ -1,8 +1,10 @@
+//! Removes a bracketed group, its content, its brackets or one item of it.
+
 use syntax::{Source, Span};
 
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::cut;
 
 /// Hints on every level of a deeper nest would take quadratic time. They come once the outer ones are gone.
@@ -16,7 +18,10 @@ fn groups(source: &Source, span: Span) -> Vec<(usize, usize)> {
         let close = source.partner(at).filter(|close| *close > at);
         found.extend(close.map(|close| (at, close)));
         around.extend(close);
-        at = close.filter(|_| around.len() >= DEEPEST).unwrap_or(at + 1);
+        at = match close {
+            Some(close) if around.len() >= DEEPEST => close,
+            _ => at + 1,
+        };
     }
     found.reverse();
     found
@@ -37,7 +42,7 @@ fn collapse_deepest_nest(file: &File, hints: &mut Hints) {
         (0..=deepest.1).map(|open| open..source.skip(open)).filter(|group| group.contains(&deepest.1)).collect();
     let (middle, last) = (nest.len() / 2, nest.len() - 1);
     for (outer, inner) in [(0, last), (0, middle), (middle, last)] {
-        hints.replace_tokens(file, nest[outer].clone(), source.text(nest[inner].clone())).odds(5.0).alone();
+        hints.replace_tokens(file, nest[outer].clone(), source.text(nest[inner].clone())).odds(odds::SURE).alone();
     }
 }
 
@@ -57,9 +62,23 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             hints.push(unwrapped);
             let items = source.items(open);
-            for item in (0..items.len()).rev().filter(|_| items.len() > 1) {
-                hints.remove(file, source.item_with_comma(&items, item)).odds(3.0);
+            if items.len() > 1 {
+                for item in (0..items.len()).rev() {
+                    hints.remove(file, source.item_with_comma(&items, item)).odds(odds::SURE);
+                }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_group_loses_an_item_or_its_brackets() {
+        check(propose, "f(a, (b));", "f((b));");
+        check(propose, "f(a, (b));", "f(a, b);");
     }
 }

@@ -1,8 +1,10 @@
+//! Keeps one branch of an `#if`, or none, and removes include guards.
+
 use syntax::{conditionals, include_guard};
 
 use crate::analysis::Bundle;
 use crate::edit::Edit;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::cut;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -20,9 +22,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 let mut shorter = edit.clone();
                 shorter.patches.remove(0);
                 shorter.replace(&file.path, guard[0].range.clone(), "#pragma once");
-                found.push((0.5, shorter));
+                found.push((odds::DOUBTFUL, shorter));
             }
-            found.push((if once { 1.9 } else { 0.5 }, edit));
+            found.push((if once { odds::VERY_LIKELY } else { odds::DOUBTFUL }, edit));
         }
         let observed = bundle.context.preprocessed.of(file);
         for conditional in conditionals(text, scan).iter().rev().skip(usize::from(guard.is_some())) {
@@ -33,24 +35,30 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             let mut none = Edit::default();
             cut(&mut none, file, first.range.start..last.range.end);
             let empty = text[first.range.end..last.range.start].trim_ascii().is_empty();
-            found.push((
-                if empty || conditional.directives.windows(2).all(|branch| live(branch) == Some(false)) {
-                    1.9
-                } else {
-                    0.4
-                },
-                none,
-            ));
+            let is_dead = empty || conditional.directives.windows(2).all(|branch| live(branch) == Some(false));
+            found.push((if is_dead { odds::VERY_LIKELY } else { odds::DOUBTFUL }, none));
             for branch in conditional.directives.windows(2).filter(|branch| !empty && live(branch) != Some(false)) {
                 let mut edit = Edit::default();
                 cut(&mut edit, file, first.range.start..branch[0].range.end);
                 cut(&mut edit, file, branch[1].range.start..last.range.end);
-                found.push((if live(branch) == Some(true) { 1.0 } else { 0.3 }, edit));
+                found.push((if live(branch) == Some(true) { odds::USUAL } else { odds::UNLIKELY }, edit));
             }
         }
     }
     found.sort_by_key(|(odds, _): &(f32, _)| std::cmp::Reverse(odds.to_bits()));
     for (odds, edit) in found {
         hints.push(edit).odds(odds);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn one_branch_stays() {
+        check(propose, "#ifdef A\nint a;\n#elif B\nint b;\n#else\nint c;\n#endif\n", "int b;");
+        check(propose, "#ifndef G\n#define G\nint a;\n#endif\n", "int a;");
     }
 }

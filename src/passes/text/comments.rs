@@ -1,3 +1,5 @@
+//! Removes comments.
+
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::passes::Hints;
@@ -19,5 +21,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             hints.push(edit);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_comment_still_parts_two_words() {
+        check(propose, "int/**/a;", "int a;");
     }
 }

@@ -1,3 +1,5 @@
+//! Expands a macro everywhere.
+
 use bstr::ByteSlice;
 use include_graph::Directive;
 use syntax::Source;
@@ -19,15 +21,13 @@ struct Macro {
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let uses = uses_of(bundle);
     for file in bundle.sources() {
-        for directive in
-            file.blob.scan().directives.iter().filter(|directive| &file.text()[directive.keyword.clone()] == b"define")
-        {
-            let name = syntax::words::words_in(&file.text()[directive.operand.clone()]).next().map(|(_, word)| word);
+        for directive in &file.blob.scan().directives {
+            let name = directive.defined_macro(file.text());
             let Some(places) = name.and_then(|name| uses.get(name)) else { continue };
             let (definition, mut rewriter) = (Macro::read(file, directive), Rewriter::default());
             for (user, index) in places.iter().rev() {
                 let source = user.source();
-                let close = source.closer(index + 1, b"(").filter(|_| definition.takes_arguments);
+                let close = if definition.takes_arguments { source.closer(index + 1, b"(") } else { None };
                 if close.is_some() == definition.takes_arguments {
                     let arguments: Vec<_> = close
                         .iter()
@@ -49,7 +49,7 @@ impl Macro {
     fn read(file: &File, directive: &Directive) -> Macro {
         let text = file.text()[directive.operand.clone()].replace("\\\r\n", " ").replace("\\\n", " ");
         let source = Source::parse(text[..].into());
-        let close = source.closer(1, b"(").filter(|_| source.end(0) == source.start(1));
+        let close = if source.end(0) == source.start(1) { source.closer(1, b"(") } else { None };
         Macro { body: close.unwrap_or(0) + 1, takes_arguments: close.is_some(), source, text }
     }
 
@@ -82,5 +82,16 @@ impl Macro {
             source.bytes(self.body..source.len()),
             (self.body..source.len()).filter_map(change).collect(),
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn arguments_are_pasted_and_quoted() {
+        check(propose, "#define M(a, ...) f_##a(#a, __VA_ARGS__)\nint b = M(x, 1, 2);", "int b = f_x(\"x\", 1, 2);");
     }
 }

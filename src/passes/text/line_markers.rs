@@ -1,3 +1,7 @@
+//! Removes line markers.
+
+use include_graph::DirectiveKind;
+
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::passes::Hints;
@@ -7,11 +11,21 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for file in bundle.sources() {
         let mut edit = Edit::default();
         for directive in &file.blob.scan().directives {
-            let keyword = &file.text()[directive.keyword.clone()];
-            if keyword == b"line" || keyword.first().is_some_and(u8::is_ascii_digit) {
+            if directive.kind(file.text()) == DirectiveKind::LineMarker {
                 cut(&mut edit, file, directive.range.clone());
             }
         }
         hints.push(edit);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn both_forms_go() {
+        check(propose, "# 1 \"a.h\"\n#line 7\n#define A\n", "#define A\n");
     }
 }

@@ -56,7 +56,8 @@ fn expanded(file: &File, output: &[u8]) -> Vec<u8> {
     let mut lines: Vec<Vec<u8>> = Vec::new();
     let guard = include_guard(text, scan, file.source());
     // The preprocessor obeys these without printing them.
-    let pragmas = scan.directives.iter().filter(|directive| &text[directive.keyword.clone()] == b"pragma");
+    let pragmas =
+        scan.directives.iter().filter(|directive| directive.kind(text) == include_graph::DirectiveKind::Pragma);
     let unprinted = pragmas
         .filter(|pragma| ["once", "system_header"].iter().any(|word| text[pragma.operand.clone()].ends_with_str(word)));
     lines.extend(
