@@ -62,7 +62,7 @@ pub struct Closure {
     /// The names and built-in types in live code.
     pub(super) seen: FxHashSet<Name>,
     /// For each lookup that was made, the first live declaration that it finds.
-    pub(super) lookups: FxHashMap<(Name, Lookup), DeclId>,
+    pub(super) lookups: FxHashMap<(Name, Lookup), Option<DeclId>>,
     wanted_members: FxHashSet<Name>,
     waiting_for_name: FxHashMap<Name, Vec<(DeclId, Cause)>>,
     waiting_for_class: FxHashMap<DeclId, Vec<(DeclId, Cause)>>,
@@ -103,6 +103,26 @@ impl Closure {
 
     pub fn has_seen(&self, name: Name) -> bool {
         self.seen.contains(&name)
+    }
+
+    /// Whether the compiler has used this definition of a member of a live class, although no live name leads to it.
+    pub fn has_left_out(&self, bundle: &Bundle, part: Part) -> bool {
+        let entry = self.index.entry(part.decl);
+        let is_in_live_class = match entry.class {
+            Some(class) => self.is_live(Part::body(class)),
+            None => entry.owner.is_some_and(|owner| self.names_live_type(bundle, owner)),
+        };
+        is_in_live_class && self.usage(part.decl) == Some(Usage::Used)
+    }
+
+    /// Whether this is the name of a live class, or of an alias for one.
+    pub fn names_live_type(&self, bundle: &Bundle, name: Name) -> bool {
+        let is_live_class = |name: Name| self.seen.contains(&name) && self.index.class_names.contains(&name);
+        let is_alias_for_one = |id: &DeclId| {
+            let (source, decl) = self.index.decl(bundle, *id);
+            decl.kind == DeclKind::Alias && decl.span().any(|at| source.is_name(at) && is_live_class(source.name(at)))
+        };
+        is_live_class(name) || self.index.globals.get(&name).is_some_and(|ids| ids.iter().take(1).any(is_alias_for_one))
     }
 
     pub fn parts(&self) -> impl ExactSizeIterator<Item = Part> {
@@ -177,6 +197,9 @@ impl Closure {
         if source.at(decl.head()) == b"extern" && source.at(decl.head() + 1) == b"template" {
             return;
         }
+        if decl.kind == DeclKind::Using && self.names_only_unused_members(bundle, id) {
+            return;
+        }
         if self.usage(id).is_none()
             && !self.implied.contains(&id)
             && let Some(missing) = self.missing_type(source, decl)
@@ -185,6 +208,17 @@ impl Closure {
             return;
         }
         self.admit(bundle, id, cause);
+    }
+
+    /// Such a using-declaration in a class would be left with nothing to name.
+    fn names_only_unused_members(&self, bundle: &Bundle, using: DeclId) -> bool {
+        let (source, decl) = self.index.decl(bundle, using);
+        let Some(namesakes) = decl.name(source).and_then(|name| self.index.members.get(&name)) else { return false };
+        let mut members =
+            namesakes.iter().filter(|id| self.index.decl(bundle, **id).1.kind != DeclKind::Using).peekable();
+        self.index.entry(using).class.is_some()
+            && members.peek().is_some()
+            && members.all(|id| self.usage(*id) == Some(Usage::Unused))
     }
 
     /// A type in the signature of an overload or a specialisation that no live code names.
@@ -249,6 +283,9 @@ impl Closure {
         if is_inseparable(source, decl, index.entry(id)) {
             self.keep(Part::body(id), cause);
         }
+        if decl.specializes && decl.kind != DeclKind::Function {
+            self.keep_primary_template(bundle, id);
+        }
         for other in index.redeclarations(bundle, id) {
             if index.entry(other).is_friend || index.entry(other).class.is_none() && index.entry(other).owner.is_some()
             {
@@ -256,6 +293,16 @@ impl Closure {
             } else if other < id || self.usage(other) != Some(Usage::Unused) {
                 self.admit(bundle, other, cause);
             }
+        }
+    }
+
+    /// Lookup finds the primary template at namespace scope. In a class, any member of the name satisfies it.
+    fn keep_primary_template(&mut self, bundle: &Bundle, specialization: DeclId) {
+        let Some(class) = self.index.entry(specialization).class else { return };
+        let (source, decl) = self.index.decl(bundle, specialization);
+        let is_namesake = |member: &DeclId| self.index.decl(bundle, *member).1.name(source) == decl.name(source);
+        if let Some(primary) = self.index.members_of(bundle, class).into_iter().find(is_namesake) {
+            self.admit(bundle, primary, Cause::Part(Part::head(specialization)));
         }
     }
 
