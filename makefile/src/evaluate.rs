@@ -19,8 +19,18 @@ const MAX_SUB_MAKE_DEPTH: usize = 16;
 ///
 /// Every target counts as out of date. `$(CURDIR)` and `$(PWD)` expand to `.`.
 pub fn evaluate(path: &[u8], files: &dyn Files) -> Makefile {
+    evaluate_with(path, files, &[])
+}
+
+/// The same as [`evaluate`], with these variables in the environment.
+pub fn evaluate_with(path: &[u8], files: &dyn Files, environment: &[(BString, BString)]) -> Makefile {
     let (dir, name) = path::split(path);
-    let invocation = Invocation { dir: path::join(b"", dir), makefiles: vec![name.into()], ..Invocation::default() };
+    let invocation = Invocation {
+        dir: path::join(b"", dir),
+        makefiles: vec![name.into()],
+        environment: environment.to_vec(),
+        ..Invocation::default()
+    };
     let mut session = Session::new(files);
     let mut runs = Runs::default();
     runs.run(&mut session, &invocation, true, 0);

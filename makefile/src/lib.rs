@@ -26,6 +26,6 @@ mod variables;
 pub use base::shell;
 pub use toolchain::{Arg, CommandLine, Family, Role, compiler, dependency_file_inputs, response_file_words};
 
-pub use evaluate::evaluate;
+pub use evaluate::{evaluate, evaluate_with};
 pub use model::{Command, Files, Job, Makefile, Rule, Span, Variable, Word};
 pub use quoting::{quote_in_recipe, quote_target};

@@ -1,12 +1,16 @@
 //! `modshrink hints`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 
 use super::{open_preprocessed, print, wrong_usage};
 use crate::advice::format;
+use crate::analysis::{Bundle, Context, facts};
+use crate::oracle::{Finished, Report, Verdict};
 use crate::passes::{Hints, PASSES};
+use crate::process::{CommandRunner, Exit, Interrupted};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  modshrink hints repro --pass includes")]
@@ -16,13 +20,20 @@ pub struct Arguments {
     /// One of those that --list-passes names
     #[arg(long, value_name = "NAME")]
     pass: String,
+    /// What the failing build printed. With it, passes start from the failure and use what Clang knows, as in a run
+    #[arg(long, value_name = "FILE")]
+    log: Option<PathBuf>,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
     let Some(pass) = PASSES.iter().find(|pass| pass.name == arguments.pass) else {
         wrong_usage(format!("there is no pass `{}`; `modshrink --list-passes` names them", arguments.pass));
     };
-    let (bundle, mut hints) = (open_preprocessed(&arguments.dir)?, Hints::default());
+    let mut bundle = open_preprocessed(&arguments.dir)?;
+    if let Some(log) = &arguments.log {
+        bundle = as_in_a_run(bundle, log)?;
+    }
+    let mut hints = Hints::default();
     (pass.propose)(&bundle, &mut hints);
     // A hint that learns from the compiler's errors is shown by its first try.
     let edits = hints.list.into_iter().filter_map(|hint| match hint.repair {
@@ -31,4 +42,24 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     });
     print(format::write(edits.filter(|edit| !edit.is_empty())));
     Ok(0)
+}
+
+/// The bundle with its failure, and with Clang's facts if there is a Clang.
+fn as_in_a_run(bundle: Bundle, log: &Path) -> Result<Bundle> {
+    let output = std::fs::read(log).with_context(|| format!("cannot read the log {}", log.display()))?;
+    bundle.report.get_or_init(|| {
+        Arc::new(Report {
+            verdict: Verdict::Interesting,
+            runs: vec![Arc::new(Finished::unwatched((Exit::SUCCESS, output)))],
+            attempts: 1,
+            elapsed: Default::default(),
+            commands_run: 0,
+            commands_cached: 0,
+        })
+    });
+    let Some(clang) = facts::find_clang() else { return Ok(bundle) };
+    let runner = CommandRunner::new(None)?;
+    let facts = facts::gather(&bundle, &clang, &runner.new_folder()?, &runner.cancel).unwrap_or_default();
+    anyhow::ensure!(!runner.cancel.fired(), Interrupted);
+    Ok(bundle.with_context(Arc::new(Context { facts: Arc::new(facts), ..Context::clone(&bundle.context) })))
 }

@@ -135,6 +135,7 @@ pub const PASSES: &[Pass] = &[
     pass("prototypes", 0.4, endgame::prototypes::propose, "Moves a definition to the place of its first declaration"),
     pass("variables", 0.3, endgame::variables::propose, "Removes a variable and keeps the code around its uses; a member takes its initialisers along"),
     pass("scalars", 0.3, endgame::scalars::propose, "Makes a plain variable of a member, an array or a pointer").detours(),
+    pass("functions-to-variables", 0.15, endgame::functions_to_variables::propose, "Makes a variable of a function without parameters"),
     pass("copies", 0.3, endgame::copies::propose, "Puts a variable's value in the place of its uses").detours(),
     pass("constants", 0.3, endgame::constants::propose, "Replaces an enumerator or a constant expression by its value"),
     pass("parts", 0.15, endgame::parts::propose, "Replaces a loop, a condition or a call by all its parts, and an expression by one deep inside it"),

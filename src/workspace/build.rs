@@ -1,5 +1,7 @@
 //! The compiler commands of a bundle, in order, and which of them makes and uses which module file.
 
+use std::sync::LazyLock;
+
 use base::path;
 use bstr::{BString, ByteSlice};
 use include_graph::SearchPath;
@@ -11,6 +13,14 @@ use super::{Snapshot, TreePath, gcc_modules};
 
 /// In the order in which make looks for them.
 const MAKEFILE_NAMES: [&[u8]; 3] = [b"GNUmakefile", b"makefile", b"Makefile"];
+
+/// The variables of the environment that name a compiler, for a Makefile that says `$(CLANG)` and does not set it.
+/// Others are left out, as a test has its own `TMPDIR` and `PATH`.
+static COMPILER_VARIABLES: LazyLock<Vec<(BString, BString)>> = LazyLock::new(|| {
+    let variables = std::env::vars_os().map(|(name, value)| (name.into_encoded_bytes(), value.into_encoded_bytes()));
+    let names_compiler = |value: &[u8]| value.fields().next().and_then(compiler::family).is_some();
+    variables.filter(|(_, value)| names_compiler(value)).map(|(name, value)| (name.into(), value.into())).collect()
+});
 
 /// A compiler command that a test was seen to run.
 #[derive(Clone)]
@@ -117,8 +127,10 @@ impl Build {
     /// `recorded` stands in where the Makefile does not tell what runs.
     pub fn new(snapshot: &Snapshot, recorded: &[RecordedCommand]) -> Build {
         let makefile_path = Self::find_makefile(snapshot).cloned();
-        let mut makefile =
-            makefile_path.as_ref().map(|path| makefile::evaluate(path, &Tree(snapshot))).unwrap_or_default();
+        let mut makefile = makefile_path
+            .as_ref()
+            .map(|path| makefile::evaluate_with(path, &Tree(snapshot), &COMPILER_VARIABLES))
+            .unwrap_or_default();
         let compiles =
             || makefile.jobs.iter().flat_map(|job| &job.commands).filter(|command| command.compiler.is_some());
         let foreseen = |seen: &RecordedCommand| {

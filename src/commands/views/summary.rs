@@ -8,7 +8,6 @@ use toolchain::Role;
 
 use crate::analysis::{Bundle, Class};
 use crate::commands::reduce::{Ending, Outcome};
-use crate::edit::Edit;
 use crate::human::{clock, counted, human_bytes};
 use crate::passes::{Renamer, telling_words};
 use crate::progress::Figures;
@@ -98,14 +97,14 @@ fn imports(result: &Bundle) -> Vec<String> {
 
 /// The words of the original that the result still shows: those that the test has refused to do without, and the rest.
 fn names_left(outcome: &Outcome) -> (Vec<String>, Vec<String>) {
-    let (renamer, result) = (Renamer::new(&outcome.result), &outcome.result.snapshot);
-    let was_refused =
-        |edit: &Edit| edit.apply(result).is_some_and(|renamed| outcome.memory.verdict(renamed.digest()) == Some(false));
+    let renamer = Renamer::new(&outcome.result);
     let (mut needed, mut untried) = (Vec::new(), Vec::new());
     for word in telling_words(&outcome.result).intersection(&telling_words(&outcome.original)) {
-        let edits = renamer.edits(word);
-        let list = if !edits.is_empty() && edits.iter().all(was_refused) { &mut needed } else { &mut untried };
-        list.push(word.as_bstr().to_string());
+        if renamer.had_to_stay(word, |renamed| outcome.memory.verdict(renamed.digest()) == Some(false)) {
+            needed.push(word.as_bstr().to_string());
+        } else {
+            untried.push(word.as_bstr().to_string());
+        }
     }
     (needed, untried)
 }

@@ -33,6 +33,6 @@ mod tests {
 
     #[test]
     fn a_constructor_loses_its_argument_after_the_variable() {
-        check(propose, "struct A { A(int, long); }; A a(x, y);", "struct A { A(long); }; A a(y);");
+        check(propose, "struct A { A(int, long); }; A a(1, 2);", "struct A { A(long); }; A a(2);");
     }
 }

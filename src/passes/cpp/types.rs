@@ -102,6 +102,6 @@ mod tests {
     #[test]
     fn a_type_gives_way_to_int_or_to_an_argument() {
         check(propose, "Box<Key> a;", "Key a;");
-        check(propose, "Key a; Key b;", "int a; int b;");
+        check(propose, "Value a; Value b;", "int a; int b;");
     }
 }

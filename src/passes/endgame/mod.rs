@@ -3,6 +3,7 @@
 pub mod combine;
 pub mod constants;
 pub mod copies;
+pub mod functions_to_variables;
 pub mod literals;
 pub mod merge;
 pub mod parts;

@@ -33,9 +33,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 
 /// Whether the code at `end` can go on where that at `start` did, as both follow like tokens inside a construct.
 fn fits(source: &Source, start: usize, end: usize) -> bool {
+    if matches!(source.at(end), b"}" | b"") {
+        return false;
+    }
     let is_same = source.before(start) == source.before(end) && !matches!(source.before(start), b";" | b"}");
     let are_operands = source.ends_operand(start.wrapping_sub(1)) && source.ends_operand(end - 1);
-    let takes_value = source.is_assignment(start.wrapping_sub(1)) && matches!(source.before(end), b";" | b"return");
+    let takes_value = source.is_assignment(start.wrapping_sub(1))
+        && matches!(source.before(end), b";" | b"return")
+        && (source.is_name(end) || !source.is_word(end));
     is_same
         || takes_value
         || (are_operands && source.at(end) != b";" && !source.is_word(end) && source.at(start) == b";")

@@ -16,6 +16,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for (file, function) in decls.into_iter().filter(|(_, decl)| decl.kind == DeclKind::Function) {
             let source = file.source();
             let Some(result) = result_type(source, function) else { continue };
+            if source.text(result.clone()) == b"void" {
+                continue;
+            }
             keeping_values.replace(file, result.clone(), b"void ");
             dropping_values.replace(file, result, b"void ");
             let body = function.body().map_or(0..0, |open| open..source.skip(open));
@@ -31,8 +34,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
 }
 
-/// `None` for a function that returns nothing already.
-fn result_type(source: &Source, function: &Decl) -> Option<Span> {
+/// The tokens before a function's name that give its result. A constructor has none.
+pub(super) fn result_type(source: &Source, function: &Decl) -> Option<Span> {
     let end = source.chain_start(function.name_token()?);
     let describes = |at: &usize| {
         let word = source.at(*at);
@@ -41,7 +44,7 @@ fn result_type(source: &Source, function: &Decl) -> Option<Span> {
             || matches!(word, b"(" | b"[")
     };
     let start = source.top_level(function.head()..end).find(|at| !describes(at))?;
-    Some(start..end).filter(|result| !matches!(source.text(result.clone()), b"void" | b"~"))
+    if source.at(start) == b"~" { None } else { Some(start..end) }
 }
 
 #[cfg(test)]

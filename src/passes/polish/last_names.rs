@@ -16,6 +16,7 @@ use crate::analysis::{Bundle, Class, File};
 use crate::edit::{Action, Edit, rewrite};
 use crate::passes::Hints;
 use crate::rewrite::MakefileEdit;
+use crate::workspace::Snapshot;
 
 /// A shorter word gives nothing away.
 const MIN_WORD_BYTES: usize = 3;
@@ -55,8 +56,10 @@ pub fn telling_words(bundle: &Bundle) -> BTreeSet<Vec<u8>> {
         let targets = build.makefile.jobs.iter().map(|job| &job.target[..]).filter(|target| !target.starts_with(b"."));
         paths.extend(targets.map(|target| path::below(toolchain::DEFAULT_MODULE_FOLDER, target).unwrap_or(target)));
         for arg in build.steps.iter().flat_map(|step| &step.line.args).filter(|arg| has_free_operand(arg.role)) {
-            if matches!(arg.role, Role::Define | Role::Undefine | Role::ModuleName) { &mut texts } else { &mut paths }
-                .push(&arg.value);
+            match arg.role {
+                Role::Define | Role::Undefine | Role::ModuleName => texts.push(&arg.value),
+                _ => paths.push(&arg.value),
+            }
         }
     }
     let extensions: BTreeSet<&[u8]> = paths.iter().map(|file| path::extension(file)).collect();
@@ -130,12 +133,31 @@ impl<'a> Renamer<'a> {
     }
 
     /// The ways to be rid of a word. The length of a string may matter, so a word in one is also blotted out.
-    pub fn edits(&self, word: &[u8]) -> Vec<Edit> {
+    fn edits(&self, word: &[u8]) -> Vec<Edit> {
         let mut names = vec![self.unused.clone()];
         if self.in_strings.contains(word) {
             names.push(self.unused[..1].repeat(word.len()));
         }
         names.iter().filter_map(|new| self.rename(word, new)).filter(|edit| !edit.is_empty()).collect()
+    }
+
+    /// Whether a Makefile or a script still has the word after this edit, so that its test says nothing of the name.
+    fn leaves_behind(&self, edit: &Edit, word: &[u8]) -> bool {
+        let Some(renamed) = edit.apply(&self.bundle.snapshot) else { return true };
+        let drivers = self.bundle.files().iter().filter(|file| matches!(file.class, Class::Make | Class::Script));
+        drivers
+            .filter_map(|file| renamed.get(&file.path)?.text())
+            .any(|text| words_in(text).any(|(at, other)| other == word && !text[..at].ends_with(b"-")))
+    }
+
+    /// Whether each way to be rid of a word reaches all its places, and was refused by the test.
+    pub fn had_to_stay(&self, word: &[u8], was_refused: impl Fn(&Snapshot) -> bool) -> bool {
+        let edits = self.edits(word);
+        !edits.is_empty()
+            && edits.iter().all(|edit| {
+                !self.leaves_behind(edit, word)
+                    && edit.apply(&self.bundle.snapshot).is_some_and(|renamed| was_refused(&renamed))
+            })
     }
 
     fn rename(&self, old: &[u8], new: &[u8]) -> Option<Edit> {
