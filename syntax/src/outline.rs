@@ -254,6 +254,9 @@ fn is_forward_declaration(source: &Source, decl: &Decl) -> bool {
         (DeclKind::Enum, Some(colon)) => colon,
         _ => decl.span().end,
     };
+    if source.top_level(decl.head()..end).any(|index| matches!(source.at(index), b"typedef" | b"*" | b"&")) {
+        return false;
+    }
     let names =
         source.top_level(decl.head()..end).filter(|index| source.is_name(*index) && source.before(*index) != b"::");
     names.filter(|index| !is_macro_like(source.at(*index)) || source.at(index + 1) == b";").count() == 1
@@ -308,6 +311,7 @@ mod tests {
                 "export module m; export template struct A<int>; enum class E : int { x };",
                 "Directive -, Class A<>, Enum E",
             ),
+            ("typedef struct _IO_FILE FILE; struct _IO_FILE *p; class API_MACRO A;", "Alias FILE, Variable p, Class A"),
             ("int (f)(int a) { return a; } int b;", "Function f, Variable b"),
             (
                 "T (limits<T>::max)() const {} bool (operator<)(A, A) {} int b;",

@@ -1,15 +1,16 @@
 //! Passes that each save a few tokens by rewriting code. They pay only once the libraries are gone.
 
+pub mod call_to_variable;
 pub mod combine;
 pub mod constants;
 pub mod copies;
-pub mod functions_to_variables;
 pub mod literals;
 pub mod merge;
 pub mod parts;
 pub mod prototypes;
 pub mod scalars;
 pub mod seams;
+pub mod stand_ins;
 mod survey;
 pub mod variables;
 pub mod void_functions;

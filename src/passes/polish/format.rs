@@ -144,8 +144,16 @@ impl Formatter<'_> {
                 && !matches!(source.at(close + 1), b"else" | b"catch"))
     }
 
+    /// Whether this is the `)` after which a controlled statement starts.
+    fn ends_condition(&self, close: usize) -> bool {
+        let open = self.source.opener(close, b")");
+        open.is_some_and(|open| matches!(self.source.before(open), b"if" | b"for" | b"while" | b"switch"))
+    }
+
     fn end_line(&mut self) {
-        self.out.extend(self.out.last().filter(|last| **last != b'\n').map(|_| b'\n'));
+        if self.out.last().is_some_and(|last| *last != b'\n') {
+            self.out.push(b'\n');
+        }
     }
 
     fn put(&mut self, at: usize) {
@@ -165,7 +173,8 @@ impl Formatter<'_> {
         let is_angle = |index: usize| matches!(source.at(index), b"<" | b">") && source.partner(index).is_some();
         let ends_value = |index: usize| {
             source.is_name(index)
-                || matches!(source.at(index), b")" | b"]" | b"this")
+                || matches!(source.at(index), b"]" | b"this")
+                || (source.at(index) == b")" && !self.ends_condition(index))
                 || matches!(source.kind(index), Some(base::lex::TokenKind::Number | base::lex::TokenKind::Literal))
         };
         let in_module_line = source
@@ -186,6 +195,7 @@ impl Formatter<'_> {
             (_, b"," | b";" | b")" | b"]" | b"." | b".*" | b"->*")
             | (b"(" | b"[" | b"." | b"::" | b"~" | b"!" | b".*" | b"->*" | b"operator", _) => false,
             (b"," | b";", _) => true,
+            _ if self.ends_condition(last) => true,
             (b"{", b"}") => false,
             (b"{", _) => source.find(at..source.skip(last), b";").is_some(),
             (_, b"}") => matches!(before, b";") || (before == b"}" && source.before(last) == b";"),
@@ -216,5 +226,22 @@ impl Formatter<'_> {
             (b"-" | b"+" | b"++" | b"--", _) => ends_value(last.wrapping_sub(1)),
             _ => true,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workspace::Snapshot;
+
+    #[test]
+    fn a_controlled_statement_stands_apart_from_its_condition() {
+        let bundle = Bundle::new(
+            Snapshot::from_listing("//--- a.c\nint a,*b;void f(){if(a)++a;while(a)*b=1;}"),
+            Default::default(),
+        );
+        let file = bundle.file(0);
+        let text = Formatter { file, source: file.source(), out: Vec::new(), indent: 0 }.run();
+        assert_eq!(text.as_bstr(), "int a, *b;\nvoid f() {\n  if (a) ++a;\n  while (a) *b = 1;\n}\n");
     }
 }

@@ -72,7 +72,7 @@ fn declarations(dump: &str) -> BTreeMap<Position, DeclKind> {
 fn compare(file: &Path) -> (usize, Vec<String>) {
     let is_c = file.extension().is_some_and(|extension| extension == "i");
     let language = if is_c { ["-xc", "-std=gnu11"] } else { ["-xc++", "-std=c++20"] };
-    let flags = ["-fsyntax-only", "-w", "-fno-color-diagnostics", "-Xclang", "-ast-dump"];
+    let flags = ["-fsyntax-only", "-Wno-everything", "-fno-color-diagnostics", "-Xclang", "-ast-dump"];
     let dump = Command::new(CLANG).args(language).args(flags).arg(file).output().unwrap();
     assert!(dump.status.success(), "{}", dump.stderr.as_bstr());
 
@@ -84,8 +84,8 @@ fn compare(file: &Path) -> (usize, Vec<String>) {
         let mut name = source.token_at(line_starts[line - 1] + column - 1);
         name += usize::from(source.at(name) == b"~");
         // A class that is only mentioned, as in `struct a *b;`, is declared to Clang but is nothing to remove.
-        let is_mentioned =
-            kind == DeclKind::Class && (source.is_name(name + 1) || matches!(source.at(name + 1), b"*" | b"&" | b">"));
+        let is_mentioned = kind == DeclKind::Class
+            && (source.is_name(name + 1) || matches!(source.at(name + 1), b"*" | b"&" | b">" | b"," | b")"));
         if is_mentioned || !(source.is_name(name) || source.at(name) == b"operator") {
             continue;
         }
