@@ -170,7 +170,13 @@ impl Shrinking {
                 TECHNIQUES.join(", ")
             ));
         }
-        PASSES.iter().filter(|pass| self.has(pass.name) && !(pass.renames && self.no_rename)).copied().collect()
+        let mut passes = PASSES.to_vec();
+        passes.retain(|pass| self.has(pass.name) && !(pass.renames && self.no_rename));
+        // The last pass would rename what these two were told to leave.
+        if !self.has("rename") || !self.has("rename-files") {
+            passes.retain(|pass| pass.name != "last-names");
+        }
+        passes
     }
 
     fn has(&self, name: &str) -> bool {

@@ -93,7 +93,8 @@ impl Moves {
                     | modulemap::MemberKind::Conflict(id) => id.first(),
                     _ => None,
                 });
-                for name in module.id.first().filter(|_| module.parent.is_none()).into_iter().chain(mentioned) {
+                let own = if module.parent.is_none() { module.id.first() } else { None };
+                for name in own.into_iter().chain(mentioned) {
                     if let Some(new) = self.modules.get(name.value.as_bstr()) {
                         edit.replace(&map.path, name.range.clone(), modulemap::spell_module_name(new));
                     }

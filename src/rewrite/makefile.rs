@@ -181,8 +181,9 @@ impl Variables {
                 commands().filter(|command| command.2 || !modules_only).map(|command| command.1).collect();
             let movable =
                 |role: Role| !matches!(role, Role::Input | Role::Output) && (modules_only || role != Role::Compile);
-            let common = lists.first().filter(|_| lists.len() > 1).into_iter().flat_map(|first| first.iter());
-            common
+            let [first, _, ..] = lists[..] else { return Vec::new() };
+            first
+                .iter()
                 .filter(|arg| movable(arg.0) && lists.iter().all(|list| list.contains(arg)))
                 .cloned()
                 .collect::<Vec<_>>()

@@ -38,8 +38,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
 }
 
-/// The words of a bundle that may tell where it comes from.
+/// The words of a bundle that may tell where it comes from. Text in other languages is never renamed.
 pub fn telling_words(bundle: &Bundle) -> BTreeSet<Vec<u8>> {
+    if !bundle.files().iter().any(|file| matches!(file.class, Class::Cpp | Class::ModuleMap)) {
+        return BTreeSet::new();
+    }
     let build = bundle.build();
     let mut texts: Vec<&[u8]> = Vec::new();
     let mut paths: Vec<&[u8]> = Vec::new();
