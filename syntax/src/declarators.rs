@@ -43,15 +43,13 @@ fn may_hold_declarator(source: &Source, open: usize) -> bool {
     !takes_operand && (!is_keyword || is_builtin_type(before) || is_qualifier(before))
 }
 
-/// `(*name)`, `(&name)` or `(a::*name)`, before the parameters or the bounds of what it points to.
+/// `(*name)`, `(&name)` or `(a::*name)`, where that cannot be the value of a variable.
 pub(super) fn is_nested_declarator(source: &Source, open: usize) -> bool {
-    let mut pointer = open + 1;
-    if source.is_name(pointer) && source.at(source.chain_end(pointer)) == b"::" {
-        pointer = source.chain_end(pointer) + 1;
-    }
-    matches!(source.at(pointer), b"*" | b"&" | b"&&" | b"^")
-        && may_hold_declarator(source, open)
-        && matches!(source.at(source.skip(open)), b"(" | b"[")
+    let scope_end = source.chain_end(open + 1);
+    let is_member = source.is_name(open + 1) && source.at(scope_end) == b"::" && source.at(scope_end + 1) == b"*";
+    let is_pointer = matches!(source.at(open + 1), b"*" | b"&" | b"&&" | b"^");
+    let is_no_value = matches!(source.at(source.skip(open)), b"(" | b"[") || is_builtin_type(source.before(open));
+    (is_member || (is_pointer && is_no_value)) && may_hold_declarator(source, open)
 }
 
 /// The name and the `(` of the parameters, if these brackets hold a function's name: `(f)(int)` or `(*f(int))[2]`.

@@ -159,7 +159,10 @@ fn old_style_body(source: &Source, decl: &Decl, semicolon: usize, limit: usize) 
 /// Whether these brackets give a variable its value, as in `int a(1);`. No parameter starts as a value does.
 fn holds_arguments(source: &Source, open: usize) -> bool {
     let starts_value = matches!(source.kind(open + 1), Some(TokenKind::Number | TokenKind::Literal))
-        || matches!(source.at(open + 1), b"&" | b"*" | b"-" | b"!" | b"true" | b"false" | b"nullptr" | b"sizeof");
+        || matches!(
+            source.at(open + 1),
+            b"(" | b"&" | b"*" | b"-" | b"!" | b"true" | b"false" | b"nullptr" | b"sizeof"
+        );
     starts_value && matches!(source.at(source.skip(open)), b";" | b",")
 }
 
@@ -312,6 +315,10 @@ mod tests {
                 "Directive -, Class A<>, Enum E",
             ),
             ("typedef struct _IO_FILE FILE; struct _IO_FILE *p; class API_MACRO A;", "Alias FILE, Variable p, Class A"),
+            (
+                "typedef R (T::*F); int (*p); A a((B())); R *(T::*f(int));",
+                "Alias F, Variable p, Variable a, Function f",
+            ),
             ("int (f)(int a) { return a; } int b;", "Function f, Variable b"),
             (
                 "T (limits<T>::max)() const {} bool (operator<)(A, A) {} int b;",
