@@ -19,7 +19,7 @@ use super::dependencies::{Index, Keys};
 use super::{Bundle, Class, File};
 use crate::edit::Edit;
 use crate::platform;
-use crate::process::{Cancel, Invocation, Limits, run_process};
+use crate::process::{Cancel, Confinement, Invocation, Limits, run_process};
 use crate::workspace::disk;
 
 const MAX_RUN_TIME: Duration = Duration::from_secs(600);
@@ -62,8 +62,14 @@ pub fn find_clang() -> Option<PathBuf> {
 }
 
 /// Works in `folder`, which it removes again. `None` if Clang gave up, say for a missing header.
-pub fn gather(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option<Facts> {
-    let files = dump(bundle, clang, folder, cancel);
+pub fn gather(
+    bundle: &Bundle,
+    clang: &Path,
+    folder: &Path,
+    confinement: Option<Confinement>,
+    cancel: &Cancel,
+) -> Option<Facts> {
+    let files = dump(bundle, clang, folder, Limits { confinement, ..Limits::time(MAX_RUN_TIME) }, cancel);
     let _ = disk::remove(folder);
     let files = files?;
 
@@ -91,7 +97,13 @@ pub fn gather(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> 
     Some(facts)
 }
 
-fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option<FxHashMap<usize, Declarations>> {
+fn dump(
+    bundle: &Bundle,
+    clang: &Path,
+    folder: &Path,
+    limits: Limits,
+    cancel: &Cancel,
+) -> Option<FxHashMap<usize, Declarations>> {
     let (top, output) = (folder.join("tree"), folder.join("dump"));
     let steps: Vec<_> = bundle.build().steps.iter().enumerate().filter(|(_, step)| step.needed).collect();
     let (_, last) = steps.last()?;
@@ -110,9 +122,7 @@ fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option
     let source = folder.join("unit");
     std::fs::write(&source, unit).ok()?;
 
-    // The dump is too long to pass through memory.
-    let mut words: Vec<OsString> = vec!["sh".into(), "-c".into(), "exec \"$@\" > \"$0\"".into(), output.clone().into()];
-    words.push(clang.into());
+    let mut words: Vec<OsString> = vec![clang.into()];
     words.extend(ast_dump::FLAGS.map(OsString::from));
     for arg in &last.line.args {
         use Role::*;
@@ -123,7 +133,9 @@ fn dump(bundle: &Bundle, clang: &Path, folder: &Path, cancel: &Cancel) -> Option
     }
     words.extend([if is_c { "-xc" } else { "-xc++" }.into(), source.into()]);
     let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() };
-    let (_, errors) = run_process(&invocation, &top, Limits::time(MAX_RUN_TIME), cancel).ok()?;
+    // The dump is too long to pass through memory.
+    let invocation = invocation.with_temp_folder(folder).with_output_to(&output);
+    let (_, errors) = run_process(&invocation, &top, limits, cancel).ok()?;
     if errors.contains_str("fatal error: ") {
         return None;
     }
@@ -161,8 +173,7 @@ fn plain_text(file: &File) -> Vec<u8> {
         }
     }
     for directive in &scan.directives {
-        let keyword = &file.text()[directive.keyword.clone()];
-        if keyword == b"line" || keyword.first().is_some_and(u8::is_ascii_digit) {
+        if directive.kind(file.text()) == include_graph::DirectiveKind::LineMarker {
             hidden.push(directive.range.clone());
         }
     }

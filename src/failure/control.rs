@@ -120,7 +120,7 @@ fn replace_programs(
                 lines.extend(assignment(name));
             }
         }
-        let start = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+        let start = base::bom_length(text);
         edit.replace(source, start..start, lines);
     }
     Ok(edit)

@@ -8,24 +8,20 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use crate::analysis::Bundle;
-use crate::oracle::Report;
+use crate::oracle::{Report, Ticket};
 pub use display::{Display, Verbosity};
 pub use stats::{Figures, Stats};
 
 pub enum Event<'a> {
     Started(&'a Bundle),
-    /// A test has started, and may take this long.
-    Submitted {
-        ticket: u64,
-        limit: Duration,
-    },
+    Submitted(Ticket),
     /// The test that was just submitted tries hints of this pass.
     Trying {
-        ticket: u64,
+        ticket: Ticket,
         pass: &'static str,
     },
     Tested {
-        ticket: u64,
+        ticket: Ticket,
         report: &'a Report,
     },
     Tried {

@@ -4,23 +4,22 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::Event;
-use crate::oracle::Verdict;
+use crate::oracle::Ticket;
 
 struct Test {
     started: Instant,
-    limit: Duration,
     /// A confirmation, or a test of several passes' hints together, has none.
     pass: Option<&'static str>,
 }
 
 #[derive(Default)]
-pub struct Running(BTreeMap<u64, Test>);
+pub struct Running(BTreeMap<Ticket, Test>);
 
 impl Running {
     pub fn hear(&mut self, event: &Event) {
         match *event {
-            Event::Submitted { ticket, limit } => {
-                self.0.insert(ticket, Test { started: Instant::now(), limit, pass: None });
+            Event::Submitted(ticket) => {
+                self.0.insert(ticket, Test { started: Instant::now(), pass: None });
             }
             Event::Trying { ticket, pass } => {
                 self.0.entry(ticket).and_modify(|test| test.pass = Some(pass));
@@ -28,13 +27,6 @@ impl Running {
             Event::Tested { ticket, .. } => _ = self.0.remove(&ticket),
             _ => {}
         }
-    }
-
-    /// Whether this event is the end of a test that has passed its time limit.
-    pub fn is_timeout(&self, event: &Event) -> bool {
-        let Event::Tested { ticket, report } = event else { return false };
-        matches!(report.verdict, Verdict::CannotTell(_))
-            && self.0.get(ticket).is_some_and(|test| report.elapsed >= test.limit)
     }
 
     pub fn age_of_oldest(&self) -> Option<Duration> {

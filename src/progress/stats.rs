@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Event;
 use super::running::Running;
 use crate::analysis::Bundle;
-use crate::oracle::Verdict;
+use crate::oracle::{NoAnswer, Verdict};
 use crate::platform;
 
 const FORMAT_VERSION: u32 = 1;
@@ -99,7 +99,6 @@ impl Stats {
     pub(super) fn hear(&mut self, event: &Event) {
         let now = self.total_time().as_secs_f64();
         let figures = &mut self.figures;
-        figures.timeouts += u64::from(self.running.is_timeout(event));
         self.running.hear(event);
         match event {
             Event::Started(bundle) => {
@@ -109,12 +108,13 @@ impl Stats {
                     figures.files_before = figures.files;
                 }
             }
-            Event::Submitted { .. } => _ = figures.first_test_s.get_or_insert(now),
+            Event::Submitted(_) => _ = figures.first_test_s.get_or_insert(now),
             Event::Tested { report, .. } => {
                 figures.last_run.tests += u64::from(report.attempts);
                 figures.tests += u64::from(report.attempts);
                 figures.tests_undecided +=
                     u64::from(matches!(report.verdict, Verdict::CannotTell(_) | Verdict::Fault(_)));
+                figures.timeouts += u64::from(matches!(report.verdict, Verdict::CannotTell(NoAnswer::Timeout(_))));
                 figures.commands_run += report.commands_run;
                 figures.commands_cached += report.commands_cached;
                 figures.worker_busy_s += report.elapsed.as_secs_f64();

@@ -44,7 +44,7 @@ fn expand_into<W: AsRef<[u8]>>(
 /// The words of a response file, each with the range in which it is written.
 pub fn split(text: &[u8]) -> Vec<(BString, Range<usize>)> {
     let mut words = Vec::new();
-    let mut at = if text.starts_with(b"\xEF\xBB\xBF") { 3 } else { 0 };
+    let mut at = base::bom_length(text);
     while at < text.len() {
         let start = at;
         let mut word = BString::default();

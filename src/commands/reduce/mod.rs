@@ -88,6 +88,8 @@ pub struct Outcome {
     pub result: Arc<Bundle>,
     /// Why the result may not be the bug, if nothing sound has guarded against that.
     pub doubt: Option<String>,
+    /// What the tests have said about candidates.
+    pub memory: search::Memory,
 }
 
 pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {

@@ -91,7 +91,7 @@ impl Test<'_> {
         let text = rewrite(file.text(), 0..file.text().len(), changes);
         // DejaGnu would run a directive in the user's text as Tcl.
         let directive = regex::bytes::Regex::new(r"\{([ \t]+)dg-").expect("the pattern is valid");
-        directive.replace_all(text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(&text), &b"{${1}dg_"[..]).into_owned()
+        directive.replace_all(base::without_bom(&text), &b"{${1}dg_"[..]).into_owned()
     }
 
     /// The files, each with this before its name.

@@ -62,7 +62,7 @@ impl Test<'_> {
             let text = &entry.blob.bytes[..];
             match &self.check {
                 Check::Silence(source) if *source == name[..] => {
-                    let code = text.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(text);
+                    let code = base::without_bom(text);
                     *entry = entry.with_text([b"// expected-no-diagnostics\n", code].concat());
                 }
                 Check::Symbol(check) if check.file == name[..] => {
