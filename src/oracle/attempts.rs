@@ -80,7 +80,7 @@ pub fn count_errors(runs: &[Arc<Finished>]) -> usize {
 mod tests {
     use super::*;
     use crate::oracle::{Reuse, Test};
-    use crate::process::{Exit, Invocation, Limits, NO_TIME_LIMIT};
+    use crate::process::{Exit, Invocation, Limits, NO_TIME_LIMIT, Stop};
     use crate::workspace::Snapshot;
 
     /// Each run fails with one error.
