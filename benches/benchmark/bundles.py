@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from . import synthetic, tenfold
-from .paths import CASE_FOLDERS, CORPUS
+from .paths import CASE_FOLDERS, CORPUS, REAL
 
 SYNTHETIC = "synthetic"
 TENFOLD = "large-x10"
@@ -35,6 +35,11 @@ def packages_for(cases: list[str]) -> set[str]:
     packages: set[str] = set()
     for name in set(cases) - {SYNTHETIC}:
         case = json.loads((case_folders()[TENFOLD_BASE if name == TENFOLD else name] / "case.json").read_text())
+        if case_folders().get(name, CORPUS).is_relative_to(REAL):
+            compilers = (case["compiler"], case.get("control", "clang++-22"))
+            packages.update(["make", *(compiler.replace("clang++", "clang") for compiler in compilers)])
+            packages.update(case.get("packages", []))
+            continue
         uses_libraries = "targets" in case or "prepare" in case
         packages.update(
             ["clang-19", "clang-22", "make"], case.get("packages", CORPUS_LIBRARIES if uses_libraries else [])
@@ -49,7 +54,9 @@ def make(name: str, bundle: Path) -> None:
         make(TENFOLD_BASE, bundle)
         tenfold.add_copies(bundle / "repro", count=9)
     else:
-        subprocess.run([CORPUS / "make-bundle", case_folders()[name], bundle], stdout=sys.stderr, check=True)
+        folder = case_folders()[name]
+        maker = REAL / "make-real-bundle" if folder.is_relative_to(REAL) else CORPUS / "make-bundle"
+        subprocess.run([maker, folder, bundle], stdout=sys.stderr, check=True)
 
 
 def slow_down(bundle: Path, seconds: float) -> None:

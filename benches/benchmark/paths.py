@@ -4,4 +4,5 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT / "benches/corpus"
-CASE_FOLDERS = (CORPUS / "cases", ROOT / "benches/cases")
+REAL = ROOT / "benches/real"
+CASE_FOLDERS = (CORPUS / "cases", REAL / "cases", ROOT / "benches/cases")

@@ -20,7 +20,9 @@ class RaceError(Exception):
 def race(label: str, command: list[str], bundle: Path, limit_s: float, folder: Path) -> Run:
     """Run `command ./test.sh repro` on a copy of the bundle, which stays in `folder` with the reducer's log."""
     print(f"{bundle.name}: {label}, for at most {limit_s:,.0f} s; log: {folder}/reducer.log", file=sys.stderr)
-    command = [*command, "./test.sh", "repro"]
+    preprocessed = [f"repro/{file.name}" for file in (bundle / "repro").glob("*.ii")]
+    is_one_file = bool(preprocessed) and not (bundle / "repro/Makefile").exists()
+    command = [*command, "./test.sh", *(preprocessed if is_one_file else ["repro"])]
     # Its status also tells whether the result was verified, which is for the report to show.
     done = subprocess.run(
         [CORPUS / "race", bundle, str(limit_s), folder, "--", *command], stdout=subprocess.PIPE, check=False

@@ -102,7 +102,10 @@ impl<P: Problem> Search<P> {
     fn choose_detour(&mut self) -> Option<(Choice, Tier)> {
         let stuck =
             self.running.values().all(|trial| matches!(&trial.origin, Origin::Hints(attempt) if attempt.detour));
-        (stuck && self.settings.detours && self.now.size <= MAX_DETOUR_START).then(|| self.choose_in(Tier::Detour))?
+        if !stuck || !self.settings.detours || self.now.size > MAX_DETOUR_START {
+            return None;
+        }
+        self.choose_in(Tier::Detour)
     }
 
     /// Gives idle workers the next step of a binary search before its test has failed.
@@ -155,14 +158,14 @@ impl<P: Problem> Search<P> {
             self.fail(origin, self.now, None);
             return None;
         };
-        let (asks, detour) = match &origin {
+        let (repairs, detour) = match &origin {
             Origin::Hints(attempt) => (attempt.repair.is_some(), attempt.detour),
             Origin::Fold(_) => (false, false),
         };
         let key = P::key(&candidate);
         let repeats =
             key == P::key(&self.current) || self.running.values().any(|trial| P::key(&trial.candidate) == key);
-        let may_grow = asks || detour || matches!(self.phase, Phase::Polishing);
+        let may_grow = repairs || detour || matches!(self.phase, Phase::Polishing);
         if repeats || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
             let single = match &origin {
                 Origin::Hints(attempt) if attempt.ids.len() == 1 => Some(attempt.ids[0]),
@@ -176,7 +179,10 @@ impl<P: Problem> Search<P> {
         }
         let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };
         // A repair needs the evidence, which is not remembered.
-        match self.memory.verdicts.get(&key).filter(|_| !asks) {
+        if repairs {
+            return Some(trial);
+        }
+        match self.memory.verdicts.get(&key) {
             Some(true) => self.settle(trial, Outcome::Interesting, None),
             Some(false) => self.settle(trial, Outcome::Boring, None),
             None => return Some(trial),

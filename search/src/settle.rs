@@ -89,10 +89,10 @@ impl<P: Problem> Search<P> {
 
     /// Sets apart the hints that the test complained about, or else halves the lot.
     fn split(&mut self, attempt: &Attempt<P>, evidence: Option<Failure<P>>) {
-        let complaints = evidence
-            .filter(|_| self.settings.blame)
-            .map(|(candidate, why)| self.problem.complaints(candidate, why))
-            .unwrap_or_default();
+        let complaints = match evidence {
+            Some((candidate, why)) if self.settings.blame => self.problem.complaints(candidate, why),
+            _ => Default::default(),
+        };
         let (mut blamed, mut cleared) = (Vec::new(), Vec::new());
         for (id, names) in attempt.ids.iter().zip(&attempt.names) {
             if names.iter().any(|name| complaints.contains(name)) { blamed.push(*id) } else { cleared.push(*id) }

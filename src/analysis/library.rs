@@ -93,7 +93,10 @@ impl Library {
                 library.declarers.entry(name).or_default().push(file.id);
             }
         }
-        for name in qualifiers.intersection(&wanted).filter(|_| library.bytes > 0) {
+        if library.bytes == 0 {
+            return library;
+        }
+        for name in qualifiers.intersection(&wanted) {
             library.declarers.entry(*name).or_default();
         }
         for (file, index) in tokens() {

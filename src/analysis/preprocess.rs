@@ -32,7 +32,7 @@ pub struct Preprocessed {
 impl Preprocessed {
     /// The facts about a file's lines, unless it has changed since.
     pub fn of(&self, file: &File) -> Option<&Observed> {
-        self.observations.get(&file.path).filter(|_| self.digests.get(&file.path) == Some(&file.blob.digest))
+        if self.digests.get(&file.path) == Some(&file.blob.digest) { self.observations.get(&file.path) } else { None }
     }
 }
 
@@ -65,7 +65,9 @@ pub fn preprocess(
         matches!(ran, Ok((Exit::SUCCESS, _)))
     };
     let work = || {
-        while let Some((step, text)) = units.get(next.fetch_add(1, Relaxed)).filter(|_| !cancel.fired()) {
+        while !cancel.fired()
+            && let Some((step, text)) = units.get(next.fetch_add(1, Relaxed))
+        {
             match observe(bundle, &steps[*step], text, &top, &folder.join(step.to_string()), &run) {
                 Some(more) => {
                     let mut seen = lock(&seen);
@@ -97,10 +99,18 @@ fn unit(bundle: &Bundle, step: usize) -> Option<Vec<u8>> {
     let (reach, command) = (bundle.reach(), &bundle.build().steps[step]);
     let forced: Vec<_> = command.paths(Role::ForcedInclude).collect();
     let files = reach.roots[step].iter().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
-    let files = files.filter(|file| {
-        !matches!(path::extension(&file.path), b"i" | b"ii") && !forced.iter().any(|name| **name == *file.path)
-    });
-    let lines: Vec<u8> = files.flat_map(|file| [b"#include \"tree/", &file.path[..], b"\"\n"].concat()).collect();
+    let files: Vec<_> = files
+        .filter(|file| {
+            !matches!(path::extension(&file.path), b"i" | b"ii") && !forced.iter().any(|name| **name == *file.path)
+        })
+        .collect();
+    let has_directives =
+        |file: &&File| !file.blob.scan().directives.is_empty() || !file.blob.scan().references.is_empty();
+    if forced.is_empty() && !files.iter().any(has_directives) {
+        return None;
+    }
+    let lines: Vec<u8> =
+        files.iter().flat_map(|file| [b"#include \"tree/", &file.path[..], b"\"\n"].concat()).collect();
     (!lines.is_empty()).then_some(lines)
 }
 

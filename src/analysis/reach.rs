@@ -256,7 +256,8 @@ impl Reach {
                     .into_iter()
                     .flat_map(|role| step.paths(role))
                     .filter_map(|input| bundle.build().producer(&input));
-                for used in consumed.chain(step.uses.iter().copied().filter(|_| implemented)) {
+                let interfaces = if implemented { &step.uses[..] } else { &[] };
+                for used in consumed.chain(interfaces.iter().copied()) {
                     graph.add_edge(node, files.len() + used);
                 }
             }

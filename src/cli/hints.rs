@@ -59,7 +59,7 @@ fn as_in_a_run(bundle: Bundle, log: &Path) -> Result<Bundle> {
     });
     let Some(clang) = facts::find_clang() else { return Ok(bundle) };
     let runner = CommandRunner::new(None)?;
-    let facts = facts::gather(&bundle, &clang, &runner.new_folder()?, &runner.cancel).unwrap_or_default();
+    let facts = facts::gather(&bundle, &clang, &runner.new_folder()?, None, &runner.cancel).unwrap_or_default();
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     Ok(bundle.with_context(Arc::new(Context { facts: Arc::new(facts), ..Context::clone(&bundle.context) })))
 }

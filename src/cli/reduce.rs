@@ -213,6 +213,8 @@ impl Shrinking {
             |path: &PathBuf| std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
+        let wants_facts = self.has("facts") && !self.cvise.not_c;
+        let clang = if wants_facts { crate::analysis::facts::find_clang() } else { None };
         let config = Config {
             passes,
             advisers,
@@ -234,7 +236,8 @@ impl Shrinking {
             keep: self.keep.clone(),
             build_cache: !self.no_build_cache && self.has("build-cache"),
             preprocessor: self.has("preprocessor"),
-            clang: crate::analysis::facts::find_clang().filter(|_| self.has("facts") && !self.cvise.not_c),
+            lacks_clang: wants_facts && clang.is_none(),
+            clang,
             allow_empty: self.allow_empty,
             enough: self.stopping_threshold,
             tidy: self.tidy,

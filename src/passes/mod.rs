@@ -8,7 +8,7 @@ mod check;
 mod cpp;
 mod endgame;
 mod hints;
-mod odds;
+pub mod odds;
 mod polish;
 mod text;
 

@@ -355,7 +355,7 @@ pub(super) fn own_tokens(source: &Source, decl: &Decl, is_body: bool) -> [Span; 
 
 /// Whether a declaration is no valid code without its body.
 fn is_inseparable(source: &Source, decl: &Decl, entry: &super::index::Entry) -> bool {
-    let Some(open) = decl.body().filter(|_| has_body(decl)) else { return false };
+    let (Some(open), true) = (decl.body(), has_body(decl)) else { return false };
     let is_outside = entry.class.is_none() && entry.owner.is_some();
     match decl.kind {
         DeclKind::Class => {

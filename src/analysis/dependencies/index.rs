@@ -53,6 +53,8 @@ pub struct Index {
     /// What is declared at namespace scope, and the friends of classes.
     pub globals: FxHashMap<Name, Vec<DeclId>>,
     pub members: FxHashMap<Name, Vec<DeclId>>,
+    /// The same by the names of class and member, as a name such as `size` has thousands.
+    members_by_class: FxHashMap<(Name, Name), Vec<DeclId>>,
     /// The members that are defined outside their class, by the names of class and member.
     pub outside: FxHashMap<(Name, Name), Vec<DeclId>>,
     /// The names in each macro's definition.
@@ -106,12 +108,13 @@ impl Index {
         }
 
         let is_friend = class.is_some() && source.find(decl.head()..decl.span().end, b"friend").is_some();
-        let qualifier = decl.qualifier(source).filter(|_| decl.kind != DeclKind::Using).map(|at| source.name(at));
+        let qualifier =
+            if decl.kind == DeclKind::Using { None } else { decl.qualifier(source).map(|at| source.name(at)) };
         let outside_of = qualifier.filter(|name| class.is_none() && !self.namespace_names.contains(name));
         let owner =
             class.and_then(|class| self.decl(bundle, class).1.name(source).or(self.entry(class).owner)).or(outside_of);
-        let scope = class.map_or(self.namespace(namespace).name, |class| self.entry(class).keys.loose);
-        let keys = Keys::new(source, decl, scope);
+        let class_key = class.map_or(0, |class| self.entry(class).keys.loose);
+        let keys = Keys::new(source, decl, self.namespace(namespace).name, class_key);
         self.entries.push(Entry { file, place, class, namespace, owner, is_friend, keys });
 
         if decl.kind == DeclKind::Namespace {
@@ -121,7 +124,10 @@ impl Index {
         for name in decl.names(source) {
             match outside_of {
                 Some(owner) => self.outside.entry((owner, name)).or_default().push(id),
-                None if class.is_some() && !is_friend => self.members.entry(name).or_default().push(id),
+                None if class.is_some() && !is_friend => {
+                    self.members.entry(name).or_default().push(id);
+                    self.members_by_class.entry((owner.unwrap_or(0), name)).or_default().push(id);
+                }
                 None => self.globals.entry(name).or_default().push(id),
             }
         }
@@ -174,7 +180,7 @@ impl Index {
     pub fn at(&self, bundle: &Bundle, file: FileId, offset: usize) -> Option<DeclId> {
         let source = bundle.file(file).source();
         let place = source.decl_at(source.token_at(offset))?;
-        self.id(file, place).filter(|_| source.decls[place].kind != DeclKind::Namespace)
+        if source.decls[place].kind == DeclKind::Namespace { None } else { self.id(file, place) }
     }
 
     /// The first declaration that holds this word. It declares it, even where a macro or odd syntax hides that.
@@ -195,6 +201,11 @@ impl Index {
         })
     }
 
+    /// The members of this name in all classes of that name.
+    pub fn members_named(&self, class: Name, name: Name) -> &[DeclId] {
+        self.members_by_class.get(&(class, name)).map_or(&[], Vec::as_slice)
+    }
+
     pub fn members_of(&self, bundle: &Bundle, class: DeclId) -> Vec<DeclId> {
         let (source, decl) = self.decl(bundle, class);
         let following = &source.decls[self.entry(class).place + 1..];
@@ -208,7 +219,9 @@ impl Index {
 
     /// This namespace and those around it, from the inside out.
     pub fn enclosing(&self, id: NamespaceId) -> impl Iterator<Item = NamespaceId> {
-        std::iter::successors(Some(id), |id| Some(self.namespace(*id).parent).filter(|_| *id != NamespaceId::GLOBAL))
+        std::iter::successors(Some(id), |id| {
+            if *id == NamespaceId::GLOBAL { None } else { Some(self.namespace(*id).parent) }
+        })
     }
 
     /// The namespaces in which lookup finds a declaration: its own, and those that that is inline in.

@@ -1,21 +1,22 @@
 //! Hashes by which a declaration is known again in a later version of the bundle.
 
-use syntax::{Decl, DeclKind, Source, Span};
+use syntax::{Decl, DeclKind, Name, Source, Span};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Clone, Copy)]
 pub struct Keys {
     /// Covers all of it but its body or its value.
     pub exact: u64,
-    /// Covers its scope, name and signature, so it outlasts edits to constraints. Redeclarations share it.
+    /// Covers its class, name and signature, so it outlasts edits to constraints and namespaces.
+    /// Redeclarations share it.
     pub loose: u64,
     /// Covers the types of its parameters, so a member shares it with its definition outside the class.
     pub signature: u64,
 }
 
 impl Keys {
-    /// `scope` stands for the class or namespace around the declaration.
-    pub fn new(source: &Source, decl: &Decl, scope: u64) -> Keys {
+    /// `class` stands for the class around the declaration, and is 0 outside any.
+    pub fn new(source: &Source, decl: &Decl, namespace: Name, class: u64) -> Keys {
         let hash = |seed: u64, tokens: Span| tokens.fold(seed, |hash, at| xxh3_64_with_seed(source.at(at), hash));
         let mut signature = 0;
         if let Some(open) = decl.parameters() {
@@ -40,20 +41,23 @@ impl Keys {
         }
 
         let span = decl.span();
-        let value = source.find(decl.head()..span.end, b"=").filter(|_| decl.kind != DeclKind::Function);
+        let value = if decl.kind == DeclKind::Function { None } else { source.find(decl.head()..span.end, b"=") };
         let head_end = decl.colon().or(decl.body()).or(value).unwrap_or(span.end - 1);
         let name = match decl.name_token() {
             Some(name) if decl.specializes => name..source.skip(name + 1),
             Some(name) => name..decl.parameters().unwrap_or(name + 1),
             None => span.start..head_end,
         };
-        Keys { exact: hash(scope, span.start..head_end), loose: hash(scope ^ signature, name), signature }
+        Keys { exact: hash(namespace ^ class, span.start..head_end), loose: hash(class ^ signature, name), signature }
     }
 }
 
 /// A hash of the declaration around this offset, which is the same before and after an edit inside it.
 pub fn key_at(source: &Source, offset: usize) -> Option<u64> {
     let decl = &source.decls[source.decl_at(source.token_at(offset))?];
+    if decl.kind == DeclKind::Namespace {
+        return None;
+    }
     let scope = decl.parent().and_then(|parent| source.decls[parent].name(source));
-    Some(Keys::new(source, decl, scope.unwrap_or(0)).loose).filter(|_| decl.kind != DeclKind::Namespace)
+    Some(Keys::new(source, decl, 0, scope.unwrap_or(0)).loose)
 }

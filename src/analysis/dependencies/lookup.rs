@@ -58,7 +58,7 @@ impl Closure {
         let decl = self.index.decl(bundle, user.decl).1;
         // A function does not need its overloads, nor a member its namesakes.
         let is_redeclared = decl.specializes || decl.kind == DeclKind::Using;
-        let own_name = decl.name_token().filter(|_| !user.is_body && !is_redeclared);
+        let own_name = if user.is_body || is_redeclared { None } else { decl.name_token() };
         let has_expressions = user.is_body || decl.kind != DeclKind::Function;
         for at in tokens.clone() {
             let cause = Cause::Token(user, at);
@@ -146,7 +146,10 @@ impl Closure {
         let index = self.index.clone();
         let mut open = vec![name];
         while let Some(name) = open.pop() {
-            let Some(definition) = index.macros.get(&name).filter(|_| !self.seen.contains(&name)) else { continue };
+            let Some(definition) = index.macros.get(&name) else { continue };
+            if self.seen.contains(&name) {
+                continue;
+            }
             self.see(bundle, name);
             for inner in definition {
                 if index.macros.contains_key(inner) {
@@ -161,12 +164,8 @@ impl Closure {
     /// A class that is no template is searched as soon as the code is read, even if that is never instantiated.
     fn want_in_class(&mut self, bundle: &Bundle, class: Name, name: Name, cause: Cause) {
         let index = self.index.clone();
-        let is_in_plain_class = |member: &&DeclId| {
-            let entry = index.entry(**member);
-            entry.owner == Some(class) && entry.class.is_some_and(|class| !index.is_in_template(bundle, class))
-        };
-        let found: Vec<DeclId> =
-            index.members.get(&name).into_iter().flatten().filter(is_in_plain_class).copied().collect();
+        let mut found = index.members_named(class, name).to_vec();
+        found.retain(|member| index.entry(*member).class.is_some_and(|class| !index.is_in_template(bundle, class)));
         if let Some(first) = found.first()
             && found.iter().all(|member| self.usage(*member) == Some(Usage::Unused))
         {
@@ -177,16 +176,23 @@ impl Closure {
     /// Says whether a class around `user` has a member of this name.
     fn want_in_own_class(&mut self, bundle: &Bundle, user: DeclId, name: Name, cause: Cause) -> bool {
         let index = self.index.clone();
-        let (Some(namesakes), Some(owner)) = (index.members.get(&name), index.entry(user).owner) else { return false };
-        let classes: Vec<_> = std::iter::successors(Some(user), |inner| index.entry(*inner).class).collect();
-        let outermost = index.entry(classes[classes.len() - 1]);
-        let is_own = |member: &&DeclId| {
-            let entry = index.entry(**member);
-            let is_around = entry.class.is_some_and(|class| classes.contains(&class));
-            let is_constructor = entry.owner == Some(name);
-            **member != user && !is_constructor && (is_around || entry.owner == outermost.owner)
-        };
-        let found: Vec<DeclId> = namesakes.iter().filter(is_own).copied().collect();
+        let Some(owner) = index.entry(user).owner else { return false };
+        let mut found: Vec<DeclId> = Vec::new();
+        let mut classes: Vec<Name> = Vec::new();
+        for inner in std::iter::successors(Some(user), |inner| index.entry(*inner).class) {
+            let entry = index.entry(inner);
+            // The name of a class means the class, and not its constructors.
+            let Some(class) = entry.owner.filter(|class| *class != name && !classes.contains(class)) else { continue };
+            classes.push(class);
+            found.extend(index.members_named(class, name).iter().filter(|member| {
+                let other = index.entry(**member);
+                // Specialisations share their name. Only a definition outside a class may belong to any of them.
+                let is_around = entry.class.is_none() || other.class == entry.class;
+                let is_in_anonymous =
+                    other.class.is_some_and(|class| index.entry(class).class == entry.class && entry.class.is_some());
+                **member != user && (is_around || is_in_anonymous)
+            }));
+        }
         for member in &found {
             self.offer(bundle, *member, cause);
         }
@@ -294,9 +300,11 @@ impl Index {
         };
         let is_member = entry.owner.is_some() && !entry.is_friend;
         let others = match (entry.owner, entry.class) {
-            (Some(owner), Some(_)) if is_member && decl.body().is_none() => self.outside.get(&(owner, name)),
-            (Some(_), None) => self.members.get(&name),
-            _ if decl.kind == DeclKind::Function && !is_member => self.globals.get(&name),
+            (Some(owner), Some(_)) if is_member && decl.body().is_none() => {
+                self.outside.get(&(owner, name)).map(Vec::as_slice)
+            }
+            (Some(owner), None) => Some(self.members_named(owner, name)),
+            _ if decl.kind == DeclKind::Function && !is_member => self.globals.get(&name).map(Vec::as_slice),
             _ => None,
         };
         // The definition `int A::x(1);` looks like a function.

@@ -142,7 +142,7 @@ fn part_at(bundle: &Bundle, index: &Index, file: FileId, offset: usize) -> Optio
     let (source, decl) = index.decl(bundle, id);
     let in_body = offset >= source.start(body_tokens(decl).start);
     let is_body = has_body(decl) && (in_body || decl.deduces_result(source));
-    Some(Part { decl: id, is_body }).filter(|_| is_sliced(source, decl))
+    if is_sliced(source, decl) { Some(Part { decl: id, is_body }) } else { None }
 }
 
 /// What the compiler works on unasked in the outer code, and all that the user has protected.
@@ -155,7 +155,10 @@ pub fn entry_points(bundle: &Bundle, index: &Index) -> Vec<Part> {
             continue;
         }
         for (place, decl) in source.decls.iter().enumerate() {
-            let Some(id) = index.id(*file, place).filter(|_| is_sliced(source, decl)) else { continue };
+            if !is_sliced(source, decl) {
+                continue;
+            }
+            let Some(id) = index.id(*file, place) else { continue };
             let is_outer = bundle.focus().is_outer(*file, source.start(decl.head()));
             if is_protected || (is_outer && index.entry(id).class.is_none() && acts_unasked(source, decl)) {
                 parts.push(Part { decl: id, is_body: has_body(decl) });

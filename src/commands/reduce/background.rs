@@ -87,11 +87,9 @@ impl Background {
         }
         self.preprocessed_size = Some(size);
 
-        let (bundle, folder, threads) = (
-            bundle.clone(),
-            runner.scratch.path().join("preprocess"),
-            (runner.resources.workers.min(platform::cores()) - 1).max(1),
-        );
+        let bundle = bundle.clone();
+        let folder = runner.scratch.path().join("preprocess");
+        let threads = (runner.resources.workers.min(platform::cores()) - 1).max(1);
         let confinement = runner.limits().confinement;
         self.start(move |cancel| {
             let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, confinement, cancel));
@@ -103,8 +101,10 @@ impl Background {
     pub fn gather_facts(&mut self, runner: &TestRunner, bundle: &Arc<Bundle>) {
         let size = bundle.snapshot.size().nonblank;
         let is_due = self.inspected_size.is_none_or(|last| size * 8 < last * 7);
-        let Some(clang) = self.clang.clone().filter(|_| is_due && !self.is_running()) else { return };
-        if !bundle.is_preprocessed() && bundle.context.focus_level == 0 {
+        let Some(clang) = self.clang.clone() else { return };
+        // Where the test showed no sign of a compiler, facts would cost more than many tests. They wait for a stall.
+        let are_wanted = bundle.is_preprocessed() && (bundle.context.awaits_facts || self.inspected_size.is_some());
+        if !is_due || self.is_running() || !(are_wanted || bundle.context.focus_level > 0) {
             return;
         }
         self.inspected_size = Some(size);
@@ -137,7 +137,10 @@ impl Background {
     }
 
     pub fn consult(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>, stalled: bool) {
-        let Some(index) = self.next_adviser(config, bundle, stalled).filter(|_| !self.is_running()) else { return };
+        if self.is_running() {
+            return;
+        }
+        let Some(index) = self.next_adviser(config, bundle, stalled) else { return };
         self.consultations[index].saw = Some((bundle.snapshot.digest(), bundle.snapshot.size().nonblank));
         let (adviser, bundle, folder) =
             (config.advisers[index].clone(), bundle.clone(), runner.scratch.path().join("advice"));

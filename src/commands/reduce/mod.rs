@@ -57,6 +57,8 @@ pub struct Config {
     pub preprocessor: bool,
     /// The Clang that tells which declarations are used.
     pub clang: Option<PathBuf>,
+    /// Set if such a Clang is wanted and there is none.
+    pub lacks_clang: bool,
     pub allow_empty: bool,
     /// Stops once this share of the bytes is gone.
     pub enough: Option<f64>,

@@ -43,7 +43,10 @@ impl Coordinator<'_> {
         let protection = &best.context.protection;
         for edit in copy_own_headers(&best, &headers_read(&report)) {
             let is_allowed = edit.patches.iter().all(|(path, action)| protection.allows(&best.snapshot, path, action));
-            let Some(snapshot) = edit.apply(&best.snapshot).filter(|_| is_allowed) else { continue };
+            if !is_allowed {
+                continue;
+            }
+            let Some(snapshot) = edit.apply(&best.snapshot) else { continue };
             let candidate = Bundle::new(snapshot, self.search.problem.context.clone());
             let report = self.run_patiently(self.job(&candidate))?;
             if report.verdict == Verdict::Interesting && !self.cheats(&report) {

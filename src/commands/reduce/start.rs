@@ -154,6 +154,11 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     context.recorded_makefile = Build::find_makefile(&bundle.snapshot)
         .and_then(|path| bundle.snapshot.get(path))
         .map(|entry| entry.blob.digest);
+    let runs_a_compiler = first.compilations().next().is_some() || !errors_of(&first).is_empty();
+    context.awaits_facts &= runs_a_compiler;
+    if runs_a_compiler && config.lacks_clang && !bundle.focus().complete {
+        runner.progress.note("with a clang++ on PATH, of any version, the run could ask it which declarations are used, and would be faster");
+    }
     context.expected_errors = errors_of(&first).iter().map(identity).collect();
     let compilers = compilers_of(&first);
     let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded, runner.progress));

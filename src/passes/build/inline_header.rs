@@ -1,16 +1,21 @@
+//! Puts a header's text in the place of its includes, or merges it into one includer.
+
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{content_for, cut, forget_file, spell_include};
 
-/// Until a bundle is this small, its headers are better deleted than moved.
+/// Until a bundle is this small, or the other passes have stalled on all of it, its headers are better deleted than moved.
 const MAX_BUNDLE_BYTES: u64 = 200_000;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    if bundle.snapshot.size().nonblank > MAX_BUNDLE_BYTES && !bundle.focus().complete {
+        return;
+    }
     let reach = bundle.reach();
     let is_included = |(id, index): &(usize, usize)| !bundle.file(*id).blob.scan().references[*index].import;
     let single = |id: usize| matches!(&reach.includers[id][..], [only] if only.0 != id) && reach.owners[id].is_empty();
-    for header in bundle.sources().filter(|_| bundle.snapshot.size().nonblank <= MAX_BUNDLE_BYTES) {
+    for header in bundle.sources() {
         let includers = &reach.includers[header.id];
         if includers.is_empty()
             || !includers.iter().all(is_included)
@@ -21,14 +26,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let mut hosts: Vec<_> = includers.iter().map(|(id, _)| bundle.file(*id)).collect();
         hosts.sort_by_key(|host| host.id);
         hosts.dedup_by_key(|host| host.id);
-        let odds = if reach.owners[header.id].is_empty() { 1.0 } else { 0.3 };
+        let odds = if reach.owners[header.id].is_empty() { odds::USUAL } else { odds::UNLIKELY };
         if let [only] = hosts[..] {
             // Innermost first: a header that is itself moving cannot take in another at the same time.
             let takes_in = reach.targets[header.id].iter().flatten().any(|target| single(*target));
             let hint = hints
                 .push(inline(bundle, header, &hosts, only))
                 .known_as((&header.path, &only.path))
-                .odds(odds * if takes_in { 0.5 } else { 1.0 });
+                .odds(odds * if takes_in { odds::DOUBTFUL } else { odds::USUAL });
             if takes_in {
                 hint.alone();
             }
@@ -36,10 +41,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             hints.push(inline(bundle, header, &hosts, hosts[0])).known_as(&header.path).odds(odds).alone();
             let headers = hosts.iter().filter(|host| !reach.includers[host.id].is_empty());
             for host in headers {
-                _ = hints
+                hints
                     .push(inline(bundle, header, &[host], host))
                     .known_as((&header.path, &host.path, true))
-                    .odds(odds * 0.4)
+                    .odds(odds * odds::UNLIKELY)
                     .alone();
             }
         }

@@ -1,7 +1,9 @@
+//! Removes or empties the body of a function or a class.
+
 use syntax::DeclKind;
 
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, is_balanced};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -31,11 +33,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     hints.replace_tokens(file, start..decl.span().end, ";")
                 };
                 hint.odds(if decl.deduces_result(source) {
-                    0.1
+                    odds::VERY_UNLIKELY
                 } else if is_constant {
-                    0.8
+                    odds::LESS_LIKELY
                 } else {
-                    1.0
+                    odds::USUAL
                 });
             } else if decl.kind != DeclKind::Namespace && in_focus {
                 later.push((file, start..end, ""));
@@ -46,6 +48,6 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
     for (file, span, text) in later {
-        hints.replace_tokens(file, span, text).odds(0.4);
+        hints.replace_tokens(file, span, text).odds(odds::DOUBTFUL);
     }
 }

@@ -6,32 +6,32 @@ use std::collections::BTreeMap;
 use syntax::{Decl, DeclKind, Source, Span};
 
 use crate::analysis::Bundle;
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_of_interest};
 
 /// Tokens, the text that takes their place, and the odds.
 type Change = (Span, &'static str, f32);
 
 /// The odds where the constraint may be all that tells two declarations apart.
-const AMONG_RIVALS: f32 = 0.15;
+const AMONG_RIVALS: f32 = odds::VERY_UNLIKELY;
 /// The odds for a last operand. They keep it out of the test that removes all others.
-const LAST_OPERAND: f32 = 0.5;
+const LAST_OPERAND: f32 = odds::DOUBTFUL;
 
 /// Removes `noexcept(...)` and `explicit(...)`.
 pub fn specifiers(bundle: &Bundle, hints: &mut Hints) {
     propose_for_redeclarations(bundle, hints, |source, decl| {
         let head = source.top_level(decl.head()..head_end(decl));
         let keywords = head.filter(|at| matches!(source.at(*at), b"noexcept" | b"explicit"));
-        keywords.filter_map(|at| Some((at..source.closer(at + 1, b"(")? + 1, "", 1.0))).collect()
+        keywords.filter_map(|at| Some((at..source.closer(at + 1, b"(")? + 1, "", odds::USUAL))).collect()
     });
 }
 
 /// Removes requires-clauses and their like, and makes concepts true.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     propose_for_redeclarations(bundle, hints, |source, decl| {
-        let odds = if has_rival(bundle, source, decl) { AMONG_RIVALS } else { 1.0 };
+        let odds = if has_rival(bundle, source, decl) { AMONG_RIVALS } else { odds::USUAL };
         let mut changes: Vec<Change> = clauses(source, decl).into_iter().map(|clause| (clause, "", odds)).collect();
-        changes.extend(concept_definition(source, decl).map(|definition| (definition, "true", 1.0)));
+        changes.extend(concept_definition(source, decl).map(|definition| (definition, "true", odds::USUAL)));
         for item in decl.template_header(source).into_iter().flat_map(|open| source.items(open)) {
             changes.extend(plain_parameter(bundle, source, item).map(|(span, text)| (span, text, odds)));
         }
@@ -50,7 +50,7 @@ pub fn operands(bundle: &Bundle, hints: &mut Hints) {
             let mut start = expression.start;
             for end in operators.chain([expression.end]) {
                 if end < expression.end {
-                    changes.push((start..end + 1, "", 1.0));
+                    changes.push((start..end + 1, "", odds::USUAL));
                 } else if start > expression.start {
                     changes.push((start - 1..end, "", LAST_OPERAND));
                 }
@@ -58,8 +58,9 @@ pub fn operands(bundle: &Bundle, hints: &mut Hints) {
                     open.push(start + 1..end - 1);
                 } else if let Some(brace) = source.find(start..end, b"{") {
                     let requirements = source.statements(brace);
-                    for (position, requirement) in requirements.iter().enumerate().filter(|_| requirements.len() > 1) {
-                        changes.push((requirement.clone(), "", if position == 0 { LAST_OPERAND } else { 1.0 }));
+                    let removable = if requirements.len() > 1 { &requirements[..] } else { &[] };
+                    for (position, requirement) in removable.iter().enumerate() {
+                        changes.push((requirement.clone(), "", if position == 0 { LAST_OPERAND } else { odds::USUAL }));
                     }
                 }
                 start = end + 1;
@@ -140,14 +141,15 @@ fn plain_parameter(bundle: &Bundle, source: &Source, item: Span) -> Option<(Span
     let is_type = matches!(source.at(item.start), b"class" | b"typename")
         && source.find(item.start..equals.unwrap_or(item.end), b"::").is_none();
     if let Some(equals) = equals.filter(|equals| source.declared_in(item.start..*equals).is_none()) {
-        let has_condition = item.clone().any(|at| source.at(at) == b"<");
-        return if is_type { Some((equals + 1..item.end, "void")) } else { Some((item, "int = 0")) }
-            .filter(|_| has_condition);
+        if !item.clone().any(|at| source.at(at) == b"<") {
+            return None;
+        }
+        return Some(if is_type { (equals + 1..item.end, "void") } else { (item, "int = 0") });
     }
     let concept = item.start..source.chain_end(item.start);
     let name = source.top_level(concept.clone()).filter(|at| source.is_name(*at)).last()?;
     let index = bundle.known_dependencies()?.index();
     let (there, declared) = index.decl(bundle, *index.globals.get(&source.name(name))?.first()?);
     let is_concept = declared.kind == DeclKind::Variable && there.at(declared.head()) == b"concept";
-    Some((concept, "class")).filter(|_| is_concept && !is_type)
+    if is_concept && !is_type { Some((concept, "class")) } else { None }
 }

@@ -1,3 +1,5 @@
+//! Replaces a use of a library by what the compiler says it is, or by one of its arguments, so that the library can go.
+
 use std::ops::Range;
 
 use syntax::{DeclKind, Source, Span};
@@ -6,7 +8,7 @@ use super::probe::{self, covers, library_names};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::{Bundle, File, FileId};
 use crate::edit::Edit;
-use crate::passes::{Hints, Repair};
+use crate::passes::{Hints, Repair, odds};
 use crate::rewrite::{cut, declarations_named, splice};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -51,7 +53,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     .remove_tokens(file, chain.clone())
                     .frees(frees)
                     .repair(cut)
-                    .odds(if plain_class { 0.02 } else { 1.0 })
+                    .odds(if plain_class { odds::LAST_RESORT } else { odds::USUAL })
                     .salt(1);
             }
             if foreign {
@@ -68,7 +70,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                             .replace_tokens(file, whole.clone(), text)
                             .frees(cut.frees(bundle))
                             .repair(cut)
-                            .odds(0.6f32.powi(rank as i32 + 1));
+                            .odds(odds::LESS_LIKELY.powi(rank as i32 + 1));
                     }
                 }
             }
@@ -109,7 +111,7 @@ fn stand_ins(bundle: &Bundle, source: &Source, whole: Span, is_call: bool) -> Ve
     }
     found.sort_by_key(|text| (text[0].is_ascii_digit(), text == b"int", library_names(bundle, text)));
     found.truncate(4);
-    let pointer = found.first().filter(|_| !is_call).map(|first| [&first[..], b" *"].concat());
+    let pointer = if is_call { None } else { found.first().map(|first| [&first[..], b" *"].concat()) };
     let constant: &[&[u8]] = if is_call { &[b"0"] } else { &[b"int", b"1"] };
     found.into_iter().chain(pointer).chain(constant.iter().map(|text| text.to_vec())).collect()
 }

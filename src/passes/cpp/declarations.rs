@@ -1,9 +1,11 @@
+//! Removes whole declarations: first those that nothing names, and then any.
+
 use rustc_hash::FxHashMap;
 use syntax::{Decl, DeclKind, Name, Source, name_of};
 use toolchain::ast_dump::Usage;
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::is_balanced;
 
 pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
@@ -14,10 +16,13 @@ pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
             || (decl.kind == DeclKind::Function
                 && decl.body().is_some()
                 && bundle.reach().includers[file.id].is_empty());
-        hints
-            .remove_tokens(file, decl.span())
-            .provides(decl.names(source))
-            .odds(if acts && bundle.focus().is_outer(file.id, source.start(decl.head())) { 0.3 } else { 1.0 });
+        hints.remove_tokens(file, decl.span()).provides(decl.names(source)).odds(
+            if acts && bundle.focus().is_outer(file.id, source.start(decl.head())) {
+                odds::UNLIKELY
+            } else {
+                odds::USUAL
+            },
+        );
     }
 }
 
@@ -35,20 +40,19 @@ pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
             && decl.name_token().is_some_and(|at| source.at(at) != b"operator");
         let in_focus = bundle.focus().is_in_focus(file.id, source.start(decl.head()));
         let odds = match decl.kind {
-            DeclKind::Namespace => 0.05,
+            DeclKind::Namespace => odds::LAST_RESORT,
             // Its uses would lose their meaning, so they must go with it or before it.
             _ if only_one && !in_class => continue,
-            _ if is_used(bundle, file, decl) && !has_a_stand_in(source, decl) => 0.05,
-            _ if only_one && in_focus => 0.1,
-            DeclKind::Class if !decl.specializes && decl.body().is_some() && in_focus => 0.1,
-            _ => 1.0,
+            _ if is_used(bundle, file, decl) && !has_a_stand_in(source, decl) => odds::LAST_RESORT,
+            _ if only_one && in_focus => odds::VERY_UNLIKELY,
+            DeclKind::Class if !decl.specializes && decl.body().is_some() && in_focus => odds::VERY_UNLIKELY,
+            _ => odds::USUAL,
         };
         let name = decl.name(source);
-        hints
-            .remove_tokens(file, decl.span())
-            .provides(name)
-            .odds(odds)
-            .salt(name.filter(|_| in_focus).map_or(0, |name| bundle.occurrences(name).min(4).into()));
+        hints.remove_tokens(file, decl.span()).provides(name).odds(odds).salt(match name {
+            Some(name) if in_focus => bundle.occurrences(name).min(4).into(),
+            _ => 0,
+        });
     }
 }
 

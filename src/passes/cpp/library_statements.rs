@@ -3,24 +3,25 @@
 use syntax::{Decl, DeclKind, Source, Span};
 
 use crate::analysis::{Bundle, File};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, declarations_of_interest, is_balanced};
-
-/// A hint that is likely to leave invalid code.
-const UNLIKELY: f32 = 0.2;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for (file, decl) in declarations_of_interest(bundle) {
         let source = file.source();
-        let Some(body) = decl.body().filter(|_| is_balanced(file, source.bytes(decl.span()))) else { continue };
-        if bundle.focus().is_in_focus(file.id, source.start(body)) {
+        let Some(body) = decl.body() else { continue };
+        if bundle.focus().is_in_focus(file.id, source.start(body)) || !is_balanced(file, source.bytes(decl.span())) {
             continue;
         }
-        if let Some(colon) = decl.colon().filter(|_| decl.kind != DeclKind::Enum) {
+        if decl.kind != DeclKind::Enum
+            && let Some(colon) = decl.colon()
+        {
             let items = source.split(colon + 1..body);
-            hints.remove_tokens(file, colon..body).odds(UNLIKELY);
-            for item in (0..items.len()).filter(|_| items.len() > 1) {
-                hints.remove(file, source.item_with_comma(&items, item)).odds(UNLIKELY);
+            hints.remove_tokens(file, colon..body).odds(odds::UNLIKELY);
+            if items.len() > 1 {
+                for item in 0..items.len() {
+                    hints.remove(file, source.item_with_comma(&items, item)).odds(odds::UNLIKELY);
+                }
             }
         }
         if decl.kind == DeclKind::Function {
@@ -46,9 +47,9 @@ fn in_body(file: &File, function: &Decl, body: usize, hints: &mut Hints) {
                     rewriter.remove(file, span);
                 }
                 hints.push(rewriter.finish()).odds(if returns && function.deduces_result(source) {
-                    UNLIKELY
+                    odds::UNLIKELY
                 } else {
-                    1.0
+                    odds::USUAL
                 });
             }
             for branch in branches(source, statement.clone()) {

@@ -1,3 +1,5 @@
+//! Unwraps a namespace, and drops it from qualified names.
+
 use std::collections::BTreeMap;
 
 use syntax::DeclKind;
@@ -6,12 +8,15 @@ use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::rewrite::Rewriter;
 
+/// The edit touches every file, so a larger bundle gets it only once the other passes have stalled.
 const MAX_BUNDLE_BYTES: u64 = 300_000;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut by_name: BTreeMap<&[u8], Rewriter> = BTreeMap::new();
-    let files = || bundle.sources().filter(|_| bundle.snapshot.size().nonblank < MAX_BUNDLE_BYTES);
-    for file in files() {
+    if bundle.snapshot.size().nonblank > MAX_BUNDLE_BYTES && !bundle.focus().complete {
+        return;
+    }
+    for file in bundle.sources() {
         let source = file.source();
         for decl in source.decls.iter().filter(|decl| decl.kind == DeclKind::Namespace) {
             let Some(body) = decl.body() else { continue };
@@ -36,7 +41,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             hints.push(own.finish());
         }
     }
-    for file in files() {
+    for file in bundle.sources() {
         let source = file.source();
         for at in (0..source.len()).filter(|at| source.is_word(*at)) {
             let Some(rewriter) = by_name.get_mut(source.at(at)) else { continue };

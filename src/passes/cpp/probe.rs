@@ -46,14 +46,9 @@ pub fn answer(file: &File, token: usize, errors: &[Diagnostic]) -> Option<Vec<u8
     let printed = Source::parse(text.into());
     let mut changes = Vec::new();
     for (argument, parameter) in bindings(file, token, error) {
-        let argument = Source::parse(argument[..].into());
-        let matches =
-            |start: &usize| (0..argument.len()).all(|offset| printed.at(start + offset) == argument.at(offset));
-        changes.extend(
-            (0..printed.len())
-                .filter(matches)
-                .map(|start| (printed.bytes(start..start + argument.len()), parameter.to_vec())),
-        );
+        for span in printed.occurrences_of(&Source::parse(argument[..].into())) {
+            changes.push((printed.bytes(span), parameter.to_vec()));
+        }
     }
     Some(crate::edit::rewrite(text, 0..text.len(), changes))
 }
@@ -74,7 +69,7 @@ fn bindings<'a>(file: &'a File, token: usize, error: &Diagnostic) -> Vec<(Vec<u8
         });
         let parameters = template_parameters(source, header)
             .into_iter()
-            .map(|parameter| parameter.name.filter(|_| !parameter.is_pack));
+            .map(|parameter| if parameter.is_pack { None } else { parameter.name });
         found.extend(
             arguments
                 .take(1)

@@ -7,7 +7,7 @@ use toolchain::ast_dump::Value;
 use crate::analysis::dependencies::{DeclId, Index, Part, body_tokens};
 use crate::analysis::{Bundle, File};
 use crate::edit::{Edit, rewrite};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::{splice, template_parameters};
 
 /// Uses the values that the compiler has given.
@@ -31,7 +31,7 @@ pub fn known(bundle: &Bundle, hints: &mut Hints) {
             }
             let hint = hints.push(edit);
             if !is_constant {
-                hint.odds(0.3);
+                hint.odds(odds::UNLIKELY);
             }
         }
     }
@@ -56,8 +56,8 @@ pub fn guessed(bundle: &Bundle, hints: &mut Hints) {
             DeclKind::Function => last_used.into_iter().chain([&b"int"[..], b"void"]).collect(),
             _ => last_used.into_iter().chain([&b"int"[..]]).collect(),
         };
-        for (rank, text) in guesses.into_iter().enumerate() {
-            hints.replace_tokens(file, place.clone(), text).odds(1.0 / (rank + 1) as f32);
+        for (text, odds) in guesses.into_iter().zip([odds::USUAL, odds::DOUBTFUL, odds::UNLIKELY]) {
+            hints.replace_tokens(file, place.clone(), text).odds(odds);
         }
     }
 }
@@ -86,7 +86,11 @@ fn computation(source: &Source, decl: &Decl) -> Option<Span> {
     };
     match decl.kind {
         DeclKind::Alias if source.at(decl.head()) == b"typedef" => {
-            Some(decl.head() + 1..name).filter(|_| name + 1 == end)
+            if name + 1 == end {
+                Some(decl.head() + 1..name)
+            } else {
+                None
+            }
         }
         DeclKind::Alias | DeclKind::Variable if !matches!(source.at(decl.head()), b"concept" | b"namespace") => {
             Some(source.find(name..end, b"=")? + 1..end)
@@ -112,15 +116,23 @@ fn computation(source: &Source, decl: &Decl) -> Option<Span> {
 fn class_parameters<'a>(bundle: &'a Bundle, index: &Index, id: DeclId) -> Vec<Option<&'a [u8]>> {
     for class in std::iter::successors(Some(id), |inner| index.entry(*inner).class) {
         let (source, decl) = index.decl(bundle, class);
-        let Some(open) = decl.template_header(source).filter(|_| decl.kind == DeclKind::Class) else { continue };
-        if let Some(name) = decl.name_token().filter(|_| decl.specializes) {
+        let (DeclKind::Class, Some(open)) = (decl.kind, decl.template_header(source)) else { continue };
+        if decl.specializes
+            && let Some(name) = decl.name_token()
+        {
             let arguments = source.items(name + 1).into_iter();
             return arguments
-                .map(|item| Some(source.at(item.start)).filter(|_| item.len() == 1 && source.is_name(item.start)))
+                .map(
+                    |item| {
+                        if item.len() == 1 && source.is_name(item.start) { Some(source.at(item.start)) } else { None }
+                    },
+                )
                 .collect();
         }
         let parameters = template_parameters(source, open).into_iter();
-        return parameters.map(|parameter| Some(source.at(parameter.name.filter(|_| !parameter.is_pack)?))).collect();
+        return parameters
+            .map(|parameter| if parameter.is_pack { None } else { Some(source.at(parameter.name?)) })
+            .collect();
     }
     Vec::new()
 }

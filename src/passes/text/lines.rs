@@ -1,7 +1,9 @@
+//! Removes lines.
+
 use bstr::ByteSlice;
 
 use crate::analysis::{Bundle, Class};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for file in bundle.focus().order.iter().map(|id| bundle.file(*id)) {
@@ -18,7 +20,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     || content.starts_with(b"#")
                     || content.find_iter("{").count() != content.find_iter("}").count());
             if !hopeless {
-                hints.remove(file, range).odds(if is_cpp { 0.5 } else { 5.0 });
+                hints.remove(file, range).odds(if is_cpp { odds::DOUBTFUL } else { odds::SURE });
             }
         }
     }

@@ -33,11 +33,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let Some(observed) = bundle.context.preprocessed.of(file) else { continue };
         let mut edit = Edit::default();
         let guarded = guard(file).is_some();
-        match observed
-            .expansion()
-            .filter(|_| guarded || !observed.is_sometimes_empty())
-            .map(|text| expanded(file, text))
-        {
+        let expansion = if guarded || !observed.is_sometimes_empty() { observed.expansion() } else { None };
+        match expansion.map(|text| expanded(file, text)) {
             Some(text) if text.len() < file.text().len() * 3 + 10_000 => {
                 if text.len() + 16 < file.text().len() || has_macro_uses(file, &text) {
                     edit.replace(&file.path, 0..file.text().len(), text);
@@ -103,7 +100,7 @@ fn inert_attributes(text: &[u8]) -> Vec<Range<usize>> {
     const LONGEST: usize = 200;
     let attribute = |start: usize| {
         let source = Source::parse(text[start..text.len().min(start + LONGEST)].into());
-        let end = source.closer(1, b"(").filter(|_| source.closer(2, b"(").is_some())?;
+        let end = source.closer(2, b"(").and(source.closer(1, b"("))?;
         let inert = |item: &Range<usize>| {
             INERT_ATTRIBUTES
                 .split_whitespace()

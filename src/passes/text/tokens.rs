@@ -1,5 +1,7 @@
+//! Removes runs of up to three tokens.
+
 use crate::analysis::{Bundle, Class};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 
 /// A bracketed group counts as one token here, so that what remains is balanced.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -16,7 +18,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 let end = (0..length).try_fold(start, |at, _| (!closes(at)).then(|| source.skip(at)));
                 let Some(end) = end.filter(|end| end - start <= 8) else { continue };
                 if !is_cpp || (length == 1 && source.at(start) == b";") || source.find(start..end, b";").is_none() {
-                    hints.remove_tokens(file, start..end).odds(if is_cpp { 1.0 } else { 5.0 } / length as f32);
+                    hints
+                        .remove_tokens(file, start..end)
+                        .odds(if is_cpp { odds::USUAL } else { odds::SURE } / length as f32);
                 }
             }
         }
@@ -31,7 +35,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             let words = syntax::words::words_in(&file.text()[range.clone()])
                 .map(|(at, word)| range.start + at..range.start + at + word.len());
             for part in [range.clone()].into_iter().chain(words) {
-                hints.remove(file, part).odds(5.0);
+                hints.remove(file, part).odds(odds::SURE);
             }
         }
     }

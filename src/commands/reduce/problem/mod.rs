@@ -60,7 +60,9 @@ impl Reduction {
         if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
             for sweep in [sweep::modules, sweep::files] {
                 let edit = self.allowed(&after, sweep(before, &after));
-                if let Some(swept) = self.step(&after, &edit).filter(|_| !edit.is_empty()) {
+                if !edit.is_empty()
+                    && let Some(swept) = self.step(&after, &edit)
+                {
                     after = swept;
                     steps.push(edit);
                 }

@@ -17,8 +17,6 @@ use crate::workspace::nonblank;
 /// A text this short could stand anywhere, so its neighbours on the line help to identify it.
 const SHORT_TEXT: usize = 24;
 const NEIGHBOURS: usize = 10;
-/// The way to the failure can seldom be cut.
-const ODDS_ON_PATH: f32 = 0.05;
 
 pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool) -> Hint<Reduction> {
     let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, proposal.bulk);
@@ -71,7 +69,8 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         id: id.digest(),
         worth,
         cost: proposal.cost.unwrap_or(cost),
-        odds: if is_on_path { odds * ODDS_ON_PATH } else { odds },
+        // The way to the failure can seldom be cut.
+        odds: if is_on_path { odds * crate::passes::odds::LAST_RESORT } else { odds },
         bulk,
         alone,
         names,
@@ -114,9 +113,7 @@ fn library_worth(bundle: &Bundle, file: &File, range: &Range<usize>, replacement
 
 /// The declarations that a slice can take once this range is gone. A replacement may keep some of its names.
 fn held_worth(bundle: &Bundle, pass: &Pass, file: &File, range: &Range<usize>, replacement: &[u8]) -> i64 {
-    let Some(dependencies) = bundle.known_dependencies().filter(|_| pass.policy.stage == Stage::Early) else {
-        return 0;
-    };
+    let (Stage::Early, Some(dependencies)) = (pass.policy.stage, bundle.known_dependencies()) else { return 0 };
     let gone = range.len().saturating_sub(replacement.len()) as f64 / range.len().max(1) as f64;
     (dependencies.held_by(file.id, range) as f64 * gone) as i64
 }

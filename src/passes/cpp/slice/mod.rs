@@ -16,7 +16,7 @@ use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, entry_points, has_body, is_sliced};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::edit::Edit;
-use crate::passes::{Hints, Repair};
+use crate::passes::{Hints, Repair, odds};
 use crate::sync::lock;
 pub use removal::removal;
 pub use repair::Repairs;
@@ -24,8 +24,8 @@ pub use repair::Repairs;
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // Where macros hide the declarations, a slice needs many repairs, so it waits for the other passes.
     let (dead_bytes, odds) = match bundle.known_dependencies() {
-        Some(dependencies) => (dependencies.dead_bytes, 1.0),
-        None if bundle.context.focus_level > 0 => (bundle.library().bytes, 0.1),
+        Some(dependencies) => (dependencies.dead_bytes, odds::USUAL),
+        None if bundle.context.focus_level > 0 => (bundle.library().bytes, odds::VERY_UNLIKELY),
         None => return,
     };
     if dead_bytes == 0 {
@@ -163,7 +163,9 @@ fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
         let (source, decl) = index.decl(bundle, id);
         if is_sliced(source, decl) {
             all.push(Part::head(id));
-            all.extend(Some(Part::body(id)).filter(|_| has_body(decl)));
+            if has_body(decl) {
+                all.push(Part::body(id));
+            }
         }
     }
     let is_outer = |part: &&Part| {

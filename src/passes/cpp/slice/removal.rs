@@ -20,7 +20,10 @@ pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
         let mut dead: Vec<Span> = Vec::new();
         let mut done = 0;
         for (place, decl) in source.decls.iter().enumerate() {
-            let Some(id) = closure.index.id(file.id, place).filter(|_| decl.span().start >= done) else { continue };
+            if decl.span().start < done {
+                continue;
+            }
+            let Some(id) = closure.index.id(file.id, place) else { continue };
             if !closure.is_live(Part::head(id)) && !scaffolding.contains(&id) {
                 let joined = dead.pop_if(|last| last.end == decl.span().start);
                 dead.push(joined.map_or(decl.span().start, |last| last.start)..decl.span().end);
