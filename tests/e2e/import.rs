@@ -117,13 +117,15 @@ fn bazels_actions_come_with_links_parameter_files_and_wrappers() {
 #[test]
 fn what_cannot_be_imported_is_explained() {
     let dir = Workdir::with_files(
-        "//--- a.cc\n//--- fine.sh\nclang++-19 -c a.cc\n//--- empty.log\nhello\n//--- bad.json\n[{\n//--- gone.sh\nclang++-3 -c a.cc\n",
+        "//--- a.cc\n//--- fine.sh\nclang++-19 -c a.cc\n//--- empty.log\nhello\n//--- bad.json\n[{\n//--- gone.sh\nclang++-3 -c a.cc\n\
+         //--- tool.sh\nclang-tidy-3 a.cc -- -DX\n",
     );
     for (source, cause) in [
         ("fine.sh", "commands succeed"),
         ("empty.log", "lists no compiler"),
         ("bad.json", "no compilation database"),
         ("gone.sh", "--compiler"),
+        ("tool.sh", "runs clang-tidy-3, which is not there"),
         (".", "no build.ninja"),
     ] {
         dir.modshrink(&["import", source, "-o", "repro"]).exits(1).says(cause);

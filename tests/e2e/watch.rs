@@ -72,7 +72,8 @@ fn a_module_that_is_built_and_not_found_is_the_failure() {
 
 #[test]
 fn a_compiler_that_hangs_is_ended() {
-    let dir = Workdir::with_files("//--- p/a.cc\nconstexpr int f() { for (;;); }\nconstexpr int n = f();\n");
+    let dir =
+        Workdir::with_files("//--- p/a.cc\nconstexpr int f() { while (true) {} return 0; }\nconstexpr int n = f();\n");
     dir.sh("$MODSHRINK import --hang 0.5 -o repro -C p -- clang++-19 -fconstexpr-steps=2000000000 -c a.cc")
         .exits(0)
         .says("with: hang");

@@ -110,6 +110,7 @@ impl Command {
             || words[0] == "exec"
             || compiler::family(&words[0]).is_some()
             || compiler::is_cache(&words[0])
+            || (line.tool_separator().is_some() && path::file_name(&words[0]).starts_with(b"clang"))
             || path::file_name(&words[0]) == b"cmake"
             || which::which_in(platform::os(&words[0]), std::env::var_os("PATH"), platform::path(&listed.dir)).is_ok();
         let is_scan =

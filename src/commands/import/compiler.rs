@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
 use toolchain::compiler::family;
@@ -30,6 +30,9 @@ pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: 
             } else {
                 command.program.to_vec()
             });
+            if which::which(platform::os(&command.program)).is_err() {
+                bail!("the build runs {}, which is not there; install it, or take its commands out", command.program);
+            }
             continue;
         }
         let named = replacement.unwrap_or(&command.program);
