@@ -24,6 +24,13 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 shorter.replace(&file.path, guard[0].range.clone(), "#pragma once");
                 found.push((odds::DOUBTFUL, shorter));
             }
+            // A bug may need the guard's macro and not its test.
+            if bundle.focus().complete {
+                let mut only_macro = Edit::default();
+                cut(&mut only_macro, file, guard[0].range.clone());
+                cut(&mut only_macro, file, guard[2].range.clone());
+                found.push((odds::VERY_UNLIKELY, only_macro));
+            }
             found.push((if once { odds::VERY_LIKELY } else { odds::DOUBTFUL }, edit));
         }
         let observed = bundle.context.preprocessed.of(file);
@@ -60,5 +67,6 @@ mod tests {
     fn one_branch_stays() {
         check(propose, "#ifdef A\nint a;\n#elif B\nint b;\n#else\nint c;\n#endif\n", "int b;");
         check(propose, "#ifndef G\n#define G\nint a;\n#endif\n", "int a;");
+        check(propose, "#ifndef G\n#define G\n#endif\n", "#define G\n");
     }
 }
