@@ -113,13 +113,13 @@ mod tests {
     use crate::workspace::Snapshot;
 
     #[test]
-    fn complaints_are_what_errors_miss() {
+    fn complaints_are_what_errors_miss_and_where_they_are() {
         let errors = parse(b"./a b.h:3:7: error: no member named 'x' in 'A'\nc.cc:9:2: error: 'n::B<C>' is missing\n");
         let bundle = Bundle::new(Snapshot::from_listing("//--- a b.h\n\n\nint y = a.x;\n"), Default::default());
         let found = complaints(&bundle, &errors);
         assert_eq!(
             ["x", "B", "a b.h", "A", "C", "y"].map(|word| found.contains(&name_of(word.as_bytes()))),
-            [true, true, true, false, false, false]
+            [true, true, true, false, false, true]
         );
     }
 

@@ -55,7 +55,10 @@ impl Keys {
 /// A hash of the declaration around this offset, which is the same before and after an edit inside it.
 pub fn key_at(source: &Source, offset: usize) -> Option<u64> {
     let decl = &source.decls[source.decl_at(source.token_at(offset))?];
-    if decl.kind == DeclKind::Namespace {
+    // Every hint asks for a key, so hashing a long head each time would take quadratic time.
+    const MAX_HEAD_TOKENS: usize = 400;
+    let head = decl.span().start..decl.body().unwrap_or(decl.span().end);
+    if decl.kind == DeclKind::Namespace || head.len() > MAX_HEAD_TOKENS {
         return None;
     }
     let scope = decl.parent().and_then(|parent| source.decls[parent].name(source));

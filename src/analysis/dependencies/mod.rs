@@ -36,6 +36,8 @@ pub struct Dependencies {
     pub needed: Vec<Part>,
     /// The same, and the parts that the failure points to.
     pub seeds: Vec<Part>,
+    /// The part in which the failure itself lies.
+    pub failing: Option<Part>,
     /// All that the seeds and the entry points need.
     pub live: Closure,
     /// By file: the offsets that the failure points to, and the names by which an entry point leads there.
@@ -61,10 +63,14 @@ impl Dependencies {
             }
         }
 
+        let place = bundle.failure().and_then(|failure| locate(bundle, failure));
+        let failing = place.and_then(|(file, offset)| part_at(bundle, &index, file, offset));
+
         let mut live = Closure::new(bundle, index.clone(), &lessons, true);
         live.add(bundle, entry_points(bundle, &index));
         live.add(bundle, seeds.iter().copied());
-        let mut dependencies = Dependencies { needed, seeds, live, path, held: FxHashMap::default(), dead_bytes: 0 };
+        let mut dependencies =
+            Dependencies { needed, seeds, failing, live, path, held: FxHashMap::default(), dead_bytes: 0 };
         dependencies.weigh(bundle);
         dependencies
     }

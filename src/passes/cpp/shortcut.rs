@@ -61,7 +61,7 @@ impl Shortcut {
         closure.add(base, [Part::head(self.caller)]);
         closure.add(base, entry_points(base, &index));
         closure.add_code(base, self.caller, &Source::parse(self.body[..].into()));
-        closure.add(base, base.dependencies().needed.iter().copied());
+        closure.add(base, base.dependencies().needed.iter().copied().chain(base.dependencies().failing));
         closure
     }
 }
