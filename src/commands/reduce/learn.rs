@@ -16,7 +16,7 @@ use crate::failure::{
 };
 use crate::human::last_lines;
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
-use crate::process::{Exit, Invocation, Restriction, flaky};
+use crate::process::{Exit, Invocation, OutOfTime, Restriction, flaky};
 use crate::runner::TestRunner;
 use guards::{GuardFinder, Need};
 
@@ -66,7 +66,11 @@ pub fn learn(
     let need = Need::of(&expectation.failure, is_at_run_time);
     let mut finder =
         GuardFinder { runner, bundle, symptom: &options.symptom, reuse, allows_invalid: options.allows_invalid };
-    let found = finder.find(need, options.good_compiler.as_ref(), saved.and_then(SavedFailure::control))?;
+    let found = match finder.find(need, options.good_compiler.as_ref(), saved.and_then(SavedFailure::control)) {
+        // A run whose time is up reduces nothing, so it needs no guards.
+        Err(error) if error.is::<OutOfTime>() => return Ok(expectation),
+        other => other?,
+    };
     if found.guards.control.is_none() && is_at_run_time {
         bail!(
             "{} fails, and no compiler has complained ({signature}). If that is wrong code, name a compiler that gets it \
