@@ -17,6 +17,56 @@ pub struct Directive {
     pub line: usize,
 }
 
+/// What a [`Directive`] does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DirectiveKind {
+    /// Also `#include_next` and `#import`.
+    Include,
+    Define,
+    Undef,
+    /// Also `#ifdef`.
+    If,
+    Ifndef,
+    /// Also `#elifdef` and `#elifndef`.
+    Elif,
+    Else,
+    Endif,
+    Pragma,
+    /// `#line`, or a number as the preprocessor prints it.
+    LineMarker,
+    /// `#error`, `#warning`, `#ident`, or a lone `#`.
+    Remark,
+    Other,
+}
+
+impl Directive {
+    /// `text` is the text that was scanned.
+    pub fn kind(&self, text: &[u8]) -> DirectiveKind {
+        match &text[self.keyword.clone()] {
+            b"include" | b"include_next" | b"import" => DirectiveKind::Include,
+            b"define" => DirectiveKind::Define,
+            b"undef" => DirectiveKind::Undef,
+            b"if" | b"ifdef" => DirectiveKind::If,
+            b"ifndef" => DirectiveKind::Ifndef,
+            b"elif" | b"elifdef" | b"elifndef" => DirectiveKind::Elif,
+            b"else" => DirectiveKind::Else,
+            b"endif" => DirectiveKind::Endif,
+            b"pragma" => DirectiveKind::Pragma,
+            b"line" | [b'0'..=b'9', ..] => DirectiveKind::LineMarker,
+            b"error" | b"warning" | b"ident" | b"" => DirectiveKind::Remark,
+            _ => DirectiveKind::Other,
+        }
+    }
+
+    /// The name of the macro, if this is a `#define`.
+    pub fn defined_macro<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
+        if self.kind(text) != DirectiveKind::Define {
+            return None;
+        }
+        Some(&text[parts(text, self.operand.clone()).next()?])
+    }
+}
+
 /// What a [`Reference`] names.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Target {
@@ -65,7 +115,10 @@ pub struct Scan {
 /// Reads `text` without evaluating any condition.
 pub fn scan(text: &[u8]) -> Scan {
     let mut found = Scan::default();
-    let (mut line, mut counted, mut previous_end) = (1, 0, 0);
+    let mut line = 1;
+    // The newlines before this offset are counted in `line`.
+    let mut counted = 0;
+    let mut previous_end = 0;
     for token in lex(text).filter(|token| token.kind != TokenKind::Comment) {
         let start = token.start as usize;
         let may_declare = matches!(&text[token.range()], b"export" | b"import" | b"module")
@@ -114,17 +167,19 @@ impl Scan {
         let keyword = parts.next().unwrap_or(range.end..range.end);
         let first = parts.next().unwrap_or(keyword.end..keyword.end);
         let operand = first.start..parts.last().map_or(first.end, |last| last.end);
-        if let name @ (b"include" | b"include_next" | b"import") = &text[keyword.clone()] {
-            let (operand, target) = header_name(&text[..range.end], operand.clone(), name == b"include_next")
-                .unwrap_or((operand.clone(), Target::Computed));
+        let next = &text[keyword.clone()] == b"include_next";
+        let directive = Directive { range: range.clone(), keyword, operand: operand.clone(), line };
+        if directive.kind(text) == DirectiveKind::Include {
+            let (operand, target) =
+                header_name(&text[..range.end], operand.clone(), next).unwrap_or((operand.clone(), Target::Computed));
             self.references.push(Reference { range: range.clone(), operand, target, line, import: false });
         }
-        self.directives.push(Directive { range, keyword, operand, line });
+        self.directives.push(directive);
     }
 
     fn add_declaration(&mut self, text: &[u8], start: usize, line: usize) -> Option<()> {
-        const LONGEST: usize = 1024;
-        let end = start + text[start..text.len().min(start + LONGEST)].find_byte(b';')?;
+        const MAX_LENGTH: usize = 1024;
+        let end = start + text[start..text.len().min(start + MAX_LENGTH)].find_byte(b';')?;
         let mut parts = parts(text, start..end).peekable();
         let exported = parts.next_if(|part| &text[part.clone()] == b"export").is_some();
         let keyword = &text[parts.next()?];
@@ -149,9 +204,12 @@ impl Scan {
                 self.module = Some(ModuleDeclaration { range, operand, name, importable });
             }
             (b"import", [first, ..]) => {
-                let own =
-                    self.module.as_ref().filter(|_| *first == b':').and_then(|own| own.name.split_str(":").next());
-                let target = Target::Module([own.unwrap_or_default(), &name].concat().into());
+                // A partition is imported without the name of its module, which is the importer's own.
+                let prefix = match &self.module {
+                    Some(own) if *first == b':' => own.name.split_str(":").next().unwrap_or_default(),
+                    _ => b"",
+                };
+                let target = Target::Module([prefix, &name].concat().into());
                 self.references.push(Reference { range, operand, target, line, import: true });
             }
             _ => {}
@@ -202,7 +260,8 @@ mod tests {
         for _ in 0..5000 {
             let text: String = (0..random.usize(..16)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             for found in scan(text.as_bytes()).references {
-                assert!(found.range.start <= found.operand.start && found.operand.end <= found.range.end, "{text:?}");
+                assert!(found.range.start <= found.operand.start, "{text:?}");
+                assert!(found.operand.end <= found.range.end, "{text:?}");
                 assert!(found.range.end <= text.len());
             }
         }

@@ -85,7 +85,7 @@ impl Library {
                 .scan()
                 .directives
                 .iter()
-                .filter(|directive| &file.text()[directive.keyword.clone()] == b"define");
+                .filter(|directive| directive.kind(file.text()) == include_graph::DirectiveKind::Define);
             let macros = macros
                 .filter_map(|directive| words_in(&file.text()[directive.operand.clone()]).next())
                 .map(|(_, word)| name_of(word));
@@ -93,7 +93,10 @@ impl Library {
                 library.declarers.entry(name).or_default().push(file.id);
             }
         }
-        for name in qualifiers.intersection(&wanted).filter(|_| library.bytes > 0) {
+        if library.bytes == 0 {
+            return library;
+        }
+        for name in qualifiers.intersection(&wanted) {
             library.declarers.entry(*name).or_default();
         }
         for (file, index) in tokens() {

@@ -169,7 +169,13 @@ impl Shrinking {
                 TECHNIQUES.join(", ")
             ));
         }
-        PASSES.iter().filter(|pass| self.has(pass.name) && !(pass.renames && self.no_rename)).copied().collect()
+        let mut passes = PASSES.to_vec();
+        passes.retain(|pass| self.has(pass.name) && !(pass.renames && self.no_rename));
+        // The last pass would rename what these two were told to leave.
+        if !self.has("rename") || !self.has("rename-files") {
+            passes.retain(|pass| pass.name != "last-names");
+        }
+        passes
     }
 
     fn has(&self, name: &str) -> bool {
@@ -206,6 +212,8 @@ impl Shrinking {
             |path: &PathBuf| std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
+        let wants_facts = self.has("facts") && !self.cvise.not_c;
+        let clang = if wants_facts { crate::analysis::facts::find_clang() } else { None };
         let config = Config {
             passes,
             advisers,
@@ -227,7 +235,8 @@ impl Shrinking {
             keep: self.keep.iter().cloned().chain(cvise::kept_files(&self.without)).collect(),
             build_cache: !self.no_build_cache && self.has("build-cache"),
             preprocessor: self.has("preprocessor"),
-            clang: crate::analysis::facts::find_clang().filter(|_| self.has("facts") && !self.cvise.not_c),
+            lacks_clang: wants_facts && clang.is_none(),
+            clang,
             allow_empty: self.allow_empty,
             enough: self.stopping_threshold,
             tidy: self.tidy,

@@ -6,7 +6,7 @@ use std::time::Instant;
 use toolchain::crash;
 
 use super::{Executor, Finished, Job, Report, Session, Verdict};
-use crate::process::{Cancel, Stop};
+use crate::process::Cancel;
 use crate::sync::unless_it_panics;
 
 /// Code that does not compile will not do so the next time either, so it gets only one in so many of its attempts.
@@ -52,12 +52,7 @@ fn judge(session: &mut Session) -> Verdict {
     // Without a report, the run would wait for ever.
     match unless_it_panics(|| job.test.judge(session)) {
         Some(Ok(verdict)) => verdict,
-        Some(Err(Stop::Timeout(_))) => {
-            Verdict::CannotTell(format!("it took over {:.1} s", job.limits.time.as_secs_f64()))
-        }
-        Some(Err(Stop::OutOfMemory)) => Verdict::CannotTell("it passed the memory limit".into()),
-        Some(Err(Stop::Cancelled)) => Verdict::CannotTell("it was cancelled".into()),
-        Some(Err(Stop::Fault(cause))) => Verdict::Fault(cause),
+        Some(Err(stop)) => Verdict::after(stop, job.limits.time),
         None => Verdict::Fault("a worker failed; is the machine out of threads?".into()),
     }
 }
@@ -85,7 +80,7 @@ pub fn count_errors(runs: &[Arc<Finished>]) -> usize {
 mod tests {
     use super::*;
     use crate::oracle::{Reuse, Test};
-    use crate::process::{Exit, Invocation, Limits, NO_TIME_LIMIT};
+    use crate::process::{Exit, Invocation, Limits, NO_TIME_LIMIT, Stop};
     use crate::workspace::Snapshot;
 
     /// Each run fails with one error.

@@ -53,7 +53,7 @@ impl Process {
     }
 
     pub fn kill_with_descendants(self) {
-        let children = super::children(&self.0.to_string());
+        let children = super::processes::children(&self.0.to_string());
         let _ = kill(Pid::from_raw(self.0), Signal::SIGKILL);
         for child in children {
             Process(child).kill_with_descendants();

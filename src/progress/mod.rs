@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use crate::analysis::Bundle;
 use crate::oracle::Report;
+use crate::oracle::Ticket;
 pub use display::{Display, Verbosity};
 pub use stats::{Figures, Stats};
 
@@ -16,16 +17,16 @@ pub enum Event<'a> {
     Started(&'a Bundle),
     /// A test has started, and may take this long.
     Submitted {
-        ticket: u64,
+        ticket: Ticket,
         limit: Duration,
     },
     /// The test that was just submitted tries hints of this pass.
     Trying {
-        ticket: u64,
+        ticket: Ticket,
         pass: &'static str,
     },
     Tested {
-        ticket: u64,
+        ticket: Ticket,
         report: &'a Report,
     },
     Tried {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use super::Event;
+use crate::oracle::Ticket;
 use crate::oracle::Verdict;
 
 struct Test {
@@ -14,7 +15,7 @@ struct Test {
 }
 
 #[derive(Default)]
-pub struct Running(BTreeMap<u64, Test>);
+pub struct Running(BTreeMap<Ticket, Test>);
 
 impl Running {
     pub fn hear(&mut self, event: &Event) {

@@ -89,7 +89,9 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
     for command in &job.commands {
         let dir = if command.dir == home { Vec::new() } else { path::relative(home, &command.dir) };
         let Some((number, step)) = command.compiler.as_ref().and_then(|_| own_steps.next()) else {
-            (command.alone && dir.is_empty() && build.makefile.exact).then_some(())?;
+            if !(command.alone && dir.is_empty() && build.makefile.exact) {
+                return None;
+            }
             rule.lines.push(Line::Verbatim(quoted(command.words.iter().map(|word| &word.text))));
             continue;
         };
@@ -179,8 +181,9 @@ impl Variables {
                 commands().filter(|command| command.2 || !modules_only).map(|command| command.1).collect();
             let movable =
                 |role: Role| !matches!(role, Role::Input | Role::Output) && (modules_only || role != Role::Compile);
-            let common = lists.first().filter(|_| lists.len() > 1).into_iter().flat_map(|first| first.iter());
-            common
+            let [first, _, ..] = lists[..] else { return Vec::new() };
+            first
+                .iter()
                 .filter(|arg| movable(arg.0) && lists.iter().all(|list| list.contains(arg)))
                 .cloned()
                 .collect::<Vec<_>>()

@@ -19,7 +19,7 @@ use super::{Config, Ending, Outcome, searcher};
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
 use crate::commands::reduce::problem::Reduction;
-use crate::oracle::{Job, Report, Reuse, Verdict};
+use crate::oracle::{Job, Report, Reuse, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
 use crate::progress::Event;
 use crate::runner::reliability::Reliability;
@@ -150,7 +150,7 @@ impl<'a> Coordinator<'a> {
             store.discard()?;
         }
         let doubt = self.config.criterion.built_in.as_ref().and_then(|test| test.doubt());
-        Ok(Outcome { ending, original: self.beginning.bundle, result, doubt })
+        Ok(Outcome { ending, original: self.beginning.bundle, result, doubt, memory: self.search.memory() })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {
@@ -213,10 +213,12 @@ impl<'a> Coordinator<'a> {
             let next = self.compute(Search::next_trial)?;
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
-            self.runner.submit(ticket, self.job(&candidate));
+            self.runner.submit(Ticket::Trial(ticket), self.job(&candidate));
             self.running.insert(ticket, (candidate, false));
             if let Some(pass) = self.search.pass_of(ticket) {
-                self.runner.progress.tell(Event::Trying { ticket, pass: self.config.passes[pass].name });
+                self.runner
+                    .progress
+                    .tell(Event::Trying { ticket: Ticket::Trial(ticket), pass: self.config.passes[pass].name });
             }
             // Filling many workers with large candidates takes a while.
             self.runner.alarm.check()?;
@@ -231,7 +233,9 @@ impl<'a> Coordinator<'a> {
     fn handle(&mut self, message: Message) -> Result<()> {
         match message {
             Message::Done(ticket, report) if self.confirmations.is_running(ticket) => self.confirmed(report)?,
-            Message::Done(ticket, report) => self.tested(ticket, report)?,
+            Message::Done(Ticket::Trial(ticket), report) => self.tested(ticket, report)?,
+            // A cold test that was cancelled still reports.
+            Message::Done(Ticket::Own(_), _) => {}
             Message::Wake => self.take_news()?,
             Message::Key(b'd' | b'D') => self.runner.progress.toggle_diffs(),
             Message::Key(b's' | b'S') => {
@@ -324,7 +328,7 @@ impl<'a> Coordinator<'a> {
                 // A fault may be the candidate's own doing. One that the last result meets too is the machine's.
                 self.run_patiently(self.job(&self.confirmations.published))?;
                 if !is_retry {
-                    self.runner.submit(ticket, self.job(&candidate));
+                    self.runner.submit(Ticket::Trial(ticket), self.job(&candidate));
                     self.running.insert(ticket, (candidate, true));
                     return Ok(());
                 }
@@ -362,7 +366,7 @@ impl<'a> Coordinator<'a> {
                 Notice::Gained { pass, bytes } => self.runner.progress.tell(Event::Gained { pass: name(pass), bytes }),
                 Notice::Cancel(ticket) => {
                     self.running.remove(&ticket);
-                    self.runner.cancel(ticket);
+                    self.runner.cancel(Ticket::Trial(ticket));
                 }
             }
         }
