@@ -48,7 +48,6 @@ pub struct Settings {
     pub blame: bool,
     pub remember: bool,
     pub cancel: bool,
-    pub detours: bool,
 }
 
 struct RunningRepair<P: Problem> {
@@ -67,12 +66,11 @@ struct Attempt<P: Problem> {
     repair: Option<RunningRepair<P>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
-    detour: bool,
 }
 
 impl<P: Problem> Attempt<P> {
     fn new(pass: usize, kind: HintKind) -> Self {
-        Attempt { pass, kind, ids: Vec::new(), names: Vec::new(), repair: None, halved: false, detour: false }
+        Attempt { pass, kind, ids: Vec::new(), names: Vec::new(), repair: None, halved: false }
     }
 }
 
@@ -91,19 +89,13 @@ struct Trial<P: Problem> {
     steps: Vec<P::Edit>,
 }
 
-enum Phase<S> {
-    Shrinking,
-    /// On a detour. Unless it ends below this state, the search returns there.
-    Excursion(S, Moment),
-    Polishing,
-}
-
 pub struct Search<P: Problem> {
     pub problem: P,
     settings: Settings,
     current: P::State,
     now: Moment,
-    phase: Phase<P::State>,
+    /// Set once nothing shrinks the state any more. From then on a step may grow it.
+    is_polishing: bool,
     /// The accepted edits that a running trial may still have to be moved over.
     log: Vec<P::Edit>,
     log_start: usize,
@@ -126,7 +118,7 @@ impl<P: Problem> Search<P> {
             schedule: Schedule::new(problem.passes()),
             now: Moment { epoch: memory.epochs, size: P::size(&start) },
             current: start,
-            phase: Phase::Shrinking,
+            is_polishing: false,
             log: Vec::new(),
             log_start: 0,
             busy: Busy::default(),
@@ -144,10 +136,7 @@ impl<P: Problem> Search<P> {
 
     /// The result so far.
     pub fn best(&self) -> &P::State {
-        match &self.phase {
-            Phase::Excursion(anchor, _) => anchor,
-            _ => &self.current,
-        }
+        &self.current
     }
 
     /// The pass whose hints a running trial tries. A fold joins those of several.
@@ -182,7 +171,7 @@ impl<P: Problem> Search<P> {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.memory, self.busy, self.folds) = (Memory::default(), Busy::default(), Folds::new());
         self.follow_ups.clear();
-        self.phase = Phase::Shrinking;
+        self.is_polishing = false;
         self.now = Moment { epoch: 0, size: P::size(&trusted) };
         self.current = trusted;
         self.schedule.outdate();

@@ -19,8 +19,8 @@ pub struct Mark {
     pub failures: u8,
     /// When it last failed on its own.
     pub failed_at: Option<Moment>,
-    /// Set while it is known to work only as a step that gains nothing.
-    pub gains_nothing: bool,
+    /// Saved runs of format version 1 have a flag here.
+    reserved: bool,
     /// Set if it has only been suspected of a failure, and still deserves a test of its own.
     pub blamed: bool,
 }

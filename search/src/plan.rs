@@ -2,11 +2,7 @@
 
 use super::fold::{Proven, rebase_over};
 use super::schedule::{Choice, SearchView, Tier};
-use super::{Attempt, Origin, Outcome, Phase, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
-
-/// Detours are for results that are small already, and may add little to them.
-const MAX_DETOUR_START: u64 = 8192;
-const MAX_DETOUR_GROWTH: u64 = 120;
+use super::{Attempt, Origin, Outcome, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
 
 impl<P: Problem> Search<P> {
     /// The next candidate to test. `None` with no test running means that the search has ended.
@@ -37,8 +33,8 @@ impl<P: Problem> Search<P> {
             if let Some(batch) = self.folds.take(folding || overtaken) {
                 return Some(self.fold(batch));
             }
-            let (choice, tier) = self.choose()?;
-            if let Some(plan) = self.attempt(choice, tier) {
+            let choice = self.choose()?;
+            if let Some(plan) = self.attempt(choice) {
                 return Some(plan);
             }
         }
@@ -58,7 +54,7 @@ impl<P: Problem> Search<P> {
         (Origin::Fold(joined), edit)
     }
 
-    fn choose_in(&mut self, tier: Tier) -> Option<(Choice, Tier)> {
+    fn choose_in(&mut self, tier: Tier) -> Option<Choice> {
         let (seed, by_yield) = (self.settings.seed, self.settings.by_yield);
         let attempts = self.running.values().flat_map(|trial| match &trial.origin {
             Origin::Hints(attempt) => vec![attempt.pass],
@@ -67,45 +63,29 @@ impl<P: Problem> Search<P> {
         let active: Vec<usize> = attempts.chain(self.folds.passes()).collect();
         let view =
             SearchView { memory: &self.memory, busy: &self.busy, active: &active, now: self.now, seed, by_yield };
-        Some((self.schedule.choose(tier, &self.problem, &self.current, &view)?, tier))
+        self.schedule.choose(tier, &self.problem, &self.current, &view)
     }
 
-    fn choose(&mut self) -> Option<(Choice, Tier)> {
+    fn choose(&mut self) -> Option<Choice> {
         loop {
             let idle = self.running.is_empty();
-            if matches!(self.phase, Phase::Polishing) {
+            if self.is_polishing {
                 return if idle { self.choose_in(Tier::Polish) } else { None };
             }
             if let Some(choice) = self.choose_in(Tier::Fresh) {
                 return Some(choice);
             }
-            if let Phase::Excursion(anchor, moment) = &self.phase {
-                if !idle {
-                    return None;
-                }
-                (self.current, self.now, self.phase) = (anchor.clone(), *moment, Phase::Shrinking);
-                self.schedule.outdate();
-            } else if let Some(wider) = self.problem.widen(&self.current) {
+            if let Some(wider) = self.problem.widen(&self.current) {
                 self.refresh(|_, _| wider);
             } else if !self.halve_a_running_trial() {
-                let choice =
-                    self.choose_in(Tier::Late).or_else(|| self.choose_in(Tier::Retry)).or_else(|| self.choose_detour());
+                let choice = self.choose_in(Tier::Late).or_else(|| self.choose_in(Tier::Retry));
                 if choice.is_some() || !idle || self.expects_more {
                     return choice;
                 }
-                self.phase = Phase::Polishing;
+                self.is_polishing = true;
                 self.schedule.forget_polish(&mut self.memory, &self.problem, &self.current);
             }
         }
-    }
-
-    fn choose_detour(&mut self) -> Option<(Choice, Tier)> {
-        let stuck =
-            self.running.values().all(|trial| matches!(&trial.origin, Origin::Hints(attempt) if attempt.detour));
-        if !stuck || !self.settings.detours || self.now.size > MAX_DETOUR_START {
-            return None;
-        }
-        self.choose_in(Tier::Detour)
     }
 
     /// Gives idle workers the next step of a binary search before its test has failed.
@@ -124,7 +104,7 @@ impl<P: Problem> Search<P> {
         true
     }
 
-    fn attempt(&mut self, choice: Choice, tier: Tier) -> Option<(Origin<P>, P::Edit)> {
+    fn attempt(&mut self, choice: Choice) -> Option<(Origin<P>, P::Edit)> {
         let Choice { pass, kind, .. } = choice;
         let base = self.log_end();
         self.schedule.touch(pass);
@@ -146,10 +126,7 @@ impl<P: Problem> Search<P> {
             hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| (hint.id, hint.names.clone())).unzip();
         self.busy.extend(&ids);
         let repair = repair.map(|repair| RunningRepair { repair, base: self.current.clone(), log_place: base });
-        Some((
-            Origin::Hints(Attempt { pass, kind, ids, names, repair, halved: false, detour: tier == Tier::Detour }),
-            edit,
-        ))
+        Some((Origin::Hints(Attempt { pass, kind, ids, names, repair, halved: false }), edit))
     }
 
     /// Builds the candidate, and settles it at once if no test is needed.
@@ -158,23 +135,13 @@ impl<P: Problem> Search<P> {
             self.fail(origin, self.now, None);
             return None;
         };
-        let (repairs, detour) = match &origin {
-            Origin::Hints(attempt) => (attempt.repair.is_some(), attempt.detour),
-            Origin::Fold(_) => (false, false),
-        };
+        let repairs = matches!(&origin, Origin::Hints(attempt) if attempt.repair.is_some());
         let key = P::key(&candidate);
         let repeats =
             key == P::key(&self.current) || self.running.values().any(|trial| P::key(&trial.candidate) == key);
-        let may_grow = repairs || detour || matches!(self.phase, Phase::Polishing);
+        let may_grow = repairs || self.is_polishing;
         if repeats || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
-            let single = match &origin {
-                Origin::Hints(attempt) if attempt.ids.len() == 1 => Some(attempt.ids[0]),
-                _ => None,
-            };
             self.fail(origin, self.now, None);
-            if let Some(mark) = single.and_then(|id| self.memory.marks.get_mut(&id)) {
-                mark.gains_nothing = !repeats && P::size(&candidate) <= self.now.size + MAX_DETOUR_GROWTH;
-            }
             return None;
         }
         let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };

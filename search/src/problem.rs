@@ -8,7 +8,7 @@ pub trait Problem: Sized + Sync {
     type Edit: Clone + Send;
     /// What a test leaves behind besides its verdict.
     type Evidence;
-    /// A well-founded order: every accepted step lowers it, detours and polish apart.
+    /// A well-founded order: every accepted step lowers it, polish apart.
     type Rank: Ord;
 
     fn passes(&self) -> Vec<Policy>;
@@ -44,8 +44,6 @@ pub struct Policy {
     pub prior: f32,
     /// Whether the first test takes all hints at once.
     pub all_at_once: bool,
-    /// Whether a hint that gains nothing is worth a detour.
-    pub detours: bool,
     /// Whether its hints overlap so much that only one is tested at a time.
     pub serial: bool,
 }

@@ -15,7 +15,6 @@ pub enum Tier {
     Late,
     /// Hints that failed before the last step, longest ago first.
     Retry,
-    Detour,
     Polish,
 }
 
@@ -184,7 +183,6 @@ impl<P: Problem> PassState<P> {
             Tier::Fresh => self.policy.stage == Stage::Early,
             Tier::Late => matches!(self.policy.stage, Stage::Late | Stage::LateAndPolish),
             Tier::Retry => self.policy.stage != Stage::Polish,
-            Tier::Detour => self.policy.detours,
             Tier::Polish => matches!(self.policy.stage, Stage::Polish | Stage::LateAndPolish),
         }
     }
@@ -247,12 +245,11 @@ impl<P: Problem> PassState<P> {
 }
 
 fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {
-    let Some(failed) = mark.failed_at else { return !matches!(tier, Tier::Retry | Tier::Detour) };
+    let Some(failed) = mark.failed_at else { return tier != Tier::Retry };
     let outdated = failed.epoch < now.epoch;
     match tier {
         Tier::Fresh => outdated && (now.size as f64) < failed.size as f64 * (1.0 - MUCH_CHANGE),
         Tier::Retry => outdated || mark.blamed,
-        Tier::Detour => mark.gains_nothing,
         Tier::Late | Tier::Polish => false,
     }
 }

@@ -2,7 +2,7 @@
 
 use super::fold::{Proven, rebase_batch, rebase_over};
 use super::memory::Moment;
-use super::{Attempt, Notice, Origin, Outcome, Phase, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
+use super::{Attempt, Notice, Origin, Outcome, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
 
 /// A test is restarted when the state has become this many times smaller than the one it began on.
 const OUTDATED_RATIO: u64 = 4;
@@ -110,21 +110,15 @@ impl<P: Problem> Search<P> {
     fn succeed(&mut self, trial: Trial<P>) {
         let gain = trial.started.size as i64 - P::size(&trial.candidate) as i64;
         let is_fold = matches!(trial.origin, Origin::Fold(_));
-        let (mut batch, detour) = match trial.origin {
-            Origin::Fold(batch) => (batch, false),
-            Origin::Hints(Attempt { pass, ids, detour, halved, repair, .. }) => {
+        let mut batch = match trial.origin {
+            Origin::Fold(batch) => batch,
+            Origin::Hints(Attempt { pass, ids, halved, repair, .. }) => {
                 let ids = if halved { Vec::new() } else { ids };
-                let rests = detour || repair.is_some() || matches!(self.phase, Phase::Polishing);
-                (vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests }], detour)
+                let rests = repair.is_some() || self.is_polishing;
+                vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests }]
             }
         };
         let stale = trial.base != self.log_end();
-        if detour && stale {
-            for proven in &batch {
-                self.release(proven.pass, &proven.ids);
-            }
-            return;
-        }
         // Taking a small step now would make a bigger one stale that is being tested.
         if stale || (!is_fold && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
             self.move_to_present(&mut batch, trial.base);
@@ -136,9 +130,6 @@ impl<P: Problem> Search<P> {
             (unshared, shares) = (unshared - bytes, shares - proven.gain.max(1) as i128);
             self.notices.push(Notice::Gained { pass: proven.pass, bytes });
             self.release(proven.pass, &proven.ids);
-        }
-        if detour {
-            self.phase = Phase::Excursion(self.current.clone(), self.now);
         }
         self.advance(trial.candidate, trial.steps);
         for id in batch.iter().filter(|proven| proven.rests).flat_map(|proven| &proven.ids) {
@@ -170,10 +161,7 @@ impl<P: Problem> Search<P> {
         self.memory.epochs += 1;
         self.now = Moment { epoch: self.memory.epochs, size: P::size(&state) };
         self.current = state;
-        if matches!(self.phase, Phase::Excursion(_, anchor) if self.now.size < anchor.size) {
-            self.phase = Phase::Shrinking;
-        }
-        if !self.settings.remember && matches!(self.phase, Phase::Shrinking) {
+        if !self.settings.remember && !self.is_polishing {
             self.memory.marks.retain(|_, mark| mark.failed_at.is_none());
         }
         self.schedule.outdate();

@@ -11,7 +11,6 @@ type Set = BTreeSet<u32>;
 #[derive(Clone, Default)]
 struct Change {
     remove: Set,
-    add: Set,
 }
 
 /// Each pass lists the changes that it offers on a set.
@@ -38,14 +37,14 @@ impl Problem for Numbers {
     }
     fn merge(edits: &[&Change]) -> (Change, Vec<bool>) {
         let remove = edits.iter().flat_map(|edit| &edit.remove).copied().collect();
-        (Change { remove, add: edits.iter().flat_map(|edit| &edit.add).copied().collect() }, vec![true; edits.len()])
+        (Change { remove }, vec![true; edits.len()])
     }
     fn rebase(edit: &Change, done: &Change) -> Rebased<Change> {
         let remove = &edit.remove - &done.remove;
-        if remove.is_empty() { Rebased::Done } else { Rebased::Whole(Change { remove, add: edit.add.clone() }) }
+        if remove.is_empty() { Rebased::Done } else { Rebased::Whole(Change { remove }) }
     }
     fn apply(&self, state: &Set, edit: &Change) -> Option<(Set, Vec<Change>)> {
-        Some((&(state - &edit.remove) | &edit.add, vec![edit.clone()]))
+        Some((state - &edit.remove, vec![edit.clone()]))
     }
     fn size(state: &Set) -> u64 {
         state.len() as u64
@@ -64,11 +63,11 @@ impl Problem for Numbers {
     }
 }
 
-const CAREFUL: Policy = Policy { stage: Stage::Early, prior: 0.5, all_at_once: false, detours: true, serial: false };
+const CAREFUL: Policy = Policy { stage: Stage::Early, prior: 0.5, all_at_once: false, serial: false };
 const BOLD: Policy = Policy { all_at_once: true, ..CAREFUL };
 
 fn removals<'a>(numbers: impl Iterator<Item = &'a u32>) -> Vec<Change> {
-    numbers.map(|number| Change { remove: [*number].into(), add: Set::new() }).collect()
+    numbers.map(|number| Change { remove: [*number].into() }).collect()
 }
 
 fn each(state: &Set) -> Vec<Change> {
@@ -86,7 +85,7 @@ struct Record {
 
 /// The oracle returns `None` for "interesting", or what it misses.
 fn run(problem: Numbers, start: Set, workers: usize, oracle: impl Fn(&Set) -> Option<Vec<u64>>) -> Record {
-    let settings = Settings { seed: 0, by_yield: true, blame: true, remember: true, cancel: true, detours: true };
+    let settings = Settings { seed: 0, by_yield: true, blame: true, remember: true, cancel: true };
     let mut search = Search::new(problem, start, Memory::default(), settings);
     let (mut record, mut queue) = (Record::default(), VecDeque::new());
     loop {
@@ -170,7 +169,7 @@ fn complaints_beat_binary_search() {
 fn passes_interleave() {
     fn blocks(set: &Set, sizes: [u32; 3]) -> Vec<Change> {
         let left = sizes.into_iter().filter(|size| set.contains(size));
-        left.map(|size| Change { remove: (size..2 * size).collect(), add: Set::new() }).collect()
+        left.map(|size| Change { remove: (size..2 * size).collect() }).collect()
     }
     // Neither pass may finish its list while the other has a better hint.
     let passes: [Offer; 2] = [|set| blocks(set, [1024, 64, 4]), |set| blocks(set, [256, 16, 1])];
@@ -195,24 +194,6 @@ fn a_failed_fold_loses_no_compatible_success() {
     let record = run(Numbers(vec![(CAREFUL, each)]), (0..32).collect(), 32, either);
     assert!(record.result == [10].into() || record.result == [20].into());
     assert!(record.rounds <= 14, "{}", record.rounds);
-}
-
-#[test]
-fn a_detour_is_kept_only_for_a_net_gain() {
-    let swaps: fn(&Set) -> _ = |set| {
-        let small = set.iter().filter(|number| **number < 10);
-        small.map(|number| Change { remove: [*number].into(), add: [number + 10, number + 20].into() }).collect()
-    };
-    let start = || -> Set { [1, 2].into() };
-    let problem = || Numbers(vec![(CAREFUL, each), (CAREFUL, swaps)]);
-    let useless = |set: &Set| (!(set.contains(&2) && (set.contains(&1) || set.contains(&11)))).then(Vec::new);
-    assert_eq!(run(problem(), start(), 1, useless).result, start());
-
-    let pairs: fn(&Set) -> _ =
-        |set| set.contains(&11).then(|| Change { remove: [2, 11].into(), add: Set::new() }).into_iter().collect();
-    let useful = |set: &Set| (![start(), [2, 11, 21].into(), [21].into()].contains(set)).then(Vec::new);
-    let problem = Numbers(vec![(CAREFUL, each), (CAREFUL, swaps), (CAREFUL, pairs)]);
-    assert_eq!(run(problem, start(), 1, useful).result, [21].into());
 }
 
 #[test]

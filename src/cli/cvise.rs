@@ -130,7 +130,7 @@ pub fn our_passes(theirs: &str) -> Option<&'static [&'static str]> {
         "IncludeIncludes" | "InlineIncludes" => &["inline-header"],
         "If" | "UnIfDef" => &["branches"],
         "Indent" => &["format"],
-        "ClangModuleMap" => &["prune-maps", "unimported-headers", "textual-header", "merge-maps"],
+        "ClangModuleMap" => &["prune-maps", "unimported-headers", "merge-maps"],
         "RmUnusedFiles" => &["unused-files"],
         _ => &[],
     })

@@ -26,7 +26,7 @@ use crate::process::{Alarm, Restriction};
 use crate::store::Layout;
 
 /// What `--without` can switch off, besides any pass.
-const TECHNIQUES: [&str; 12] = [
+const TECHNIQUES: [&str; 11] = [
     "build-cache",
     "sandbox-reuse",
     "preprocessor",
@@ -38,8 +38,10 @@ const TECHNIQUES: [&str; 12] = [
     "memory",
     "cancel",
     "precheck",
-    "detours",
 ];
+
+/// Earlier releases had these, so `--without` still takes them.
+const RETIRED_NAMES: [&str; 2] = ["detours", "textual-header"];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -161,6 +163,7 @@ impl Shrinking {
     fn passes(&self) -> Vec<Pass> {
         if let Some(unknown) = self.without.iter().find(|name| {
             !TECHNIQUES.contains(&name.as_str())
+                && !RETIRED_NAMES.contains(&name.as_str())
                 && PASSES.iter().all(|pass| pass.name != *name)
                 && cvise::our_passes(name).is_none()
         }) {
@@ -225,7 +228,6 @@ impl Shrinking {
                 blame: self.has("blame"),
                 remember: self.has("memory"),
                 cancel: self.has("cancel"),
-                detours: self.has("detours"),
             },
             techniques: Techniques {
                 sweep: self.has("sweep"),

@@ -34,7 +34,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         summary,
         propose,
         renames: false,
-        policy: Policy { stage: Stage::Early, prior, all_at_once: false, detours: false, serial: false },
+        policy: Policy { stage: Stage::Early, prior, all_at_once: false, serial: false },
     }
 }
 
@@ -47,7 +47,7 @@ impl Pass {
                 hints.push(edit);
             }
         };
-        pass(name, 0.5, propose, "Hints from outside").all_at_once().detours()
+        pass(name, 0.5, propose, "Hints from outside").all_at_once()
     }
 
     const fn all_at_once(mut self) -> Pass {
@@ -57,11 +57,6 @@ impl Pass {
 
     const fn serial(mut self) -> Pass {
         self.policy.serial = true;
-        self
-    }
-
-    const fn detours(mut self) -> Pass {
-        self.policy.detours = true;
         self
     }
 
@@ -91,10 +86,9 @@ pub const PASSES: &[Pass] = &[
     pass("remove-module", 0.4, build::remove_module::propose, "Removes a module's rule and flags; its headers become part of their users"),
     pass("inner-header", 0.15, build::inner_header::propose, "Makes a header unit from a header that it includes"),
     pass("drop-modules", 0.1, build::drop_modules::propose, "Builds without any modules"),
-    pass("merge-modules", 0.25, build::merge_modules::propose, "Moves the headers of one module into another").detours(),
-    pass("inline-module", 0.25, build::inline_module::propose, "Moves the code of a C++20 module into a module or file that can stand in for it").detours(),
-    pass("inline-header", 0.6, build::inline_header::propose, "Puts a header's text in the place of its includes, or merges it into one includer").detours(),
-    pass("textual-header", 0.2, build::textual_header::propose, "Turns a modular header into a textual one").detours(),
+    pass("merge-modules", 0.25, build::merge_modules::propose, "Moves the headers of one module into another"),
+    pass("inline-module", 0.25, build::inline_module::propose, "Moves the code of a C++20 module into a module or file that can stand in for it"),
+    pass("inline-header", 0.6, build::inline_header::propose, "Puts a header's text in the place of its includes, or merges it into one includer"),
     pass("remove-target", 0.5, build::remove_target::propose, "Removes a rule with its uses, or a whole recipe line"),
     pass("make-clutter", 0.8, build::make_clutter::propose, "Removes a Makefile's comments, unused variables and source prerequisites").all_at_once(),
     pass("flags", 0.7, build::flags::everywhere, "Removes a flag from all commands"),
@@ -108,7 +102,7 @@ pub const PASSES: &[Pass] = &[
     pass("branches", 0.5, text::branches::propose, "Keeps one branch of an `#if`, or none, and removes include guards"),
     pass("unused-macros", 0.9, text::macros::unused, "Removes the macros that no code uses").all_at_once(),
     pass("directives", 0.5, text::macros::directives, "Removes a `#define`, `#undef`, `#pragma` or other directive"),
-    pass("expand-macro", 0.5, text::expand_macro::propose, "Expands a macro everywhere").detours(),
+    pass("expand-macro", 0.5, text::expand_macro::propose, "Expands a macro everywhere"),
     pass("unreferenced", 0.8, cpp::declarations::unreferenced, "Removes the declarations whose names occur nowhere else"),
     pass("declarations", 0.3, cpp::declarations::referenced, "Removes a function, member, class, template or namespace"),
     pass("bodies", 0.4, cpp::bodies::propose, "Removes or empties the body of a function or class"),
@@ -122,11 +116,11 @@ pub const PASSES: &[Pass] = &[
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),
     pass("unwrap-class", 0.3, cpp::unwrap_class::propose, "Moves the members out of a class that serves only as a scope"),
-    pass("aliases", 0.6, cpp::aliases::propose, "Replaces an alias or a constant by its meaning, and an empty class by its base").detours(),
+    pass("aliases", 0.6, cpp::aliases::propose, "Replaces an alias or a constant by its meaning, and an empty class by its base"),
     pass("parameters", 0.5, cpp::parameters::propose, "Removes a function's parameter with its arguments"),
-    pass("template-parameters", 0.3, cpp::template_parameters::propose, "Removes a template's parameter with its arguments; without any, it is a plain class or function").detours(),
-    pass("bases", 0.3, cpp::bases::propose, "Removes a base class, or moves its members into the derived class").detours(),
-    pass("inline-function", 0.3, cpp::inline_function::propose, "Replaces calls by the function's body or value").detours(),
+    pass("template-parameters", 0.3, cpp::template_parameters::propose, "Removes a template's parameter with its arguments; without any, it is a plain class or function"),
+    pass("bases", 0.3, cpp::bases::propose, "Removes a base class, or moves its members into the derived class"),
+    pass("inline-function", 0.3, cpp::inline_function::propose, "Replaces calls by the function's body or value"),
     pass("expressions", 0.25, cpp::expressions::propose, "Replaces an expression by a literal or by one of its operands"),
     pass("types", 0.25, cpp::types::propose, "Replaces a type by `int`, by `void` or by one of its arguments"),
     pass("qualifiers", 0.45, cpp::qualifiers::propose, "Drops qualifiers, attributes, `export`, initialisers, default arguments and parameter names"),
@@ -134,9 +128,9 @@ pub const PASSES: &[Pass] = &[
     pass("void-functions", 0.5, endgame::void_functions::propose, "Makes a function return nothing"),
     pass("prototypes", 0.4, endgame::prototypes::propose, "Moves a definition to the place of its first declaration"),
     pass("variables", 0.3, endgame::variables::propose, "Removes a variable and keeps the code around its uses; a member takes its initialisers along"),
-    pass("scalars", 0.3, endgame::scalars::propose, "Makes a plain variable of a member, an array or a pointer").detours(),
+    pass("scalars", 0.3, endgame::scalars::propose, "Makes a plain variable of a member, an array or a pointer"),
     pass("call-to-variable", 0.15, endgame::call_to_variable::propose, "Makes a variable of a function without parameters"),
-    pass("copies", 0.3, endgame::copies::propose, "Puts a variable's value in the place of its uses").detours(),
+    pass("copies", 0.3, endgame::copies::propose, "Puts a variable's value in the place of its uses"),
     pass("constants", 0.3, endgame::constants::propose, "Replaces an enumerator or a constant expression by its value"),
     pass("parts", 0.15, endgame::parts::propose, "Replaces a loop, a condition or a call by all its parts, and an expression by one deep inside it"),
     pass("merge-variables", 0.15, endgame::merge::variables, "Lets one variable stand in for another"),
@@ -149,7 +143,7 @@ pub const PASSES: &[Pass] = &[
     pass("combine", 0.3, endgame::combine::propose, "Declares a variable together with an earlier one of its type").stage(Stage::Late),
     pass("stand-ins", 0.05, endgame::stand_ins::propose, "Replaces an expression by a variable in scope").stage(Stage::Late),
     pass("seams", 0.04, endgame::seams::propose, "Joins the start of one construct to the end of a later one").stage(Stage::Late),
-    pass("long-build", 0.25, build::long_build::propose, "Merges modules and removes steps and flags one by one in a build of many steps").stage(Stage::Late).detours(),
+    pass("long-build", 0.25, build::long_build::propose, "Merges modules and removes steps and flags one by one in a build of many steps").stage(Stage::Late),
     pass("plain-makefile", 0.9, polish::plain_makefile::propose, "Rewrites the Makefile in a plain form, if that is shorter").stage(Stage::Late),
     pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::LateAndPolish).renames(),
     pass("merge-maps", 0.7, polish::merge_maps::propose, "Puts all modules into one map").stage(Stage::Late).renames(),

@@ -18,7 +18,7 @@ const FORMAT_VERSION: u32 = 1;
 pub struct PassStats {
     pub tries: u64,
     pub successes: u64,
-    /// Non-blank bytes. Polish and detours may add some.
+    /// Non-blank bytes. The polish may add some.
     pub bytes_removed: i64,
 }
 

@@ -16,7 +16,6 @@ pub mod prune_maps;
 pub mod remove_file;
 pub mod remove_module;
 pub mod remove_target;
-pub mod textual_header;
 pub mod unimported_headers;
 pub mod unused_files;
 
