@@ -48,7 +48,9 @@ def scattered_lines(top: Path) -> None:
 
 
 def structs(number: int) -> str:
-    return "".join(f"struct S{number}_{n} {{ int a{n}; int f(int x) {{ return x + a{n} * {n}; }} }};\n" for n in range(5))
+    return "".join(
+        f"struct S{number}_{n} {{ int a{n}; int f(int x) {{ return x + a{n} * {n}; }} }};\n" for n in range(5)
+    )
 
 
 def header_tree(count: int) -> Callable[[Path], None]:

@@ -81,3 +81,22 @@ fn a_use_of_a_library_becomes_the_type_that_the_compiler_prints() {
         assert!(dir.squeezed("repro").contains("sizeof(char)"), "{compiler}");
     }
 }
+
+#[test]
+fn only_the_re_exports_that_an_importer_names_stay() {
+    let dir = toy_library("clang++-19");
+    let list: String = (0..400).map(|number| format!("using lib::Other{number};\n")).collect();
+    dir.write(
+        "repro/lib.cppm",
+        format!("module;\n#include <lib.h>\nexport module lib;\nexport namespace lib {{\n{list}using lib::operator<;\nusing lib::make;\n}}\n"),
+    );
+    dir.write("repro/main.cc", "import lib;\nint main() { return lib::make(1); }\n");
+    dir.write(
+        "repro/Makefile",
+        "main.o: lib.pcm\n\tclang++-19 -std=c++20 -fmodule-file=lib=lib.pcm -c main.cc -o main.o\n\
+         lib.pcm:\n\tclang++-19 -std=c++20 -isystem sys --precompile lib.cppm -o lib.pcm\n",
+    );
+    let stats = reduce(&dir, &[]);
+    assert!(stats["passes"]["slice"]["successes"].as_u64() > Some(0), "{stats}");
+    assert!(stats["tests"].as_u64() < Some(30), "{stats}");
+}

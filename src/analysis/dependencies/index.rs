@@ -52,6 +52,8 @@ pub struct Index {
     pub class_names: FxHashSet<Name>,
     /// What is declared at namespace scope, and the friends of classes.
     pub globals: FxHashMap<Name, Vec<DeclId>>,
+    /// The using-declarations among those.
+    pub usings: FxHashMap<Name, Vec<DeclId>>,
     pub members: FxHashMap<Name, Vec<DeclId>>,
     /// The same by the names of class and member, as a name such as `size` has thousands.
     members_by_class: FxHashMap<(Name, Name), Vec<DeclId>>,
@@ -130,6 +132,12 @@ impl Index {
                 }
                 None => self.globals.entry(name).or_default().push(id),
             }
+        }
+        if class.is_none()
+            && decl.kind == DeclKind::Using
+            && let Some(name) = decl.name(source)
+        {
+            self.usings.entry(name).or_default().push(id);
         }
         if class.is_none() && matches!(decl.kind, DeclKind::Class | DeclKind::Enum) {
             self.class_names.extend(decl.name(source));

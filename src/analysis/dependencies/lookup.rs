@@ -204,10 +204,33 @@ impl Closure {
         !found.is_empty()
     }
 
+    /// A using-declaration serves only the code after it. So of a module's list of re-exports, which follows its
+    /// library, only the names in importers stay.
+    fn want_usings(
+        &mut self,
+        bundle: &Bundle,
+        all: &[DeclId],
+        name: Name,
+        lookup: Lookup,
+        user: Option<DeclId>,
+        cause: Cause,
+    ) {
+        let index = self.index.clone();
+        let (Some(usings), Some(user)) = (index.usings.get(&name), user) else { return };
+        if usings.iter().any(|id| *id < user && !self.is_live(Part::head(*id))) {
+            for id in index.visible(all, lookup, Some(user)) {
+                if id < user && usings.contains(&id) {
+                    self.admit(bundle, id, cause);
+                }
+            }
+        }
+    }
+
     /// Adds what a lookup at namespace scope finds. It must find something that is declared before `user`.
     fn want(&mut self, bundle: &Bundle, name: Name, lookup: Lookup, user: Option<DeclId>, cause: Cause) {
         let index = self.index.clone();
         let Some(all) = index.globals.get(&name) else { return };
+        self.want_usings(bundle, all, name, lookup, user, cause);
         let is_repeated = match self.lookups.get(&(name, lookup)) {
             Some(first) if user.is_none_or(|user| first.is_some_and(|first| first <= user)) => return,
             known => known.is_some(),
@@ -226,7 +249,7 @@ impl Closure {
                 if !visible.is_empty() {
                     self.offer(bundle, *id, cause);
                 }
-            } else if is_visible {
+            } else if is_visible && decl.kind != DeclKind::Using {
                 self.admit(bundle, *id, cause);
             }
         }

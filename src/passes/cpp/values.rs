@@ -157,7 +157,8 @@ fn is_declared_before(bundle: &Bundle, index: &Index, id: DeclId, text: &[u8]) -
     let (source, decl) = index.decl(bundle, id);
     (0..printed.len()).filter(|at| printed.is_name(*at)).all(|at| {
         let is_itself = decl.name(source) == Some(printed.name(at)) && index.entry(id).class.is_none();
-        let is_later = index.class_names.contains(&printed.name(at)) && index.globals[&printed.name(at)][0] > id;
+        let is_later = index.class_names.contains(&printed.name(at))
+            && index.globals.get(&printed.name(at)).is_some_and(|declarations| declarations[0] > id);
         !is_itself && !is_later
     })
 }
