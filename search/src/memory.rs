@@ -32,7 +32,7 @@ pub struct Memory {
     pub(super) verdicts: FxHashMap<u128, bool>,
     pub(super) epochs: u64,
     groups: u32,
-    /// By group. Each has its other half in here too, until a test of either has ended.
+    /// The halves of failed tests, by their groups. Both stay until a test of either has ended.
     #[serde(skip)]
     halves: FxHashMap<u32, Half>,
 }

@@ -10,7 +10,7 @@ pub struct Costs {
     pub least: u64,
     /// By step: of a test in which it and all that use it run.
     pub steps: Vec<u64>,
-    /// By file.
+    /// By file: the cost of a test after an edit to it.
     pub files: Vec<u64>,
     /// By step: the bytes of the files that it compiles.
     pub compiled_bytes: Vec<u64>,

@@ -50,7 +50,8 @@ impl Facts {
     }
 }
 
-/// The newest Clang on PATH. It is the least likely to share the bug.
+/// The Clang on PATH with the highest version in its name, as the least likely to share the bug. Asking each for
+/// its version would delay every start.
 pub fn find_clang() -> Option<PathBuf> {
     let search = std::env::var_os("PATH")?;
     let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
@@ -107,7 +108,7 @@ fn dump(
     let (top, output) = (folder.join("tree"), folder.join("dump"));
     let steps: Vec<_> = bundle.build().steps.iter().enumerate().filter(|(_, step)| step.needed).collect();
     let (_, last) = steps.last()?;
-    disk::write_tree(&without_modules(bundle).apply(&bundle.snapshot)?, &top).ok()?;
+    disk::write_tree(&hide_module_syntax(bundle).apply(&bundle.snapshot)?, &top).ok()?;
 
     let mut unit = ast_dump::PRELUDE.as_bytes().to_vec();
     for (number, (step, _)) in steps.iter().enumerate() {
@@ -151,7 +152,7 @@ fn dump(
 }
 
 /// Turns module units into plain headers, and leaves each declaration at its line and column.
-fn without_modules(bundle: &Bundle) -> Edit {
+fn hide_module_syntax(bundle: &Bundle) -> Edit {
     let mut edit = Edit::default();
     for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
         let text = ast_dump::in_clangs_dialect(&plain_text(file));

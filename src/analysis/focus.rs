@@ -39,9 +39,9 @@ pub struct Focus {
     /// The editable sources. Those whose tests are cheapest come first, and system headers last.
     pub order: Vec<FileId>,
     pub regions: Vec<Region>,
-    /// By file: its outer code.
+    /// By file: the bytes that count as outer code.
     pub outer: Vec<Option<Range<usize>>>,
-    /// By file: its region.
+    /// By file: the bytes that the fine passes work on.
     pub in_focus: Vec<Option<Range<usize>>>,
     /// Whether the regions cover all sources.
     pub complete: bool,

@@ -78,7 +78,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
             keep_valid: None,
         };
         shrinking.allow_empty = true;
-        shrinking.is_part_of_a_hunt = true;
+        shrinking.summary_to_stderr = true;
         let status = shrinking.reduce(Layout::new(&[dir], shrinking.output.as_deref())?, criterion, &tests)?;
         return Ok(if status == 0 { DIFFERS } else { status });
     }

@@ -124,7 +124,7 @@ pub struct Shrinking {
     cvise: CviseOptions,
     /// Set where standard output holds another command's findings.
     #[arg(skip)]
-    pub is_part_of_a_hunt: bool,
+    pub summary_to_stderr: bool,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
@@ -211,8 +211,11 @@ impl Shrinking {
         }
         let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };
         let mut progress = TestOptions { log_level, ..tests.clone() }.progress(resources.workers, self.print_diff)?;
-        let create =
-            |path: &PathBuf| std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()));
+        // A run that is refused, say because another one holds the input, must leave that one's files as they are.
+        let create = |path: &PathBuf| {
+            let opened = std::fs::File::options().create(true).append(true).open(path);
+            opened.with_context(|| format!("cannot write {}", path.display()))
+        };
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
         let wants_facts = self.has("facts") && !self.cvise.not_c;
@@ -250,23 +253,31 @@ impl Shrinking {
         let outcome = reduce::reduce(&config, &mut progress);
         progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic());
         let figures = progress.stats.finish(config.passes.iter().map(|pass| pass.name));
-        stats
-            .map(|file| serde_json::to_writer(std::io::BufWriter::new(file), figures))
-            .transpose()
-            .context("cannot write the statistics")?;
+        if let Some(file) = stats
+            && (outcome.is_ok() || figures.last_run.tests > 0)
+        {
+            overwrite(file, &serde_json::to_vec(figures)?).context("cannot write the statistics")?;
+        }
         let outcome = outcome?;
         let summary = summary(&outcome, figures, !self.no_rename);
-        if self.is_part_of_a_hunt {
+        if self.summary_to_stderr {
             let _ = std::io::stderr().write_all(summary.as_bytes());
         } else {
             print(summary + &next_step(&config, &outcome));
         }
-        if let Some(mut file) = report {
-            file.write_all(crate::commands::views::report(&outcome, figures).as_bytes())
+        if let Some(file) = report {
+            overwrite(file, crate::commands::views::report(&outcome, figures).as_bytes())
                 .context("cannot write the report")?;
         }
         Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
     }
+}
+
+fn overwrite(mut file: std::fs::File, content: &[u8]) -> std::io::Result<()> {
+    if file.metadata()?.is_file() {
+        file.set_len(0)?;
+    }
+    file.write_all(content)
 }
 
 fn next_step(config: &Config, outcome: &Outcome) -> String {
@@ -277,12 +288,16 @@ fn next_step(config: &Config, outcome: &Outcome) -> String {
     let is_a_bundle = config.layout.inputs.len() == 1 && outcome.result.build().makefile_path.is_some();
     let options = config.criterion.built_in.as_ref().map_or(String::new(), |test| test.options.symptom.options());
     let toolchain = outcome.result.build().steps.last().and_then(|step| step.action.toolchain);
+    let runs_a_tool = outcome.result.build().steps.last().is_some_and(|step| step.line.tool_separator().is_some());
+    let takes_memory = config.criterion.built_in.as_ref().is_some_and(|test| test.options.symptom.memory.is_some());
+    // No test suite has a form for these.
+    let toolchain = if runs_a_tool || takes_memory { None } else { toolchain };
     match outcome.ending {
         Ending::Finished if is_a_bundle && toolchain == Some(Toolchain::Clang) => {
-            format!("Next: modshrink export {name} --format lit -o bug.cpp\n")
+            format!("Next: modshrink export {name}{options} --format lit -o bug.cpp\n")
         }
         Ending::Finished if is_a_bundle && toolchain == Some(Toolchain::Gcc) && outcome.result.module_count() > 0 => {
-            format!("Next: modshrink export {name} --format dejagnu -o bug\n")
+            format!("Next: modshrink export {name}{options} --format dejagnu -o bug\n")
         }
         Ending::Finished if is_a_bundle => {
             format!("Next: modshrink export {name}{options} --format markdown -o bug.md\n")

@@ -31,7 +31,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let Arguments { dir, compiler, json, symptom } = arguments;
     let symptom = symptom.symptom();
     let compilers = compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
-    let runner = CommandRunner::new(symptom.hang)?;
+    let runner = CommandRunner::new(None)?;
     let trials = versions(open_bundle(&dir)?, compilers, symptom, &runner)?;
     print(if json { as_json(&trials) } else { as_table(&trials) });
     Ok(0)

@@ -22,7 +22,7 @@ pub struct Observed {
 }
 
 pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Result<Observed> {
-    let make = symptom.within_memory(super::make(&bundle)?);
+    let make = symptom.make(&bundle)?;
     let fails = |run: &(Exit, Vec<u8>)| symptom.ends_the_wait(run);
     let (run, sightings) = first_sight(|| runner.run_on(&bundle.snapshot, &make), fails)?;
     let signature = symptom.read(&run).with_context(|| match &symptom.pattern {

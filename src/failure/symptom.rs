@@ -27,12 +27,17 @@ impl Symptom {
     /// The `make` under which a command that hangs or takes too much memory fails.
     pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
         let mut make = super::make(bundle)?;
-        if let Some(limit) = self.hang {
-            let shell = bundle.build().makefile.shell.as_ref().map_or("/bin/sh".into(), |shell| shell.to_string());
-            make.words.push(format!("SHELL=timeout -k 2 {} {shell}", limit.as_secs_f64()).into());
+        if let Some(setting) = self.shell_with_limit(bundle) {
+            make.words.push(setting.into());
             make.program = Program::Installed;
         }
         Ok(self.within_memory(make))
+    }
+
+    /// The argument of make that ends each command which hangs.
+    pub fn shell_with_limit(&self, bundle: &Bundle) -> Option<String> {
+        let shell = bundle.build().makefile.shell.as_ref().map_or("/bin/sh".into(), |shell| shell.to_string());
+        Some(format!("SHELL=timeout -k 2 {} {shell}", self.hang?.as_secs_f64()))
     }
 
     /// The shell command that makes larger allocations fail. Unlike a watch on the process, it never misses a peak.

@@ -76,7 +76,7 @@ pub fn try_compiler(
     runner: &CommandRunner,
 ) -> Result<Trial> {
     let tree = with_compiler(bundle, &compiler.name)?;
-    let make = symptom.within_memory(super::make(bundle)?);
+    let make = symptom.make(bundle)?;
     let (run, _) = first_sight(|| runner.run_on(&tree, &make), |run| !is_flaky || symptom.ends_the_wait(run))?;
     let failure = symptom.read(&run).or_else(|| Signature::of_run(&run));
     let outcome = match &failure {

@@ -62,10 +62,10 @@ impl Layout {
         self.output.as_deref().unwrap_or(&self.inputs[0].1)
     }
 
-    /// A file that we write must not lie where the result goes, or it would be reduced away.
+    /// A file that we write would be reduced away where the result goes, and would change an input.
     pub fn refuse_inside(&self, files: impl Iterator<Item = PathBuf>) -> Result<()> {
         for file in files.filter_map(|file| resolve(&file).ok()) {
-            if self.results.iter().any(|(_, place)| file.starts_with(place)) {
+            if self.results.iter().chain(&self.inputs).any(|(_, place)| file.starts_with(place)) {
                 bail!("{} lies among the files to reduce, and would be lost; write it elsewhere", file.display());
             }
         }

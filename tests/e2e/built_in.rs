@@ -2,7 +2,7 @@
 
 use crate::support::Workdir;
 
-const QUICK: [&str; 4] = ["-n", "2", "--without", "tokens,brackets,detours"];
+const QUICK: [&str; 4] = ["-n", "2", "--without", "tokens,brackets"];
 
 fn reduce(dir: &Workdir, flags: &[&str]) -> crate::support::Ran {
     dir.modshrink(&[&QUICK, flags, &["repro"]].concat())

@@ -265,7 +265,7 @@ fn result_type(text: &[u8]) -> Option<&[u8]> {
             b'(' if depth == 0 => {
                 let result = function[..at].trim_ascii_end();
                 let is_open = result.split_str(" ").any(|word| word == b"auto" || word.ends_with(b"decltype"));
-                return Some(result).filter(|_| !is_open);
+                return if is_open { None } else { Some(result) };
             }
             _ => {}
         }

@@ -118,7 +118,7 @@ pub fn parse(text: &[u8]) -> Vec<Diagnostic> {
                 in_error = true;
             }
             Line::Note => {
-                let Some(error) = errors.last_mut().filter(|_| in_error) else { continue };
+                let (true, Some(error)) = (in_error, errors.last_mut()) else { continue };
                 let is_frame = CLANG_FRAMES.iter().any(|start| found.message.starts_with_str(start));
                 let list = if is_frame { &mut error.stack } else { &mut error.notes };
                 if list.len() < MAX_DIAGNOSTICS {

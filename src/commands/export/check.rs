@@ -23,17 +23,24 @@ matches() { grep -aqE -e "$1" "$work/build.log"; }
 
 pub fn script(case: &Case) -> Vec<u8> {
     let signature = case.secrets.hide(format!("{:#}", case.signature).as_bytes()).replace("\n", " ");
-    let limit = case.symptom.hang.map_or(String::new(), |limit| format!("timeout {} ", limit.as_secs_f64()));
+    let limit = case
+        .symptom
+        .shell_with_limit(&case.bundle)
+        .map_or(String::new(), |word| format!(" {}", quote(word.as_bytes())));
     let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
     let doubt = case.doubt.map_or(String::new(), |doubt| format!("# {doubt}\n"));
     let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{doubt}{START}\n", signature.as_bstr());
     let build = match case.symptom.memory_limit() {
         Some(limit) => format!("({limit} && make -s -B{home}) > build.log 2>&1"),
-        None => format!("{limit}make -s -B{home} > build.log 2>&1"),
+        None => format!("make -s -B{home}{limit} > build.log 2>&1"),
     };
     if case.is_flaky {
         text += "# The bug does not show every time.\n";
-        text += &format!("for _ in $(seq {MAX_TRIES}); do\n  {build}\n  status=$?\n  [ $status = 0 ] || break\ndone\n");
+        text += &format!("for _ in $(seq {MAX_TRIES}); do\n  {build}\n  status=$?\n  [ $status = 0 ] || break\n");
+        if case.signature.kind == Kind::Pattern {
+            text += &format!("  {} && break\n", matches(&case.signature.text));
+        }
+        text += "done\n";
     } else {
         text += &format!("{build}\nstatus=$?\n");
     }
@@ -67,7 +74,7 @@ fn signs(case: &Case, output: &[u8]) -> Vec<String> {
     let plain = crash::plain_text(output);
     let mut signs = Vec::new();
     match signature.kind {
-        Kind::Hang => return vec!["[ $status = 124 ]".into()],
+        Kind::Hang => return vec![says("] Error 124")],
         Kind::Memory => signs.push(format!("{{ {}; }}", crash::OUT_OF_MEMORY.map(says).join(" || "))),
         Kind::Pattern => signs.push(matches(&signature.text)),
         Kind::Diagnostic | Kind::Unimplemented => {

@@ -1,4 +1,5 @@
-//! The work that goes on beside the tests: the preprocessor, and the advisers. One job runs at a time.
+//! The work that goes on beside the tests: the preprocessor, Clang's facts, and the advisers. One job
+//! runs at a time.
 
 use std::path::PathBuf;
 use std::sync::Arc;

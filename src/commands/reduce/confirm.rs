@@ -124,8 +124,13 @@ impl Coordinator<'_> {
         }
         let job = self.cold_job(bundle);
         let patience = if self.is_late() { LATE_STUDY } else { (failed.elapsed * 6).max(Duration::from_secs(10)) };
-        let studied = Reliability::study(&mut self.runner, &job, patience)?.filter(|found| found.flaky.is_some());
-        Ok(studied.map(|found| self.reliability = found).is_some())
+        match Reliability::study(&mut self.runner, &job, patience)? {
+            Some(found) if found.flaky.is_some() => {
+                self.reliability = found;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Returns to the published result, and trusts one shortcut less.

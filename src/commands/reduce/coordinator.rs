@@ -32,7 +32,7 @@ pub struct Start<'a> {
     pub background: Background,
     pub news: Receiver<News>,
     pub runner: TestRunner<'a>,
-    /// As it is on disk.
+    /// The input as it is on disk, with any old build outputs.
     pub loaded: Snapshot,
     pub bundle: Arc<Bundle>,
     pub reuse: Reuse,
@@ -68,7 +68,7 @@ pub struct Coordinator<'a> {
     pub(super) outside: FxHashSet<BString>,
     compilers: Digest,
     origin: Digest,
-    /// With whether each has met a fault before.
+    /// The candidates under test, and whether each is being tested again after a fault.
     running: FxHashMap<u64, (Arc<Bundle>, bool)>,
     shown: Arc<Bundle>,
     last_pass: Option<usize>,
@@ -149,7 +149,11 @@ impl<'a> Coordinator<'a> {
         } else if self.config.tidy {
             store.discard()?;
         }
-        let doubt = self.config.criterion.built_in.as_ref().and_then(|test| test.doubt());
+        let doubt = match (&self.config.criterion.built_in, &self.config.criterion.keep_valid) {
+            (Some(test), _) => test.doubt(),
+            (None, Some(test)) => test.doubt.get().cloned(),
+            (None, None) => None,
+        };
         Ok(Outcome { ending, memory: self.search.memory(), original: self.beginning.bundle, result, doubt })
     }
 
@@ -386,6 +390,9 @@ impl<'a> Coordinator<'a> {
     /// Lets the search begin anew from a bundle, with nothing learned.
     pub(super) fn restart(&mut self, from: Arc<Bundle>) {
         self.trusts_saved_verdicts = false;
+        if let Some(copied) = &mut self.copied_headers {
+            copied.are_in_use &= from.snapshot.digest() == self.search.best().snapshot.digest();
+        }
         self.search.restart(self.search.problem.view(&from));
         self.pass_on_notices();
     }

@@ -67,8 +67,9 @@ pub fn learn(
     let mut finder =
         GuardFinder { runner, bundle, symptom: &options.symptom, reuse, allows_invalid: options.allows_invalid };
     let found = match finder.find(need, options.good_compiler.as_ref(), saved.and_then(SavedFailure::control)) {
-        // A run whose time is up reduces nothing, so it needs no guards.
-        Err(error) if error.is::<OutOfTime>() => return Ok(expectation),
+        // A run whose time is up reduces nothing, so it needs no guards. But it must not replace the guards of
+        // an earlier run, nor call a program's failure wrong code without one.
+        Err(error) if error.is::<OutOfTime>() && saved.is_none() && !is_at_run_time => return Ok(expectation),
         other => other?,
     };
     if found.guards.control.is_none() && is_at_run_time {
@@ -106,6 +107,9 @@ pub fn learn_guards(
         bail!("--keep-valid finds no installed compiler that accepts the input; name one with --good-compiler");
     }
     test.guards.get_or_init(|| found.guards);
+    if let Some(doubt) = found.doubt {
+        test.doubt.get_or_init(|| doubt.to_string());
+    }
     Ok(())
 }
 

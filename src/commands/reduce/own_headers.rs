@@ -26,6 +26,8 @@ pub(super) struct Copied {
     before: Arc<Bundle>,
     /// The files outside the bundle that were read in spite of the copies.
     still_read: FxHashSet<BString>,
+    /// False once the search has gone back to a bundle that may lack the copies.
+    pub are_in_use: bool,
 }
 
 impl Coordinator<'_> {
@@ -53,8 +55,11 @@ impl Coordinator<'_> {
                 self.runner
                     .progress
                     .note("the result needs some of the compiler's own headers; copying them in to reduce them too");
-                self.copied_headers =
-                    Some(Copied { before: best, still_read: report.outside_reads().cloned().collect() });
+                self.copied_headers = Some(Copied {
+                    before: best,
+                    still_read: report.outside_reads().cloned().collect(),
+                    are_in_use: true,
+                });
                 let _ = candidate.report.set(Arc::new(report));
                 self.search.restart(Arc::new(candidate));
                 return Ok(true);
@@ -66,6 +71,9 @@ impl Coordinator<'_> {
     /// Whether the compiler's headers stand in for their copies.
     pub(super) fn returns_to_own_headers(&self, report: &Report) -> bool {
         let Some(copied) = &self.copied_headers else { return false };
+        if !copied.are_in_use {
+            return false;
+        }
         report
             .outside_reads()
             .any(|name| toolchain::own_header_name(name).is_some() && !copied.still_read.contains(name))
@@ -76,7 +84,7 @@ impl Coordinator<'_> {
         let Some(Copied { before, .. }) = &self.copied_headers else { return };
         let allowance = if ending == Ending::Finished { MAX_GROWTH } else { 0 };
         if self.search.best().snapshot.size().nonblank > before.snapshot.size().nonblank + allowance {
-            self.search.restart(before.clone());
+            self.restart(before.clone());
         }
     }
 }

@@ -232,8 +232,8 @@ pub(super) fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> 
             orphan.as_bstr()
         ));
     }
-    match edit.apply(&bundle.snapshot).filter(|_| !edit.is_empty()) {
-        Some(fresh) => {
+    match edit.apply(&bundle.snapshot) {
+        Some(fresh) if !edit.is_empty() => {
             progress.note(format!(
                 "left out {} old build outputs, such as {}",
                 edit.patches.len(),
@@ -241,7 +241,7 @@ pub(super) fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> 
             ));
             Arc::new(Bundle::new(fresh, bundle.context.clone()))
         }
-        None => Arc::new(bundle),
+        _ => Arc::new(bundle),
     }
 }
 

@@ -51,3 +51,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints.replace_tokens(file, span, text).odds(odds::DOUBTFUL);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_body_goes_and_a_definition_outside_its_class_goes_whole() {
+        check(super::propose, "int f() { return 1; }", "int f();");
+        check(super::propose, "struct A { int f(); }; int A::f() { return 1; }", "struct A { int f(); };");
+    }
+}

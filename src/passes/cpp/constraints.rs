@@ -153,3 +153,15 @@ fn plain_parameter(bundle: &Bundle, source: &Source, item: Span) -> Option<(Span
     let is_concept = declared.kind == DeclKind::Variable && there.at(declared.head()) == b"concept";
     if is_concept && !is_type { Some((concept, "class")) } else { None }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::passes::check::check;
+
+    #[test]
+    fn all_declarations_of_a_function_change_together() {
+        check(super::specifiers, "void f() noexcept(a); void f() noexcept(a) {}", "void f(); void f() {}");
+        check(super::propose, "template <class T> requires A<T> void f();", "template <class T> void f();");
+        check(super::operands, "template <class T> concept C = A<T> && B<T>;", "template <class T> concept C = B<T>;");
+    }
+}

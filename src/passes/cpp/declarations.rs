@@ -127,3 +127,18 @@ fn is_unreferenced(bundle: &Bundle, source: &Source, decl: &Decl) -> bool {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::passes::check::check;
+
+    #[test]
+    fn unnamed_declarations_and_overloads_go() {
+        check(super::unreferenced, "int a; int b = a;", "int a;");
+        check(
+            super::referenced,
+            "void f(int); void f(char); int x = sizeof(f(1));",
+            "void f(int); int x = sizeof(f(1));",
+        );
+    }
+}

@@ -59,3 +59,13 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints.push(rewriter.finish()).known_as(name);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_namespace_goes_with_its_qualifiers() {
+        check(super::propose, "namespace n { int a; } int b = n::a;", "int a; int b = a;");
+    }
+}
