@@ -137,6 +137,10 @@ impl Signature {
         } else if let Some(condition) = crash::failed_assert_of_a_program(&text) {
             let wording = Some(format!("its assert({condition})"));
             Signature { wording, ..Signature::new(Kind::WrongCode, "its own assert") }
+        } else if errors.iter().all(|error| error.line == 0)
+            && let Some(phrase) = link::phrase_of_first_error(&text)
+        {
+            Signature::new(Kind::Link, phrase)
         } else if let Some(first) = errors.first() {
             let kind = if crash::is_unimplemented(first, &text) { Kind::Unimplemented } else { Kind::Diagnostic };
             let subjects = first.quoted().next().and_then(Subject::of_diagnostic).into_iter().collect();

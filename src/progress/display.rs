@@ -184,7 +184,7 @@ fn activity(stats: &Stats) -> String {
     let timeouts = counted(stats.figures.timeouts, "timeout");
     match stats.running.age_of_oldest() {
         Some(age) => format!("{timeouts}  oldest test {}  running: {}", clock(age), stats.running.passes().join(", ")),
-        None => format!("{timeouts}  no test is running"),
+        None => timeouts,
     }
 }
 

@@ -14,8 +14,18 @@ const NEEDS_A_STRING: &str = "grep -qsE '^f.\".*\", \".*\".;$' repro/a.cc";
 fn a_provider_is_a_pass() {
     let dir = Workdir::with_files("//--- repro/a.cc\nf(\"first\", \"second\");\n");
     let provider = checkout("scripts/example-hints");
-    dir.modshrink(&["--hints-from", provider.to_str().unwrap(), "--stats", "s.json", "-c", NEEDS_A_STRING, "repro"])
-        .exits(0);
+    dir.modshrink(&[
+        "--hints-from",
+        provider.to_str().unwrap(),
+        "--without",
+        "literals",
+        "--stats",
+        "s.json",
+        "-c",
+        NEEDS_A_STRING,
+        "repro",
+    ])
+    .exits(0);
     assert_eq!(dir.read("repro/a.cc").trim(), "f(\"\", \"\");");
     assert!(dir.json("s.json")["passes"]["hints-from-1"]["successes"].as_u64() > Some(0));
 }

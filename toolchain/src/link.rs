@@ -43,9 +43,28 @@ pub fn errors(output: &str) -> Vec<LinkError> {
     errors
 }
 
+/// The longest run of plain words in a linker's first error. It names no file or symbol, as those change.
+pub fn phrase_of_first_error(output: &str) -> Option<String> {
+    let lines = regex!(r"(?m)^(?:\S*/|\S*-)?(?:ld(?:\.\w+)?|mold): (.*)$").captures_iter(output);
+    let mut messages = lines.filter_map(|line| line.get(1)).map(|message| message.as_str());
+    let message = messages.find(|message| !message.contains("warning: ") && !message.ends_with(':'))?;
+    let words: Vec<&str> = message.split(' ').collect();
+    let is_plain = |word: &&str| word.len() > 1 && word.bytes().all(|byte| byte.is_ascii_alphabetic() || byte == b'-');
+    let phrase = words.split(|word| !is_plain(word)).max_by_key(|run| run.len())?;
+    if phrase.is_empty() { None } else { Some(phrase.join(" ")) }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn any_other_error_is_known_by_its_words() {
+        let output = "/usr/bin/ld: a.o: warning: this is only a warning\n\
+            /usr/bin/ld: _ZW1m1t: TLS definition in m.o section .tbss mismatches non-TLS reference in u.o\n";
+        assert_eq!(phrase_of_first_error(output).as_deref(), Some("mismatches non-TLS reference in"));
+        assert_eq!(phrase_of_first_error("world: this is no linker"), None);
+    }
 
     #[test]
     fn each_linker_is_read() {

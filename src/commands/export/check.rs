@@ -80,6 +80,7 @@ fn signs(case: &Case, output: &[u8]) -> Vec<String> {
         Kind::Diagnostic | Kind::Unimplemented => {
             signs.extend(diagnostics::parse(output).first().map(|error| matches(&pattern_of(&error.message))));
         }
+        Kind::Link if link::errors(&plain).is_empty() => signs.push(says(&signature.text)),
         Kind::Link => {
             let wording = if signature.is_duplicate_symbol() { link::DUPLICATE } else { link::UNDEFINED };
             signs.push(matches(wording));

@@ -38,6 +38,9 @@ impl Build {
         if build.commands.is_empty() {
             let tools = build.remark_on_tools();
             match build.origin {
+                Origin::Watched { exit, .. } if exit != crate::process::Exit::SUCCESS && tools.is_empty() => bail!(
+                    "the command ended with {exit}, and started no compiler; mend what it says above. A build server's compilers are not seen, so import its log"
+                ),
                 Origin::Watched { exit, .. } => bail!(
                     "the command ended with {exit}, and started no compiler.{tools} Is there anything left to build? A build server's compilers are not seen; for Bazel, import `bazel aquery --output=jsonproto`"
                 ),

@@ -161,7 +161,15 @@ mod tests {
     #[test]
     fn all_declarations_of_a_function_change_together() {
         check(super::specifiers, "void f() noexcept(a); void f() noexcept(a) {}", "void f(); void f() {}");
-        check(super::propose, "template <class T> requires A<T> void f();", "template <class T> void f();");
-        check(super::operands, "template <class T> concept C = A<T> && B<T>;", "template <class T> concept C = B<T>;");
+        check(
+            super::propose,
+            "template <class T> requires A<T> void f(); int x = f();",
+            "template <class T> void f(); int x = f();",
+        );
+        check(
+            super::operands,
+            "template <class T> concept C = A<T> && B<T>; int x = C<int>;",
+            "template <class T> concept C = B<T>; int x = C<int>;",
+        );
     }
 }

@@ -30,7 +30,9 @@ fn a_test_cannot_delete_or_rename_outside_and_can_do_the_rest() {
 
 #[test]
 fn the_compilers_that_run_beside_the_tests_are_confined_too() {
-    let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tclang++-99 -c a.cc\n//--- repro/a.cc\nint x = y;\n");
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\na.o:\n\tclang++-99 -c a.cc\n//--- repro/a.cc\n#define N y\nint x = N;\n",
+    );
     dir.write("outside/precious", "mine");
     let compiler =
         r#"case " $* " in *" -E "* | *-ast-dump*) echo " $* " >> "$0.log"; rm -f "${OUTSIDE:?}/precious";; esac"#;

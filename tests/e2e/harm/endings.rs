@@ -81,7 +81,9 @@ fn the_time_limit_ends_a_first_test_that_hangs() {
 #[test]
 fn a_helper_that_hangs_does_not_hold_up_a_signal() {
     for flag in ["-dumpversion", "-E"] {
-        let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tgcc-99 -c a.c\n//--- repro/a.c\nint x = y;\n");
+        let dir = Workdir::with_files(
+            "//--- repro/Makefile\na.o:\n\tgcc-99 -c a.c\n//--- repro/a.c\n#define N y\nint x = N;\n",
+        );
         let hang = format!("case \" $* \" in *' {flag} '*) echo > \"$0.hangs\"; sleep 900;; esac");
         dir.write("bin/gcc-99", format!("#!/bin/sh\n{hang}\nexec gcc \"$@\"\n"));
         let running = dir.start_sh("PATH=$PWD/bin:$PATH exec $MODSHRINK -n 1 repro");

@@ -53,7 +53,7 @@ struct Test<'a> {
 
 pub fn test(case: &Case, folder: &[u8]) -> Result<Snapshot> {
     if case.toolchain != Some(Toolchain::Gcc) {
-        bail!("a DejaGnu test runs GCC, and {} is none; use --format lit", case.compiler_name);
+        bail!("a DejaGnu test runs GCC, and {} is not GCC; use --format lit", case.compiler_name);
     }
     let lines = case
         .lines()

@@ -41,7 +41,7 @@ enum Check {
 
 pub fn test(case: &Case) -> Result<Vec<u8>> {
     if case.toolchain != Some(Toolchain::Clang) {
-        bail!("a lit test runs Clang, and {} is none; use --format dejagnu, dir or markdown", case.compiler_name);
+        bail!("a lit test runs Clang, and {} is not Clang; use --format dejagnu, dir or markdown", case.compiler_name);
     }
     let fits = |name: &[u8]| !name.contains(&b'\n') && name.trim() == name;
     if let Some((name, _)) = case.bundle.snapshot.entries().find(|(name, entry)| entry.blob.is_binary() || !fits(name))

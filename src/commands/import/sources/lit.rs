@@ -66,7 +66,7 @@ fn substitutions(
     let compiler = compiler.cloned().or_else(newest).context("a lit test runs Clang; name one with --compiler")?;
     let ask = |flag: &str| runner.output(&[platform::os(&compiler), flag.as_ref()], Path::new("."));
     let folder =
-        ask("-print-resource-dir").with_context(|| format!("a lit test runs Clang, and {compiler} is none"))?;
+        ask("-print-resource-dir").with_context(|| format!("a lit test runs Clang, and {compiler} is not Clang"))?;
     // The bundle stays free of this release's folder unless the test needs a header from there.
     let front_end = if text.contains_str("include <") {
         lit::front_end_flags(&quote(&[folder.trim(), b"/include"].concat()))

@@ -53,7 +53,9 @@ pub fn read(request: &Request, runner: &CommandRunner) -> Result<Listing> {
 }
 
 fn find_file(place: &Path) -> Result<PathBuf> {
-    let place = place.canonicalize().with_context(|| format!("cannot read {}", place.display()))?;
+    let place = place
+        .canonicalize()
+        .with_context(|| format!("cannot read {}; to run a build command, put -- before it", place.display()))?;
     if !place.is_dir() {
         return Ok(place);
     }
