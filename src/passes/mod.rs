@@ -72,6 +72,7 @@ impl Pass {
 }
 
 /// From coarse to fine. The number is the chance of success that a run starts out assuming.
+/// Passes with many hints and few successes are late, as renaming would make them all start anew.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
     pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once(),
@@ -133,13 +134,13 @@ pub const PASSES: &[Pass] = &[
     pass("copies", 0.3, endgame::copies::propose, "Puts a variable's value in the place of its uses"),
     pass("constants", 0.3, endgame::constants::propose, "Replaces an enumerator or a constant expression by its value"),
     pass("parts", 0.15, endgame::parts::propose, "Replaces a loop, a condition or a call by all its parts, and an expression by one deep inside it"),
-    pass("merge-variables", 0.15, endgame::merge::variables, "Lets one variable stand in for another"),
-    pass("merge-functions", 0.1, endgame::merge::functions, "Lets one function stand in for another, and moves the statements along"),
-    pass("merge-types", 0.1, endgame::merge::types, "Lets one class, or `int`, stand in for another, and moves the members along"),
+    pass("merge-variables", 0.15, endgame::merge::variables, "Lets one variable stand in for another").stage(Stage::Late),
+    pass("merge-functions", 0.1, endgame::merge::functions, "Lets one function stand in for another, and moves the statements along").stage(Stage::Late),
+    pass("merge-types", 0.1, endgame::merge::types, "Lets one class, or `int`, stand in for another, and moves the members along").stage(Stage::Late),
     pass("literals", 0.15, endgame::literals::propose, "Shortens a number or a string"),
     pass("lines", 0.1, text::lines::propose, "Removes lines"),
     pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it, and collapses deep nests"),
-    pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens"),
+    pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens").stage(Stage::Late),
     pass("combine", 0.3, endgame::combine::propose, "Declares a variable together with an earlier one of its type").stage(Stage::Late),
     pass("stand-ins", 0.05, endgame::stand_ins::propose, "Replaces an expression by a variable in scope").stage(Stage::Late),
     pass("seams", 0.04, endgame::seams::propose, "Joins the start of one construct to the end of a later one").stage(Stage::Late),

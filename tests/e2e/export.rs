@@ -97,5 +97,5 @@ fn lit_keeps_the_language_and_an_earlier_file() {
     assert_eq!(dir.read("bug.cpp.~1~"), "mine\n");
     dir.sh("sed -i s/clang-19/gcc/ repro/Makefile; $MODSHRINK export repro --format lit -o gcc.cpp")
         .exits(1)
-        .says("gcc is none");
+        .says("gcc is not Clang");
 }
