@@ -54,7 +54,7 @@ impl Focus {
             .build()
             .steps
             .iter()
-            .flat_map(|step| step.paths(Role::SystemDir).chain(step.paths(Role::Sysroot)))
+            .flat_map(|step| [Role::SystemDir, Role::AfterDir, Role::Sysroot].into_iter().flat_map(|role| step.paths(role)))
             .collect();
         system.sort();
         system.dedup();

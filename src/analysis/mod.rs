@@ -28,6 +28,7 @@ use diagnostics::Diagnostic;
 use facts::Facts;
 pub use focus::{Focus, Region};
 pub use library::Library;
+pub use outer::OwnCode;
 pub use preprocess::Preprocessed;
 pub use protect::Protection;
 pub use reach::Reach;

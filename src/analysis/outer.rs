@@ -4,10 +4,27 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 use syntax::{Decl, DeclKind, Name, Source};
+use toolchain::Role;
 
 use super::dependencies::acts_unasked;
 use super::diagnostics::locate;
-use super::{Bundle, File};
+use super::{Bundle, File, FileId};
+
+/// The user's declarations in the files that the commands name, however long those are.
+pub struct OwnCode<'a>(FxHashMap<FileId, LibraryBlocks<'a>>);
+
+impl<'a> OwnCode<'a> {
+    pub fn new(bundle: &'a Bundle) -> Self {
+        let sources = bundle.build().steps.iter().flat_map(|step| step.paths(Role::Input));
+        let files = sources.filter_map(|path| bundle.find(&path));
+        OwnCode(files.map(|file| (file, LibraryBlocks::new(bundle.file(file).source()))).collect())
+    }
+
+    /// `place` is an index into the file's declarations.
+    pub fn has(&self, file: FileId, place: usize) -> bool {
+        self.0.get(&file).is_some_and(|library| !library.surrounds(place))
+    }
+}
 
 /// The declarations around the anchor, up to the library on either side, and within `budget` bytes.
 pub fn own_code(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
@@ -55,10 +72,7 @@ fn grow(bundle: &Bundle, file: &File, budget: usize, may_take: impl Fn(&Decl) ->
 fn anchor(bundle: &Bundle, file: &File) -> Option<usize> {
     let source = file.source();
     let library = LibraryBlocks::new(source);
-    let is_own = |place: &usize| {
-        let mut around = std::iter::successors(Some(*place), |inner| source.decls[*inner].parent());
-        !around.any(|outer| library.holds(&source.decls[outer]))
-    };
+    let is_own = |place: &usize| !library.surrounds(*place);
     let frames = bundle.failure().into_iter().flat_map(|failure| [failure].into_iter().chain(&failure.stack));
     let places = frames.filter_map(|frame| locate(bundle, frame)).filter(|(id, _)| *id == file.id);
     let pointed_to = places.filter_map(|(_, offset)| source.decl_at(source.token_at(offset))).find(is_own);
@@ -87,6 +101,11 @@ impl<'a> LibraryBlocks<'a> {
             *blocks.entry(decl.name(source).unwrap_or(0)).or_default() += 1;
         }
         LibraryBlocks { source, blocks }
+    }
+
+    fn surrounds(&self, place: usize) -> bool {
+        let mut around = std::iter::successors(Some(place), |inner| self.source.decls[*inner].parent());
+        around.any(|outer| self.holds(&self.source.decls[outer]))
     }
 
     fn holds(&self, decl: &Decl) -> bool {

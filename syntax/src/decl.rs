@@ -2,7 +2,7 @@
 
 use super::declarators::declared;
 use super::source::{Source, Span};
-use super::words::{Name, is_macro_like, name_of};
+use super::words::{Name, is_macro_like};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum DeclKind {
@@ -87,12 +87,8 @@ impl Decl {
         (self.start as usize..self.head()).find(|index| source.at(*index) == b"<")
     }
 
-    /// An operator's name includes its symbol. All conversions share the name `operator`.
     pub fn name(&self, source: &Source) -> Option<Name> {
-        let token = self.name_token()?;
-        let symbol = source.at(token) == b"operator"
-            && (!source.is_word(token + 1) || matches!(source.at(token + 1), b"new" | b"delete"));
-        Some(if symbol { name_of(&[b"operator", source.at(token + 1)].concat()) } else { source.name(token) })
+        Some(source.full_name(self.name_token()?))
     }
 
     /// Its name and any others that it brings in: enumerators and further declarators.

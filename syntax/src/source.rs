@@ -137,6 +137,13 @@ impl Source {
         name_of(self.at(index))
     }
 
+    /// An operator's name includes its symbol. All conversions share the name `operator`.
+    pub fn full_name(&self, index: usize) -> Name {
+        let has_symbol = self.at(index) == b"operator"
+            && (!self.is_word(index + 1) || matches!(self.at(index + 1), b"new" | b"delete"));
+        if has_symbol { name_of(&[b"operator", self.at(index + 1)].concat()) } else { self.name(index) }
+    }
+
     pub fn start(&self, index: usize) -> usize {
         self.tokens.get(index).map_or(self.text.len(), |token| token.start as usize)
     }

@@ -11,6 +11,7 @@ use syntax::words::is_builtin_type;
 use syntax::{Decl, DeclKind, Name, Source, Span, name_of};
 use toolchain::ast_dump::Usage;
 
+use super::index::Entry;
 use super::lookup::Lookup;
 use super::{DeclId, Index, Lessons};
 use crate::analysis::Bundle;
@@ -146,6 +147,25 @@ impl Closure {
         self.usage[id.0 as usize] = None;
         self.admit(bundle, id, Cause::Root);
         self.settle(bundle);
+    }
+
+    /// The same for a member of a live class, or if live code has its name. Otherwise it waits for that.
+    pub fn add_when_met(&mut self, bundle: &Bundle, id: DeclId) {
+        if self.has_met(bundle, id) {
+            self.add_in_spite_of_facts(bundle, id);
+        } else {
+            self.usage[id.0 as usize] = None;
+            self.imply(bundle, id);
+        }
+    }
+
+    /// Whether this is a member of a live class, or else has a name that live code has.
+    pub fn has_met(&self, bundle: &Bundle, id: DeclId) -> bool {
+        let (source, decl) = self.index.decl(bundle, id);
+        match self.index.entry(id).class {
+            Some(class) => self.is_live(Part::body(class)),
+            None => decl.name(source).is_some_and(|name| self.has_seen(name)),
+        }
     }
 
     /// Adds what this code would need if it stood in the body of `user`.
@@ -354,7 +374,7 @@ pub(super) fn own_tokens(source: &Source, decl: &Decl, is_body: bool) -> [Span; 
 }
 
 /// Whether a declaration is no valid code without its body.
-fn is_inseparable(source: &Source, decl: &Decl, entry: &super::index::Entry) -> bool {
+pub fn is_inseparable(source: &Source, decl: &Decl, entry: &Entry) -> bool {
     let (Some(open), true) = (decl.body(), has_body(decl)) else { return false };
     let is_outside = entry.class.is_none() && entry.owner.is_some();
     match decl.kind {

@@ -65,7 +65,7 @@ impl Closure {
             let token = source.at(at);
             if Some(at) == own_name && decl.kind != DeclKind::Class {
                 continue;
-            } else if source.is_name(at) {
+            } else if source.is_name(at) || token == b"operator" {
                 self.read_name(bundle, user.decl, source, at, cause);
                 continue;
             } else if is_builtin_type(token) {
@@ -94,7 +94,7 @@ impl Closure {
     }
 
     fn read_name(&mut self, bundle: &Bundle, user: DeclId, source: &Source, at: usize, cause: Cause) {
-        let (index, name) = (self.index.clone(), source.name(at));
+        let (index, name) = (self.index.clone(), source.full_name(at));
         self.read_macro(bundle, name, cause);
         self.see(bundle, name);
         let start = at - usize::from(matches!(source.before(at), b"template" | b"~"));

@@ -15,7 +15,7 @@ use super::diagnostics::locate;
 use super::{Bundle, FileId};
 use crate::sync::lock;
 use closure::{Cause, own_tokens};
-pub use closure::{Closure, Part, body_tokens, has_body};
+pub use closure::{Closure, Part, body_tokens, has_body, is_inseparable};
 pub use index::{DeclId, Index, nominated_namespace};
 pub use keys::{Keys, key_at};
 pub use lookup::operators_for;

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 use syntax::{DeclKind, Source};
 use toolchain::diagnostics::Instance;
 
-use super::slice::{Repairs, removal};
+use super::slice::Repairs;
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, body_tokens, entry_points};
 use crate::analysis::diagnostics::{Diagnostic, locate};
@@ -81,11 +81,12 @@ impl Repair for Shortcut {
                         .find(&self.body)
                         .is_some_and(|start| (start..start + self.body.len()).contains(&offset))
             });
-            if is_in_new_code || !self.repairs.mend(&mut closure, base, tried, errors) {
+            let kept = closure.clone();
+            if is_in_new_code || !self.repairs.mend(&mut closure, &kept, base, tried, errors) {
                 return None;
             }
         }
-        let mut edit = removal(base, &closure);
+        let mut edit = self.repairs.edit(base, &closure);
         edit.replace(&file.path, source.bytes(body_tokens(caller)), &self.body);
         self.closure = Some(closure);
         Some(edit)

@@ -7,19 +7,18 @@
 
 mod removal;
 mod repair;
+mod suspects;
 
 use std::sync::Arc;
 
-use syntax::DeclKind;
-
 use crate::analysis::Bundle;
-use crate::analysis::dependencies::{Closure, DeclId, Part, entry_points, has_body, is_sliced};
+use crate::analysis::dependencies::{Closure, Part};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::edit::Edit;
 use crate::passes::{Hints, Repair, odds};
 use crate::sync::lock;
-pub use removal::removal;
 pub use repair::Repairs;
+use suspects::suspects;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // Where macros hide the declarations, a slice needs many repairs, so it waits for the other passes.
@@ -77,19 +76,19 @@ impl Repair for Slicer {
     fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
         let state = self.state.get_or_insert_with(|| State::new(base));
         if let Some((tried, errors)) = failed {
-            state.repairs.keep_what_helped(&mut state.kept, base, errors);
-            if !state.repairs.mend(&mut state.trying, base, tried, errors) {
+            state.repairs.keep_what_helped(&mut state.kept, &state.trying, base, errors);
+            if !state.repairs.mend(&mut state.trying, &state.kept, base, tried, errors) {
                 state.advance(base, false)?;
             }
         }
-        Some(removal(base, &state.trying))
+        Some(state.repairs.edit(base, &state.trying))
     }
 
     fn after_success(&mut self, base: &Bundle) -> Option<Edit> {
         let state = self.state.as_mut()?;
-        state.repairs.keep_what_helped(&mut state.kept, base, &[]);
+        state.repairs.keep_what_helped(&mut state.kept, &state.trying, base, &[]);
         state.advance(base, true)?;
-        Some(removal(base, &state.trying))
+        Some(state.repairs.edit(base, &state.trying))
     }
 }
 
@@ -144,6 +143,7 @@ impl State {
         let needed = search.suspects.pop()?;
         lock(&bundle.context.lessons).needed.insert((self.kept.index.entry(needed.decl).keys.loose, needed.is_body));
         self.kept.add(bundle, [needed]);
+        self.repairs.restore(&self.kept);
         // After a success, a new slice of the smaller bundle has better facts, and lacks the other suspects anyway.
         if self.has_won || search.suspects.iter().all(|part| self.kept.is_live(*part)) {
             return None;
@@ -152,59 +152,4 @@ impl State {
         self.stage = Stage::Whole(Some(std::mem::take(&mut search.suspects)));
         Some(())
     }
-}
-
-/// All parts that `kept` lacks, the likeliest first: the outer code, explicit instantiations, what the compiler has
-/// used, what may instantiate a live template, what names lead to, and the rest. Also says where each kind ends.
-fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
-    let index = Arc::clone(&kept.index);
-    let mut all = Vec::new();
-    for id in index.ids() {
-        let (source, decl) = index.decl(bundle, id);
-        if is_sliced(source, decl) {
-            all.push(Part::head(id));
-            if has_body(decl) {
-                all.push(Part::body(id));
-            }
-        }
-    }
-    let is_outer = |part: &&Part| {
-        let (source, decl) = index.decl(bundle, part.decl);
-        bundle.focus().is_outer(index.entry(part.decl).file, source.start(decl.head()))
-    };
-    let outer: Vec<Part> = all.iter().filter(is_outer).copied().collect();
-    let mut named = Closure::new(bundle, Arc::clone(&index), &lock(&bundle.context.lessons), false);
-    named.add(bundle, entry_points(bundle, &index));
-    named.add(bundle, kept.parts());
-
-    let mut listed = rustc_hash::FxHashSet::default();
-    let (mut suspects, mut boundaries) = (Vec::new(), Vec::new());
-    let instantiations = all.iter().filter(|part| is_instantiation(bundle, kept, part.decl)).copied().collect();
-    let users = all.iter().filter(|part| may_instantiate(bundle, kept, **part)).copied().collect();
-    let used = all.iter().filter(|part| kept.has_left_out(bundle, **part)).copied().collect();
-    for kind in [outer, instantiations, used, users, named.parts().collect(), all] {
-        suspects.extend(kind.into_iter().filter(|part| !kept.is_live(*part) && listed.insert(*part)));
-        boundaries.push(suspects.len());
-    }
-    (suspects, boundaries)
-}
-
-/// Whether this is an explicit instantiation of a live class, or says that one exists elsewhere.
-fn is_instantiation(bundle: &Bundle, kept: &Closure, id: DeclId) -> bool {
-    let (source, decl) = kept.index.decl(bundle, id);
-    let keyword = decl.head() + usize::from(source.at(decl.head()) == b"extern");
-    let mut templates = decl.name(source).and_then(|name| kept.index.globals.get(&name)).into_iter().flatten();
-    source.at(keyword) == b"template"
-        && decl.kind == DeclKind::Class
-        && templates.any(|template| kept.is_live(Part::body(*template)))
-}
-
-/// Whether this is code outside any template that names a live class. It is compiled even if nothing uses it.
-fn may_instantiate(bundle: &Bundle, kept: &Closure, part: Part) -> bool {
-    let index = &kept.index;
-    let (source, decl) = index.decl(bundle, part.decl);
-    let is_live_type = |at: usize| source.is_name(at) && kept.names_live_type(bundle, source.name(at));
-    part.is_body
-        && !index.is_in_template(bundle, part.decl)
-        && (decl.span().start..decl.body().unwrap_or(decl.span().end)).any(is_live_type)
 }

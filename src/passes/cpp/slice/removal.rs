@@ -11,7 +11,7 @@ use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 use crate::rewrite::{cut, is_balanced};
 
-pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
+pub fn removal(bundle: &Bundle, closure: &Closure, dropped: &FxHashSet<Part>) -> Edit {
     let mut edit = Edit::default();
     let scaffolding = scaffolding(bundle, closure);
     for (file, _) in &closure.index.files {
@@ -24,11 +24,12 @@ pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
                 continue;
             }
             let Some(id) = closure.index.id(file.id, place) else { continue };
-            if !closure.is_live(Part::head(id)) && !scaffolding.contains(&id) {
+            let is_wanted = closure.is_live(Part::head(id)) || scaffolding.contains(&id);
+            if !is_wanted || dropped.contains(&Part::head(id)) {
                 let joined = dead.pop_if(|last| last.end == decl.span().start);
                 dead.push(joined.map_or(decl.span().start, |last| last.start)..decl.span().end);
                 done = decl.span().end;
-            } else if has_body(decl) && !closure.is_live(Part::body(id)) {
+            } else if has_body(decl) && (!closure.is_live(Part::body(id)) || dropped.contains(&Part::body(id))) {
                 let body = source.bytes(body_tokens(decl));
                 if is_balanced(file, body.clone()) {
                     edit.replace(&file.path, body, ";");

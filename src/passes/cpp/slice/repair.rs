@@ -1,19 +1,25 @@
-//! Puts back what the compiler has missed in a slice.
+//! Puts back what the compiler has missed in a slice, or drops the code that misses it.
 
 use rustc_hash::FxHashSet;
 use syntax::words::words_in;
 use syntax::{DeclKind, Name, name_of};
 
+use super::removal::removal;
 use crate::analysis::Bundle;
-use crate::analysis::dependencies::{Closure, DeclId, Part, has_body, operators_for};
+use crate::analysis::dependencies::{Closure, DeclId, Part, has_body, is_inseparable, key_at, operators_for};
 use crate::analysis::diagnostics::{Diagnostic, identity, last_name, locate};
+use crate::edit::Edit;
 use crate::sync::lock;
 
 /// Later errors mostly follow from earlier ones.
 const MAX_ERRORS: usize = 12;
 
-/// A candidate that still has errors after this many repairs counts as one without the bug.
-const MAX_REPAIRS: u32 = 8;
+/// A candidate that still has errors after this many repairs counts as one without the bug. Each repair reaches one
+/// level further down a chain of calls, and a library's chains are long.
+const MAX_REPAIRS: u32 = 32;
+
+/// After this many repairs, broken code that is only a suspect is dropped rather than mended.
+const REPAIRS_FOR_SUSPECTS: u32 = 2;
 
 /// From the most precise to the most generous.
 #[derive(Clone, Copy)]
@@ -37,6 +43,8 @@ pub struct Repairs {
     pending: Option<(Name, Vec<DeclId>)>,
     /// The errors that no remedy has cured. A trait that has gone wrong in silence gives such errors.
     incurable: FxHashSet<Name>,
+    /// The parts that candidates leave out although their closures have them.
+    dropped: FxHashSet<Part>,
 }
 
 impl Repairs {
@@ -45,12 +53,45 @@ impl Repairs {
         self.pending = None;
     }
 
-    /// Applies the first remedy that changes anything, and says whether there was one.
-    pub fn mend(&mut self, trying: &mut Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
-        let errors = &errors[..errors.len().min(MAX_ERRORS)];
-        let Some(error) = errors.first().map(identity) else { return false };
+    pub fn edit(&self, base: &Bundle, trying: &Closure) -> Edit {
+        removal(base, trying, &self.dropped)
+    }
+
+    /// Changes the candidate so that its errors may go, and says whether there was a way. What `kept` has must stay.
+    pub fn mend(
+        &mut self,
+        trying: &mut Closure,
+        kept: &Closure,
+        base: &Bundle,
+        tried: &Bundle,
+        errors: &[Diagnostic],
+    ) -> bool {
         self.count += 1;
-        if self.count > MAX_REPAIRS || self.incurable.contains(&error) {
+        if errors.is_empty() || self.count > MAX_REPAIRS {
+            return false;
+        }
+        let broken = |error| broken_suspect(trying, kept, &self.dropped, base, tried, error);
+        let suspects: Vec<Part> = match broken(&errors[0]) {
+            Some(_) => errors.iter().filter_map(broken).collect(),
+            None => Vec::new(),
+        };
+        if (suspects.is_empty() || self.count <= REPAIRS_FOR_SUSPECTS) && self.put_back(trying, base, tried, errors) {
+            return true;
+        }
+        self.pending = None;
+        self.dropped.extend(&suspects);
+        !suspects.is_empty()
+    }
+
+    /// Takes back the drops of what has turned out to be needed.
+    pub fn restore(&mut self, kept: &Closure) {
+        self.dropped.retain(|part| !kept.is_live(*part));
+    }
+
+    /// Applies the first remedy that changes anything, and says whether there was one.
+    fn put_back(&mut self, trying: &mut Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
+        let (error, errors) = (identity(&errors[0]), &errors[..errors.len().min(MAX_ERRORS)]);
+        if self.incurable.contains(&error) {
             return false;
         }
         for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Namesakes, Remedy::Members] {
@@ -70,13 +111,55 @@ impl Repairs {
     }
 
     /// If the error that was being mended is gone, all later candidates and slices get what was put back for it.
-    pub fn keep_what_helped(&mut self, kept: &mut Closure, base: &Bundle, errors: &[Diagnostic]) {
+    pub fn keep_what_helped(&mut self, kept: &mut Closure, trying: &Closure, base: &Bundle, errors: &[Diagnostic]) {
         let is_cured = |(error, _): &mut (Name, Vec<DeclId>)| errors.first().map(identity) != Some(*error);
         for id in self.pending.take_if(is_cured).map(|(_, helpful)| helpful).unwrap_or_default() {
-            remember(kept, base, id);
-            kept.add_in_spite_of_facts(base, id);
+            let key = kept.index.entry(id).keys.loose;
+            if trying.has_met(base, id) {
+                lock(&base.context.lessons).implied.insert(key);
+                kept.add_when_met(base, id);
+            } else {
+                lock(&base.context.lessons).needed.insert((key, has_body(kept.index.decl(base, id).1)));
+                kept.add_in_spite_of_facts(base, id);
+            }
         }
     }
+}
+
+/// The outermost part on the way to this error that the candidate can do without.
+fn broken_suspect(
+    trying: &Closure,
+    kept: &Closure,
+    dropped: &FxHashSet<Part>,
+    base: &Bundle,
+    tried: &Bundle,
+    error: &Diagnostic,
+) -> Option<Part> {
+    let mut lines = error.stack.iter().rev().chain([error]);
+    lines.find_map(|line| {
+        let parts = parts_at(trying, base, tried, line);
+        parts.into_iter().find(|part| !kept.is_live(*part) && !dropped.contains(part))
+    })
+}
+
+/// The parts of `base` that a line about the candidate `tried` may point to. Overloads can share their key.
+fn parts_at(trying: &Closure, base: &Bundle, tried: &Bundle, line: &Diagnostic) -> Vec<Part> {
+    let Some((file, offset)) = locate(tried, line) else { return Vec::new() };
+    let (file, sliced) = (base.id_of(&tried.file(file).path), tried.file(file).source());
+    let (Some(file), Some(key)) = (file, key_at(sliced, offset)) else { return Vec::new() };
+    let token = sliced.token_at(offset);
+    let is_in_body = sliced.decl_at(token).and_then(|place| sliced.decls[place].body()).is_some_and(|at| at <= token);
+
+    let source = base.file(file).source();
+    let mut parts = Vec::new();
+    for (place, decl) in source.decls.iter().enumerate() {
+        let Some(id) = trying.index.id(file, place) else { continue };
+        if trying.is_live(Part::head(id)) && key_at(source, source.start(decl.head())) == Some(key) {
+            let can_lose_body = decl.kind == DeclKind::Function && !is_inseparable(source, decl, trying.index.entry(id));
+            parts.push(Part { decl: id, is_body: is_in_body && can_lose_body });
+        }
+    }
+    parts
 }
 
 fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> Vec<DeclId> {
@@ -123,17 +206,6 @@ fn namesakes(closure: &Closure, name: Name) -> Vec<DeclId> {
     let index = &closure.index;
     let all = index.globals.get(&name).into_iter().chain(index.members.get(&name)).flatten().copied();
     all.filter(|id| index.entry(*id).class.is_none_or(|class| closure.is_live(Part::body(class)))).collect()
-}
-
-/// Spares later slices the same repair.
-fn remember(closure: &Closure, base: &Bundle, id: DeclId) {
-    let (entry, (source, decl)) = (closure.index.entry(id), closure.index.decl(base, id));
-    let mut lessons = lock(&base.context.lessons);
-    if entry.class.is_some() || decl.name(source).is_some_and(|name| closure.has_seen(name)) {
-        lessons.implied.insert(entry.keys.loose);
-    } else {
-        lessons.needed.insert((entry.keys.loose, has_body(decl)));
-    }
 }
 
 /// The names that a message is about: the first that it quotes, the token that it points to, and those that it implies.
