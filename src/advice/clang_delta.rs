@@ -123,7 +123,7 @@ fn standard_option(bundle: &Bundle, help: &[u8]) -> Option<String> {
     /// Each row has the names of one standard, from the oldest to the latest.
     const STANDARDS: [[&str; 2]; 7] =
         [["98", "03"], ["11", "0x"], ["14", "1y"], ["17", "1z"], ["20", "2a"], ["23", "2b"], ["26", "2c"]];
-    let given = bundle.build().steps.iter().rev().find_map(|step| step.line.values(Role::Standard).last())?;
+    let given = bundle.build().steps.iter().rev().find_map(|step| step.line().values(Role::Standard).last())?;
     let (_, year) = given.split_once_str("++")?;
     let own = STANDARDS.iter().position(|names| names.iter().any(|name| name.as_bytes() == year))?;
     let names = STANDARDS[..=own].iter().rev().flatten().map(|name| format!("c++{name}"));

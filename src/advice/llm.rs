@@ -166,7 +166,7 @@ fn editable(bundle: &Bundle) -> impl Iterator<Item = (&[u8], &File)> {
 fn conversation(bundle: &Bundle, tries: &[Try]) -> (Vec<Value>, bool) {
     let mut text = String::from("Commands:\n");
     for step in &bundle.build().steps {
-        text += &format!("{}\n", bstr::join(" ", step.words.iter().map(|word| &word.text)).as_bstr());
+        text += &format!("{}\n", bstr::join(" ", step.words().iter().map(|word| &word.text)).as_bstr());
     }
     for (name, file) in editable(bundle) {
         text += &format!("\n//--- {}\n{}\n", name.as_bstr(), file.text().as_bstr());

@@ -5,15 +5,15 @@
 use std::ffi::OsString;
 use std::fs::File as DiskFile;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use base::path;
 use bstr::ByteSlice;
 use include_graph::Target;
 use rustc_hash::FxHashMap;
-use toolchain::Role;
 use toolchain::ast_dump::{self, Declarations, Usage, Value};
+use toolchain::{Role, Toolchain, flags, gcc_dialect};
 
 use super::dependencies::{Index, Keys};
 use super::{Bundle, Class, File};
@@ -48,18 +48,6 @@ impl Facts {
             }
         }
     }
-}
-
-/// The Clang on PATH with the highest version in its name, as the least likely to share the bug. Asking each for
-/// its version would delay every start.
-pub fn find_clang() -> Option<PathBuf> {
-    let search = std::env::var_os("PATH")?;
-    let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
-    let versioned = programs.filter_map(|program| {
-        let version: u32 = program.file_name().to_str()?.strip_prefix("clang++-")?.parse().ok()?;
-        Some((version, program.path()))
-    });
-    versioned.max().map(|(_, program)| program).or_else(|| which::which("clang++").ok())
 }
 
 /// Works in `folder`, which it removes again. `None` if Clang gave up, say for a missing header.
@@ -110,7 +98,8 @@ fn dump(
     let (_, last) = steps.last()?;
     disk::write_tree(&hide_module_syntax(bundle).apply(&bundle.snapshot)?, &top).ok()?;
 
-    let mut unit = ast_dump::PRELUDE.as_bytes().to_vec();
+    let is_clang = last.action.toolchain == Some(Toolchain::Clang);
+    let mut unit = if is_clang { Vec::new() } else { gcc_dialect::PRELUDE.as_bytes().to_vec() };
     for (number, (step, _)) in steps.iter().enumerate() {
         for file in bundle.reach().roots[*step].iter().map(|id| bundle.file(*id)) {
             let line = [b"#include \"tree/", &file.path[..], b"\"\n"].concat();
@@ -119,25 +108,21 @@ fn dump(
             }
         }
     }
-    let is_c = last.line.values(Role::Input).any(|input| matches!(path::extension(input), b"c" | b"i"));
+    let is_c = last.line().values(Role::Input).any(|input| matches!(path::extension(input), b"c" | b"i"));
     let source = folder.join("unit");
     std::fs::write(&source, unit).ok()?;
 
     let mut words: Vec<OsString> = vec![clang.into()];
     words.extend(ast_dump::FLAGS.map(OsString::from));
-    for arg in &last.line.args {
-        use Role::*;
-        let finds_files = matches!(arg.role, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude);
-        if finds_files || matches!(arg.role, Define | Undefine | NoStandardIncludes | Standard) {
-            words.extend(last.text_of(arg).iter().map(|word| platform::os(word).into()));
-        }
+    for arg in last.line().args.iter().filter(|arg| arg.role.shapes_preprocessing()) {
+        words.extend(last.text_of(arg).iter().map(|word| platform::os(word).into()));
     }
-    words.extend([if is_c { "-xc" } else { "-xc++" }.into(), source.into()]);
+    words.extend([if is_c { flags::AS_C } else { flags::AS_CXX }.into(), source.into()]);
     let invocation = Invocation { words, dir: last.dir.to_vec(), ..Invocation::default() };
     // The dump is too long to pass through memory.
     let invocation = invocation.with_temp_folder(folder).with_output_to(&output);
     let (_, errors) = run_process(&invocation, &top, limits, cancel).ok()?;
-    if errors.contains_str("fatal error: ") {
+    if ast_dump::is_cut_short(&errors) {
         return None;
     }
 
@@ -155,7 +140,7 @@ fn dump(
 fn hide_module_syntax(bundle: &Bundle) -> Edit {
     let mut edit = Edit::default();
     for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
-        let text = ast_dump::in_clangs_dialect(&plain_text(file));
+        let text = gcc_dialect::for_clang(&plain_text(file));
         if text != file.text() {
             edit.replace(&file.path, 0..file.text().len(), text);
         }

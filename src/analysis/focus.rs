@@ -54,7 +54,9 @@ impl Focus {
             .build()
             .steps
             .iter()
-            .flat_map(|step| [Role::SystemDir, Role::AfterDir, Role::Sysroot].into_iter().flat_map(|role| step.paths(role)))
+            .flat_map(|step| {
+                [Role::SystemDir, Role::AfterDir, Role::Sysroot].into_iter().flat_map(|role| step.paths(role))
+            })
             .collect();
         system.sort();
         system.dedup();

@@ -307,7 +307,7 @@ impl Bundle {
                 .count()
         };
         match self.build().module_count() + named {
-            0 if steps.iter().any(|step| step.line.has(Role::ModuleOption)) => implicit(),
+            0 if steps.iter().any(|step| step.line().has(Role::ModuleOption)) => implicit(),
             explicit => explicit,
         }
     }

@@ -123,23 +123,17 @@ fn observe(
     run: &impl Fn(&Invocation) -> bool,
 ) -> Option<Observations> {
     use Role::*;
-    let is_c = step.line.values(Input).any(|input| input.ends_with(b".c"))
-        || step.line.values(Language).any(|language| language == "c");
+    let is_c = step.line().values(Input).any(|input| input.ends_with(b".c"))
+        || step.line().values(Language).any(|language| language == "c");
     let (source, output) = (stem.with_extension(if is_c { "c" } else { "cc" }), stem.with_extension("out"));
     std::fs::write(&source, unit).ok()?;
     // Only what shapes the preprocessor's work: any other flag might write a file or load a module.
-    let shapes = |arg: &&toolchain::Arg| {
-        let finds_files = matches!(arg.role, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | ForcedInclude);
-        finds_files || matches!(arg.role, Define | Undefine | NoStandardIncludes | Standard | Cc1 | Other)
-    };
-    let flags = step.line.args.iter().filter(shapes).flat_map(|arg| step.text_of(arg));
-    let mut words: Vec<OsString> = [step.words[step.line.program].text.clone()]
-        .into_iter()
-        .chain(flags)
-        .map(|word| platform::os(&word).into())
-        .collect();
+    let shapes = |arg: &&toolchain::Arg| arg.role.shapes_preprocessing() || matches!(arg.role, Cc1 | Other);
+    let flags = step.line().args.iter().filter(shapes).flat_map(|arg| step.text_of(arg));
+    let mut words: Vec<OsString> =
+        [step.program().clone()].into_iter().chain(flags).map(|word| platform::os(&word).into()).collect();
     words.extend(PREPROCESS_FLAGS.map(OsString::from));
-    words.extend([source.into(), "-o".into(), output.clone().into()]);
+    words.extend([source.into(), toolchain::flags::OUTPUT.into(), output.clone().into()]);
     let invocation = Invocation { dir: step.dir.to_vec(), ..Invocation::new(words) }.with_temp_folder(stem.parent()?);
     if !run(&invocation) {
         return None;

@@ -8,7 +8,7 @@ use bstr::{BString, ByteSlice};
 use include_graph::{Graph, Resolver, Target};
 use modulemap::{HeaderRole, MemberKind};
 use rustc_hash::FxHashMap;
-use toolchain::{Mapper, Role};
+use toolchain::{Mapper, Role, flags};
 
 use super::{Bundle, Class, File, FileId};
 use crate::workspace::Step;
@@ -66,10 +66,7 @@ impl Reach {
             owners: vec![Vec::new(); files.len()],
             read: vec![false; files.len()],
             goals: steps.iter().map(|step| step.needed).collect(),
-            home_is_cwd: steps
-                .iter()
-                .find(|step| step.has_flag("-fmodule-map-file-home-is-cwd"))
-                .map(|step| step.dir.clone()),
+            home_is_cwd: steps.iter().find(|step| step.has_flag(flags::MAP_HOME_IS_CWD)).map(|step| step.dir.clone()),
             ..Reach::default()
         };
         for used in steps.iter().filter(|step| step.needed).flat_map(|step| &step.uses) {
@@ -143,10 +140,10 @@ impl Reach {
             [&step.dir].into_iter().chain(search()).find_map(|dir| bundle.find(&path::join(dir, name)))
         };
         let find_input = |input: &BString| bundle.id_of(step.find_input(&bundle.snapshot, input)?);
-        let mut roots: Vec<_> = step.line.values(Role::Input).filter_map(find_input).collect();
+        let mut roots: Vec<_> = step.line().values(Role::Input).filter_map(find_input).collect();
         let map = roots.iter().map(|id| bundle.file(*id)).find(|file| file.class == Class::ModuleMap);
         let map_module = map.and_then(|map| {
-            let name = step.line.values(Role::ModuleName).last()?;
+            let name = step.line().values(Role::ModuleName).last()?;
             let named = |module: &modulemap::Module| {
                 module.parent.is_none() && module.id.first().is_some_and(|id| id.value == **name)
             };
@@ -158,10 +155,10 @@ impl Reach {
                 self.owners[file.id].push(index);
             }
         }
-        roots.extend(step.line.values(Role::ForcedInclude).filter_map(locate));
+        roots.extend(step.line().values(Role::ForcedInclude).filter_map(locate));
         // Any other argument may name a file too: a map, a list for a sanitizer, a ready PCM.
         let others = step
-            .line
+            .line()
             .args
             .iter()
             .filter(|arg| !matches!(arg.role, Role::Input | Role::Warning | Role::Define | Role::ModuleOption));
@@ -236,7 +233,7 @@ impl Reach {
                 graph.add_node(file.blob.nonblank);
             }
             for step in steps.iter() {
-                graph.add_node(step.words.iter().map(|word| word.text.len() as u64).sum());
+                graph.add_node(step.words().iter().map(|word| word.text.len() as u64).sum());
             }
             let root = graph.add_node(0);
             for file in self.start_files(bundle) {

@@ -57,7 +57,7 @@ fn as_in_a_run(bundle: Bundle, log: &Path) -> Result<Bundle> {
             commands_cached: 0,
         })
     });
-    let Some(clang) = facts::find_clang() else { return Ok(bundle) };
+    let Some(clang) = crate::failure::newest_clang() else { return Ok(bundle) };
     let runner = CommandRunner::new(None)?;
     let facts = facts::gather(&bundle, &clang, &runner.new_folder()?, None, &runner.cancel).unwrap_or_default();
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);

@@ -28,7 +28,7 @@ use crate::analysis::preprocess::preprocess;
 use crate::analysis::{Bundle, Context};
 use crate::platform;
 use crate::process::{CommandRunner, Interrupted};
-use crate::rewrite::stale_outputs;
+use crate::rewrite::fresh_bundle;
 use crate::workspace::disk;
 
 const FAILED: u8 = 1;
@@ -126,8 +126,7 @@ fn mistyped_command(word: &str) -> Option<String> {
 
 /// Reads a bundle, without what an earlier build has left in it.
 fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
-    let found = Bundle::new(disk::load_folder(folder)?, Default::default());
-    Ok(stale_outputs(&found).apply(&found.snapshot).map_or(found, |fresh| Bundle::new(fresh, Default::default())))
+    Ok(fresh_bundle(disk::load_folder(folder)?))
 }
 
 /// The same, with what the preprocessor has to tell.

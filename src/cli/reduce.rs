@@ -219,7 +219,7 @@ impl Shrinking {
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
         let wants_facts = self.has("facts") && !self.cvise.not_c;
-        let clang = if wants_facts { crate::analysis::facts::find_clang() } else { None };
+        let clang = if wants_facts { crate::failure::newest_clang() } else { None };
         let config = Config {
             passes,
             advisers,
@@ -288,7 +288,7 @@ fn next_step(config: &Config, outcome: &Outcome) -> String {
     let is_a_bundle = config.layout.inputs.len() == 1 && outcome.result.build().makefile_path.is_some();
     let options = config.criterion.built_in.as_ref().map_or(String::new(), |test| test.options.symptom.options());
     let toolchain = outcome.result.build().steps.last().and_then(|step| step.action.toolchain);
-    let runs_a_tool = outcome.result.build().steps.last().is_some_and(|step| step.line.tool_separator().is_some());
+    let runs_a_tool = outcome.result.build().steps.last().is_some_and(|step| step.line().tool_separator().is_some());
     let takes_memory = config.criterion.built_in.as_ref().is_some_and(|test| test.options.symptom.memory.is_some());
     // No test suite has a form for these.
     let toolchain = if runs_a_tool || takes_memory { None } else { toolchain };

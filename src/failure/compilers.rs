@@ -1,11 +1,11 @@
 //! The compilers on PATH that could stand in for a bundle's own.
 
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
-use toolchain::Toolchain;
 use toolchain::compiler::family;
+use toolchain::{Toolchain, flags};
 
 use crate::analysis::Bundle;
 use crate::platform;
@@ -24,15 +24,15 @@ pub struct Installed {
 impl Installed {
     pub fn beside(bundle: &Bundle) -> Installed {
         let Some(step) = bundle.build().steps.iter().rfind(|step| step.needed) else { return Installed::default() };
-        let own = &step.words[step.line.program].text;
-        if step.line.tool_separator().is_some() {
+        let own = step.program();
+        if step.line().tool_separator().is_some() {
             return Installed { older: names(releases(Toolchain::Clang)), ..Installed::default() };
         }
         if family(own).is_none() {
             return Installed::default();
         }
         let file = which::which(platform::os(own)).ok().and_then(|found| found.canonicalize().ok());
-        let (toolchain, other) = match Toolchain::detect(&step.line, file.as_ref().map(platform::bytes)) {
+        let (toolchain, other) = match Toolchain::detect(step.line(), file.as_ref().map(platform::bytes)) {
             Some(Toolchain::Clang) => (Toolchain::Clang, Toolchain::Gcc),
             _ => (Toolchain::Gcc, Toolchain::Clang),
         };
@@ -55,12 +55,21 @@ fn names(releases: Vec<Release>) -> Vec<BString> {
     releases.into_iter().map(|(_, name)| name).collect()
 }
 
+/// The Clang on PATH with the highest version in its name, as the least likely to share the bug. Asking each for its
+/// version would delay every start.
+pub fn newest_clang() -> Option<PathBuf> {
+    let named_version = |name: &BString| name.rsplit_str("-").next()?.to_str().ok()?.parse::<u32>().ok();
+    which::which(platform::os(&drivers(Toolchain::Clang).into_iter().max_by_key(named_version)?)).ok()
+}
+
+fn drivers(toolchain: Toolchain) -> Vec<BString> {
+    let names = platform::names_on_path().into_iter().map(|name| BString::from(platform::bytes(&name)));
+    names.filter(|name| name.starts_with_str(toolchain.driver()) && family(name).is_some()).collect()
+}
+
 pub(super) fn releases(toolchain: Toolchain) -> Vec<Release> {
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let programs = std::env::split_paths(&search).filter_map(|dir| std::fs::read_dir(dir).ok()).flatten().flatten();
-    let names: BTreeSet<BString> = programs.map(|program| platform::bytes(&program.file_name()).into()).collect();
-    let drivers = names.into_iter().filter(|name| name.starts_with_str(toolchain.driver()) && family(name).is_some());
-    let mut releases: Vec<_> = drivers.filter_map(|name| Some((version(&name)?, name))).collect();
+    let mut releases: Vec<_> =
+        drivers(toolchain).into_iter().filter_map(|name| Some((version(&name)?, name))).collect();
     releases.sort_by(|a, b| b.cmp(a));
     releases.dedup_by(|a, b| a.0 == b.0);
     releases
@@ -68,7 +77,7 @@ pub(super) fn releases(toolchain: Toolchain) -> Vec<Release> {
 
 fn version(compiler: &[u8]) -> Option<Vec<u32>> {
     const MAX_WAIT: Duration = Duration::from_secs(10);
-    let words = vec![platform::os(compiler).into(), "-dumpversion".into()];
+    let words = vec![platform::os(compiler).into(), flags::PRINT_RELEASE.into()];
     let question = Invocation { words, ..Invocation::default() };
     let here = std::env::current_dir().ok()?;
     let (_, output) = run_process(&question, &here, Limits::time(MAX_WAIT), &Cancel::default()).ok()?;

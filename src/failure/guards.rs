@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use makefile::{Command, quote_in_recipe, quote_target};
 use toolchain::{Arg, Role, link, validity};
 
-use super::control::with_flags;
+use super::replace_compiler::with_flags;
 use super::{Control, Symptom};
 use crate::analysis::Bundle;
 use crate::edit::Edit;
@@ -170,7 +170,7 @@ impl Guards {
 fn without_flags(bundle: Bundle, check: Check) -> Bundle {
     let mut makefile_edit = MakefileEdit::new(&bundle);
     for (index, step) in bundle.build().steps.iter().enumerate() {
-        for (place, arg) in step.line.args.iter().enumerate() {
+        for (place, arg) in step.line().args.iter().enumerate() {
             if check.is_undone_by(arg) {
                 makefile_edit.drop_arg(index, place);
             }
@@ -186,7 +186,7 @@ fn without_flags(bundle: Bundle, check: Check) -> Bundle {
 }
 
 fn link_steps(bundle: &Bundle) -> impl Iterator<Item = &Step> {
-    bundle.build().steps.iter().filter(|step| step.needed && step.line.links() && step.action.header.is_none())
+    bundle.build().steps.iter().filter(|step| step.needed && step.line().links() && step.action.header.is_none())
 }
 
 fn linked_program(step: &Step) -> Option<Vec<u8>> {

@@ -200,10 +200,13 @@ fn another_compiler_and_more_flags_reach_every_command() {
         let original = bundle(&format!("//--- a.cc\n//--- Makefile\n{makefile}"));
         let changed = Bundle::new(with_compiler(&original, "/my tools/clang++").unwrap(), Default::default());
         let [step] = &changed.build().steps[..] else { panic!("{makefile}") };
-        assert_eq!(step.words[step.line.program].text, "/my tools/clang++");
-        assert_eq!(step.words.len(), original.build().steps[0].words.len());
+        assert_eq!(step.program(), "/my tools/clang++");
+        assert_eq!(step.words().len(), original.build().steps[0].words().len());
         for before in [&original, &changed] {
-            assert!(control::with_flags(before, &["-DX"]).unwrap().build().steps[0].has_flag("X"), "{makefile}");
+            assert!(
+                replace_compiler::with_flags(before, &["-DX"]).unwrap().build().steps[0].has_flag("X"),
+                "{makefile}"
+            );
         }
     }
 }

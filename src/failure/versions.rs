@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 use bstr::BString;
-use toolchain::Toolchain;
 use toolchain::driver::release;
+use toolchain::{Toolchain, flags};
 
 use super::compilers::releases;
 use super::{Kind, Signature, Symptom, with_compiler};
@@ -44,7 +44,8 @@ pub struct Trial {
 impl Compiler {
     /// The compiler's own words count, as `c++` and wrappers may be either kind.
     pub fn ask(name: BString, runner: &CommandRunner) -> Compiler {
-        let answer = runner.output(&[platform::os(&name), "--version".as_ref()], Path::new(".")).unwrap_or_default();
+        let answer =
+            runner.output(&[platform::os(&name), flags::PRINT_VERSION.as_ref()], Path::new(".")).unwrap_or_default();
         Compiler { name, toolchain: Toolchain::of_version_text(&answer), version: release(&answer) }
     }
 }

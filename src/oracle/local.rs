@@ -186,9 +186,7 @@ impl Executor for Local {
 /// Links the name of every compiler on PATH to this binary.
 fn link_compilers(links: &Path, program: &Path) -> io::Result<()> {
     fs::create_dir_all(links)?;
-    let search = std::env::var_os("PATH").unwrap_or_default();
-    let programs = std::env::split_paths(&search).filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
-    let mut names: FxHashSet<_> = programs.map(|program| program.file_name()).collect();
+    let mut names = platform::names_on_path();
     names.retain(|name| toolchain::compiler::family(platform::bytes(name)).is_some());
     names.insert(protocol::SHELL_NAME.into());
     for name in names {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use base::path;
-use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
@@ -134,7 +133,11 @@ pub fn logs_in(top: &Path, tree: &Snapshot) -> Vec<u8> {
     let new = files.filter(|item| tree.get(name_below(top, item.path())).is_none());
     let short = new.filter(|item| item.metadata().is_ok_and(|metadata| metadata.len() < MAX_LOG_BYTES));
     let texts = short.filter_map(|item| fs::read(item.path()).ok());
-    texts.filter(|text| !text.contains(&0) && text.contains_str("error: ")).take(MAX_LOGS).flatten().collect()
+    texts
+        .filter(|text| !text.contains(&0) && toolchain::diagnostics::mentions_an_error(text))
+        .take(MAX_LOGS)
+        .flatten()
+        .collect()
 }
 
 fn name_below<'a>(top: &Path, place: &'a Path) -> &'a [u8] {

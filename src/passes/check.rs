@@ -39,6 +39,15 @@ pub fn check(propose: Propose, before: &str, after: &str) {
     assert!(results.contains(&squeezed(&snapshot(after))), "no hint gives\n{after}\nbut only\n{}", results.join("\n"));
 }
 
+/// Asserts that the first hint of the pass turns the only file into `after`, byte for byte.
+#[track_caller]
+pub fn check_exactly(propose: Propose, before: &str, after: &str) {
+    let bundle = Bundle::new(snapshot(before), Default::default());
+    let mut hints = Hints::default();
+    propose(&bundle, &mut hints);
+    assert_eq!(hints.list[0].edit.apply(&bundle.snapshot).unwrap().listing(), snapshot(after).listing());
+}
+
 /// Asserts that the pass has no hint for this code.
 #[track_caller]
 pub fn check_none(propose: Propose, before: &str) {

@@ -1,6 +1,7 @@
 //! Starting processes, and finding and ending all their descendants.
 
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +24,13 @@ pub fn own_program() -> PathBuf {
 pub fn link_own_program(place: &Path) -> io::Result<()> {
     let file = std::env::current_exe()?;
     fs::hard_link(&file, place).or_else(|_| symlink(&file, place))
+}
+
+/// The names in all folders of PATH.
+pub fn names_on_path() -> BTreeSet<OsString> {
+    let search = std::env::var_os("PATH").unwrap_or_default();
+    let entries = std::env::split_paths(&search).filter_map(|dir| fs::read_dir(dir).ok()).flatten().flatten();
+    entries.map(|entry| entry.file_name()).collect()
 }
 
 /// Sets the name that the program sees as its first word.

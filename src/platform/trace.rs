@@ -52,6 +52,10 @@ impl Process {
         fs::read_link(self.entry("exe"))
     }
 
+    pub fn ask_to_end(self) {
+        let _ = kill(Pid::from_raw(self.0), Signal::SIGTERM);
+    }
+
     pub fn kill_with_descendants(self) {
         let children = super::processes::children(&self.0.to_string());
         let _ = kill(Pid::from_raw(self.0), Signal::SIGKILL);

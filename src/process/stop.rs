@@ -45,8 +45,8 @@ impl MachineFault {
     /// What programs print when they meet such a fault, here or on a farm.
     const SIGNS: [(MachineFault, &str); 3] = [
         (MachineFault::FullDisk, "No space left on device"),
-        (MachineFault::Killed, "unable to execute command: Killed"),
-        (MachineFault::Killed, "Killed signal terminated"),
+        (MachineFault::Killed, toolchain::driver::KILLED[0]),
+        (MachineFault::Killed, toolchain::driver::KILLED[1]),
     ];
 
     /// The fault that any of these outputs reports, with the words that show it.

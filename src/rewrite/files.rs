@@ -6,11 +6,12 @@ use base::path;
 use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use syntax::include_guard;
-use toolchain::Role;
+use toolchain::{Role, flags};
 
 use super::{MakefileEdit, compile_by_path, cut};
 use crate::analysis::{Bundle, Class, File, FileId};
 use crate::edit::{Action, Edit, rewrite};
+use crate::workspace::Snapshot;
 
 /// Deletes a file with its lines in maps and its place among prerequisites.
 pub fn forget_file(bundle: &Bundle, file: &File) -> Edit {
@@ -158,7 +159,7 @@ impl Moves {
         self.keep_beside_headers(bundle, &mut makefile_edit);
         let renamed = |name: &[u8]| self.modules.get(name.as_bstr()).map_or(name.to_vec(), |new| new.to_vec());
         for (index, step) in bundle.build().steps.iter().enumerate() {
-            for (place, arg) in step.line.args.iter().enumerate() {
+            for (place, arg) in step.line().args.iter().enumerate() {
                 let old = step.path_of(arg);
                 let file = makefile_edit.moved.get(&old).map(|new| path::relative(&step.dir, new));
                 let value = match (arg.role, arg.value.split_once_str("=")) {
@@ -202,10 +203,20 @@ impl Moves {
     }
 }
 
+/// The bundle that a tree holds, without what an earlier build has left in it.
+pub fn fresh_bundle(tree: Snapshot) -> Bundle {
+    let found = Bundle::new(tree, Default::default());
+    let edit = stale_outputs(&found);
+    match edit.apply(&found.snapshot) {
+        Some(fresh) if !edit.is_empty() => Bundle::new(fresh, Default::default()),
+        _ => found,
+    }
+}
+
 /// Deletes the files that the build makes.
 pub fn stale_outputs(bundle: &Bundle) -> Edit {
     let (build, mut edit) = (bundle.build(), Edit::default());
-    let is_output = |file: &[u8]| build.producer(file).is_some() || path::extension(file) == b"gcm";
+    let is_output = |file: &[u8]| build.producer(file).is_some() || flags::is_gcc_module(file);
     let files = bundle.snapshot.entries().map(|(file, _)| file);
     for file in files.filter(|file| is_output(file) && !bundle.snapshot.is_root(file)) {
         edit.delete(file);

@@ -25,7 +25,7 @@ pub fn with_commands_of_make(bundle: &Bundle, runner: &CommandRunner) -> Result<
     }
     // Our reading has the content of response files in the place of their names.
     let has_response_files = printed.iter().flatten().any(|word| word.starts_with(b"@"));
-    let ours = build.steps.iter().filter(|step| step.needed).map(|step| step.words.iter().map(|word| &word.text));
+    let ours = build.steps.iter().filter(|step| step.needed).map(|step| step.words().iter().map(|word| &word.text));
     let mut theirs = printed.iter().filter(|words| toolchain::compiler::parse(words).is_some());
     let mut ours = ours.map(Vec::from_iter);
     let agrees = ours.all(|words| theirs.next().is_some_and(|other| other.iter().eq(words))) && theirs.next().is_none();

@@ -65,7 +65,7 @@ pub fn include_instead<'a>(edit: &mut Edit, importer: &File, imports: impl IntoI
 /// Makes a step compile the file at `file`, named by its path and not looked up.
 pub fn compile_by_path(makefile_edit: &mut MakefileEdit, index: usize, file: &[u8]) {
     let step = &makefile_edit.bundle.build().steps[index];
-    for (place, arg) in step.line.args.iter().enumerate() {
+    for (place, arg) in step.line().args.iter().enumerate() {
         match (arg.role, step.action.without_search(&arg.value)) {
             (Role::Input, _) => makefile_edit.set_value(index, place, &path::relative(&step.dir, file)),
             (Role::Language | Role::EmitModule, Some(plain)) => makefile_edit.set_value(index, place, plain.as_bytes()),

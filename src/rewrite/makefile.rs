@@ -98,10 +98,10 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
         if makefile_edit.removed.contains_key(&number) {
             continue;
         }
-        let args = step.line.args.iter().enumerate().flat_map(|(place, arg)| {
+        let args = step.line().args.iter().enumerate().flat_map(|(place, arg)| {
             makefile_edit.args.get(&(number, place)).cloned().unwrap_or_else(|| vec![step.text_of(arg)])
         });
-        let program = step.words[step.line.program].text.clone();
+        let program = step.program().clone();
         let words: Vec<BString> = [program.clone()].into_iter().chain(args.flatten()).collect();
         let line = compiler::parse(&words)?;
         if let [input] = line.values(Role::Input).collect::<Vec<_>>()[..]

@@ -56,7 +56,7 @@ impl<'a> MakefileEdit<'a> {
     /// Changes an option's operand, however the option is spelled.
     pub fn set_value(&mut self, step: usize, place: usize, value: &[u8]) {
         let command = &self.bundle.build().steps[step];
-        let (arg, mut words) = (&command.line.args[place], command.text_of(&command.line.args[place]));
+        let (arg, mut words) = (&command.line().args[place], command.text_of(&command.line().args[place]));
         if arg.value != value
             && let Some(last) = words.last_mut()
         {
@@ -101,7 +101,7 @@ impl<'a> MakefileEdit<'a> {
         let mut shared: rustc_hash::FxHashMap<&Span, (Vec<u8>, usize)> = Default::default();
         for ((step, arg), with) in self.args.iter().filter(|((step, _), _)| !self.removed.contains_key(step)) {
             let mut text = bstr::join(" ", with.iter().flatten().map(|word| makefile::quote_in_recipe(word)));
-            for word in &steps[*step].words[steps[*step].line.args[*arg].words.clone()] {
+            for word in &steps[*step].words()[steps[*step].line().args[*arg].words.clone()] {
                 let (span, text) = (word.span.as_ref()?, std::mem::take(&mut text));
                 if !word.shared {
                     replace_span(edit, self.bundle, span, &text);
@@ -119,7 +119,7 @@ impl<'a> MakefileEdit<'a> {
         for (span, (text, count)) in shared {
             let remaining = steps.iter().enumerate().filter(|(index, _)| !self.removed.contains_key(index));
             let users =
-                remaining.flat_map(|(_, step)| &step.words).filter(|word| word.span.as_ref() == Some(span)).count();
+                remaining.flat_map(|(_, step)| step.words()).filter(|word| word.span.as_ref() == Some(span)).count();
             if users != count {
                 return None;
             }

@@ -6,7 +6,7 @@ use base::path;
 use bstr::BString;
 use include_graph::Target;
 use modulemap::MemberKind;
-use toolchain::Role;
+use toolchain::{Role, flags};
 
 use super::{MakefileEdit, cut, include_instead};
 use crate::analysis::{Bundle, Class};
@@ -30,7 +30,7 @@ pub fn remove_steps(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>) -> O
     for (index, step) in build.steps.iter().enumerate().filter(|(index, _)| !gone.contains_key(index)) {
         let mut loaded: BTreeSet<_> =
             step.paths(Role::ModuleFile).filter_map(|file| build.producer(&file)).chain([index]).collect();
-        for (place, arg) in step.line.args.iter().enumerate() {
+        for (place, arg) in step.line().args.iter().enumerate() {
             match arg.role {
                 Role::ModuleMapFile if emptied.contains(&step.path_of(arg)[..]) => makefile_edit.drop_arg(index, place),
                 Role::ModuleFile | Role::IncludePch | Role::Input => {
@@ -72,7 +72,7 @@ pub fn without_modules(bundle: &Bundle) -> Option<Edit> {
             makefile_edit.remove_step(index, Vec::new());
             continue;
         }
-        for (place, arg) in step.line.args.iter().enumerate() {
+        for (place, arg) in step.line().args.iter().enumerate() {
             if arg.role.configures_modules() {
                 makefile_edit.drop_arg(index, place);
             }
@@ -103,12 +103,11 @@ fn stand_ins(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>, step: usize
 /// The flag with which `user` loads the module of another step.
 fn loading_flag(bundle: &Bundle, user: &Step, module: usize) -> Option<BString> {
     let outputs = &bundle.build().steps[module].outputs;
-    let file = outputs.iter().find(|output| output.ends_with(b".pcm")).or(outputs.first())?;
+    let file = outputs.iter().find(|output| flags::is_clang_module(output)).or(outputs.first())?;
     let mut sources =
         bundle.reach().roots[module].iter().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
-    let name =
-        sources.find_map(|file| file.blob.scan().module.as_ref()).map(|module| [&module.name[..], b"="].concat());
-    Some([b"-fmodule-file=", &name.unwrap_or_default()[..], &path::relative(&user.dir, file)].concat().into())
+    let name = sources.find_map(|file| file.blob.scan().module.as_ref()).map(|module| &module.name[..]);
+    Some(flags::load_module(name, &path::relative(&user.dir, file)))
 }
 
 fn remove_declarations(bundle: &Bundle, modules: &BTreeSet<(usize, usize)>, edit: &mut Edit) {

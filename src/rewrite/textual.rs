@@ -7,7 +7,7 @@ use base::lex::{TokenKind, lex};
 use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use syntax::words::words_in;
-use toolchain::Role;
+use toolchain::{Role, flags};
 
 use super::{MakefileEdit, spell_include};
 use crate::analysis::{Bundle, Class, File};
@@ -61,19 +61,21 @@ fn commands(bundle: &Bundle) -> Option<Edit> {
         if makes_header_module && is_goal {
             return None;
         }
-        if makes_header_module || (is_named && step.line.has(Role::EmitModule) && !is_goal && !is_input) {
+        if makes_header_module || (is_named && step.line().has(Role::EmitModule) && !is_goal && !is_input) {
             makefile_edit.remove_step(index, Vec::new());
             continue;
         }
-        for (place, arg) in step.line.args.iter().enumerate() {
+        for (place, arg) in step.line().args.iter().enumerate() {
             match arg.role {
                 role if role.configures_modules() => makefile_edit.drop_arg(index, place),
                 Role::ModuleOutput => makefile_edit.drop_arg(index, place),
                 Role::Language if is_named => makefile_edit.drop_arg(index, place),
                 // A later command compiles the module's file, which then holds the preprocessed unit.
-                Role::EmitModule if is_named => {
-                    makefile_edit.replace_arg(index, place, vec![vec![if is_input { "-E" } else { "-c" }.into()]])
-                }
+                Role::EmitModule if is_named => makefile_edit.replace_arg(
+                    index,
+                    place,
+                    vec![vec![if is_input { flags::PREPROCESS } else { flags::COMPILE }.into()]],
+                ),
                 Role::Input if is_named && needs_a_language(step, &arg.value) => {
                     makefile_edit.replace_arg(index, place, as_plain_source(step, place))
                 }
@@ -86,16 +88,16 @@ fn commands(bundle: &Bundle) -> Option<Edit> {
 
 fn needs_a_language(step: &Step, input: &[u8]) -> bool {
     match base::path::extension(input) {
-        b"pcm" => true,
-        b"c" | b"cc" | b"cpp" | b"cxx" => step.line.has(Role::Language),
+        _ if flags::is_clang_module(input) => true,
+        b"c" | b"cc" | b"cpp" | b"cxx" => step.line().has(Role::Language),
         _ => toolchain::is_source(input),
     }
 }
 
 fn as_plain_source(step: &Step, place: usize) -> Vec<Vec<BString>> {
-    let mut args = vec![vec!["-xc++".into()], step.text_of(&step.line.args[place])];
-    if step.line.args[place + 1..].iter().any(|later| later.role == Role::Input) {
-        args.push(vec!["-xnone".into()]);
+    let mut args = vec![vec![flags::AS_CXX.into()], step.text_of(&step.line().args[place])];
+    if step.line().args[place + 1..].iter().any(|later| later.role == Role::Input) {
+        args.push(vec![flags::BY_EXTENSION.into()]);
     }
     args
 }

@@ -1,13 +1,13 @@
 //! The compiler commands of a bundle, in order, and which of them makes and uses which module file.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use base::path;
 use bstr::{BString, ByteSlice};
 use include_graph::SearchPath;
 use makefile::{Command, Job, Makefile, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
-use toolchain::{Action, Arg, CommandLine, Role, compiler};
+use toolchain::{Action, Arg, CommandLine, Role, compiler, flags};
 
 use super::{Snapshot, TreePath, gcc_modules};
 use crate::platform;
@@ -36,8 +36,8 @@ pub struct Step {
     /// Its place among the job's commands.
     pub index: usize,
     pub dir: BString,
-    pub words: Vec<Word>,
-    pub line: CommandLine,
+    /// The words stay there, as a long build has millions.
+    makefile: Arc<Makefile>,
     pub action: Action,
     pub needed: bool,
     /// Its `-o` file first, then its module file and its target where those differ.
@@ -50,6 +50,23 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn command(&self) -> &Command {
+        &self.makefile.jobs[self.job].commands[self.index]
+    }
+
+    pub fn words(&self) -> &[Word] {
+        &self.command().words
+    }
+
+    pub fn line(&self) -> &CommandLine {
+        self.command().compiler.as_ref().expect("only a compiler's command becomes a step")
+    }
+
+    /// The compiler, as the command names it.
+    pub fn program(&self) -> &BString {
+        &self.words()[self.line().program].text
+    }
+
     /// The file or folder that an argument names.
     pub fn path_of(&self, arg: &Arg) -> Vec<u8> {
         match arg.value.split_once_str("=") {
@@ -59,15 +76,15 @@ impl Step {
     }
 
     pub fn paths(&self, role: Role) -> impl Iterator<Item = Vec<u8>> {
-        self.line.args.iter().filter(move |arg| arg.role == role).map(|arg| self.path_of(arg))
+        self.line().args.iter().filter(move |arg| arg.role == role).map(|arg| self.path_of(arg))
     }
 
     pub fn text_of(&self, arg: &Arg) -> Vec<BString> {
-        self.words[arg.words.clone()].iter().map(|word| word.text.clone()).collect()
+        self.words()[arg.words.clone()].iter().map(|word| word.text.clone()).collect()
     }
 
     pub fn has_flag(&self, flag: &str) -> bool {
-        self.line.args.iter().any(|arg| arg.value == flag)
+        self.line().args.iter().any(|arg| arg.value == flag)
     }
 
     /// The file that an input stands for, if the tree has it. Some commands look it up like an `#include`.
@@ -75,8 +92,7 @@ impl Step {
         let mut folders = vec![self.dir.clone()];
         if self.action.searches_input {
             let SearchPath { quoted, angled } = self.search_path();
-            let is_angled = self.has_flag("c++-system-header") || self.has_flag("-fmodule-header=system");
-            folders = if is_angled { angled } else { [folders, quoted, angled].concat() };
+            folders = if self.action.searches_angled { angled } else { [folders, quoted, angled].concat() };
         }
         folders.iter().find_map(|folder| snapshot.follow(&path::join(folder, input)))
     }
@@ -99,7 +115,7 @@ impl Step {
 pub struct Build {
     pub makefile_path: Option<TreePath>,
     /// Its jobs are made up from recorded commands where it cannot be read, or there is none.
-    pub makefile: Makefile,
+    pub makefile: Arc<Makefile>,
     pub steps: Vec<Step>,
     pub search_paths: Vec<SearchPath>,
     producers: FxHashMap<Vec<u8>, usize>,
@@ -158,7 +174,8 @@ impl Build {
             let dir = makefile_path.as_ref().map_or(&[][..], |path| path::parent(path));
             makefile.jobs = recorded.iter().filter_map(|command| made_up_job(command, dir)).collect();
         }
-        let mut steps = steps_of(&makefile.jobs);
+        let makefile = Arc::new(makefile);
+        let mut steps = steps_of(&makefile);
         gcc_modules::add_to(&mut steps, snapshot);
         let mut producers = FxHashMap::default();
         for (index, step) in steps.iter().enumerate() {
@@ -227,15 +244,15 @@ fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
     })
 }
 
-fn steps_of(jobs: &[Job]) -> Vec<Step> {
+fn steps_of(makefile: &Arc<Makefile>) -> Vec<Step> {
     let mut steps = Vec::new();
-    for (job_index, job) in jobs.iter().enumerate() {
+    for (job_index, job) in makefile.jobs.iter().enumerate() {
         let only_one = job.commands.iter().filter(|command| command.compiler.is_some()).count() == 1;
         for (index, command) in job.commands.iter().enumerate() {
-            let Some(line) = command.compiler.clone() else { continue };
+            let Some(line) = &command.compiler else { continue };
             let mut outputs: Vec<_> =
                 line.values(Role::Output).last().map(|output| path::join(&command.dir, output)).into_iter().collect();
-            let action = Action::of(&line, None);
+            let action = Action::of(line, None);
             outputs.extend(action.module_output.as_ref().map(|module| path::join(&command.dir, module)));
             let implied = if line.has(Role::Output) { None } else { action.output.as_ref() };
             let implied_outputs = implied.map(|output| path::join(&command.dir, output)).into_iter().collect();
@@ -243,16 +260,14 @@ fn steps_of(jobs: &[Job]) -> Vec<Step> {
             if only_one && !job.phony && !outputs.contains(&target) {
                 outputs.push(target);
             }
-            let precompiles =
-                outputs.first().is_some_and(|output| matches!(path::extension(output), b"pcm" | b"pch" | b"gch"));
+            let precompiles = outputs.first().is_some_and(|output| flags::is_precompiled(output));
             let makes_module =
                 precompiles || action.header.is_some() || line.has(Role::EmitModule) || line.has(Role::ModuleOutput);
             steps.push(Step {
                 job: job_index,
                 index,
                 dir: command.dir.clone(),
-                words: command.words.clone(),
-                line,
+                makefile: Arc::clone(makefile),
                 action,
                 needed: job.needed,
                 outputs,

@@ -29,7 +29,7 @@ pub(super) fn add_to(steps: &mut [Step], snapshot: &Snapshot) {
         if providers.is_empty() && step.action.mapper.is_none() {
             continue;
         }
-        let inputs = step.line.values(Role::Input).filter_map(|input| step.find_input(snapshot, input));
+        let inputs = step.line().values(Role::Input).filter_map(|input| step.find_input(snapshot, input));
         let sources: Vec<_> = inputs.filter_map(|file| Some((file, snapshot.get(file)?.blob.scan()))).collect();
         for (file, scan) in &sources {
             let used = wanted(step, snapshot, file, scan).into_iter().filter_map(|wanted| providers.get(&wanted));
@@ -37,7 +37,7 @@ pub(super) fn add_to(steps: &mut [Step], snapshot: &Snapshot) {
         }
 
         let Some(mapper) = &step.action.mapper else { continue };
-        if step.line.has(Role::SyntaxOnly) || step.line.has(Role::Preprocess) {
+        if step.line().has(Role::SyntaxOnly) || step.line().has(Role::Preprocess) {
             continue;
         }
         let read = |name: &[u8]| Some(snapshot.get(snapshot.follow(&path::join(&step.dir, name))?)?.text()?.to_vec());

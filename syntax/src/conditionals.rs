@@ -32,13 +32,27 @@ pub fn conditionals<'a>(text: &[u8], scan: &'a Scan) -> Vec<Conditional<'a>> {
 
 /// The `#ifndef`, `#define` and `#endif` of a guard around the whole file.
 pub fn include_guard<'a>(text: &[u8], scan: &'a Scan, source: &Source) -> Option<[&'a Directive; 3]> {
-    let outer = conditionals(text, scan).pop()?;
+    let guard @ [test, _, end] = as_guard(&conditionals(text, scan).pop()?, text, scan, source)?;
+    if scan.directives.first() == Some(test) && scan.directives.last() == Some(end) { Some(guard) } else { None }
+}
+
+/// The same for a guard around all code of the file. Other directives may stand outside it.
+pub fn code_guard<'a>(text: &[u8], scan: &'a Scan, source: &Source) -> Option<[&'a Directive; 3]> {
+    if source.is_empty() {
+        return include_guard(text, scan, source);
+    }
+    conditionals(text, scan).iter().rev().find_map(|conditional| as_guard(conditional, text, scan, source))
+}
+
+fn as_guard<'a>(outer: &Conditional<'a>, text: &[u8], scan: &'a Scan, source: &Source) -> Option<[&'a Directive; 3]> {
     let [test, end] = outer.directives[..] else { return None };
-    let (_, tested) = super::words::words_in(&text[test.operand.clone()]).last()?;
     let negated = test.kind(text) == DirectiveKind::Ifndef || text[test.operand.clone()].starts_with(b"!");
-    let whole = scan.directives.first() == Some(test) && scan.directives.last() == Some(end);
     let encloses =
         source.is_empty() || (source.start(0) > test.range.start && source.end(source.len() - 1) < end.range.end);
+    if !negated || !encloses {
+        return None;
+    }
+    let (_, tested) = super::words::words_in(&text[test.operand.clone()]).last()?;
     let define = scan.directives.iter().find(|directive| directive.defined_macro(text) == Some(tested))?;
-    (negated && whole && encloses).then_some([test, define, end])
+    Some([test, define, end])
 }

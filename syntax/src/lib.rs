@@ -13,7 +13,7 @@ mod tree;
 mod variables;
 pub mod words;
 
-pub use conditionals::{conditionals, include_guard};
+pub use conditionals::{code_guard, conditionals, include_guard};
 pub use constant::{evaluate, integer};
 pub use decl::{Decl, DeclKind};
 pub use source::{Source, Span};

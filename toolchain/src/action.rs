@@ -32,6 +32,8 @@ pub struct Action {
     pub header: Option<Header>,
     /// Whether the input is looked up like an `#include`, as with `-x c++-system-header vector`.
     pub searches_input: bool,
+    /// Whether that search is like one for `<...>`.
+    pub searches_angled: bool,
     /// How GCC finds compiled modules. It is set exactly if GCC's modules are on.
     pub mapper: Option<Mapper>,
     /// Whether Clang's header modules, which module maps describe, are on.
@@ -73,6 +75,7 @@ impl Action {
             toolchain,
             header: header(line, language, mapper.is_some()),
             searches_input,
+            searches_angled: language == b"c++-system-header" || has_flag(line, "-fmodule-header=system"),
             mapper,
             uses_module_maps: toolchain != Some(Toolchain::Gcc) && has_flag(line, "-fmodules"),
             output: None,

@@ -5,35 +5,17 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufRead};
-use std::sync::LazyLock;
 
 use bstr::io::BufReadExt;
 use bstr::{BString, ByteSlice};
-use regex::bytes::{Captures, Regex};
 
 /// The flags that print the dump. It is printed in spite of errors, as code made for GCC has some.
 pub const FLAGS: [&str; 6] =
     ["-fsyntax-only", "-w", "-ferror-limit=0", "-fno-color-diagnostics", "-Xclang", "-ast-dump"];
 
-/// What [`in_clangs_dialect`] needs declared.
-pub const PRELUDE: &str = "#ifdef __cplusplus
-template <class T, T... I> struct __modshrink_pack { template <template <T...> class X> using in = X<I...>; };
-#endif
-";
-
-/// Rewrites GCC's `__integer_pack`, on which all of a library's tuples rest. Every line keeps its number.
-pub fn in_clangs_dialect(text: &[u8]) -> Vec<u8> {
-    static PACK: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(\w+)<(?:(\w+), *)?__integer_pack *\((.*)\) *\.\.\. *>").expect("the pattern is valid")
-    });
-    let rewrite = |found: &Captures| match found.get(2) {
-        Some(item) => [b"__make_integer_seq<", &found[1], b", ", item.as_bytes(), b", ", &found[3], b">"].concat(),
-        None => {
-            let start = b"typename __make_integer_seq<__modshrink_pack, __SIZE_TYPE__, ";
-            [start, &found[3], b">::template in<", &found[1], b">"].concat()
-        }
-    };
-    PACK.replace_all(text, rewrite).into_owned()
+/// Whether Clang has stopped before the end of the unit, as it does for a missing header.
+pub fn is_cut_short(diagnostics: &[u8]) -> bool {
+    diagnostics.contains_str("fatal error: ")
 }
 
 /// A declaration that has more different values than this has no typical one.

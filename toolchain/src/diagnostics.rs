@@ -98,6 +98,11 @@ impl Diagnostic {
     }
 }
 
+/// Whether a text may have an error in it. This is much faster than [`parse`].
+pub fn mentions_an_error(text: &[u8]) -> bool {
+    text.contains_str("error: ")
+}
+
 /// The errors in `text`, each with its stack and its notes.
 pub fn parse(text: &[u8]) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = Vec::new();

@@ -3,7 +3,7 @@
 use base::path;
 use bstr::{BString, ByteSlice};
 
-use crate::compiler::family;
+use crate::compiler::{Argument, Role, family};
 
 /// Makes a driver print its jobs, and run none.
 pub const PRINT_JOBS: &str = "-###";
@@ -23,6 +23,23 @@ pub fn wrapped_command(answer: &[u8]) -> Option<Vec<BString>> {
         return Some(crate::response_file_words(recorded)).filter(|words| !words.is_empty());
     }
     answer.lines().find_map(|line| line.strip_prefix(b"COLLECT_GCC=")).map(|program| vec![program.into()])
+}
+
+/// Whether an argument of such a command comes from the question, and not from the wrapper.
+pub fn is_of_the_question(arg: &Argument) -> bool {
+    matches!(arg.role, Role::Compile | Role::Language | Role::Input)
+        || arg.is_flag(PRINT_JOBS)
+        || arg.value.starts_with(b"-frecord-")
+}
+
+/// The arguments with which a driver prints the [`search_list`] that it has for a command, without the named folders.
+pub fn search_list_question(args: &[Argument], is_c: bool) -> Vec<BString> {
+    let shapes = |arg: &&Argument| {
+        matches!(arg.role, Role::Sysroot | Role::NoStandardIncludes)
+            || (arg.role == Role::Other && !arg.words[0].starts_with(b"-Xclang") && !arg.is_search_folder())
+    };
+    let question = ["-E", "-v", if is_c { "-xc" } else { "-xc++" }, "/dev/null"];
+    args.iter().filter(shapes).flat_map(|arg| arg.words.clone()).chain(question.map(Into::into)).collect()
 }
 
 /// The folders for `#include <...>` in what `-E -v` prints, in order.
@@ -50,6 +67,25 @@ pub fn default_standard(macros: &[u8]) -> Option<&'static str> {
 pub fn is_cxx_driver(program: &[u8]) -> bool {
     family(program).is_some() && path::file_name(program).contains_str("++")
 }
+
+/// The driver for C that comes with one for C++, in the same folder.
+pub fn c_driver(program: &[u8]) -> Vec<u8> {
+    let name = path::file_name(program);
+    [&program[..program.len() - name.len()], &name.replace("clang++", "clang").replace("g++", "gcc")].concat()
+}
+
+/// Whether a program is one of Clang's tools that take a compiler's flags from a compilation database.
+pub fn is_clang_tool(name: &[u8]) -> bool {
+    name.starts_with(b"clang") && family(name).is_none() && !name.contains_str(":") && !name.contains_str("scan-deps")
+}
+
+/// Whether a text has the words by which a compiler notes its release in what it makes.
+pub fn has_release_note(text: &[u8]) -> bool {
+    ["clang version ", "GCC: (", "GNU C", "LLVM version "].iter().any(|sign| text.contains_str(sign))
+}
+
+/// What the drivers of Clang and GCC print when their compiler has been killed.
+pub const KILLED: [&str; 2] = ["unable to execute command: Killed", "Killed signal terminated"];
 
 /// The release in what `--version` prints, such as `19.1.7`. A vendor's own version stands in parentheses.
 pub fn release(version_text: &[u8]) -> String {

@@ -16,6 +16,8 @@ pub mod crash;
 pub mod diagnostics;
 pub mod driver;
 pub mod environment;
+pub mod flags;
+pub mod gcc_dialect;
 pub mod link;
 pub mod lit;
 pub mod overlay;

@@ -39,6 +39,19 @@ impl ReadListing {
         listing
     }
 
+    /// No list has the headers of the modules that Clang builds on its own, so this has it copy them into a folder.
+    pub fn copy_implicit_headers(&mut self, line: &CommandLine, action: &Action, folder: &[u8]) {
+        let is_clang = action.toolchain == Some(Toolchain::Clang);
+        if !is_clang || !action.uses_module_maps || has_flag(line, "-fno-implicit-modules") {
+            return;
+        }
+        if line.has(Role::Cc1) {
+            self.add(&[b"-module-dependency-dir", folder]);
+        } else {
+            self.add(&[b"-Xclang", b"-module-dependency-dir", b"-Xclang", folder]);
+        }
+    }
+
     fn add(&mut self, words: &[&[u8]]) {
         self.arguments.extend(words.iter().map(|word| BString::from(*word)));
     }

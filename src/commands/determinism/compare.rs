@@ -66,7 +66,7 @@ impl Comparer<'_> {
 
     fn in_texts(self, first: &[u8], second: &[u8]) -> Option<Difference> {
         let texts = [first, second].map(|content| content.to_str_lossy().replace('\0', "\n"));
-        let is_ignored = |line: &str| self.across_toolchains && names_a_compiler(line.as_bytes());
+        let is_ignored = |line: &str| self.across_toolchains && toolchain::driver::has_release_note(line.as_bytes());
         let [first, second] =
             texts.each_ref().map(|text| text.split('\n').filter(|line| !is_ignored(line)).collect::<Vec<_>>());
         if first == second {
@@ -75,10 +75,6 @@ impl Comparer<'_> {
         let diff = short_diff(&first, &second).iter().map(|line| line.replace(char::is_control, "?")).collect();
         Some(Difference { diff, ..Difference::default() })
     }
-}
-
-fn names_a_compiler(text: &[u8]) -> bool {
-    ["clang version ", "GCC: (", "GNU C", "LLVM version "].iter().any(|sign| text.contains_str(sign))
 }
 
 /// The first lines in which two texts differ, as a unified diff.

@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{Toolchain, crash};
+use toolchain::{Toolchain, crash, flags};
 
 use super::privacy::Secrets;
 use crate::analysis::{Bundle, FileId};
@@ -65,14 +65,14 @@ impl<'a> Case<'a> {
     ) -> Result<Case<'a>> {
         let Observed { bundle: original, symptom, signature, output, is_flaky } = observed;
         let last = original.build().steps.iter().rfind(|step| step.needed);
-        let is_of_a_tool = last.is_some_and(|step| step.line.tool_separator().is_some());
+        let is_of_a_tool = last.is_some_and(|step| step.line().tool_separator().is_some());
         let compiler = original
             .build()
             .steps
             .iter()
-            .rfind(|step| step.needed && step.line.tool_separator().is_none())
+            .rfind(|step| step.needed && step.line().tool_separator().is_none())
             .or(last)
-            .map(|step| step.words[step.line.program].text.clone())
+            .map(|step| step.program().clone())
             .with_context(|| format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output)))?;
         let compiler_name = BString::from(path::file_name(&compiler));
         let public = |(name, entry): (&TreePath, &Entry)| {
@@ -170,7 +170,8 @@ impl<'a> Case<'a> {
     /// The folder of the headers that come with a Clang. Empty for any other compiler.
     pub fn own_headers(&self, compiler: &[u8]) -> Vec<u8> {
         let ask = || {
-            let folder = self.runner.output(&[platform::os(compiler), "-print-resource-dir".as_ref()], Path::new("."));
+            let folder =
+                self.runner.output(&[platform::os(compiler), flags::PRINT_RESOURCE_FOLDER.as_ref()], Path::new("."));
             folder.map_or(Vec::new(), |folder| [folder.trim(), b"/include"].concat())
         };
         self.own_headers.borrow_mut().entry(compiler.into()).or_insert_with(ask).clone()

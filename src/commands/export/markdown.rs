@@ -1,19 +1,17 @@
 //! An issue to paste, with one block that recreates the bundle and runs it.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use base::path;
 use base::shell::quote;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 use toolchain::Toolchain;
 
 use super::Case;
+use super::paste::script;
 use crate::analysis::diagnostics::without_colour;
 use crate::failure::{self, Compiler, Outcome, Trial, installed_compilers, try_compiler};
 use crate::human::note;
-use crate::workspace::{Kind, Root, Snapshot};
+use crate::workspace::{Root, Snapshot};
 
 const MAX_GITHUB_ISSUE_BYTES: usize = 65_536;
 const OUTPUT_LINES: usize = 40;
@@ -122,76 +120,4 @@ fn tidy_output(case: &Case) -> Result<String> {
         !line.contains_str("Program arguments:") && !line.starts_with(b"InstalledDir:") && !line.starts_with(b"make")
     });
     Ok(noise.replace_all(&bstr::join("\n", lines.take(OUTPUT_LINES)), &b"$1$2"[..]).to_str_lossy().into())
-}
-
-/// A word for the shell that is plain text in a page.
-fn printable(word: &[u8]) -> String {
-    match word.to_str() {
-        Ok(text) if !text.contains(char::is_control) => quote(word).to_string(),
-        _ => format!("\"$(printf '{}')\"", octal(word)),
-    }
-}
-
-fn octal(bytes: &[u8]) -> String {
-    let spelled = |byte: &u8| match byte {
-        b'\n' => "\\n".into(),
-        b'\t' => "\\t".into(),
-        b' '..=b'~' if !b"'\\%-".contains(byte) => char::from(*byte).to_string(),
-        _ => format!("\\{byte:03o}"),
-    };
-    bytes.iter().map(spelled).collect()
-}
-
-/// It runs in a subshell, so the reader's own shell stays where it was.
-fn script(case: &Case) -> Vec<u8> {
-    let lines = case.lines();
-    let wanted = |name: &[u8]| lines.is_none() || !case.bundle.build().is_make_source(name);
-    let entries: Vec<_> = case.bundle.snapshot.entries().filter(|(name, _)| wanted(name)).collect();
-    let folders = entries
-        .iter()
-        .map(|(name, entry)| if entry.kind == Kind::EmptyFolder { &name[..] } else { path::parent(name) });
-    let mut text = String::from("(\ncd \"$(mktemp -d)\" || exit\n");
-    for folder in folders.filter(|folder| !folder.is_empty()).collect::<BTreeSet<_>>() {
-        text += &format!("mkdir -p -- {}\n", printable(folder));
-    }
-    for (name, entry) in entries {
-        let name = printable(name);
-        let content = &entry.blob.bytes[..];
-        // A terminal takes a pasted tab for a key, and a page has no way to hold other bytes.
-        let plain = content
-            .to_str()
-            .ok()
-            .filter(|text| text.ends_with('\n') && !text.contains(|c: char| c.is_control() && c != '\n'));
-        text += &match (entry.kind, plain) {
-            (Kind::EmptyFolder, _) => String::new(),
-            (Kind::Symlink, _) => format!("ln -s -- {} {name}\n", printable(content)),
-            (_, Some(plain)) => {
-                let end = (0..)
-                    .map(|count| format!("EOF{}", "_".repeat(count)))
-                    .find(|end| !plain.contains(end))
-                    .unwrap_or_default();
-                format!("cat > {name} <<'{end}'\n{plain}{end}\n")
-            }
-            _ => {
-                let parts = content
-                    .lines_with_terminator()
-                    .flat_map(|line| line.chunks(500))
-                    .map(|part| format!("printf '{}'\n", octal(part)));
-                format!("{{ :\n{}}} > {name}\n", parts.collect::<String>())
-            }
-        };
-        if matches!(entry.kind, Kind::File { mode } if mode & 0o100 != 0) {
-            text += &format!("chmod +x -- {name}\n");
-        }
-    }
-    let spelled =
-        |line: &super::case::Line| line.words.iter().map(|word| printable(word)).collect::<Vec<_>>().join(" ");
-    if let Some(limit) = case.symptom.memory_limit() {
-        text += &format!("{limit}\n");
-    }
-    text += &match lines {
-        Some(lines) => lines.iter().map(spelled).collect::<Vec<_>>().join(" &&\n"),
-        None => format!("make -s -C {}", printable(&[b"./", case.home()].concat())),
-    };
-    (text + "\n)\n").into()
 }

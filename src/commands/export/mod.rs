@@ -6,6 +6,7 @@ mod dejagnu;
 mod directory;
 mod lit;
 mod markdown;
+mod paste;
 mod privacy;
 
 use anyhow::{Result, bail};

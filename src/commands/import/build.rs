@@ -229,13 +229,7 @@ fn rename_output(commands: &mut [Command], from: &Vec<u8>, to: &[u8]) {
 fn skipped_tools(all: &[Listed]) -> BTreeSet<BString> {
     let unknown = all.iter().filter(|listed| toolchain::compiler::parse(&listed.words).is_none());
     let programs = unknown.filter_map(|listed| listed.words.first()).map(|program| path::file_name(program));
-    let is_tool = |name: &&[u8]| {
-        name.starts_with(b"clang")
-            && toolchain::compiler::family(name).is_none()
-            && !name.contains_str(":")
-            && !name.contains_str("scan-deps")
-    };
-    programs.filter(is_tool).map(BString::from).collect()
+    programs.filter(|name| toolchain::driver::is_clang_tool(name)).map(BString::from).collect()
 }
 
 /// Where the files really are that these commands see under other names.

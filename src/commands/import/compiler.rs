@@ -66,12 +66,9 @@ fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, 
     let answer = ask(command, driver::WRAPPER_QUESTION.map(Into::into), runner)?;
     Ok(match driver::wrapped_command(&answer) {
         Some(words) => {
-            let asked = |arg: &Argument| {
-                matches!(arg.role, Role::Compile | Role::Language | Role::Input)
-                    || arg.is_flag(driver::PRINT_JOBS)
-                    || arg.value.starts_with(b"-frecord-")
-            };
-            (shortest_name(&words[0]), Argument::all_of(&words).into_iter().filter(|arg| !asked(arg)).collect())
+            let mut added = Argument::all_of(&words);
+            added.retain(|arg| !driver::is_of_the_question(arg));
+            (shortest_name(&words[0]), added)
         }
         None => (command.program.clone(), Vec::new()),
     })
@@ -100,12 +97,6 @@ pub fn system_folders(command: &Command, runner: &CommandRunner) -> Result<Vec<V
     if let Some(compilation) = command.as_compilation() {
         return system_folders(&compilation, runner);
     }
-    let shapes = |arg: &&Argument| {
-        matches!(arg.role, Role::Sysroot | Role::NoStandardIncludes)
-            || (arg.role == Role::Other && !arg.words[0].starts_with(b"-Xclang") && !arg.is_search_folder())
-    };
-    let flags = command.args.iter().filter(shapes).flat_map(|arg| arg.words.clone());
-    let question = ["-E", "-v", if command.is_c() { "-xc" } else { "-xc++" }, "/dev/null"];
-    let answer = ask(command, flags.chain(question.map(Into::into)), runner)?;
+    let answer = ask(command, driver::search_list_question(&command.args, command.is_c()), runner)?;
     Ok(driver::search_list(&answer).map(|folder| absolute(&command.dir, folder)).collect())
 }

@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use base::path;
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use include_graph::Target;
-use toolchain::{Mapper, Mapping, Role};
+use toolchain::{Mapper, Mapping, Role, flags};
 
 use super::command::{Command, absolute};
 use crate::platform;
@@ -103,7 +103,7 @@ fn add_prebuilt_modules(commands: &[Command], makers: &Makers, needs: &mut [BTre
                 }
             }
             for name in names {
-                let file = [&name.replace(":", "-")[..], b".pcm"].concat();
+                let file = flags::prebuilt_file_name(name);
                 needs[index].extend(folders.iter().find_map(|folder| makers.of(&path::join(folder, &file), index)));
             }
         }
@@ -113,7 +113,7 @@ fn add_prebuilt_modules(commands: &[Command], makers: &Makers, needs: &mut [BTre
     for index in unsure {
         let folders = commands[index].paths(&[Role::PrebuiltModulePath]);
         let is_inside =
-            |file: &&Vec<u8>| file.ends_with(b".pcm") && folders.iter().any(|folder| folder == path::parent(file));
+            |file: &&Vec<u8>| flags::is_clang_module(file) && folders.iter().any(|folder| folder == path::parent(file));
         for maker in makers.0.keys().filter(is_inside).filter_map(|file| makers.of(file, index)) {
             if maker < index && !with_needs(maker, needs).contains(&index) {
                 needs[index].insert(maker);

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, Toolchain, compiler};
+use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, compiler, flags};
 use walkdir::WalkDir;
 
 use super::WATCH_INSTEAD;
@@ -305,7 +305,7 @@ impl Replay<'_> {
 
         let unmirrored = |name: &BString| name.strip_prefix(platform::bytes(&self.mirror)).unwrap_or(name).into();
         let ours = platform::bytes(self.mirror.parent().unwrap_or(&self.mirror));
-        let is_made_by_us = |name: &BString| name.starts_with(ours) || path::extension(name) == b"gcm";
+        let is_made_by_us = |name: &BString| name.starts_with(ours) || flags::is_gcc_module(name);
         Ok((ran, names.iter().map(unmirrored).filter(|name| !is_made_by_us(name)).collect()))
     }
 }
@@ -317,17 +317,8 @@ fn read_listing(command: &Command, lists: &Path) -> ReadListing {
     };
     let list = |name: &str| BString::from(platform::bytes(&lists.join(name)));
     let mut listing = ReadListing::of(&line, action, &list(DEPENDENCY_FILE), &list(HEADER_LIST));
-    // No list has the headers of modules that Clang builds on its own.
-    let builds_modules = action.toolchain == Some(Toolchain::Clang)
-        && action.uses_module_maps
-        && !command.has_flag("-fno-implicit-modules");
-    if builds_modules && !command.args.iter().any(Argument::is_overlay) {
-        for word in ["-module-dependency-dir".into(), list(HEADER_COPIES)] {
-            if !command.has(Role::Cc1) {
-                listing.arguments.push("-Xclang".into());
-            }
-            listing.arguments.push(word);
-        }
+    if !command.args.iter().any(Argument::is_overlay) {
+        listing.copy_implicit_headers(&line, action, &list(HEADER_COPIES));
     }
     listing
 }

@@ -20,7 +20,7 @@ pub fn explain(runner: &mut TestRunner, bundle: &Bundle) -> Result<String> {
     let Some(step) = bundle.build().steps.last() else {
         return Ok(format!("{LEAD} Do its workers have the same compiler as this machine? There, "));
     };
-    let compiler = &step.words[step.line.program].text;
+    let compiler = step.program();
     let words =
         ["sh", "-c", "\"$0\" --version"].into_iter().map(Into::into).chain([platform::os(compiler).into()]).collect();
     let question = Invocation { words, ..Invocation::default() };

@@ -102,7 +102,11 @@ pub fn learn_guards(
         bail!("--keep-valid finds no compiler command; put a Makefile in the input, or call the compiler by its name");
     }
     let mut finder = GuardFinder { runner, bundle, symptom: &Symptom::default(), reuse, allows_invalid: false };
-    let found = finder.find(Need::Script, test.good_compiler.as_ref(), None)?;
+    let found = match finder.find(Need::Script, test.good_compiler.as_ref(), None) {
+        // A run whose time is up reduces nothing, so it needs no guards.
+        Err(error) if error.is::<OutOfTime>() => return Ok(()),
+        other => other?,
+    };
     if found.guards.control.is_none() {
         bail!("--keep-valid finds no installed compiler that accepts the input; name one with --good-compiler");
     }

@@ -8,6 +8,7 @@ mod farm_check;
 mod first_test;
 mod learn;
 mod news;
+mod not_interesting;
 mod own_headers;
 mod problem;
 mod publisher;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::analysis::Bundle;
 use crate::progress::Progress;
-use crate::rewrite::stale_outputs;
+use crate::rewrite::fresh_bundle;
 use crate::store::Store;
 use crate::workspace::{Digest, Snapshot};
 
@@ -44,9 +44,7 @@ pub fn carry_on(
         && let Ok(figures) = serde_json::from_str(&saved.figures)
     {
         progress.stats.carry_on(figures);
-        let first = Bundle::new(first_input, Default::default());
-        let tree = stale_outputs(&first).apply(&first.snapshot).unwrap_or(first.snapshot);
-        return Ok(Beginning { digest: saved.first_input, bundle: Arc::new(Bundle::new(tree, Default::default())) });
+        return Ok(Beginning { digest: saved.first_input, bundle: Arc::new(fresh_bundle(first_input)) });
     }
     Ok(Beginning { digest: loaded.digest(), bundle: bundle.clone() })
 }

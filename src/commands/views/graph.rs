@@ -60,7 +60,7 @@ impl Graph {
                 .find_map(|file| file.blob.scan().module.as_ref().filter(|module| module.importable))
                 .map(|module| &module.name);
             let output = step.outputs.first().map_or(&[][..], Vec::as_slice);
-            let by_flag = if step.makes_module { step.line.values(Role::ModuleName).last() } else { None };
+            let by_flag = if step.makes_module { step.line().values(Role::ModuleName).last() } else { None };
             let name = declared.or(by_flag);
             Module {
                 name: name.map_or(path::file_name(output), |name| name).to_str_lossy().into(),

@@ -76,7 +76,7 @@ fn flags(result: &Bundle) -> Vec<String> {
     ];
     let steps = result.build().steps.iter().filter(|step| result.build().makefile_path.is_some() && step.needed);
     let flags = steps.flat_map(|step| {
-        step.line
+        step.line()
             .args
             .iter()
             .filter(|arg| !mechanics.contains(&arg.role))

@@ -55,7 +55,7 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
         made.extend(done.outputs.clone());
         whole.output.extend(&diagnostics);
         whole.outside.extend(done.finished.outside.clone());
-        let words: Vec<_> = step.words[step.line.program..].iter().map(|word| word.text.clone()).collect();
+        let words: Vec<_> = step.words()[step.line().program..].iter().map(|word| word.text.clone()).collect();
         whole.compilations.push(Compilation {
             program: words[0].clone(),
             words,
@@ -81,7 +81,7 @@ fn can_be_split(bundle: &Bundle) -> bool {
     let mut commands = build.makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
     let is_plain = |step: &Step| {
         let has_unnamed_files = step.action.mapper.is_some() || step.action.gch_output().is_some();
-        !has_unnamed_files && !step.line.has(Role::IncludePch) && step.line.program == 0
+        !has_unnamed_files && !step.line().has(Role::IncludePch) && step.line().program == 0
     };
     build.makefile.exact
         && build.module_count() > 0
@@ -116,7 +116,7 @@ fn command(step: &Step, make: &Invocation) -> Invocation {
     // A PCM records its folder, which differs from action to action on some farms.
     let env = make.env.iter().cloned().chain([("PWD".into(), platform::ANY_WORKING_FOLDER.into())]).collect();
     Invocation {
-        words: step.words.iter().map(|word| platform::os(&word.text).into()).collect(),
+        words: step.words().iter().map(|word| platform::os(&word.text).into()).collect(),
         env,
         dir: step.dir.to_vec(),
         program: Program::Installed,

@@ -5,10 +5,9 @@ use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
-use base::path;
 use bstr::{BString, ByteSlice};
 use rustc_hash::FxHashMap;
-use toolchain::FOLDER_NOTE;
+use toolchain::{FOLDER_NOTE, flags};
 
 use super::{Call, Made, Watch};
 use crate::oracle::cache::Entry;
@@ -67,7 +66,7 @@ impl Watch<'_> {
         for output in &entry.outputs {
             let place = self.place(&output.name);
             // GCC makes its own folder. A missing one is an error for any other output.
-            if path::extension(&output.name) == b"gcm"
+            if flags::is_gcc_module(&output.name)
                 && let Some(parent) = place.parent()
             {
                 let _ = fs::create_dir_all(parent);

@@ -4,7 +4,7 @@ use std::fs;
 
 use base::path;
 use bstr::BString;
-use toolchain::{CompiledModule, DEFAULT_MODULE_FOLDER, Mapping, Toolchain};
+use toolchain::{CompiledModule, DEFAULT_MODULE_FOLDER, Mapping, Toolchain, flags};
 use walkdir::WalkDir;
 
 use super::footprint::Footprint;
@@ -80,7 +80,9 @@ impl Watch<'_> {
 
     fn gcc_modules(&self, call: &Call, footprint: &Footprint) -> Vec<(BString, Stamp)> {
         let names = match &footprint.mapping {
-            Some(Mapping::Default) => self.files_in(call, DEFAULT_MODULE_FOLDER, usize::MAX, "gcm"),
+            Some(Mapping::Default) => {
+                self.files_in(call, DEFAULT_MODULE_FOLDER, usize::MAX, flags::GCC_MODULE_EXTENSION)
+            }
             Some(Mapping::Listed(modules)) => {
                 modules.iter().map(|(_, file)| self.name(&call.dir, file).into()).collect()
             }

@@ -10,3 +10,18 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints.push(edit).frees(maps).known_as(()).cost(bundle.costs().steps.iter().copied().max().unwrap_or(0));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn header_units_become_includes() {
+        check(
+            propose,
+            "//--- Makefile\nm.o: u\n\tg++ -fmodules-ts -c m.cc\nu:\n\tg++ -fmodules-ts -xc++-header a.h\n//--- a.h\n//--- m.cc\nimport \"a.h\";\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\n//--- m.cc\n#include \"a.h\"\n",
+        );
+    }
+}

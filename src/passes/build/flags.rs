@@ -35,7 +35,7 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
     let mut places = std::collections::BTreeMap::new();
     for (index, step) in steps.iter().enumerate() {
         for (place, arg, odds) in
-            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds_for(arg)?)))
+            step.line().args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds_for(arg)?)))
         {
             // Explicit module files load their maps themselves, so all of these flags may go at once.
             // GCC's mappers can only go at once, as all commands must agree on where modules are.
@@ -78,14 +78,14 @@ pub(super) fn offer_from_one(bundle: &Bundle, hints: &mut Hints, effort: Effort)
     }
     for (index, step) in steps.iter().enumerate().rev() {
         for (place, arg, odds) in
-            step.line.args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds_for(arg)?)))
+            step.line().args.iter().enumerate().filter_map(|(place, arg)| Some((place, arg, odds_for(arg)?)))
         {
             if arg.role == Role::ModuleName && step.makes_module {
                 continue;
             }
             let mut makefile_edit = MakefileEdit::new(bundle);
             makefile_edit.drop_arg(index, place);
-            let on_all = steps.iter().all(|other| other.line.args.iter().any(|same| same.value == arg.value));
+            let on_all = steps.iter().all(|other| other.line().args.iter().any(|same| same.value == arg.value));
             if let Some(edit) = makefile_edit.finish() {
                 hints
                     .push(edit)

@@ -82,3 +82,18 @@ fn shortest_spelling(bundle: &Bundle, from: &File, to: FileId) -> Vec<u8> {
         _ => spell_include(&from.path, &bundle.file(to).path),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_chain_goes_at_once() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\n#include \"b.h\"\n//--- b.h\n#pragma once\n#include \"c.h\"\n//--- c.h\nint c;\n//--- m.cc\n#include \"a.h\"\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- c.h\nint c;\n//--- m.cc\n#include \"c.h\"\n",
+        );
+    }
+}

@@ -72,3 +72,18 @@ fn inline(bundle: &Bundle, header: &File, hosts: &[&File], heir: &File) -> Edit 
     }
     edit
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn the_guard_and_a_second_include_go() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\n#ifndef A\n#define A\nint a;\n#endif\n//--- m.cc\n#include \"a.h\"\n#include \"a.h\"\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- m.cc\nint a;\n",
+        );
+    }
+}

@@ -89,3 +89,18 @@ fn move_code(bundle: &Bundle, from: &File, into: &File) -> Option<Edit> {
     cut(&mut edit, from, 0..from.text().len());
     Some(edit)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn code_moves_to_an_importer_without_its_exports() {
+        check(
+            propose,
+            "//--- Makefile\nm.o: a.o\n\tg++ -fmodules-ts -c m.cc\na.o:\n\tg++ -fmodules-ts -c a.cc\n//--- a.cc\nexport module a;\nexport { int a; }\n//--- m.cc\nimport a;\nint b = a;\n",
+            "//--- Makefile\nm.o:\n\tg++ -fmodules-ts -c m.cc\n//--- a.cc\n//--- m.cc\nint a;\nint b = a;\n",
+        );
+    }
+}

@@ -40,7 +40,7 @@ fn replace(bundle: &Bundle, index: usize, outer: &File, inner: &File, reference:
     let mut makefile_edit = MakefileEdit::new(bundle);
     match searched_name {
         Some(name) => {
-            makefile_edit.set_value(index, step.line.args.iter().position(|arg| arg.role == Role::Input)?, name)
+            makefile_edit.set_value(index, step.line().args.iter().position(|arg| arg.role == Role::Input)?, name)
         }
         None => compile_by_path(&mut makefile_edit, index, &inner.path),
     }
@@ -53,4 +53,19 @@ fn replace(bundle: &Bundle, index: usize, outer: &File, inner: &File, reference:
         edit.replace(&importer.path, import.operand.clone(), spelling);
     }
     Some(edit)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn the_command_and_the_import_follow() {
+        check(
+            propose,
+            "//--- Makefile\nm.o: u\n\tg++ -fmodules-ts -c m.cc\nu:\n\tg++ -fmodules-ts -xc++-header a.h\n//--- a.h\n#include \"b.h\"\n//--- b.h\nint b;\n//--- m.cc\nimport \"a.h\";\n",
+            "//--- Makefile\nm.o: u\n\tg++ -fmodules-ts -c m.cc\nu:\n\tg++ -fmodules-ts -xc++-header b.h\n//--- a.h\n#include \"b.h\"\n//--- b.h\nint b;\n//--- m.cc\nimport \"b.h\";\n",
+        );
+    }
 }

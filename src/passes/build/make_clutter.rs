@@ -25,3 +25,23 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::{check, check_none};
+
+    #[test]
+    fn a_header_goes_from_the_prerequisites() {
+        check(
+            propose,
+            "//--- Makefile\nm.o: m.cc a.h\n\tg++ -c m.cc\n//--- a.h\n//--- m.cc\n",
+            "//--- Makefile\nm.o: m.cc\n\tg++ -c m.cc\n//--- a.h\n//--- m.cc\n",
+        );
+    }
+
+    #[test]
+    fn a_used_variable_stays() {
+        check_none(propose, "//--- Makefile\nF = -O2\nm.o:\n\tg++ $(F) -c m.cc\n//--- m.cc\n");
+    }
+}

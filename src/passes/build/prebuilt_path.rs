@@ -2,7 +2,7 @@
 
 use base::path;
 use bstr::ByteSlice;
-use toolchain::Role;
+use toolchain::{Role, flags};
 
 use super::Effort;
 use crate::analysis::Bundle;
@@ -20,24 +20,21 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     let mut makefile_edit = MakefileEdit::new(bundle);
     for (index, step) in bundle.build().steps.iter().enumerate() {
         let mut folders: Vec<&[u8]> = Vec::new();
-        let findable = step.line.args.iter().enumerate().filter(|(_, arg)| arg.role == Role::ModuleFile).filter_map(
-            |(place, arg)| {
-                let (name, file) = arg.value.split_once_str("=")?;
-                (path::file_name(file) == [&name.replace(":", "-")[..], b".pcm"].concat())
-                    .then(|| (place, path::parent(file)))
-            },
-        );
-        let findable: Vec<_> = findable.collect();
+        let mut findable = Vec::new();
+        for (place, arg) in step.line().args.iter().enumerate() {
+            if arg.role == Role::ModuleFile
+                && let Some((name, file)) = arg.value.split_once_str("=")
+                && path::file_name(file) == flags::prebuilt_file_name(name)
+            {
+                findable.push((place, path::parent(file)));
+            }
+        }
         if findable.len() < 2 {
             continue;
         }
         for (place, folder) in &findable {
-            let flag = [&b"-fprebuilt-module-path="[..], if folder.is_empty() { &b"."[..] } else { folder }].concat();
-            makefile_edit.replace_arg(
-                index,
-                *place,
-                if folders.contains(folder) { Vec::new() } else { vec![vec![flag.into()]] },
-            );
+            let args = if folders.contains(folder) { Vec::new() } else { vec![vec![flags::prebuilt_folder(folder)]] };
+            makefile_edit.replace_arg(index, *place, args);
             folders.push(folder);
         }
     }
@@ -45,5 +42,20 @@ pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
         && let Some(edit) = makefile_edit.finish()
     {
         hints.push(edit);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn only_files_with_their_modules_names_are_found() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tclang++ -fmodule-file=a=a.pcm -fmodule-file=a:b=a-b.pcm -fmodule-file=c=x.pcm -c m.cc\n",
+            "//--- Makefile\nm.o:\n\tclang++ -fprebuilt-module-path=. -fmodule-file=c=x.pcm -c m.cc\n",
+        );
     }
 }

@@ -1,6 +1,6 @@
 //! Builds C++20 modules without their objects.
 
-use toolchain::Role;
+use toolchain::{Role, flags};
 
 use crate::analysis::Bundle;
 use crate::passes::{Hints, odds};
@@ -12,7 +12,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let offers_each = bundle.build().steps.len() <= super::FEW_STEPS || bundle.focus().complete;
     let steps = &bundle.build().steps;
     let all: Vec<_> = (0..steps.len())
-        .filter(|step| steps[*step].line.has(Role::ModuleOutput) && !bundle.reach().goals[*step])
+        .filter(|step| steps[*step].line().has(Role::ModuleOutput) && !bundle.reach().goals[*step])
         .collect();
     let mut choices = vec![(&all[..], odds::USUAL)];
     if all.len() > 1 && offers_each {
@@ -38,12 +38,12 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 fn without_object(bundle: &Bundle, makefile_edit: &mut MakefileEdit, index: usize) {
     let step = &bundle.build().steps[index];
     let [object, module, ..] = &step.outputs[..] else { return };
-    if !step.line.has(Role::Output) {
+    if !step.line().has(Role::Output) {
         return;
     }
-    for (place, arg) in step.line.args.iter().enumerate() {
+    for (place, arg) in step.line().args.iter().enumerate() {
         match arg.role {
-            Role::Compile => makefile_edit.replace_arg(index, place, vec![vec!["--precompile".into()]]),
+            Role::Compile => makefile_edit.replace_arg(index, place, vec![vec![flags::PRECOMPILE.into()]]),
             Role::ModuleOutput => makefile_edit.drop_arg(index, place),
             Role::Output => makefile_edit.set_value(index, place, &base::path::relative(&step.dir, module)),
             _ => {}

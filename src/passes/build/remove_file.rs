@@ -8,7 +8,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let reach = bundle.reach();
     let mut inputs = rustc_hash::FxHashSet::default();
     for step in &bundle.build().steps {
-        let named = step.line.values(toolchain::Role::Input);
+        let named = step.line().values(toolchain::Role::Input);
         inputs.extend(named.filter_map(|input| step.find_input(&bundle.snapshot, input)));
     }
     for file in bundle
@@ -37,5 +37,25 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .provides(names)
             .known_as(&file.path)
             .salt(used_elsewhere as u64);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::{check, check_none};
+
+    #[test]
+    fn includes_go_with_the_file() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\nint a;\n//--- m.cc\n#include \"a.h\"\nint b;\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- m.cc\nint b;\n",
+        );
+    }
+
+    #[test]
+    fn an_input_stays() {
+        check_none(propose, "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- m.cc\nint b;\n");
     }
 }

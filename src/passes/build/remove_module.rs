@@ -66,3 +66,18 @@ pub(super) fn offer_each(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
         hints.push(edit).odds(odds).frees(frees).alone().known_as((&steps[step].outputs, unneeded));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_header_unit_becomes_an_include() {
+        check(
+            propose,
+            "//--- Makefile\nm.o: u\n\tg++ -fmodules-ts -c m.cc\nu:\n\tg++ -fmodules-ts -xc++-header a.h\n//--- a.h\n//--- m.cc\nimport \"a.h\";\n",
+            "//--- Makefile\nm.o:\n\tg++ -fmodules-ts -c m.cc\n//--- a.h\n//--- m.cc\n#include \"a.h\"\n",
+        );
+    }
+}

@@ -20,7 +20,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 fn has_run(bundle: &Bundle, step: &Step) -> bool {
     let mut commands = bundle.report.get().into_iter().flat_map(|report| report.compilations()).peekable();
     let ends_alike = |dir: &[u8], word: &BString| {
-        step.words.last().is_some_and(|last| last.text == *word) || step.outputs.contains(&path::join(dir, word))
+        step.words().last().is_some_and(|last| last.text == *word) || step.outputs.contains(&path::join(dir, word))
     };
     commands.peek().is_none()
         || step.outputs.is_empty()
@@ -77,5 +77,20 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
     lines.dedup();
     for line in lines {
         hints.push(MakefileEdit::removal(bundle, line));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_line_of_another_program_goes_whole() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tmkdir -p out\n\tg++ -c m.cc\n//--- m.cc\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- m.cc\n",
+        );
     }
 }

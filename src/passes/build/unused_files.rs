@@ -36,3 +36,19 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .provides([name_of(path::file_name(&file.path))]);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::{check, check_none};
+
+    #[test]
+    fn only_what_no_command_reads_goes() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\nint a;\n//--- m.cc\nint b;\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- m.cc\nint b;\n",
+        );
+        check_none(propose, "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\nint a;\n//--- m.cc\n#include \"a.h\"\n");
+    }
+}

@@ -42,3 +42,18 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn equal_names_are_kept_apart() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tg++ -Ix -c m.cc\n//--- a.h\n//--- m.cc\n#include <a.h>\n//--- x/a.h\nint a;\n",
+            "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- _a.h\nint a;\n//--- a.h\n//--- m.cc\n#include \"_a.h\"\n",
+        );
+    }
+}

@@ -58,7 +58,7 @@ pub fn telling_words(bundle: &Bundle) -> BTreeSet<Vec<u8>> {
         }));
         let targets = build.makefile.jobs.iter().map(|job| &job.target[..]).filter(|target| !target.starts_with(b"."));
         paths.extend(targets.map(|target| path::below(toolchain::DEFAULT_MODULE_FOLDER, target).unwrap_or(target)));
-        for arg in build.steps.iter().flat_map(|step| &step.line.args).filter(|arg| has_free_operand(arg.role)) {
+        for arg in build.steps.iter().flat_map(|step| &step.line().args).filter(|arg| has_free_operand(arg.role)) {
             match arg.role {
                 Role::Define | Role::Undefine | Role::ModuleName => texts.push(&arg.value),
                 _ => paths.push(&arg.value),
@@ -199,7 +199,7 @@ impl<'a> Renamer<'a> {
         let mut makefile_edit = MakefileEdit::new(self.bundle);
         let mut is_changed = false;
         for (index, step) in build.steps.iter().enumerate() {
-            for (place, arg) in step.line.args.iter().enumerate() {
+            for (place, arg) in step.line().args.iter().enumerate() {
                 let (flag, operand) = match arg.value.split_once_str("=") {
                     _ if has_free_operand(arg.role) => (0, &arg.value[..]),
                     Some((flag, file)) if self.bundle.find(&path::join(&step.dir, file)).is_some() => {

@@ -37,3 +37,18 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints.push(edit).alone();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn commands_name_the_one_that_stays() {
+        check(
+            propose,
+            "//--- Makefile\nm.o:\n\tclang++ -fmodules -fmodule-map-file=a.cppmap -fmodule-map-file=b.cppmap -c m.cc\n//--- a.cppmap\nmodule a {}\n//--- b.cppmap\nmodule b {}\n//--- m.cc\n",
+            "//--- Makefile\nm.o:\n\tclang++ -fmodules -fmodule-map-file=a.cppmap -fmodule-map-file=a.cppmap -c m.cc\n//--- a.cppmap\nmodule a {} module b {}\n//--- m.cc\n",
+        );
+    }
+}

@@ -22,3 +22,18 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hints.push(with_others).odds(odds::DOUBTFUL).alone();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn variables_and_patterns_are_resolved() {
+        check(
+            propose,
+            "//--- Makefile\nO = m.o\nall: $(O)\n%.o: %.cc\n\tg++ -c $< -o $@\n//--- m.cc\n",
+            "//--- Makefile\nCXX = g++\nall: m.o\nm.o: m.cc\n\t$(CXX) -c $< -o $@\n//--- m.cc\n",
+        );
+    }
+}

@@ -78,7 +78,7 @@ impl<'a> Namer<'a> {
             .find(|module| module.importable)
             .map(|module| module.name.clone());
         let step = &self.bundle.build().steps[step];
-        if named.is_none() && step.makes_module { step.line.values(Role::ModuleName).last().cloned() } else { named }
+        if named.is_none() && step.makes_module { step.line().values(Role::ModuleName).last().cloned() } else { named }
     }
 
     fn pieces(mut self) -> Vec<Moves> {

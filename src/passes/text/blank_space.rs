@@ -35,3 +35,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::{check_exactly, check_none};
+
+    #[test]
+    fn empty_lines_go_once_they_are_many() {
+        let text = format!("int a;{}", " \r\n".repeat(30));
+        check_exactly(propose, &text, "int a;\r\n");
+        check_none(propose, "int a;\n\n");
+    }
+}

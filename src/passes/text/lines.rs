@@ -25,3 +25,15 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::{check, check_none};
+
+    #[test]
+    fn half_a_pair_of_braces_stays() {
+        check(propose, "void f() {\nint a;\n}\n", "void f() {\n}\n");
+        check_none(propose, "#define A\nvoid f() {\n}\n");
+    }
+}

@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use include_graph::{Directive, Observed};
-use syntax::words::words_in;
-use syntax::{Source, conditionals, include_guard, name_of};
+use syntax::{Source, code_guard, conditionals, name_of};
 
 use crate::analysis::{Bundle, File};
 use crate::edit::{Edit, rewrite};
@@ -47,20 +46,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
 }
 
-/// The test of a guard around all code of the file. Other directives may stand outside it.
+/// The line that tests the file's guard.
 fn guard(file: &File) -> Option<&Directive> {
-    let (text, scan, source) = (file.text(), file.blob.scan(), file.source());
-    if let Some([test, ..]) = include_guard(text, scan, source) {
-        return Some(test);
-    }
-    let last_token = source.len().checked_sub(1)?;
-    conditionals(text, scan).into_iter().rev().find_map(|conditional| {
-        let [test, end] = conditional.directives[..] else { return None };
-        let encloses = test.range.start < source.start(0) && source.end(last_token) < end.range.end;
-        let next = scan.directives.iter().find(|next| next.range.start > test.range.start)?;
-        let first_word = |directive: &Directive| words_in(&text[directive.operand.clone()]).next();
-        Some(test).filter(|test| encloses && first_word(test) == first_word(next))
-    })
+    code_guard(file.text(), file.blob.scan(), file.source()).map(|[test, ..]| test)
 }
 
 fn has_macro_uses(file: &File, expanded: &[u8]) -> bool {

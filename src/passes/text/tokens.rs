@@ -40,3 +40,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn a_group_counts_as_one_token() {
+        check(propose, "int a = f(1, 2);", "int a = f;");
+    }
+}

@@ -118,6 +118,13 @@ pub enum Role {
 }
 
 impl Role {
+    /// Whether such an argument decides which files the preprocessor finds, or which macros it starts with.
+    pub fn shapes_preprocessing(self) -> bool {
+        use Role::*;
+        let finds_files = matches!(self, QuoteDir | IncludeDir | SystemDir | AfterDir | Sysroot | NoStandardIncludes);
+        finds_files || matches!(self, ForcedInclude | Define | Undefine | Standard)
+    }
+
     /// Whether such an argument switches modules on, or says where they are.
     pub fn configures_modules(self) -> bool {
         matches!(

@@ -1,6 +1,6 @@
 //! The block and the record in which two PCMs or bitcode files differ.
 
-use super::{Comparer, Difference, MAX_WIDTH, first_difference, names_a_compiler};
+use super::{Comparer, Difference, MAX_WIDTH, first_difference};
 use crate::commands::determinism::tools::dump;
 
 /// Records and blocks with these words in their names hold a hash or a position of the rest, and so differ whenever
@@ -33,7 +33,7 @@ impl Record<'_> {
     fn is_version(&self) -> bool {
         self.block.starts_with("IDENTIFICATION")
             || (self.block == "CONTROL_BLOCK" && self.name == "METADATA")
-            || names_a_compiler(self.line.as_bytes())
+            || toolchain::driver::has_release_note(self.line.as_bytes())
     }
 
     /// The record's text if it has a short one, or else its line from `start` on.

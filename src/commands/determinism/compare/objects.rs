@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use object::{Object, ObjectSection, ObjectSymbol, SectionKind};
 
-use super::{Comparer, Difference, first_difference, names_a_compiler, short_diff};
+use super::{Comparer, Difference, first_difference, short_diff};
 use crate::commands::determinism::tools::dump;
 
 /// Sections whose names start like this are bound to differ between compilers or flags.
@@ -52,7 +52,8 @@ impl Comparer<'_> {
             }
             let mut content = section.data().unwrap_or_default().to_vec();
             if self.across_toolchains && name == ".debug_str" {
-                let mut strings: Vec<_> = content.split_str("\0").filter(|text| !names_a_compiler(text)).collect();
+                let mut strings: Vec<_> =
+                    content.split_str("\0").filter(|text| !toolchain::driver::has_release_note(text)).collect();
                 strings.sort_unstable();
                 content = strings.join(&0);
             }

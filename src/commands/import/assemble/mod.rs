@@ -14,7 +14,7 @@ use bstr::ByteSlice;
 use include_graph::Target;
 use modulemap::{MemberKind, Text};
 use regex::bytes::Regex;
-use toolchain::{Argument, Role};
+use toolchain::{Argument, Role, flags};
 use walkdir::WalkDir;
 
 use super::build::{Build, overlay};
@@ -197,8 +197,7 @@ impl Assembly<'_> {
             if !self.files.insert(file.clone()) || !(is_map || command.paths(&[Role::ModuleMapFile]).contains(&file)) {
                 continue;
             }
-            let from_command =
-                if command.has_flag("-fmodule-map-file-home-is-cwd") { Some(command.dir.clone()) } else { None };
+            let from_command = if command.has_flag(flags::MAP_HOME_IS_CWD) { Some(command.dir.clone()) } else { None };
             let home = from_command.clone().unwrap_or(path::parent(&file).to_vec());
             let map = modulemap::parse(&fs::read(self.on_disk(&file)).unwrap_or_default());
             let optional: BTreeSet<_> =

@@ -4,7 +4,7 @@ use base::path;
 use bstr::{BString, ByteSlice};
 use makefile::quote_in_recipe;
 use toolchain::environment::OTHER_VARIABLES;
-use toolchain::{Argument, Role, Toolchain};
+use toolchain::{Argument, Role, Toolchain, flags};
 
 use super::{Assembly, Extent, or_dot};
 use crate::commands::import::command::{Command, absolute};
@@ -34,10 +34,10 @@ impl Assembly<'_> {
     /// Puts the copies in the place of the folders that the compiler would search on its own.
     fn system_flags(&self, command: &Command, folders: &[Vec<u8>], places: &PathMap) -> Vec<BString> {
         let mut words = Vec::<BString>::new();
-        let mut flag = "-isystem";
+        let mut flag = flags::SYSTEM_FOLDER;
         for folder in folders {
             if is_clangs_own(folder) {
-                flag = "-idirafter";
+                flag = flags::LAST_FOLDER;
             } else if self.holds_files(folder) {
                 words.extend([flag.into(), places.of(folder).into()]);
             }
@@ -53,7 +53,7 @@ impl Assembly<'_> {
         let mut words: Vec<_> = command.args.iter().flat_map(|arg| self.words(command, arg, places)).collect();
         if !system_flags.is_empty() && !command.links() {
             // Its only work was to choose the folders, and Clang would warn that it is unused.
-            words.retain(|word| !word.starts_with(b"-stdlib=") && !word.starts_with(b"--stdlib="));
+            words.retain(|word| !flags::chooses_library(word));
         }
         words.extend(system_flags);
         words

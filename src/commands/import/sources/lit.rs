@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use base::path;
 use base::shell::quote;
 use bstr::{BString, ByteSlice};
-use toolchain::{Toolchain, lit};
+use toolchain::{Toolchain, flags, lit};
 
 use super::{Listing, Origin, shell};
 use crate::commands::import::command::Status;
@@ -65,8 +65,8 @@ fn substitutions(
     let newest = || installed_compilers(Some(Toolchain::Clang), runner).pop().map(|found| found.name);
     let compiler = compiler.cloned().or_else(newest).context("a lit test runs Clang; name one with --compiler")?;
     let ask = |flag: &str| runner.output(&[platform::os(&compiler), flag.as_ref()], Path::new("."));
-    let folder =
-        ask("-print-resource-dir").with_context(|| format!("a lit test runs Clang, and {compiler} is not Clang"))?;
+    let folder = ask(flags::PRINT_RESOURCE_FOLDER)
+        .with_context(|| format!("a lit test runs Clang, and {compiler} is not Clang"))?;
     // The bundle stays free of this release's folder unless the test needs a header from there.
     let front_end = if text.contains_str("include <") {
         lit::front_end_flags(&quote(&[folder.trim(), b"/include"].concat()))
@@ -78,7 +78,7 @@ fn substitutions(
         ("clang_cc1", [&program[..], b" ", &front_end].concat()),
         ("clangxx", [&program[..], b" --driver-mode=g++"].concat()),
         ("clang", [&program[..], b" --driver-mode=gcc"].concat()),
-        ("itanium_abi_triple", ask("-dumpmachine")?.trim().to_vec()),
+        ("itanium_abi_triple", ask(flags::PRINT_TRIPLE)?.trim().to_vec()),
         ("ms_abi_triple", b"x86_64-pc-windows-msvc".to_vec()),
         ("s", quote(file).into()),
         ("S", quote(path::parent(file)).into()),

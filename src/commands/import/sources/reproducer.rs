@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use base::path;
+use toolchain::flags;
 
 use super::{Listed, WATCH_INSTEAD, shell};
 use crate::platform;
@@ -16,9 +17,7 @@ pub fn command(text: &[u8], file: &Path) -> Result<Listed> {
     let file = platform::bytes(file);
     let command = shell::script(text, file, path::parent(file))?.pop();
     let command = command.context("the reproducer has no command; was it cut short?")?;
-    let loads_a_module =
-        |word: &[u8]| word.starts_with(b"-fmodule-file=") || word.starts_with(b"-fprebuilt-module-path=");
-    if let Some(flag) = command.words.iter().find(|word| loads_a_module(word)) {
+    if let Some(flag) = command.words.iter().find(|word| flags::loads_explicit_module(word)) {
         bail!(
             "this crash comes from a build with explicit modules ({flag}), and its reproducer lacks the commands that made \
              the PCMs. Import the build instead: name its Ninja folder or its compile_commands.json, or {WATCH_INSTEAD}"

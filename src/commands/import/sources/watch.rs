@@ -42,6 +42,8 @@ struct Recorder {
     /// For each living process, the record of the program that it runs.
     running: HashMap<Process, usize>,
     own_environment: HashSet<BString>,
+    /// The processes that have been asked to end.
+    interrupted: HashSet<Process>,
 }
 
 pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) -> Result<Listing> {
@@ -60,7 +62,11 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
         let recorder = &recorder;
         scope.spawn(move || {
             while ended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-                lock(recorder).end_compilers(if runner.cancel.fired() { Duration::ZERO } else { runner.limits.time });
+                let mut recorder = lock(recorder);
+                if runner.cancel.fired() {
+                    recorder.interrupt();
+                }
+                recorder.end_compilers(runner.limits.time);
             }
         });
         trace(words, dir, |event| lock(recorder).hear(event))
@@ -148,6 +154,16 @@ impl Recorder {
             listed.words[0] = platform::bytes(&file).into();
         }
         Some(listed)
+    }
+
+    /// A signal that only we have got must reach the build too. It may clean up, as make does after Ctrl-C.
+    fn interrupt(&mut self) {
+        for process in self.running.keys() {
+            if self.interrupted.insert(*process) {
+                process.ask_to_end();
+            }
+        }
+        self.end_compilers(Duration::ZERO);
     }
 
     /// Without this, a build with a compiler that hangs would never end.

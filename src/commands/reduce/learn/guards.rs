@@ -199,7 +199,7 @@ impl GuardFinder<'_, '_> {
         let bundle = self.bundle.clone();
         let Installed { newer, older, other } = self.runner.alarm.run(move || Installed::beside(&bundle))?;
         let mut controls: Vec<_> = newer.into_iter().map(Control::Compiler).collect();
-        let runs_a_tool = self.bundle.build().steps.iter().any(|step| step.line.tool_separator().is_some());
+        let runs_a_tool = self.bundle.build().steps.iter().any(|step| step.line().tool_separator().is_some());
         if matches!(need, Need::Output | Need::Script) && !runs_a_tool {
             controls.push(Control::Unchanged);
         }

@@ -125,7 +125,7 @@ fn cost_of_splice(bundle: &Bundle, file: &File, range: &Range<usize>) -> u64 {
     }
     // A command that is cut out whole costs nothing. One that is changed runs again.
     let changed = |step: &usize| {
-        let line = build.makefile.jobs[build.steps[*step].job].commands[build.steps[*step].index].line.as_ref();
+        let line = build.steps[*step].command().line.as_ref();
         line.is_some_and(|line| line.range.start < range.start && range.end <= line.range.end)
     };
     let rewritten = *range == (0..file.text().len());

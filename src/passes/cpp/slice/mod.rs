@@ -153,3 +153,6 @@ impl State {
         Some(())
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -28,6 +28,8 @@ enum Remedy {
     Absent,
     /// The same for the names that their notes are about.
     AbsentInNotes,
+    /// Define the classes that the first error mentions, where the slice only declares them.
+    Incomplete,
     /// Put back the other overloads, members and specialisations of the names that the first error is about.
     Namesakes,
     /// Put back all members of the classes that the first error mentions.
@@ -94,7 +96,7 @@ impl Repairs {
         if self.incurable.contains(&error) {
             return false;
         }
-        for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Namesakes, Remedy::Members] {
+        for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Incomplete, Remedy::Namesakes, Remedy::Members] {
             let mut missing = missing(remedy, trying, base, tried, errors);
             missing.retain(|id| !is_whole(trying, base, *id));
             if missing.is_empty() {
@@ -155,7 +157,8 @@ fn parts_at(trying: &Closure, base: &Bundle, tried: &Bundle, line: &Diagnostic) 
     for (place, decl) in source.decls.iter().enumerate() {
         let Some(id) = trying.index.id(file, place) else { continue };
         if trying.is_live(Part::head(id)) && key_at(source, source.start(decl.head())) == Some(key) {
-            let can_lose_body = decl.kind == DeclKind::Function && !is_inseparable(source, decl, trying.index.entry(id));
+            let can_lose_body =
+                decl.kind == DeclKind::Function && !is_inseparable(source, decl, trying.index.entry(id));
             parts.push(Part { decl: id, is_body: is_in_body && can_lose_body });
         }
     }
@@ -186,15 +189,21 @@ fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, err
             let lines = [first].into_iter().chain(&first.notes);
             lines.flat_map(|line| subjects(tried, line)).flat_map(|name| namesakes(closure, name)).collect()
         }
+        Remedy::Incomplete => mentioned_classes(closure, base, first, Part::head),
         Remedy::Members => {
-            let words = [first].into_iter().chain(&first.notes).flat_map(Diagnostic::quoted).flat_map(words_in);
-            let mentioned = words.flat_map(|(_, word)| namesakes(closure, name_of(word)));
-            let is_open_class = |id: &DeclId| {
-                closure.index.decl(base, *id).1.kind == DeclKind::Class && closure.is_live(Part::body(*id))
-            };
-            mentioned.filter(is_open_class).flat_map(|class| closure.index.members_of(base, class)).collect()
+            let classes = mentioned_classes(closure, base, first, Part::body);
+            classes.into_iter().flat_map(|class| closure.index.members_of(base, class)).collect()
         }
     }
+}
+
+/// The classes that an error or its notes name anywhere, and of which this part is live.
+fn mentioned_classes(closure: &Closure, base: &Bundle, error: &Diagnostic, part: fn(DeclId) -> Part) -> Vec<DeclId> {
+    let words = [error].into_iter().chain(&error.notes).flat_map(Diagnostic::quoted).flat_map(words_in);
+    let mentioned = words.flat_map(|(_, word)| namesakes(closure, name_of(word)));
+    mentioned
+        .filter(|id| closure.index.decl(base, *id).1.kind == DeclKind::Class && closure.is_live(part(*id)))
+        .collect()
 }
 
 fn is_whole(closure: &Closure, base: &Bundle, id: DeclId) -> bool {

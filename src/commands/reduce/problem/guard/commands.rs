@@ -3,8 +3,8 @@
 //! Such a command may go, but one that stays must be the same in all that gives it its meaning: its words and its
 //! folder, how it is quoted, the environment, and the earlier commands whose effects it may see.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use makefile::{Command, Job, Makefile, Span, Variable};
@@ -19,12 +19,12 @@ use crate::workspace::{Build, Digest, digest};
 const DIRECTIVES: [&str; 5] = ["export", "unexport", ".EXPORT_ALL_VARIABLES", ".ONESHELL", ".SHELLFLAGS"];
 
 /// A bundle's Makefile as it is written, also where the bundle goes by the commands that a test was seen to run.
-pub fn written_makefile(bundle: &Bundle) -> Cow<'_, Makefile> {
+pub fn written_makefile(bundle: &Bundle) -> Arc<Makefile> {
     let build = bundle.build();
     if build.makefile_path.is_some() && build.makefile.jobs.iter().all(|job| job.rule.is_none()) {
-        Cow::Owned(Build::new(&bundle.snapshot, &[]).makefile)
+        Build::new(&bundle.snapshot, &[]).makefile
     } else {
-        Cow::Borrowed(&build.makefile)
+        Arc::clone(&build.makefile)
     }
 }
 
@@ -75,7 +75,7 @@ struct OtherCommand<'a> {
 
 struct Recipes<'a> {
     bundle: &'a Bundle,
-    makefile: Cow<'a, Makefile>,
+    makefile: Arc<Makefile>,
 }
 
 impl<'a> Recipes<'a> {
