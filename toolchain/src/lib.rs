@@ -41,6 +41,6 @@ pub use dependency_file::dependency_file_inputs;
 pub use detect::Toolchain;
 pub use mapper::{DEFAULT_MODULE_FOLDER, Mapper, Mapping};
 pub use own_headers::{is_clang_resource, is_own_header, own_header_name};
-pub use reads::{ReadListing, header_list_names, preprocessor_listing};
+pub use reads::{GCC_PROBED_HEADER, ReadListing, header_list_names, preprocessor_listing};
 pub use response_file::response_file_words;
 pub use side_files::{without_side_files, writes_side_files};

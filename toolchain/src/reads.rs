@@ -9,6 +9,10 @@ use crate::action::{has_flag, with_extension};
 use crate::compiler::{CommandLine, Role};
 use crate::{Action, Toolchain, is_source, without_side_files};
 
+/// With modules on, GCC 15 and later look for this header wherever a standard header is included. They fail without
+/// it, but do not list it.
+pub const GCC_PROBED_HEADER: &[u8] = b"bits/stdc++.h";
+
 /// What to add to a command so that it lists what it reads.
 #[derive(Debug, Default)]
 pub struct ReadListing {

@@ -60,6 +60,8 @@ pub struct Closure {
     unread: VecDeque<Part>,
     /// A body that is being replaced, and so leads nowhere.
     pub ignored: Option<Part>,
+    /// If set, a function that live code names is only declared, wherever that is valid.
+    pub is_shallow: bool,
     /// The names and built-in types in live code.
     pub(super) seen: FxHashSet<Name>,
     /// For each lookup that was made, the first live declaration that it finds.
@@ -79,6 +81,7 @@ impl Closure {
             found: Vec::new(),
             unread: VecDeque::new(),
             ignored: None,
+            is_shallow: false,
             seen: FxHashSet::default(),
             lookups: FxHashMap::default(),
             wanted_members: FxHashSet::default(),
@@ -145,8 +148,7 @@ impl Closure {
     /// Adds a declaration although the compiler has not used it, with its body if it has one.
     pub fn add_in_spite_of_facts(&mut self, bundle: &Bundle, id: DeclId) {
         self.usage[id.0 as usize] = None;
-        self.admit(bundle, id, Cause::Root);
-        self.settle(bundle);
+        self.add(bundle, [Part { decl: id, is_body: has_body(self.index.decl(bundle, id).1) }]);
     }
 
     /// The same for a member of a live class, or if live code has its name. Otherwise it waits for that.
@@ -194,6 +196,9 @@ impl Closure {
         self.keep(Part::head(id), cause);
         let (source, decl) = self.index.decl(bundle, id);
         let needs_body = match (decl.kind, self.usage(id)) {
+            (DeclKind::Function, usage) if self.is_shallow && !self.implied.contains(&id) => {
+                usage != Some(Usage::Unused) && decl.deduces_result(source)
+            }
             (DeclKind::Function, Some(Usage::Referenced)) => {
                 decl.deduces_result(source) || source.find(decl.head()..decl.span().end, b"constexpr").is_some()
             }
@@ -307,8 +312,11 @@ impl Closure {
             self.keep_primary_template(bundle, id);
         }
         for other in index.redeclarations(bundle, id) {
-            if index.entry(other).is_friend || index.entry(other).class.is_none() && index.entry(other).owner.is_some()
-            {
+            let entry = index.entry(other);
+            let is_outside = entry.class.is_none() && entry.owner.is_some();
+            if is_outside && self.is_shallow {
+                continue;
+            } else if is_outside || entry.is_friend {
                 self.offer(bundle, other, cause);
             } else if other < id || self.usage(other) != Some(Usage::Unused) {
                 self.admit(bundle, other, cause);
@@ -342,8 +350,11 @@ impl Closure {
                 && source.find(member.span(), b"static").is_none()
                 && !self.index.entry(id).is_friend;
             let is_anonymous = member.kind == DeclKind::Class && member.name_token().is_none();
-            if member.kind == DeclKind::Label || is_anonymous || (is_data && is_aggregate) || self.implied.contains(&id)
-            {
+            // No name leads to `friend typename T::U;`.
+            let is_dependent_friend =
+                source.at(member.head()) == b"friend" && source.at(member.head() + 1) == b"typename";
+            let has_no_name = member.kind == DeclKind::Label || is_anonymous || is_dependent_friend;
+            if has_no_name || (is_data && is_aggregate) || self.implied.contains(&id) {
                 self.admit(bundle, id, cause);
             } else if is_data || is_constructor(member) || is_called_unnamed(source, member) {
                 self.offer(bundle, id, cause);

@@ -57,7 +57,9 @@ impl Closure {
     pub(super) fn read(&mut self, bundle: &Bundle, user: Part, source: &Source, tokens: Span) {
         let decl = self.index.decl(bundle, user.decl).1;
         // A function does not need its overloads, nor a member its namesakes.
-        let is_redeclared = decl.specializes || decl.kind == DeclKind::Using;
+        let is_qualified_friend = || self.index.entry(user.decl).is_friend && decl.qualifier(source).is_some();
+        let is_redeclared =
+            !user.is_body && (decl.specializes || decl.kind == DeclKind::Using || is_qualified_friend());
         let own_name = if user.is_body || is_redeclared { None } else { decl.name_token() };
         let has_expressions = user.is_body || decl.kind != DeclKind::Function;
         for at in tokens.clone() {

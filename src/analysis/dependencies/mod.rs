@@ -27,8 +27,10 @@ pub struct Lessons {
     pub needed: FxHashSet<(u64, bool)>,
     /// The code uses these in a way that neither lookup nor the compiler's facts show.
     pub implied: FxHashSet<u64>,
-    /// Set once the declarations at the failure have turned out not to show it on their own.
-    pub needs_entry_points: bool,
+    /// How many of a slice's first guesses have turned out not to show the failure.
+    pub failed_guesses: usize,
+    /// The kind of suspects among which the last needed part was found.
+    pub fruitful_kind: Option<usize>,
 }
 
 pub struct Dependencies {

@@ -26,14 +26,22 @@ pub struct Confirmations {
     pub published: Arc<Bundle>,
     pub on_disk: Digest,
     pub running: Option<(Ticket, Arc<Bundle>)>,
-    spent: Duration,
+    /// How long the last cold test took, and when it ended.
+    last_took: Duration,
     last_at: Duration,
     setbacks: u32,
 }
 
 impl Confirmations {
     pub fn new(published: Arc<Bundle>, on_disk: Digest) -> Self {
-        Confirmations { published, on_disk, running: None, spent: Duration::ZERO, last_at: Duration::ZERO, setbacks: 0 }
+        Confirmations {
+            published,
+            on_disk,
+            running: None,
+            last_took: Duration::ZERO,
+            last_at: Duration::ZERO,
+            setbacks: 0,
+        }
     }
 
     pub fn is_running(&self, ticket: Ticket) -> bool {
@@ -66,11 +74,12 @@ impl Coordinator<'_> {
             self.runner.cancel(ticket);
         }
         let state = &self.confirmations;
-        let share = state.spent.as_secs_f64() / (self.elapsed().as_secs_f64() * self.runner.resources.workers as f64);
+        let since = self.elapsed().saturating_sub(state.last_at);
+        let share = state.last_took.as_secs_f64() / (since.as_secs_f64() * self.runner.resources.workers as f64);
         let due = match published / size.max(1) {
             8.. => true,
             2.. => share <= SHARE_WHEN_HALVED,
-            _ => size < published && share <= SHARE && self.elapsed() >= state.last_at + MIN_INTERVAL,
+            _ => size < published && share <= SHARE && since >= MIN_INTERVAL,
         };
         if due && state.running.is_none() && !self.runner.is_full() {
             let ticket = self.runner.submit_own(self.cold_job(&best));
@@ -89,7 +98,7 @@ impl Coordinator<'_> {
     /// Acts on the report of a cold test, and says whether its bundle was published.
     pub(super) fn publish_or_go_back(&mut self, bundle: Arc<Bundle>, report: Report) -> Result<bool> {
         let report = self.with_an_answer(&bundle, report)?;
-        self.confirmations.spent += report.elapsed;
+        self.confirmations.last_took = report.elapsed;
         self.confirmations.last_at = self.elapsed();
         match &report.verdict {
             Verdict::Interesting => self.runner.test_time = Some(report.elapsed / report.attempts),

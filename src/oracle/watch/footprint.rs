@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
-use toolchain::{Action, CommandLine, Mapper, Mapping, ReadListing, Role, compiler};
+use toolchain::{Action, CommandLine, GCC_PROBED_HEADER, Mapper, Mapping, ReadListing, Role, compiler};
 
 use crate::oracle::protocol::Request;
 use crate::platform;
@@ -49,6 +49,11 @@ impl Footprint {
         let mapper = action.mapper.clone();
         if let Some(Mapper::File { name, .. }) = &mapper {
             mentions.push(name.clone());
+        }
+        if mapper.is_some() {
+            let folders =
+                [Role::IncludeDir, Role::SystemDir, Role::AfterDir].into_iter().flat_map(|role| line.values(role));
+            mentions.extend(folders.map(|folder| base::path::join(folder, GCC_PROBED_HEADER).into()));
         }
         let read = |name: &[u8]| std::fs::read(dir.join(platform::path(name))).ok();
         let mapping = mapper.as_ref().and_then(|mapper| mapper.mapping(read));

@@ -17,6 +17,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         .into_iter()
         .flat_map(|report| report.compilations())
         .flat_map(|command| command.reads.iter());
+    // Only a test can tell whether this release of GCC needs that header.
+    let seen = seen.filter(|name| !name.ends_with(toolchain::GCC_PROBED_HEADER));
     let seen: FxHashSet<_> = seen.filter_map(|name| bundle.find(name)).collect();
     let odds = |file: &File| match reach.read[file.id] {
         _ if seen.contains(&file.id) || build.is_make_source(&file.path) => None,

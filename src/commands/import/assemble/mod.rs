@@ -150,6 +150,13 @@ impl Assembly<'_> {
         });
         let folders: Vec<_> = search_folders(command).chain(system.iter().cloned()).collect();
         let mut found = Vec::new();
+        if command.action.as_ref().is_some_and(|action| action.mapper.is_some()) {
+            let is_read_from =
+                |folder: &&Vec<u8>| read.iter().any(|file| is_within(folder, &absolute(&command.dir, file)));
+            found.extend(
+                folders.iter().filter(is_read_from).map(|folder| absolute(folder, toolchain::GCC_PROBED_HEADER)),
+            );
+        }
         for file in read.iter().map(|name| absolute(&command.dir, name)).filter(|file| !is_clangs_own(file)) {
             let names = probes.entry(file.clone()).or_insert_with(|| {
                 let is_file = self.on_disk(&file).is_file();

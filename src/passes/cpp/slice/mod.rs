@@ -1,15 +1,14 @@
 //! Removes all declarations that the failure does not need, in one step.
 //!
-//! The first candidate keeps only what the failure's own places need, and the second also what the entry points
-//! need. Each error says what to put back. If the code compiles and the bug is gone, a binary search finds the part
-//! that it needs. Every candidate of that search is closed under dependencies, so it compiles, and each that passes
-//! is a reduction.
+//! The first candidates are guesses that keep very little, and the next keeps all that the failure's places and the
+//! entry points need. Each error says what to put back. If the code compiles and the bug is gone, a binary search
+//! finds the part that it needs. Every candidate of that search is closed under dependencies, so it compiles, and
+//! each that passes is a reduction.
 
+mod guesses;
 mod removal;
 mod repair;
 mod suspects;
-
-use std::sync::Arc;
 
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, Part};
@@ -17,6 +16,7 @@ use crate::analysis::diagnostics::Diagnostic;
 use crate::edit::Edit;
 use crate::passes::{Hints, Repair, odds};
 use crate::sync::lock;
+use guesses::next_guess;
 pub use repair::Repairs;
 use suspects::suspects;
 
@@ -55,8 +55,8 @@ struct State {
 }
 
 enum Stage {
-    /// The candidate is `kept` alone, without the entry points.
-    Seeds,
+    /// The candidate is `kept` alone, which is the guess of this number.
+    Guess(usize),
     /// The candidate is `kept` alone. The list holds the parts that the bug may need besides, if it is known yet.
     Whole(Option<Vec<Part>>),
     Bisecting(Bisection),
@@ -70,6 +70,17 @@ struct Bisection {
     trying: usize,
     /// Where the kinds of suspects end. Those are tried before any middle.
     boundaries: Vec<usize>,
+}
+
+impl Bisection {
+    /// How many suspects to try next. A bug that has needed one of a kind mostly needs more of it, so both ends of that
+    /// kind come first.
+    fn next_count(&self, fruitful_kind: Option<usize>) -> usize {
+        let around = fruitful_kind.into_iter().flat_map(|kind| [kind, kind.saturating_sub(1)]);
+        let mut ends = around.filter_map(|kind| self.boundaries.get(kind)).chain(&self.boundaries);
+        let end = ends.find(|end| (self.too_few + 1..self.enough).contains(end));
+        end.copied().unwrap_or(self.too_few.midpoint(self.enough))
+    }
 }
 
 impl Repair for Slicer {
@@ -92,17 +103,18 @@ impl Repair for Slicer {
     }
 }
 
+/// The next guess from the one of this number on, or else all that is live.
+fn opening(bundle: &Bundle, first: usize, failed: Option<&Closure>) -> (Closure, Stage) {
+    match next_guess(bundle, first, failed) {
+        Some((number, guess)) => (guess, Stage::Guess(number)),
+        None => (bundle.dependencies().live.clone(), Stage::Whole(None)),
+    }
+}
+
 impl State {
     fn new(bundle: &Bundle) -> State {
-        let (dependencies, lessons) = (bundle.dependencies(), lock(&bundle.context.lessons).clone());
-        let (mut kept, mut stage) = (dependencies.live.clone(), Stage::Whole(None));
-        if !lessons.needs_entry_points && !dependencies.seeds.is_empty() {
-            let mut seeds = Closure::new(bundle, Arc::clone(&kept.index), &lessons, true);
-            seeds.add(bundle, dependencies.seeds.iter().copied());
-            if seeds.parts().len() < kept.parts().len() {
-                (kept, stage) = (seeds, Stage::Seeds);
-            }
-        }
+        let first = lock(&bundle.context.lessons).failed_guesses;
+        let (kept, stage) = opening(bundle, first, None);
         State { trying: kept.clone(), kept, repairs: Repairs::default(), has_won: false, stage }
     }
 
@@ -111,11 +123,12 @@ impl State {
         self.repairs.start_anew();
         self.has_won |= passed;
         match &mut self.stage {
-            Stage::Seeds | Stage::Whole(_) if passed => return None,
-            Stage::Seeds => {
-                lock(&bundle.context.lessons).needs_entry_points = true;
-                self.kept = bundle.dependencies().live.clone();
-                self.stage = Stage::Whole(None);
+            Stage::Guess(_) | Stage::Whole(_) if passed => return None,
+            Stage::Guess(number) => {
+                let next = *number + 1;
+                lock(&bundle.context.lessons).failed_guesses = next;
+                (self.kept, self.stage) = opening(bundle, next, Some(&self.kept));
+                self.repairs = Repairs::default();
             }
             Stage::Whole(known) => {
                 let (mut suspects, boundaries) = match known.take() {
@@ -133,15 +146,18 @@ impl State {
         self.trying = self.kept.clone();
         let Stage::Bisecting(search) = &mut self.stage else { return Some(()) };
         if search.enough > search.too_few + 1 {
-            let boundary = search.boundaries.iter().find(|end| (search.too_few + 1..search.enough).contains(end));
-            search.trying = boundary.copied().unwrap_or(search.too_few.midpoint(search.enough));
+            search.trying = search.next_count(lock(&bundle.context.lessons).fruitful_kind);
             self.trying.add(bundle, search.suspects[..search.trying].iter().copied());
             return Some(());
         }
 
         search.suspects.truncate(search.enough);
         let needed = search.suspects.pop()?;
-        lock(&bundle.context.lessons).needed.insert((self.kept.index.entry(needed.decl).keys.loose, needed.is_body));
+        let mut lessons = lock(&bundle.context.lessons);
+        lessons.needed.insert((self.kept.index.entry(needed.decl).keys.loose, needed.is_body));
+        lessons.fruitful_kind =
+            search.boundaries.iter().position(|end| search.enough <= *end).or(lessons.fruitful_kind);
+        drop(lessons);
         self.kept.add(bundle, [needed]);
         self.repairs.restore(&self.kept);
         // After a success, a new slice of the smaller bundle has better facts, and lacks the other suspects anyway.

@@ -36,7 +36,7 @@ pub fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
     let is_own = |part: Part| own_code.has(index.entry(part.decl).file, index.entry(part.decl).place);
     let those = |is_wanted: &dyn Fn(Part) -> bool| all.iter().copied().filter(|part| is_wanted(*part)).collect();
     let kinds: [Vec<Part>; 8] = [
-        those(&|part| is_using(part) && index.entry(part.decl).class.is_none() && kept.has_met(bundle, part.decl)),
+        re_exports(bundle, kept),
         those(&|part| is_outer(part) && !is_using(part)),
         those(&|part| is_own(part) && !is_using(part)),
         those(&|part| is_instantiation(bundle, kept, part.decl)),
@@ -53,6 +53,14 @@ pub fn suspects(bundle: &Bundle, kept: &Closure) -> (Vec<Part>, Vec<usize>) {
         boundaries.push(suspects.len());
     }
     (suspects, boundaries)
+}
+
+/// The using-declarations at namespace scope whose names occur in this closure.
+pub fn re_exports(bundle: &Bundle, closure: &Closure) -> Vec<Part> {
+    let mut usings: Vec<DeclId> = closure.index.usings.values().flatten().copied().collect();
+    usings.retain(|id| closure.has_met(bundle, *id));
+    usings.sort_unstable();
+    usings.into_iter().map(Part::head).collect()
 }
 
 /// Whether this is an explicit instantiation of a live class, or says that one exists elsewhere.

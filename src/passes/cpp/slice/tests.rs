@@ -50,12 +50,20 @@ fn a_long_chain_of_errors_is_followed_to_its_end() {
 }
 
 #[test]
+fn called_functions_are_first_only_declared() {
+    let library = "inline int deep() { return 1; }\ninline int called() { return deep(); }\n";
+    let mut row = Row::new(&format!("{library}int unused;\n"), "int main() { return called(); }");
+    assert_eq!(row.library().replace(' ', ""), "inlineintcalled();\n");
+    assert_eq!(row.fail("").trim(), library.trim());
+}
+
+#[test]
 fn the_re_exports_of_live_names_are_suspected_first() {
     let library = "namespace n { struct A {}; A operator+(A, A); struct B {}; }\n\
                    inline int sum(int a) { return a + a; }\n\
                    namespace e { using n::B; using n::operator+; }\n";
     let mut row = Row::new(library, "int main() { return sum(1); }");
-    assert!(!row.library().contains("using"));
+    assert!(!row.fail("").contains("using"));
     let second = row.fail("");
     assert!(second.contains("using n::operator+;") && second.contains("A operator+(A, A);"), "{second}");
     assert!(!second.contains('B'), "{second}");
