@@ -75,7 +75,8 @@ pub fn last_name(quoted: &[u8]) -> Option<Name> {
         if depth == 0 && outside.ends_with(b"operator") {
             let symbol = quoted[at..].trim_ascii_start();
             let token = base::lex::lex(symbol).next()?;
-            let is_conversion = token.kind == base::lex::TokenKind::Word;
+            let is_conversion =
+                token.kind == base::lex::TokenKind::Word && !matches!(&symbol[token.range()], b"new" | b"delete");
             return Some(name_of(
                 &[&b"operator"[..], if is_conversion { b"" } else { &symbol[token.range()] }].concat(),
             ));
@@ -137,6 +138,7 @@ mod tests {
             ("void n::A<T>::f(B) [with T = C]", "f"),
             ("n::operator<<<A>", "operator<<"),
             ("A::operator bool", "operator"),
+            ("operator new(sizetype, A*&)", "operatornew"),
             ("n::A@lib", "A"),
         ] {
             assert_eq!(last_name(quoted.as_bytes()), Some(name_of(name.as_bytes())), "{quoted}");

@@ -67,6 +67,8 @@ pub struct Moves {
     pub modules: BTreeMap<BString, BString>,
     /// Whether every include is spelled anew, so that the search paths can go.
     pub drop_search_paths: bool,
+    /// Whether includes stay as they are, as their folder moves in `outputs` and the search path follows it.
+    pub keep_includes: bool,
 }
 
 impl Moves {
@@ -122,6 +124,7 @@ impl Moves {
                     let Some(new) = self.modules.get(name) else { continue };
                     edit.replace(&file.path, reference.operand.clone(), &new[new.find_byte(b':').unwrap_or(0)..]);
                 }
+                _ if self.keep_includes => {}
                 (_, [target])
                     if self.drop_search_paths
                         || self.files.contains_key(target)
@@ -169,6 +172,10 @@ impl Moves {
                         makefile_edit.drop_arg(index, place);
                         continue;
                     }
+                    (Role::QuoteDir | Role::IncludeDir | Role::SystemDir | Role::AfterDir, _) if self.keep_includes => {
+                        file.unwrap_or(arg.value.to_vec())
+                    }
+                    (Role::Input, _) if step.action.searches_input && self.keep_includes => continue,
                     (Role::Input, _) if step.action.searches_input => {
                         let found = step.find_input(&bundle.snapshot, &arg.value).and_then(|file| bundle.id_of(file));
                         if let Some(id) = found.filter(|id| self.drop_search_paths || self.files.contains_key(id)) {

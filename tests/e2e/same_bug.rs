@@ -189,3 +189,15 @@ fn an_export_with_no_control_is_marked() {
         assert!(dir.read(file).contains("Unconfirmed: no compiler is known to accept this code"), "{format}");
     }
 }
+
+#[test]
+fn keep_valid_ends_well_when_the_time_is_up_before_its_control() {
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc\n//--- repro/a.cc\nint needed;\n\
+         //--- slow/clang++\n#!/bin/sh\nsleep 1000\n//--- test.sh\n#!/bin/sh\ngrep -q needed repro/a.cc\n",
+    );
+    let slow = dir.path("slow/clang++");
+    let options = ["--keep-valid", "--time-limit", "3", "--timeout", "1000", "--good-compiler", slow.to_str().unwrap()];
+    dir.modshrink(&[&options[..], &["./test.sh", "repro"]].concat()).exits(0);
+    assert_eq!(dir.read("repro/a.cc"), "int needed;\n");
+}

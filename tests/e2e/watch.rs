@@ -1,6 +1,6 @@
 //! `import -- COMMAND`: the real build is run and watched.
 
-use crate::support::Workdir;
+use crate::support::{Workdir, eventually};
 
 const MODULES: &str = "\
 //--- p/m.cppm
@@ -91,4 +91,23 @@ fn a_command_without_a_failing_compiler_is_explained() {
         dir.sh(&format!("$MODSHRINK import -o repro -- {command}")).exits(1).says(cause);
         assert!(!dir.path("repro").exists());
     }
+}
+
+#[test]
+fn the_header_that_gcc_only_probes_comes_along() {
+    let dir = Workdir::with_files(MODULES);
+    dir.write("p/inc/bits/stdc++.h", "");
+    dir.write("p/build.sh", "#!/bin/sh\ncd p\ng++ -fmodules-ts -xc++ -c m.cppm\ng++ -fmodules-ts -Iinc -c use.cc\n");
+    dir.modshrink(&["import", "-o", "repro", "--", "p/build.sh"]).exits(0);
+    assert!(dir.files("repro").keys().any(|name| name.ends_with("inc/bits/stdc++.h")));
+}
+
+#[test]
+fn a_signal_to_the_import_alone_ends_the_build() {
+    let dir = Workdir::with_files("//--- build.sh\n#!/bin/sh\ntouch started\nwhile :; do sleep 1000; done\n");
+    let running = dir.start(&["import", "-o", "repro", "--", "./build.sh"]);
+    eventually(|| dir.path("started").exists());
+    running.signal("INT");
+    assert_eq!(running.status(), Some(130));
+    eventually(|| !dir.has_processes());
 }

@@ -48,7 +48,7 @@ mod tests {
         check(
             propose,
             "//--- Makefile\nm.o:\n\tclang++ -fmodules -fmodule-map-file=a.cppmap -fmodule-map-file=b.cppmap -c m.cc\n//--- a.cppmap\nmodule a {}\n//--- b.cppmap\nmodule b {}\n//--- m.cc\n",
-            "//--- Makefile\nm.o:\n\tclang++ -fmodules -fmodule-map-file=a.cppmap -fmodule-map-file=a.cppmap -c m.cc\n//--- a.cppmap\nmodule a {} module b {}\n//--- m.cc\n",
+            "//--- Makefile\nCXX = clang++\nm.o: m.cc\n\t$(CXX) -fmodules -fmodule-map-file=a.cppmap -fmodule-map-file=a.cppmap -c $<\n//--- a.cppmap\nmodule a {} module b {}\n//--- m.cc\n",
         );
     }
 }

@@ -33,7 +33,7 @@ mod tests {
         check(
             propose,
             "//--- Makefile\nO = m.o\nall: $(O)\n%.o: %.cc\n\tg++ -c $< -o $@\n//--- m.cc\n",
-            "//--- Makefile\nCXX = g++\nall: m.o\nm.o: m.cc\n\t$(CXX) -c $< -o $@\n//--- m.cc\n",
+            "//--- Makefile\nCXX = g++\nm.o: m.cc\n\t$(CXX) -c $< -o $@\n//--- m.cc\n",
         );
     }
 }

@@ -51,6 +51,8 @@ struct State {
     repairs: Repairs,
     /// Set once a candidate has passed.
     has_won: bool,
+    /// How many binary searches have ended.
+    searches: u32,
     stage: Stage,
 }
 
@@ -115,7 +117,7 @@ impl State {
     fn new(bundle: &Bundle) -> State {
         let first = lock(&bundle.context.lessons).failed_guesses;
         let (kept, stage) = opening(bundle, first, None);
-        State { trying: kept.clone(), kept, repairs: Repairs::default(), has_won: false, stage }
+        State { trying: kept.clone(), kept, repairs: Repairs::default(), has_won: false, searches: 0, stage }
     }
 
     /// Chooses the next candidate, given the verdict on the last one. `None` ends the slice.
@@ -151,6 +153,11 @@ impl State {
             return Some(());
         }
 
+        // Without any success, the search has only come to its last suspect. That is seldom right twice in a row.
+        self.searches += 1;
+        if !self.has_won && self.searches > 1 {
+            return None;
+        }
         search.suspects.truncate(search.enough);
         let needed = search.suspects.pop()?;
         let mut lessons = lock(&bundle.context.lessons);

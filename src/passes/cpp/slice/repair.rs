@@ -1,6 +1,6 @@
 //! Puts back what the compiler has missed in a slice, or drops the code that misses it.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::words::words_in;
 use syntax::{DeclKind, Name, name_of};
 
@@ -17,6 +17,9 @@ const MAX_ERRORS: usize = 12;
 /// A candidate that still has errors after this many repairs counts as one without the bug. Each repair reaches one
 /// level further down a chain of calls, and a library's chains are long.
 const MAX_REPAIRS: u32 = 32;
+
+/// One error gets a repair for each remedy, and no more.
+const MAX_REPAIRS_OF_ONE_ERROR: u32 = 5;
 
 /// After this many repairs, broken code that is only a suspect is dropped rather than mended.
 const REPAIRS_FOR_SUSPECTS: u32 = 2;
@@ -41,6 +44,8 @@ enum Remedy {
 pub struct Repairs {
     /// How often the present candidate has been mended.
     count: u32,
+    /// The same for each error that has come first.
+    counts: FxHashMap<Name, u32>,
     /// The first error of the last test, and what the last remedies have put back for it.
     pending: Option<(Name, Vec<DeclId>)>,
     /// The errors that no remedy has cured. A trait that has gone wrong in silence gives such errors.
@@ -52,6 +57,7 @@ pub struct Repairs {
 impl Repairs {
     pub fn start_anew(&mut self) {
         self.count = 0;
+        self.counts.clear();
         self.pending = None;
     }
 
@@ -68,12 +74,15 @@ impl Repairs {
         tried: &Bundle,
         errors: &[Diagnostic],
     ) -> bool {
-        self.count += 1;
-        if errors.is_empty() || self.count > MAX_REPAIRS {
+        let Some(first) = errors.first() else { return false };
+        let count_of_error = self.counts.entry(identity(first)).or_default();
+        (self.count, *count_of_error) = (self.count + 1, *count_of_error + 1);
+        if self.count > MAX_REPAIRS || *count_of_error > MAX_REPAIRS_OF_ONE_ERROR {
+            self.incurable.insert(identity(first));
             return false;
         }
         let broken = |error| broken_suspect(trying, kept, &self.dropped, base, tried, error);
-        let suspects: Vec<Part> = match broken(&errors[0]) {
+        let suspects: Vec<Part> = match broken(first) {
             Some(_) => errors.iter().filter_map(broken).collect(),
             None => Vec::new(),
         };
