@@ -9,6 +9,7 @@ use syntax::{Name, name_of};
 use super::dependencies::key_at;
 use super::{Bundle, FileId};
 use crate::oracle::Report;
+use crate::process::Exit;
 pub use toolchain::diagnostics::{Diagnostic, parse, without_colour};
 
 /// A hash of the message without what it quotes, which changes as the code does.
@@ -53,7 +54,10 @@ pub fn errors_of(report: &Report) -> Vec<Diagnostic> {
 pub fn new_errors(report: &Report, expected: &[Name]) -> Vec<Diagnostic> {
     let mut errors =
         outputs(report).map(|text| parse(text)).filter(|errors| !errors.is_empty()).last().unwrap_or_default();
-    errors.retain(|error| error.line > 0 && !expected.contains(&identity(error)));
+    // A control may reject broken code with the very words with which the bug rejects sound code.
+    let failed = report.compilations().filter(|command| command.exit != Exit::SUCCESS);
+    let are_the_controls = failed.map(|command| &command.program).collect::<FxHashSet<_>>().len() > 1;
+    errors.retain(|error| error.line > 0 && (are_the_controls || !expected.contains(&identity(error))));
     errors
 }
 

@@ -69,6 +69,10 @@ pub fn gather(
         let line_starts: Vec<usize> = [0].into_iter().chain(text.find_iter("\n").map(|end| end + 1)).collect();
         for (place, decl) in source.decls.iter().enumerate() {
             let (Some(name), Some(id)) = (decl.name_token(), index.id(*file, place)) else { continue };
+            // The dump gives an explicit instantiation its own place, and not that of its template.
+            for template in index.instantiated_templates(bundle, id) {
+                facts.add(index.entry(template).keys, Usage::Used, &[]);
+            }
             let offset = source.start(name - usize::from(source.before(name) == b"~"));
             let line = line_starts.partition_point(|start| *start <= offset);
             let position = (line as u32, (offset - line_starts[line - 1] + 1) as u32);

@@ -111,3 +111,17 @@ fn a_signal_to_the_import_alone_ends_the_build() {
     assert_eq!(running.status(), Some(130));
     eventually(|| !dir.has_processes());
 }
+
+#[test]
+fn a_module_that_only_a_dyndep_file_asks_for_comes_from_ninja() {
+    let dir = Workdir::with_files(MODULES);
+    dir.write("p/flags", "-std=c++20 -Iinc\n");
+    dir.write("p/use.dd", "ninja_dyndep_version = 1\nbuild use.o: dyndep | m.pcm\n");
+    dir.write(
+        "p/build.ninja",
+        "rule cxx\n  command = clang++-19 @flags $more $in -o $out\nbuild m.pcm: cxx m.cppm\n  more = --precompile\n\
+         build use.o: cxx use.cc || use.dd\n  dyndep = use.dd\n  more = -c -fmodule-file=m=m.pcm\ndefault use.o\n",
+    );
+    dir.sh("ninja -C p; $MODSHRINK import -o repro -- ninja -C p").exits(0);
+    stands_alone(&dir);
+}

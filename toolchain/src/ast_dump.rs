@@ -87,6 +87,8 @@ struct Open {
     arguments: Vec<BString>,
     /// Its base or its value, which are printed before its arguments.
     value: Option<BString>,
+    /// Set for a called member of an instantiated class until its body is met. After `extern template`, it has none.
+    awaits_body: bool,
 }
 
 #[derive(Default)]
@@ -106,6 +108,11 @@ impl Reader {
             }
         }
         let (node, rest) = line[depth..].split_once_str(" ").unwrap_or((&line[depth..], b""));
+        if matches!(node, b"CompoundStmt" | b"CXXTryStmt")
+            && let Some(function) = self.open.last().filter(|open| open.awaits_body)
+        {
+            self.declaration(&function.place.clone()).usage = Usage::Used;
+        }
         match self.read_range(rest) {
             Some(rest) if node.ends_with(b"Decl") => self.read_declaration(depth, node, rest),
             Some(_) => {}
@@ -166,11 +173,15 @@ impl Reader {
         let in_template = scope.is_some_and(|scope| scope.kind == Kind::Template);
         let arguments = scope.map(|scope| scope.arguments.clone()).unwrap_or_default();
         let place = self.last.clone();
+        let is_method = matches!(node, b"CXXMethodDecl" | b"CXXConstructorDecl" | b"CXXDestructorDecl");
+        let awaits_body = is_method && has("used") && !has("implicit") && scope.is_some() && !in_template;
 
         // What Clang declares on its own has the place of its class, or a guide that of its constructor.
         if !has("implicit") || node == b"CXXDeductionGuideDecl" {
             let is_instantiated = has("definition") && (kind == Kind::Specialization || !in_template);
-            let usage = if has("used") || is_instantiated {
+            let usage = if awaits_body {
+                Usage::Referenced
+            } else if has("used") || is_instantiated {
                 Usage::Used
             } else if has("referenced") {
                 Usage::Referenced
@@ -190,7 +201,7 @@ impl Reader {
                 self.add_value(&place, Value { text: text.into(), arguments });
             }
         }
-        self.open.push(Open { depth, kind, place, arguments: Vec::new(), value: None });
+        self.open.push(Open { depth, kind, place, arguments: Vec::new(), value: None, awaits_body });
     }
 
     /// Reads a line that tells more about the declaration above it.
@@ -290,6 +301,18 @@ TranslationUnitDecl 0x1 <<invalid sloc>> <invalid sloc>
         assert_eq!(facts("a b.h", 3, 8), (Usage::Unused, String::new()));
         assert_eq!(facts("m.cc", 1, 15), (Usage::Used, "3 []".into()));
         assert_eq!(facts("m.cc", 2, 6), (Usage::Used, "long []".into()));
+    }
+
+    #[test]
+    fn a_called_member_needs_its_body_only_if_that_was_instantiated() {
+        let dump = "\
+`-ClassTemplateSpecializationDecl 0x1 <a.h:1:1, line:4:1> line:1:8 struct A definition
+  |-CXXMethodDecl 0x2 <line:2:1, col:9> col:6 used f 'void ()'
+  `-CXXMethodDecl 0x3 <line:3:1, col:9> col:6 used g 'void ()'
+    `-CompoundStmt 0x4 <col:8, col:9>
+";
+        let declarations = &read(dump.as_bytes()).unwrap()["a.h".as_bytes().as_bstr()];
+        assert_eq!([2, 3].map(|line| declarations[&(line, 6)].usage), [Usage::Referenced, Usage::Used]);
     }
 
     #[test]

@@ -78,6 +78,11 @@ impl Diagnostic {
         [self].into_iter().chain(&self.stack).chain(&self.notes)
     }
 
+    /// Whether the code may not use a member, as happens where a friend is missing.
+    pub fn is_about_access(&self) -> bool {
+        ["private", "protected", "inaccessible"].iter().any(|word| self.message.contains_str(word))
+    }
+
     /// The names that the code uses without spelling them, where this message is about such a use.
     pub fn implied_names(&self) -> Vec<&'static str> {
         const IMPLIED: [(&str, &[&str]); 11] = [

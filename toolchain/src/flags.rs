@@ -51,6 +51,11 @@ pub fn loads_explicit_module(word: &[u8]) -> bool {
     word.starts_with(b"-fmodule-file=") || word.starts_with(b"-fprebuilt-module-path=")
 }
 
+/// Whether a word of a command makes it write a module and no object.
+pub fn leaves_out_the_object(word: &[u8]) -> bool {
+    word == PRECOMPILE.as_bytes() || word == b"-fmodule-only"
+}
+
 /// Whether a word of a command chooses Clang's standard library.
 pub fn chooses_library(word: &[u8]) -> bool {
     word.starts_with(b"-stdlib=") || word.starts_with(b"--stdlib=")

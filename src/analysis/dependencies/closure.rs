@@ -194,18 +194,21 @@ impl Closure {
     /// Keeps a declaration, and its body unless the compiler did without that.
     pub(super) fn admit(&mut self, bundle: &Bundle, id: DeclId, cause: Cause) {
         self.keep(Part::head(id), cause);
-        let (source, decl) = self.index.decl(bundle, id);
-        let needs_body = match (decl.kind, self.usage(id)) {
-            (DeclKind::Function, usage) if self.is_shallow && !self.implied.contains(&id) => {
-                usage != Some(Usage::Unused) && decl.deduces_result(source)
-            }
-            (DeclKind::Function, Some(Usage::Referenced)) => {
-                decl.deduces_result(source) || source.find(decl.head()..decl.span().end, b"constexpr").is_some()
-            }
-            (_, usage) => usage != Some(Usage::Unused),
-        };
-        if needs_body && has_body(decl) {
+        if has_body(self.index.decl(bundle, id).1) && self.needs_body(bundle, id) {
             self.keep(Part::body(id), Cause::Part(Part::head(id)));
+        }
+    }
+
+    fn needs_body(&self, bundle: &Bundle, id: DeclId) -> bool {
+        let (source, decl) = self.index.decl(bundle, id);
+        let is_constexpr = || source.find(decl.head()..decl.span().end, b"constexpr").is_some();
+        match self.usage(id) {
+            Some(Usage::Unused) => false,
+            _ if decl.kind != DeclKind::Function || decl.deduces_result(source) || self.implied.contains(&id) => true,
+            // The library's constants are made by such constructors.
+            _ if self.is_shallow => decl.name(source) == self.index.entry(id).owner && is_constexpr(),
+            Some(Usage::Referenced) => is_constexpr(),
+            _ => true,
         }
     }
 
@@ -314,7 +317,7 @@ impl Closure {
         for other in index.redeclarations(bundle, id) {
             let entry = index.entry(other);
             let is_outside = entry.class.is_none() && entry.owner.is_some();
-            if is_outside && self.is_shallow {
+            if is_outside && has_body(index.decl(bundle, other).1) && !self.needs_body(bundle, other) {
                 continue;
             } else if is_outside || entry.is_friend {
                 self.offer(bundle, other, cause);

@@ -209,6 +209,17 @@ impl Index {
         })
     }
 
+    /// If this is an explicit instantiation of a class, or says that one exists elsewhere: the templates of its name.
+    pub fn instantiated_templates(&self, bundle: &Bundle, id: DeclId) -> Vec<DeclId> {
+        let (source, decl) = self.decl(bundle, id);
+        let keyword = decl.head() + usize::from(source.at(decl.head()) == b"extern");
+        if source.at(keyword) != b"template" || decl.kind != DeclKind::Class {
+            return Vec::new();
+        }
+        let namesakes = decl.name(source).and_then(|name| self.globals.get(&name)).into_iter().flatten();
+        namesakes.copied().filter(|other| self.decl(bundle, *other).1.body().is_some()).collect()
+    }
+
     /// The members of this name in all classes of that name.
     pub fn members_named(&self, class: Name, name: Name) -> &[DeclId] {
         self.members_by_class.get(&(class, name)).map_or(&[], Vec::as_slice)

@@ -42,6 +42,9 @@ const IMPLIED_NAMES: [(&str, &[&str]); 5] = [
     ),
 ];
 
+/// What a structured binding makes it look up.
+const BINDING_NAMES: [&str; 3] = ["tuple_size", "tuple_element", "get"];
+
 /// The functions that an operator may call.
 pub fn operators_for(symbol: &[u8]) -> impl Iterator<Item = Name> {
     let rewritten: Option<&[u8]> = match symbol {
@@ -76,6 +79,12 @@ impl Closure {
             }
             for (_, names) in IMPLIED_NAMES.iter().filter(|(keyword, _)| keyword.as_bytes() == token) {
                 for name in *names {
+                    self.want_anywhere(bundle, name_of(name.as_bytes()), cause);
+                }
+            }
+            let before_reference = at.wrapping_sub(usize::from(matches!(source.before(at), b"&" | b"&&")));
+            if token == b"[" && source.before(before_reference) == b"auto" {
+                for name in BINDING_NAMES {
                     self.want_anywhere(bundle, name_of(name.as_bytes()), cause);
                 }
             }

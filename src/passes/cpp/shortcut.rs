@@ -81,8 +81,7 @@ impl Repair for Shortcut {
                         .find(&self.body)
                         .is_some_and(|start| (start..start + self.body.len()).contains(&offset))
             });
-            let kept = closure.clone();
-            if is_in_new_code || !self.repairs.mend(&mut closure, &kept, base, tried, errors) {
+            if is_in_new_code || !self.repairs.mend(&mut closure, None, base, tried, errors) {
                 return None;
             }
         }

@@ -1,11 +1,12 @@
 //! The commands of a Ninja build, as Ninja itself lists them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsStr;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
+use toolchain::flags;
 
 use super::{Listed, Listing, database, log};
 use crate::platform;
@@ -33,7 +34,14 @@ pub fn commands(file: &Path, target: Option<&str>, runner: &CommandRunner) -> Re
         let lines = lines.map(|line| expanded.get(line.as_bstr()).map_or(line, |whole| whole));
         log::commands(&bstr::join("\n", lines), platform::bytes(ninja.dir()))
     };
-    let Some(target) = target else { return Ok(Listing::of_file(read(&mut by_default.lines())?)) };
+    let Some(target) = target else {
+        // CMake builds a module anew for an importer with other flags, and Ninja learns of that only while it builds.
+        let listed: BTreeSet<&[u8]> = by_default.lines().collect();
+        let is_found_late =
+            |line: &&[u8]| !listed.contains(line) && base::words(line).any(flags::leaves_out_the_object);
+        let late = others.iter().map(|line| &line[..]).filter(is_found_late);
+        return Ok(Listing::of_file(read(&mut late.chain(by_default.lines()))?));
+    };
     // Imports between modules are found while building, so a target's own list may lack some of what it needs.
     let mut listing = Listing::of_file(read(&mut others.iter().map(|line| &line[..]))?);
     // A source file is no target to Ninja, and is looked for in the commands.

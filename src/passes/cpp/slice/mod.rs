@@ -89,8 +89,9 @@ impl Repair for Slicer {
     fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
         let state = self.state.get_or_insert_with(|| State::new(base));
         if let Some((tried, errors)) = failed {
-            state.repairs.keep_what_helped(&mut state.kept, &state.trying, base, errors);
-            if !state.repairs.mend(&mut state.trying, &state.kept, base, tried, errors) {
+            state.repairs.keep_what_helped(&mut state.kept, base, errors);
+            let kept = if matches!(state.stage, Stage::Bisecting(_)) { Some(&state.kept) } else { None };
+            if !state.repairs.mend(&mut state.trying, kept, base, tried, errors) {
                 state.advance(base, false)?;
             }
         }
@@ -99,7 +100,7 @@ impl Repair for Slicer {
 
     fn after_success(&mut self, base: &Bundle) -> Option<Edit> {
         let state = self.state.as_mut()?;
-        state.repairs.keep_what_helped(&mut state.kept, &state.trying, base, &[]);
+        state.repairs.keep_what_helped(&mut state.kept, base, &[]);
         state.advance(base, true)?;
         Some(state.repairs.edit(base, &state.trying))
     }
@@ -122,7 +123,7 @@ impl State {
 
     /// Chooses the next candidate, given the verdict on the last one. `None` ends the slice.
     fn advance(&mut self, bundle: &Bundle, passed: bool) -> Option<()> {
-        self.repairs.start_anew();
+        self.repairs.start_anew(passed);
         self.has_won |= passed;
         match &mut self.stage {
             Stage::Guess(_) | Stage::Whole(_) if passed => return None,
@@ -166,7 +167,6 @@ impl State {
             search.boundaries.iter().position(|end| search.enough <= *end).or(lessons.fruitful_kind);
         drop(lessons);
         self.kept.add(bundle, [needed]);
-        self.repairs.restore(&self.kept);
         // After a success, a new slice of the smaller bundle has better facts, and lacks the other suspects anyway.
         if self.has_won || search.suspects.iter().all(|part| self.kept.is_live(*part)) {
             return None;

@@ -7,7 +7,7 @@ use syntax::{DeclKind, Name, name_of};
 use super::removal::removal;
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Closure, DeclId, Part, has_body, is_inseparable, key_at, operators_for};
-use crate::analysis::diagnostics::{Diagnostic, identity, last_name, locate};
+use crate::analysis::diagnostics::{Diagnostic, last_name, locate};
 use crate::edit::Edit;
 use crate::sync::lock;
 
@@ -19,14 +19,13 @@ const MAX_ERRORS: usize = 12;
 const MAX_REPAIRS: u32 = 32;
 
 /// One error gets a repair for each remedy, and no more.
-const MAX_REPAIRS_OF_ONE_ERROR: u32 = 5;
-
-/// After this many repairs, broken code that is only a suspect is dropped rather than mended.
-const REPAIRS_FOR_SUSPECTS: u32 = 2;
+const MAX_REPAIRS_OF_ONE_ERROR: u32 = 6;
 
 /// From the most precise to the most generous.
 #[derive(Clone, Copy)]
 enum Remedy {
+    /// If the first error is about access, put back the friends of live classes whose names live code has.
+    Friends,
     /// Declare or define the names that the errors are about, where the slice has nothing of them.
     Absent,
     /// The same for the names that their notes are about.
@@ -39,6 +38,12 @@ enum Remedy {
     Members,
 }
 
+struct PutBack {
+    decl: DeclId,
+    /// Whether the candidate had its name or its class before. Otherwise nothing in the code leads to it.
+    was_met: bool,
+}
+
 /// The repairs of a row of candidates.
 #[derive(Default)]
 pub struct Repairs {
@@ -47,15 +52,21 @@ pub struct Repairs {
     /// The same for each error that has come first.
     counts: FxHashMap<Name, u32>,
     /// The first error of the last test, and what the last remedies have put back for it.
-    pending: Option<(Name, Vec<DeclId>)>,
+    pending: Option<(Name, Vec<PutBack>)>,
     /// The errors that no remedy has cured. A trait that has gone wrong in silence gives such errors.
     incurable: FxHashSet<Name>,
     /// The parts that candidates leave out although their closures have them.
     dropped: FxHashSet<Part>,
+    /// The same for all candidates so far.
+    ever_dropped: FxHashSet<Part>,
 }
 
 impl Repairs {
-    pub fn start_anew(&mut self) {
+    /// What a failed candidate has dropped comes back, as the bug may lie in it.
+    pub fn start_anew(&mut self, has_passed: bool) {
+        if !has_passed {
+            self.dropped.clear();
+        }
         self.count = 0;
         self.counts.clear();
         self.pending = None;
@@ -65,68 +76,78 @@ impl Repairs {
         removal(base, trying, &self.dropped)
     }
 
-    /// Changes the candidate so that its errors may go, and says whether there was a way. What `kept` has must stay.
+    /// Changes the candidate so that its errors may go, and says whether there was a way. With `kept`, it may drop
+    /// code that is not in there.
     pub fn mend(
         &mut self,
         trying: &mut Closure,
-        kept: &Closure,
+        kept: Option<&Closure>,
         base: &Bundle,
         tried: &Bundle,
         errors: &[Diagnostic],
     ) -> bool {
         let Some(first) = errors.first() else { return false };
-        let count_of_error = self.counts.entry(identity(first)).or_default();
-        (self.count, *count_of_error) = (self.count + 1, *count_of_error + 1);
-        if self.count > MAX_REPAIRS || *count_of_error > MAX_REPAIRS_OF_ONE_ERROR {
-            self.incurable.insert(identity(first));
+        self.count += 1;
+        if self.count > MAX_REPAIRS {
             return false;
         }
-        let broken = |error| broken_suspect(trying, kept, &self.dropped, base, tried, error);
-        let suspects: Vec<Part> = match broken(first) {
-            Some(_) => errors.iter().filter_map(broken).collect(),
-            None => Vec::new(),
-        };
-        if (suspects.is_empty() || self.count <= REPAIRS_FOR_SUSPECTS) && self.put_back(trying, base, tried, errors) {
+        if self.put_back(trying, base, tried, errors) {
             return true;
         }
         self.pending = None;
-        self.dropped.extend(&suspects);
-        !suspects.is_empty()
-    }
-
-    /// Takes back the drops of what has turned out to be needed.
-    pub fn restore(&mut self, kept: &Closure) {
-        self.dropped.retain(|part| !kept.is_live(*part));
+        self.incurable.insert(name_of(&first.message));
+        let Some(kept) = kept else { return false };
+        let broken = |error| broken_suspect(trying, kept, &self.dropped, base, tried, error);
+        if broken(first).is_none() {
+            return false;
+        }
+        let suspects: Vec<Part> = errors.iter().filter_map(broken).collect();
+        // What was broken in an earlier candidate is likely to be so again.
+        self.ever_dropped.extend(suspects);
+        self.dropped.extend(self.ever_dropped.iter().filter(|part| !kept.is_live(**part)));
+        true
     }
 
     /// Applies the first remedy that changes anything, and says whether there was one.
     fn put_back(&mut self, trying: &mut Closure, base: &Bundle, tried: &Bundle, errors: &[Diagnostic]) -> bool {
-        let (error, errors) = (identity(&errors[0]), &errors[..errors.len().min(MAX_ERRORS)]);
-        if self.incurable.contains(&error) {
+        let (error, errors) = (name_of(&errors[0].message), &errors[..errors.len().min(MAX_ERRORS)]);
+        let count = self.counts.entry(error).or_default();
+        *count += 1;
+        if *count > MAX_REPAIRS_OF_ONE_ERROR || self.incurable.contains(&error) {
             return false;
         }
-        for remedy in [Remedy::Absent, Remedy::AbsentInNotes, Remedy::Incomplete, Remedy::Namesakes, Remedy::Members] {
+        for remedy in [
+            Remedy::Friends,
+            Remedy::Absent,
+            Remedy::AbsentInNotes,
+            Remedy::Incomplete,
+            Remedy::Namesakes,
+            Remedy::Members,
+        ] {
             let mut missing = missing(remedy, trying, base, tried, errors);
             missing.retain(|id| !is_whole(trying, base, *id));
             if missing.is_empty() {
                 continue;
             }
-            for id in &missing {
-                trying.add_in_spite_of_facts(base, *id);
+            let put_back = missing.iter().map(|id| PutBack { decl: *id, was_met: trying.has_met(base, *id) });
+            self.pending.get_or_insert((error, Vec::new())).1.extend(put_back);
+            for id in missing {
+                trying.add_in_spite_of_facts(base, id);
             }
-            self.pending.get_or_insert((error, Vec::new())).1.extend(missing);
             return true;
         }
-        self.incurable.insert(error);
         false
     }
 
     /// If the error that was being mended is gone, all later candidates and slices get what was put back for it.
-    pub fn keep_what_helped(&mut self, kept: &mut Closure, trying: &Closure, base: &Bundle, errors: &[Diagnostic]) {
-        let is_cured = |(error, _): &mut (Name, Vec<DeclId>)| errors.first().map(identity) != Some(*error);
-        for id in self.pending.take_if(is_cured).map(|(_, helpful)| helpful).unwrap_or_default() {
+    pub fn keep_what_helped(&mut self, kept: &mut Closure, base: &Bundle, errors: &[Diagnostic]) {
+        let is_cured =
+            |(error, _): &mut (Name, Vec<PutBack>)| errors.first().map(|first| name_of(&first.message)) != Some(*error);
+        for PutBack { decl: id, was_met } in
+            self.pending.take_if(is_cured).map(|(_, helpful)| helpful).unwrap_or_default()
+        {
             let key = kept.index.entry(id).keys.loose;
-            if trying.has_met(base, id) {
+            if was_met {
                 lock(&base.context.lessons).implied.insert(key);
                 kept.add_when_met(base, id);
             } else {
@@ -189,6 +210,8 @@ fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, err
         found
     };
     match remedy {
+        Remedy::Friends if first.is_about_access() => absent_friends(closure, base),
+        Remedy::Friends => Vec::new(),
         Remedy::Absent => errors.iter().flat_map(|error| subjects(tried, error)).flat_map(absent).collect(),
         Remedy::AbsentInNotes => {
             let notes = errors.iter().flat_map(|error| &error.notes);
@@ -204,6 +227,17 @@ fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tried: &Bundle, err
             classes.into_iter().flat_map(|class| closure.index.members_of(base, class)).collect()
         }
     }
+}
+
+/// Those that are only declared, so that they bring little along.
+fn absent_friends(closure: &Closure, base: &Bundle) -> Vec<DeclId> {
+    let is_wanted = |id: &DeclId| {
+        let (source, decl) = closure.index.decl(base, *id);
+        let is_named = decl.name(source).is_some_and(|name| closure.has_seen(name));
+        let is_operator = decl.name_token().is_some_and(|name| source.at(name) == b"operator");
+        decl.body().is_none() && is_named && !is_operator && closure.has_met(base, *id)
+    };
+    closure.index.ids().filter(|id| closure.index.entry(*id).is_friend).filter(is_wanted).collect()
 }
 
 /// The classes that an error or its notes name anywhere, and of which this part is live.

@@ -65,12 +65,7 @@ pub fn re_exports(bundle: &Bundle, closure: &Closure) -> Vec<Part> {
 
 /// Whether this is an explicit instantiation of a live class, or says that one exists elsewhere.
 fn is_instantiation(bundle: &Bundle, kept: &Closure, id: DeclId) -> bool {
-    let (source, decl) = kept.index.decl(bundle, id);
-    let keyword = decl.head() + usize::from(source.at(decl.head()) == b"extern");
-    let mut templates = decl.name(source).and_then(|name| kept.index.globals.get(&name)).into_iter().flatten();
-    source.at(keyword) == b"template"
-        && decl.kind == DeclKind::Class
-        && templates.any(|template| kept.is_live(Part::body(*template)))
+    kept.index.instantiated_templates(bundle, id).into_iter().any(|template| kept.is_live(Part::body(template)))
 }
 
 /// Whether this is code outside any template that names a live class. It is compiled even if nothing uses it.

@@ -77,3 +77,19 @@ fn a_suspect_that_does_not_compile_loses_its_body() {
     let third = row.fail("sys/a.h:2:25: error: no remedy is known\n");
     assert!(!third.contains("wrong") && third.contains("void broken(A)") && third.contains("right"), "{third}");
 }
+
+#[test]
+fn a_dropped_suspect_comes_back_when_its_candidate_fails() {
+    let library = "struct A {};\ninline void broken(A) { wrong; }\nint first;\nint second;\nint third;\n";
+    let mut row = Row::new(library, "A a;");
+    row.fail("");
+    assert!(!row.fail("sys/a.h:2:25: error: no remedy is known\n").contains("wrong"));
+    assert!(row.fail("").contains("wrong"));
+}
+
+#[test]
+fn a_structured_binding_keeps_what_it_looks_up() {
+    let library = "template <class> struct tuple_size;\nint unused;\n";
+    let row = Row::new(library, "int main() { const auto &[a, b] = c; }");
+    assert_eq!(row.library(), "template <class> struct tuple_size;\n");
+}
