@@ -129,6 +129,20 @@ impl<P: Problem> Search<P> {
         Some((Origin::Hints(Attempt { pass, kind, ids, names, repair, halved: false }), edit))
     }
 
+    /// Deals with a trial whose candidate is being tested already. If that test began on an earlier state, its edit may
+    /// no longer apply, so the new trial takes it over.
+    fn share_test(&mut self, ticket: Ticket, trial: Trial<P>) {
+        let twin = &self.running[&ticket];
+        match &twin.origin {
+            Origin::Hints(Attempt { pass, ids, halved, repair: None, .. }) if twin.base != trial.base => {
+                let (pass, ids) = (*pass, if *halved { Vec::new() } else { ids.clone() });
+                self.release(pass, &ids);
+                self.running.insert(ticket, trial);
+            }
+            _ => self.fail(trial.origin, self.now, None),
+        }
+    }
+
     /// Builds the candidate, and settles it at once if no test is needed.
     fn prepare(&mut self, origin: Origin<P>, edit: P::Edit) -> Option<Trial<P>> {
         let Some((candidate, steps)) = self.problem.apply(&self.current, &edit) else {
@@ -137,14 +151,16 @@ impl<P: Problem> Search<P> {
         };
         let repairs = matches!(&origin, Origin::Hints(attempt) if attempt.repair.is_some());
         let key = P::key(&candidate);
-        let repeats =
-            key == P::key(&self.current) || self.running.values().any(|trial| P::key(&trial.candidate) == key);
         let may_grow = repairs || self.is_polishing;
-        if repeats || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
+        if key == P::key(&self.current) || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
             self.fail(origin, self.now, None);
             return None;
         }
         let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };
+        if let Some((ticket, _)) = self.running.iter().find(|(_, twin)| P::key(&twin.candidate) == key) {
+            self.share_test(*ticket, trial);
+            return None;
+        }
         // A repair needs the evidence, which is not remembered.
         if repairs {
             return Some(trial);

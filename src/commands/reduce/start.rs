@@ -21,7 +21,7 @@ use crate::analysis::{Bundle, Class, Context, Protection};
 use crate::failure::SavedFailure;
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
-use crate::process::Exit;
+use crate::process::{Exit, OutOfTime};
 use crate::progress::{Event, Progress};
 use crate::rewrite::stale_outputs;
 use crate::runner::TestRunner;
@@ -150,10 +150,15 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         learn_guards(test, &first, &bundle, reuse, &mut runner)?;
         // The guards add to the time that a test takes, and to the files that it reads.
         runner.test_time = None;
-        first =
-            runner.run(reliability.for_confirmation(runner.job(&bundle.snapshot, &config.criterion.test, reuse)))?;
-        if first.verdict != Verdict::Interesting {
-            bail!("the input has passed the guards of --keep-valid once, and now fails them; is its program flaky?");
+        let job = reliability.for_confirmation(runner.job(&bundle.snapshot, &config.criterion.test, reuse));
+        match runner.run(job) {
+            Ok(guarded) if guarded.verdict == Verdict::Interesting => first = guarded,
+            Ok(_) => {
+                bail!("the input has passed the guards of --keep-valid once, and now fails them; is its program flaky?")
+            }
+            // The run will end at once, with an input that has passed the user's test.
+            Err(error) if error.is::<OutOfTime>() => {}
+            Err(error) => return Err(error),
         }
     }
     runner.usual_errors = Some(count_errors(&first.runs));
