@@ -201,3 +201,19 @@ fn keep_valid_ends_well_when_the_time_is_up_before_its_control() {
     dir.modshrink(&[&options[..], &["./test.sh", "repro"]].concat()).exits(0);
     assert_eq!(dir.read("repro/a.cc"), "int needed;\n");
 }
+
+#[test]
+fn a_flaky_bug_is_held_by_its_commonest_failure() {
+    let dir = Workdir::new();
+    // The first two builds succeed, the third fails in a way of its own, and then every other one fails alike.
+    let script = format!(
+        "#!/bin/sh\nprintf . >> '{0}'\nruns=$(wc -c < '{0}')\n[ $runs -lt 3 ] && exit 0\n\
+         [ $runs = 3 ] && echo 'a.cc:1:1: error: rare' && exit 1\n\
+         [ $((runs % 2)) = 0 ] && exit 0\necho 'a.cc:1:1: error: common'; exit 1\n",
+        dir.path("runs").display()
+    );
+    dir.write("flaky", script);
+    dir.write("repro/Makefile", format!("a.o:\n\t'{}'\n", dir.path("flaky").display()));
+    dir.write("repro/a.cc", "int a;\n");
+    reduce(&dir, &[], &["repro"]).exits(0).says("must keep failing, with: error: common");
+}

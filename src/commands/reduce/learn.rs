@@ -183,7 +183,24 @@ impl Learner<'_, '_> {
                 Symptom::REMEDY
             );
         }
-        Ok(build)
+        if rate.hits > 0 && !rate.is_certain() { self.commonest_failure(build) } else { Ok(build) }
+    }
+
+    /// A bug that corrupts memory shows only sometimes, and at several places. A rare one would be lost at once.
+    fn commonest_failure(&mut self, first: Arc<Finished>) -> Result<Arc<Finished>> {
+        const SIGHTINGS: usize = 7;
+        let (make, symptom) = (self.make.clone(), &self.options.symptom);
+        let mut seen = vec![(self.failure(&first), first.clone())];
+        for _ in 1..SIGHTINGS {
+            let fails = |build: &Arc<Finished>| Failure::of(build, symptom).is_some();
+            let (build, rate) = flaky::first_sight(|| self.build(&make, self.reuse), fails)?;
+            if rate.hits == 0 {
+                break;
+            }
+            seen.push((self.failure(&build), build));
+        }
+        let count = |failure: &Option<Failure>| seen.iter().filter(|(other, _)| other == failure).count();
+        Ok(seen.iter().rev().max_by_key(|(failure, _)| count(failure)).map_or(first, |(_, build)| build.clone()))
     }
 
     fn read(&self, build: &Finished) -> Result<Failure> {

@@ -12,6 +12,11 @@ pub fn not_interesting(config: &Config, report: &Report) -> String {
         (Verdict::CannotTell(cause), _) => {
             format!("the first test gave no answer: {cause}; raise --timeout or --memory-limit")
         }
+        _ if config.criterion.built_in.is_some() => {
+            "the build has failed in this way once, and does not do so again. If the bug shows at several places, run \
+             modshrink again, or name what they share with --signature"
+                .into()
+        }
         (_, Some(run)) => format!("the input is not interesting: the test ended with {}, and must exit 0", run.exit),
         (_, None) => "the input is not interesting".into(),
     };
