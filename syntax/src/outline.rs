@@ -286,6 +286,21 @@ mod tests {
     }
 
     #[test]
+    fn spaced_angles_pair_only_where_no_operand_follows() {
+        for (text, is_template) in [
+            ("a < b > ::c", true),
+            ("a < b < c >> ;", true),
+            ("a < b < c < d >>> ;", true),
+            ("a < b && c > d;", false),
+            ("a < b, c > (d);", false),
+            ("a < b >> 2;", false),
+            ("a < b; c > ::d;", false),
+        ] {
+            assert_eq!(Source::parse(text.as_bytes().into()).partner(1).is_some(), is_template, "{text}");
+        }
+    }
+
+    #[test]
     fn finds_kinds_and_names() {
         for (text, expected) in [
             (
@@ -294,6 +309,8 @@ mod tests {
             ),
             ("template <class T, bool = N < 3> struct A; template <> struct A<int> {};", "Class A, Class A<>"),
             ("template < class T, if_t < a<T>::b, int > = 0 > void f(T) {} struct B {};", "Function f, Class B"),
+            ("template <class T> struct A < T, if_t < !b<T>::c >> { int d; };", "Class A<>, >Variable d"),
+            ("template <class T> struct A < T * > : B < T > {}; C < const D > e;", "Class A<>, Variable e"),
             (
                 "typedef void (*f)(int); typedef struct { int a; } t; using u = v<w>; using n::g;",
                 "Alias f, Class -, >Variable a, Alias u, Using g",

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use base::lex::{Token, TokenKind, lex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::decl::Decl;
 use super::outline;
@@ -60,6 +60,8 @@ impl Source {
 
     fn pair_brackets(&self) -> Vec<u32> {
         let (mut partners, mut open) = (vec![UNPAIRED; self.len()], Vec::<usize>::new());
+        // The spaced `<` that stand outside any certain template arguments. Most are comparisons.
+        let mut doubtful = FxHashSet::default();
         for index in (0..self.len()).filter(|index| self.tokens[*index].kind == TokenKind::Punctuation) {
             let opener: &[u8] = match self.at(index) {
                 b")" => b"(",
@@ -69,7 +71,10 @@ impl Source {
                 b";" => b";",
                 b"(" | b"[" | b"{" => b"",
                 b"<" if self.opens_template(index) => b"",
-                b"<" if self.is_name(index.wrapping_sub(1)) && open.last().is_some_and(|top| self.at(*top) == b"<") => {
+                b"<" if self.is_name(index.wrapping_sub(1)) => {
+                    if open.last().is_none_or(|top| self.at(*top) != b"<" || doubtful.contains(top)) {
+                        doubtful.insert(index);
+                    }
                     b""
                 }
                 _ => continue,
@@ -83,6 +88,9 @@ impl Source {
             if opener == b"<" && self.gap_before(index).is_empty() && self.before(index) != b">" {
                 while open.pop_if(|top| self.at(*top) == b"<" && !self.opens_template(*top)).is_some() {}
             }
+            if opener == b"<" && open.pop_if(|top| doubtful.contains(top) && self.may_compare(index)).is_some() {
+                continue;
+            }
             // Braces outrank the other brackets, so that one stray `(` spoils one block only.
             while opener == b"{" && open.pop_if(|top| self.at(*top) != b"{").is_some() {}
             if let Some(partner) = open.pop_if(|top| self.at(*top) == opener) {
@@ -92,12 +100,19 @@ impl Source {
         partners
     }
 
+    /// Whether an operand may follow this `>`, or the `>>` that it starts.
+    fn may_compare(&self, index: usize) -> bool {
+        let next = index + 1 + usize::from(self.at(index + 1) == b">");
+        !matches!(self.at(next), b">" | b"{" | b";" | b"," | b")" | b":" | b"::" | b"&&" | b"||" | b"...")
+    }
+
     /// A guess. People write a comparison with a blank on both sides, and a template without.
     fn opens_template(&self, index: usize) -> bool {
         let spaced =
             index > 0 && self.end(index - 1) < self.start(index) && self.text.get(self.end(index)) == Some(&b' ');
         match self.before(index) {
             b"template" => true,
+            _ if spaced && matches!(self.at(index + 1), b"typename" | b"const") => self.is_name(index - 1),
             b"]" => !spaced,
             b"operator" => false,
             _ => self.is_word(index.wrapping_sub(1)) && !spaced,
