@@ -94,6 +94,8 @@ pub struct Search<P: Problem> {
     settings: Settings,
     current: P::State,
     now: Moment,
+    /// When the fresh hints last ran out. Until much has changed, late and failed ones compete with them.
+    stalled_at: Option<Moment>,
     /// Set once nothing shrinks the state any more. From then on a step may grow it.
     is_polishing: bool,
     /// The accepted edits that a running trial may still have to be moved over.
@@ -118,6 +120,7 @@ impl<P: Problem> Search<P> {
             schedule: Schedule::new(problem.passes()),
             now: Moment { epoch: memory.epochs, size: P::size(&start) },
             current: start,
+            stalled_at: None,
             is_polishing: false,
             log: Vec::new(),
             log_start: 0,
@@ -171,7 +174,7 @@ impl<P: Problem> Search<P> {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.memory, self.busy, self.folds) = (Memory::default(), Busy::default(), Folds::new());
         self.follow_ups.clear();
-        self.is_polishing = false;
+        (self.stalled_at, self.is_polishing) = (None, false);
         self.now = Moment { epoch: 0, size: P::size(&trusted) };
         self.current = trusted;
         self.schedule.outdate();

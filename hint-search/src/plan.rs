@@ -1,7 +1,7 @@
 //! Making the next trial.
 
 use super::fold::{Proven, rebase_over};
-use super::schedule::{Choice, SearchView, Tier};
+use super::schedule::{Choice, SearchView, Tier, better, has_much_changed};
 use super::{Attempt, Origin, Outcome, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
 
 impl<P: Problem> Search<P> {
@@ -70,15 +70,19 @@ impl<P: Problem> Search<P> {
         loop {
             let idle = self.running.is_empty();
             if self.is_polishing {
-                return if idle { self.choose_in(Tier::Polish) } else { None };
+                return self.choose_polish();
             }
-            if let Some(choice) = self.choose_in(Tier::Fresh) {
-                return Some(choice);
+            if let Some(fresh) = self.choose_in(Tier::Fresh) {
+                let has_stalled = self.stalled_at.is_some_and(|then| !has_much_changed(then, self.now));
+                return if has_stalled { better(Some(fresh), self.choose_put_off()) } else { Some(fresh) };
             }
             if let Some(wider) = self.problem.widen(&self.current) {
                 self.refresh(|_, _| wider);
             } else if !self.halve_a_running_trial() {
-                let choice = self.choose_in(Tier::Late).or_else(|| self.choose_in(Tier::Retry));
+                if !self.expects_more {
+                    self.stalled_at = Some(self.now);
+                }
+                let choice = self.choose_put_off();
                 if choice.is_some() || !idle || self.expects_more {
                     return choice;
                 }
@@ -86,6 +90,19 @@ impl<P: Problem> Search<P> {
                 self.schedule.forget_polish(&mut self.memory, &self.problem, &self.current);
             }
         }
+    }
+
+    /// The best of the hints that wait for a stall. Each has to be tested on the result, and each success makes the
+    /// failures before it void, so they go by their promise too.
+    fn choose_put_off(&mut self) -> Option<Choice> {
+        better(self.choose_in(Tier::Late), self.choose_in(Tier::Retry))
+    }
+
+    /// The passes of the polish run in their order, so only the hints of one are tested side by side.
+    fn choose_polish(&mut self) -> Option<Choice> {
+        let choice = self.choose_in(Tier::Polish)?;
+        let is_its_turn = self.running.keys().all(|ticket| self.pass_of(*ticket) == Some(choice.pass));
+        if is_its_turn { Some(choice) } else { None }
     }
 
     /// Gives idle workers the next step of a binary search before its test has failed.

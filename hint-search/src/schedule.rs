@@ -13,7 +13,7 @@ pub enum Tier {
     Fresh,
     /// New hints of late passes.
     Late,
-    /// Hints that failed before the last step, longest ago first.
+    /// Hints that failed before the last step.
     Retry,
     Polish,
 }
@@ -156,7 +156,7 @@ impl<P: Problem> Schedule<P> {
 }
 
 /// On a tie the earlier one wins, which is the coarser pass or the outer hint.
-fn better(first: Option<Choice>, second: Option<Choice>) -> Option<Choice> {
+pub fn better(first: Option<Choice>, second: Option<Choice>) -> Option<Choice> {
     match (first, second) {
         (Some(first), Some(second)) => Some(if second.score > first.score { second } else { first }),
         (first, second) => first.or(second),
@@ -228,13 +228,8 @@ impl<P: Problem> PassState<P> {
 
     fn score(&self, run: &[usize], kind: HintKind, mark: Mark, tier: Tier, view: &SearchView) -> f64 {
         let (first, hints) = (&self.hints[run[0]], || run.iter().map(|index| &self.hints[*index]));
-        match (tier, mark.failed_at) {
-            (Tier::Retry, Some(failed)) => {
-                return view.now.epoch.saturating_sub(failed.epoch) as f64 + f64::from(first.odds.min(0.9));
-            }
-            (Tier::Polish, _) => return 0.0,
-            _ if !view.by_yield => return 0.0,
-            _ => {}
+        if tier == Tier::Polish || !view.by_yield {
+            return 0.0;
         }
         let worth: u64 = hints().map(|hint| hint.worth.max(1)).sum();
         let cost = hints().map(|hint| hint.cost).max().unwrap_or(0).max(1);
@@ -244,11 +239,15 @@ impl<P: Problem> PassState<P> {
     }
 }
 
+pub fn has_much_changed(then: Moment, now: Moment) -> bool {
+    (now.size as f64) < then.size as f64 * (1.0 - MUCH_CHANGE)
+}
+
 fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {
     let Some(failed) = mark.failed_at else { return tier != Tier::Retry };
     let outdated = failed.epoch < now.epoch;
     match tier {
-        Tier::Fresh => outdated && (now.size as f64) < failed.size as f64 * (1.0 - MUCH_CHANGE),
+        Tier::Fresh => outdated && has_much_changed(failed, now),
         Tier::Retry => outdated || mark.blamed,
         Tier::Late | Tier::Polish => false,
     }

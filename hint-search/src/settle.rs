@@ -120,7 +120,8 @@ impl<P: Problem> Search<P> {
         };
         let stale = trial.base != self.log_end();
         // Taking a small step now would make a bigger one stale that is being tested.
-        if stale || (!is_fold && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
+        let may_wait = !is_fold && !self.is_polishing;
+        if stale || (may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
         }
@@ -169,7 +170,7 @@ impl<P: Problem> Search<P> {
             self.release(lost.pass, &lost.ids);
         }
         self.log.extend(steps);
-        if self.settings.cancel {
+        if self.settings.cancel || self.is_polishing {
             self.cancel_useless_trials();
         }
         self.trim_log();
@@ -186,7 +187,10 @@ impl<P: Problem> Search<P> {
                 _ => trial.started.size,
             };
             let overtaken = began_on > self.now.size * OUTDATED_RATIO && P::size(&trial.candidate) > self.now.size;
-            overtaken || matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done)
+            // An edit of the polish suits only the state that it was made for: two may hand out the same name.
+            self.is_polishing
+                || overtaken
+                || matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done)
         };
         let tickets: Vec<_> =
             self.running.iter().filter(|(_, trial)| useless(trial)).map(|(ticket, _)| *ticket).collect();

@@ -189,6 +189,17 @@ fn parallel_successes_are_folded() {
 }
 
 #[test]
+fn the_polish_tests_one_pass_side_by_side_and_keeps_the_order_of_passes() {
+    let polish = Policy { stage: Stage::Polish, ..CAREFUL };
+    let passes: [Offer; 2] = [|set| removals(set.range(..30)), |set| removals(set.range(30..))];
+    // Either 29 or 30 may go, and the first pass must get its turn first.
+    let oracle = |set: &Set| (set.range(..29).count() < 29 || set.len() < 30).then(Vec::new);
+    let record = run(Numbers(passes.map(|offer| (polish, offer)).into()), (0..31).collect(), 64, oracle);
+    assert_eq!(record.result, (0..29).chain([30]).collect());
+    assert!(record.rounds <= 3, "{}", record.rounds);
+}
+
+#[test]
 fn a_failed_fold_loses_no_compatible_success() {
     let either = |set: &Set| (!set.contains(&10) && !set.contains(&20)).then(Vec::new);
     let record = run(Numbers(vec![(CAREFUL, each)]), (0..32).collect(), 32, either);
