@@ -1,5 +1,7 @@
 //! Removes runs of up to three tokens.
 
+use std::ops::Range;
+
 use crate::analysis::{Bundle, Class};
 use crate::passes::{Hints, odds};
 
@@ -17,6 +19,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             for start in region.tokens(file).rev().filter(|start| !in_module_line(*start)) {
                 let end = (0..length).try_fold(start, |at, _| (!closes(at)).then(|| source.skip(at)));
                 let Some(end) = end.filter(|end| end - start <= 8) else { continue };
+                if is_whole_line(file.text(), source.bytes(start..end)) {
+                    continue;
+                }
                 if !is_cpp || (length == 1 && source.at(start) == b";") || source.find(start..end, b";").is_none() {
                     hints
                         .remove_tokens(file, start..end)
@@ -41,13 +46,26 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
 }
 
+/// The pass `lines` tries those.
+fn is_whole_line(text: &[u8], range: Range<usize>) -> bool {
+    let is_visible = |byte: &&u8| !b" \t\r".contains(byte);
+    let before = text[..range.start].iter().rfind(is_visible);
+    let after = text[range.end..].iter().find(is_visible);
+    !text[range].contains(&b'\n') && [before, after].iter().all(|end| matches!(end, None | Some(b'\n')))
+}
+
 #[cfg(test)]
 mod tests {
     use super::propose;
-    use crate::passes::check::check;
+    use crate::passes::check::{check, check_none};
 
     #[test]
     fn a_group_counts_as_one_token() {
         check(propose, "int a = f(1, 2);", "int a = f;");
+    }
+
+    #[test]
+    fn a_whole_line_is_left_to_its_own_pass() {
+        check_none(propose, "//--- a.txt\n  one\r\n");
     }
 }
