@@ -126,12 +126,7 @@ impl<'a> Namer<'a> {
                 self.name_file(*file, &name);
             }
         }
-        for file in self
-            .bundle
-            .files()
-            .iter()
-            .filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap) && !steps.is_empty())
-        {
+        for file in self.bundle.files().iter().filter(|file| matches!(file.class, Class::Cpp | Class::ModuleMap)) {
             if !self.named.contains(&file.id) && stem(&file.path).len() > 1 {
                 let letter = self.unused_letter(&mut used);
                 self.name_file(file.id, &letter);
@@ -174,5 +169,20 @@ impl<'a> Namer<'a> {
             path::join(path::parent(old), &[name, if extension.is_empty() { b"" } else { b"." }, extension].concat());
         let is_shorter = stem(old).len() > name.len() || (stem(old) == name && new.len() < old.len());
         (is_shorter && self.taken.insert(new.clone())).then_some(new)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::passes::check::check;
+
+    #[test]
+    fn the_files_of_an_unknown_build_are_renamed_in_one_step() {
+        check(
+            propose,
+            "//--- first.cc\n#include \"second.h\"\n//--- second.h\nint x;\n",
+            "//--- a.cc\n#include \"b.h\"\n//--- b.h\nint x;\n",
+        );
     }
 }
