@@ -54,6 +54,11 @@ class WholeRun(unittest.TestCase):
         self.assertEqual(self.race("--peer", "sh -c 'rm repro/*.h'").returncode, 1)
         self.assertEqual(self.column("verified"), [True, False])
 
+    def test_a_reducers_backup_and_saved_run_are_not_part_of_its_result(self) -> None:
+        saves = "sh -c 'cd repro; cp main.cc main.cc.orig; mkdir main.cc.modshrink; cp main.cc main.cc.modshrink'"
+        self.assertEqual(self.race("--peer", saves).returncode, 0)
+        self.assertEqual(self.column("files"), [48, 49])
+
     def test_scaling_runs_a_sleeping_test_with_few_and_many_workers(self) -> None:
         self.assertEqual(self.race("--scaling", "--sleep", "0.05").returncode, 0)
         self.assertEqual(self.column("label"), ["-n 2", "-n 64"])
