@@ -23,10 +23,13 @@ mod workspace;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-/// Runs the program. It also serves as a test's supervisor and as a compiler's shim, which the first word tells.
+/// Runs the program. It also serves as a test's supervisor, as a compiler's shim and as the indexer.
 pub fn main(words: Vec<OsString>) -> ExitCode {
     if words.first().is_some_and(|name| name == process::supervisor::NAME) {
         return process::supervisor::main(&words[1..]).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
+    if words.get(1).is_some_and(|word| word == analysis::facts::INDEXER) {
+        return analysis::facts::act_as_indexer(&words[2..]).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     oracle::shim::take_over(&words);
     cli::main(words)

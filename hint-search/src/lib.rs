@@ -1,8 +1,10 @@
 //! Which candidate to test next. The search knows nothing of C++, processes or time: its caller
 //! asks it for trials and tells it their outcomes.
 
+mod bisection;
 pub mod culprits;
 mod fold;
+mod inquiry;
 mod memory;
 mod plan;
 mod problem;
@@ -11,21 +13,27 @@ mod settle;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
+pub use bisection::Bisection;
 use fold::{Folds, Proven};
+use inquiry::Probing;
+pub use inquiry::{Inquiry, Probe};
 pub use memory::Memory;
 use memory::{Busy, Moment};
-pub use problem::{Hint, Policy, Problem, Rebased, Repair, Stage};
+pub use problem::{Hint, Policy, Problem, Rebased, Stage};
 use schedule::{HintKind, Schedule};
 
 pub type Ticket = u64;
 
-/// How a test ended. Only the first two are remembered for the candidate.
+/// How a test ended. All but the last are remembered for the candidate.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Outcome {
     Interesting,
+    /// The candidate is sound, and does not show the bug.
     Boring,
+    /// The candidate is broken, so it does not say whether it would have shown the bug.
+    Invalid,
     Unknown,
 }
 
@@ -50,32 +58,19 @@ pub struct Settings {
     pub cancel: bool,
 }
 
-struct RunningRepair<P: Problem> {
-    repair: Box<dyn Repair<P>>,
-    /// The state that its edits are made for, and the length of the log at that state.
-    base: P::State,
-    log_place: usize,
-}
-
 /// Hints of one pass under test.
-struct Attempt<P: Problem> {
+struct Attempt {
     pass: usize,
     kind: HintKind,
     ids: Vec<u64>,
     names: Vec<Vec<u64>>,
-    repair: Option<RunningRepair<P>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
 }
 
-impl<P: Problem> Attempt<P> {
-    fn new(pass: usize, kind: HintKind) -> Self {
-        Attempt { pass, kind, ids: Vec::new(), names: Vec::new(), repair: None, halved: false }
-    }
-}
-
 enum Origin<P: Problem> {
-    Hints(Attempt<P>),
+    Hints(Attempt),
+    Probe(Probing),
     Fold(Vec<Proven<P>>),
 }
 
@@ -107,8 +102,8 @@ pub struct Search<P: Problem> {
     running: BTreeMap<Ticket, Trial<P>>,
     tickets: Ticket,
     folds: Folds<P>,
-    /// Repairs with their next edit.
-    follow_ups: VecDeque<(Attempt<P>, P::Edit)>,
+    /// By the ids of their hints, the oldest first.
+    inquiries: Vec<(u64, inquiry::Running<P>)>,
     notices: Vec<Notice>,
     expects_more: bool,
 }
@@ -128,7 +123,7 @@ impl<P: Problem> Search<P> {
             running: BTreeMap::new(),
             tickets: 0,
             folds: Folds::new(),
-            follow_ups: VecDeque::new(),
+            inquiries: Vec::new(),
             notices: Vec::new(),
             expects_more: false,
             problem,
@@ -146,6 +141,7 @@ impl<P: Problem> Search<P> {
     pub fn pass_of(&self, ticket: Ticket) -> Option<usize> {
         match &self.running.get(&ticket)?.origin {
             Origin::Hints(attempt) => Some(attempt.pass),
+            Origin::Probe(probing) => Some(probing.pass),
             Origin::Fold(_) => None,
         }
     }
@@ -173,7 +169,7 @@ impl<P: Problem> Search<P> {
     pub fn restart(&mut self, trusted: P::State) {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.memory, self.busy, self.folds) = (Memory::default(), Busy::default(), Folds::new());
-        self.follow_ups.clear();
+        self.inquiries.clear();
         (self.stalled_at, self.is_polishing) = (None, false);
         self.now = Moment { epoch: 0, size: P::size(&trusted) };
         self.current = trusted;

@@ -30,6 +30,9 @@ pub struct Mark {
 pub struct Memory {
     pub(super) marks: FxHashMap<u64, Mark>,
     pub(super) verdicts: FxHashMap<u128, bool>,
+    /// The candidates among those that were sound, and did not show the bug.
+    #[serde(skip)]
+    pub(super) sound: FxHashSet<u128>,
     pub(super) epochs: u64,
     groups: u32,
     /// The halves of failed tests, by their groups. Both stay until a test of either has ended.

@@ -1,8 +1,9 @@
 //! Making the next trial.
 
-use super::fold::{Proven, rebase_over};
+use super::culprits::Answer;
+use super::fold::Proven;
 use super::schedule::{Choice, SearchView, Tier, better, has_much_changed};
-use super::{Attempt, Origin, Outcome, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
+use super::{Attempt, Origin, Outcome, Problem, Search, Ticket, Trial};
 
 impl<P: Problem> Search<P> {
     /// The next candidate to test. `None` with no test running means that the search has ended.
@@ -20,18 +21,13 @@ impl<P: Problem> Search<P> {
 
     fn plan(&mut self) -> Option<(Origin<P>, P::Edit)> {
         loop {
-            if let Some((attempt, edit)) = self.follow_ups.pop_front() {
-                let base = attempt.repair.as_ref().map_or(self.log_end(), |repair| repair.log_place);
-                match rebase_over::<P>(&edit, self.since(base)) {
-                    Rebased::Whole(edit) | Rebased::Partial(edit) => return Some((Origin::Hints(attempt), edit)),
-                    Rebased::Done => self.release(attempt.pass, &attempt.ids),
-                }
-                continue;
-            }
             let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
             let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.folds.gain() as i64);
             if let Some(batch) = self.folds.take(folding || overtaken) {
                 return Some(self.fold(batch));
+            }
+            if let Some(probe) = self.next_probe() {
+                return Some(probe);
             }
             let choice = self.choose()?;
             if let Some(plan) = self.attempt(choice) {
@@ -58,9 +54,11 @@ impl<P: Problem> Search<P> {
         let (seed, by_yield) = (self.settings.seed, self.settings.by_yield);
         let attempts = self.running.values().flat_map(|trial| match &trial.origin {
             Origin::Hints(attempt) => vec![attempt.pass],
+            Origin::Probe(_) => Vec::new(),
             Origin::Fold(batch) => batch.iter().map(|proven| proven.pass).collect(),
         });
-        let active: Vec<usize> = attempts.chain(self.folds.passes()).collect();
+        let inquiries = self.inquiries.iter().map(|(_, running)| running.pass);
+        let active: Vec<usize> = attempts.chain(inquiries).chain(self.folds.passes()).collect();
         let view =
             SearchView { memory: &self.memory, busy: &self.busy, active: &active, now: self.now, seed, by_yield };
         self.schedule.choose(tier, &self.problem, &self.current, &view)
@@ -75,6 +73,9 @@ impl<P: Problem> Search<P> {
             if let Some(fresh) = self.choose_in(Tier::Fresh) {
                 let has_stalled = self.stalled_at.is_some_and(|then| !has_much_changed(then, self.now));
                 return if has_stalled { better(Some(fresh), self.choose_put_off()) } else { Some(fresh) };
+            }
+            if self.problem.is_preparing(&self.current) && (!idle || self.expects_more) {
+                return None;
             }
             if let Some(wider) = self.problem.widen(&self.current) {
                 self.refresh(|_, _| wider);
@@ -123,27 +124,24 @@ impl<P: Problem> Search<P> {
 
     fn attempt(&mut self, choice: Choice) -> Option<(Origin<P>, P::Edit)> {
         let Choice { pass, kind, .. } = choice;
-        let base = self.log_end();
         self.schedule.touch(pass);
         let list = &mut self.schedule.passes[pass].hints;
-        let mut repair = list[choice.hints[0]].repair.take();
+        let first = &mut list[choice.hints[0]];
+        if let Some(inquiry) = first.inquiry.take() {
+            let id = first.id;
+            self.begin_inquiry(id, pass, kind, inquiry);
+            return None;
+        }
         let hints: Vec<_> = choice.hints.iter().map(|index| &list[*index]).collect();
-        let (edit, taken) = match &mut repair {
-            Some(repair) => (repair.next(&self.current, None), vec![true]),
-            None => {
-                let (edit, taken) = P::merge(&hints.iter().map(|hint| &hint.edit).collect::<Vec<_>>());
-                (taken[0].then_some(edit), taken)
-            }
-        };
-        let Some(edit) = edit else {
+        let (edit, taken) = P::merge(&hints.iter().map(|hint| &hint.edit).collect::<Vec<_>>());
+        if !taken[0] {
             self.memory.fail(hints[0].id, self.now);
             return None;
-        };
+        }
         let (ids, names): (Vec<_>, _) =
             hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| (hint.id, hint.names.clone())).unzip();
         self.busy.extend(&ids);
-        let repair = repair.map(|repair| RunningRepair { repair, base: self.current.clone(), log_place: base });
-        Some((Origin::Hints(Attempt { pass, kind, ids, names, repair, halved: false }), edit))
+        Some((Origin::Hints(Attempt { pass, kind, ids, names, halved: false }), edit))
     }
 
     /// Deals with a trial whose candidate is being tested already. If that test began on an earlier state, its edit may
@@ -151,7 +149,7 @@ impl<P: Problem> Search<P> {
     fn share_test(&mut self, ticket: Ticket, trial: Trial<P>) {
         let twin = &self.running[&ticket];
         match &twin.origin {
-            Origin::Hints(Attempt { pass, ids, halved, repair: None, .. }) if twin.base != trial.base => {
+            Origin::Hints(Attempt { pass, ids, halved, .. }) if twin.base != trial.base => {
                 let (pass, ids) = (*pass, if *halved { Vec::new() } else { ids.clone() });
                 self.release(pass, &ids);
                 self.running.insert(ticket, trial);
@@ -166,26 +164,29 @@ impl<P: Problem> Search<P> {
             self.fail(origin, self.now, None);
             return None;
         };
-        let repairs = matches!(&origin, Origin::Hints(attempt) if attempt.repair.is_some());
         let key = P::key(&candidate);
-        let may_grow = repairs || self.is_polishing;
+        if let (Origin::Probe(probing), true) = (&origin, key == P::key(&self.current)) {
+            self.answer(*probing, Answer::Fails, None);
+            return None;
+        }
+        let is_probe = matches!(origin, Origin::Probe(_));
+        let may_grow = is_probe || self.is_polishing;
         if key == P::key(&self.current) || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
             self.fail(origin, self.now, None);
             return None;
         }
         let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };
-        if let Some((ticket, _)) = self.running.iter().find(|(_, twin)| P::key(&twin.candidate) == key) {
+        // A probe needs an answer of its own.
+        let twin = self.running.iter().find(|(_, twin)| !is_probe && P::key(&twin.candidate) == key);
+        if let Some((ticket, _)) = twin {
             self.share_test(*ticket, trial);
             return None;
         }
-        // A repair needs the evidence, which is not remembered.
-        if repairs {
-            return Some(trial);
-        }
         match self.memory.verdicts.get(&key) {
             Some(true) => self.settle(trial, Outcome::Interesting, None),
-            Some(false) => self.settle(trial, Outcome::Boring, None),
-            None => return Some(trial),
+            // An inquiry learns from the errors of broken code, and those are not remembered.
+            Some(false) if !is_probe || self.memory.sound.contains(&key) => self.settle(trial, Outcome::Boring, None),
+            _ => return Some(trial),
         }
         None
     }

@@ -2,12 +2,16 @@
 
 use rustc_hash::FxHashSet;
 
+use super::Inquiry;
+
 /// A space of candidates and the edits that lead through it.
 pub trait Problem: Sized + Sync {
     type State: Clone + Sync;
     type Edit: Clone + Send;
     /// What a test leaves behind besides its verdict.
     type Evidence;
+    /// What an inquiry has found out.
+    type Lesson;
     /// A well-founded order: every accepted step lowers it, polish apart.
     type Rank: Ord;
 
@@ -24,6 +28,10 @@ pub trait Problem: Sized + Sync {
     fn key(state: &Self::State) -> u128;
     /// What a failed test complained about, to compare with [`Hint::names`].
     fn complaints(&self, candidate: &Self::State, evidence: &Self::Evidence) -> FxHashSet<u64>;
+    /// Keeps a lesson, and returns the same state seen with it.
+    fn learn(&mut self, lesson: Self::Lesson, state: &Self::State) -> Self::State;
+    /// Whether the state only gets ready for a big step. Tests of anything else would soon be void, so workers wait.
+    fn is_preparing(&self, state: &Self::State) -> bool;
     /// The same state with more hints in view, if some were held back.
     fn widen(&mut self, state: &Self::State) -> Option<Self::State>;
 }
@@ -78,14 +86,5 @@ pub struct Hint<P: Problem> {
     pub names: Vec<u64>,
     pub edit: P::Edit,
     /// Takes the place of `edit`.
-    pub repair: Option<Box<dyn Repair<P>>>,
-}
-
-/// A hint that takes several tests, as it learns from each failure what to try next.
-pub trait Repair<P: Problem>: Send {
-    /// The next edit to `base`, given the last candidate and how it failed.
-    fn next(&mut self, base: &P::State, failed: Option<(&P::State, &P::Evidence)>) -> Option<P::Edit>;
-
-    /// A further edit to `base`, after the last one has passed.
-    fn after_success(&mut self, base: &P::State) -> Option<P::Edit>;
+    pub inquiry: Option<Box<dyn Inquiry<P>>>,
 }

@@ -1,8 +1,9 @@
 //! What follows from the outcome of a trial.
 
+use super::culprits::Answer;
 use super::fold::{Proven, rebase_batch, rebase_over};
 use super::memory::Moment;
-use super::{Attempt, Notice, Origin, Outcome, Problem, Rebased, RunningRepair, Search, Ticket, Trial};
+use super::{Attempt, Notice, Origin, Outcome, Problem, Rebased, Search, Ticket, Trial};
 
 /// A test is restarted when the state has become this many times smaller than the one it began on.
 const OUTDATED_RATIO: u64 = 4;
@@ -17,33 +18,37 @@ impl<P: Problem> Search<P> {
         if outcome != Outcome::Unknown {
             self.memory.verdicts.insert(P::key(&trial.candidate), success);
         }
-        if let Origin::Hints(attempt) = &trial.origin {
-            self.notices.push(Notice::Tried { pass: attempt.pass, hints: attempt.ids.len(), success });
+        if outcome == Outcome::Boring {
+            self.memory.sound.insert(P::key(&trial.candidate));
+        }
+        match &trial.origin {
+            Origin::Hints(Attempt { pass, ids, .. }) => {
+                self.notices.push(Notice::Tried { pass: *pass, hints: ids.len(), success })
+            }
+            Origin::Probe(probing) => self.notices.push(Notice::Tried { pass: probing.pass, hints: 1, success }),
+            Origin::Fold(_) => {}
         }
         self.settle(trial, outcome, Some(evidence));
     }
 
-    pub(super) fn settle(&mut self, mut trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {
-        let mut passed = outcome == Outcome::Interesting;
-        if let Origin::Hints(attempt) = &mut trial.origin {
-            if let Some(RunningRepair { repair, base, .. }) = &mut attempt.repair {
-                passed &= P::size(&trial.candidate) < trial.started.size;
-                let next = match evidence {
-                    _ if passed => repair.after_success(base),
-                    Some(evidence) => repair.next(base, Some((&trial.candidate, evidence))),
-                    None => None,
+    pub(super) fn settle(&mut self, trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {
+        let passed = outcome == Outcome::Interesting;
+        match &trial.origin {
+            Origin::Probe(probing) => {
+                let answer = match outcome {
+                    Outcome::Interesting => Answer::Fails,
+                    Outcome::Boring => Answer::Passes,
+                    Outcome::Invalid | Outcome::Unknown => Answer::CannotTell,
                 };
-                if let Some(edit) = next {
-                    // The repair keeps its hint, and a step that it has won lands on its own.
-                    let won = Attempt::new(attempt.pass, attempt.kind);
-                    self.follow_ups.push_back((std::mem::replace(attempt, won), edit));
-                    if passed {
-                        self.succeed(trial);
-                    }
-                    return;
+                self.answer(*probing, answer, evidence.map(|why| (&trial.candidate, why)));
+                if passed && P::size(&trial.candidate) < trial.started.size {
+                    self.count_win(*probing);
+                    self.succeed(trial);
                 }
+                return;
             }
-            self.learn(attempt, passed, evidence.is_some());
+            Origin::Hints(attempt) => self.learn(attempt, passed, evidence.is_some()),
+            Origin::Fold(_) => {}
         }
         if passed {
             self.succeed(trial)
@@ -52,7 +57,7 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    fn learn(&mut self, attempt: &Attempt<P>, passed: bool, was_tested: bool) {
+    fn learn(&mut self, attempt: &Attempt, passed: bool, was_tested: bool) {
         if was_tested {
             let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
             stats.count(passed);
@@ -76,6 +81,7 @@ impl<P: Problem> Search<P> {
                     self.release(proven.pass, &proven.ids);
                 }
             }
+            Origin::Probe(probing) => self.answer(probing, Answer::CannotTell, None),
             Origin::Hints(attempt) if attempt.halved => {}
             Origin::Hints(attempt) => {
                 self.release(attempt.pass, &attempt.ids);
@@ -88,7 +94,7 @@ impl<P: Problem> Search<P> {
     }
 
     /// Sets apart the hints that the test complained about, or else halves the lot.
-    fn split(&mut self, attempt: &Attempt<P>, evidence: Option<Failure<P>>) {
+    fn split(&mut self, attempt: &Attempt, evidence: Option<Failure<P>>) {
         let complaints = match evidence {
             Some((candidate, why)) if self.settings.blame => self.problem.complaints(candidate, why),
             _ => Default::default(),
@@ -112,10 +118,12 @@ impl<P: Problem> Search<P> {
         let is_fold = matches!(trial.origin, Origin::Fold(_));
         let mut batch = match trial.origin {
             Origin::Fold(batch) => batch,
-            Origin::Hints(Attempt { pass, ids, halved, repair, .. }) => {
+            Origin::Hints(Attempt { pass, ids, halved, .. }) => {
                 let ids = if halved { Vec::new() } else { ids };
-                let rests = repair.is_some() || self.is_polishing;
-                vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests }]
+                vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests: self.is_polishing }]
+            }
+            Origin::Probe(probing) => {
+                vec![Proven { pass: probing.pass, ids: Vec::new(), edit: trial.edit, gain: gain as u64, rests: false }]
             }
         };
         let stale = trial.base != self.log_end();
@@ -138,15 +146,16 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// The greatest gain of a running test that is likely to pass: a fold, the hint of a serial pass, or all
+    /// The greatest gain of a running test that is likely to pass: a fold, an inquiry's first probe, or all
     /// hints of a pass that mostly succeeds.
     pub(super) fn gain_to_wait_for(&self) -> Option<i64> {
         let is_likely = |trial: &&Trial<P>| match &trial.origin {
             Origin::Fold(_) => true,
             Origin::Hints(attempt) => {
                 let pass = &self.schedule.passes[attempt.pass];
-                pass.policy.serial || (pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5)
+                pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5
             }
+            Origin::Probe(probing) => probing.is_first && self.schedule.passes[probing.pass].policy.prior > 0.5,
         };
         let fresh = self.running.values().filter(|trial| trial.base == self.log_end());
         fresh.filter(is_likely).map(|trial| self.now.size as i64 - P::size(&trial.candidate) as i64).max()
@@ -171,6 +180,7 @@ impl<P: Problem> Search<P> {
         }
         self.log.extend(steps);
         if self.settings.cancel || self.is_polishing {
+            self.drop_overtaken_inquiries(OUTDATED_RATIO);
             self.cancel_useless_trials();
         }
         self.trim_log();
@@ -178,15 +188,8 @@ impl<P: Problem> Search<P> {
 
     fn cancel_useless_trials(&mut self) {
         let useless = |trial: &Trial<P>| {
-            let began_on = match &trial.origin {
-                Origin::Hints(Attempt { repair: Some(RunningRepair { base, .. }), pass, .. })
-                    if !self.schedule.passes[*pass].policy.serial =>
-                {
-                    P::size(base)
-                }
-                _ => trial.started.size,
-            };
-            let overtaken = began_on > self.now.size * OUTDATED_RATIO && P::size(&trial.candidate) > self.now.size;
+            let overtaken =
+                trial.started.size > self.now.size * OUTDATED_RATIO && P::size(&trial.candidate) > self.now.size;
             // An edit of the polish suits only the state that it was made for: two may hand out the same name.
             self.is_polishing
                 || overtaken
@@ -199,6 +202,8 @@ impl<P: Problem> Search<P> {
         {
             self.notices.push(Notice::Cancel(ticket));
             match trial.origin {
+                // The current state is no larger than the probe, and it fails.
+                Origin::Probe(probing) => self.answer(probing, Answer::Fails, None),
                 Origin::Hints(attempt) if attempt.halved => {}
                 Origin::Hints(attempt) => self.release(attempt.pass, &attempt.ids),
                 Origin::Fold(mut batch) => {
@@ -210,12 +215,8 @@ impl<P: Problem> Search<P> {
     }
 
     fn trim_log(&mut self) {
-        let repair_base = |attempt: &Attempt<P>| attempt.repair.as_ref().map(|repair| repair.log_place);
-        let running = self.running.values().map(|trial| match &trial.origin {
-            Origin::Hints(attempt) => repair_base(attempt).unwrap_or(trial.base),
-            Origin::Fold(_) => trial.base,
-        });
-        let waiting = self.follow_ups.iter().filter_map(|(attempt, _)| repair_base(attempt));
+        let running = self.running.values().map(|trial| trial.base);
+        let waiting = self.inquiries.iter().map(|(_, running)| running.log_place);
         let oldest = running.chain(waiting).min().unwrap_or(self.log_end());
         self.log.drain(..oldest - self.log_start);
         self.log_start = oldest;

@@ -22,6 +22,7 @@ impl Problem for Numbers {
     type State = Set;
     type Edit = Change;
     type Evidence = Vec<u64>;
+    type Lesson = u32;
     type Rank = usize;
 
     fn passes(&self) -> Vec<Policy> {
@@ -31,7 +32,7 @@ impl Problem for Numbers {
         let hint = |edit: Change| {
             let first = u64::from(*edit.remove.first().unwrap());
             let (id, worth) = (first << 8 | pass as u64, edit.remove.len() as u64);
-            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, names: vec![first], edit, repair: None }
+            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, names: vec![first], edit, inquiry: None }
         };
         self.0[pass].1(state).into_iter().map(hint).collect()
     }
@@ -57,6 +58,12 @@ impl Problem for Numbers {
     }
     fn complaints(&self, _: &Set, evidence: &Vec<u64>) -> FxHashSet<u64> {
         evidence.iter().copied().collect()
+    }
+    fn learn(&mut self, _: u32, state: &Set) -> Set {
+        state.clone()
+    }
+    fn is_preparing(&self, _: &Set) -> bool {
+        false
     }
     fn widen(&mut self, _: &Set) -> Option<Set> {
         None

@@ -14,6 +14,8 @@ pub struct Costs {
     pub files: Vec<u64>,
     /// By step: the bytes of the files that it compiles.
     pub compiled_bytes: Vec<u64>,
+    /// Of starting every command.
+    starts: u64,
 }
 
 type Bits = Vec<u64>;
@@ -66,6 +68,12 @@ impl Costs {
         }
         let mut known = rustc_hash::FxHashMap::default();
         let files = by_file.iter().map(|bits| *known.entry(bits).or_insert_with(|| cost(bits))).collect();
-        Costs { least: cost(&Bits::new()), steps: outdated.iter().map(cost).collect(), files, compiled_bytes }
+        let starts = steps.iter().filter(|step| step.needed).count().max(1) as u64 * START_OF_A_COMMAND;
+        Costs { least: cost(&Bits::new()), steps: outdated.iter().map(cost).collect(), files, compiled_bytes, starts }
+    }
+
+    /// Of a test in which every file has changed, and only this share of the code is left.
+    pub fn of_share(&self, share: f64) -> u64 {
+        self.starts + (self.compiled_bytes.iter().sum::<u64>() as f64 * share) as u64
     }
 }

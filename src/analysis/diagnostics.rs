@@ -2,11 +2,11 @@
 
 use base::path;
 use bstr::ByteSlice;
+use decl_graph::key_at;
 use rustc_hash::FxHashSet;
 use syntax::words::{is_keyword, words_in};
 use syntax::{Name, name_of};
 
-use super::dependencies::key_at;
 use super::{Bundle, FileId};
 use crate::oracle::Report;
 use crate::process::Exit;
@@ -36,11 +36,19 @@ pub fn locate(bundle: &Bundle, line: &Diagnostic) -> Option<(FileId, usize)> {
     let file = dirs.filter_map(|dir| bundle.find(&path::join(dir, &line.file))).next().or_else(by_suffix)?;
     let text = bundle.file(file).text();
     let line_start = if line.line == 1 { 0 } else { memchr::memchr_iter(b'\n', text).nth(line.line - 2)? + 1 };
-    Some((file, text.len().min(line_start + line.column.saturating_sub(1))))
+    // GCC counts the columns that a terminal shows, and Clang counts bytes.
+    let rest = &text[line_start..];
+    let is_gcc = bundle.build().steps.iter().any(|step| step.action.toolchain == Some(toolchain::Toolchain::Gcc));
+    let skipped = if is_gcc {
+        toolchain::diagnostics::gcc_column_offset(rest, line.column)
+    } else {
+        line.column.saturating_sub(1)
+    };
+    Some((file, line_start + skipped.min(rest.len())))
 }
 
 /// What the compilers of a test have printed: as it was watched, or else as its output and logs have it.
-fn outputs(report: &Report) -> impl Iterator<Item = &Vec<u8>> {
+pub(super) fn outputs(report: &Report) -> impl Iterator<Item = &Vec<u8>> {
     let watched = report.compilations().filter(|command| !command.cached).map(|command| &command.diagnostics);
     let unwatched = report.runs.iter().filter(|run| run.compilations.is_empty());
     watched.chain(unwatched.flat_map(|run| [&run.output, &run.logs]))
@@ -59,6 +67,25 @@ pub fn new_errors(report: &Report, expected: &[Name]) -> Vec<Diagnostic> {
     let are_the_controls = failed.map(|command| &command.program).collect::<FxHashSet<_>>().len() > 1;
     errors.retain(|error| error.line > 0 && (are_the_controls || !expected.contains(&identity(error))));
     errors
+}
+
+/// Whether a test that has not found the bug has built its code to the end. Otherwise it says nothing about the bug.
+pub fn is_sound(report: &Report, expected: &[Name]) -> bool {
+    // A crash or a failed link has no error in a source to compare, so it may be any.
+    let has_broken_down = |output: &Vec<u8>| {
+        toolchain::crash::is_reported(output) || !toolchain::link::errors(&output.to_str_lossy()).is_empty()
+    };
+    new_errors(report, expected).is_empty() && !outputs(report).any(has_broken_down)
+}
+
+/// The step at which an interesting test has failed: the one that was watched to, or else the first that reads the place
+/// of the error as its own source.
+pub fn failing_step(bundle: &Bundle) -> Option<usize> {
+    if let Some(failed) = bundle.report.get()?.compilations().find(|command| command.exit != Exit::SUCCESS) {
+        return bundle.build().step_of(&failed.dir, &failed.words);
+    }
+    let (file, _) = locate(bundle, bundle.failure()?)?;
+    bundle.reach().roots.iter().position(|roots| roots.contains(&file))
 }
 
 /// Where an interesting test has failed: its first error, or else the place of its crash.

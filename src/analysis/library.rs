@@ -112,6 +112,10 @@ impl Library {
                 library.uses.entry(file.id).or_default().push((source.start(index), source.name(index)));
             }
         }
+        // A bug inside the library keeps much of that whichever uses go, and its dependencies tell what each holds.
+        if bundle.context.is_in_a_library && bundle.known_dependencies().is_some() {
+            return library;
+        }
         // Removing a use frees nothing until others have gone too, hence the discount.
         library.share = library.bytes / (library.uses.values().map(Vec::len).sum::<usize>() as u64 + 4) / 2;
         library

@@ -11,9 +11,10 @@ mod outer;
 pub mod preprocess;
 mod protect;
 mod reach;
+pub mod roots;
 pub mod scripts;
 
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use base::path;
 use rustc_hash::FxHashMap;
@@ -45,11 +46,14 @@ pub struct Context {
     pub preprocessed: Arc<Preprocessed>,
     /// Set until the first run of the preprocessor has landed.
     pub awaits_preprocessor: bool,
-    pub facts: Arc<Facts>,
+    pub facts: Facts,
     /// Set while the first facts are still to come.
     pub awaits_facts: bool,
-    /// Each slice adds to these as its tests fail.
-    pub lessons: Arc<Mutex<Lessons>>,
+    /// Whether the compiler has named a place in a library, so that the bundle will shrink by a slice.
+    pub is_in_a_library: bool,
+    pub lessons: Arc<Lessons>,
+    /// The declarations that the failing compiler has logged, the last one first.
+    pub logged_names: Arc<[String]>,
     pub focus_level: u32,
     /// Whether all sources count as plain text.
     pub not_c: bool,
@@ -275,6 +279,12 @@ impl Bundle {
     pub fn known_dependencies(&self) -> Option<&Dependencies> {
         let is_ready = !self.context.awaits_facts && !self.context.awaits_preprocessor && self.is_preprocessed();
         if is_ready { Some(self.dependencies()) } else { None }
+    }
+
+    /// The same while the bug keeps a library alive that is too large for the fine passes. Their hints could seldom
+    /// remove what live code names.
+    pub fn live_library(&self) -> Option<&Dependencies> {
+        self.known_dependencies().filter(|_| self.context.is_in_a_library && !self.focus().complete)
     }
 
     /// How often an identifier occurs in all sources.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use decl_graph::{DeclId, Graph};
 use rustc_hash::FxHashMap;
 use syntax::{Decl, DeclKind, Name, Source};
 use toolchain::Role;
@@ -20,9 +21,10 @@ impl<'a> OwnCode<'a> {
         OwnCode(files.map(|file| (file, LibraryBlocks::new(bundle.file(file).source()))).collect())
     }
 
-    /// `place` is an index into the file's declarations.
-    pub fn has(&self, file: FileId, place: usize) -> bool {
-        self.0.get(&file).is_some_and(|library| !library.surrounds(place))
+    pub fn has(&self, graph: &Graph, id: DeclId) -> bool {
+        let (source, decl) = graph.decl(id);
+        let library = self.0.get(&graph.file(id));
+        library.is_some_and(|library| source.decl_at(decl.span().start).is_some_and(|place| !library.surrounds(place)))
     }
 }
 

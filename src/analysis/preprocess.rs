@@ -2,18 +2,20 @@
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use base::path;
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use include_graph::{Observations, Observed, PREPROCESS_FLAGS};
 use rustc_hash::FxHashMap;
 use toolchain::Role;
 
+use super::diagnostics::parse;
 use super::{Bundle, Class, File};
+use crate::edit::Edit;
 use crate::platform;
 use crate::process::{Cancel, Confinement, Exit, Invocation, Limits, Stop, run_process};
 use crate::sync::lock;
@@ -22,11 +24,16 @@ use crate::workspace::{Digest, Step, TreePath, disk};
 /// The search waits for the preprocessor before it ends, and can do without it.
 const MAX_RUN_TIME: Duration = Duration::from_secs(20);
 
+/// With this before it, a keyword is a plain name.
+const MASK: &str = "__modshrink_masked_";
+
 #[derive(Default)]
 pub struct Preprocessed {
     pub observations: Observations,
     /// The content that each file had, for those that only successful runs read.
     digests: FxHashMap<TreePath, Digest>,
+    /// Why a unit has failed, if one has.
+    pub failure: Option<String>,
 }
 
 impl Preprocessed {
@@ -49,12 +56,13 @@ pub fn preprocess(
         .filter(|step| steps[*step].needed)
         .filter_map(|step| Some((step, unit(bundle, step)?)))
         .collect();
-    if units.is_empty() || disk::write_tree(&bundle.snapshot, &top).is_err() {
+    let tree = mask_module_lines(bundle).apply(&bundle.snapshot);
+    if units.is_empty() || tree.is_none_or(|tree| disk::write_tree(&tree, &top).is_err()) {
         let _ = disk::remove(folder);
         return Preprocessed::default();
     }
     let (next, seen, failed) = (AtomicUsize::new(0), Mutex::new(Observations::default()), Mutex::new(Vec::new()));
-    let has_hung = AtomicBool::new(false);
+    let (has_hung, failure) = (AtomicBool::new(false), OnceLock::new());
     let run = |invocation: &Invocation| {
         // A compiler that hangs on one unit is likely to hang on all.
         if has_hung.load(Relaxed) {
@@ -62,7 +70,16 @@ pub fn preprocess(
         }
         let ran = run_process(invocation, &top, Limits { confinement, ..Limits::time(MAX_RUN_TIME) }, cancel);
         has_hung.fetch_or(matches!(ran, Err(Stop::Timeout(_))), Relaxed);
-        matches!(ran, Ok((Exit::SUCCESS, _)))
+        let cause = match ran {
+            Ok((Exit::SUCCESS, _)) => return true,
+            Ok((exit, output)) => match parse(&output).first() {
+                Some(error) => format!("the preprocessor says: {}", error.message),
+                None => format!("the preprocessor ends with {exit}"),
+            },
+            Err(_) => "the preprocessor does not end".into(),
+        };
+        let _ = failure.set(cause);
+        false
     };
     let work = || {
         while !cancel.fired()
@@ -90,7 +107,22 @@ pub fn preprocess(
     for file in lock(&failed).iter() {
         digests.remove(&bundle.file(*file).path);
     }
-    Preprocessed { observations, digests }
+    Preprocessed { observations, digests, failure: failure.into_inner() }
+}
+
+/// Hides the keywords of modules behind [`MASK`]. The preprocessor would look for each module that is imported, and
+/// takes no module's declaration from an included file.
+fn mask_module_lines(bundle: &Bundle) -> Edit {
+    let mut edit = Edit::default();
+    for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
+        let scan = file.blob.scan();
+        let imports = scan.references.iter().filter(|reference| reference.import).map(|import| &import.range);
+        let fragments = scan.global_fragment.iter().chain(&scan.private_fragment);
+        for line in imports.chain(fragments).chain(scan.module.iter().map(|module| &module.range)) {
+            edit.replace(&file.path, line.start..line.start, MASK);
+        }
+    }
+    edit
 }
 
 /// A source that includes all that the step compiles. `clang -E` on a module's own command line is
@@ -138,7 +170,7 @@ fn observe(
     if !run(&invocation) {
         return None;
     }
-    let text = std::fs::read(&output).ok()?;
+    let text = std::fs::read(&output).ok()?.replace(MASK, "");
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {
         let name = path::join(&step.dir, name);

@@ -7,10 +7,13 @@ use anyhow::{Context as _, Result};
 
 use super::{open_preprocessed, print, wrong_usage};
 use crate::advice::format;
-use crate::analysis::{Bundle, Context, facts};
-use crate::oracle::{Finished, Report, Verdict};
+use crate::analysis::facts::{self, Facts};
+use crate::analysis::{Bundle, Context};
+use crate::failure::clangs_for;
+use crate::human::note;
+use crate::oracle::Report;
 use crate::passes::{Hints, PASSES};
-use crate::process::{CommandRunner, Exit, Interrupted};
+use crate::process::{CommandRunner, Interrupted};
 
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  modshrink hints repro --pass includes")]
@@ -36,8 +39,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let mut hints = Hints::default();
     (pass.propose)(&bundle, &mut hints);
     // A hint that learns from the compiler's errors is shown by its first try.
-    let edits = hints.list.into_iter().filter_map(|hint| match hint.repair {
-        Some(mut repair) if hint.edit.is_empty() => repair.next(&bundle, None),
+    let edits = hints.list.into_iter().filter_map(|hint| match hint.inquiry {
+        Some(mut inquiry) if hint.edit.is_empty() => inquiry.next(&bundle).map(|(_, edit)| edit),
         _ => Some(hint.edit),
     });
     print(format::write(edits.filter(|edit| !edit.is_empty())));
@@ -47,19 +50,13 @@ pub fn run(arguments: Arguments) -> Result<u8> {
 /// The bundle with its failure, and with Clang's facts if there is a Clang.
 fn as_in_a_run(bundle: Bundle, log: &Path) -> Result<Bundle> {
     let output = std::fs::read(log).with_context(|| format!("cannot read the log {}", log.display()))?;
-    bundle.report.get_or_init(|| {
-        Arc::new(Report {
-            verdict: Verdict::Interesting,
-            runs: vec![Arc::new(Finished::unwatched((Exit::SUCCESS, output)))],
-            attempts: 1,
-            elapsed: Default::default(),
-            commands_run: 0,
-            commands_cached: 0,
-        })
-    });
-    let Some(clang) = crate::failure::newest_clang() else { return Ok(bundle) };
+    bundle.report.get_or_init(|| Arc::new(Report::of_log(output)));
     let runner = CommandRunner::new(None)?;
-    let facts = facts::gather(&bundle, &clang, &runner.new_folder()?, None, &runner.cancel).unwrap_or_default();
+    let facts = facts::gather(&bundle, &clangs_for(&bundle), &runner.new_folder()?, None, &runner.cancel);
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
-    Ok(bundle.with_context(Arc::new(Context { facts: Arc::new(facts), ..Context::clone(&bundle.context) })))
+    let facts = facts.unwrap_or_else(|cause| {
+        note(format!("the hints go by names alone, as Clang does not say what they refer to: {cause:#}"));
+        Facts::default()
+    });
+    Ok(bundle.with_context(Arc::new(Context { facts, ..Context::clone(&bundle.context) })))
 }

@@ -178,6 +178,10 @@ impl Shrinking {
         if !self.has("rename") || !self.has("rename-files") {
             passes.retain(|pass| pass.name != "last-names");
         }
+        // It is a search over slices.
+        if !self.has("slice") {
+            passes.retain(|pass| pass.name != "binary-reduction");
+        }
         passes
     }
 
@@ -218,8 +222,6 @@ impl Shrinking {
         };
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
-        let wants_facts = self.has("facts") && !self.cvise.not_c;
-        let clang = if wants_facts { crate::failure::newest_clang() } else { None };
         let config = Config {
             passes,
             advisers,
@@ -240,8 +242,7 @@ impl Shrinking {
             keep: self.keep.iter().cloned().chain(cvise::kept_files(&self.without)).collect(),
             build_cache: !self.no_build_cache && self.has("build-cache"),
             preprocessor: self.has("preprocessor"),
-            lacks_clang: wants_facts && clang.is_none(),
-            clang,
+            facts: self.has("facts") && !self.cvise.not_c,
             allow_empty: self.allow_empty,
             enough: self.stopping_threshold,
             tidy: self.tidy,

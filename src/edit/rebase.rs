@@ -61,7 +61,7 @@ impl<'a> Shifts<'a> {
 
 /// Such a text, like the `;` in the place of a body, owes nothing to what it replaces.
 fn is_stub(text: &[u8]) -> bool {
-    matches!(text, b";" | b"{}")
+    matches!(text, b";" | b"{}" | decl_graph::TRAP)
 }
 
 impl Edit {

@@ -55,11 +55,21 @@ fn names(releases: Vec<Release>) -> Vec<BString> {
     releases.into_iter().map(|(_, name)| name).collect()
 }
 
-/// The Clang on PATH with the highest version in its name, as the least likely to share the bug. Asking each for its
-/// version would delay every start.
-pub fn newest_clang() -> Option<PathBuf> {
+/// The real files of the Clangs that may be asked about a bundle's code: the build's own, and then the one on PATH with
+/// the highest version in its name. Asking each for its version would delay every start.
+pub fn clangs_for(bundle: &Bundle) -> Vec<PathBuf> {
     let named_version = |name: &BString| name.rsplit_str("-").next()?.to_str().ok()?.parse::<u32>().ok();
-    which::which(platform::os(&drivers(Toolchain::Clang).into_iter().max_by_key(named_version)?)).ok()
+    let own = bundle.build().steps.iter().rfind(|step| step.needed).map(|step| step.program().clone());
+    let mut clangs = Vec::new();
+    for name in own.into_iter().chain(drivers(Toolchain::Clang).into_iter().max_by_key(named_version)) {
+        let Some(file) = which::which(platform::os(&name)).ok().and_then(|file| file.canonicalize().ok()) else {
+            continue;
+        };
+        if family(platform::bytes(&file)) == Some(toolchain::Family::Clang) && !clangs.contains(&file) {
+            clangs.push(file);
+        }
+    }
+    clangs
 }
 
 fn drivers(toolchain: Toolchain) -> Vec<BString> {

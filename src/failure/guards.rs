@@ -114,6 +114,11 @@ impl Guards {
         Guards { control: Some(control), ..guards }
     }
 
+    /// For a failure of the compiler itself, which no link comes before.
+    pub fn without_need_to_link(self) -> Guards {
+        Guards { unlinked_units: None, ..self }
+    }
+
     /// The tree of one check, and the command that builds it.
     pub fn build(&self, check: Check, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
         let control = self.control.as_ref().context("there is no control")?;

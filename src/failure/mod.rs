@@ -23,7 +23,7 @@ use base::path;
 use crate::analysis::Bundle;
 use crate::process::{Invocation, Program};
 pub use builtin::{BuiltIn, Expectation, Failure, Options, install_tracer};
-pub use compilers::{Installed, newer_compilers, newest_clang};
+pub use compilers::{Installed, clangs_for, newer_compilers};
 pub use control::Control;
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
 pub use keep_valid::KeepValid;

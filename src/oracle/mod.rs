@@ -65,6 +65,8 @@ pub struct Compilation {
     pub program: BString,
     pub exit: Exit,
     pub diagnostics: Vec<u8>,
+    /// The last lines of its standard output.
+    pub end_of_output: Vec<u8>,
     pub cached: bool,
     pub reads: Arc<[BString]>,
 }
@@ -100,6 +102,18 @@ pub struct Report {
 }
 
 impl Report {
+    /// Stands for a test that has found the bug and printed this.
+    pub fn of_log(output: Vec<u8>) -> Report {
+        Report {
+            verdict: Verdict::Interesting,
+            runs: vec![Arc::new(Finished::unwatched((Exit::SUCCESS, output)))],
+            attempts: 1,
+            elapsed: Duration::ZERO,
+            commands_run: 0,
+            commands_cached: 0,
+        }
+    }
+
     /// The files outside the tree that its compilers have read.
     pub fn outside_reads(&self) -> impl Iterator<Item = &BString> {
         let watched =

@@ -2,19 +2,33 @@
 
 use std::ops::Range;
 
+use search::Probe;
+use search::culprits::Answer;
 use syntax::{Name, Span};
 
+use crate::analysis::dependencies::Lessons;
 use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 
-/// A hint that learns from the compiler's errors what to try next.
-pub trait Repair: Send {
-    /// The next edit to `base`. After the first, it gets the last candidate and its new errors.
-    fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit>;
+/// A candidate that has been tested, with the errors that the edit has caused.
+#[derive(Clone, Copy)]
+pub struct Tested<'a> {
+    pub candidate: &'a Bundle,
+    pub errors: &'a [Diagnostic],
+}
 
-    /// A further edit to `base`, after the last one has passed. It must cover that one.
-    fn after_success(&mut self, _base: &Bundle) -> Option<Edit> {
+/// A hint that takes several tests. It is [`search::Inquiry`] in the terms of bundles.
+pub trait Inquiry: Send {
+    fn next(&mut self, base: &Bundle) -> Option<(Probe, Edit)>;
+
+    fn report(&mut self, base: &Bundle, probe: Probe, answer: Answer, tested: Option<Tested>);
+
+    fn wants(&self, _probe: Probe) -> bool {
+        true
+    }
+
+    fn lesson(&mut self) -> Option<Lessons> {
         None
     }
 }
@@ -29,7 +43,7 @@ pub struct Proposal {
     pub names: Vec<Name>,
     pub salt: u64,
     pub identity: Option<u64>,
-    pub repair: Option<Box<dyn Repair>>,
+    pub inquiry: Option<Box<dyn Inquiry>>,
     pub cost: Option<u64>,
 }
 
@@ -76,8 +90,8 @@ impl Proposal {
     }
 
     /// From now on the edit only shows where the hint is and what it is worth.
-    pub fn repair(&mut self, repair: impl Repair + 'static) -> &mut Self {
-        self.repair = Some(Box::new(repair));
+    pub fn inquiry(&mut self, inquiry: impl Inquiry + 'static) -> &mut Self {
+        self.inquiry = Some(Box::new(inquiry));
         self.alone()
     }
 
@@ -96,7 +110,7 @@ pub struct Hints {
 }
 
 impl Hints {
-    /// An empty edit is dropped later, unless it has a repair.
+    /// An empty edit is dropped later, unless it has an inquiry.
     pub fn push(&mut self, edit: Edit) -> &mut Proposal {
         self.list.push_mut(Proposal {
             edit,
@@ -107,7 +121,7 @@ impl Hints {
             names: Vec::new(),
             salt: 0,
             identity: None,
-            repair: None,
+            inquiry: None,
             cost: None,
         })
     }

@@ -10,12 +10,13 @@ mod endgame;
 mod hints;
 pub mod odds;
 mod polish;
+mod slice;
 mod text;
 
 use search::{Policy, Stage};
 
 use crate::analysis::Bundle;
-pub use hints::{Hints, Proposal, Repair};
+pub use hints::{Hints, Inquiry, Proposal, Tested};
 pub use polish::last_names::{Renamer, telling_words};
 
 #[derive(Clone, Copy)]
@@ -25,6 +26,8 @@ pub struct Pass {
     pub policy: Policy,
     /// Whether it changes names or paths, which `--no-rename` forbids.
     pub renames: bool,
+    /// Whether it runs while the search waits for a slice.
+    pub prepares: bool,
     pub propose: fn(&Bundle, &mut Hints),
 }
 
@@ -34,6 +37,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         summary,
         propose,
         renames: false,
+        prepares: false,
         policy: Policy { stage: Stage::Early, prior, all_at_once: false, serial: false },
     }
 }
@@ -52,6 +56,11 @@ impl Pass {
 
     const fn all_at_once(mut self) -> Pass {
         self.policy.all_at_once = true;
+        self
+    }
+
+    const fn prepares(mut self) -> Pass {
+        self.prepares = true;
         self
     }
 
@@ -75,11 +84,13 @@ impl Pass {
 /// Passes with many hints and few successes are late, as renaming would make them all start anew.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
-    pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once(),
-    pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once(),
-    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once(),
-    pass("slice", 0.9, cpp::slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").serial(),
-    pass("shortcut", 0.3, cpp::shortcut::propose, "Instantiates a late link of the failure's stack directly, without the links before it").serial(),
+    pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once().prepares(),
+    pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once().prepares(),
+    pass("unreached-commands", 0.9, build::remove_target::unreached, "Removes the commands that come after the failing one").prepares(),
+    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().prepares(),
+    pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").prepares(),
+    pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").prepares(),
+    pass("binary-reduction", 0.5, slice::reduction::propose, "Finds a declaration that the bug needs and nothing names, and drops those after it").serial().prepares(),
     pass("cut-library", 0.5, cpp::cut_library::propose, "Replaces a use of a library by what the compiler says it is, or by one of its arguments"),
     pass("includes", 0.5, build::includes::propose, "Removes an include or an import, with all that it alone holds"),
     pass("hollow-files", 0.8, build::hollow_files::propose, "Deletes the headers that only include others"),

@@ -112,3 +112,8 @@ pub fn flush_file_system(of: &Path) -> io::Result<()> {
 pub fn free_bytes(on: &Path) -> u64 {
     nix::sys::statvfs::statvfs(on).map_or(u64::MAX, |status| status.blocks_available() * status.fragment_size())
 }
+
+/// It is read from the folder, without a look at the file.
+pub fn inode(entry: &fs::DirEntry) -> u64 {
+    std::os::unix::fs::DirEntryExt::ino(entry)
+}

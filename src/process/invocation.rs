@@ -44,4 +44,11 @@ impl Invocation {
         self.words.splice(..0, ["sh".into(), "-c".into(), r#"exec "$@" > "$0""#.into(), file.into()]);
         self
     }
+
+    /// The same for so many bytes, after which the program is ended.
+    pub fn with_start_of_output_to(mut self, file: &Path, bytes: u64) -> Invocation {
+        let script = format!(r#""$@" | head -c {bytes} > "$0""#);
+        self.words.splice(..0, ["sh".into(), "-c".into(), script.into(), file.into()]);
+        self
+    }
 }

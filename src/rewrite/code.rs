@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use decl_graph::Part;
 use include_graph::DirectiveKind;
 use syntax::{Decl, Source, Span};
 
-use crate::analysis::dependencies::Part;
 use crate::analysis::{Bundle, File, FileId};
 use crate::edit::{Edit, rewrite};
 
@@ -30,9 +30,9 @@ pub fn declarations_of_interest(bundle: &Bundle) -> Vec<(&File, &Decl)> {
     let Some(dependencies) = bundle.known_dependencies() else {
         return declarations_named(bundle).into_values().flatten().collect();
     };
-    let index = dependencies.index();
-    let live = index.ids().rev().filter(|id| dependencies.live.is_live(Part::head(*id)));
-    live.map(|id| (bundle.file(index.entry(id).file), index.decl(bundle, id).1)).collect()
+    let graph = dependencies.graph();
+    let live = graph.ids().rev().filter(|id| dependencies.live.is_live(Part::Head(*id)));
+    live.map(|id| (bundle.file(graph.file(id)), graph.decl(id).1)).collect()
 }
 
 /// A token that spells a name.

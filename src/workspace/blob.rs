@@ -23,7 +23,7 @@ pub struct Blob {
     pub digest: Digest,
     pub nonblank: u64,
     scan: OnceLock<Scan>,
-    source: OnceLock<Source>,
+    source: OnceLock<Arc<Source>>,
     tree: OnceLock<Tree>,
     module_map: OnceLock<ModuleMap>,
 }
@@ -50,7 +50,15 @@ impl Blob {
     }
 
     pub fn source(&self) -> &Source {
-        self.source.get_or_init(|| Source::parse(self.bytes.clone()))
+        self.parsed()
+    }
+
+    pub fn shared_source(&self) -> Arc<Source> {
+        Arc::clone(self.parsed())
+    }
+
+    fn parsed(&self) -> &Arc<Source> {
+        self.source.get_or_init(|| Arc::new(Source::parse(self.bytes.clone())))
     }
 
     pub fn tree(&self) -> &Tree {

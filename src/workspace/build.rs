@@ -206,6 +206,14 @@ impl Build {
         self.producers.get(path).copied()
     }
 
+    /// The step that a test has run as these words in this folder, by whichever compiler.
+    pub fn step_of(&self, dir: &[u8], words: &[BString]) -> Option<usize> {
+        self.steps.iter().position(|step| {
+            let arguments = step.words()[step.line().program + 1..].iter().map(|word| &word.text);
+            step.dir == dir && arguments.eq(words.iter().skip(1))
+        })
+    }
+
     pub fn is_make_source(&self, path: &[u8]) -> bool {
         self.makefile.sources.iter().any(|source| source == path)
     }

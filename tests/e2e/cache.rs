@@ -85,3 +85,18 @@ fn the_hosts_headers_never_stand_in_for_the_bundles() {
     dir.modshrink(&["-c", test, "repro"]).exits(0);
     assert!(dir.squeezed("repro").contains("#defineEDOM33"));
 }
+
+#[test]
+fn a_module_that_no_argument_names_is_replayed() {
+    let dir = Workdir::with_files(
+        "//--- repro/a.cppm\nexport module a;\nexport [[deprecated]] int d;\n\
+         //--- repro/u.cc\nimport a;\nvoid junk() {}\nint z = d;\n\
+         //--- repro/Makefile\nu.o: a.o\n\tclang++-22 -std=c++20 -fmodule-file=a=a.pcm -c u.cc -o u.o\n\
+         a.o:\n\tclang++-22 -std=c++20 -c a.cppm -o a.o\n\
+         //--- test.sh\n#!/bin/sh\nmake -s -C repro > log 2>&1 && grep -q 'a.cppm:.*marked deprecated' log\n",
+    );
+    let kept = ["--keep", "a.cppm", "--keep", "Makefile", "--no-rename"];
+    dir.modshrink(&[&kept[..], &["-n", "1", "--stats", "stats.json", "./test.sh", "repro"]].concat()).exits(0);
+    assert!(!dir.read("repro/u.cc").contains("junk"));
+    assert!(dir.json("stats.json")["commands_cached"].as_u64().unwrap() > 2);
+}

@@ -1,5 +1,7 @@
 //! Bugs that lie inside a library. A toy one stands in, with a failed assertion as the bug.
 
+use rayon::prelude::*;
+
 use crate::support::Workdir;
 
 const LIBRARY: &str = "\
@@ -49,8 +51,8 @@ fn a_library_goes_in_a_few_tests_with_each_compiler() {
         let dir = toy_library(compiler);
         let stats = reduce(&dir, &[]);
         assert!(!dir.squeezed("repro").contains("Other"), "{compiler}");
-        assert!(stats["passes"]["slice"]["successes"].as_u64() > Some(0), "{compiler}");
-        assert!(stats["tests"].as_u64() < Some(25), "{compiler}: {stats}");
+        assert!(stats["passes"]["slice"]["successes"].as_u64().unwrap() > 0, "{compiler}");
+        assert!(stats["tests"].as_u64().unwrap() < 25, "{compiler}: {stats}");
     }
 }
 
@@ -58,7 +60,7 @@ fn a_library_goes_in_a_few_tests_with_each_compiler() {
 fn a_library_goes_without_clangs_facts_too() {
     let dir = toy_library("g++");
     let stats = reduce(&dir, &["--without", "facts"]);
-    assert!(stats["tests"].as_u64() < Some(40), "{stats}");
+    assert!(stats["tests"].as_u64().unwrap() < 40, "{stats}");
 }
 
 #[test]
@@ -67,7 +69,7 @@ fn a_slice_finds_what_the_bug_needs_and_nothing_names() {
     dir.write("test.sh", dir.read("test.sh") + "[ $? = 0 ] && grep -rq 'return 277;' repro\n");
     let stats = reduce(&dir, &[]);
     assert!(dir.squeezed("repro").contains("return277;"));
-    assert!(stats["tests"].as_u64() < Some(60), "{stats}");
+    assert!(stats["tests"].as_u64().unwrap() < 60, "{stats}");
 }
 
 #[test]
@@ -77,7 +79,7 @@ fn a_use_of_a_library_becomes_the_type_that_the_compiler_prints() {
         dir.write("repro/main.cc", "#include <lib.h>\nstatic_assert(sizeof(lib::Row<char>::value) != 1, \"boom\");\n");
         dir.write("test.sh", dir.read("test.sh") + "[ $? = 0 ] && grep -q 'sizeof(.*) != 1' repro/main.cc\n");
         let stats = reduce(&dir, &["--without", "slice,values,guessed-values,types,expressions"]);
-        assert!(stats["passes"]["cut-library"]["successes"].as_u64() > Some(0), "{compiler}: {stats}");
+        assert!(stats["passes"]["cut-library"]["successes"].as_u64().unwrap() > 0, "{compiler}: {stats}");
         assert!(dir.squeezed("repro").contains("sizeof(char)"), "{compiler}");
     }
 }
@@ -97,6 +99,79 @@ fn only_the_re_exports_that_an_importer_names_stay() {
          lib.pcm:\n\tclang++-19 -std=c++20 -isystem sys --precompile lib.cppm -o lib.pcm\n",
     );
     let stats = reduce(&dir, &[]);
-    assert!(stats["passes"]["slice"]["successes"].as_u64() > Some(0), "{stats}");
-    assert!(stats["tests"].as_u64() < Some(30), "{stats}");
+    assert!(stats["passes"]["slice"]["successes"].as_u64().unwrap() > 0, "{stats}");
+    assert!(stats["tests"].as_u64().unwrap() < 30, "{stats}");
+}
+
+#[test]
+fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
+    let dir = toy_library("g++");
+    let chain: String =
+        (1..60).map(|link| format!("template <class T> int call{link}() {{ return call{}<T>(); }}\n", link - 1)).collect();
+    let culprit = "template <class Derived> struct Base { friend Derived; };\ntemplate <class T> int call0() { return sizeof(Base<T>); }\n";
+    dir.write("repro/sys/deep.h", format!("#include <lib.h>\nnamespace lib {{\n{culprit}{chain}}}\n"));
+    dir.write(
+        "repro/lib.cc",
+        "module;\n#include <deep.h>\nexport module lib;\nexport template <class T> int run(T) { return lib::call59<T>(); }\n",
+    );
+    dir.write("repro/main.cc", "import lib;\nint main() { return run(1); }\n");
+    let command = "g++-12 -std=c++20 -fmodules-ts -isystem sys -c";
+    dir.write("repro/Makefile", format!("main.o: lib.o\n\t{command} main.cc -o main.o\nlib.o:\n\t{command} lib.cc -o lib.o\n"));
+    dir.modshrink(&["-n", "1", "--stopping-threshold", "0.99", "--stats", "stats.json", "repro"]).exits(0);
+    assert!(dir.read("repro/lib.cc").contains("using ::lib::Base;"), "{}", dir.read("repro/lib.cc"));
+    assert!(dir.json("stats.json")["tests"].as_u64().unwrap() < 25);
+}
+
+#[test]
+fn a_run_says_why_it_has_no_edges() {
+    let dir = toy_library("g++");
+    dir.write("repro/main.cc", "#ifdef __clang__\n#include <missing.h>\n#endif\n".to_owned() + &dir.read("repro/main.cc"));
+    dir.modshrink(&["-n", "1", "--stopping-threshold", "0.9", "./test.sh", "repro"])
+        .exits(0)
+        .says("slices go by names alone")
+        .says("cannot read repro/main.cc: 'missing.h' file not found");
+}
+
+#[test]
+fn each_command_is_read_with_its_own_flags_and_target() {
+    for (command, width) in [
+        ("clang++-19 --target=armv7-none-eabi -isystem inc -c", "32"),
+        ("clang++-19 --target=x86_64-linux-gnu -m32 -isystem inc -c", "32"),
+        ("clang-19 -cc1 -triple aarch64-linux-gnu -internal-isystem inc -emit-obj", "64"),
+    ] {
+        let dir = Workdir::with_files(&format!(
+            "//--- repro/inc/word.h\nusing Word = void *;\n\
+             //--- repro/u.cc\n#include <word.h>\nconstexpr int width = sizeof(Word) * BITS;\nint first = width;\n\
+             //--- repro/v.cc\nint second;\n//--- log\n\
+             //--- repro/Makefile\napp: u.o v.o\n\tclang++-19 u.o v.o -o app\n\
+             u.o:\n\t{command} -DBITS=8 u.cc -o u.o\nv.o:\n\tclang++-19 -DBITS=9 -c v.cc -o v.o\n"
+        ));
+        let hints = dir.modshrink(&["hints", "repro", "--pass", "values", "--log", "log"]).exits(0).stdout;
+        assert!(hints.contains(&format!("\"text\":\"{width}\"")), "{command}: {hints}");
+    }
+}
+
+/// Ordinary uses of the installed standard library, each with the header that it needs.
+const USES: [(&str, &str); 4] = [
+    ("map", "std::map<int, long> m; m[1] = 2; return m.begin()->first;"),
+    ("variant", "std::variant<int, char> v = 'a'; return std::visit([](auto x) { return int(x); }, v);"),
+    ("algorithm", "int a[] = {2, 1}; std::ranges::sort(a); return a[0];"),
+    ("memory", "auto p = std::make_shared<int>(1); return *p;"),
+];
+
+#[test]
+fn the_first_slice_of_real_headers_compiles_and_links() {
+    USES.par_iter().zip(["g++", "clang++-19", "g++", "clang++-19"]).for_each(|((header, body), compiler)| {
+        let dir = Workdir::with_files(&format!(
+            "//--- a.cc\n#include <{header}>\nint main() {{ {body} }}\n//--- log\n\
+             //--- repro/Makefile\napp:\n\t{compiler} -std=c++20 -w main.ii -o app\n"
+        ));
+        dir.sh(&format!("{compiler} -std=c++20 -E -P a.cc -o repro/main.ii")).exits(0);
+        let hints = dir.modshrink(&["hints", "repro", "--pass", "slice", "--log", "log"]).exits(0).stdout;
+        let before = dir.files("repro");
+        let sliced = crate::passes::apply(before.clone(), &serde_json::from_str(hints.lines().next().unwrap()).unwrap());
+        assert!(sliced["main.ii"].len() * 2 < before["main.ii"].len(), "{header}: {}", sliced["main.ii"].len());
+        dir.write("repro/main.ii", &sliced["main.ii"]);
+        dir.sh("make -s -C repro").exits(0);
+    });
 }

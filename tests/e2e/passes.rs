@@ -33,7 +33,7 @@ fn example(examples: &str, pass: &str) -> Example {
     panic!("{pass} needs an example in fixtures/passes.txt");
 }
 
-fn apply(mut files: Files, hint: &serde_json::Value) -> Files {
+pub fn apply(mut files: Files, hint: &serde_json::Value) -> Files {
     let mut patches: Vec<_> = hint["patches"].as_array().unwrap().iter().collect();
     patches.sort_by_key(|patch| std::cmp::Reverse((patch["start"].as_u64(), patch["end"].as_u64())));
     let (mut moved, mut untouched_from) = (Files::new(), BTreeMap::new());

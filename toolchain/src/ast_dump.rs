@@ -1,7 +1,8 @@
 //! Reads from Clang's `-ast-dump` which declarations a unit uses, and what its aliases and constants came to.
 //!
 //! The dump marks each declaration that is referenced, also inside instantiations, and gives an instantiated
-//! declaration the place of its pattern. libclang shows neither, and the JSON form is many times as long.
+//! declaration the place of its pattern. libclang shows only what function bodies use, and the JSON form is many times
+//! as long.
 
 use std::collections::HashMap;
 use std::io::{self, BufRead};
@@ -9,14 +10,8 @@ use std::io::{self, BufRead};
 use bstr::io::BufReadExt;
 use bstr::{BString, ByteSlice};
 
-/// The flags that print the dump. It is printed in spite of errors, as code made for GCC has some.
-pub const FLAGS: [&str; 6] =
-    ["-fsyntax-only", "-w", "-ferror-limit=0", "-fno-color-diagnostics", "-Xclang", "-ast-dump"];
-
-/// Whether Clang has stopped before the end of the unit, as it does for a missing header.
-pub fn is_cut_short(diagnostics: &[u8]) -> bool {
-    diagnostics.contains_str("fatal error: ")
-}
+/// The flags that print the dump, besides those of [`crate::stand_in`].
+pub const FLAGS: [&str; 3] = ["-fno-color-diagnostics", "-Xclang", "-ast-dump"];
 
 /// A declaration that has more different values than this has no typical one.
 const MAX_VALUES: usize = 8;

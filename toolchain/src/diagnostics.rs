@@ -18,6 +18,8 @@ pub struct Diagnostic {
     pub line: usize,
     pub column: usize,
     pub message: BString,
+    /// Whether this is GCC's report of its own crash.
+    pub is_internal: bool,
     pub notes: Vec<Diagnostic>,
     /// What the compiler was working on, from the innermost instantiation outwards.
     pub stack: Vec<Diagnostic>,
@@ -32,8 +34,10 @@ enum Line {
     Frame,
 }
 
+const INTERNAL_ERROR: &str = "internal compiler error: ";
+
 const SEVERITIES: [(&str, Line); 6] = [
-    ("internal compiler error: ", Line::Error),
+    (INTERNAL_ERROR, Line::Error),
     ("sorry, unimplemented: ", Line::Error),
     ("fatal error: ", Line::Error),
     ("error: ", Line::Error),
@@ -65,7 +69,15 @@ impl Diagnostic {
         let number = |index: usize| parts.get(index).and_then(|part| part.to_str().ok()?.parse().ok()).unwrap_or(0);
         let file = if number(1) > 0 { parts[0].into() } else { BString::default() };
         let (notes, stack) = (Vec::new(), Vec::new());
-        Diagnostic { file, line: number(1), column: number(2), message: message.into(), notes, stack }
+        Diagnostic {
+            file,
+            line: number(1),
+            column: number(2),
+            message: message.into(),
+            is_internal: false,
+            notes,
+            stack,
+        }
     }
 
     /// What stands between quotes in the message, in order.
@@ -78,9 +90,9 @@ impl Diagnostic {
         [self].into_iter().chain(&self.stack).chain(&self.notes)
     }
 
-    /// Whether the code may not use a member, as happens where a friend is missing.
-    pub fn is_about_access(&self) -> bool {
-        ["private", "protected", "inaccessible"].iter().any(|word| self.message.contains_str(word))
+    /// Whether a function is needed with its body, and not only declared.
+    pub fn misses_a_definition(&self) -> bool {
+        ["defin", "constant expression", "deduc"].iter().any(|word| self.message.contains_str(word))
     }
 
     /// The names that the code uses without spelling them, where this message is about such a use.
@@ -101,6 +113,18 @@ impl Diagnostic {
         let matching = IMPLIED.iter().filter(|(sign, _)| self.message.contains_str(sign));
         matching.flat_map(|(_, names)| names.iter().copied()).collect()
     }
+}
+
+/// The offset in a line of the column that GCC gives. It counts characters, and a tab up to the next multiple of eight.
+pub fn gcc_column_offset(line: &[u8], column: usize) -> usize {
+    let mut shown = 1;
+    for (offset, _, character) in line.char_indices() {
+        if shown >= column || character == '\n' {
+            return offset;
+        }
+        shown += if character == '\t' { 8 - (shown - 1) % 8 } else { 1 };
+    }
+    line.len()
 }
 
 /// Whether a text may have an error in it. This is much faster than [`parse`].
@@ -151,7 +175,8 @@ fn read_line(line: &[u8]) -> Option<(Line, Diagnostic)> {
         }
     }
     let (at, skipped, kind) = first?;
-    Some((kind, Diagnostic::new(&line[..at], line[at + skipped..].trim_start())))
+    let found = Diagnostic::new(&line[..at], line[at + skipped..].trim_start());
+    Some((kind, Diagnostic { is_internal: line[at..].starts_with(INTERNAL_ERROR.as_bytes()), ..found }))
 }
 
 /// What Clang says that it was doing when it crashed, from the innermost step outwards.
@@ -227,6 +252,13 @@ mod tests {
         assert_eq!(places(&errors[0].stack), [":0:0", "a.h:9:3", "a.cc:2:14"]);
         assert_eq!(errors[0].stack[0].quoted().next(), Some(&b"struct B<int>"[..]));
         assert_eq!(errors[1].message, "in core_vals, at cp/module.cc:6127");
+    }
+
+    #[test]
+    fn gccs_columns_count_tabs_and_characters() {
+        assert_eq!(gcc_column_offset(b"\tint x;", 13), 5);
+        assert_eq!(gcc_column_offset("ab\t\"é\" x".as_bytes(), 13), 8);
+        assert_eq!(gcc_column_offset(b"a\nbcd", 4), 1);
     }
 
     #[test]

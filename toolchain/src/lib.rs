@@ -18,11 +18,14 @@ pub mod driver;
 pub mod environment;
 pub mod flags;
 pub mod gcc_dialect;
+pub mod indexer;
 pub mod link;
 pub mod lit;
 pub mod overlay;
 pub mod response_file;
+pub mod stand_in;
 pub mod symbol;
+pub mod trace;
 pub mod validity;
 
 mod action;

@@ -1,7 +1,6 @@
 //! The work that goes on beside the tests: the preprocessor, Clang's facts, and the advisers. One job
 //! runs at a time.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
@@ -11,6 +10,7 @@ use super::news::{News, NewsSender};
 use crate::advice::Timing;
 use crate::analysis::{Bundle, facts, preprocess};
 use crate::edit::Advice;
+use crate::failure::clangs_for;
 use crate::platform;
 use crate::process::Cancel;
 use crate::runner::TestRunner;
@@ -33,8 +33,8 @@ pub struct Background {
     running: Option<(Cancel, Receiver<()>)>,
     /// The size of the bundle that the preprocessor ran on last.
     preprocessed_size: Option<u64>,
-    /// The Clang that is asked for facts, and the size of the bundle that it saw last.
-    clang: Option<PathBuf>,
+    /// Whether Clang is asked for facts, and the size of the bundle that it saw last.
+    wants_facts: bool,
     inspected_size: Option<u64>,
     /// One for each adviser, in their order.
     consultations: Vec<Consultation>,
@@ -52,7 +52,7 @@ impl Background {
             news,
             running: None,
             preprocessed_size: None,
-            clang: config.clang.clone(),
+            wants_facts: config.facts,
             inspected_size: None,
             consultations: vec![Consultation::default(); config.advisers.len()],
         }
@@ -98,21 +98,21 @@ impl Background {
         });
     }
 
-    /// Asks Clang for facts once the macros are gone, and again each time that an eighth of the bundle is.
+    /// Asks Clang for facts once the macros are gone, and again each time that the bundle has halved or doubled.
     pub fn gather_facts(&mut self, runner: &TestRunner, bundle: &Arc<Bundle>) {
         let size = bundle.snapshot.size().nonblank;
-        let is_due = self.inspected_size.is_none_or(|last| size * 8 < last * 7);
-        let Some(clang) = self.clang.clone() else { return };
+        let is_due = self.inspected_size.is_none_or(|last| size * 2 < last || last * 2 < size);
         // Where the test showed no sign of a compiler, facts would cost more than many tests. They wait for a stall.
         let are_wanted = bundle.is_preprocessed() && (bundle.context.awaits_facts || self.inspected_size.is_some());
-        if !is_due || self.is_running() || !(are_wanted || bundle.context.focus_level > 0) {
+        if !self.wants_facts || !is_due || self.is_running() || !(are_wanted || bundle.context.focus_level > 0) {
             return;
         }
         self.inspected_size = Some(size);
         let (bundle, folder) = (bundle.clone(), runner.scratch.path().join("facts"));
         let confinement = runner.limits().confinement;
         self.start(move |cancel| {
-            News::Facts(unless_it_panics(|| facts::gather(&bundle, &clang, &folder, confinement, cancel)).flatten())
+            let facts = unless_it_panics(|| facts::gather(&bundle, &clangs_for(&bundle), &folder, confinement, cancel));
+            News::Facts(facts.unwrap_or_else(|| Err(anyhow::anyhow!("modshrink has failed to read its answer"))))
         });
     }
 

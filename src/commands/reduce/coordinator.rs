@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use bstr::BString;
 use rustc_hash::{FxHashMap, FxHashSet};
-use search::{Memory, Notice, Search};
+use search::{Memory, Notice, Problem, Search};
 
 use super::background::{Background, Consulted};
 use super::confirm::Confirmations;
@@ -16,6 +16,7 @@ use super::news::News;
 use super::publisher::{Publisher, SavedRun, Task};
 use super::totals::{Beginning, SavedTotals};
 use super::{Config, Ending, Outcome, searcher};
+use crate::analysis::diagnostics::is_sound;
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
 use crate::commands::reduce::problem::Reduction;
@@ -210,7 +211,10 @@ impl<'a> Coordinator<'a> {
     }
 
     fn fill(&mut self) -> Result<()> {
-        self.confirm_if_due();
+        // A result that only prepares for a slice is not worth a whole build.
+        if !self.search.problem.is_preparing(self.search.best()) {
+            self.confirm_if_due();
+        }
         while !self.runner.is_full() {
             let advice_follows = self.background.next_adviser(self.config, self.search.best(), true).is_some();
             self.search.expect_more(self.background.is_running() || advice_follows);
@@ -272,6 +276,9 @@ impl<'a> Coordinator<'a> {
 
     fn learn(&mut self, found: Preprocessed) {
         self.background.stop();
+        if let (Some(cause), false) = (&found.failure, self.search.best().focus().complete) {
+            self.runner.progress.note_once(format!("some macros cannot be expanded, which is slower, as {cause}"));
+        }
         let another_follows = self.background.will_preprocess_again();
         self.search.problem.update_context(|context| {
             (context.preprocessed, context.awaits_preprocessor) = (Arc::new(found), another_follows)
@@ -280,12 +287,17 @@ impl<'a> Coordinator<'a> {
     }
 
     /// Older facts stay in use if Clang has given none.
-    fn take_facts(&mut self, facts: Option<Facts>) {
+    fn take_facts(&mut self, facts: Result<Facts>) {
         self.background.stop();
+        if let (Err(cause), false) = (&facts, self.search.best().focus().complete) {
+            self.runner.progress.note_once(format!(
+                "slices go by names alone, which is slower, as Clang does not say what they refer to: {cause:#}"
+            ));
+        }
         self.search.problem.update_context(|context| {
             context.awaits_facts = false;
-            if let Some(facts) = facts {
-                context.facts = Arc::new(facts);
+            if let Ok(facts) = facts {
+                context.facts = facts;
             }
         });
         self.search.refresh(|problem, current| problem.view(current));
@@ -340,7 +352,8 @@ impl<'a> Coordinator<'a> {
             }
             Verdict::CannotTell(_) => search::Outcome::Unknown,
             Verdict::Interesting if !self.cheats(&report) => search::Outcome::Interesting,
-            Verdict::Interesting | Verdict::Boring => search::Outcome::Boring,
+            Verdict::Boring if is_sound(&report, &candidate.context.expected_errors) => search::Outcome::Boring,
+            Verdict::Interesting | Verdict::Boring => search::Outcome::Invalid,
         };
 
         let report = Arc::new(report);
@@ -393,6 +406,7 @@ impl<'a> Coordinator<'a> {
         if let Some(copied) = &mut self.copied_headers {
             copied.are_in_use &= from.snapshot.digest() == self.search.best().snapshot.digest();
         }
+        self.search.problem.update_context(|context| context.lessons = Arc::default());
         self.search.restart(self.search.problem.view(&from));
         self.pass_on_notices();
     }

@@ -16,6 +16,7 @@ mod searcher;
 mod start;
 mod takeover;
 mod totals;
+mod trace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -59,10 +60,8 @@ pub struct Config {
     pub keep: Vec<Glob>,
     pub build_cache: bool,
     pub preprocessor: bool,
-    /// The Clang that tells which declarations are used.
-    pub clang: Option<PathBuf>,
-    /// Set if such a Clang is wanted and there is none.
-    pub lacks_clang: bool,
+    /// Whether Clang is asked what names refer to.
+    pub facts: bool,
     pub allow_empty: bool,
     /// Stops once this share of the bytes is gone.
     pub enough: Option<f64>,

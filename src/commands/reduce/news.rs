@@ -9,8 +9,7 @@ use crate::runner::{Message, TestRunner};
 
 pub enum News {
     Preprocessed(Preprocessed),
-    /// `None` if Clang has given up.
-    Facts(Option<Facts>),
+    Facts(anyhow::Result<Facts>),
     Consulted(Consulted),
     PublishFailed(anyhow::Error),
     Note(String),

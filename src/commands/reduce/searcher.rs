@@ -20,8 +20,12 @@ pub fn threads() -> Result<ThreadPool> {
 }
 
 pub fn new_search(config: &Config, start: &Arc<Bundle>, memory: Memory) -> Search<Reduction> {
-    let problem =
-        Reduction { passes: config.passes.clone(), context: start.context.clone(), techniques: config.techniques };
+    let problem = Reduction {
+        passes: config.passes.clone(),
+        context: start.context.clone(),
+        techniques: config.techniques,
+        unsliced_size: None,
+    };
     Search::new(problem, start.clone(), memory, config.search)
 }
 

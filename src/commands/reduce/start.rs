@@ -17,7 +17,7 @@ use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::{Config, searcher};
 use crate::analysis::diagnostics::{errors_of, identity};
 use crate::analysis::scripts::Scripts;
-use crate::analysis::{Bundle, Class, Context, Protection};
+use crate::analysis::{Bundle, Class, Context, Protection, roots};
 use crate::failure::SavedFailure;
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
@@ -101,7 +101,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     let mut context = Context {
         protection,
         awaits_preprocessor: config.preprocessor,
-        awaits_facts: config.clang.is_some(),
+        awaits_facts: config.facts,
         not_c: config.not_c,
         ..Context::default()
     };
@@ -183,16 +183,19 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         .map(|entry| entry.blob.digest);
     let runs_a_compiler = first.compilations().next().is_some() || !errors_of(&first).is_empty();
     context.awaits_facts &= runs_a_compiler;
-    if runs_a_compiler && config.lacks_clang && !bundle.focus().complete {
-        runner.progress.note("with a clang++ on PATH, of any version, the run could ask it which declarations are used, and would be faster");
-    }
     context.expected_errors = errors_of(&first).iter().map(identity).collect();
     let compilers = compilers_of(&first);
     let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded, runner.progress));
     let outside = first.outside_reads().cloned().collect();
     let had_steps = !bundle.build().steps.is_empty();
-    let bundle = Arc::new(bundle.with_context(Arc::new(context)));
+    let bundle = bundle.with_context(Arc::new(context.clone()));
     let _ = bundle.report.set(Arc::new(first));
+    if config.facts {
+        context.logged_names = super::trace::logged_names(config, &mut runner, &bundle, reuse)?;
+        context.is_in_a_library =
+            !bundle.focus().complete && (roots::names_a_library(&bundle) || !context.logged_names.is_empty());
+    }
+    let bundle = Arc::new(bundle.with_context(Arc::new(context)));
     if !had_steps {
         background.forget();
     }

@@ -62,6 +62,7 @@ pub fn run(farm: &Farm, job: &Job, make: &Invocation, cancel: &Cancel) -> Result
             dir: step.dir.clone(),
             exit,
             diagnostics,
+            end_of_output: Vec::new(),
             cached,
             reads: Default::default(),
         });

@@ -4,6 +4,7 @@
 mod caching;
 mod footprint;
 mod modules;
+mod side_outputs;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -28,6 +29,9 @@ use crate::workspace::{Digest, digest};
 use footprint::Footprint;
 use modules::Findable;
 
+/// Only the end of a compiler's log tells where it has failed.
+const KEPT_OUTPUT_BYTES: usize = 1 << 16;
+
 pub struct Watch<'a> {
     sandbox: &'a Sandbox,
     /// The worker's folder, which holds the sandbox.
@@ -42,6 +46,9 @@ pub struct Watch<'a> {
     missing_compiler: Mutex<Option<BString>>,
     /// This counter names the files in which compilers list their reads.
     serial: AtomicUsize,
+    /// How many commands have begun, and how many have ended.
+    begun: AtomicUsize,
+    ended: AtomicUsize,
 }
 
 /// An output of a cached command. Its identity holds for as long as the file has this stamp.
@@ -67,6 +74,26 @@ struct Accesses {
     are_complete: bool,
 }
 
+/// What ends the talk with a shim.
+enum LastWord {
+    Replay(Outcome),
+    Done,
+}
+
+impl LastWord {
+    fn send(self, stream: &Stream) -> io::Result<()> {
+        match self {
+            LastWord::Replay(outcome) => protocol::send(stream, &Reply::Replay(outcome)),
+            LastWord::Done => protocol::send(stream, &FollowUp::Done),
+        }
+    }
+}
+
+/// A file's name up to its first dot.
+fn stem(file: &[u8]) -> &[u8] {
+    path::file_name(file).split_str(".").next().unwrap_or_default()
+}
+
 impl<'a> Watch<'a> {
     pub fn new(sandbox: &'a Sandbox, home: &'a Path, cache: &'a Cache, reuse: Reuse) -> Self {
         Watch {
@@ -79,6 +106,8 @@ impl<'a> Watch<'a> {
             compilations: Mutex::default(),
             missing_compiler: Mutex::default(),
             serial: AtomicUsize::new(0),
+            begun: AtomicUsize::new(0),
+            ended: AtomicUsize::new(0),
         }
     }
 
@@ -89,17 +118,26 @@ impl<'a> Watch<'a> {
 
     /// Talks to the shim of one command. If that is left without a reply, it runs the compiler as it is.
     pub fn serve(&self, stream: &Stream) -> io::Result<()> {
+        let earlier = self.begun.fetch_add(1, Relaxed);
+        let began_alone = self.ended.load(Relaxed) == earlier;
+        let served = self.serve_command(stream, || began_alone && self.begun.load(Relaxed) == earlier + 1);
+        self.ended.fetch_add(1, Relaxed);
+        // The shim goes on only now, so that the test's next command finds this one ended.
+        served?.map_or(Ok(()), |answer| answer.send(stream))
+    }
+
+    fn serve_command(&self, stream: &Stream, has_run_alone: impl Fn() -> bool) -> io::Result<Option<LastWord>> {
         let request: Request = protocol::receive(stream)?;
         let Some(program) = request.program.as_ref().and_then(|program| fs::canonicalize(platform::path(program)).ok())
         else {
             *lock(&self.missing_compiler) = request.words.first().cloned();
-            return Ok(());
+            return Ok(None);
         };
         let call =
             Call { dir: self.name(b"", &request.dir), program: platform::bytes(&program).into(), request: &request };
         let spare = |kind: &str| self.home.join(format!("tmp/.modshrink-{}.{kind}", self.serial.fetch_add(1, Relaxed)));
         let Some(footprint) = Footprint::of(&request, &call.program, &spare("d"), spare("headers")) else {
-            return Ok(());
+            return Ok(None);
         };
         let findable = self.findable(&call, &footprint);
         if let Some(output) = footprint.action.gch_output() {
@@ -109,11 +147,24 @@ impl<'a> Watch<'a> {
         let key = if may_be_cached { Some(self.key(&call, &findable.replacing_headers)) } else { None };
         if let Some(entry) = key.and_then(|key| self.restore(key)) {
             self.record(&call, &entry.outcome, true, entry.reads.clone());
-            return protocol::send(stream, &Reply::Replay(entry.outcome.clone()));
+            return Ok(Some(LastWord::Replay(entry.outcome.clone())));
         }
 
+        let neighbours = key.map(|_| self.neighbours(&call, &footprint));
         let outcome = self.run(stream, &call, &footprint)?;
-        let Accesses { reads, digests, outputs, are_complete } = self.accesses(stream, &call, &footprint, findable)?;
+        let Accesses { reads, digests, mut outputs, mut are_complete } =
+            self.accesses(stream, &call, &footprint, findable)?;
+        if let (Some(before), Exit::SUCCESS) = (neighbours, outcome.exit) {
+            let mut unnamed = self.side_outputs(&call, &footprint, &before);
+            unnamed.retain(|file| !outputs.contains(file));
+            if has_run_alone() {
+                outputs.extend(unnamed);
+            } else {
+                // Under `make -j` they are mostly the outputs of other commands, and only their names can tell.
+                let stems: Vec<_> = outputs.iter().map(|output| stem(output)).collect();
+                are_complete &= !unnamed.iter().any(|file| stems.contains(&stem(file)));
+            }
+        }
         self.record(&call, &outcome, false, reads.clone());
         if let Some(key) = key
             && outcome.exit == Exit::SUCCESS
@@ -122,7 +173,7 @@ impl<'a> Watch<'a> {
         {
             self.store(key, Entry { reads, digests, outputs: Vec::new(), outcome, home: None }, outputs);
         }
-        protocol::send(stream, &FollowUp::Done)
+        Ok(Some(LastWord::Done))
     }
 
     /// Lets the shim run the command, in such a way that the compiler lists what it reads.
@@ -225,6 +276,7 @@ impl<'a> Watch<'a> {
             program: self.name(b"", &call.program).into(),
             exit: outcome.exit,
             diagnostics: outcome.stderr.replace([platform::ANY_WORKING_FOLDER, "/"].concat(), "").replace(&top, ""),
+            end_of_output: outcome.stdout[outcome.stdout.len().saturating_sub(KEPT_OUTPUT_BYTES)..].to_vec(),
             cached,
             reads,
         });

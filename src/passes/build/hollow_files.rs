@@ -1,6 +1,6 @@
 //! Deletes the headers that only include others.
 
-use include_graph::DirectiveKind;
+use include_graph::{DirectiveKind, Reference};
 use rustc_hash::FxHashSet;
 use syntax::include_guard;
 
@@ -49,7 +49,7 @@ fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
             edit.extend(forget_file(bundle, file));
             continue;
         }
-        let mut seen = FxHashSet::from_iter([file.id]);
+        let (mut seen, mut seen_outside) = (FxHashSet::from_iter([file.id]), FxHashSet::default());
         for (reference, targets) in file.blob.scan().references.iter().zip(&reach.targets[file.id]) {
             if !targets.iter().any(|target| goes[*target]) {
                 seen.extend(targets);
@@ -58,7 +58,10 @@ fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
             let (mut lines, mut open) = (Vec::new(), targets.clone());
             while let Some(next) = open.pop() {
                 match (seen.insert(next), goes[next]) {
-                    (true, true) => open.extend(reach.targets[next].iter().flatten().rev()),
+                    (true, true) => {
+                        lines.extend(outside_includes(bundle, next).filter(|line| seen_outside.insert(line.clone())));
+                        open.extend(reach.targets[next].iter().flatten().rev());
+                    }
                     (true, false) => lines.push([b"#include ", &shortest_spelling(bundle, file, next)[..]].concat()),
                     _ => {}
                 }
@@ -67,6 +70,20 @@ fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
         }
     }
     edit
+}
+
+/// The lines with which a file includes the compiler's own headers, which others may rely on.
+fn outside_includes(bundle: &Bundle, id: FileId) -> impl Iterator<Item = Vec<u8>> {
+    let file = bundle.file(id);
+    let references = file.blob.scan().references.iter().zip(&bundle.reach().targets[id]);
+    let outside = references.filter(|(_, targets)| targets.iter().all(|target| bundle.file(*target).source().is_empty()));
+    let is_read = move |reference: &&Reference| {
+        let name = &file.text()[reference.operand.start + 1..reference.operand.end.max(reference.operand.start + 2) - 1];
+        let mut read = bundle.report.get().into_iter().flat_map(|report| report.outside_reads());
+        read.any(|path| toolchain::own_header_name(path) == Some(name))
+    };
+    let lines = outside.map(|(reference, _)| reference).filter(is_read);
+    lines.map(|reference| [b"#include ", &file.text()[reference.operand.clone()]].concat())
 }
 
 fn shortest_spelling(bundle: &Bundle, from: &File, to: FileId) -> Vec<u8> {

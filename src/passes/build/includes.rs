@@ -16,6 +16,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             let into_library = outer && targets.iter().any(|target| !bundle.focus().is_outer(*target, 0));
             // Many includes may hold a library together, with none that does so alone.
             let frees = reach.held_by_reference(bundle, file.id, index) + if into_library { library.share } else { 0 };
+            // What a slice has kept is needed, so an include can go only if another leads to the same code.
+            let frees = if bundle.live_library().is_some_and(|known| known.dead_bytes < frees) { 0 } else { frees };
             let odds = if targets.is_empty() {
                 odds::VERY_LIKELY
             } else if into_library {

@@ -9,6 +9,10 @@ use crate::passes::Hints;
 use crate::rewrite::{MakefileEdit, compile_by_path, header_unit, imports_of, spell_include};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    // The slices have already taken what an inner header would leave out.
+    if bundle.live_library().is_some() {
+        return;
+    }
     let (reach, costs) = (bundle.reach(), bundle.costs());
     for step in 0..bundle.build().steps.len() {
         let Some(outer) = header_unit(bundle, step) else { continue };

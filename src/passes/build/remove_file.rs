@@ -19,6 +19,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         .filter(|file| reach.read[file.id] && !inputs.contains(&file.path))
     {
         let source = file.source();
+        if bundle.live_library().is_some_and(|known| known.has_live_code(file.id)) {
+            continue;
+        }
         let own_count =
             |name| source.name_counts().iter().find(|(counted, _)| *counted == name).map_or(0, |(_, count)| *count);
         let outermost = source.decls.iter().filter(|decl| decl.kind != syntax::DeclKind::Namespace && decl.depth <= 2);

@@ -7,6 +7,8 @@ use bstr::BString;
 
 use super::Effort;
 use crate::analysis::Bundle;
+use crate::analysis::diagnostics::failing_step;
+use crate::edit::Edit;
 use crate::passes::{Hints, odds};
 use crate::rewrite::{MakefileEdit, remove_steps};
 use crate::workspace::Step;
@@ -14,6 +16,21 @@ use crate::workspace::Step;
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     offer_steps(bundle, hints, Effort::Usual);
     offer_other_rules(bundle, hints);
+}
+
+/// Removes the commands that come after the failing one, such as a link. Only a control runs them, for which they cost
+/// time and forbid any function to lose its body. Their rules stay, as one of them may be the goal.
+pub fn unreached(bundle: &Bundle, hints: &mut Hints) {
+    let (steps, Some(failing)) = (&bundle.build().steps, failing_step(bundle)) else { return };
+    let is_shared = |line: &makefile::Span| steps[..=failing].iter().any(|step| step.command().line.as_ref() == Some(line));
+    let later = steps[failing + 1..].iter().filter(|step| step.needed && step.command().alone);
+    let mut lines: Vec<_> = later.filter_map(|step| step.command().line.as_ref()).filter(|line| !is_shared(line)).collect();
+    lines.dedup();
+    let mut edit = Edit::default();
+    for line in lines {
+        edit.extend(MakefileEdit::removal(bundle, line));
+    }
+    hints.push(edit).frees(bundle.snapshot.size().nonblank / 2);
 }
 
 /// Whether the last test ran a step, as far as it was watched.

@@ -1,8 +1,9 @@
 //! Removes or empties the body of a function or a class.
 
-use syntax::DeclKind;
+use decl_graph::Part;
+use syntax::{Decl, DeclKind};
 
-use crate::analysis::Bundle;
+use crate::analysis::{Bundle, File};
 use crate::passes::{Hints, odds};
 use crate::rewrite::{Rewriter, is_balanced};
 
@@ -32,9 +33,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 } else {
                     hints.replace_tokens(file, start..decl.span().end, ";")
                 };
-                hint.odds(if decl.deduces_result(source) {
+                hint.odds(if decl.deduces_result(source) || is_needed(bundle, file, decl) {
                     odds::VERY_UNLIKELY
-                } else if is_constant {
+                } else if is_constant && bundle.known_dependencies().is_none() {
                     odds::LESS_LIKELY
                 } else {
                     odds::USUAL
@@ -50,6 +51,17 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for (file, span, text) in later {
         hints.replace_tokens(file, span, text).odds(odds::DOUBTFUL);
     }
+}
+
+/// Whether a library's function is evaluated while the code is compiled, or lies on the way to the failure.
+fn is_needed(bundle: &Bundle, file: &File, decl: &Decl) -> bool {
+    let Some(dependencies) = bundle.known_dependencies() else { return false };
+    let (graph, offset) = (dependencies.graph(), file.source().start(decl.head()));
+    let is_needed = |id| {
+        let shallow = dependencies.shallow();
+        shallow.is_evaluated(id) || (shallow.is_live(Part::Body(id)) && !graph.is_constructor(id))
+    };
+    !bundle.focus().is_outer(file.id, offset) && graph.at(file.id, offset).is_some_and(is_needed)
 }
 
 #[cfg(test)]

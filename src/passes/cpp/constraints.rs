@@ -31,7 +31,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     propose_for_redeclarations(bundle, hints, |source, decl| {
         let odds = if has_rival(bundle, source, decl) { AMONG_RIVALS } else { odds::USUAL };
         let mut changes: Vec<Change> = clauses(source, decl).into_iter().map(|clause| (clause, "", odds)).collect();
-        changes.extend(concept_definition(source, decl).map(|definition| (definition, "true", odds::USUAL)));
+        // A concept may be what tells the rivals of another declaration apart.
+        changes.extend(concept_definition(source, decl).map(|definition| (definition, "true", odds::UNLIKELY)));
         for item in decl.template_header(source).into_iter().flat_map(|open| source.items(open)) {
             changes.extend(plain_parameter(bundle, source, item).map(|(span, text)| (span, text, odds)));
         }
@@ -148,8 +149,8 @@ fn plain_parameter(bundle: &Bundle, source: &Source, item: Span) -> Option<(Span
     }
     let concept = item.start..source.chain_end(item.start);
     let name = source.top_level(concept.clone()).filter(|at| source.is_name(*at)).last()?;
-    let index = bundle.known_dependencies()?.index();
-    let (there, declared) = index.decl(bundle, *index.globals.get(&source.name(name))?.first()?);
+    let graph = bundle.known_dependencies()?.graph();
+    let (there, declared) = graph.decl(*graph.globals(source.name(name)).first()?);
     let is_concept = declared.kind == DeclKind::Variable && there.at(declared.head()) == b"concept";
     if is_concept && !is_type { Some((concept, "class")) } else { None }
 }

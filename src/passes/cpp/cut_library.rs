@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use search::Probe;
+use search::culprits::Answer;
 use syntax::{DeclKind, Source, Span};
 
 use super::probe::{self, covers, library_names};
 use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::{Bundle, File, FileId};
 use crate::edit::Edit;
-use crate::passes::{Hints, Repair, odds};
+use crate::passes::{Hints, Inquiry, Tested, odds};
 use crate::rewrite::{cut, declarations_named, splice};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -43,6 +45,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 range,
                 plan: Vec::new(),
                 question: None,
+                turn: Turn::First,
             };
             if foreign || computed || (aliased && (library.bytes > 0 || source.before(last) == b"::")) {
                 // A class that only has a long name is what it says it is.
@@ -52,7 +55,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 hints
                     .remove_tokens(file, chain.clone())
                     .frees(frees)
-                    .repair(cut)
+                    .inquiry(cut)
                     .odds(if plain_class { odds::LAST_RESORT } else { odds::USUAL })
                     .salt(1);
             }
@@ -69,7 +72,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                         hints
                             .replace_tokens(file, whole.clone(), text)
                             .frees(cut.frees(bundle))
-                            .repair(cut)
+                            .inquiry(cut)
                             .odds(odds::LESS_LIKELY.powi(rank as i32 + 1));
                     }
                 }
@@ -129,20 +132,29 @@ struct Cut {
     /// The tokens to ask about, and whether as a value.
     question: Option<(Span, bool)>,
     plan: Vec<Vec<u8>>,
+    turn: Turn,
+}
+
+enum Turn {
+    First,
+    /// The last test has failed, and this is the next edit, if there is one.
+    Next(Option<Edit>),
 }
 
 impl Cut {
     fn frees(&self, bundle: &Bundle) -> u64 {
+        if bundle.live_library().is_some() {
+            return 0;
+        }
         self.includes.iter().map(|index| bundle.reach().held_by_reference(bundle, self.file, *index)).sum()
     }
-}
 
-impl Repair for Cut {
-    fn next(&mut self, base: &Bundle, failed: Option<(&Bundle, &[Diagnostic])>) -> Option<Edit> {
+    /// The next edit, given the errors of the last one.
+    fn edit(&mut self, base: &Bundle, failed: Option<&[Diagnostic]>) -> Option<Edit> {
         let file = base.file(self.file);
         match (self.question.clone(), failed) {
             (Some((span, is_value)), None) => return Some(probe::question(file, span, is_value)),
-            (Some((span, is_value)), Some((_, errors))) => {
+            (Some((span, is_value)), Some(errors)) => {
                 let Some(answer) = probe::answer(file, span.start, errors) else {
                     self.question = Some((span.clone(), true));
                     return (!is_value && !errors.is_empty()).then(|| probe::question(file, span, true));
@@ -152,7 +164,7 @@ impl Repair for Cut {
                 (self.question, self.plan) = (None, better.then_some(answer).into_iter().collect());
             }
             // If the code compiled, the includes were not the trouble.
-            (None, Some((_, errors))) if errors.is_empty() || std::mem::take(&mut self.includes).is_empty() => {
+            (None, Some(errors)) if errors.is_empty() || std::mem::take(&mut self.includes).is_empty() => {
                 return None;
             }
             (None, _) => {}
@@ -163,5 +175,22 @@ impl Repair for Cut {
             cut(&mut edit, file, file.blob.scan().references[*index].range.clone());
         }
         Some(edit)
+    }
+}
+
+impl Inquiry for Cut {
+    fn next(&mut self, base: &Bundle) -> Option<(Probe, Edit)> {
+        let edit = match std::mem::replace(&mut self.turn, Turn::Next(None)) {
+            Turn::First => self.edit(base, None),
+            Turn::Next(edit) => edit,
+        };
+        Some((0, edit?))
+    }
+
+    fn report(&mut self, base: &Bundle, _: Probe, answer: Answer, tested: Option<Tested>) {
+        // A question may leave the bug as it is, and still have its answer.
+        if let Some(tested) = tested.filter(|_| answer != Answer::Fails || self.question.is_some()) {
+            self.turn = Turn::Next(self.edit(base, Some(tested.errors)));
+        }
     }
 }

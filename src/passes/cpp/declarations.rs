@@ -1,5 +1,6 @@
 //! Removes whole declarations: first those that nothing names, and then any.
 
+use decl_graph::Part;
 use rustc_hash::FxHashMap;
 use syntax::{Decl, DeclKind, Name, Source, name_of};
 use toolchain::ast_dump::Usage;
@@ -39,17 +40,19 @@ pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
         let only_one = decl.name(source).is_some_and(|name| declarations[&name] == 1)
             && decl.name_token().is_some_and(|at| source.at(at) != b"operator");
         let in_focus = bundle.focus().is_in_focus(file.id, source.start(decl.head()));
+        let is_needed = is_used(bundle, file, decl) && !has_a_stand_in(source, decl);
         let odds = match decl.kind {
             DeclKind::Namespace => odds::LAST_RESORT,
             // Its uses would lose their meaning, so they must go with it or before it.
             _ if only_one && !in_class => continue,
-            _ if is_used(bundle, file, decl) && !has_a_stand_in(source, decl) => odds::LAST_RESORT,
+            _ if is_needed && !in_focus && bundle.live_library().is_some() => continue,
+            _ if is_needed => odds::LAST_RESORT,
             _ if only_one && in_focus => odds::VERY_UNLIKELY,
             DeclKind::Class if !decl.specializes && decl.body().is_some() && in_focus => odds::VERY_UNLIKELY,
             _ => odds::USUAL,
         };
         let name = decl.name(source);
-        hints.remove_tokens(file, decl.span()).provides(name).odds(odds).salt(match name {
+        hints.remove_tokens(file, decl.span()).provides(decl.names(source)).odds(odds).salt(match name {
             Some(name) if in_focus => bundle.occurrences(name).min(4).into(),
             _ => 0,
         });
@@ -58,9 +61,12 @@ pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
 
 fn is_used(bundle: &Bundle, file: &File, decl: &Decl) -> bool {
     let Some(dependencies) = bundle.known_dependencies() else { return false };
-    let id = dependencies.index().at(bundle, file.id, file.source().start(decl.span().start));
-    let fact = id.and_then(|id| bundle.context.facts.of(dependencies.index().entry(id).keys));
-    fact.is_some_and(|fact| fact.usage > Usage::Unused)
+    let id = dependencies.graph().at(file.id, file.source().start(decl.span().start));
+    let Some(id) = id else { return false };
+    // A live type or variable is named by live code, whereas a function or a member may only be a candidate.
+    let is_named = decl.kind != DeclKind::Function && dependencies.graph().class(id).is_none();
+    let fact = bundle.context.facts.values.of(dependencies.graph().keys(id));
+    (is_named && dependencies.live.is_live(Part::Head(id))) || fact.is_some_and(|fact| fact.usage > Usage::Unused)
 }
 
 /// Whether the primary template or an implicit member takes over when this goes.

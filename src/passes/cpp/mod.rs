@@ -15,8 +15,6 @@ pub mod namespaces;
 pub mod parameters;
 mod probe;
 pub mod qualifiers;
-pub mod shortcut;
-pub mod slice;
 pub mod statements;
 pub mod template_parameters;
 pub mod types;

@@ -1,10 +1,10 @@
 //! Replaces a computed type or constant by what it came to, which frees the templates that computed it.
 
+use decl_graph::{DeclId, Graph, Part, body_tokens};
 use syntax::words::is_qualifier;
 use syntax::{Decl, DeclKind, Source, Span};
 use toolchain::ast_dump::Value;
 
-use crate::analysis::dependencies::{DeclId, Index, Part, body_tokens};
 use crate::analysis::{Bundle, File};
 use crate::edit::{Edit, rewrite};
 use crate::passes::{Hints, odds};
@@ -13,17 +13,17 @@ use crate::rewrite::{splice, template_parameters};
 /// Uses the values that the compiler has given.
 pub fn known(bundle: &Bundle, hints: &mut Hints) {
     for (id, file, decl, place) in computed(bundle) {
-        let (index, source) = (bundle.dependencies().index(), file.source());
-        let Some(fact) = bundle.context.facts.of(index.entry(id).keys) else { continue };
+        let (graph, source) = (bundle.dependencies().graph(), file.source());
+        let Some(fact) = bundle.context.facts.values.of(graph.keys(id)) else { continue };
         let is_computed = place.clone().any(|at| matches!(source.at(at), b"<" | b"(" | b"auto" | b"::"));
         if !is_computed {
             continue;
         }
-        let parameters = class_parameters(bundle, index, id);
+        let parameters = class_parameters(graph, id);
         let mut texts: Vec<Vec<u8>> = fact.values.iter().map(|value| generalize(value, &parameters)).collect();
         texts.dedup();
         let is_constant = texts.len() == 1;
-        for text in texts.iter().take(2).filter(|text| is_declared_before(bundle, index, id, text)) {
+        for text in texts.iter().take(2).filter(|text| is_declared_before(graph, id, text)) {
             let mut edit = Edit::default();
             splice(&mut edit, file, source.bytes(place.clone()), text);
             if decl.kind == DeclKind::Function && decl.deduces_result(source) && decl.body().is_some() {
@@ -40,7 +40,7 @@ pub fn known(bundle: &Bundle, hints: &mut Hints) {
 /// Guesses: a trait most often gives back its argument, or says yes.
 pub fn guessed(bundle: &Bundle, hints: &mut Hints) {
     for (id, file, decl, place) in computed(bundle) {
-        let (index, source) = (bundle.dependencies().index(), file.source());
+        let (graph, source) = (bundle.dependencies().graph(), file.source());
         if decl.deduces_result(source) || bundle.dependencies().held_by(file.id, &source.bytes(place.clone())) == 0 {
             continue;
         }
@@ -48,7 +48,7 @@ pub fn guessed(bundle: &Bundle, hints: &mut Hints) {
         let own = own
             .filter(|parameter| parameter.is_type && !parameter.is_pack)
             .filter_map(|parameter| Some(source.at(parameter.name?)));
-        let parameters: Vec<&[u8]> = own.chain(class_parameters(bundle, index, id).into_iter().flatten()).collect();
+        let parameters: Vec<&[u8]> = own.chain(class_type_parameters(graph, id)).collect();
         let last_used = place.clone().rev().map(|at| source.at(at)).find(|word| parameters.contains(word));
         let guesses: Vec<&[u8]> = match decl.kind {
             DeclKind::Variable => vec![b"1", b"0"],
@@ -65,12 +65,12 @@ pub fn guessed(bundle: &Bundle, hints: &mut Hints) {
 /// Each live declaration with the tokens that compute its value, its result or its first base.
 fn computed(bundle: &Bundle) -> Vec<(DeclId, &File, &Decl, Span)> {
     let Some(dependencies) = bundle.known_dependencies() else { return Vec::new() };
-    let index = dependencies.index();
+    let graph = dependencies.graph();
     let mut found = Vec::new();
-    for id in index.ids().rev().filter(|id| dependencies.live.is_live(Part::head(*id))) {
-        let (source, decl) = index.decl(bundle, id);
+    for id in graph.ids().rev().filter(|id| dependencies.live.is_live(Part::Head(*id))) {
+        let (source, decl) = graph.decl(id);
         if let Some(place) = computation(source, decl).filter(|place| !place.is_empty()) {
-            found.push((id, bundle.file(index.entry(id).file), decl, place));
+            found.push((id, bundle.file(graph.file(id)), decl, place));
         }
     }
     found
@@ -113,9 +113,9 @@ fn computation(source: &Source, decl: &Decl) -> Option<Span> {
 
 /// The names of the parameters of the class template that this is, or is a member of. The arguments of a partial
 /// specialisation have a name only where they are a parameter as it stands.
-fn class_parameters<'a>(bundle: &'a Bundle, index: &Index, id: DeclId) -> Vec<Option<&'a [u8]>> {
-    for class in std::iter::successors(Some(id), |inner| index.entry(*inner).class) {
-        let (source, decl) = index.decl(bundle, class);
+fn class_parameters(graph: &Graph, id: DeclId) -> Vec<Option<&[u8]>> {
+    for class in std::iter::successors(Some(id), |inner| graph.class(*inner)) {
+        let (source, decl) = graph.decl(class);
         let (DeclKind::Class, Some(open)) = (decl.kind, decl.template_header(source)) else { continue };
         if decl.specializes
             && let Some(name) = decl.name_token()
@@ -137,6 +137,18 @@ fn class_parameters<'a>(bundle: &'a Bundle, index: &Index, id: DeclId) -> Vec<Op
     Vec::new()
 }
 
+/// The names of the type parameters of the class templates around a declaration.
+fn class_type_parameters(graph: &Graph, id: DeclId) -> Vec<&[u8]> {
+    let mut names = Vec::new();
+    for class in std::iter::successors(graph.class(id), |inner| graph.class(*inner)) {
+        let (source, decl) = graph.decl(class);
+        let parameters = decl.template_header(source).into_iter().flat_map(|open| template_parameters(source, open));
+        let types = parameters.filter(|parameter| parameter.is_type && !parameter.is_pack);
+        names.extend(types.filter_map(|parameter| Some(source.at(parameter.name?))));
+    }
+    names
+}
+
 /// The value with the class's parameters in the place of their arguments.
 fn generalize(value: &Value, parameters: &[Option<&[u8]>]) -> Vec<u8> {
     let printed = Source::parse(value.text[..].into());
@@ -152,13 +164,12 @@ fn generalize(value: &Value, parameters: &[Option<&[u8]>]) -> Vec<u8> {
 }
 
 /// A value may name a class that is only passed to the template later.
-fn is_declared_before(bundle: &Bundle, index: &Index, id: DeclId, text: &[u8]) -> bool {
+fn is_declared_before(graph: &Graph, id: DeclId, text: &[u8]) -> bool {
     let printed = Source::parse(text.into());
-    let (source, decl) = index.decl(bundle, id);
+    let (source, decl) = graph.decl(id);
     (0..printed.len()).filter(|at| printed.is_name(*at)).all(|at| {
-        let is_itself = decl.name(source) == Some(printed.name(at)) && index.entry(id).class.is_none();
-        let is_later = index.class_names.contains(&printed.name(at))
-            && index.globals.get(&printed.name(at)).is_some_and(|declarations| declarations[0] > id);
+        let is_itself = decl.name(source) == Some(printed.name(at)) && graph.class(id).is_none();
+        let is_later = graph.is_class_name(printed.name(at)) && graph.globals(printed.name(at)).first() > Some(&id);
         !is_itself && !is_later
     })
 }

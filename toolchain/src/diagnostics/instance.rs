@@ -58,14 +58,17 @@ fn gcc_function(printed: &[u8]) -> Option<BString> {
     }
     let mut name = declaration[start..end?].to_vec();
     let mut own_arguments = Vec::new();
-    for binding in bindings.split_str("; ") {
+    for (position, binding) in bindings.split_str("; ").enumerate() {
         let (parameter, argument) = binding.split_once_str(" = ")?;
         // The aliases in the signature follow the parameters.
         if parameter.contains_str("::") {
             break;
         }
         let argument = argument.trim_with(|bracket| bracket == '{' || bracket == '}');
-        let parameter = Regex::new(&format!(r"\b{}\b( \.\.\.)?", regex::escape(parameter.to_str().ok()?))).ok()?;
+        // A class that was first declared without names for its parameters has numbers in their place.
+        let spelled = regex::escape(parameter.to_str().ok()?);
+        let parameter =
+            Regex::new(&format!(r"\b{spelled}\b( \.\.\.)?| ?<template-parameter-1-{}> ?", position + 1)).ok()?;
         if parameter.is_match(&name) {
             name = parameter.replace_all(&name, regex::bytes::NoExpand(argument)).into_owned();
         } else {
@@ -94,6 +97,7 @@ mod tests {
                 "required from 'const T* A<T>::f(U, n::size) [with U = char; T = int; n::size = long]'",
                 function("A<int>::f<char>"),
             ),
+            ("In member function 'T* A< <template-parameter-1-1> >::f(int) [with T = char]'", function("A<char>::f")),
             ("required from here", None),
             ("In function 'int main()':", None),
         ] {

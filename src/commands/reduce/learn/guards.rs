@@ -145,6 +145,9 @@ impl GuardFinder<'_, '_> {
     /// The guards of a control with the strictest warnings that the input bears, or what its build has printed.
     fn try_control(&mut self, control: Control, need: Need) -> Result<Result<Guards, Vec<u8>>> {
         let mut guards = Guards::new(control, self.bundle, need != Need::Link { is_duplicate: true });
+        if matches!(need, Need::Crash | Need::Diagnostic) {
+            guards = guards.without_need_to_link();
+        }
         let strictest_first = [Check::WarningsInLibrariesToo, Check::Warnings, Check::Plain];
         let checks = if self.allows_invalid { &[Check::Plain][..] } else { &strictest_first };
         let mut printed = Vec::new();

@@ -8,13 +8,15 @@ mod value;
 use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
-use search::{Hint, Policy, Problem, Rebased};
+use search::culprits::Answer;
+use search::{Hint, Policy, Probe, Problem, Rebased};
 
+use crate::analysis::dependencies::{Dependencies, Lessons};
 use crate::analysis::diagnostics::{complaints, new_errors};
 use crate::analysis::{Bundle, Context};
 use crate::edit::{Action, Edit};
 use crate::oracle::Report;
-use crate::passes::{Hints, Pass, Repair};
+use crate::passes::{Hints, Inquiry, Pass, Tested};
 use crate::sync::unless_it_panics;
 
 /// Techniques that can be switched off, to measure what each gives.
@@ -32,6 +34,8 @@ pub struct Reduction {
     pub passes: Vec<Pass>,
     pub context: Arc<Context>,
     pub techniques: Techniques,
+    /// The size at which the search has last stopped waiting for a slice, as none would pass.
+    pub unsliced_size: Option<u64>,
 }
 
 impl Reduction {
@@ -87,6 +91,7 @@ impl Problem for Reduction {
     type State = Arc<Bundle>;
     type Edit = Edit;
     type Evidence = Report;
+    type Lesson = Lessons;
     type Rank = (u64, u64, u64);
 
     fn passes(&self) -> Vec<Policy> {
@@ -95,6 +100,9 @@ impl Problem for Reduction {
 
     fn hints(&self, pass: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[pass];
+        if self.is_preparing(bundle) && !pass.prepares {
+            return Vec::new();
+        }
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
@@ -104,7 +112,7 @@ impl Problem for Reduction {
             let usable = hints
                 .list
                 .into_iter()
-                .filter(|hint| (hint.repair.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
+                .filter(|hint| (hint.inquiry.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
             usable.map(|proposal| value::appraise(bundle, pass, proposal, self.techniques.worth)).collect()
         };
         unless_it_panics(list).unwrap_or_default()
@@ -139,8 +147,30 @@ impl Problem for Reduction {
         complaints(candidate, &new_errors(report, &self.context.expected_errors))
     }
 
+    fn learn(&mut self, lesson: Lessons, bundle: &Arc<Bundle>) -> Arc<Bundle> {
+        self.update_context(|context| {
+            let lessons = Arc::make_mut(&mut context.lessons);
+            lessons.needed.extend(lesson.needed);
+            lessons.implied.extend(lesson.implied);
+            lessons.wrong_guesses.extend(lesson.wrong_guesses);
+            lessons.misses_a_part = lesson.misses_a_part.or(lessons.misses_a_part);
+        });
+        self.view(bundle)
+    }
+
+    fn is_preparing(&self, bundle: &Arc<Bundle>) -> bool {
+        let is_mostly_dead = |known: &Dependencies| known.dead_bytes > known.live.size();
+        let has_given_up = self.unsliced_size.is_some_and(|size| Self::size(bundle) * 2 > size);
+        let awaits_a_slice = self.context.awaits_facts || bundle.known_dependencies().is_some_and(is_mostly_dead);
+        self.context.is_in_a_library && !has_given_up && !bundle.focus().complete && awaits_a_slice
+    }
+
     fn widen(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {
         const WIDEST: u32 = 12;
+        if self.is_preparing(bundle) {
+            self.unsliced_size = Some(Self::size(bundle));
+            return Some(self.view(bundle));
+        }
         let is_waiting = self.context.awaits_preprocessor || (self.context.awaits_facts && bundle.is_preprocessed());
         if bundle.focus().complete || is_waiting || self.context.focus_level >= WIDEST {
             return None;
@@ -150,16 +180,26 @@ impl Problem for Reduction {
     }
 }
 
-struct Repairing(Box<dyn Repair>);
+struct Inquiring(Box<dyn Inquiry>);
 
-impl search::Repair<Reduction> for Repairing {
-    fn next(&mut self, base: &Arc<Bundle>, failed: Option<(&Arc<Bundle>, &Report)>) -> Option<Edit> {
-        let errors = failed.map(|(_, report)| new_errors(report, &base.context.expected_errors));
-        let failed = failed.map(|(tried, _)| &**tried).zip(errors.as_deref());
-        unless_it_panics(|| self.0.next(base, failed))?
+impl search::Inquiry<Reduction> for Inquiring {
+    fn next(&mut self, base: &Arc<Bundle>) -> Option<(Probe, Edit)> {
+        unless_it_panics(|| self.0.next(base))?
     }
 
-    fn after_success(&mut self, base: &Arc<Bundle>) -> Option<Edit> {
-        unless_it_panics(|| self.0.after_success(base))?
+    fn report(&mut self, base: &Arc<Bundle>, probe: Probe, answer: Answer, tested: Option<(&Arc<Bundle>, &Report)>) {
+        let errors = tested.map(|(_, report)| new_errors(report, &base.context.expected_errors));
+        // A crash of the compiler is no error that the code could be mended for.
+        let errors = errors.map(|errors| errors.into_iter().filter(|error| !error.is_internal).collect::<Vec<_>>());
+        let tested = tested.zip(errors.as_deref()).map(|((candidate, _), errors)| Tested { candidate, errors });
+        unless_it_panics(|| self.0.report(base, probe, answer, tested));
+    }
+
+    fn wants(&self, probe: Probe) -> bool {
+        self.0.wants(probe)
+    }
+
+    fn lesson(&mut self) -> Option<Lessons> {
+        self.0.lesson()
     }
 }

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use decl_graph::key_at;
 use search::{Hint, Stage};
 use syntax::name_of;
 use syntax::words::words_in;
 use xxhash_rust::xxh3::Xxh3Default as Hasher;
 
-use super::{Reduction, Repairing};
-use crate::analysis::dependencies::key_at;
+use super::{Inquiring, Reduction};
 use crate::analysis::{Bundle, Class, File};
 use crate::edit::Action;
 use crate::passes::{Pass, Proposal};
@@ -59,7 +59,7 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         id.reset();
         id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
     }
-    let Proposal { mut edit, odds, alone, mut names, repair, .. } = proposal;
+    let Proposal { mut edit, odds, alone, mut names, inquiry, .. } = proposal;
     names.extend(keys);
     // A big bundle has hundreds of thousands of hints.
     edit.patches.shrink_to_fit();
@@ -75,7 +75,7 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         alone,
         names,
         edit,
-        repair: repair.map(|repair| Box::new(Repairing(repair)) as _),
+        inquiry: inquiry.map(|inquiry| Box::new(Inquiring(inquiry)) as _),
     }
 }
 

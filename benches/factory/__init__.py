@@ -1,0 +1,1 @@
+"""Makes new cases: ordinary uses of installed libraries, in several build shapes, with old compilers."""

@@ -1,0 +1,96 @@
+//! The declarations that the failing compiler has named: in its error, its stack, a missing symbol or its log.
+
+use bstr::{BString, ByteSlice};
+use decl_graph::{DeclId, Graph, Part};
+use syntax::{DeclKind, name_of};
+use toolchain::diagnostics::{Diagnostic, Instance};
+use toolchain::{link, symbol};
+
+use super::Bundle;
+use super::diagnostics::{locate, outputs};
+
+/// A log ends with the culprit, or soon after it.
+const NAMES_FROM_A_LOG: usize = 3;
+
+pub struct Root {
+    pub part: Part,
+    /// Its qualified name with the template arguments that the compiler has printed.
+    pub instance: Option<BString>,
+}
+
+/// The likeliest culprit comes first.
+pub(super) fn roots(bundle: &Bundle, graph: &Graph) -> Vec<Root> {
+    let mut roots = Vec::new();
+    if let Some(failure) = bundle.failure() {
+        let quoted = failure.quoted().next().filter(|name| name.contains_str("::")).map(BString::from);
+        roots.extend(part_at(bundle, graph, failure).map(|part| Root { part, instance: quoted }));
+        for frame in &failure.stack {
+            if let Some(Instance::Class(name) | Instance::Function(name)) = frame.instance() {
+                roots.extend(named_root(graph, name));
+            }
+            roots.extend(part_at(bundle, graph, frame).map(|part| Root { part, instance: None }));
+        }
+    }
+    if let Some(error) = first_link_error(bundle) {
+        roots.extend(named_root(graph, error.symbol[error.role.len()..].trim().into()));
+    }
+    let logged = bundle.context.logged_names.iter().filter_map(|name| named(graph, name).pop());
+    let mut logged: Vec<_> = logged.take(NAMES_FROM_A_LOG).collect();
+    logged.dedup();
+    roots.extend(logged.into_iter().map(|id| Root { part: graph.whole(id), instance: None }));
+    roots
+}
+
+/// Whether the failure itself lies outside the user's own code, or is a symbol that the user's code does not spell.
+pub fn names_a_library(bundle: &Bundle) -> bool {
+    let place = bundle.failure().and_then(|failure| locate(bundle, failure));
+    let is_foreign = |error: &link::LinkError| {
+        let name = error.name.rsplit("::").next().unwrap_or_default();
+        !bundle.sources().any(|file| bundle.focus().is_outer(file.id, 0) && file.text().contains_str(name))
+    };
+    place.is_some_and(|(file, offset)| !bundle.focus().is_outer(file, offset))
+        || first_link_error(bundle).as_ref().is_some_and(is_foreign)
+}
+
+fn first_link_error(bundle: &Bundle) -> Option<link::LinkError> {
+    outputs(bundle.report.get()?).find_map(|output| link::errors(&output.to_str_lossy()).into_iter().next())
+}
+
+/// An error at the name of a definition is about all of it.
+fn part_at(bundle: &Bundle, graph: &Graph, line: &Diagnostic) -> Option<Part> {
+    let (file, offset) = locate(bundle, line)?;
+    Some(graph.whole(graph.part_at(file, offset)?.decl()))
+}
+
+fn named_root(graph: &Graph, printed: BString) -> Option<Root> {
+    let name = symbol::qualified_name(&printed.to_str_lossy())?;
+    let found = named(graph, &name);
+    let id = found.iter().find(|id| graph.decl(**id).1.body().is_some()).or(found.first())?;
+    Some(Root { part: graph.whole(*id), instance: Some(printed) })
+}
+
+/// The declarations that a name such as `n::A::f` may mean, the primary template last. What the outline lacks, as a
+/// local class, stands for the declaration around it.
+fn named(graph: &Graph, qualified: &str) -> Vec<DeclId> {
+    let mut path: Vec<&str> = qualified.split("::").filter(|name| !name.is_empty()).collect();
+    while let Some(last) = path.pop() {
+        let name = name_of(last.trim_start_matches('~').as_bytes());
+        let members = path.last().map_or(&[][..], |class| graph.members_named(name_of(class.as_bytes()), name));
+        let is_in_scope = |id: &&DeclId| {
+            let spelled = graph.qualified_name(**id).unwrap_or_default();
+            graph.class(**id).is_none()
+                && graph.decl(**id).1.kind != DeclKind::Using
+                && path.iter().all(|scope| spelled.split_str("::").any(|own| own == scope.as_bytes()))
+        };
+        let mut found: Vec<DeclId> =
+            members.iter().chain(graph.globals(name).iter().filter(is_in_scope)).copied().collect();
+        if !found.is_empty() {
+            found.sort_by_key(|id| {
+                let decl = graph.decl(*id).1;
+                (!decl.specializes, decl.kind != DeclKind::Function, decl.body().is_some())
+            });
+            return found;
+        }
+    }
+    Vec::new()
+}

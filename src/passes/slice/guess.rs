@@ -1,0 +1,73 @@
+//! One slice, which is mended for as long as the compiler's errors say how.
+
+use decl_graph::Closure;
+use search::Probe;
+use search::culprits::Answer;
+
+use super::removal::removal;
+use super::repair::Repairs;
+use crate::analysis::Bundle;
+use crate::analysis::dependencies::Lessons;
+use crate::edit::Edit;
+use crate::passes::{Inquiry, Tested};
+
+/// What follows if a guess loses the bug.
+#[derive(Clone, Copy)]
+pub enum IfWrong {
+    /// It keeps all that is live, so the bug needs something that nothing names.
+    Search,
+    /// It rests on facts that are renewed, so it is tried again once much has changed.
+    Wait,
+    /// It is not made again under this key.
+    Forget(u64),
+}
+
+pub struct Guess {
+    closure: Closure,
+    /// What it changes besides.
+    addition: Edit,
+    if_wrong: IfWrong,
+    /// `None` while it waits for a test.
+    answer: Option<Answer>,
+    is_running: bool,
+    repairs: Repairs,
+}
+
+impl Guess {
+    pub fn new(closure: Closure, if_wrong: IfWrong) -> Guess {
+        Guess { closure, addition: Edit::default(), if_wrong, answer: None, is_running: false, repairs: Repairs::default() }
+    }
+
+    pub fn with(self, addition: Edit) -> Guess {
+        Guess { addition, ..self }
+    }
+}
+
+impl Inquiry for Guess {
+    fn next(&mut self, base: &Bundle) -> Option<(Probe, Edit)> {
+        if self.answer.is_some() || std::mem::replace(&mut self.is_running, true) {
+            return None;
+        }
+        let mut edit = removal(base, &self.closure);
+        edit.extend(self.addition.clone());
+        Some((0, edit))
+    }
+
+    fn report(&mut self, base: &Bundle, probe: Probe, answer: Answer, tested: Option<Tested>) {
+        self.is_running = false;
+        if !self.repairs.mend(probe, &mut self.closure, base, answer, tested) {
+            self.answer = Some(answer);
+        }
+    }
+
+    fn lesson(&mut self) -> Option<Lessons> {
+        let mut lesson = Lessons { implied: self.repairs.helpful_keys(self.closure.graph()), ..Lessons::default() };
+        match (self.answer?, self.if_wrong) {
+            (Answer::Fails, _) | (_, IfWrong::Wait) if lesson.implied.is_empty() => return None,
+            (Answer::Fails, _) | (_, IfWrong::Wait) => {}
+            (_, IfWrong::Search) => lesson.misses_a_part = Some(true),
+            (_, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
+        }
+        Some(lesson)
+    }
+}
