@@ -105,9 +105,10 @@ fn a_file_that_is_included_in_a_class_declares_members() {
 
 #[test]
 fn any_tokens_give_removals_in_order() {
-    let words: Vec<_> = "struct A B f { } ( ) < > ; :: , = template class friend using namespace operator ~ constexpr auto [ ] &"
-        .split(' ')
-        .collect();
+    let words: Vec<_> =
+        "struct A B f { } ( ) < > ; :: , = template class friend using namespace operator ~ constexpr auto [ ] &"
+            .split(' ')
+            .collect();
     for seed in 0..3000 {
         let mut random = fastrand::Rng::with_seed(seed);
         let text = (0..random.usize(..40)).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ");

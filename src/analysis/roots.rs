@@ -6,8 +6,8 @@ use syntax::{DeclKind, name_of};
 use toolchain::diagnostics::{Diagnostic, Instance};
 use toolchain::{link, symbol};
 
-use super::Bundle;
 use super::diagnostics::{locate, outputs};
+use super::{Bundle, File};
 
 /// A log ends with the culprit, or soon after it.
 const NAMES_FROM_A_LOG: usize = 3;
@@ -48,8 +48,17 @@ pub fn names_a_library(bundle: &Bundle) -> bool {
         let name = error.name.rsplit("::").next().unwrap_or_default();
         !bundle.sources().any(|file| bundle.focus().is_outer(file.id, 0) && file.text().contains_str(name))
     };
-    place.is_some_and(|(file, offset)| !bundle.focus().is_outer(file, offset))
-        || first_link_error(bundle).as_ref().is_some_and(is_foreign)
+    // An error about a macro calls for no slice, and expanding the macros would lose it.
+    let is_about_a_macro = |file: &File, offset: usize| {
+        let word = file.source().at(file.source().token_at(offset));
+        let defines =
+            |file: &File| file.blob.scan().directives.iter().any(|line| line.defined_macro(file.text()) == Some(word));
+        bundle.failure().is_some_and(|failure| failure.quoted().any(|name| name == word))
+            && bundle.sources().any(defines)
+    };
+    place.is_some_and(|(file, offset)| {
+        !bundle.focus().is_outer(file, offset) && !is_about_a_macro(bundle.file(file), offset)
+    }) || first_link_error(bundle).as_ref().is_some_and(is_foreign)
 }
 
 fn first_link_error(bundle: &Bundle) -> Option<link::LinkError> {

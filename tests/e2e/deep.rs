@@ -106,8 +106,9 @@ fn only_the_re_exports_that_an_importer_names_stay() {
 #[test]
 fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
     let dir = toy_library("g++");
-    let chain: String =
-        (1..60).map(|link| format!("template <class T> int call{link}() {{ return call{}<T>(); }}\n", link - 1)).collect();
+    let chain: String = (1..60)
+        .map(|link| format!("template <class T> int call{link}() {{ return call{}<T>(); }}\n", link - 1))
+        .collect();
     let culprit = "template <class Derived> struct Base { friend Derived; };\ntemplate <class T> int call0() { return sizeof(Base<T>); }\n";
     dir.write("repro/sys/deep.h", format!("#include <lib.h>\nnamespace lib {{\n{culprit}{chain}}}\n"));
     dir.write(
@@ -116,7 +117,10 @@ fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
     );
     dir.write("repro/main.cc", "import lib;\nint main() { return run(1); }\n");
     let command = "g++-12 -std=c++20 -fmodules-ts -isystem sys -c";
-    dir.write("repro/Makefile", format!("main.o: lib.o\n\t{command} main.cc -o main.o\nlib.o:\n\t{command} lib.cc -o lib.o\n"));
+    dir.write(
+        "repro/Makefile",
+        format!("main.o: lib.o\n\t{command} main.cc -o main.o\nlib.o:\n\t{command} lib.cc -o lib.o\n"),
+    );
     dir.modshrink(&["-n", "1", "--stopping-threshold", "0.99", "--stats", "stats.json", "repro"]).exits(0);
     assert!(dir.read("repro/lib.cc").contains("using ::lib::Base;"), "{}", dir.read("repro/lib.cc"));
     assert!(dir.json("stats.json")["tests"].as_u64().unwrap() < 25);
@@ -125,7 +129,10 @@ fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
 #[test]
 fn a_run_says_why_it_has_no_edges() {
     let dir = toy_library("g++");
-    dir.write("repro/main.cc", "#ifdef __clang__\n#include <missing.h>\n#endif\n".to_owned() + &dir.read("repro/main.cc"));
+    dir.write(
+        "repro/main.cc",
+        "#ifdef __clang__\n#include <missing.h>\n#endif\n".to_owned() + &dir.read("repro/main.cc"),
+    );
     dir.modshrink(&["-n", "1", "--stopping-threshold", "0.9", "./test.sh", "repro"])
         .exits(0)
         .says("slices go by names alone")
@@ -169,7 +176,8 @@ fn the_first_slice_of_real_headers_compiles_and_links() {
         dir.sh(&format!("{compiler} -std=c++20 -E -P a.cc -o repro/main.ii")).exits(0);
         let hints = dir.modshrink(&["hints", "repro", "--pass", "slice", "--log", "log"]).exits(0).stdout;
         let before = dir.files("repro");
-        let sliced = crate::passes::apply(before.clone(), &serde_json::from_str(hints.lines().next().unwrap()).unwrap());
+        let sliced =
+            crate::passes::apply(before.clone(), &serde_json::from_str(hints.lines().next().unwrap()).unwrap());
         assert!(sliced["main.ii"].len() * 2 < before["main.ii"].len(), "{header}: {}", sliced["main.ii"].len());
         dir.write("repro/main.ii", &sliced["main.ii"]);
         dir.sh("make -s -C repro").exits(0);

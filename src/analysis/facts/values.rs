@@ -38,8 +38,13 @@ impl Values {
         // The dump gives an explicit instantiation its own place, and not that of its template.
         let instantiated: FxHashSet<_> =
             graph.ids().filter(|id| graph.is_explicit_instantiation(*id)).map(|id| graph.name(id)).collect();
-        let is_instantiated = |id: &DeclId| graph.decl(*id).1.kind == DeclKind::Class && instantiated.contains(&graph.name(*id));
-        graph.ids().filter(|id| is_unused(id) && !is_instantiated(id)).filter(|id| is_marked_when_used(graph, *id)).collect()
+        let is_instantiated =
+            |id: &DeclId| graph.decl(*id).1.kind == DeclKind::Class && instantiated.contains(&graph.name(*id));
+        graph
+            .ids()
+            .filter(|id| is_unused(id) && !is_instantiated(id))
+            .filter(|id| is_marked_when_used(graph, *id))
+            .collect()
     }
 
     fn add(&mut self, keys: Keys, usage: Usage, values: &[Value]) {

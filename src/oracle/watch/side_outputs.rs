@@ -16,7 +16,8 @@ pub struct Neighbours(BTreeSet<(BString, u64)>);
 impl Watch<'_> {
     pub(super) fn neighbours(&self, call: &Call, footprint: &Footprint) -> Neighbours {
         let outputs = self.names(call, &footprint.outputs);
-        let folders: BTreeSet<&[u8]> = outputs.iter().map(|output| path::parent(output)).chain([&call.dir[..]]).collect();
+        let folders: BTreeSet<&[u8]> =
+            outputs.iter().map(|output| path::parent(output)).chain([&call.dir[..]]).collect();
         let mut files = BTreeSet::new();
         for folder in folders {
             for entry in fs::read_dir(self.place(folder)).into_iter().flatten().flatten() {

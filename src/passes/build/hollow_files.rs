@@ -76,9 +76,11 @@ fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
 fn outside_includes(bundle: &Bundle, id: FileId) -> impl Iterator<Item = Vec<u8>> {
     let file = bundle.file(id);
     let references = file.blob.scan().references.iter().zip(&bundle.reach().targets[id]);
-    let outside = references.filter(|(_, targets)| targets.iter().all(|target| bundle.file(*target).source().is_empty()));
+    let outside =
+        references.filter(|(_, targets)| targets.iter().all(|target| bundle.file(*target).source().is_empty()));
     let is_read = move |reference: &&Reference| {
-        let name = &file.text()[reference.operand.start + 1..reference.operand.end.max(reference.operand.start + 2) - 1];
+        let name =
+            &file.text()[reference.operand.start + 1..reference.operand.end.max(reference.operand.start + 2) - 1];
         let mut read = bundle.report.get().into_iter().flat_map(|report| report.outside_reads());
         read.any(|path| toolchain::own_header_name(path) == Some(name))
     };

@@ -22,9 +22,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 /// time and forbid any function to lose its body. Their rules stay, as one of them may be the goal.
 pub fn unreached(bundle: &Bundle, hints: &mut Hints) {
     let (steps, Some(failing)) = (&bundle.build().steps, failing_step(bundle)) else { return };
-    let is_shared = |line: &makefile::Span| steps[..=failing].iter().any(|step| step.command().line.as_ref() == Some(line));
+    let is_shared =
+        |line: &makefile::Span| steps[..=failing].iter().any(|step| step.command().line.as_ref() == Some(line));
     let later = steps[failing + 1..].iter().filter(|step| step.needed && step.command().alone);
-    let mut lines: Vec<_> = later.filter_map(|step| step.command().line.as_ref()).filter(|line| !is_shared(line)).collect();
+    let mut lines: Vec<_> =
+        later.filter_map(|step| step.command().line.as_ref()).filter(|line| !is_shared(line)).collect();
     lines.dedup();
     let mut edit = Edit::default();
     for line in lines {

@@ -35,7 +35,14 @@ pub struct Guess {
 
 impl Guess {
     pub fn new(closure: Closure, if_wrong: IfWrong) -> Guess {
-        Guess { closure, addition: Edit::default(), if_wrong, answer: None, is_running: false, repairs: Repairs::default() }
+        Guess {
+            closure,
+            addition: Edit::default(),
+            if_wrong,
+            answer: None,
+            is_running: false,
+            repairs: Repairs::default(),
+        }
     }
 
     pub fn with(self, addition: Edit) -> Guess {

@@ -5,6 +5,7 @@
 //! part that is missing.
 
 mod guess;
+pub mod least_header;
 pub mod reduction;
 mod removal;
 mod repair;
@@ -40,7 +41,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         push(bundle, hints, chosen.size(), Guess::new(chosen, IfWrong::Wait)).odds(odds).known_as(("chosen", needed));
     }
     // These are bolder, so their chance is measured apart.
-    if let Some(hint) = push_once(bundle, hints, ("shallow", needed), Edit::default(), || dependencies.shallow().clone()) {
+    if let Some(hint) =
+        push_once(bundle, hints, ("shallow", needed), Edit::default(), || dependencies.shallow().clone())
+    {
         hint.in_bulk().odds(odds * odds::DOUBTFUL);
     }
     if !dependencies.seeds.is_empty()
@@ -87,7 +90,8 @@ fn push_once<'a>(
     let closure = slice();
     let kept = closure.size();
     let is_smaller = kept < bundle.dependencies().live.size();
-    is_smaller.then(|| push(bundle, hints, kept, Guess::new(closure, IfWrong::Forget(key)).with(addition)).known_as(key))
+    is_smaller
+        .then(|| push(bundle, hints, kept, Guess::new(closure, IfWrong::Forget(key)).with(addition)).known_as(key))
 }
 
 /// Adds a hint for a slice that keeps this many bytes of declarations.

@@ -94,6 +94,11 @@ impl Inquiry for BinaryReduction {
         let search = self.search.as_ref()?;
         let graph = &search.suspects.graph;
         let needed = search.culprit().map(|part| PartKey::of(graph, part)).into_iter().collect();
-        Some(Lessons { needed, implied: search.repairs.helpful_keys(graph), misses_a_part: Some(false), ..Lessons::default() })
+        Some(Lessons {
+            needed,
+            implied: search.repairs.helpful_keys(graph),
+            misses_a_part: Some(false),
+            ..Lessons::default()
+        })
     }
 }

@@ -4,23 +4,43 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use decl_graph::{Closure, Removal};
+use rustc_hash::FxHashSet;
 
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 use crate::rewrite::{cut, is_balanced};
 
 pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
-    let mut edit = Edit::default();
+    let (mut edit, braces) = (Edit::default(), macros_with_a_lone_brace(bundle));
     for Removal { file, tokens, text } in closure.removals() {
         let file = bundle.file(file);
-        let range = file.source().bytes(tokens);
+        let (source, range) = (file.source(), file.source().bytes(tokens.clone()));
         if text.is_empty() {
-            cut_around_directives(&mut edit, file, range);
+            let mut start = tokens.start;
+            for end in tokens.clone().filter(|at| braces.contains(source.at(*at))).chain([tokens.end]) {
+                cut_around_directives(&mut edit, file, source.bytes(start..end));
+                start = end + 1;
+            }
         } else if is_balanced(file, range.clone()) {
             edit.replace(&file.path, range, text);
         }
     }
     edit
+}
+
+/// Such a macro opens or closes a namespace. The outline may take it for a part of the declaration beside it.
+fn macros_with_a_lone_brace(bundle: &Bundle) -> FxHashSet<&[u8]> {
+    let mut names = FxHashSet::default();
+    for file in bundle.sources() {
+        for directive in &file.blob.scan().directives {
+            let definition = &file.text()[directive.operand.clone()];
+            if definition.find_iter("{").count() != definition.find_iter("}").count() {
+                let is_plain = |name: &&[u8]| definition.get(name.len()) != Some(&b'(');
+                names.extend(directive.defined_macro(file.text()).filter(is_plain));
+            }
+        }
+    }
+    names
 }
 
 fn cut_around_directives(edit: &mut Edit, file: &File, range: Range<usize>) {

@@ -33,7 +33,8 @@ pub fn uses(graph: &Graph, root: &Root) -> Vec<Use> {
     };
     let required = decl.parameters().map(|open| source.items(open)).unwrap_or_default();
     let required = required.into_iter().filter(|item| source.find(item.clone(), b"=").is_none());
-    let arguments = vec!["{}"; required.count()].join(", ");
+    let count = required.count();
+    let arguments = vec!["{}"; count].join(", ");
     for instance in spelled.iter().flat_map(|printed| [with_plain_arguments(printed), printed.clone()]) {
         let class =
             if member == outermost && decl.kind != DeclKind::Class { None } else { class_of(&instance, decl.kind) };
@@ -41,6 +42,16 @@ pub fn uses(graph: &Graph, root: &Root) -> Vec<Use> {
         match (decl.kind, class) {
             (DeclKind::Function, Some(class)) if graph.is_constructor(member) => {
                 statements.push([b"(void)", class, b"(", arguments.as_bytes(), b");"].concat())
+            }
+            (DeclKind::Function, _) if decl.template_header(source).is_some() && !instance.ends_with(b">") => {
+                let name = &instance[class.map_or(0, |class| class.len() + "::".len())..];
+                let callee = class.map_or(name.to_vec(), |class| [class, b"().", name].concat());
+                // An array serves as a range and as an iterator.
+                for argument in ["a", "0"] {
+                    let arguments = vec![argument; count].join(", ");
+                    statements
+                        .push([b"int a[1] = {}; (void)", &callee[..], b"(", arguments.as_bytes(), b");"].concat());
+                }
             }
             (DeclKind::Function | DeclKind::Variable, _) => {
                 statements.push([b"auto volatile p = &", &instance[..], b";"].concat())

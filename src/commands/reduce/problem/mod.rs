@@ -161,8 +161,11 @@ impl Problem for Reduction {
     fn is_preparing(&self, bundle: &Arc<Bundle>) -> bool {
         let is_mostly_dead = |known: &Dependencies| known.dead_bytes > known.live.size();
         let has_given_up = self.unsliced_size.is_some_and(|size| Self::size(bundle) * 2 > size);
-        let awaits_a_slice = self.context.awaits_facts || bundle.known_dependencies().is_some_and(is_mostly_dead);
-        self.context.is_in_a_library && !has_given_up && !bundle.focus().complete && awaits_a_slice
+        // Where the compiler has named no library, the passes may cut all of it loose before the macros are gone.
+        let awaits_facts = self.context.awaits_facts && (self.context.is_in_a_library || bundle.is_preprocessed());
+        !has_given_up
+            && !bundle.focus().complete
+            && (awaits_facts || bundle.known_dependencies().is_some_and(is_mostly_dead))
     }
 
     fn widen(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {
