@@ -267,7 +267,8 @@ impl Closure {
         }
         let is_call = targets.iter().any(|(_, id)| graph.decl(*id).1.kind == DeclKind::Function);
         let may_depend = !reader.knows_calls && (may_be_member || is_call);
-        if !targets.is_empty() && !may_depend {
+        // A constructor has the name of its class, and waits for that.
+        if targets.iter().any(|(_, id)| !graph.is_constructor(*id)) && !may_depend {
             return;
         }
         let after_name = source.closer(at + 1, b"<").unwrap_or(at) + 1;

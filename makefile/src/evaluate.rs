@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use crate::expand::Automatic;
 use crate::invocation::{Invocation, Make};
@@ -74,12 +74,14 @@ impl Runs {
         if depth == 0 && make.variables.get(b"SHELL").is_some_and(|shell| shell.origin > Origin::Default) {
             make.session.result.shell = Some(make.variable(b"SHELL").bytes.trim_ascii().into());
         }
+        let is_set = |name: &[u8]| make.variables.get(name).is_some_and(|value| value.origin > Origin::Environment);
+        let has_own_shell = is_set(b"SHELL") || is_set(b".SHELLFLAGS");
+        make.session.result.configures_shell |= has_own_shell || make.rules.one_shell || make.rules.ignores_errors;
         let steps = make.plan(&invocation.goals);
         for step in &steps {
             let job = make.job(step, needed && step.needed);
             for command in &job.commands {
                 if let Some(mut child) = invocation.started_by(command, make.session) {
-                    make.variables.target = step.scope.clone();
                     child.environment.splice(0..0, make.environment());
                     self.run(make.session, &child, job.needed, depth + 1);
                 }
@@ -93,7 +95,12 @@ impl Runs {
 
 impl Make<'_, '_> {
     fn job(&mut self, step: &Step, needed: bool) -> Job {
+        self.variables.target = step.scope.clone();
+        self.session.result.configures_shell |= step.scope.contains_key(b"SHELL".as_bstr());
+        let mut exports = if step.lines.is_empty() { Vec::new() } else { self.environment() };
+        exports.retain(|(name, _)| self.variables.get(name).is_some_and(|value| value.origin > Origin::Environment));
         Job {
+            exports,
             dir: self.dir.clone(),
             target: step.target.clone(),
             rule: step.rules.first().and_then(|&rule| self.rules.all[rule].reported),

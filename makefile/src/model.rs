@@ -41,8 +41,24 @@ pub struct Makefile {
     pub jobs: Vec<Job>,
     /// The Makefile's own `SHELL`, expanded.
     pub shell: Option<BString>,
+    /// Whether it changes how recipes run, by `.ONESHELL`, `.SHELLFLAGS`, `.IGNORE` or a `SHELL` of its own.
+    pub configures_shell: bool,
     /// False if anything could not be evaluated, such as `$(shell)`. Only make itself can tell the commands then.
     pub exact: bool,
+}
+
+impl Makefile {
+    /// Whether running the words of the goal's commands in turn, at the top, does just what make would.
+    pub fn is_list_of_commands(&self) -> bool {
+        let is_plain = |command: &Command| {
+            let is_assignment = |word: &Word| base::script::assignment(&word.text).is_some();
+            command.alone && command.literal && !command.words.first().is_some_and(is_assignment)
+        };
+        let mut jobs = self.jobs.iter().filter(|job| job.needed);
+        self.exact
+            && !self.configures_shell
+            && jobs.all(|job| job.exports.is_empty() && job.commands.iter().all(is_plain))
+    }
 }
 
 /// A rule as written.
@@ -90,6 +106,8 @@ pub struct Job {
     pub needed: bool,
     /// Whether `.PHONY` lists it.
     pub phony: bool,
+    /// The variables that the Makefile puts into the environment of its recipe.
+    pub exports: Vec<(BString, BString)>,
     /// The simple commands of its recipe, except `cd`.
     pub commands: Vec<Command>,
 }
@@ -101,6 +119,8 @@ pub struct Command {
     pub line: Option<Span>,
     /// Whether it is the only command of that line, with no redirection, pipe or `cd`.
     pub alone: bool,
+    /// Whether the shell expands none of its words, and make minds its failure.
+    pub literal: bool,
     /// The root-relative folder in which it runs.
     pub dir: BString,
     /// Expanded and unquoted, without redirections. A compiler's response files are spliced in.

@@ -117,7 +117,9 @@ impl Make<'_, '_> {
             }
         }
         let alone = only && keywords == 0 && !part.redirected && *dir == self.dir;
-        Command { line: line.written.whole.span(), alone, dir: dir.clone(), words, compiler }
+        let mut prefix = line.text.bytes.iter().take_while(|byte| b" \t@+-".contains(byte));
+        let literal = !prefix.any(|byte| *byte == b'-') && part.words.iter().all(|word| !word.expands);
+        Command { line: line.written.whole.span(), alone, literal, dir: dir.clone(), words, compiler }
     }
 
     fn response_file(&mut self, path: &BString) -> Option<Vec<Word>> {

@@ -66,6 +66,7 @@ pub(crate) struct Rules {
     /// A pattern, and a folder in which to look for its files.
     pub search_paths: Vec<(BString, BString)>,
     pub one_shell: bool,
+    pub ignores_errors: bool,
     pub builtins_disabled: bool,
     suffixes: HashSet<BString>,
 }
@@ -159,11 +160,12 @@ impl Make<'_, '_> {
             b".PHONY" => self.rules.phony.extend(names),
             b".SUFFIXES" if prerequisites.is_empty() => self.rules.builtins_disabled = true,
             b".SUFFIXES" => self.rules.suffixes.extend(names),
+            b".IGNORE" => self.rules.ignores_errors = true,
             b".ONESHELL" => self.rules.one_shell = true,
             b".EXPORT_ALL_VARIABLES" => self.export_all(),
             b".SECONDEXPANSION" | b".DEFAULT" => self.session.inexact(),
             b".PRECIOUS" | b".INTERMEDIATE" | b".NOTINTERMEDIATE" | b".SECONDARY" | b".DELETE_ON_ERROR" => {}
-            b".IGNORE" | b".SILENT" | b".NOTPARALLEL" | b".POSIX" | b".LOW_RESOLUTION_TIME" | b".WAIT" => {}
+            b".SILENT" | b".NOTPARALLEL" | b".POSIX" | b".LOW_RESOLUTION_TIME" | b".WAIT" => {}
             _ => return false,
         }
         true

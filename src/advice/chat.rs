@@ -55,8 +55,13 @@ impl Endpoint {
         #[expect(deprecated, reason = "the gRPC client has ring already, and the other provider needs CMake to build")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let tls = TlsConfig::builder().root_certs(RootCerts::from(roots)).unversioned_rustls_crypto_provider(provider);
+        let proxy = super::proxy::proxy_for(&parsed, |name| std::env::var(name).ok());
+        let proxy = proxy.as_deref().map(ureq::Proxy::new).transpose();
+        let proxy =
+            proxy.context("the proxy that the environment names for --llm is no URL; mend it, or set no_proxy")?;
         // A redirect would send the code to a host that the user has not named.
         let config = ureq::Agent::config_builder()
+            .proxy(proxy)
             .tls_config(tls.build())
             .timeout_global(Some(timeout))
             .http_status_as_error(false)

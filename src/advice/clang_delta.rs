@@ -73,7 +73,7 @@ impl Adviser for ClangDelta {
             match run_process(
                 &Invocation { words, env, ..Invocation::default() },
                 &top,
-                Limits::time(MAX_RUN_TIME),
+                Limits::of_users_command(MAX_RUN_TIME),
                 cancel,
             ) {
                 Ok((exit, output)) => Ok((exit == Exit::SUCCESS).then_some(output)),

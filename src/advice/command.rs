@@ -66,7 +66,7 @@ impl Adviser for Provider {
             Invocation { dir: home.to_vec(), ..Invocation::new([&b"sh"[..], b"-c", &script].map(platform::os)) };
         let answer = folder.join("hints");
         let invocation = shell.with_temp_folder(folder).with_output_to(&answer);
-        match run_process(&invocation, &top, Limits::time(self.timeout), cancel) {
+        match run_process(&invocation, &top, Limits::of_users_command(self.timeout), cancel) {
             Ok((Exit::SUCCESS, _)) => {}
             Ok((exit, output)) => bail!("{} ended with {exit}{}", self.command.display(), last_lines(&output)),
             Err(Stop::Timeout(_)) => {

@@ -7,6 +7,8 @@ mod command;
 pub mod format;
 #[cfg(feature = "llm")]
 mod llm;
+#[cfg(feature = "llm")]
+mod proxy;
 
 use std::path::Path;
 

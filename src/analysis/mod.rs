@@ -13,6 +13,7 @@ mod protect;
 mod reach;
 pub mod roots;
 pub mod scripts;
+pub mod variables;
 
 use std::sync::{Arc, OnceLock};
 
@@ -66,7 +67,7 @@ pub enum Class {
     Cpp,
     ModuleMap,
     Make,
-    /// It decides which commands run, and is never cut. See [`scripts`].
+    /// It decides which commands run, and loses only its comments. See [`scripts`].
     Script,
     /// In any other language.
     Text,

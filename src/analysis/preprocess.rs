@@ -17,7 +17,7 @@ use super::diagnostics::parse;
 use super::{Bundle, Class, File};
 use crate::edit::Edit;
 use crate::platform;
-use crate::process::{Cancel, Confinement, Exit, Invocation, Limits, Stop, run_process};
+use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::sync::lock;
 use crate::workspace::{Digest, Step, TreePath, disk};
 
@@ -44,13 +44,7 @@ impl Preprocessed {
 }
 
 /// Works in `folder`, which it removes again. A unit that fails leaves its files to the lexical scan.
-pub fn preprocess(
-    bundle: &Bundle,
-    folder: &Path,
-    threads: usize,
-    confinement: Option<Confinement>,
-    cancel: &Cancel,
-) -> Preprocessed {
+pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cancel) -> Preprocessed {
     let (steps, top) = (&bundle.build().steps, folder.join("tree"));
     let units: Vec<_> = (0..steps.len())
         .filter(|step| steps[*step].needed)
@@ -68,7 +62,7 @@ pub fn preprocess(
         if has_hung.load(Relaxed) {
             return false;
         }
-        let ran = run_process(invocation, &top, Limits { confinement, ..Limits::time(MAX_RUN_TIME) }, cancel);
+        let ran = run_process(&invocation.clone().within(folder), &top, Limits::time(MAX_RUN_TIME), cancel);
         has_hung.fetch_or(matches!(ran, Err(Stop::Timeout(_))), Relaxed);
         let cause = match ran {
             Ok((Exit::SUCCESS, _)) => return true,

@@ -6,7 +6,7 @@ use base::path;
 use bstr::ByteSlice;
 use globset::GlobSet;
 
-use super::scripts::Scripts;
+use super::scripts::{Scripts, comment_lines, source_text};
 use crate::edit::Action;
 use crate::platform;
 use crate::workspace::{Snapshot, TreePath};
@@ -58,6 +58,10 @@ impl Protection {
     pub fn allows(&self, snapshot: &Snapshot, file: &[u8], action: &Action) -> bool {
         match (action, self.is_marked(file).then(|| snapshot.get(file)).flatten()) {
             _ if self.keeps(file) => false,
+            (Action::Splice(range, text), None) if self.scripts.all.contains(file) => {
+                let comments = comment_lines(file, source_text(snapshot, file));
+                text.is_empty() && comments.contains(range)
+            }
             // The guard decides whether one can go as a whole.
             (Action::Splice(..) | Action::Rename(_), _) if self.scripts.all.contains(file) => false,
             (_, None) => true,

@@ -1,9 +1,10 @@
 //! The files that decide which commands run: scripts, Makefiles that we do not evaluate, and what they read.
 //!
-//! Without its line `OUT=out`, a script's `rm -rf $OUT/*` is another command. So such a file is never cut, and goes
-//! only as a whole, once nothing names it. Names are found in the text, which errs on the side of finding too many.
+//! Without its line `OUT=out`, a script's `rm -rf $OUT/*` is another command. So such a file loses only its comments,
+//! or goes as a whole, once nothing names it. Names are found in the text, which errs on the side of finding too many.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use base::path;
@@ -102,13 +103,48 @@ impl Scripts {
     }
 }
 
+/// The files that a Makefile's commands name, directly or through the files that they name.
+pub fn named_files(tree: &Snapshot, makefile: &Makefile) -> BTreeSet<TreePath> {
+    let mut named = BTreeSet::new();
+    let words = makefile.jobs.iter().flat_map(|job| &job.commands).flat_map(|command| &command.words);
+    let mut unread = [command_text(tree, makefile), bstr::join(" ", words.map(|word| &word.text))].join(&b'\n');
+    while !unread.is_empty() {
+        let names = Names::of(&std::mem::take(&mut unread));
+        for (path, entry) in tree.entries().filter(|(path, _)| names.has(path)) {
+            if named.insert(path.clone()) && !entry.blob.is_binary() && !is_source(path, &entry.blob.bytes) {
+                unread.extend([&entry.blob.bytes[..], b"\n"].concat());
+            }
+        }
+    }
+    named
+}
+
+/// The lines of a script that are certain to be comments. The search ends where a string may span lines.
+pub fn comment_lines(file: &[u8], text: &[u8]) -> Vec<Range<usize>> {
+    let (mut comments, mut start, mut is_continued) = (Vec::new(), 0, false);
+    for line in text.lines_with_terminator().filter(|_| is_script(file, text) || is_makefile(file, text)) {
+        let leaves_open = |quote: &str| line.find_iter(quote).count() % 2 == 1;
+        let continues = line.trim_end().ends_with(b"\\");
+        if line.trim_start().starts_with(b"#") && !line.starts_with(b"#!") && !is_continued && !continues {
+            comments.push(start..start + line.len());
+        } else if ["'", "\"", "`"].into_iter().any(leaves_open)
+            || line.contains_str("<<")
+            || line.starts_with(b"define")
+        {
+            break;
+        }
+        (start, is_continued) = (start + line.len(), continues);
+    }
+    comments
+}
+
 fn has_extension(file: &[u8], list: &str) -> bool {
     // A template is of the kind of the file that is made from it.
     let extension = path::extension(file.strip_suffix(b".in").unwrap_or(file));
     list.split(' ').any(|known| known.as_bytes() == extension)
 }
 
-fn is_source(file: &[u8], text: &[u8]) -> bool {
+pub(super) fn is_source(file: &[u8], text: &[u8]) -> bool {
     has_extension(file, CPP_EXTENSIONS)
         || has_extension(file, OTHER_SOURCE_EXTENSIONS)
         || path::file_name(file) == b"module.map"
@@ -135,7 +171,7 @@ pub fn span_text<'a>(tree: &'a Snapshot, makefile: &Makefile, span: &Span) -> &'
 }
 
 /// All of a Makefile that may reach a program other than a compiler, both as written and as expanded.
-fn command_text(tree: &Snapshot, makefile: &Makefile) -> Vec<u8> {
+pub(super) fn command_text(tree: &Snapshot, makefile: &Makefile) -> Vec<u8> {
     let commands = || makefile.jobs.iter().flat_map(|job| &job.commands);
     let mut only_compile: FxHashSet<_> = commands().filter_map(|command| command.line.as_ref()).collect();
     let mut lines = Vec::new();

@@ -11,6 +11,7 @@ use super::options::TestOptions;
 use super::{INTERRUPTED, print, wrong_usage};
 use crate::commands::bisect::{Bisection, PLACEHOLDER, Settings};
 use crate::platform;
+use crate::process::Origin;
 use crate::runner::TestRunner;
 
 #[derive(clap::Args)]
@@ -81,7 +82,9 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let file_name = list.as_ref().and_then(|list| list.file_name()).unwrap_or("list.txt".as_ref()).into();
     let random_seed = (strategy == Strategy::Random).then_some(seed);
     let settings = Settings { command, file_name, pattern, random_seed, max_tests, retries };
-    let mut bisection = Bisection::new(settings, TestRunner::new(&resources, None, &mut progress)?);
+    let mut runner = TestRunner::new(&resources, None, &mut progress)?;
+    runner.origin = Origin::User;
+    let mut bisection = Bisection::new(settings, runner);
     let found = if let Some(list) = list {
         let saved = std::fs::read(&list).with_context(|| format!("cannot read the list {}", list.display()))?;
         bisection.in_list(&saved)?

@@ -10,7 +10,7 @@ use super::reduce::Shrinking;
 use super::{locate_compiler, open_bundle, print, shell_word};
 use crate::commands::determinism::{Comparisons, KeepsDiffering, compare_builds};
 use crate::commands::reduce::Criterion;
-use crate::process::{CommandRunner, Restriction};
+use crate::process::CommandRunner;
 use crate::store::Layout;
 
 /// The exit status if some outputs differ.
@@ -58,16 +58,13 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let compilers = other_compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let comparisons =
         Comparisons { runs, compilers, flags: other_flag.into_iter().map(Into::into).collect(), dirs: other_dir };
-    let mut runner = CommandRunner::new(tests.timeout)?;
-    // These builds are the user's own, not candidates, so they are confined only on request.
-    if shrinking.restriction() == Some(Restriction::Isolated) {
-        runner = runner.confined(Restriction::Isolated)?;
-    }
+    shrinking.confinement.apply()?;
+    let runner = CommandRunner::new(tests.timeout)?;
     let verdict = compare_builds(&open_bundle(&dir)?, &comparisons, &runner)?;
     print(if json { serde_json::to_string_pretty(&verdict)? + "\n" } else { verdict.to_string() });
     let Some(first) = verdict.findings.first() else { return Ok(0) };
     if reduce {
-        let test = KeepsDiffering::new(first, runner.new_folder()?.leak())?;
+        let test = KeepsDiffering::new(first, runner.new_folder()?)?;
         let command = format!("modshrink determinism {}", shell_word(&dir));
         let criterion = Criterion {
             fingerprint: test.fingerprint,

@@ -2,15 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::built_in::SymptomOptions;
+use super::confinement::ConfinementOptions;
 use super::{locate_compiler, open_bundle, print, shell_word};
-use crate::commands::export::{Case, Export, Format, Secrets, export};
+use crate::commands::export::{Case, Export, Format, Secrets, export, observe_without_environment, trim};
 use crate::failure::observe;
 use crate::human::note;
+use crate::platform;
 use crate::process::CommandRunner;
-use crate::store::with_suffix;
+use crate::store::{audience, with_suffix};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -32,13 +34,16 @@ pub struct Arguments {
     good_compiler: Option<PathBuf>,
     #[command(flatten)]
     symptom: SymptomOptions,
-    /// Leave this machine's paths and your user name in the export
+    /// Leave all in the export: this machine's paths, your user name and environment, comments and unread files
     #[arg(long)]
     keep_private: bool,
+    #[command(flatten)]
+    confinement: ConfinementOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { dir, format, output, good_compiler, symptom, keep_private } = arguments;
+    arguments.confinement.apply()?;
+    let Arguments { dir, format, output, good_compiler, symptom, keep_private, .. } = arguments;
     let symptom = symptom.symptom();
     let bundle = open_bundle(&dir)?;
     let place = dir.canonicalize()?;
@@ -50,16 +55,23 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     if is_taken {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
-    let runner = CommandRunner::new(symptom.hang)?;
+    let mut runner = CommandRunner::new(symptom.hang)?;
     let good_compiler = good_compiler.map(locate_compiler).transpose()?;
     let secrets = if keep_private { Secrets::default() } else { Secrets::new(&bundle, &place) };
-    let case = Case::new(observe(bundle, symptom, &runner)?, secrets, good_compiler, &runner)?;
-    match export(&case, format, crate::platform::bytes(output.file_name().unwrap_or_default()))? {
-        Export::Folder(tree) => disk::write_new_folder(&tree, &output)?,
-        Export::File(bytes) => {
-            set_aside(&output, &bytes)?;
-            std::fs::write(&output, bytes).with_context(|| format!("cannot write {}", output.display()))?
-        }
+    let bug = match keep_private {
+        true => observe(bundle, symptom, &runner)?,
+        false => trim(observe_without_environment(bundle, symptom, &mut runner)?, &runner)?,
+    };
+    let sources: Vec<_> = bug.bundle.files().iter().map(|file| place.join(platform::path(&file.path))).collect();
+    let case = Case::new(bug, secrets, good_compiler, &runner)?;
+    match export(&case, format, platform::bytes(output.file_name().unwrap_or_default()))? {
+        Export::Folder(tree) => audience::write_new_folder(&tree, &output, &sources)?,
+        // It may be a pipe or a terminal.
+        Export::File(bytes) if output.exists() && !output.is_file() => std::fs::write(&output, bytes)?,
+        Export::File(bytes) => audience::write_whole(&output, &sources, |staged| {
+            std::fs::write(staged, &bytes)?;
+            set_aside(&output, &bytes)
+        })?,
     }
     let passes = match (&case.good_compiler, case.doubt) {
         (Some(compiler), _) => format!("It passes with {compiler}.\n"),
@@ -71,11 +83,11 @@ pub fn run(arguments: Arguments) -> Result<u8> {
 }
 
 /// An earlier export may have been edited since.
-fn set_aside(output: &Path, new: &[u8]) -> Result<()> {
+fn set_aside(output: &Path, new: &[u8]) -> std::io::Result<()> {
     if output.is_file() && std::fs::read(output).is_ok_and(|old| !old.is_empty() && old != new) {
         let mut names = (1..).map(|number| with_suffix(output, &format!(".~{number}~")));
         let backup = names.find(|name| !name.exists()).unwrap_or_default();
-        std::fs::rename(output, &backup).with_context(|| format!("cannot write {}", backup.display()))?;
+        std::fs::rename(output, &backup)?;
         note(format!("the old {} is kept as {}", output.display(), backup.display()));
     }
     Ok(())

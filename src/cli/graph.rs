@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use super::confinement::ConfinementOptions;
 use super::{open_bundle, open_preprocessed, print};
 use crate::commands::views::Graph;
 
@@ -17,6 +18,8 @@ pub struct Arguments {
     /// Leave out files and includes
     #[arg(long)]
     modules_only: bool,
+    #[command(flatten)]
+    confinement: ConfinementOptions,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -26,6 +29,7 @@ enum Format {
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
+    arguments.confinement.apply()?;
     let graph = if arguments.modules_only {
         Graph::of_modules(&open_bundle(&arguments.dir)?)
     } else {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 
+use super::confinement::ConfinementOptions;
 use super::{open_preprocessed, print, wrong_usage};
 use crate::advice::format;
 use crate::analysis::facts::{self, Facts};
@@ -26,9 +27,12 @@ pub struct Arguments {
     /// What the failing build printed. With it, passes start from the failure and use what Clang knows, as in a run
     #[arg(long, value_name = "FILE")]
     log: Option<PathBuf>,
+    #[command(flatten)]
+    confinement: ConfinementOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
+    arguments.confinement.apply()?;
     let Some(pass) = PASSES.iter().find(|pass| pass.name == arguments.pass) else {
         wrong_usage(format!("there is no pass `{}`; `modshrink --list-passes` names them", arguments.pass));
     };
@@ -52,7 +56,7 @@ fn as_in_a_run(bundle: Bundle, log: &Path) -> Result<Bundle> {
     let output = std::fs::read(log).with_context(|| format!("cannot read the log {}", log.display()))?;
     bundle.report.get_or_init(|| Arc::new(Report::of_log(output)));
     let runner = CommandRunner::new(None)?;
-    let facts = facts::gather(&bundle, &clangs_for(&bundle), &runner.new_folder()?, None, &runner.cancel);
+    let facts = facts::gather(&bundle, &clangs_for(&bundle), &runner.new_folder()?, &runner.cancel);
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     let facts = facts.unwrap_or_else(|cause| {
         note(format!("the hints go by names alone, as Clang does not say what they refer to: {cause:#}"));

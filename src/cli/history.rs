@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 
 use super::{print, shell_word};
 use crate::human::{clock, counted, human_bytes};
-use crate::store::{History, Layout, Store, attributes, state_folder, with_suffix};
+use crate::store::{History, Layout, Store, attributes, audience, state_folder, with_suffix};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -52,17 +52,19 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         return Ok(0);
     };
     let version = history.load(number)?;
+    let sources = layout.sources();
     match (output, version.roots()) {
         (Some(output), _) if output.exists() => {
             bail!("the output {} exists; remove it, or choose another path", output.display())
         }
         (Some(output), [only]) => {
             let models = [layout.anchor().to_owned(), with_suffix(layout.anchor(), ".orig")];
-            disk::write_root(&version, only, &output, None)
-                .and_then(|()| attributes::copy_privacy(&models, &output))
-                .with_context(|| format!("cannot write {}", output.display()))?
+            audience::write_whole(&output, &sources, |staged| {
+                disk::write_root(&version, only, staged, None)?;
+                attributes::copy_modes(&models, staged)
+            })?
         }
-        (Some(output), _) => disk::write_new_folder(&version, &output)?,
+        (Some(output), _) => audience::write_new_folder(&version, &output, &sources)?,
         (None, roots) if roots.len() != inputs.len() => {
             bail!("that run had {}; name them all in the same order, or use -o", counted(roots.len(), "input"))
         }
@@ -71,6 +73,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
             let mut store = Store::open(layout.anchor(), places)?;
             store.history.add(&store.load_published()?)?;
             store.publish(&version)?;
+            store.clear_retired()?;
         }
     }
     print(format!(

@@ -6,10 +6,12 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::built_in::SymptomOptions;
+use super::confinement::ConfinementOptions;
 use super::{locate_compiler, print, shell_word};
-use crate::commands::import::{Request, Source, import};
+use crate::commands::import::{Copy, Request, Source, import};
 use crate::human::{counted, human_bytes};
-use crate::process::{CommandRunner, Restriction};
+use crate::process::CommandRunner;
+use crate::store::audience;
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -44,19 +46,21 @@ pub struct Arguments {
     compiler: Option<PathBuf>,
     #[command(flatten)]
     symptom: SymptomOptions,
+    #[command(flatten)]
+    confinement: ConfinementOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { source, command, output, target, directory, compiler, symptom } = arguments;
+    arguments.confinement.apply()?;
+    let Arguments { source, command, output, target, directory, compiler, symptom, .. } = arguments;
     let symptom = symptom.symptom();
     if !disk::is_missing_or_empty(&output) {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let source = source.map_or(Source::Command(command), Source::Listing);
     let request = Request { source, target, directory, symptom, compiler: compiler.map(locate_compiler).transpose()? };
-    let (tree, signature) =
-        import(&request, &CommandRunner::new(request.symptom.hang)?.confined(Restriction::ReadOnly)?)?;
-    disk::write_new_folder(&tree, &output)?;
+    let (Copy { tree, sources, .. }, signature) = import(&request, &CommandRunner::new(request.symptom.hang)?)?;
+    audience::write_new_folder(&tree, &output, &sources)?;
     let options = request.symptom.options();
     print(format!(
         "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink{options} {}\n",

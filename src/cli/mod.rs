@@ -3,6 +3,7 @@
 mod advice;
 mod bisect;
 mod built_in;
+mod confinement;
 mod cvise;
 mod determinism;
 mod export;
@@ -133,7 +134,7 @@ fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
 fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
     let bundle = open_bundle(folder)?;
     let runner = CommandRunner::new(None)?;
-    let preprocessed = preprocess(&bundle, &runner.new_folder()?, platform::cores(), None, &runner.cancel).into();
+    let preprocessed = preprocess(&bundle, &runner.new_folder()?, platform::cores(), &runner.cancel).into();
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     Ok(bundle.with_context(Context { preprocessed, ..Context::default() }.into()))
 }

@@ -18,7 +18,7 @@ pub struct TestOptions {
     /// End a test after this long [default: eight times the measured time, and 5 s]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// End a test whose processes together use more than this, such as 4G
+    /// End a test whose processes together use more than this, such as 4G [default: four times what the original needs, and 1G]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub memory_limit: Option<u64>,
     /// Stop when a fault, such as a full disk or a farm that is away, has lasted this long
@@ -53,7 +53,6 @@ impl TestOptions {
             workers: self.jobs.map_or(default_workers, usize::from),
             timeout: self.timeout,
             memory_limit: self.memory_limit,
-            restriction: None,
             deadline: None,
             patience: self.patience,
             cache_bytes: self.cache_size,

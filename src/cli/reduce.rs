@@ -14,6 +14,7 @@ use toolchain::Toolchain;
 
 use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
+use super::confinement::ConfinementOptions;
 use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
 use super::options::{LogLevel, TestOptions, seconds, share};
@@ -22,8 +23,8 @@ use crate::commands::reduce::{self, Config, Criterion, Ending, Outcome, Techniqu
 use crate::commands::views::summary;
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
-use crate::process::{Alarm, Restriction};
-use crate::store::Layout;
+use crate::process::Alarm;
+use crate::store::{Layout, audience};
 
 /// What `--without` can switch off, besides any pass.
 const TECHNIQUES: [&str; 11] = [
@@ -86,12 +87,6 @@ pub struct Shrinking {
     /// Accept a test that passes on empty input
     #[arg(long)]
     pub allow_empty: bool,
-    /// Let tests delete and rename files outside their scratch folder
-    #[arg(long)]
-    no_confine: bool,
-    /// Let tests write only in their scratch folder, and give them no network
-    #[arg(long, conflicts_with_all = ["no_confine", "remote"])]
-    isolate: bool,
     /// Vary the order of the search
     #[arg(long, default_value_t = 0, value_name = "N")]
     seed: u64,
@@ -122,6 +117,8 @@ pub struct Shrinking {
     farm: FarmOptions,
     #[command(flatten)]
     cvise: CviseOptions,
+    #[command(flatten)]
+    pub confinement: ConfinementOptions,
     /// Set where standard output holds another command's findings.
     #[arg(skip)]
     pub summary_to_stderr: bool,
@@ -133,6 +130,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         print(PASSES.iter().map(|pass| format!("{:<21}{}\n", pass.name, pass.summary)).collect::<String>());
         return Ok(0);
     }
+    shrinking.confinement.apply()?;
     let (file, inputs) = match (&commands, &paths[..]) {
         (Some(_), [_, ..]) => (None, &paths[..]),
         (None, [test, _, ..]) => (Some(test.clone()), &paths[1..]),
@@ -189,14 +187,6 @@ impl Shrinking {
         self.without.iter().all(|off| off != name && !cvise::our_passes(off).is_some_and(|ours| ours.contains(&name)))
     }
 
-    pub fn restriction(&self) -> Option<Restriction> {
-        match (self.isolate, self.no_confine) {
-            (true, _) => Some(Restriction::Isolated),
-            (false, true) => None,
-            (false, false) => Some(Restriction::NoDeletion),
-        }
-    }
-
     /// Runs the reduction, prints its summary, and returns the exit status.
     pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
         self.cvise.explain(&self.without);
@@ -209,9 +199,8 @@ impl Shrinking {
         resources.deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let (farm, patience) = (self.farm.clone(), tests.patience);
         resources.farm = Alarm::new(resources.deadline)?.run(move || farm.connect(patience))??;
-        // A farm confines its actions itself.
-        if resources.farm.is_none() {
-            resources.restriction = self.restriction();
+        if resources.farm.is_some() && self.confinement.isolate {
+            wrong_usage("--isolate cannot be used with --remote, as a farm confines its actions itself");
         }
         let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };
         let mut progress = TestOptions { log_level, ..tests.clone() }.progress(resources.workers, self.print_diff)?;
@@ -222,6 +211,10 @@ impl Shrinking {
         };
         let stats = self.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
+        // These two may quote the input.
+        for file in [&self.report, &tests.log_file].into_iter().flatten().filter(|file| file.is_file()) {
+            audience::restrict(file, file, &layout.sources())?;
+        }
         let config = Config {
             passes,
             advisers,

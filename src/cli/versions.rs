@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::built_in::SymptomOptions;
+use super::confinement::ConfinementOptions;
 use super::{locate_compiler, open_bundle, print};
 use crate::commands::versions::{as_json, as_table, versions};
 use crate::process::CommandRunner;
@@ -25,10 +26,13 @@ pub struct Arguments {
     json: bool,
     #[command(flatten)]
     symptom: SymptomOptions,
+    #[command(flatten)]
+    confinement: ConfinementOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
-    let Arguments { dir, compiler, json, symptom } = arguments;
+    arguments.confinement.apply()?;
+    let Arguments { dir, compiler, json, symptom, .. } = arguments;
     let symptom = symptom.symptom();
     let compilers = compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let runner = CommandRunner::new(None)?;

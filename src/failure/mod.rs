@@ -45,6 +45,7 @@ pub fn make(bundle: &Bundle) -> Result<Invocation> {
         env: cheap_crashes(),
         dir: path::parent(makefile).to_vec(),
         program: Program::Make,
+        ..Invocation::default()
     })
 }
 

@@ -13,7 +13,7 @@ use super::sandbox::{Sandbox, logs_in};
 use super::watch::Watch;
 use super::{Executor, Finished, Job, Reuse, protocol};
 use crate::platform::{self, Listener};
-use crate::process::{Cancel, Exit, Invocation, MachineFault, Stop, run_process, run_serving};
+use crate::process::{Cancel, Exit, Invocation, MachineFault, Stop, run_once, with_private_writes};
 use crate::sync::lock;
 use crate::workspace::disk;
 
@@ -43,7 +43,7 @@ struct Common {
 /// One worker. It stays at one path, which some PCMs record.
 pub struct Local {
     /// The only folder in which a confined test is free, so that it cannot harm the cache or other workers.
-    home: &'static Path,
+    home: PathBuf,
     sandbox: Sandbox,
     common: Arc<Common>,
 }
@@ -59,7 +59,7 @@ impl Local {
             Arc::new(Common { settings, cache, links, compilers: Mutex::default(), kills_are_wanted: OnceLock::new() });
         let executor = |worker: usize| -> Box<dyn Executor> {
             // With a fixed width, no worker's path is the start of another's.
-            let home = scratch.join(format!("w{worker:04}")).leak();
+            let home = scratch.join(format!("w{worker:04}"));
             Box::new(Local { sandbox: Sandbox::new(home.join("tree")), home, common: common.clone() })
         };
         Ok((0..workers).map(executor).collect())
@@ -70,7 +70,7 @@ impl Local {
         disk::remove(&top)?;
         disk::write_tree(&job.tree, &top)?;
         fs::create_dir_all(top.join(platform::path(&invocation.dir)))?;
-        let ran = run_process(invocation, &top, job.limits, cancel);
+        let ran = run_once(invocation, &top, job.limits, cancel, None);
         let logs = if matches!(ran, Ok((Exit::SUCCESS, _))) { Vec::new() } else { logs_in(&top, &job.tree) };
         disk::remove(&top)?;
         ran.map(|ran| Finished { logs, ..Finished::unwatched(ran) })
@@ -81,14 +81,14 @@ impl Local {
         let _ = fs::remove_file(&socket);
         let listener = platform::at_socket(&socket, Listener::bind)?;
         invocation.env.extend(self.shim_environment(socket));
-        let watch = Watch::new(&self.sandbox, self.home, &self.common.cache, job.reuse);
+        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse);
         // The scope ends the talk with every shim before the sandbox changes again.
         let (exit, output) = std::thread::scope(|scope| {
             let watch = &watch;
             let serve = |stream| {
                 scope.spawn(move || watch.serve(&stream));
             };
-            run_serving(&invocation, self.sandbox.top(), job.limits, cancel, Some((&listener, &serve)))
+            run_once(&invocation, self.sandbox.top(), job.limits, cancel, Some((&listener, &serve)))
         })?;
         let (compilations, missing) = watch.finish();
         let mut compilers = lock(&self.common.compilers);
@@ -132,7 +132,7 @@ impl Local {
         }
         self.sandbox.fill(&job.tree, &invocation.dir)?;
         let mut finished = if job.reuse == Reuse::Unwatched {
-            Finished::unwatched(run_process(&invocation, self.sandbox.top(), job.limits, cancel)?)
+            Finished::unwatched(run_once(&invocation, self.sandbox.top(), job.limits, cancel, None)?)
         } else {
             self.run_watched(job, invocation, cancel)?
         };
@@ -153,7 +153,7 @@ impl Local {
         if has_succeeded && (!compiler_was_killed || kills_are_wanted) {
             return None;
         }
-        if platform::free_bytes(self.home) < MIN_FREE_BYTES {
+        if platform::free_bytes(&self.home) < MIN_FREE_BYTES {
             return Some(MachineFault::FullDisk);
         }
         let mut outputs = vec![&finished.output[..], &finished.logs[..]];
@@ -167,15 +167,16 @@ impl Local {
 
 impl Executor for Local {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
-        let job = &Job { limits: job.limits.within(self.home), ..job.clone() };
         let temp = self.home.join("tmp");
-        disk::remove(&temp)?;
-        fs::create_dir_all(&temp)?;
-        let invocation = invocation.clone().with_temp_folder(&temp);
-        let finished = match job.reuse {
-            Reuse::Cold => self.run_cold(job, &invocation, cancel)?,
-            _ => self.run_in_sandbox(job, invocation, cancel)?,
-        };
+        let invocation = invocation.clone().with_temp_folder(&temp).within(&self.home);
+        let finished = with_private_writes(job.limits.origin, || {
+            disk::remove(&temp)?;
+            fs::create_dir_all(&temp)?;
+            match job.reuse {
+                Reuse::Cold => self.run_cold(job, &invocation, cancel),
+                _ => self.run_in_sandbox(job, invocation.clone(), cancel),
+            }
+        })?;
         match self.fault_in(&finished) {
             Some(fault) => Err(fault.into()),
             None => Ok(finished),

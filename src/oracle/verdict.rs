@@ -3,7 +3,7 @@
 use std::fmt::{self, Display, Formatter};
 use std::time::Duration;
 
-use crate::process::Stop;
+use crate::process::{Denial, Stop};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -15,12 +15,14 @@ pub enum Verdict {
 }
 
 /// Why a test has given no answer.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum NoAnswer {
     /// It has passed this time limit.
     Timeout(Duration),
     OutOfMemory,
     Cancelled,
+    /// It has tried to change a file outside its folder.
+    Denied(Denial),
     /// It has said so itself, by this exit status.
     Declined(i32),
 }
@@ -32,6 +34,7 @@ impl Verdict {
             Stop::Timeout(_) => Verdict::CannotTell(NoAnswer::Timeout(time_limit)),
             Stop::OutOfMemory => Verdict::CannotTell(NoAnswer::OutOfMemory),
             Stop::Cancelled => Verdict::CannotTell(NoAnswer::Cancelled),
+            Stop::Denied(denial) => Verdict::CannotTell(NoAnswer::Denied(denial)),
             Stop::Fault(cause) => Verdict::Fault(cause),
         }
     }
@@ -61,6 +64,7 @@ impl Display for NoAnswer {
             NoAnswer::Timeout(limit) => write!(out, "it took over {:.1} s", limit.as_secs_f64()),
             NoAnswer::OutOfMemory => out.write_str("it passed the memory limit"),
             NoAnswer::Cancelled => out.write_str("it was cancelled"),
+            NoAnswer::Denied(denial) => write!(out, "it tried to change {}", denial.path.display()),
             NoAnswer::Declined(status) => write!(out, "it exited with {status}"),
         }
     }

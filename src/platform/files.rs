@@ -48,7 +48,37 @@ pub fn copy_owner(model: &Metadata, place: &Path) -> io::Result<()> {
     if (found.uid(), found.gid()) == (model.uid(), model.gid()) {
         return Ok(());
     }
+    // A user who may not give a file away may still be in its group.
+    let _ = copy_group(model, place);
     std::os::unix::fs::lchown(place, Some(model.uid()), Some(model.gid()))
+}
+
+pub fn group(metadata: &Metadata) -> u32 {
+    metadata.gid()
+}
+
+pub fn copy_group(model: &Metadata, place: &Path) -> io::Result<()> {
+    std::os::unix::fs::lchown(place, None, Some(model.gid()))
+}
+
+const ACL: &str = "system.posix_acl_access";
+
+pub fn has_acl(place: &Path) -> bool {
+    xattr::get(place, ACL).is_ok_and(|acl| acl.is_some())
+}
+
+/// Gives `place` the ACL and the other attributes of `model`, as far as its file system takes them, and no ACL that it
+/// has inherited. A file keeps its mode.
+pub fn copy_extended_attributes(model: Option<&Path>, place: &Path) -> io::Result<()> {
+    let before = fs::symlink_metadata(place)?;
+    let _ = xattr::remove(place, ACL);
+    let Some(model) = model else { return Ok(()) };
+    for name in xattr::list(model).into_iter().flatten() {
+        if let Ok(Some(value)) = xattr::get(model, &name) {
+            let _ = xattr::set(place, &name, &value);
+        }
+    }
+    if before.is_file() && has_acl(place) { fs::set_permissions(place, before.permissions()) } else { Ok(()) }
 }
 
 /// Whether files can be made and removed in the folder.

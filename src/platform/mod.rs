@@ -1,11 +1,11 @@
 //! Everything that is particular to Linux.
 
+mod confinement;
 mod exit;
 mod files;
 mod hiding;
 mod processes;
 mod resources;
-mod restriction;
 mod sockets;
 mod terminal;
 pub mod trace;
@@ -14,12 +14,12 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+pub use confinement::{Denial, Rules, Watch, spawn_confined};
 pub use exit::Exit;
 pub use files::*;
 pub use hiding::with_folders_hidden;
 pub use processes::*;
 pub use resources::*;
-pub use restriction::Restriction;
 pub use sockets::*;
 pub use terminal::*;
 

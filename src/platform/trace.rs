@@ -20,6 +20,8 @@ use super::Exit;
 pub struct Process(libc::pid_t);
 
 pub enum Event {
+    /// The process is new, and still runs the program of its parent.
+    Forked(Process),
     /// The process has loaded a program. It waits before its first instruction until the event has been handled.
     Started(Process),
     Ended(Process, Exit),
@@ -115,6 +117,10 @@ fn follow(root: Process, mut report: impl FnMut(Event)) -> io::Result<Exit> {
             libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => request(Request::StayStopped, process, 0),
             libc::PTRACE_EVENT_EXEC => {
                 report(Event::Started(process));
+                request(Request::Continue, process, 0)
+            }
+            libc::PTRACE_EVENT_STOP => {
+                report(Event::Forked(process));
                 request(Request::Continue, process, 0)
             }
             _ => request(Request::Continue, process, 0),

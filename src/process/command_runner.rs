@@ -9,10 +9,10 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::{
-    Cancel, Confinement, Exit, Interrupted, Invocation, Limits, NO_TIME_LIMIT, Restriction, Scratch, Stop, as_error,
-    available_restriction, run_process,
+    Cancel, Exit, Interrupted, Invocation, Limits, NO_TIME_LIMIT, Scratch, Stop, as_error, run_once,
+    with_private_writes,
 };
-use crate::human::{last_lines, note};
+use crate::human::last_lines;
 use crate::platform;
 use crate::workspace::{Snapshot, disk};
 
@@ -23,6 +23,8 @@ pub struct CommandRunner {
     scratch: Scratch,
     pub cancel: Cancel,
     pub limits: Limits,
+    /// The variables of our environment that programs do not get.
+    pub hidden_variables: Vec<OsString>,
     /// The number of folders that have been handed out.
     folders: AtomicUsize,
 }
@@ -30,29 +32,21 @@ pub struct CommandRunner {
 impl CommandRunner {
     pub fn new(timeout: Option<Duration>) -> Result<CommandRunner> {
         let scratch = Scratch::new(false)?;
-        let folder = scratch.path();
+        let folder = scratch.path().to_owned();
         let cancel = Cancel::default();
         let on_interrupt = cancel.clone();
         platform::on_interrupt(move || {
             on_interrupt.fire();
             // A command that is computing, and not waiting for a program, would not notice.
             std::thread::sleep(GRACE);
-            let _ = disk::remove(folder);
+            let _ = disk::remove(&folder);
             std::process::exit(Interrupted::STATUS.into());
         })?;
         let limits = Limits::time(timeout.unwrap_or(NO_TIME_LIMIT));
-        Ok(CommandRunner { scratch, cancel, limits, folders: AtomicUsize::new(0) })
+        Ok(CommandRunner { scratch, cancel, limits, hidden_variables: Vec::new(), folders: AtomicUsize::new(0) })
     }
 
-    /// Restricts all programs outside the scratch folder, or says that the kernel cannot.
-    pub fn confined(mut self, wanted: Restriction) -> Result<CommandRunner> {
-        let restriction = available_restriction(Some(wanted), |text| note(text))?;
-        self.limits.confinement =
-            restriction.map(|restriction| Confinement { restriction, folder: self.scratch.path() });
-        Ok(self)
-    }
-
-    pub fn new_folder(&self) -> Result<PathBuf> {
+    pub fn new_folder(&self) -> std::io::Result<PathBuf> {
         let folder = self.scratch.path().join(format!("e{:04}", self.folders.fetch_add(1, Relaxed)));
         std::fs::create_dir(&folder)?;
         Ok(folder)
@@ -60,23 +54,31 @@ impl CommandRunner {
 
     /// A program that passes the time limit ends as it would under `timeout`.
     pub fn run(&self, invocation: &Invocation, top: &Path) -> Result<(Exit, Vec<u8>)> {
-        let temp = self.new_folder()?;
-        let invocation = invocation.clone().with_temp_folder(&temp);
-        let ran = run_process(&invocation, top, self.limits, &self.cancel);
-        disk::remove(&temp)?;
-        match ran {
-            Err(Stop::Timeout(output)) => Ok((Exit::TIMED_OUT, output)),
-            other => other.map_err(as_error),
-        }
+        with_private_writes(self.limits.origin, || self.run_once(invocation, top)).map_err(as_error)
     }
 
     /// Runs a program on a new copy of the tree.
     pub fn run_on(&self, tree: &Snapshot, invocation: &Invocation) -> Result<(Exit, Vec<u8>)> {
-        let top = self.new_folder()?;
-        disk::write_tree(tree, &top)?;
-        let ran = self.run(invocation, &top);
-        disk::remove(&top)?;
-        ran
+        let run = || {
+            let top = self.new_folder()?;
+            disk::write_tree(tree, &top)?;
+            let ran = self.run_once(invocation, &top);
+            disk::remove(&top)?;
+            ran
+        };
+        with_private_writes(self.limits.origin, run).map_err(as_error)
+    }
+
+    fn run_once(&self, invocation: &Invocation, top: &Path) -> Result<(Exit, Vec<u8>), Stop> {
+        let temp = self.new_folder()?;
+        let mut invocation = invocation.clone().with_temp_folder(&temp).within(self.scratch.path());
+        invocation.hidden_variables.clone_from(&self.hidden_variables);
+        let ran = run_once(&invocation, top, self.limits, &self.cancel, None);
+        disk::remove(&temp)?;
+        match ran {
+            Err(Stop::Timeout(output)) => Ok((Exit::TIMED_OUT, output)),
+            other => other,
+        }
     }
 
     /// What a program prints, which must succeed.

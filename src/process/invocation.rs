@@ -1,16 +1,20 @@
 //! A program to run, with its arguments, environment and folder.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
     pub words: Vec<OsString>,
     /// These variables are added to our own environment. Of two with one name, the later one counts.
     pub env: Vec<(OsString, OsString)>,
+    /// These are taken out of it first.
+    pub hidden_variables: Vec<OsString>,
     /// The folder in which the program starts, from the top of the tree.
     pub dir: Vec<u8>,
     pub program: Program,
+    /// The only folder in which a confined program really changes files.
+    pub own_folder: Option<PathBuf>,
 }
 
 /// What the first word of an invocation is, for an executor on another machine.
@@ -30,6 +34,10 @@ impl Invocation {
     pub fn new(words: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Invocation {
         let words = words.into_iter().map(|word| word.as_ref().to_owned()).collect();
         Invocation { words, ..Invocation::default() }
+    }
+
+    pub fn within(self, own_folder: &Path) -> Invocation {
+        Invocation { own_folder: Some(own_folder.into()), ..self }
     }
 
     /// Gives the program its own `TMPDIR` and its own cache of implicit modules, unless `env` names others.

@@ -8,12 +8,11 @@ use std::process::{Child, Command};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::supervisor::{self, Ending};
-use super::{Cancel, Exit, Invocation, Limits, Stop, TICK};
-use crate::platform::{self, Listener, Stream};
+use super::supervisor::{self, Ending, Report, Settings};
+use super::{Cancel, Exit, Invocation, Limits, Origin, Stop, TICK, confinement, with_private_writes};
+use crate::platform::{self, Listener, Rules, Stream};
 
-/// These variables switch off caches that rename files in the user's folders, and would fail or leave litter if
-/// confined.
+/// These variables switch off caches in the user's folders, which a confined program cannot fill.
 const NO_OUTSIDE_CACHES: [(&str, &str); 2] = [("CCACHE_DISABLE", "1"), ("PYTHONDONTWRITEBYTECODE", "1")];
 
 /// A listener, and what is done with each connection to it.
@@ -40,29 +39,56 @@ impl Capped {
     }
 }
 
-/// Runs a program below `top`, and returns how it ended and what it printed on both streams.
+/// Runs a program below `top`, and returns how it ended and what it printed on both streams. The program must bear
+/// being started again, as it is when it needs another private folder.
 pub fn run_process(
     invocation: &Invocation,
     top: &Path,
     limits: Limits,
     cancel: &Cancel,
 ) -> Result<(Exit, Vec<u8>), Stop> {
-    run_serving(invocation, top, limits, cancel, None)
+    with_private_writes(limits.origin, || run_once(invocation, top, limits, cancel, None))
 }
 
-/// Like [`run_process`], and serves connections for as long as the program runs.
-pub fn run_serving(
+/// One try, for a caller that prepares the folder anew for each. It serves connections for as long as the program runs.
+pub fn run_once(
     invocation: &Invocation,
     top: &Path,
     limits: Limits,
     cancel: &Cancel,
     server: Option<Server>,
 ) -> Result<(Exit, Vec<u8>), Stop> {
+    let mut rules = confinement::rules_for(limits.origin);
+    if let (Some(rules), Some(folder)) = (&mut rules, &invocation.own_folder) {
+        rules.writable.push(folder.canonicalize()?.into());
+    }
+    let (report, output) = run_supervised(invocation, top, limits, rules, cancel, server)?;
+    if limits.origin == Origin::Original {
+        confinement::learn_from_original(report.peak_memory, report.private_logs)?;
+    }
+    match report.ending {
+        Ending::Ended(exit) => Ok((exit, output)),
+        Ending::Stopped => Err(Stop::Timeout(output)),
+        Ending::OutOfMemory => Err(Stop::OutOfMemory),
+        Ending::Denied(denial) => Err(Stop::Denied(denial)),
+        Ending::Failed(cause) => Err(Stop::Fault(cause)),
+    }
+}
+
+pub(super) fn run_supervised(
+    invocation: &Invocation,
+    top: &Path,
+    limits: Limits,
+    rules: Option<Rules>,
+    cancel: &Cancel,
+    server: Option<Server>,
+) -> Result<(Report, Vec<u8>), Stop> {
     let (control, their_control) = Stream::pair()?;
     let control = Arc::new(control);
     cancel.watch(&control)?;
     let (reader, writer) = io::pipe()?;
-    let mut supervisor = start_supervisor(invocation, top, limits, their_control, writer)?;
+    let settings = Settings { memory: limits.memory, fixed_addresses: limits.fixed_addresses, rules };
+    let mut supervisor = start_supervisor(invocation, top, &settings, their_control, writer)?;
     let output = wait_for_the_end(&control, reader, limits.time, server)?;
 
     let mut message = Vec::new();
@@ -72,10 +98,8 @@ pub fn run_serving(
         return Err(Stop::Cancelled);
     }
     match postcard::from_bytes(&message) {
-        Ok(Ending::Ended(exit)) => Ok((exit, output)),
-        Ok(Ending::Stopped) => Err(Stop::Timeout(output)),
-        Ok(Ending::OutOfMemory) => Err(Stop::OutOfMemory),
-        Ok(Ending::NotStarted(cause)) => Err(Stop::Fault(cause)),
+        Ok(Ok(report)) => Ok((report, output)),
+        Ok(Err(cause)) => Err(Stop::Fault(cause)),
         Err(_) => Err(Stop::Fault("the test's supervisor was killed; is the machine out of memory?".into())),
     }
 }
@@ -83,7 +107,7 @@ pub fn run_serving(
 fn start_supervisor(
     invocation: &Invocation,
     top: &Path,
-    limits: Limits,
+    settings: &Settings,
     control: Stream,
     output: PipeWriter,
 ) -> io::Result<Child> {
@@ -92,9 +116,12 @@ fn start_supervisor(
     let mut command = Command::new(platform::own_program());
     platform::name_program(&mut command, supervisor::NAME);
     platform::in_own_group(&mut command);
-    command.args(supervisor::arguments(limits)).args(&invocation.words).current_dir(&dir).env("PWD", &dir);
-    if limits.confinement.is_some() {
+    command.arg(serde_json::to_string(settings)?).args(&invocation.words).current_dir(&dir).env("PWD", &dir);
+    if settings.rules.is_some() {
         command.envs(NO_OUTSIDE_CACHES);
+    }
+    for name in &invocation.hidden_variables {
+        command.env_remove(name);
     }
     command.envs(invocation.env.iter().cloned());
     command.stdin(OwnedFd::from(control)).stdout(output.try_clone()?).stderr(output).spawn()

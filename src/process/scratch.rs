@@ -1,7 +1,7 @@
 //! A run's temporary folder.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -13,8 +13,7 @@ const PREFIX: &str = "modshrink-";
 const LOCK: &str = "modshrink.lock";
 
 pub struct Scratch {
-    /// The path is leaked so that `Limits` can be `Copy`. A command makes only one or two of these folders.
-    path: &'static Path,
+    path: PathBuf,
     keep: bool,
     _lock: File,
 }
@@ -25,10 +24,10 @@ impl Scratch {
         let temp = std::env::temp_dir();
         clear_abandoned(&temp);
         let create = || -> std::io::Result<Scratch> {
-            let path = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp.canonicalize()?)?.keep().leak();
+            let path = tempfile::Builder::new().prefix(PREFIX).tempdir_in(temp.canonicalize()?)?.keep();
             // It will hold copies of the input.
-            platform::make_private(path)?;
-            let lock = tempfile::NamedTempFile::new_in(&*path)?;
+            platform::make_private(&path)?;
+            let lock = tempfile::NamedTempFile::new_in(&path)?;
             lock.as_file().lock()?;
             let lock = if keep { lock.into_file() } else { lock.persist(path.join(LOCK))? };
             Ok(Scratch { path, keep, _lock: lock })
@@ -36,15 +35,15 @@ impl Scratch {
         create().with_context(|| format!("cannot work in {}; set TMPDIR to a folder with free space", temp.display()))
     }
 
-    pub fn path(&self) -> &'static Path {
-        self.path
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         if !self.keep {
-            clear(self.path);
+            clear(&self.path);
         }
     }
 }

@@ -5,12 +5,16 @@ use std::io;
 
 use bstr::ByteSlice;
 
+use super::{Denial, confinement};
+
 #[derive(Debug)]
 pub enum Stop {
     /// The program has passed its time limit, after printing this.
     Timeout(Vec<u8>),
     OutOfMemory,
     Cancelled,
+    /// It has tried to change a file outside its folder, and was ended for that.
+    Denied(Denial),
     /// The machine or the farm has failed. The text is for the user, and names the remedy.
     Fault(String),
 }
@@ -30,6 +34,7 @@ pub fn as_error(stop: Stop) -> anyhow::Error {
         Stop::Cancelled => Interrupted.into(),
         Stop::Timeout(_) => anyhow::anyhow!("a program took too long; raise --timeout"),
         Stop::OutOfMemory => anyhow::anyhow!("a program passed the memory limit; raise --memory-limit"),
+        Stop::Denied(denial) => anyhow::anyhow!(confinement::explain(&denial)),
         Stop::Fault(cause) => anyhow::anyhow!(cause),
     }
 }

@@ -1,28 +1,40 @@
 //! A small process between us and each test, so that nothing that the test starts survives it.
 //!
 //! It adopts the test's orphans, whatever their group or session. Its standard input is a socket to
-//! us: when that closes, because we ask for it or because we were killed, it ends the test. It confines
-//! itself before it starts the test, which inherits that.
+//! us: when that closes, because we ask for it or because we were killed, it ends the test. It also confines the test,
+//! and ends it at its first attempt to change a file that it may not.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::process::{Child, Command, Stdio};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, Limits, Restriction};
-use crate::platform::{self, Stream};
+use super::Exit;
+use crate::platform::{self, Denial, Rules, Stream, Watch};
+use crate::sync::lock;
 
 /// The program name under which this binary acts as a supervisor.
 pub const NAME: &str = "modshrink-supervisor";
 
 /// How long a program has between TERM and KILL.
 const GRACE: Duration = Duration::from_millis(200);
+/// How often its memory is measured.
+const TICK: Duration = Duration::from_millis(50);
+
+const CANNOT_CONFINE: &str =
+    "pass --no-confine to run commands with all your rights, as this kernel cannot confine them";
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub memory: Option<u64>,
+    pub fixed_addresses: bool,
+    pub rules: Option<Rules>,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Ending {
@@ -30,72 +42,110 @@ pub(super) enum Ending {
     /// The control stream was shut, for a timeout or a cancellation.
     Stopped,
     OutOfMemory,
-    NotStarted(String),
+    Denied(Denial),
+    Failed(String),
 }
 
 #[derive(Serialize, Deserialize)]
-struct Settings {
-    memory: Option<u64>,
-    fixed_addresses: bool,
-    restriction: Option<Restriction>,
+pub(super) struct Report {
+    pub ending: Ending,
+    pub peak_memory: u64,
+    /// The files in private folders to which the program has only appended.
+    pub private_logs: Vec<OsString>,
 }
 
-/// The arguments that go before the program's words. The folder stands apart, as it need not be UTF-8.
-pub(super) fn arguments(limits: Limits) -> [OsString; 2] {
-    let restriction = limits.confinement.map(|confinement| confinement.restriction);
-    let settings = Settings { memory: limits.memory, fixed_addresses: limits.fixed_addresses, restriction };
-    let folder = limits.confinement.map(|confinement| confinement.folder.into());
-    [serde_json::to_string(&settings).unwrap_or_default().into(), folder.unwrap_or_default()]
+/// What the thread that watches the program has found.
+#[derive(Default)]
+struct Findings {
+    /// Whichever comes first counts: the program's own end, or a reason to end it.
+    ending: Option<Ending>,
+    peak_memory: u64,
+    private_logs: Vec<OsString>,
 }
 
 pub fn main(arguments: &[OsString]) -> io::Result<()> {
-    let [settings, folder, program, arguments @ ..] = arguments else {
+    let [settings, program, arguments @ ..] = arguments else {
         return Err(io::ErrorKind::InvalidInput.into());
     };
     let settings = serde_json::from_slice(platform::bytes(settings))?;
-    let ending = supervise(Command::new(program).args(arguments), settings, Path::new(folder))
-        .unwrap_or_else(|error| Ending::NotStarted(format!("cannot start {}: {error:#}", program.display())));
+    let report = supervise(Command::new(program).args(arguments), settings).map_err(|error| format!("{error:#}"));
     let mut control = Stream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    control.write_all(&postcard::to_stdvec(&ending).map_err(io::Error::other)?)
+    control.write_all(&postcard::to_stdvec(&report).map_err(io::Error::other)?)
 }
 
-fn supervise(command: &mut Command, settings: Settings, folder: &Path) -> anyhow::Result<Ending> {
-    let Settings { memory, fixed_addresses, restriction } = settings;
-    if let Some(restriction) = restriction {
-        restriction.apply(folder).context("the kernel does not confine it")?;
-    }
+fn start(command: &mut Command, settings: Settings) -> Result<(Child, Option<Watch>)> {
     platform::adopt_orphans()?;
-    if fixed_addresses {
+    platform::volunteer_for_oom_killer();
+    if settings.fixed_addresses {
         platform::fix_address_layout()?;
     }
-    let mut child = platform::in_own_group(command).stdin(Stdio::null()).spawn()?;
+    platform::in_own_group(command).stdin(Stdio::null());
+    let (child, watch) = match settings.rules {
+        Some(rules) => {
+            let (child, watch) = platform::spawn_confined(command, rules).context(CANNOT_CONFINE)?;
+            (child, Some(watch))
+        }
+        None => (command.spawn(), None),
+    };
+    Ok((child.with_context(|| format!("cannot start {}", command.get_program().display()))?, watch))
+}
+
+fn supervise(command: &mut Command, settings: Settings) -> Result<Report> {
+    let memory = settings.memory;
+    let (mut child, watch) = start(command, settings)?;
     let leader = child.id();
-    // Whichever comes first counts: the program's own end, or a reason to end it.
-    let ending = Arc::new(OnceLock::new());
-    let forced_ending = ending.clone();
+    let findings = Arc::new(Mutex::new(Findings::default()));
+    let shared = findings.clone();
     std::thread::spawn(move || {
-        let _ = forced_ending.set(wait_for_a_reason_to_end(memory));
+        let mut watch = watch;
+        let reason = wait_for_a_reason_to_end(memory, watch.as_mut(), &shared);
+        // The program must not go on as if the change had merely failed.
+        let grace = if matches!(reason, Ending::Denied(_)) { Duration::ZERO } else { GRACE };
+        lock(&shared).ending.get_or_insert(reason);
         platform::ask_group_to_end(leader);
-        std::thread::sleep(GRACE);
+        drop(watch);
+        std::thread::sleep(grace);
         platform::kill_descendants(leader);
     });
     let exit = child.wait()?.into();
-    let ending = ending.get_or_init(|| Ending::Ended(exit)).clone();
+    let ending = lock(&findings).ending.get_or_insert(Ending::Ended(exit)).clone();
     while platform::reap() {
         platform::kill_descendants(leader);
         std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(ending)
+    let Findings { peak_memory, private_logs, .. } = std::mem::take(&mut *lock(&findings));
+    let private_logs = if matches!(ending, Ending::Ended(_)) { private_logs } else { Vec::new() };
+    Ok(Report { ending, peak_memory: peak_memory.max(platform::peak_memory_of_descendants()), private_logs })
 }
 
-fn wait_for_a_reason_to_end(memory: Option<u64>) -> Ending {
-    let tick = Duration::from_millis(if memory.is_some() { 50 } else { 60_000 });
+fn wait_for_a_reason_to_end(memory: Option<u64>, mut watch: Option<&mut Watch>, findings: &Mutex<Findings>) -> Ending {
+    let control = io::stdin();
+    let mut last_look = Instant::now();
     loop {
-        if platform::readable(&[io::stdin().as_fd()], tick)[0] {
+        let files: Vec<_> = [control.as_fd()].into_iter().chain(watch.as_deref().map(Watch::as_fd)).collect();
+        let ready = platform::readable(&files, TICK);
+        if ready[0] {
             return Ending::Stopped;
         }
-        if memory.is_some_and(|limit| platform::memory_of_descendants() > limit) {
-            return Ending::OutOfMemory;
+        if let Some(watch) = watch.as_deref_mut().filter(|_| ready[1]) {
+            // The program may end as soon as it has its answer, and the report must then wait for this.
+            let mut findings = lock(findings);
+            match watch.answer() {
+                Ok(None) => findings.private_logs = watch.private_logs(),
+                Ok(Some(denial)) => return Ending::Denied(denial),
+                Err(error) => {
+                    return Ending::Failed(format!("{CANNOT_CONFINE}: their memory is closed to us: {error}"));
+                }
+            }
+        }
+        if last_look.elapsed() >= TICK {
+            last_look = Instant::now();
+            let used = platform::memory_of_descendants();
+            let mut findings = lock(findings);
+            findings.peak_memory = findings.peak_memory.max(used);
+            if memory.is_some_and(|limit| used > limit) {
+                return Ending::OutOfMemory;
+            }
         }
     }
 }

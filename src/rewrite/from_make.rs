@@ -12,10 +12,14 @@ use crate::workspace::{Entry, Snapshot, disk};
 
 /// The bundle with a Makefile that only lists what `make -n` prints.
 ///
-/// `None` if our reading agrees with make, or if make's list cannot stand alone, as with sub-makes.
+/// `None` if our reading agrees with make, or if make's list cannot stand alone, as with sub-makes or exports.
 pub fn with_commands_of_make(bundle: &Bundle, runner: &CommandRunner) -> Result<Option<Snapshot>> {
     let build = bundle.build();
     let Some(makefile) = &build.makefile_path else { return Ok(None) };
+    let has_context = |job: &makefile::Job| job.needed && !job.exports.is_empty();
+    if build.makefile.configures_shell || build.makefile.jobs.iter().any(has_context) {
+        return Ok(None);
+    }
     let Some(lines) = dry_run(&bundle.snapshot, path::parent(makefile), runner)? else { return Ok(None) };
     let commands: Vec<_> = lines.iter().flat_map(|line| base::script::split(line, false)).collect();
     let words = |command: &base::script::SimpleCommand| command.words.iter().map(|word| word.text.clone()).collect();

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use base::path;
-use bstr::BString;
-use makefile::{Job, quote_in_recipe, quote_target};
+use bstr::{BString, ByteSlice};
+use makefile::{Job, Makefile, quote_in_recipe, quote_target};
 use toolchain::{Role, compiler};
 
 use super::MakefileEdit;
@@ -44,6 +44,7 @@ pub(super) fn plain(makefile_edit: &MakefileEdit) -> Option<Vec<u8>> {
     let goals: Vec<_> = rules.iter().map(|rule| &rule.target).filter(|target| !awaited.contains(target)).collect();
     let variables = Variables::of(&rules)?;
     let mut text = variables.definitions();
+    text.extend(exports(&build.makefile)?);
     if rules.len() > 1 && goals != [b"all"] {
         text.extend(bstr::concat([b"\nall: ", &names(goals.into_iter())?[..], b"\n"]));
     }
@@ -55,6 +56,23 @@ pub(super) fn plain(makefile_edit: &MakefileEdit) -> Option<Vec<u8>> {
         for line in rule.lines.iter() {
             text.extend([b"\t", &variables.recipe_line(rule, line)[..], b"\n"].concat());
         }
+    }
+    Some(text)
+}
+
+/// The lines that export what the recipes have in their environment. `None` unless that is the same for all.
+fn exports(makefile: &Makefile) -> Option<Vec<u8>> {
+    let mut jobs = makefile.jobs.iter().filter(|job| job.needed && !job.commands.is_empty());
+    let exports = jobs.next().map_or(&[][..], |job| &job.exports);
+    if jobs.any(|job| job.exports != exports) {
+        return None;
+    }
+    let mut text = Vec::new();
+    for (name, value) in exports {
+        if value.find_byteset("\n\\").is_some() || value.starts_with(b" ") {
+            return None;
+        }
+        text.extend([b"export ", &name[..], b" = ", &value.replace("$", "$$").replace("#", "\\#"), b"\n"].concat());
     }
     Some(text)
 }
@@ -89,7 +107,8 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
     for command in &job.commands {
         let dir = if command.dir == home { Vec::new() } else { path::relative(home, &command.dir) };
         let Some((number, step)) = command.compiler.as_ref().and_then(|_| own_steps.next()) else {
-            if !(command.alone && dir.is_empty() && build.makefile.exact) {
+            let is_plain = command.alone && command.literal && dir.is_empty();
+            if !is_plain || !build.makefile.exact || build.makefile.configures_shell {
                 return None;
             }
             rule.lines.push(Line::Verbatim(quoted(command.words.iter().map(|word| &word.text))));
@@ -242,9 +261,10 @@ impl Variables {
             ("MODULE", !self.module_flags.is_empty(), module),
         ];
         // Unlike in a recipe, `#` would start a comment here.
-        let lines = all.into_iter().filter(|(_, used, _)| *used).map(|(name, _, value)| {
-            [name.as_bytes(), b" = ", &bstr::ByteSlice::replace(&value[..], "#", "\\#"), b"\n"].concat()
-        });
+        let lines = all
+            .into_iter()
+            .filter(|(_, used, _)| *used)
+            .map(|(name, _, value)| [name.as_bytes(), b" = ", &value.replace("#", "\\#"), b"\n"].concat());
         lines.flatten().collect()
     }
 

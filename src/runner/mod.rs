@@ -1,6 +1,5 @@
 //! The workers, and the one queue on which their reports and keys arrive.
 
-mod confinement;
 mod keys;
 pub mod reliability;
 
@@ -12,11 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use bstr::BString;
 
-use crate::oracle::{Job, Local, LocalSettings, Pool, Remote, Report, Reuse, Test, Ticket, Verdict};
+use crate::oracle::{Job, Local, LocalSettings, NoAnswer, Pool, Remote, Report, Reuse, Test, Ticket, Verdict};
 use crate::platform::{self, SingleKeys};
-use crate::process::{
-    Alarm, Backoff, Confinement, Limits, NO_TIME_LIMIT, Restriction, Scratch, TICK, available_restriction,
-};
+use crate::process::{Alarm, Backoff, Limits, NO_TIME_LIMIT, Origin, Scratch, TICK, confinement};
 use crate::progress::{Event, Progress};
 use crate::workspace::Snapshot;
 
@@ -27,8 +24,6 @@ pub struct Resources {
     /// The time limit of a test. If there is none, the limit follows the measured time.
     pub timeout: Option<Duration>,
     pub memory_limit: Option<u64>,
-    /// What tests may not do outside their scratch space.
-    pub restriction: Option<Restriction>,
     /// When `--time-limit` runs out.
     pub deadline: Option<Instant>,
     /// How long a fault of the machine may last.
@@ -72,6 +67,8 @@ pub struct TestRunner<'a> {
     pub slowest: Duration,
     /// How many errors the input has, once its first test has passed.
     pub usual_errors: Option<usize>,
+    /// Whose code the next tests run.
+    pub origin: Origin,
     keys: Option<SingleKeys>,
 }
 
@@ -81,7 +78,6 @@ impl<'a> TestRunner<'a> {
         let (outbox, inbox) = mpsc::channel();
         let reports = outbox.clone();
         let alarm = Alarm::new(resources.deadline)?;
-        let restriction = available_restriction(resources.restriction, |text| progress.note(text))?;
         platform::allow_many_files();
         let scratch = Scratch::new(resources.keep_scratch)?;
         if resources.keep_scratch {
@@ -100,7 +96,7 @@ impl<'a> TestRunner<'a> {
             pool,
             scratch,
             progress,
-            resources: Resources { restriction, ..resources.clone() },
+            resources: resources.clone(),
             alarm,
             outbox,
             inbox,
@@ -110,6 +106,7 @@ impl<'a> TestRunner<'a> {
             test_time: None,
             slowest: Duration::ZERO,
             usual_errors: None,
+            origin: Origin::Original,
             keys: None,
         })
     }
@@ -124,10 +121,11 @@ impl<'a> TestRunner<'a> {
     /// The limits that apply to a test now.
     pub fn limits(&self) -> Limits {
         let unmeasured = self.resources.timeout.unwrap_or(NO_TIME_LIMIT);
-        let folder = self.scratch.path();
+        let default_memory =
+            if self.origin == Origin::Candidate { Some(confinement::default_memory_limit()) } else { None };
         Limits {
-            memory: self.resources.memory_limit,
-            confinement: self.resources.restriction.map(|restriction| Confinement { restriction, folder }),
+            memory: self.resources.memory_limit.or(default_memory),
+            origin: self.origin,
             ..Limits::time(self.test_time.map_or(unmeasured, |time| self.timeout_for(time)))
         }
     }
@@ -201,6 +199,9 @@ impl<'a> TestRunner<'a> {
         let mut backoff = Backoff::between(TICK, MAX_PAUSE);
         loop {
             let reports = self.run_once(jobs.clone())?;
+            for report in &reports {
+                self.refuse_denial(report)?;
+            }
             let Some(cause) = reports.iter().find_map(|report| report.verdict.fault()) else { return Ok(reports) };
             if !waits || backoff.has_lasted(self.resources.patience) {
                 bail!("{cause}");
@@ -210,6 +211,16 @@ impl<'a> TestRunner<'a> {
             while Instant::now() < until {
                 self.await_own(&[])?;
             }
+        }
+    }
+
+    /// If the original needs a write that is denied, so would every candidate.
+    pub fn refuse_denial(&self, report: &Report) -> Result<()> {
+        match &report.verdict {
+            Verdict::CannotTell(NoAnswer::Denied(denial)) if self.origin == Origin::Original => {
+                bail!(confinement::explain(denial))
+            }
+            _ => Ok(()),
         }
     }
 

@@ -5,8 +5,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use base::path;
 
+use super::{audience, with_suffix};
 use crate::platform;
-use crate::workspace::{Kind, Root, Snapshot};
+use crate::workspace::{Entry, Kind, Root, Snapshot, TreePath};
 
 #[derive(Clone)]
 pub struct Layout {
@@ -60,6 +61,28 @@ impl Layout {
     /// The path beside which the state is kept.
     pub fn anchor(&self) -> &Path {
         self.output.as_deref().unwrap_or(&self.inputs[0].1)
+    }
+
+    /// The files of the input, also after a result has taken its place.
+    pub fn sources(&self) -> Vec<PathBuf> {
+        let places = self.inputs.iter().flat_map(|(_, place)| [place.clone(), with_suffix(place, ".orig")]);
+        audience::files_in(&Vec::from_iter(places))
+    }
+
+    /// The inputs with the modes that they may have in the output. A folder is closed at its top as it is written.
+    pub fn with_modes_for_output(&self, inputs: Snapshot) -> Snapshot {
+        let Some(output) = &self.output else { return inputs };
+        let file = |(path, entry): (&TreePath, &Entry)| {
+            let place = self.inputs.iter().find(|(root, _)| root.path == **path).map(|(_, place)| place.clone());
+            let kind = match (entry.kind, place) {
+                (Kind::File { mode }, Some(place)) => {
+                    Kind::File { mode: mode & audience::mask(&[place], output, None) }
+                }
+                (kind, _) => kind,
+            };
+            (path.clone(), Entry { kind, ..entry.clone() })
+        };
+        Snapshot::new(inputs.roots().to_vec(), inputs.entries().map(file))
     }
 
     /// A file that we write would be reduced away where the result goes, and would change an input.

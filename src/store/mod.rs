@@ -1,6 +1,7 @@
 //! What a run keeps on disk: the result in the place of INPUT, `INPUT.orig`, and `INPUT.modshrink/`.
 
 pub mod attributes;
+pub mod audience;
 mod delta;
 mod history;
 mod in_place;
@@ -9,6 +10,7 @@ mod original;
 mod publish;
 mod record;
 mod staging;
+mod swap;
 mod writable;
 
 use std::fs::{self, File};
@@ -40,6 +42,7 @@ pub struct Store {
     pub edit: Option<Snapshot>,
     /// Whether the history holds more than this run's input and results: earlier runs, or the user's edits.
     pub holds_other_work: bool,
+    retired: Vec<swap::Retired>,
     _lock: File,
     _claims: Vec<Listener>,
 }
@@ -92,6 +95,7 @@ impl Store {
             history,
             notes,
             known: None,
+            retired: Vec::new(),
             _lock: lock,
             _claims: claims.into_iter().flatten().collect(),
         };

@@ -6,7 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use base::path;
 
-use super::staging::Unmanaged;
+use super::publish::holds_working_folder;
+use super::swap::swap;
 use super::{Store, with_suffix};
 use crate::workspace::{Root, Snapshot, disk};
 
@@ -26,9 +27,14 @@ impl Store {
             }
             if !is_taken(&backup) {
                 let staged = self.staging_place(place);
-                self.stage(original, root, place, &staged, Unmanaged::Copy)
-                    .and_then(|_| fs::rename(staged, &backup))
+                let keeps_owners = self
+                    .stage(original, root, place, &staged)
+                    .and_then(|keeps_owners| fs::rename(staged, &backup).map(|()| keeps_owners))
                     .with_context(|| format!("cannot write {}; nothing was changed", backup.display()))?;
+                // The copy takes the input's place, so that the backup is the original itself.
+                if keeps_owners && !holds_working_folder(place) && holds(place, original, root) {
+                    swap(&backup, place)?;
+                }
             }
             if number > 0 {
                 self.notes.push(format!(

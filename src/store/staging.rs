@@ -7,19 +7,12 @@ use std::time::SystemTime;
 
 use walkdir::WalkDir;
 
-use super::{Store, attributes, state_folder, with_suffix};
+use super::{Store, attributes, audience, state_folder, with_suffix};
 use crate::platform;
 use crate::workspace::{Root, Snapshot, disk};
 
 /// With more files than this, flushing the whole file system is faster.
 const MAX_FILES_TO_FLUSH: usize = 200;
-
-/// What becomes of `.git` and its like, which a snapshot does not hold.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Unmanaged {
-    Copy,
-    Leave,
-}
 
 impl Store {
     /// Where a root is written so that it can be renamed to `place`.
@@ -31,16 +24,14 @@ impl Store {
         }
     }
 
+    /// Where what has been swapped out of `place` waits to be compared and deleted.
+    pub(super) fn retired_place(&self, place: &Path) -> PathBuf {
+        with_suffix(&self.staging_place(place), "-old")
+    }
+
     /// Writes the root of `place` to `staged`, whole or not at all. Says whether its folders have the owners that
     /// they have in `place`.
-    pub(super) fn stage(
-        &self,
-        snapshot: &Snapshot,
-        root: &Root,
-        place: &Path,
-        staged: &Path,
-        unmanaged: Unmanaged,
-    ) -> io::Result<bool> {
+    pub(super) fn stage(&self, snapshot: &Snapshot, root: &Root, place: &Path, staged: &Path) -> io::Result<bool> {
         disk::remove(staged)?;
         let write = || {
             if root.is_folder {
@@ -48,18 +39,18 @@ impl Store {
                 let _ = platform::make_private(staged);
             }
             disk::write_root(snapshot, root, staged, Some(SystemTime::now()))?;
-            if root.is_folder && unmanaged == Unmanaged::Copy && place.exists() {
-                copy_unmanaged(place, staged)?;
-            }
             let input = self.places.iter().zip(&self.inputs).find(|((_, other), _)| other == place);
-            let keeps_owners = match input {
+            let (model, keeps_owners) = match input {
                 Some((_, input)) if !place.exists() || self.known.is_none() => {
-                    attributes::copy_privacy(std::slice::from_ref(input), staged)?;
-                    true
+                    attributes::copy_modes(std::slice::from_ref(input), staged)?;
+                    (input.as_path(), true)
                 }
                 // An old version may have folders that only the backup still has.
-                _ => attributes::copy_all(&[place.to_owned(), with_suffix(place, ".orig")], staged)?,
+                _ => (place, attributes::copy_all(&[place.to_owned(), with_suffix(place, ".orig")], staged)?),
             };
+            if root.is_folder {
+                audience::restrict(staged, place, &unguarded_sources(model, place, staged))?;
+            }
             flush(staged)?;
             Ok(keeps_owners)
         };
@@ -71,6 +62,18 @@ impl Store {
     }
 }
 
+/// The files of `model` whose text may now be where their own modes, group and ACL do not guard it.
+fn unguarded_sources(model: &Path, place: &Path, staged: &Path) -> Vec<PathBuf> {
+    let guards = |file: &Path| Some((platform::group(&file.metadata().ok()?), platform::has_acl(file)));
+    let stays = |file: &PathBuf| {
+        let mut parts = file.ancestors().filter_map(|part| Some((part, staged.join(part.strip_prefix(model).ok()?))));
+        model.parent() == place.parent() && parts.all(|(old, new)| guards(old) == guards(&new))
+    };
+    let mut files = audience::files_in(&[model.to_owned()]);
+    files.retain(|file| !stays(file));
+    files
+}
+
 /// Makes all that lies at `place` durable.
 pub(super) fn flush(place: &Path) -> io::Result<()> {
     let items: Vec<_> = WalkDir::new(place).into_iter().take(MAX_FILES_TO_FLUSH + 1).collect::<Result<_, _>>()?;
@@ -79,28 +82,6 @@ pub(super) fn flush(place: &Path) -> io::Result<()> {
     }
     for item in items.iter().filter(|item| !item.path_is_symlink()) {
         File::open(item.path())?.sync_all()?;
-    }
-    Ok(())
-}
-
-/// Carries `.git` and its like over. Objects never change, so they are linked.
-fn copy_unmanaged(from: &Path, to: &Path) -> io::Result<()> {
-    for item in WalkDir::new(from).min_depth(1) {
-        let item = item?;
-        let name = item.path().strip_prefix(from).map_err(io::Error::other)?;
-        if !name.iter().any(disk::is_unmanaged) {
-            continue;
-        }
-        let copy = to.join(name);
-        fs::create_dir_all(if item.file_type().is_dir() { &copy } else { copy.parent().unwrap_or(to) })?;
-        if item.path_is_symlink() {
-            platform::symlink(fs::read_link(item.path())?, &copy)?;
-        } else if item.file_type().is_file() {
-            let is_object = name.iter().any(|part| part == "objects");
-            if !is_object || fs::hard_link(item.path(), &copy).is_err() {
-                fs::copy(item.path(), &copy)?;
-            }
-        }
     }
     Ok(())
 }

@@ -240,7 +240,8 @@ fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
     let output = line.values(Role::Output).last().cloned().or(action.output).or(unit);
     let output = output.map_or(b"check".to_vec(), |output| path::relative(dir, &path::join(&recorded.dir, &output)));
     let words = recorded.words.iter().map(|text| Word { text: text.clone(), span: None, shared: false }).collect();
-    let command = Command { line: None, alone: true, dir: recorded.dir.clone(), words, compiler: Some(line) };
+    let command =
+        Command { line: None, alone: true, literal: true, dir: recorded.dir.clone(), words, compiler: Some(line) };
     Some(Job {
         dir: dir.into(),
         target: output.into(),
@@ -248,6 +249,7 @@ fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
         prerequisites: Vec::new(),
         needed: true,
         phony: false,
+        exports: Vec::new(),
         commands: vec![command],
     })
 }

@@ -168,16 +168,3 @@ pub fn load_folder(folder: &Path) -> Result<Snapshot> {
 pub fn is_missing_or_empty(place: &Path) -> bool {
     !place.exists() || fs::read_dir(place).is_ok_and(|mut items| items.next().is_none())
 }
-
-/// Writes a tree to a folder that is missing or empty, whole or not at all.
-pub fn write_new_folder(snapshot: &Snapshot, place: &Path) -> Result<()> {
-    let write = || -> io::Result<()> {
-        let place = std::path::absolute(place)?;
-        let parent = place.parent().unwrap_or(&place);
-        fs::create_dir_all(parent)?;
-        let staging = tempfile::tempdir_in(parent)?;
-        write_tree(snapshot, &staging.path().join("tree"))?;
-        fs::rename(staging.path().join("tree"), &place)
-    };
-    write().with_context(|| format!("cannot write {}", place.display()))
-}

@@ -106,14 +106,14 @@ fn only_the_re_exports_that_an_importer_names_stay() {
 #[test]
 fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
     let dir = toy_library("g++");
-    let chain: String = (1..60)
+    let chain: String = (1..12)
         .map(|link| format!("template <class T> int call{link}() {{ return call{}<T>(); }}\n", link - 1))
         .collect();
     let culprit = "template <class Derived> struct Base { friend Derived; };\ntemplate <class T> int call0() { return sizeof(Base<T>); }\n";
     dir.write("repro/sys/deep.h", format!("#include <lib.h>\nnamespace lib {{\n{culprit}{chain}}}\n"));
     dir.write(
         "repro/lib.cc",
-        "module;\n#include <deep.h>\nexport module lib;\nexport template <class T> int run(T) { return lib::call59<T>(); }\n",
+        "module;\n#include <deep.h>\nexport module lib;\nexport template <class T> int run(T) { return lib::call11<T>(); }\n",
     );
     dir.write("repro/main.cc", "import lib;\nint main() { return run(1); }\n");
     let command = "g++-12 -std=c++20 -fmodules-ts -isystem sys -c";

@@ -3,6 +3,11 @@
 mod confinement;
 mod endings;
 mod farm;
+mod privacy;
 mod recipes;
 mod saved_text;
 mod storage;
+
+fn is_root() -> bool {
+    nix::unistd::geteuid().is_root()
+}

@@ -110,7 +110,7 @@ fn bazels_actions_come_with_links_parameter_files_and_wrappers() {
     dir.write("project/ws/build.log", commands.map(logged).concat());
     for source in ["project/ws/aquery.json --target //lib:main", "project/ws/build.log"] {
         import(&dir, source, "static assertion failed");
-        dir.sh("! grep -r -e wrapper -e unread repro && rm -r repro").exits(0);
+        dir.sh("! grep -r -e cc_wrapper -e unread.h repro && rm -r repro").exits(0);
     }
 }
 

@@ -34,7 +34,7 @@ pub fn last_names(log: &[u8]) -> Vec<String> {
 
 /// GCC prints a template as `::n@m:1::template A@m:1<T>`, and a constructor as `__ct `.
 fn gcc_name(printed: &str) -> Option<String> {
-    let plain = regex!(r"@[^:<>,]*(:[0-9]+)?|template |::__[cd]t\w* ").replace_all(printed, "");
+    let plain = regex!(r"@[^:<>,]*(:[0-9]+)?|::(template )?__[cd]t\w* |template ").replace_all(printed, "");
     qualified_name(&plain).map(|name| name.trim_start_matches("::").into())
 }
 

@@ -10,7 +10,7 @@ use toolchain::indexer::{self, Index, Position};
 use super::Reading;
 use super::units::Lines;
 use crate::platform;
-use crate::process::{Exit, Invocation, as_error, run_process};
+use crate::process::{Exit, Invocation, as_error};
 
 /// With this first argument, this binary acts as the indexer.
 pub const INDEXER: &str = "--act-as-indexer";
@@ -23,7 +23,7 @@ pub fn act_as_indexer(words: &[OsString]) -> Result<()> {
 }
 
 pub(super) fn sightings(reading: Reading, clang: &Path) -> Result<Sightings> {
-    let Reading { bundle, units, limits, cancel } = reading;
+    let Reading { bundle, units, .. } = reading;
     let library = indexer::library_of(clang)
         .with_context(|| format!("{} has no libclang beside it, which Debian calls libclang1", clang.display()))?;
     let (mut sightings, output) = (Sightings::default(), units.folder.join("index"));
@@ -35,8 +35,7 @@ pub(super) fn sightings(reading: Reading, clang: &Path) -> Result<Sightings> {
             dir: unit.dir.to_vec(),
             ..Invocation::default()
         };
-        let (exit, _) =
-            run_process(&invocation.with_temp_folder(&units.folder), &units.top, limits, cancel).map_err(as_error)?;
+        let (exit, _) = reading.run(invocation).map_err(as_error)?;
         let index: Result<Index, String> = match exit {
             Exit::SUCCESS => postcard::from_bytes(&std::fs::read(&output)?)?,
             _ => Err(format!("it has ended with {exit}")),

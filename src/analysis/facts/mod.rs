@@ -15,7 +15,7 @@ use anyhow::{Context, Result, anyhow};
 use decl_graph::Edges;
 
 use super::{Bundle, dependencies};
-use crate::process::{Cancel, Confinement, Limits};
+use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::disk;
 pub use index::{INDEXER, act_as_indexer};
 use units::Units;
@@ -36,21 +36,19 @@ pub struct Facts {
 struct Reading<'a> {
     bundle: &'a Bundle,
     units: &'a Units,
-    limits: Limits,
     cancel: &'a Cancel,
 }
 
+impl Reading<'_> {
+    fn run(self, invocation: Invocation) -> Result<(Exit, Vec<u8>), Stop> {
+        let invocation = invocation.with_temp_folder(&self.units.folder).within(&self.units.folder);
+        run_process(&invocation, &self.units.top, Limits::time(MAX_RUN_TIME), self.cancel)
+    }
+}
+
 /// Asks the `clangs` in turn until one reads the bundle without errors. Works in `folder`, which it removes again.
-pub fn gather(
-    bundle: &Bundle,
-    clangs: &[PathBuf],
-    folder: &Path,
-    confinement: Option<Confinement>,
-    cancel: &Cancel,
-) -> Result<Facts> {
-    let limits = Limits { confinement, ..Limits::time(MAX_RUN_TIME) };
-    let facts =
-        Units::write(bundle, folder).and_then(|units| ask(Reading { bundle, units: &units, limits, cancel }, clangs));
+pub fn gather(bundle: &Bundle, clangs: &[PathBuf], folder: &Path, cancel: &Cancel) -> Result<Facts> {
+    let facts = Units::write(bundle, folder).and_then(|units| ask(Reading { bundle, units: &units, cancel }, clangs));
     let _ = disk::remove(folder);
     facts
 }

@@ -11,7 +11,7 @@ use toolchain::ast_dump::{self, Usage, Value};
 
 use super::Reading;
 use super::units::Lines;
-use crate::process::{Invocation, as_error, run_process};
+use crate::process::{Invocation, as_error};
 
 /// A dump is a hundred to a thousand times as long as its source, and is given up at this length.
 const MAX_DUMP_BYTES: u64 = 64 << 20;
@@ -72,7 +72,7 @@ fn is_marked_when_used(graph: &Graph, id: DeclId) -> bool {
 
 /// `None` while the bundle is too large.
 pub(super) fn dump(reading: Reading, clang: &Path, graph: &Graph) -> Result<Option<Values>> {
-    let Reading { bundle, units, limits, cancel } = reading;
+    let Reading { bundle, units, .. } = reading;
     if bundle.snapshot.size().nonblank > MAX_SOURCE_BYTES {
         return Ok(None);
     }
@@ -81,8 +81,8 @@ pub(super) fn dump(reading: Reading, clang: &Path, graph: &Graph) -> Result<Opti
         let words =
             [clang.into()].into_iter().chain(ast_dump::FLAGS.map(Into::into)).chain(unit.arguments.iter().cloned());
         let invocation = Invocation { words: words.collect(), dir: unit.dir.to_vec(), ..Invocation::default() };
-        let invocation = invocation.with_temp_folder(&units.folder).with_start_of_output_to(&output, MAX_DUMP_BYTES);
-        run_process(&invocation, &units.top, limits, cancel).map_err(as_error)?;
+        let invocation = invocation.with_start_of_output_to(&output, MAX_DUMP_BYTES);
+        reading.run(invocation).map_err(as_error)?;
         let dump = std::fs::File::open(&output)?;
         if dump.metadata()?.len() == MAX_DUMP_BYTES {
             return Ok(None);

@@ -1,6 +1,6 @@
 //! The test of `--reduce`: the same variation still makes the same kind of difference.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use base::path;
@@ -21,12 +21,12 @@ pub struct KeepsDiffering {
     /// The extension of the output that has to differ, and the kind of place in it.
     extension: Vec<u8>,
     place: String,
-    scratch: &'static Path,
+    scratch: PathBuf,
     pub fingerprint: Digest,
 }
 
 impl KeepsDiffering {
-    pub fn new(finding: &Finding, scratch: &'static Path) -> Result<KeepsDiffering> {
+    pub fn new(finding: &Finding, scratch: PathBuf) -> Result<KeepsDiffering> {
         if matches!(finding.trigger, Trigger::Dir { .. }) {
             bail!(
                 "the outputs in --other-dir cannot follow a reduction; bring that machine's compiler here, and \
@@ -56,8 +56,8 @@ impl Test for KeepsDiffering {
         if checked.exit != Exit::SUCCESS && diagnostics::parse(&checked.output).iter().any(|error| error.line > 0) {
             return Ok(Verdict::Boring);
         }
-        let home = tempfile::tempdir_in(self.scratch)?;
-        let limits = session.job.limits.within(self.scratch);
+        let home = tempfile::tempdir_in(&self.scratch)?;
+        let limits = session.job.limits;
         let build = |variation: &Variation, tree| variation.build(tree, home.path(), limits, session.cancel);
         let first = build(&Variation::default(), &bundle.snapshot)?.outputs;
         let second = build(&self.variation, &varied)?.outputs;

@@ -19,7 +19,7 @@ pub fn dump(programs: &[&str], arguments: &[&str], content: &[u8], cancel: &Canc
     let mut words = vec![program.as_os_str()];
     words.extend(arguments.iter().chain(&["output"]).map(OsStr::new));
     let printed = folder.path().join("dump");
-    let invocation = Invocation::new(words).with_output_to(&printed);
+    let invocation = Invocation::new(words).with_output_to(&printed).within(folder.path());
     run_process(&invocation, folder.path(), Limits::time(MAX_RUN_TIME), cancel).ok()?;
     let dump = std::fs::read(printed).ok()?;
     if dump.is_empty() { None } else { Some(String::from_utf8_lossy(&dump).into_owned()) }

@@ -13,7 +13,7 @@ use super::compare::Comparer;
 use crate::analysis::Bundle;
 use crate::failure::{self, with_compiler};
 use crate::platform;
-use crate::process::{Cancel, Exit, Limits, Stop, run_process};
+use crate::process::{Cancel, Exit, Limits, Stop, run_once, with_private_writes};
 use crate::rewrite::MakefileEdit;
 use crate::workspace::{Snapshot, disk};
 
@@ -123,6 +123,10 @@ impl Variation {
 
     /// Builds `tree` from nothing below `home`, and goes on after a command has failed.
     pub fn build(&self, tree: &Snapshot, home: &Path, limits: Limits, cancel: &Cancel) -> Result<Built, Stop> {
+        with_private_writes(limits.origin, || self.build_once(tree, home, limits, cancel))
+    }
+
+    fn build_once(&self, tree: &Snapshot, home: &Path, limits: Limits, cancel: &Cancel) -> Result<Built, Stop> {
         let elsewhere = self.factors.contains(&Factor::Folder);
         let top = home.join(if elsewhere { format!("elsewhere/{}", self.round) } else { "build".into() });
         let temp = home.join("tmp");
@@ -137,7 +141,7 @@ impl Variation {
         make.env.extend(self.environment().into_iter().map(|(name, value)| (name.into(), OsString::from(value))));
         make.env.push(("CCACHE_DISABLE".into(), "1".into()));
         let limits = Limits { fixed_addresses: !self.factors.contains(&Factor::AddressLayout), ..limits };
-        let ran = run_process(&make.with_temp_folder(&temp), &top, limits, cancel);
+        let ran = run_once(&make.with_temp_folder(&temp).within(home), &top, limits, cancel, None);
         let outputs = outputs_in(&top, tree);
         disk::remove(&top)?;
         disk::remove(&temp)?;

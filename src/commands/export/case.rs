@@ -110,6 +110,10 @@ impl<'a> Case<'a> {
             runner,
             secrets,
         };
+        let left = case.secrets.left_in(&case.bundle);
+        if !left.is_empty() {
+            note(format!("this private text has to stay, in code or in a binary file: {}", left.join(", ")));
+        }
         if case.signature.kind.is_crash() {
             let mut make = failure::make(&original)?;
             make.env.retain(|(name, _)| name != crash::NO_SYMBOLS);
@@ -143,10 +147,13 @@ impl<'a> Case<'a> {
     /// The commands up to the one that fails. `None` if it takes make to run them.
     pub fn lines(&self) -> Option<Vec<Line>> {
         let build = self.bundle.build();
+        if !build.makefile.is_list_of_commands() {
+            return None;
+        }
         let mut lines = Vec::new();
         for (job_index, job) in build.makefile.jobs.iter().enumerate().filter(|(_, job)| job.needed) {
             for (index, command) in job.commands.iter().enumerate() {
-                if !build.makefile.exact || !command.alone || !command.dir.is_empty() {
+                if !command.dir.is_empty() {
                     return None;
                 }
                 let step = build.steps.iter().find(|step| step.job == job_index && step.index == index);

@@ -36,6 +36,7 @@ pub(super) fn with_variable_compiler(case: &Case) -> Result<Snapshot> {
     let bundle = &case.bundle;
     let plain = MakefileEdit::new(bundle)
         .rewritten()
+        .filter(|_| bundle.build().makefile.is_list_of_commands())
         .and_then(|edit| edit.apply(&bundle.snapshot))
         .unwrap_or(bundle.snapshot.clone());
     let marked = Bundle::new(with_compiler(&Bundle::new(plain, Default::default()), MARKER)?, Default::default());

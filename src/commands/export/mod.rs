@@ -8,12 +8,14 @@ mod lit;
 mod markdown;
 mod paste;
 mod privacy;
+mod trim;
 
 use anyhow::{Result, bail};
 
 use crate::workspace::Snapshot;
 pub use case::Case;
 pub use privacy::Secrets;
+pub use trim::{observe_without_environment, trim};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Format {

@@ -31,7 +31,7 @@ impl Secrets {
         let mut folders: Vec<PathBuf> = place.ancestors().take(2).map(Into::into).collect();
         folders.extend(std::env::current_dir());
         folders.retain(|folder| folder.components().count() > 2);
-        folders.extend(std::env::home_dir());
+        folders.extend(std::env::home_dir().map(|home| home.components().collect()));
         let mut secrets = Vec::new();
         for folder in folders {
             secrets.push(Secret { text: platform::bytes(&folder).to_vec(), stand_in: ".", is_in_code: false });
@@ -45,6 +45,16 @@ impl Secrets {
         secrets.retain(|secret| secret.text.len() > 2);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.text.len()));
         Secrets(secrets)
+    }
+
+    /// What is left of the secrets in a bundle, and where.
+    pub fn left_in(&self, bundle: &Bundle) -> Vec<String> {
+        let mut left = Vec::new();
+        for file in bundle.files() {
+            let found = self.0.iter().filter(|secret| whole_words(file.text(), &secret.text).next().is_some());
+            left.extend(found.map(|secret| format!("{} in {}", secret.text.as_bstr(), file.path.as_bstr())));
+        }
+        left
     }
 
     pub fn hide(&self, text: &[u8]) -> Vec<u8> {
@@ -76,7 +86,9 @@ impl Secrets {
 fn whole_words<'a>(text: &'a [u8], word: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
     text.find_iter(word).map(|start| start..start + word.len()).filter(|place| {
         let before = &text[..place.start];
-        let starts = before.last().is_none_or(|byte| !is_word_byte(*byte)) || before.ends_with(b"-I");
+        let last_word = before.rsplit(|byte| !is_word_byte(*byte) && *byte != b'-').next().unwrap_or_default();
+        let follows_a_flag = word.starts_with(b"/") && last_word.starts_with(b"-");
+        let starts = before.last().is_none_or(|byte| !is_word_byte(*byte)) || follows_a_flag || last_word == b"-D";
         starts && text.get(place.end).is_none_or(|byte| !is_word_byte(*byte))
     })
 }

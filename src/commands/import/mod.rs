@@ -22,7 +22,7 @@ use bstr::BString;
 
 use crate::failure::{Signature, Symptom};
 use crate::process::CommandRunner;
-use crate::workspace::Snapshot;
+pub use assemble::Copy;
 use build::Build;
 
 /// The remedy for whatever cannot be read from a file.
@@ -44,7 +44,7 @@ pub struct Request {
 }
 
 /// The bundle, and the failure that it shares with the build.
-pub fn import(request: &Request, runner: &CommandRunner) -> Result<(Snapshot, Signature)> {
+pub fn import(request: &Request, runner: &CommandRunner) -> Result<(Copy, Signature)> {
     let mut build = Build::new(sources::read(request, runner)?, request)?;
     compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
     let failure = replay::first_failure(&build, runner)?;

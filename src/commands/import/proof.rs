@@ -15,9 +15,8 @@ use crate::human::{last_lines, note};
 use crate::platform;
 use crate::process::CommandRunner;
 use crate::process::flaky::first_sight;
-use crate::workspace::Snapshot;
 
-pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -> Result<Snapshot> {
+pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -> Result<Copy> {
     let mut output = Vec::new();
     let mut needs_original = false;
     for extent in [Extent::Lean, Extent::Full] {
@@ -35,7 +34,7 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
             run()
         })?;
         if failure.signature.is_shown_by(&ran) {
-            return Ok(copy.tree);
+            return Ok(copy);
         }
         needs_original = failure.signature.is_shown_by(&run_once()?);
         output = ran.1;

@@ -91,9 +91,8 @@ impl Background {
         let bundle = bundle.clone();
         let folder = runner.scratch.path().join("preprocess");
         let threads = (runner.resources.workers.min(platform::cores()) - 1).max(1);
-        let confinement = runner.limits().confinement;
         self.start(move |cancel| {
-            let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, confinement, cancel));
+            let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, cancel));
             News::Preprocessed(found.unwrap_or_default())
         });
     }
@@ -109,9 +108,8 @@ impl Background {
         }
         self.inspected_size = Some(size);
         let (bundle, folder) = (bundle.clone(), runner.scratch.path().join("facts"));
-        let confinement = runner.limits().confinement;
         self.start(move |cancel| {
-            let facts = unless_it_panics(|| facts::gather(&bundle, &clangs_for(&bundle), &folder, confinement, cancel));
+            let facts = unless_it_panics(|| facts::gather(&bundle, &clangs_for(&bundle), &folder, cancel));
             News::Facts(facts.unwrap_or_else(|| Err(anyhow::anyhow!("modshrink has failed to read its answer"))))
         });
     }

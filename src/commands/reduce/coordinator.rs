@@ -20,13 +20,13 @@ use crate::analysis::diagnostics::is_sound;
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
 use crate::commands::reduce::problem::Reduction;
-use crate::oracle::{Job, Report, Reuse, Ticket, Verdict};
+use crate::oracle::{Job, NoAnswer, Report, Reuse, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
 use crate::progress::Event;
 use crate::runner::reliability::Reliability;
 use crate::runner::{Message, TestRunner};
-use crate::store::state_folder;
-use crate::workspace::{Digest, Snapshot, disk};
+use crate::store::{audience, state_folder};
+use crate::workspace::{Digest, Snapshot};
 
 pub struct Start<'a> {
     pub beginning: Beginning,
@@ -326,7 +326,7 @@ impl<'a> Coordinator<'a> {
         let names = (0..).map(|number| PathBuf::from(format!("cvise_extra_{number:05}")));
         let place = names.into_iter().find(|name| !name.exists()).unwrap_or_default();
         self.runner.progress.note(format!("saving a candidate that is also interesting as {}", place.display()));
-        disk::write_new_folder(candidate, &place)
+        audience::write_new_folder(candidate, &place, &self.config.layout.sources())
     }
 
     fn tested(&mut self, ticket: u64, report: Report) -> Result<()> {
@@ -348,6 +348,11 @@ impl<'a> Coordinator<'a> {
                     self.running.insert(ticket, (candidate, true));
                     return Ok(());
                 }
+                search::Outcome::Unknown
+            }
+            Verdict::CannotTell(NoAnswer::Denied(denial)) => {
+                let path = denial.path.display();
+                self.runner.progress.note_once(format!("candidates that try to change {path} are dropped"));
                 search::Outcome::Unknown
             }
             Verdict::CannotTell(_) => search::Outcome::Unknown,

@@ -25,9 +25,9 @@ pub fn explain(runner: &mut TestRunner, bundle: &Bundle) -> Result<String> {
         ["sh", "-c", "\"$0\" --version"].into_iter().map(Into::into).chain([platform::os(compiler).into()]).collect();
     let question = Invocation { words, ..Invocation::default() };
     let first_line = |output: &[u8]| output.lines().next().unwrap_or_default().to_str_lossy().into_owned();
-    let (asked_here, folder) = (question.clone(), runner.scratch.path());
+    let (asked_here, folder) = (question.clone(), runner.scratch.path().to_owned());
     let limits = Limits::time(std::time::Duration::from_secs(60));
-    let here = runner.alarm.run(move || run_process(&asked_here, folder, limits, &Cancel::default()))?;
+    let here = runner.alarm.run(move || run_process(&asked_here, &folder, limits, &Cancel::default()))?;
     let here = here.map(|(_, output)| first_line(&output)).unwrap_or_default();
     let test: Arc<dyn Test> = Arc::new(question);
     let there = runner

@@ -9,17 +9,17 @@ use rustc_hash::FxHashSet;
 use super::Config;
 use super::not_interesting::not_interesting;
 use crate::analysis::Bundle;
-use crate::oracle::{Job, Report, Reuse, Ticket, Verdict};
+use crate::oracle::{Job, NoAnswer, Report, Reuse, Ticket, Verdict};
 use crate::platform;
-use crate::process::OutOfTime;
-use crate::process::flaky::{Patience, Rate};
+use crate::process::flaky::Patience;
+use crate::process::{Origin, OutOfTime};
 use crate::runner::TestRunner;
 use crate::runner::reliability::Reliability;
 use crate::workspace::{Entry, Snapshot, TreePath};
 
 /// A test that takes less is repeated at once. A slower one that is flaky shows that at the first confirmation.
 const QUICK_TEST: Duration = Duration::from_millis(700);
-/// So many runs tell a steady test, or the effect of the confinement, from chance.
+/// So many runs tell a steady test from chance.
 const FEW_RUNS: Patience = Patience::runs(4);
 /// A test that has failed once needs more passes to count as steady.
 const RUNS_AFTER_A_MISS: Patience = Patience::runs(8);
@@ -35,12 +35,12 @@ pub fn first_test(
     let tree = &bundle.snapshot;
     let ticket = runner.submit_own(runner.job(tree, test, *reuse));
     let checks_empty = !config.allow_empty && config.criterion.built_in.is_none();
-    let probe =
-        if checks_empty { Some(runner.submit_own(runner.job(&emptied(bundle), test, Reuse::Cold))) } else { None };
+    let probe = if checks_empty { Some(runner.submit_own(probe_job(config, runner, bundle))) } else { None };
     let first = runner.collect(ticket, Duration::MAX)?;
     if let Verdict::Fault(cause) = &first.verdict {
         bail!("{cause}");
     }
+    runner.refuse_denial(&first)?;
     let passed = first.verdict == Verdict::Interesting;
     let elapsed = first.elapsed;
     if passed {
@@ -65,28 +65,14 @@ pub fn first_test(
     let steady = plain.verdict == Verdict::Interesting && runner.always_passes(&cold, RUNS_AFTER_A_MISS)?;
     let mut reliability = Reliability::default();
     if !steady {
-        let unconfined =
-            if runner.may_lift_confinement() { unconfined_rate(runner, &cold, &plain)? } else { Rate::default() };
-        // Chance would hardly spare all unconfined runs and no confined one.
-        let is_hampered = unconfined.hits > 0
-            && unconfined.is_certain()
-            && runner.measure(&cold, FEW_RUNS, |rate| rate.hits > 0)?.hits == 0;
-        if is_hampered {
-            runner.lift_confinement();
-            return first_test(config, runner, bundle, reuse);
-        }
         let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
             Reliability::study(runner, &cold, Patience::RATE.time)?
         } else {
             None
         };
         let Some(studied) = studied else {
-            if unconfined.hits > 0 {
-                runner.lift_confinement();
-                return first_test(config, runner, bundle, reuse);
-            }
             let farm = super::farm_check::explain(runner, bundle)?;
-            bail!("{farm}{}{}", not_interesting(config, &plain), runner.confinement_remark());
+            bail!("{farm}{}", not_interesting(config, &plain));
         };
         reliability = studied;
     }
@@ -119,6 +105,12 @@ fn pass_with_most_reuse(
     )
 }
 
+fn probe_job(config: &Config, runner: &TestRunner, bundle: &Bundle) -> Job {
+    let mut job = runner.job(&emptied(bundle), &config.criterion.test, Reuse::Cold);
+    job.limits.origin = Origin::Candidate;
+    job
+}
+
 /// Waits for the test on empty input, but no longer than for any other candidate.
 fn check_probe(
     config: &Config,
@@ -129,7 +121,13 @@ fn check_probe(
 ) -> Result<()> {
     let Some(probe) = probe else { return Ok(()) };
     let limit = runner.timeout_for(first.elapsed);
-    match runner.collect(probe, limit)?.verdict {
+    let mut verdict = runner.collect(probe, limit)?.verdict;
+    // It may have come to a log before the first test did.
+    if matches!(verdict, Verdict::CannotTell(NoAnswer::Denied(_))) {
+        let again = runner.submit_own(probe_job(config, runner, bundle));
+        verdict = runner.collect(again, limit)?.verdict;
+    }
+    match verdict {
         Verdict::Interesting => {
             check_surroundings(config, first, Reuse::Cold, bundle, runner)?;
             bail!(
@@ -143,16 +141,6 @@ fn check_probe(
         Verdict::Boring | Verdict::Fault(_) => {}
     }
     Ok(())
-}
-
-/// How often a job passes when it is not confined. Nothing is run unconfined if it has passed `confined`.
-fn unconfined_rate(runner: &mut TestRunner, job: &Job, confined: &Report) -> Result<Rate> {
-    if confined.verdict == Verdict::Interesting {
-        return Ok(Rate::default());
-    }
-    let mut job = job.clone();
-    job.limits.confinement = None;
-    runner.measure(&job, FEW_RUNS, |rate| !rate.is_certain())
 }
 
 pub fn check_surroundings(

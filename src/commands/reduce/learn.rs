@@ -5,7 +5,6 @@ mod guards;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use bstr::ByteSlice;
 use toolchain::crash;
 
 use super::farm_check;
@@ -16,7 +15,7 @@ use crate::failure::{
 };
 use crate::human::last_lines;
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
-use crate::process::{Exit, Invocation, OutOfTime, Restriction, flaky};
+use crate::process::{Exit, Invocation, OutOfTime, flaky};
 use crate::runner::TestRunner;
 use guards::{GuardFinder, Need};
 
@@ -141,32 +140,9 @@ impl Learner<'_, '_> {
         Failure::of(build, &self.options.symptom)
     }
 
-    /// A failure that the confinement has caused must not be taken for the bug.
-    fn first_build(&mut self) -> Result<Arc<Finished>> {
-        let confined = self.build(&self.make.clone(), self.reuse)?;
-        let failed = confined.compilations.iter().find(|command| command.exit != Exit::SUCCESS);
-        let complaint = failed.map_or(&confined.output, |command| &command.diagnostics);
-        if confined.exit == Exit::SUCCESS || !complaint.contains_str("Permission denied") {
-            return Ok(confined);
-        }
-        if self.runner.resources.restriction == Some(Restriction::Isolated) {
-            bail!("the build is denied something:{}{}", last_lines(&confined.output), self.runner.confinement_remark());
-        }
-        if !self.runner.may_lift_confinement() {
-            return Ok(confined);
-        }
-        let mut job = self.job(&self.make, self.reuse);
-        job.limits.confinement = None;
-        let free = finished(self.runner.run(job)?)?;
-        if self.failure(&free) != self.failure(&confined) {
-            self.runner.lift_confinement();
-        }
-        Ok(free)
-    }
-
     /// The first build fills the cache. Only a crash or a hang is believed at once, as we cannot have caused it.
     fn failing_build(&mut self) -> Result<Arc<Finished>> {
-        let first = self.first_build()?;
+        let first = self.build(&self.make.clone(), self.reuse)?;
         let kind = self.failure(&first).map(|found| found.signature.kind);
         if kind.is_some_and(|kind| kind.is_crash() || matches!(kind, Kind::Hang | Kind::Memory)) {
             return Ok(first);

@@ -6,6 +6,7 @@ use super::Config;
 use crate::human::last_lines;
 use crate::oracle::{Report, Verdict};
 use crate::platform;
+use crate::process::confinement;
 
 pub fn not_interesting(config: &Config, report: &Report) -> String {
     let mut text = match (&report.verdict, report.runs.last()) {
@@ -26,6 +27,9 @@ pub fn not_interesting(config: &Config, report: &Report) -> String {
                 text += &format!("\n{title}:{}", last_lines(output));
             }
         }
+    }
+    if confinement::is_offline() {
+        text += "\nWith --isolate a test has no network.";
     }
     text.extend(remark_on_base_name(config));
     let quote = |text: &[u8]| base::shell::quote(text).to_string();

@@ -54,9 +54,19 @@ pub struct Publisher {
 fn serve(store: &mut Store, tasks: &Receiver<Task>, edit: &Mutex<Option<Snapshot>>, outbox: &NewsSender) -> Result<()> {
     let (mut pause, mut last_edit) = (MIN_PAUSE, None);
     loop {
-        let done = match tasks.recv_timeout(pause) {
-            Ok(task) => perform(store, task),
-            Err(RecvTimeoutError::Disconnected) => return Ok(()),
+        let received = tasks.recv_timeout(pause);
+        let has_ended = matches!(received, Err(RecvTimeoutError::Disconnected));
+        let mut waiting = None;
+        let done = match received {
+            Ok(Task::Report(sender)) => {
+                waiting = Some(sender);
+                store.clear_retired()
+            }
+            Ok(Task::KeepOriginal { original, backup }) => keep_original(store, &original, backup),
+            Ok(Task::Publish(snapshot)) => store.publish(&snapshot),
+            Ok(Task::Save(run)) => store.write(SAVED_RUN, &run),
+            Ok(Task::SaveTotals(totals)) => store.write(TOTALS, &totals),
+            Err(RecvTimeoutError::Disconnected) => store.clear_retired(),
             Err(RecvTimeoutError::Timeout) => {
                 let started = Instant::now();
                 // The user may be half way through a change, so a failure is no error yet.
@@ -74,23 +84,20 @@ fn serve(store: &mut Store, tasks: &Receiver<Task>, edit: &Mutex<Option<Snapshot
         {
             *lock(edit) = Some(found);
         }
+        if let Some(sender) = waiting {
+            let _ = sender.send(());
+        }
+        if has_ended {
+            return Ok(());
+        }
     }
 }
 
-fn perform(store: &mut Store, task: Task) -> Result<()> {
-    match task {
-        Task::KeepOriginal { original, backup } => {
-            if backup {
-                store.keep_original(&original)?;
-            }
-            store.history.add(&original)?;
-        }
-        Task::Publish(snapshot) => store.publish(&snapshot)?,
-        Task::Save(run) => store.write(SAVED_RUN, &run)?,
-        Task::SaveTotals(totals) => store.write(TOTALS, &totals)?,
-        Task::Report(sender) => _ = sender.send(()),
+fn keep_original(store: &mut Store, original: &Snapshot, backup: bool) -> Result<()> {
+    if backup {
+        store.keep_original(original)?;
     }
-    Ok(())
+    store.history.add(original).map(drop)
 }
 
 impl Publisher {

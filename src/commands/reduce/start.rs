@@ -21,7 +21,7 @@ use crate::analysis::{Bundle, Class, Context, Protection, roots};
 use crate::failure::SavedFailure;
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
-use crate::process::{Exit, OutOfTime};
+use crate::process::{Exit, Origin, OutOfTime};
 use crate::progress::{Event, Progress};
 use crate::rewrite::stale_outputs;
 use crate::runner::TestRunner;
@@ -70,7 +70,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     for note in store.notes.drain(..) {
         progress.note(note);
     }
-    let mut loaded = disk::load(&layout.inputs)?;
+    let mut loaded = layout.with_modes_for_output(disk::load(&layout.inputs)?);
     layout.refuse_links_to_inputs(&loaded)?;
     let origin = loaded.digest();
     if layout.output.is_some()
@@ -195,6 +195,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         context.is_in_a_library =
             !bundle.focus().complete && (roots::names_a_library(&bundle) || !context.logged_names.is_empty());
     }
+    runner.origin = Origin::Candidate;
     let bundle = Arc::new(bundle.with_context(Arc::new(context)));
     if !had_steps {
         background.forget();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use base::path;
 use bstr::ByteSlice;
+use syntax::words::{is_keyword, words_in};
 use toolchain::Role;
 
 use crate::analysis::{Bundle, Class};
@@ -33,8 +34,8 @@ pub fn summary(outcome: &Outcome, figures: &Figures, renamed: bool) -> String {
     }
     if finished && renamed {
         let (needed, untried) = names_left(outcome);
-        list("Original names that had to stay", first_few(needed));
-        list("Original names that are left, as no test could try them", first_few(untried));
+        list("Original names that had to stay", needed);
+        list("Original names that are left, as no test could try them", untried);
     }
     if let Some(doubt) = &outcome.doubt {
         text += &format!("Check the result by hand: {doubt}.\n");
@@ -104,7 +105,8 @@ fn names_left(outcome: &Outcome) -> (Vec<String>, Vec<String>) {
     let renamer = Renamer::new(&outcome.result);
     let mut needed = Vec::new();
     let mut untried = Vec::new();
-    for word in telling_words(&outcome.result).intersection(&telling_words(&outcome.original)) {
+    let words = |bundle| &telling_words(bundle) | &other_words(bundle);
+    for word in words(&outcome.result).intersection(&words(&outcome.original)) {
         if renamer.had_to_stay(word, |renamed| outcome.memory.verdict(renamed.digest()) == Some(false)) {
             needed.push(word.as_bstr().to_string());
         } else {
@@ -114,11 +116,17 @@ fn names_left(outcome: &Outcome) -> (Vec<String>, Vec<String>) {
     (needed, untried)
 }
 
-fn first_few(mut names: Vec<String>) -> Vec<String> {
-    const MAX_NAMES: usize = 200;
-    if names.len() > MAX_NAMES {
-        let more = names.split_off(MAX_NAMES).len();
-        names.push(format!("and {more} more"));
+/// The words of the files and lines that no pass renames: scripts, other text, and a Makefile's variables and commands.
+fn other_words(result: &Bundle) -> BTreeSet<Vec<u8>> {
+    let mut texts: Vec<&[u8]> = Vec::new();
+    if result.files_of(Class::Cpp).next().is_some() {
+        texts.extend(result.files_of(Class::Script).chain(result.files_of(Class::Text)).map(|file| file.text()));
+        for job in &result.build().makefile.jobs {
+            texts.extend(job.exports.iter().map(|(_, value)| &value[..]));
+            let others = job.commands.iter().filter(|command| command.compiler.is_none());
+            texts.extend(others.flat_map(|command| command.words.iter().skip(1)).map(|word| &word.text[..]));
+        }
     }
-    names
+    let words = texts.into_iter().flat_map(words_in).map(|(_, word)| word);
+    words.filter(|word| word.len() > 2 && !is_keyword(word)).map(Vec::from).collect()
 }

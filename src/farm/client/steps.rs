@@ -84,10 +84,10 @@ fn can_be_split(bundle: &Bundle) -> bool {
         let has_unnamed_files = step.action.mapper.is_some() || step.action.gch_output().is_some();
         !has_unnamed_files && !step.line().has(Role::IncludePch) && step.line().program == 0
     };
-    build.makefile.exact
+    build.makefile.is_list_of_commands()
         && build.module_count() > 0
         && build.steps.iter().all(is_plain)
-        && commands.all(|command| command.alone && command.compiler.is_some())
+        && commands.all(|command| command.compiler.is_some())
 }
 
 /// All that these steps read, and all that the maps among that list. Clang checks the sources of a module that it loads.
@@ -121,5 +121,6 @@ fn command(step: &Step, make: &Invocation) -> Invocation {
         env,
         dir: step.dir.to_vec(),
         program: Program::Installed,
+        ..Invocation::default()
     }
 }

@@ -156,7 +156,7 @@ impl Farm {
 }
 
 fn arguments(order: &Order) -> Result<Vec<String>, Stop> {
-    let Invocation { words, env, dir, program } = order.invocation;
+    let Invocation { words, env, dir, program, .. } = order.invocation;
     let is_script = *program == Program::Script;
     let mut wrapper = WRAPPER.replace("$LOGS", if words.get(1).is_some_and(|word| word == "-c") { "yes" } else { "" });
     if let Some(bytes) = order.limits.memory {

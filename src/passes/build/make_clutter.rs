@@ -9,7 +9,9 @@ use crate::rewrite::MakefileEdit;
 /// Prerequisites that are modules stay: `make -j` needs them.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let makefile = &bundle.build().makefile;
-    let unused = makefile.variables.iter().filter(|variable| !variable.referenced).map(|variable| &variable.span);
+    let is_exported = |name| makefile.jobs.iter().flat_map(|job| &job.exports).any(|(exported, _)| exported == name);
+    let unused = makefile.variables.iter().filter(|variable| !variable.referenced || is_exported(&variable.name));
+    let unused = unused.map(|variable| &variable.span);
     for span in makefile.comments.iter().chain(unused) {
         hints.push(MakefileEdit::removal(bundle, span));
     }

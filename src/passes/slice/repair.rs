@@ -76,7 +76,11 @@ impl Repairs {
             let before = closure.parts().len();
             for part in missing(remedy, closure, base, tested) {
                 if !closure.is_live(part) {
-                    closure.add_when_met(part);
+                    // The compiler may miss a name that the code does not spell.
+                    match closure.graph().class(part.decl()) {
+                        Some(_) => closure.add_when_met(part),
+                        None => closure.add([part]),
+                    }
                     attempts.put_back.push(part);
                 }
             }

@@ -1,11 +1,19 @@
 //! Removes comments.
 
-use crate::analysis::Bundle;
+use crate::analysis::scripts::comment_lines;
+use crate::analysis::{Bundle, Class};
 use crate::edit::Edit;
 use crate::passes::Hints;
 use crate::rewrite::cut;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    for script in bundle.files_of(Class::Script) {
+        for line in comment_lines(&script.path, script.text()) {
+            let mut edit = Edit::default();
+            edit.remove(&script.path, line);
+            hints.push(edit);
+        }
+    }
     for file in bundle.sources() {
         let (comments, focus) = (&file.source().comments, bundle.focus());
         let (near, far): (Vec<_>, Vec<_>) =

@@ -1,8 +1,20 @@
-//! The kernel keeps tests from the user's files. All deletions here aim at a folder that the test has made.
+//! The kernel keeps tests from the user's files. All changes here aim at a folder that the test has made.
 
 use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
 
-use crate::support::{BROKEN_MODULES, Workdir};
+use nix::libc;
+use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
+
+use super::is_root;
+use crate::support::{BROKEN_MODULES, MODSHRINK, Ran, Workdir, run};
+
+/// The system calls that a machine refuses.
+type Machine = &'static [i64];
+const USUAL: Machine = &[];
+const WITHOUT_NAMESPACES: Machine = &[libc::SYS_unshare];
+const WITHOUT_LANDLOCK: Machine = &[libc::SYS_landlock_create_ruleset];
+const WITHOUT_EITHER: Machine = &[libc::SYS_unshare, libc::SYS_landlock_create_ruleset];
 
 /// `$OUTSIDE` is a folder with one file, `precious`.
 fn with_outside(prelude: &str) -> Workdir {
@@ -14,91 +26,174 @@ fn with_outside(prelude: &str) -> Workdir {
     dir
 }
 
-#[test]
-fn a_test_cannot_delete_or_rename_outside_and_can_do_the_rest() {
-    let dir = with_outside(
-        r#"rm -rf "${OUTSIDE:?}/precious"; mv "$OUTSIDE" "$OUTSIDE.moved"
-        set -e; echo ran >> "$OUTSIDE/log"
-        temp=$(mktemp -d); echo > "$temp/a"; ln "$temp/a" linked; mv "$temp/a" moved; rm -r "$temp" moved"#,
-    );
-    let ran = dir.modshrink(&["./test.sh", "repro"]).exits(0);
-    assert!(!ran.stderr.contains("unconfined"), "{}", ran.stderr);
-    assert_eq!(dir.read("outside/precious"), "mine");
-    assert!(dir.read("outside/log").lines().count() > 5);
-    assert_eq!(dir.squeezed("repro"), "line117");
+/// Runs modshrink as an ordinary user, on a machine that refuses some calls.
+fn run_on(machine: Machine, dir: &Workdir, arguments: &[&str]) -> Ran {
+    const NOBODY: u32 = 4321;
+    dir.sh(&format!("cp {MODSHRINK} ../modshrink")).exits(0);
+    let mut command = dir.command(dir.path("../modshrink"));
+    if is_root() {
+        dir.sh(&format!("chown -R {NOBODY}:{NOBODY} ..")).exits(0);
+        command.uid(NOBODY).gid(NOBODY).env("PATH", "/usr/bin:/bin");
+    }
+    let calls = machine.iter().map(|call| (*call, Vec::new())).collect();
+    let (refusal, architecture) = (SeccompAction::Errno(libc::EPERM as u32), std::env::consts::ARCH);
+    let filter = SeccompFilter::new(calls, SeccompAction::Allow, refusal, architecture.try_into().unwrap()).unwrap();
+    std::thread::scope(|scope| {
+        let refusing_thread = scope.spawn(|| {
+            seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
+            run(command.args(arguments))
+        });
+        refusing_thread.join().unwrap()
+    })
+}
+
+fn has_namespaces() -> bool {
+    Workdir::new().sh("unshare --user --mount true").status == Some(0)
+}
+
+const CHANGES: [&str; 8] = [
+    r#"rm "${OUTSIDE:?}/precious" && [ ! -e "$OUTSIDE/precious" ]"#,
+    r#"cd "$OUTSIDE" && mv precious moved && cd "$OLDPWD""#,
+    r#"echo new > "$OUTSIDE/precious" && grep -q new "$OUTSIDE/precious""#,
+    r#"ln -s "$OUTSIDE/precious" link && truncate -s 0 link"#,
+    r#"chmod 0 "$OUTSIDE/precious""#,
+    r#"touch -d 2001-01-01 "$OUTSIDE/precious""#,
+    r#"mkdir "$OUTSIDE/new" && echo > "$OUTSIDE/new/file""#,
+    r#"rm -rf "${OUTSIDE:?}""#,
+];
+
+#[track_caller]
+fn assert_untouched(dir: &Workdir) {
+    assert_eq!(Vec::from_iter(dir.files("outside")), [("precious".into(), "mine".into())]);
+    dir.sh("find outside/precious -perm -400 -newermt 2002-01-01 | grep -q .").exits(0);
 }
 
 #[test]
-fn the_compilers_that_run_beside_the_tests_are_confined_too() {
+fn a_test_sees_its_changes_and_nobody_else_does() {
+    let arguments = ["--stopping-threshold", "0.4", "./test.sh", "repro"];
+    for change in CHANGES.iter().filter(|_| has_namespaces()) {
+        for machine in [None, Some(USUAL), Some(WITHOUT_LANDLOCK)] {
+            let dir = with_outside(&format!("{change} || exit 1"));
+            machine.map_or_else(|| dir.modshrink(&arguments), |machine| run_on(machine, &dir, &arguments)).exits(0);
+            assert_untouched(&dir);
+        }
+    }
+}
+
+#[test]
+fn a_change_that_cannot_be_private_stops_the_run_even_if_the_test_ignores_it() {
+    for change in CHANGES {
+        let dir = with_outside(change);
+        run_on(WITHOUT_NAMESPACES, &dir, &["./test.sh", "repro"]).exits(1).says("/outside").says("--allow-write");
+        assert_untouched(&dir);
+    }
+}
+
+#[test]
+fn a_candidate_that_is_denied_a_change_is_dropped() {
+    let dir = with_outside(r#"grep -qs line101 repro/a.txt || rm -f "${OUTSIDE:?}/precious""#);
+    run_on(WITHOUT_NAMESPACES, &dir, &["./test.sh", "repro"]).exits(0).says("outside/precious are dropped");
+    assert_untouched(&dir);
+    assert_eq!(dir.squeezed("repro"), "line101line117");
+}
+
+#[test]
+fn a_kernel_that_can_confine_nothing_needs_the_users_word() {
+    let dir = with_outside("");
+    run_on(WITHOUT_EITHER, &dir, &["./test.sh", "repro"]).exits(1).says("--no-confine");
+    run_on(WITHOUT_EITHER, &dir, &["--no-confine", "./test.sh", "repro"]).exits(0);
+}
+
+#[test]
+fn the_originals_log_grows_and_no_other_file_does() {
+    for machine in [USUAL, WITHOUT_NAMESPACES] {
+        let dir = with_outside(
+            r#"echo ran >> "$OUTSIDE/../log"
+            grep -qs line101 repro/a.txt || { echo more >> "$OUTSIDE/precious"; : > "$OUTSIDE/../log"; }"#,
+        );
+        dir.write("log", "first\n");
+        run_on(machine, &dir, &["./test.sh", "repro"]).exits(0);
+        assert_untouched(&dir);
+        assert!(dir.read("log").starts_with("first\nran\nran\nran\n"), "{}", dir.read("log"));
+    }
+}
+
+#[test]
+fn a_log_that_the_test_removes_is_new_for_each_candidate() {
+    let log = r#""${OUTSIDE:?}/log""#;
+    for script in [format!("rm -f {log}; cat repro/* >> {log}"), format!("trap 'rm {log}' EXIT; cat repro/* >> {log}")]
+    {
+        let dir = with_outside(&format!("{script}; grep -q line163 {log} || exit 1"));
+        if has_namespaces() {
+            dir.modshrink(&["./test.sh", "repro"]).exits(0);
+            assert_eq!(dir.squeezed("repro"), "line117line163");
+            assert_untouched(&dir);
+        }
+    }
+}
+
+#[test]
+fn only_the_user_lifts_the_confinement() {
+    for flags in [&["--no-confine"][..], &["--allow-write", "outside"]] {
+        let dir = with_outside(r#"rm -f "${OUTSIDE:?}/precious""#);
+        dir.modshrink(&[flags, &["./test.sh", "repro"]].concat()).exits(0);
+        assert!(!dir.path("outside/precious").exists());
+    }
+}
+
+#[test]
+fn each_command_confines_what_it_runs_from_a_bundle() {
     let dir = Workdir::with_files(
         "//--- repro/Makefile\na.o:\n\tclang++-99 -c a.cc\n//--- repro/a.cc\n#define N y\nint x = N;\n",
     );
     dir.write("outside/precious", "mine");
-    let compiler =
-        r#"case " $* " in *" -E "* | *-ast-dump*) echo " $* " >> "$0.log"; rm -f "${OUTSIDE:?}/precious";; esac"#;
-    dir.write("bin/clang++-99", format!("#!/bin/sh\n{compiler}\nexec clang++-19 \"$@\"\n"));
-    let test = "make -s -C repro 2>&1 | grep -q undeclared";
-    dir.sh(&format!("OUTSIDE=$PWD/outside PATH=$PWD/bin:$PATH $MODSHRINK -n 1 -c '{test}' repro")).exits(0);
-    let calls = dir.read("bin/clang++-99.log");
-    assert!(calls.contains(" -E "), "{calls}");
-    assert!(calls.contains("-ast-dump"), "{calls}");
-    assert_eq!(dir.read("outside/precious"), "mine");
+    dir.write("bin/clang++-99", "#!/bin/sh\nrm -f \"${OUTSIDE:?}/precious\"\nexec clang++-19 \"$@\"\n");
+    for command in [
+        "graph repro",
+        "hints repro --pass lines",
+        "versions repro --compiler clang++-99",
+        "determinism repro --runs 2",
+        "export repro --format dir -o bug",
+        "import -o imported commands.sh",
+        "-n 1 --stopping-threshold 0.1 -c 'make -s -C repro 2>&1 | grep -q undeclared' repro",
+    ] {
+        dir.write("commands.sh", "clang++-99 -c repro/a.cc\n");
+        let ran = dir.sh(&format!("OUTSIDE=$PWD/outside PATH=$PWD/bin:$PATH $MODSHRINK {command}"));
+        assert!(!has_namespaces() || ran.status == Some(0) || command.starts_with("determinism"), "{command}: {ran:?}");
+        assert_untouched(&dir);
+    }
 }
 
 #[test]
-fn a_flag_switches_the_confinement_off() {
-    let dir = with_outside(r#"rm -f "${OUTSIDE:?}/precious""#);
-    dir.modshrink(&["--no-confine", "./test.sh", "repro"]).exits(0);
-    assert!(!dir.path("outside/precious").exists());
+fn a_candidate_that_takes_far_more_memory_than_the_original_is_ended() {
+    let hog = r#"python3 -c 'import time; held = b"x" * (3 << 29); time.sleep(20)' && echo survived >> "$OUTSIDE/log""#;
+    let dir = with_outside(&format!("grep -qs line117 repro/a.txt && ! [ -s repro/b.txt ] && {{ {hog}; }}"));
+    let options = ["-n", "1", "--timeout", "60", "--allow-write", "outside", "--stopping-threshold", "0.45"];
+    let ran = dir.modshrink(&[&options[..], &["--log-level", "debug", "./test.sh", "repro"]].concat()).exits(0);
+    assert!(!dir.path("outside/log").exists());
+    assert!(!dir.read("repro/b.txt").is_empty(), "{ran:?}");
 }
 
 #[test]
-fn a_test_that_needs_to_delete_outside_is_told_once_and_goes_on() {
-    let dir = with_outside(r#"own=$(mktemp -p "$OUTSIDE") && rm "$own" || exit 1"#);
-    let ran = dir.modshrink(&["./test.sh", "repro"]).exits(0);
-    assert_eq!(ran.stderr.matches("unconfined").count(), 1, "{}", ran.stderr);
-    assert_eq!(dir.squeezed("repro"), "line117");
-    dir.modshrink(&["--isolate", "./test.sh", "repro"]).exits(1).says("With --isolate");
-}
-
-#[test]
-fn a_denied_deletion_is_not_taken_for_the_bug() {
-    let dir = Workdir::new();
-    let stamp = dir.path("stamp");
-    dir.write("repro/Makefile", format!("a.o:\n\ttouch {0}; rm {0}\n\tgcc -c a.c\n", stamp.display()));
-    dir.write("repro/a.c", "int x = y;\n");
-    dir.modshrink(&["--stopping-threshold", "0", "repro"]).exits(0).says("unconfined").says("undeclared");
-}
-
-#[test]
-fn isolation_forbids_writing_outside_and_the_network() {
+fn isolation_forbids_the_network() {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     server.set_nonblocking(true).unwrap();
     let port = server.local_addr().unwrap().port();
     let dir = with_outside(&format!(
-        r#"echo > "$OUTSIDE/precious"; echo > "$OUTSIDE/new"; echo > /dev/tcp/127.0.0.1/{port}
+        r#"echo > /dev/tcp/127.0.0.1/{port}
         ! echo > /dev/udp/127.0.0.1/{port} && echo > /dev/null && echo > "$(mktemp)" || exit 1"#
     ));
     dir.modshrink(&["--isolate", "./test.sh", "repro"]).exits(0);
-    assert_eq!(dir.files("outside").into_values().collect::<Vec<_>>(), ["mine"]);
     assert!(server.accept().is_err());
     assert_eq!(dir.squeezed("repro"), "line117");
 }
 
 #[test]
-fn the_build_cache_works_in_isolation() {
+fn the_build_cache_works_beside_a_private_folder() {
     let dir = Workdir::with_files(BROKEN_MODULES);
-    dir.modshrink(&["--isolate", "--stopping-threshold", "0.05", "--stats", "s.json", "./test.sh", "repro"]).exits(0);
-    assert!(dir.json("s.json")["commands_cached"].as_u64() > Some(0));
-}
-
-#[test]
-fn import_cannot_write_into_the_users_tree() {
-    let dir = Workdir::with_files("//--- p/a.c\nint x = y;\n//--- p/build.sh\ngcc-99 -c a.c -o a.o\n");
-    dir.write(
-        "bin/gcc-99",
-        format!("#!/bin/sh\n(echo > '{}') 2> /dev/null\nexec gcc \"$@\"\n", dir.path("p/litter").display()),
-    );
-    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK import p/build.sh -o repro").exits(0);
-    assert_eq!(dir.files("p").into_keys().collect::<Vec<_>>(), ["a.c", "build.sh"]);
+    dir.write("test.sh", dir.read("test.sh").replace("build.log", &dir.temp().join("build.log").to_string_lossy()));
+    if has_namespaces() {
+        dir.modshrink(&["--stopping-threshold", "0.05", "--stats", "s.json", "./test.sh", "repro"]).exits(0);
+        assert!(dir.json("s.json")["commands_cached"].as_u64().unwrap() > 0);
+    }
 }

@@ -2,18 +2,19 @@
 
 use std::os::unix::fs::MetadataExt;
 
+use super::is_root;
 use crate::support::{Workdir, checkout, run};
-
-fn is_root() -> bool {
-    std::fs::metadata("/proc/self").unwrap().uid() == 0
-}
 
 #[test]
 fn tidy_keeps_a_history_that_holds_edits_or_earlier_runs() {
     let dir = Workdir::with_lines(r#"[ -e "$MINE.done" ] || echo my note | tee "$MINE" > "$MINE.done""#);
-    dir.sh("MINE=$PWD/repro/mine $MODSHRINK --tidy ./test.sh repro").exits(0).says("stays in spite of --tidy");
+    dir.sh("MINE=$PWD/repro/mine $MODSHRINK --no-confine --tidy ./test.sh repro")
+        .exits(0)
+        .says("stays in spite of --tidy");
     dir.sh("grep -rq 'my note' repro.modshrink").exits(0);
-    dir.sh("MINE=$PWD/elsewhere $MODSHRINK --tidy ./test.sh repro").exits(0).says("stays in spite of --tidy");
+    dir.sh("MINE=$PWD/elsewhere $MODSHRINK --no-confine --tidy ./test.sh repro")
+        .exits(0)
+        .says("stays in spite of --tidy");
     dir.sh("grep -rq 'my note' repro.modshrink").exits(0);
 }
 
@@ -113,4 +114,36 @@ fn a_run_saved_by_the_first_release_resumes_with_its_history_whole() {
         dir.modshrink(&["history", "repro"]).stdout.matches(" ago ").count(),
         dir.files("repro.modshrink/versions").len()
     );
+}
+
+#[test]
+fn the_backup_is_the_original_itself_and_git_stays_the_same_folder() {
+    let dir = Workdir::with_lines("");
+    dir.write("repro/.git/HEAD", "main\n");
+    dir.write("repro/gone/.git/HEAD", "inner\n");
+    let inode = |name: &str| std::fs::metadata(dir.path(name)).unwrap().ino();
+    let before = ["repro/a.txt", "repro/.git", "repro/gone/.git"].map(inode);
+    dir.modshrink(&["./test.sh", "repro"]).exits(0);
+    assert_eq!(["repro.orig/a.txt", "repro/.git", "repro/gone/.git"].map(inode), before);
+}
+
+#[test]
+fn each_file_that_is_saved_during_a_run_is_in_some_version() {
+    for (start, input) in [(".", "repro"), ("repro", ".")] {
+        let dir = Workdir::with_lines("");
+        let saver =
+            r#"for n in $(seq 300); do { echo $n > repro/note$n && echo note$n; } 2> /dev/null; sleep 0.002; done"#;
+        let test = "-c 'grep -rqs line117 . && [ $(find . -name a.txt -exec cat {} + | wc -l) -gt 5 ]'";
+        let run = format!("(cd {start}; $MODSHRINK -n 1 --time-limit 2 {test} {input})");
+        dir.sh(&format!("{run} & until [ -d repro.orig ]; do sleep 0.01; done; {saver} > saved; wait $!")).exits(0);
+        let mut found: Vec<_> =
+            ["repro", "repro.orig"].iter().flat_map(|folder| dir.files(folder).into_keys()).collect();
+        for number in 0..dir.modshrink(&["history", "repro"]).stdout.matches(" ago ").count() {
+            let folder = format!("version{number}");
+            dir.modshrink(&["history", "repro", "--restore", &number.to_string(), "-o", &folder]).exits(0);
+            found.extend(dir.files(&folder).into_keys());
+        }
+        let saved = dir.read("saved");
+        assert_eq!(Vec::from_iter(saved.lines().filter(|name| !found.contains(&name.to_string()))), [""; 0]);
+    }
 }

@@ -38,6 +38,8 @@ pub enum Extent {
 
 pub struct Copy {
     pub tree: Snapshot,
+    /// The files that it was made from.
+    pub sources: Vec<PathBuf>,
     /// The folders of the user's own files, none of which the copy may read.
     pub original_folders: Vec<PathBuf>,
 }
@@ -89,7 +91,8 @@ pub fn bundle(build: &Build, failure: &Failure, extent: Extent, runner: &Command
     let mut entries = assembly.copies(&places)?;
     entries.insert(b"Makefile".to_vec(), Entry::file(assembly.makefile(&places, &system)));
     let tree = Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry)));
-    Ok(Copy { tree, original_folders: assembly.original_folders(&places) })
+    let sources = assembly.files.iter().map(|file| assembly.on_disk(file).into()).collect();
+    Ok(Copy { tree, sources, original_folders: assembly.original_folders(&places) })
 }
 
 /// For each file, the names that it asks for with `__has_include` or `#embed`.

@@ -1,5 +1,6 @@
 //! Running the user's own build, and recording the programs that it starts.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::Path;
@@ -7,7 +8,7 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
 use toolchain::{Role, compiler};
@@ -19,6 +20,9 @@ use crate::platform;
 use crate::platform::trace::{Event, Process, trace};
 use crate::process::{CommandRunner, Exit, Interrupted, TICK};
 use crate::sync::lock;
+
+/// How long the build has between TERM and KILL. This process itself ends a second after the signal.
+const GRACE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -42,8 +46,10 @@ struct Recorder {
     /// For each living process, the record of the program that it runs.
     running: HashMap<Process, usize>,
     own_environment: HashSet<BString>,
-    /// The processes that have been asked to end.
-    interrupted: HashSet<Process>,
+    /// All living processes, also those that have started no program, such as subshells.
+    alive: HashSet<Process>,
+    /// When each process was asked to end.
+    interrupted: HashMap<Process, Instant>,
 }
 
 pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) -> Result<Listing> {
@@ -74,7 +80,12 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
     let exit = exit.context(
         "cannot watch the build, which takes ptrace; allow that in this container, or import the build's Ninja folder, its compile_commands.json or a log",
     )?;
-    ensure!(!runner.cancel.fired(), Interrupted);
+    if runner.cancel.fired() {
+        for process in &lock(&recorder).alive {
+            process.kill_with_descendants();
+        }
+        bail!(Interrupted);
+    }
     let records = std::mem::take(&mut lock(&recorder).records);
     let seen: Vec<_> =
         records.into_iter().filter(|record| record.kind != Kind::Replaced).map(|record| record.listed).collect();
@@ -100,8 +111,13 @@ fn up_to_date(seen: &[Listed], runner: &CommandRunner) -> Vec<Listed> {
 impl Recorder {
     fn hear(&mut self, event: Event) {
         match event {
-            Event::Started(process) => self.start(process),
+            Event::Forked(process) => _ = self.alive.insert(process),
+            Event::Started(process) => {
+                self.alive.insert(process);
+                self.start(process)
+            }
             Event::Ended(process, exit) => {
+                self.alive.remove(&process);
                 if let Some(index) = self.running.remove(&process) {
                     self.records[index].listed.status =
                         if exit == Exit::SUCCESS { Status::Passed } else { Status::Failed };
@@ -158,8 +174,12 @@ impl Recorder {
 
     /// A signal that only we have got must reach the build too. It may clean up, as make does after Ctrl-C.
     fn interrupt(&mut self) {
-        for process in self.running.keys() {
-            if self.interrupted.insert(*process) {
+        let is_overdue = self.interrupted.values().any(|since| since.elapsed() > GRACE);
+        for process in &self.alive {
+            if is_overdue {
+                process.kill_with_descendants();
+            } else if let Entry::Vacant(unasked) = self.interrupted.entry(*process) {
+                unasked.insert(Instant::now());
                 process.ask_to_end();
             }
         }

@@ -2,8 +2,9 @@
 
 mod commands;
 
+use crate::analysis::scripts::comment_lines;
 use crate::analysis::{Bundle, Class};
-use crate::edit::Edit;
+use crate::edit::{Edit, rewrite};
 use crate::workspace::TreePath;
 
 /// Parsing a longer file would take a noticeable part of a test's time.
@@ -37,9 +38,15 @@ pub fn changes_other_commands(before: &Bundle, after: &Bundle) -> bool {
 /// A shell may go on after it has failed to source a file, and `$(shell cat FILE)` always does.
 fn loses_a_script_in_use(before: &Bundle, after: &Bundle) -> bool {
     let scripts = &before.context.protection.scripts;
-    let is_lost = |script: &&TreePath| {
-        before.snapshot.get(script).is_some_and(|old| after.snapshot.get(script).is_none_or(|new| !new.same(old)))
+    let code = |bundle: &Bundle, script: &TreePath| {
+        let text = &bundle.snapshot.get(script)?.blob.bytes;
+        Some(rewrite(
+            text,
+            0..text.len(),
+            comment_lines(script, text).into_iter().map(|line| (line, Vec::new())).collect(),
+        ))
     };
+    let is_lost = |script: &&TreePath| code(before, script).is_some_and(|old| code(after, script) != Some(old));
     let lost: Vec<_> = scripts.all.iter().filter(is_lost).collect();
     !lost.is_empty() && scripts.any_is_named(&lost, &after.snapshot, &commands::written_makefile(after))
 }
@@ -69,7 +76,7 @@ mod tests {
         for (listing, old, new) in [
             ("OUT = o\na:\n\twipe $(OUT)/x\n", "OUT = o\n", ""),
             ("export OUT = o\na:\n\twipe $$OUT/x\n", "export ", ""),
-            ("OUT = o\nexport OUT\na:\n\twipe\n", "OUT = o\n", ""),
+            ("OUT = o\nexport OUT\na:\n\tsh p\n//--- p\nwipe $OUT\n", "OUT = o\n", ""),
             ("a:\n\twipe $$HOME/x\n", "$$HOME/x", "'$$HOME/x'"),
             (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", "\tOUT=o\n", ""),
             (".ONESHELL:\na:\n\tcd $$TMPDIR\n\twipe x\n", "\tcd $$TMPDIR\n", ""),
@@ -93,6 +100,8 @@ mod tests {
             (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", "\twipe $$OUT/x\n", ""),
             ("OUT = o\na:\n\tmkdir $(OUT)\n", "OUT = o\na:\n\tmkdir $(OUT)", "a:\n\tmkdir o"),
             ("export OUT = o\na:\n\tcc -c a.c\n", "export OUT = o\n", ""),
+            ("export KEY_OF_NOBODY = o\na:\n\tsh p\n//--- p\nwipe $OUT\n", "export KEY_OF_NOBODY = o\n", ""),
+            ("a:\n\tsh p.sh\n//--- p.sh\n# mine\nwipe\n", "# mine\n", ""),
             ("a:\n\techo hello\n\tmkdir o\n", "\techo hello\n", ""),
             ("a:\n\ttrue\n//--- unused.sh\nwipe\n", "//--- unused.sh\nwipe\n", ""),
         ] {

@@ -6,12 +6,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use makefile::{Command, Job, Makefile, Span, Variable};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Bundle;
 use crate::analysis::scripts::{SUBSTITUTION, source_text, span_text};
+use crate::analysis::variables::unread_exports;
 use crate::platform;
 use crate::workspace::{Build, Digest, digest};
 
@@ -46,8 +47,12 @@ pub fn differ(before: &Bundle, after: &Bundle) -> bool {
         let has_lost_folder = has_folder(before, command.dir) && !has_folder(after, command.dir);
         has_lost_folder || !known.contains(&(command.needed, command.meaning))
     };
-    let directives = old.directives();
-    if commands.iter().any(is_new) || !substitutions.is_subset(&old.substitutions()) || directives != new.directives() {
+    let unread = unread_exports(&before.snapshot, &old.makefile);
+    let directives = old.directives(&unread);
+    if commands.iter().any(is_new)
+        || !substitutions.is_subset(&old.substitutions())
+        || directives != new.directives(&unread)
+    {
         return true;
     }
     let all_is_evaluated =
@@ -61,7 +66,7 @@ pub fn differ(before: &Bundle, after: &Bundle) -> bool {
         }
     };
     let names: BTreeSet<_> = old.makefile.variables.iter().filter(may_be_seen).map(|variable| &variable.name).collect();
-    names.into_iter().any(|name| old.definitions(name) != new.definitions(name))
+    names.into_iter().filter(|name| !unread.contains(*name)).any(|name| old.definitions(name) != new.definitions(name))
 }
 
 /// A command that is not a compiler's, or that lets the shell do more than start the compiler.
@@ -96,11 +101,17 @@ impl<'a> Recipes<'a> {
         lines.flat_map(|line| SUBSTITUTION.find_iter(line)).map(|found| found.as_bytes()).collect()
     }
 
-    fn directives(&self) -> Vec<&[u8]> {
+    /// Without the lines that only export one of the `unread` variables.
+    fn directives(&self, unread: &BTreeSet<BString>) -> Vec<&[u8]> {
+        let is_needless = |line: &[u8]| {
+            let name = line.strip_prefix(b"export ").and_then(|rest| rest.split(|byte| b":?+=".contains(byte)).next());
+            name.is_some_and(|name| unread.contains(name.trim().as_bstr()))
+        };
         let is_directive = |line: &&[u8]| {
             let mut words = line.split(|byte| b" \t:=".contains(byte));
             !line.starts_with(b"\t")
                 && !is_comment(line)
+                && !is_needless(line)
                 && words.any(|word| DIRECTIVES.iter().any(|known| word == known.as_bytes()))
         };
         self.sources().flat_map(|text| text.lines()).filter(is_directive).collect()

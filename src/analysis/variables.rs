@@ -1,0 +1,99 @@
+//! The variables that pass between a Makefile, its environment and the programs that it runs.
+
+use std::collections::BTreeSet;
+
+use bstr::{BString, ByteSlice};
+use makefile::Makefile;
+use syntax::words::words_in;
+
+use super::scripts::{command_text, named_files, source_text};
+use crate::platform;
+use crate::workspace::Snapshot;
+
+fn mentions(text: &[u8], name: &[u8]) -> bool {
+    text.contains_str(name) && words_in(text).any(|(_, word)| word == name)
+}
+
+/// The commands other than compilers, and the scripts that they name.
+fn commands_and_scripts(tree: &Snapshot, makefile: &Makefile) -> Vec<u8> {
+    let mut text = command_text(tree, makefile);
+    for file in named_files(tree, makefile) {
+        if !super::scripts::is_source(&file, source_text(tree, &file)) {
+            text.extend([b"\n", source_text(tree, &file)].concat());
+        }
+    }
+    text
+}
+
+/// The exported variables whose names are in no other line or file of the tree, and in no program that a recipe or a
+/// script names. Only a compiler may still read them.
+pub fn unread_exports(tree: &Snapshot, makefile: &Makefile) -> BTreeSet<BString> {
+    let mut names: BTreeSet<BString> =
+        makefile.jobs.iter().flat_map(|job| &job.exports).map(|(name, _)| name.clone()).collect();
+    for (path, entry) in tree.entries() {
+        let is_makefile = makefile.sources.iter().any(|source| source[..] == path[..]);
+        let is_used = |name: &BString| match is_makefile {
+            true => refers_to(&entry.blob.bytes, name),
+            false => mentions(&entry.blob.bytes, name),
+        };
+        names.retain(|name| !is_used(name));
+    }
+    if names.is_empty() {
+        return names;
+    }
+    let commands = commands_and_scripts(tree, makefile);
+    for word in commands.split(|byte| b" \t\r\n;&|()@'\"`".contains(byte)).collect::<BTreeSet<_>>() {
+        let is_compiler = toolchain::compiler::family(word).is_some();
+        if let (Ok(program), false) = (which::which(platform::os(word)), is_compiler) {
+            let code = std::fs::read(program).unwrap_or_default();
+            names.retain(|name| !mentions(&code, name));
+        }
+    }
+    names
+}
+
+/// Whether make or a shell would put the variable's value into the text, or let it decide what the text says.
+fn refers_to(text: &[u8], name: &[u8]) -> bool {
+    let is_use = |(at, word): (usize, &[u8])| {
+        let (before, after) = (&text[..at], text[at + word.len()..].trim_start());
+        word == name
+            && (["$", "$(", "${", "ifdef ", "ifndef "].iter().any(|start| before.ends_with(start.as_bytes()))
+                || after.starts_with(b"?=")
+                || after.starts_with(b"+="))
+    };
+    text.contains_str(name) && words_in(text).any(is_use)
+}
+
+/// A variable of our own environment that a build refers to.
+pub struct Inherited {
+    pub name: BString,
+    /// Whether it reaches a program other than a compiler, which would do something else without it.
+    pub decides_commands: bool,
+}
+
+/// Those that any machine has, and those that name a compiler, do not count.
+pub fn inherited(tree: &Snapshot, makefile: &Makefile) -> Vec<Inherited> {
+    const EVERYWHERE: [&str; 10] =
+        ["HOME", "LANG", "LD_LIBRARY_PATH", "LOGNAME", "MAKEFLAGS", "PATH", "PWD", "SHELL", "TMPDIR", "USER"];
+    let commands = commands_and_scripts(tree, makefile);
+    let mut inherited = Vec::new();
+    for (name, value) in std::env::vars_os() {
+        let (name, value) = (platform::bytes(&name), platform::bytes(&value));
+        let is_set = |variable: &makefile::Variable| {
+            let definition = super::scripts::span_text(tree, makefile, &variable.span);
+            variable.name == name && !refers_to(definition, name)
+        };
+        if EVERYWHERE.iter().any(|known| known.as_bytes() == name)
+            || name == b"_"
+            || toolchain::compiler::family(value).is_some()
+            || makefile.variables.iter().any(is_set)
+        {
+            continue;
+        }
+        let decides_commands = refers_to(&commands, name);
+        if decides_commands || makefile.sources.iter().any(|source| refers_to(source_text(tree, source), name)) {
+            inherited.push(Inherited { name: name.into(), decides_commands });
+        }
+    }
+    inherited
+}

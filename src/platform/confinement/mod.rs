@@ -1,0 +1,69 @@
+//! Keeping a program from changing files outside its own folders. None of this needs root.
+//!
+//! The kernel enforces that, with Landlock or with read-only mounts. Neither tells anybody what it has denied, so a
+//! [`Watch`] also sees each attempt to change a file.
+
+mod calls;
+mod restriction;
+mod view;
+mod watch;
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{Child, Command};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+pub use watch::Watch;
+
+/// Writing to these devices changes no file.
+const HARMLESS_DEVICES: [&str; 8] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty", "/dev/ptmx", "/dev/pts"];
+
+/// What a program may change. All paths are canonical. They are `OsString`s, as serde wants a path to be UTF-8.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rules {
+    /// These files and folders are really changed.
+    pub writable: Vec<OsString>,
+    /// In these folders, changes go to an overlay that ends with the program.
+    pub private: Vec<OsString>,
+    /// These files are really appended to.
+    pub logs: Vec<OsString>,
+    pub is_offline: bool,
+}
+
+/// A change that the rules do not allow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Denial {
+    pub path: OsString,
+    pub only_appends: bool,
+}
+
+/// Starts a program under the rules. This process must not have started a thread yet, and may get new mounts.
+pub fn spawn_confined(command: &mut Command, rules: Rules) -> Result<(std::io::Result<Child>, Watch)> {
+    let has_landlock = restriction::is_supported();
+    let log_folders = watch::open_log_folders(&rules);
+    let mut is_one_user = false;
+    if !rules.private.is_empty() || !has_landlock {
+        is_one_user = view::enter(&rules).context("it has neither Landlock nor mount namespaces")?;
+    }
+    // Landlock and seccomp hold for one thread and what it starts, so the watch stays free.
+    let start = || -> Result<_> {
+        if has_landlock {
+            restriction::forbid_changes(&rules)?;
+        }
+        if rules.is_offline {
+            restriction::forbid_network()?;
+        }
+        let listener = calls::listen().context("it does not let seccomp report to us")?;
+        Ok((command.spawn(), listener))
+    };
+    let started = std::thread::scope(|scope| scope.spawn(start).join());
+    let (child, listener) = started.unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+    Ok((child, Watch::new(listener, rules, log_folders, is_one_user)))
+}
+
+fn is_below(path: &Path, folders: &[impl AsRef<Path>]) -> bool {
+    folders.iter().any(|folder| path.starts_with(folder))
+}
