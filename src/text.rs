@@ -18,10 +18,6 @@ pub fn read(file: &Path) -> io::Result<Vec<u8>> {
     decode(std::fs::File::open(file)?)
 }
 
-pub fn is_utf16(saved: &[u8]) -> bool {
-    Encoding::for_bom(saved).is_some_and(|(encoding, _)| encoding != UTF_8)
-}
-
 /// Undoes [`decode`]: the text gets the byte order mark and the encoding that `model` was saved with.
 pub fn encode_like(text: &[u8], model: &[u8]) -> Vec<u8> {
     let (encoding, mark_length) = Encoding::for_bom(model).unwrap_or((UTF_8, 0));

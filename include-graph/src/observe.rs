@@ -1,5 +1,7 @@
 //! What the preprocessor did with each file, read from its output.
 
+use std::sync::Arc;
+
 use bstr::{BString, ByteSlice};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,7 +17,7 @@ pub struct Observed {
     /// Whether each line ever gave output, by its number.
     live: Vec<bool>,
     /// The file's own output, the first time that it gave any.
-    expansion: Option<Vec<u8>>,
+    expansion: Option<Arc<[u8]>>,
     /// Whether it has ever given another output than that.
     varies: bool,
     sometimes_empty: bool,
@@ -68,7 +70,7 @@ impl Observed {
         }
     }
 
-    fn add_expansion(&mut self, text: Vec<u8>) {
+    fn add_expansion(&mut self, text: Arc<[u8]>) {
         // A file may include others before its guard, so that a second entry repeats only the first directives.
         let is_start_of = |part: &[u8], whole: &[u8]| whole.starts_with(part) && !has_code(part);
         match &self.expansion {
@@ -104,7 +106,7 @@ struct IncludedCode {
     path: BString,
     /// Where the line of the include ends in the includer's output.
     end: usize,
-    output: Vec<u8>,
+    output: Arc<[u8]>,
 }
 
 impl Frame {
@@ -127,13 +129,17 @@ impl Frame {
 }
 
 impl Observations {
-    /// Reads one unit's output. `locate` maps a printed name to its path, if it lies in the tree.
-    pub fn read(output: &[u8], locate: impl Fn(&[u8]) -> Option<BString>) -> Observations {
+    /// Reads the lines of one unit's output. `locate` maps a printed name to its path, if it lies in the tree.
+    pub fn read(
+        lines: impl Iterator<Item = impl AsRef<[u8]>>,
+        locate: impl Fn(&[u8]) -> Option<BString>,
+    ) -> Observations {
         let mut seen = Observations::default();
         let mut stack: Vec<Frame> = Vec::new();
         // GCC prints its predefined macros as if they stood in the main file.
         let mut predefining = false;
-        for text in output.lines() {
+        for text in lines {
+            let text = text.as_ref();
             if let Some((line, name, flags)) = line_marker(text) {
                 predefining = name.starts_with(b"<");
                 // The flag 1 marks the entry into a file, and 2 the return from one.
@@ -187,6 +193,7 @@ impl Observations {
         let Some(mut frame) = stack.pop() else { return };
         frame.inline_repeated_includes();
         let Frame { path: Some(path), output, live, .. } = frame else { return };
+        let output: Arc<[u8]> = output.into();
         if let Some(includer) = stack.last_mut()
             && includer.output.lines().next_back().is_some_and(|line| line.starts_with(b"#include"))
             && includer.included.last().is_none_or(|last| last.end < includer.output.len())

@@ -47,7 +47,7 @@ fn observe(compiler: &str) -> Observations {
         FILES.iter().map(|(name, text)| (name.as_bytes(), (text.as_bytes(), scan(text.as_bytes())))).collect();
     let locate =
         |name: &[u8]| Some(BString::from(path::join(b"", name))).filter(|path| scans.contains_key(path.as_slice()));
-    let mut observations = Observations::read(&output.stdout, locate);
+    let mut observations = Observations::read(bstr::ByteSlice::lines(&output.stdout[..]), locate);
     observations.bind(|path| scans.get(path).map(|(text, scan)| (*text, scan)));
     observations
 }

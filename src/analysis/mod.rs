@@ -2,6 +2,7 @@
 //! All of it may be wrong: that costs tests, never correctness.
 
 mod costs;
+mod defects;
 pub mod dependencies;
 pub mod diagnostics;
 pub mod facts;
@@ -25,6 +26,7 @@ use toolchain::Role;
 use crate::oracle::Report;
 use crate::workspace::{Blob, Build, Digest, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
+pub use defects::{Defects, Invariants};
 use dependencies::{Dependencies, Lessons};
 use diagnostics::Diagnostic;
 use facts::Facts;
@@ -55,6 +57,7 @@ pub struct Context {
     pub lessons: Arc<Lessons>,
     /// The declarations that the failing compiler has logged, the last one first.
     pub logged_names: Arc<[String]>,
+    pub invariants: Invariants,
     pub focus_level: u32,
     /// Whether all sources count as plain text.
     pub not_c: bool,
@@ -109,6 +112,8 @@ pub struct Bundle {
     failure: OnceLock<Option<Diagnostic>>,
     is_preprocessed: OnceLock<bool>,
     unexpanded_bytes: OnceLock<u64>,
+    fits_a_graph: OnceLock<bool>,
+    defects: OnceLock<Defects>,
     dependencies: OnceLock<Dependencies>,
     name_counts: OnceLock<FxHashMap<Name, u32>>,
 }
@@ -131,6 +136,8 @@ impl Bundle {
             failure: OnceLock::new(),
             is_preprocessed: OnceLock::new(),
             unexpanded_bytes: OnceLock::new(),
+            fits_a_graph: OnceLock::new(),
+            defects: OnceLock::new(),
             dependencies: OnceLock::new(),
             name_counts: OnceLock::new(),
         }
@@ -139,6 +146,13 @@ impl Bundle {
     /// The same content, seen with other knowledge.
     pub fn with_context(&self, context: Arc<Context>) -> Bundle {
         Bundle { report: self.report.clone(), ..Bundle::new(self.snapshot.clone(), context) }
+    }
+
+    /// The same bundle for keeping, with nothing worked out.
+    pub fn without_views(&self) -> Arc<Bundle> {
+        let context =
+            Context { preprocessed: Arc::default(), facts: Facts::default(), ..Context::clone(&self.context) };
+        Arc::new(Bundle { report: self.report.clone(), ..Bundle::new(self.snapshot.without_views(), context.into()) })
     }
 
     /// An edited snapshot. It shares the build if the edit cannot have changed that.
@@ -272,6 +286,20 @@ impl Bundle {
         })
     }
 
+    /// Whether a graph of its declarations would take no more than 64 MB, or than twice its bytes.
+    pub fn fits_a_graph(&self) -> bool {
+        const BYTES_PER_DECLARATION: usize = 400;
+        *self.fits_a_graph.get_or_init(|| {
+            let declarations: usize = self.sources().map(|file| file.source().decls.len()).sum();
+            declarations * BYTES_PER_DECLARATION <= (2 * self.snapshot.size().bytes as usize).max(64 << 20)
+        })
+    }
+
+    /// The defects that no build without modules would show.
+    pub fn defects(&self) -> &Defects {
+        self.defects.get_or_init(|| Defects::of(self))
+    }
+
     pub fn dependencies(&self) -> &Dependencies {
         self.dependencies.get_or_init(|| Dependencies::new(self))
     }
@@ -279,7 +307,7 @@ impl Bundle {
     /// The same, unless macros or missing facts would make it a waste of time.
     pub fn known_dependencies(&self) -> Option<&Dependencies> {
         let is_ready = !self.context.awaits_facts && !self.context.awaits_preprocessor && self.is_preprocessed();
-        if is_ready { Some(self.dependencies()) } else { None }
+        if is_ready && self.fits_a_graph() { Some(self.dependencies()) } else { None }
     }
 
     /// The same while the bug keeps a library alive that is too large for the fine passes. Their hints could seldom

@@ -1,6 +1,7 @@
 //! Runs the preprocessor with each command's own flags, to learn what it does with each file.
 
 use std::ffi::OsString;
+use std::io::BufReader;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
@@ -8,6 +9,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use base::path;
+use bstr::io::BufReadExt;
 use bstr::{BString, ByteSlice};
 use include_graph::{Observations, Observed, PREPROCESS_FLAGS};
 use rustc_hash::FxHashMap;
@@ -164,7 +166,8 @@ fn observe(
     if !run(&invocation) {
         return None;
     }
-    let text = std::fs::read(&output).ok()?.replace(MASK, "");
+    let lines = BufReader::new(std::fs::File::open(&output).ok()?).byte_lines().map_while(Result::ok);
+    let lines = lines.map(|line| if line.contains_str(MASK) { line.replace(MASK, "") } else { line });
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {
         let name = path::join(&step.dir, name);
@@ -173,5 +176,5 @@ fn observe(
             .follow(path::below(platform::bytes(top), &name).unwrap_or(&name))
             .map(|path| BString::from(&path[..]))
     };
-    Some(Observations::read(&text, locate))
+    Some(Observations::read(lines, locate))
 }

@@ -4,18 +4,23 @@ use std::collections::BTreeSet;
 
 use bstr::{BString, ByteSlice};
 use makefile::Makefile;
-use syntax::words::words_in;
 
 use super::scripts::{command_text, named_files, source_text};
 use crate::platform;
 use crate::workspace::Snapshot;
 
+/// The places of a variable's name. Unlike in C++, a `$` before it is no part of the word.
+fn places<'a>(text: &'a [u8], name: &'a [u8]) -> impl Iterator<Item = usize> {
+    let is_in_a_word = |byte: Option<&u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+    text.find_iter(name).filter(move |at| !is_in_a_word(text[..*at].last()) && !is_in_a_word(text.get(at + name.len())))
+}
+
 fn mentions(text: &[u8], name: &[u8]) -> bool {
-    text.contains_str(name) && words_in(text).any(|(_, word)| word == name)
+    places(text, name).next().is_some()
 }
 
 /// The commands other than compilers, and the scripts that they name.
-fn commands_and_scripts(tree: &Snapshot, makefile: &Makefile) -> Vec<u8> {
+pub fn commands_and_scripts(tree: &Snapshot, makefile: &Makefile) -> Vec<u8> {
     let mut text = command_text(tree, makefile);
     for file in named_files(tree, makefile) {
         if !super::scripts::is_source(&file, source_text(tree, &file)) {
@@ -54,14 +59,12 @@ pub fn unread_exports(tree: &Snapshot, makefile: &Makefile) -> BTreeSet<BString>
 
 /// Whether make or a shell would put the variable's value into the text, or let it decide what the text says.
 fn refers_to(text: &[u8], name: &[u8]) -> bool {
-    let is_use = |(at, word): (usize, &[u8])| {
-        let (before, after) = (&text[..at], text[at + word.len()..].trim_start());
-        word == name
-            && (["$", "$(", "${", "ifdef ", "ifndef "].iter().any(|start| before.ends_with(start.as_bytes()))
-                || after.starts_with(b"?=")
-                || after.starts_with(b"+="))
-    };
-    text.contains_str(name) && words_in(text).any(is_use)
+    places(text, name).any(|at| {
+        let (before, after) = (&text[..at], text[at + name.len()..].trim_start());
+        ["$", "$(", "${", "ifdef ", "ifndef "].iter().any(|start| before.ends_with(start.as_bytes()))
+            || after.starts_with(b"?=")
+            || after.starts_with(b"+=")
+    })
 }
 
 /// A variable of our own environment that a build refers to.

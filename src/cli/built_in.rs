@@ -42,7 +42,7 @@ pub struct BuiltInOptions {
     /// A compiler without the bug, which must accept every candidate
     #[arg(long, value_name = "CXX")]
     good_compiler: Option<PathBuf>,
-    /// Without a test: let a crash end in invalid code, and wrong code in undefined behaviour
+    /// Without a test: let the result be invalid code, and go on with no control or no frames
     #[arg(long)]
     allow_invalid: bool,
     /// With a test: also keep the code valid, and its program free of undefined behaviour

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use bstr::BString;
 
 use crate::analysis::Bundle;
-use crate::failure::{Compiler, Outcome, Symptom, Trial, installed_compilers, observe, try_compiler};
+use crate::failure::{Bug, Compiler, Outcome, Symptom, Trial, installed_compilers, observe};
 use crate::human::note;
 use crate::process::CommandRunner;
 
@@ -12,15 +12,15 @@ const FORMAT_VERSION: u32 = 1;
 
 /// Tries the named compilers, or else all that are installed. The bug is what the bundle's own compiler shows.
 pub fn versions(bundle: Bundle, named: Vec<BString>, symptom: Symptom, runner: &CommandRunner) -> Result<Vec<Trial>> {
-    let bug = observe(bundle, symptom, runner)?;
-    note(format!("the bug is: {}", bug.signature.headline()));
+    let seen = observe(bundle, symptom, runner)?;
+    let bug = Bug::new(&seen.bundle, seen.failure, &seen.symptom, seen.is_flaky, runner)?;
+    note(format!("the bug is: {}", bug.failure.signature.headline()));
     let mut compilers: Vec<_> = named.into_iter().map(|name| Compiler::ask(name, runner)).collect();
     if compilers.is_empty() {
         compilers = installed_compilers(None, runner);
     }
     ensure!(!compilers.is_empty(), "there is no clang++ and no g++ on PATH; name compilers with --compiler");
-    let trial = |compiler| try_compiler(&bug.bundle, compiler, &bug.signature, &bug.symptom, bug.is_flaky, runner);
-    compilers.into_iter().map(trial).collect()
+    compilers.into_iter().map(|compiler| bug.try_compiler(compiler)).collect()
 }
 
 pub fn as_table(trials: &[Trial]) -> String {

@@ -1,19 +1,16 @@
 //! The test of `modshrink DIR`: make fails as it did at first, and the code is still valid.
 
-use std::ffi::OsString;
-use std::path::Path;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
 use base::path;
 use bstr::{BString, ByteSlice};
+use syntax::{DeclKind, name_of};
 
-use super::signature::failed_target;
-use super::{Guards, Kind, Signature, Symptom};
-use crate::analysis::{Bundle, Class};
-use crate::oracle::{Finished, Session, Test, Verdict};
-use crate::platform;
-use crate::process::{Exit, Invocation, Stop};
+use super::subject::Subject;
+use super::{Failure, Guards, Kind, Signature, Symptom, Tracer};
+use crate::analysis::{Bundle, Class, File};
+use crate::oracle::{Finished, Job, Session, Test, Verdict};
+use crate::process::Stop;
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -21,28 +18,17 @@ pub struct Options {
     pub good_compiler: Option<BString>,
     /// Whether targets may be renamed.
     pub renames: bool,
-    /// Whether only those failures get a control that invalid code shows too, and warnings do not count.
+    /// Whether the run goes on without a control or frames, and warnings do not count.
     pub allows_invalid: bool,
-}
-
-/// How one build has shown the bug.
-#[derive(Clone, PartialEq)]
-pub struct Failure {
-    pub signature: Signature,
-    /// The target that make gives up on. `None` if the build succeeds.
-    pub target: Option<String>,
 }
 
 /// What is learned from the first builds.
 pub struct Expectation {
     pub failure: Failure,
-    /// The environment that loads the tracer, if the compiler does not say where it crashes.
-    pub tracer: Vec<(OsString, OsString)>,
-    /// The names in a link error that the input defines.
-    defined: Vec<String>,
+    pub tracer: Tracer,
+    /// Whether the input defines the symbol that its link misses.
+    keeps_a_body: bool,
     pub guards: Guards,
-    /// Why the result may not be the bug, if nothing sound guards against that.
-    pub doubt: Option<String>,
 }
 
 pub struct BuiltIn {
@@ -51,78 +37,62 @@ pub struct BuiltIn {
     pub expectation: OnceLock<Expectation>,
 }
 
-/// Writes the tracer into a folder, and returns the environment in which compilers load it.
-pub fn install_tracer(folder: &Path) -> Result<Vec<(OsString, OsString)>> {
-    const NAME: &str = "libmodshrink-tracer.so";
-    let file = folder.join(NAME);
-    std::fs::write(&file, toolchain::crash::TRACER).with_context(|| format!("cannot write {}", file.display()))?;
-    let appended = |variable: &str, item: &Path| {
-        let mut list = std::env::var_os(variable).unwrap_or_default();
-        list.push(if list.is_empty() { "" } else { ":" });
-        list.push(item);
-        (variable.into(), list)
-    };
-    // The loader splits `LD_PRELOAD` at blanks, and its search path only at colons.
-    if platform::bytes(&file).contains(&b' ') {
-        return Ok(vec![appended("LD_PRELOAD", Path::new(NAME)), appended("LD_LIBRARY_PATH", folder)]);
-    }
-    Ok(vec![appended("LD_PRELOAD", &file)])
-}
-
-impl Failure {
-    /// `None` if the build shows no bug.
-    pub fn of(build: &Finished, symptom: &Symptom) -> Option<Failure> {
-        let target = if build.exit == Exit::SUCCESS { None } else { Some(failed_target(&build.output)?.0) };
-        let signature = match &symptom.pattern {
-            Some(pattern) => Signature::matching(pattern, &build.output)?,
-            None => target.as_ref().and_then(|_| Signature::of(&build.output))?,
-        };
-        Some(Failure { signature, target })
-    }
-}
-
 impl Expectation {
     pub fn new(failure: Failure, bundle: &Bundle) -> Expectation {
-        let mut defined = Vec::new();
-        if failure.signature.kind == Kind::Link
-            && let Some(symbol) = failure.signature.subjects.first()
-        {
-            defined.extend(symbol.path.last().filter(|name| has_body(bundle, name)).cloned());
-        }
-        Expectation { failure, tracer: Vec::new(), defined, guards: Guards::default(), doubt: None }
+        let keeps_a_body = symbol_has_a_body(&failure.signature, bundle, None);
+        Expectation { failure, tracer: Tracer::NotNeeded, keeps_a_body, guards: Guards::default() }
+    }
+
+    /// Whether invalid code fails in this way too, and nothing guards against that.
+    pub fn may_be_deserved(&self) -> bool {
+        self.failure.signature.kind.needs_control() && self.guards.control.is_none()
     }
 }
 
-/// Whether a function or class of this name is defined.
-fn has_body(bundle: &Bundle, name: &str) -> bool {
+/// Whether the bundle defines the function or class that a link error is about, in the class that the error names.
+/// `held` says which of the error's symbols that is, if not the first.
+fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option<&Subject>) -> bool {
+    let is_held = |symbol: &&Subject| held.is_none_or(|held| held.has_become(symbol, bundle.snapshot.renames()));
+    let symbol = error.subjects.iter().find(is_held).filter(|_| error.kind == Kind::Link);
+    let Some((name, scopes)) = symbol.and_then(|symbol| symbol.path.split_last()) else { return false };
     bundle.files_of(Class::Cpp).filter(|file| file.text().contains_str(name)).any(|file| {
         let source = file.source();
-        let mut definitions = source.decls.iter().filter(|decl| decl.body().is_some());
-        definitions.any(|decl| decl.name_token().is_some_and(|token| source.at(token) == name.as_bytes()))
+        let is_in_scope = |decl: &&syntax::Decl| {
+            let class =
+                decl.parent().map(|parent| &source.decls[parent]).filter(|parent| parent.kind == DeclKind::Class);
+            let owner = decl.qualifier(source).or(class.and_then(syntax::Decl::name_token));
+            let is_friend = source.find(decl.head()..decl.span().end, b"friend").is_some();
+            let is_class = |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope));
+            match owner.filter(|_| !is_friend) {
+                Some(owner) => scopes.last().is_some_and(|scope| scope.as_bytes() == source.at(owner)),
+                None => !scopes.last().is_some_and(is_class),
+            }
+        };
+        let is_named =
+            |decl: &&syntax::Decl| decl.name_token().is_some_and(|token| source.at(token) == name.as_bytes());
+        source.decls.iter().filter(|decl| decl.body().is_some()).filter(is_named).any(|decl| is_in_scope(&decl))
     })
 }
 
+fn declares_class(file: &File, name: &str) -> bool {
+    let is_it = |decl: &syntax::Decl| {
+        decl.kind == DeclKind::Class && decl.name(file.source()) == Some(name_of(name.as_bytes()))
+    };
+    file.text().contains_str(name) && file.source().decls.iter().any(is_it)
+}
+
 impl BuiltIn {
-    pub fn doubt(&self) -> Option<String> {
-        self.expectation.get()?.doubt.clone()
-    }
-
-    fn make(&self, expected: &Expectation, bundle: &Bundle) -> Result<Invocation> {
-        let mut make = self.options.symptom.make(bundle)?;
-        make.env.extend(expected.tracer.iter().cloned());
-        Ok(make)
-    }
-
     fn fails_as(&self, expected: &Expectation, build: &Finished, bundle: &Bundle) -> bool {
-        let Some(found) = Failure::of(build, &self.options.symptom) else { return false };
-        let renames = bundle.snapshot.renames();
+        let Some(found) = Failure::of(build, &self.options.symptom, bundle) else { return false };
         let same_target = match (&expected.failure.target, &found.target) {
             (Some(old), Some(new)) => old == new || self.is_renamed(old.as_bytes(), new.as_bytes(), bundle),
             (old, new) => old == new,
         };
+        let held = &expected.failure.signature;
         same_target
-            && expected.failure.signature.has_become(&found.signature, renames)
-            && expected.defined.iter().all(|name| has_body(bundle, renames.present_name(name)))
+            && expected.failure.architecture == found.architecture
+            && held.has_become(&found.signature, bundle.snapshot.renames())
+            && (!expected.keeps_a_body || symbol_has_a_body(&found.signature, bundle, held.subjects.first()))
     }
 
     fn is_renamed(&self, old_target: &[u8], new_target: &[u8], bundle: &Bundle) -> bool {
@@ -138,8 +108,10 @@ impl Test for BuiltIn {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let bundle = Bundle::new(session.job.tree.clone(), Default::default());
         let Some(expected) = self.expectation.get() else { return Ok(Verdict::Boring) };
-        let Ok(make) = self.make(expected, &bundle) else { return Ok(Verdict::Boring) };
-        let build = session.run(&make)?;
+        let Ok((tree, make)) = expected.tracer.build(&bundle, &self.options.symptom) else {
+            return Ok(Verdict::Boring);
+        };
+        let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
         // The guards cost more builds, so they come last.
         let is_interesting = self.fails_as(expected, &build, &bundle)
             && expected.guards.allow_own_output(&build.output)

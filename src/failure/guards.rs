@@ -5,12 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result};
 use base::path;
 use bstr::ByteSlice;
+use include_graph::DirectiveKind;
 use makefile::{Command, quote_in_recipe, quote_target};
-use toolchain::{Arg, Role, link, validity};
+use toolchain::{Arg, Role, Toolchain, link, validity};
 
 use super::replace_compiler::with_flags;
 use super::{Control, Symptom};
-use crate::analysis::Bundle;
+use crate::analysis::variables::commands_and_scripts;
+use crate::analysis::{Bundle, Class};
 use crate::edit::Edit;
 use crate::oracle::{Finished, Job, Session};
 use crate::process::{Exit, Invocation, Stop};
@@ -24,7 +26,6 @@ pub enum Check {
     Plain,
     Warnings,
     WarningsInLibrariesToo,
-    Unoptimised,
     Optimised,
     AddressAndUndefinedSanitizers,
     MemorySanitizer,
@@ -37,7 +38,7 @@ impl Check {
             Check::Plain => Vec::new(),
             Check::Warnings => validity::WARNINGS.into(),
             Check::WarningsInLibrariesToo => [&validity::WARNINGS[..], &[validity::WARNINGS_IN_LIBRARIES]].concat(),
-            Check::Unoptimised | Check::Valgrind => vec![validity::UNOPTIMISED],
+            Check::Valgrind => vec![validity::UNOPTIMISED],
             Check::Optimised => vec![validity::OPTIMISED],
             Check::AddressAndUndefinedSanitizers => validity::ADDRESS_AND_UNDEFINED_SANITIZERS.into(),
             Check::MemorySanitizer => validity::MEMORY_SANITIZER.into(),
@@ -61,7 +62,6 @@ impl std::fmt::Display for Check {
         out.write_str(match self {
             Check::Plain => "its own flags",
             Check::Warnings | Check::WarningsInLibrariesToo => "warnings",
-            Check::Unoptimised => validity::UNOPTIMISED,
             Check::Optimised => validity::OPTIMISED,
             Check::AddressAndUndefinedSanitizers => "ASan and UBSan at -O0",
             Check::MemorySanitizer => "MSan",
@@ -123,6 +123,9 @@ impl Guards {
     pub fn build(&self, check: Check, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
         let control = self.control.as_ref().context("there is no control")?;
         let mut bundle = without_flags(Bundle::new(control.tree(bundle)?, Default::default()), check);
+        if check == Check::WarningsInLibrariesToo {
+            bundle = without_system_headers(bundle);
+        }
         let mut flags = check.flags();
         if self.merges_duplicates {
             flags.push(link::MERGE_DUPLICATES);
@@ -190,6 +193,32 @@ fn without_flags(bundle: Bundle, check: Check) -> Bundle {
     }
 }
 
+/// GCC lets some invalid code pass in a system header, whatever the warnings. Clang needs only `-Wsystem-headers`.
+fn without_system_headers(bundle: Bundle) -> Bundle {
+    let steps = &bundle.build().steps;
+    if steps.iter().all(|step| step.action.toolchain == Some(Toolchain::Clang)) {
+        return bundle;
+    }
+    let mut makefile_edit = MakefileEdit::new(&bundle);
+    for (index, step) in steps.iter().enumerate() {
+        for (place, arg) in step.line().args.iter().enumerate() {
+            if arg.role == Role::SystemDir && bundle.snapshot.has_folder(&step.path_of(arg)) {
+                makefile_edit.replace_arg(index, place, vec![vec![[b"-I", &arg.value[..]].concat().into()]]);
+            }
+        }
+    }
+    let mut edit = if makefile_edit.is_empty() { None } else { makefile_edit.finish() }.unwrap_or_default();
+    for file in bundle.files_of(Class::Cpp) {
+        for line in &file.blob.scan().directives {
+            let is_marker = line.kind(file.text()) == DirectiveKind::LineMarker;
+            if is_marker || file.text()[line.range.clone()].trim_end().ends_with(b" system_header") {
+                edit.remove(&file.path, line.range.clone());
+            }
+        }
+    }
+    edit.apply(&bundle.snapshot).map_or(bundle, |tree| Bundle::new(tree, Default::default()))
+}
+
 fn link_steps(bundle: &Bundle) -> impl Iterator<Item = &Step> {
     bundle.build().steps.iter().filter(|step| step.needed && step.line().links() && step.action.header.is_none())
 }
@@ -222,6 +251,12 @@ fn program_runs(bundle: &Bundle) -> impl Iterator<Item = &Command> {
 
 pub fn runs_a_built_program(bundle: &Bundle) -> bool {
     program_runs(bundle).next().is_some()
+}
+
+/// Whether a command or a script names a program that the build has linked, as it must to run it.
+pub(super) fn names_a_built_program(bundle: &Bundle) -> bool {
+    let commands = commands_and_scripts(&bundle.snapshot, &bundle.build().makefile);
+    link_steps(bundle).filter_map(linked_program).any(|program| commands.contains_str(path::file_name(&program)))
 }
 
 /// The same build, which ends by running the program that it has linked last.

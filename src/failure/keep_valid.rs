@@ -19,13 +19,11 @@ pub struct KeepValid {
     makefile: OnceLock<Entry>,
     /// Set after the first test.
     pub guards: OnceLock<Guards>,
-    /// Set if those guards are not sound, to the reason.
-    pub doubt: OnceLock<String>,
 }
 
 impl KeepValid {
     pub fn new(test: Arc<dyn Test>, good_compiler: Option<BString>) -> KeepValid {
-        KeepValid { test, good_compiler, makefile: OnceLock::new(), guards: OnceLock::new(), doubt: OnceLock::new() }
+        KeepValid { test, good_compiler, makefile: OnceLock::new(), guards: OnceLock::new() }
     }
 
     /// Keeps the commands of the first compiler that a test has run. Any other is likely to be its own control.

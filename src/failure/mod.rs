@@ -6,6 +6,7 @@ mod control;
 mod guards;
 mod keep_valid;
 mod observed;
+mod reading;
 mod replace_compiler;
 mod saved;
 mod signature;
@@ -13,6 +14,7 @@ mod subject;
 mod symptom;
 #[cfg(test)]
 mod tests;
+mod tracer;
 mod versions;
 
 use std::ffi::OsString;
@@ -22,17 +24,19 @@ use base::path;
 
 use crate::analysis::Bundle;
 use crate::process::{Invocation, Program};
-pub use builtin::{BuiltIn, Expectation, Failure, Options, install_tracer};
+pub use builtin::{BuiltIn, Expectation, Options};
 pub use compilers::{Installed, clangs_for, newer_compilers};
 pub use control::Control;
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
 pub use keep_valid::KeepValid;
 pub use observed::{Observed, observe};
+pub use reading::Failure;
 pub use replace_compiler::with_compiler;
 pub use saved::SavedFailure;
 pub use signature::{Kind, Signature, failed_target};
 pub use symptom::Symptom;
-pub use versions::{Compiler, Outcome, Trial, installed_compilers, try_compiler};
+pub use tracer::Tracer;
+pub use versions::{Bug, Compiler, Outcome, Trial, installed_compilers};
 
 /// The `make` that builds a bundle, one command at a time, and with crashes made cheap.
 pub fn make(bundle: &Bundle) -> Result<Invocation> {

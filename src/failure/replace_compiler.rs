@@ -26,7 +26,7 @@ fn c_driver(compiler: &[u8]) -> Vec<u8> {
     if which::which(platform::os(&driver)).is_ok() { driver } else { compiler.to_vec() }
 }
 
-fn spelled(word: &[u8]) -> Vec<u8> {
+pub(super) fn spelled(word: &[u8]) -> Vec<u8> {
     makefile::quote_in_recipe(word).replace("#", "\\#")
 }
 

@@ -1,56 +1,79 @@
 //! What a run keeps of its failure, so that a later one can tell whether it has met the same.
 
+use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::{Control, Expectation, Kind};
+use crate::workspace::Digest;
 
-/// The fields are those of format 1, in its order. Names are no part of it, as a result has other ones than its input.
+/// Names are no part of it, as a result has other ones than its input.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SavedFailure {
+    /// The fingerprint of the options under which it was found.
+    pub options: Digest,
+    kind: Kind,
+    text: String,
+    pub description: String,
+    frames: Vec<String>,
+    /// The tool, the pass and the architecture. Format 1 lacks them.
+    place: Option<(Option<String>, Option<String>, Option<BString>)>,
+    pub control: Option<Control>,
+}
+
+#[derive(Deserialize)]
+struct Format1 {
+    options: Digest,
     kind: Kind,
     text: String,
     description: Option<String>,
     frames: Vec<String>,
-    unused_subject: Option<String>,
-    unused_errors: Vec<String>,
-    unused_target: String,
+    _subject_errors_and_target: (Option<String>, Vec<String>, String),
     control: Option<Control>,
 }
 
 impl SavedFailure {
-    pub fn of(expectation: &Expectation) -> SavedFailure {
+    pub const FORMAT: u32 = 2;
+
+    pub fn of(expectation: &Expectation, options: Digest) -> SavedFailure {
         let signature = &expectation.failure.signature;
         SavedFailure {
+            options,
             kind: signature.kind,
             text: signature.text.clone(),
-            description: Some(signature.to_string()),
+            description: signature.to_string(),
             frames: signature.frames.clone(),
-            unused_subject: None,
-            unused_errors: Vec::new(),
-            unused_target: String::new(),
+            place: Some((signature.tool.clone(), signature.pass.clone(), expectation.failure.architecture.clone())),
             control: expectation.guards.control.clone(),
         }
     }
 
-    pub fn description(&self) -> &str {
-        self.description.as_ref().unwrap_or(&self.text)
+    pub fn decode(format: u32, bytes: &[u8]) -> Option<SavedFailure> {
+        if format == Self::FORMAT {
+            return postcard::from_bytes(bytes).ok();
+        }
+        let Format1 { options, kind, text, description, frames, control, .. } = postcard::from_bytes(bytes).ok()?;
+        let description = description.unwrap_or(text.clone());
+        Some(SavedFailure { options, kind, text, description, frames, place: None, control })
     }
 
-    pub fn control(&self) -> Option<&Control> {
-        self.control.as_ref()
-    }
-
-    /// Whether the verdicts of a run that held this one still count.
+    /// Whether the verdicts of a run that held this one still count. Those of format 1 came from a laxer test.
     pub fn is_same_test(&self, now: &SavedFailure) -> bool {
-        self.kind == now.kind && self.text == now.text && self.frames == now.frames && self.control == now.control
+        self.place.is_some() && self.is_same_bug(now) && self.control == now.control
     }
 
-    /// The first release held only the start of a message or of a frame's name, and took libc's frames for GCC's.
     pub fn is_same_bug(&self, now: &SavedFailure) -> bool {
+        if self.place.is_some() {
+            return (self.kind, &self.text, &self.frames, &self.place)
+                == (now.kind, &now.text, &now.frames, &now.place);
+        }
+        // Format 1 may hold only the start of a message or of a frame's name, or libc's frames for GCC's. It calls an
+        // error of the back end an assertion, and one that it could not read wrong code.
         let same_place = match (self.frames.first(), now.frames.first()) {
             (Some(old), Some(new)) => new.starts_with(old) || old.starts_with("__"),
             _ => true,
         };
-        self.kind == now.kind && (now.text.starts_with(&self.text) || self.kind == Kind::Hang) && same_place
+        let same_kind = self.kind == now.kind || (self.kind, now.kind) == (Kind::Assertion, Kind::BackEnd);
+        (same_kind && (now.text.starts_with(&self.text) || self.kind == Kind::Hang) && same_place)
+            || (self.kind, now.kind) == (Kind::WrongCode, Kind::Diagnostic)
     }
 }

@@ -17,7 +17,7 @@ use crate::workspace::Renames;
 /// Saved runs hold the index of a variant, so new ones go at the end.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
 pub enum Kind {
-    /// A compiler's failed assertion, `UNREACHABLE`, or a fatal error of the back end.
+    /// A compiler's failed assertion, or `UNREACHABLE`.
     Assertion,
     Crash,
     /// GCC's report of any crash.
@@ -34,6 +34,8 @@ pub enum Kind {
     Unimplemented,
     /// A command ran out of memory.
     Memory,
+    /// A fatal error of LLVM.
+    BackEnd,
 }
 
 impl Kind {
@@ -43,7 +45,7 @@ impl Kind {
     }
 
     pub fn is_crash(self) -> bool {
-        matches!(self, Kind::Assertion | Kind::Crash | Kind::InternalError | Kind::Sanitizer)
+        matches!(self, Kind::Assertion | Kind::Crash | Kind::InternalError | Kind::Sanitizer | Kind::BackEnd)
     }
 }
 
@@ -54,6 +56,10 @@ pub struct Signature {
     pub text: String,
     /// The message as it was first seen.
     wording: Option<String>,
+    /// The program that has failed, unless that is the compiler proper.
+    pub tool: Option<String>,
+    /// The pass of the optimiser or the back end in which it has crashed.
+    pub pass: Option<String>,
     /// The keys of the frames that identify a crash, innermost first.
     pub frames: Vec<String>,
     /// The same frames as they are shown to people.
@@ -87,12 +93,12 @@ pub fn failed_target(output: &[u8]) -> Option<(String, String)> {
     })
 }
 
-/// A message without names, numbers and afterthoughts.
+/// A message without names, numbers and guesses at the spelling.
 fn shape(message: &str) -> String {
     static VARYING: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(^|[ (])(?:[`'][^']*'|"[^"]*"|0x[0-9a-f]+|-?[0-9]+(?:st|nd|rd|th)?)"#));
     let blanked = VARYING.replace_all(message, "${1}_").replace(" (aka _)", "").replace(" {aka _}", "");
-    blanked.split("; ").next().unwrap_or_default().trim().into()
+    blanked.split("; did you mean").next().unwrap_or_default().trim().into()
 }
 
 fn errors_in(output: &[u8]) -> Vec<Diagnostic> {
@@ -102,11 +108,17 @@ fn errors_in(output: &[u8]) -> Vec<Diagnostic> {
 }
 
 impl Signature {
+    /// What to tell a user whose compiler or tool has failed without a word that we can read.
+    pub const ONLY_A_STATUS: &str = "a command fails with no message by which that could be told from any other failure; \
+                                     name words of its output with --signature REGEX, or reduce with a test of your own";
+
     fn new(kind: Kind, text: impl Into<String>) -> Signature {
         Signature {
             kind,
             text: text.into(),
             wording: None,
+            tool: None,
+            pass: None,
             frames: Vec::new(),
             places: Vec::new(),
             lacks_a_place: false,
@@ -130,7 +142,8 @@ impl Signature {
         let mut errors = errors_in(output);
         let signature = if let Some(crash) = Crash::read(&text, ending.as_deref()) {
             // A crash may be worded as an error, which is no error of the code.
-            errors.retain(|error| crash.message.is_empty() || !error.message.contains_str(&crash.message));
+            let start = crash.message.split(": ").next().unwrap_or_default();
+            errors.retain(|error| !error.is_internal && (start.is_empty() || !error.message.contains_str(start)));
             Signature::of_crash(crash)
         } else if let Some(signature) = Signature::of_link(&text) {
             signature
@@ -143,7 +156,12 @@ impl Signature {
             Signature::new(Kind::Link, phrase)
         } else if let Some(first) = errors.first() {
             let kind = if crash::is_unimplemented(first, &text) { Kind::Unimplemented } else { Kind::Diagnostic };
-            let subjects = first.quoted().next().and_then(Subject::of_diagnostic).into_iter().collect();
+            let subjects = first
+                .quoted()
+                .find(|text| !text.starts_with(b"#"))
+                .and_then(Subject::of_diagnostic)
+                .into_iter()
+                .collect();
             Signature { subjects, ..Signature::worded(kind, &first.message.to_str_lossy()) }
         } else {
             let ending = ending?;
@@ -153,12 +171,14 @@ impl Signature {
                 Signature::new(Kind::WrongCode, ending)
             }
         };
-        Some(signature.with_errors(&errors))
+        let pass = crash::running_pass(&text).filter(|_| signature.kind.is_crash()).map(String::from);
+        Some(Signature { tool: crash::failing_tool(&text).map(String::from), pass, ..signature.with_errors(&errors) })
     }
 
     fn of_crash(crash: Crash) -> Signature {
         let kind = match crash.cause {
             Cause::Assertion => Kind::Assertion,
+            Cause::BackEnd => Kind::BackEnd,
             Cause::Signal => Kind::Crash,
             Cause::InternalError => Kind::InternalError,
             Cause::Sanitizer => Kind::Sanitizer,
@@ -224,9 +244,44 @@ impl Signature {
             self.subjects.first().is_none_or(|held| is_held(held) && found.subjects.iter().all(is_known));
         self.kind == found.kind
             && self.text == found.text
+            && (&self.tool, &self.pass) == (&found.tool, &found.pass)
             && same_frames
             && same_subjects
             && found.errors.is_subset(&self.errors)
+    }
+
+    /// Whether the output of a whole build has this failure among others. `own` is what it was read from.
+    pub fn is_among(&self, own: &[u8], output: &[u8]) -> bool {
+        let text = crash::plain_text(output);
+        match self.kind {
+            Kind::Diagnostic | Kind::Unimplemented => {
+                errors_in(output).iter().any(|error| shape(&error.message.to_str_lossy()) == self.text)
+            }
+            Kind::Link if self.subjects.is_empty() => text.contains(&self.text),
+            Kind::Link => link::errors(&text).iter().any(|error| {
+                error.is_duplicate == self.is_duplicate_symbol() && Subject::of_link_error(error) == self.subjects[0]
+            }),
+            kind if kind.is_crash() => {
+                crash::lasting_words(&crash::plain_text(own)).iter().all(|words| text.contains(words))
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether it says no more than that a command has failed.
+    pub fn is_only_an_exit_status(&self) -> bool {
+        self.kind == Kind::WrongCode && self.wording.is_none()
+    }
+
+    /// The names that its error quotes.
+    pub fn quoted_names(&self) -> Vec<String> {
+        let quoted = self.wording.iter().flat_map(|wording| wording.split('\'').skip(1).step_by(2));
+        let subjects =
+            quoted.filter(|text| !text.starts_with('#')).filter_map(|text| Subject::of_diagnostic(text.as_bytes()));
+        let mut names: Vec<_> = subjects.filter_map(|mut subject| subject.path.pop()).collect();
+        names.sort();
+        names.dedup();
+        names
     }
 
     /// For a sanitizer's report on the built program, whose frames are the input's own functions.
@@ -271,6 +326,7 @@ impl std::fmt::Display for Signature {
         };
         match self.kind {
             Kind::Assertion => write!(out, "assertion: {text}"),
+            Kind::BackEnd => write!(out, "error in backend: {text}"),
             Kind::Crash => write!(out, "crash: {text}"),
             Kind::InternalError => write!(out, "internal compiler error: {text}"),
             Kind::Diagnostic => write!(out, "error: {text}"),
@@ -282,6 +338,9 @@ impl std::fmt::Display for Signature {
             Kind::WrongCode => write!(out, "a command fails: {text}"),
             Kind::Pattern => write!(out, "output that matches {text}"),
         }?;
+        if let Some(tool) = &self.tool {
+            write!(out, ", from {tool}")?;
+        }
         for (index, frame) in self.places.iter().enumerate() {
             write!(out, "{}{frame}", if index == 0 { ", in " } else { " < " })?;
         }

@@ -1,6 +1,7 @@
 //! The name that an error is about, or the symbol that a link misses.
 
 use bstr::ByteSlice;
+use regex::regex;
 use syntax::words::{is_keyword, words_in};
 use toolchain::link::LinkError;
 use toolchain::symbol::without_arguments;
@@ -21,9 +22,20 @@ fn names_in(text: &str) -> Vec<String> {
 }
 
 impl Subject {
-    /// `quoted` is a name, a type or a declaration in a diagnostic. `None` if it has only keywords.
+    /// `quoted` is a name, a type or a declaration in a diagnostic. `None` if it has only keywords and no operator.
     pub fn of_diagnostic(quoted: &[u8]) -> Option<Subject> {
-        let name = names_in(&without_arguments(&quoted.to_str_lossy())).pop()?;
+        let outside = without_arguments(&quoted.to_str_lossy());
+        let name = match regex!(r"\boperator\b").find(&outside) {
+            Some(keyword) => {
+                let symbol = outside[keyword.end()..].split(' ').next().unwrap_or_default();
+                // The type of a conversion may be renamed or replaced.
+                let word = symbol.trim_start_matches(|c: char| !c.is_ascii_graphic());
+                let is_conversion = word.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                    && !["new", "delete", "co_await"].contains(&word);
+                format!("operator{}", if is_conversion { "" } else { symbol })
+            }
+            None => names_in(&outside).pop()?,
+        };
         Some(Subject { role: String::new(), path: vec![name] })
     }
 

@@ -62,6 +62,57 @@ fn recorded_failures_are_known_by_their_true_place() {
     assert!(!is_same(&recorded("gcc-12-segfault-traced"), &recorded("gcc-12-other-segfault-traced")));
 }
 
+/// Each file in `fixtures/outputs` has what one release has printed for the same few sources.
+#[test]
+fn each_release_is_read_in_each_form() {
+    let releases = (11..=16).map(|release| ("gcc", release)).chain((14..=22).map(|release| ("clang", release)));
+    for (compiler, release) in releases {
+        let file = format!("{}/fixtures/outputs/{compiler}-{release}.txt", env!("CARGO_MANIFEST_DIR"));
+        for (form, output) in
+            std::fs::read_to_string(&file).unwrap().split("=== ").filter_map(|part| part.split_once('\n'))
+        {
+            let expected = match (form, compiler) {
+                ("colours" | "structured", "gcc") => {
+                    "error: no match for 'operator>' (operand types are 'A' and 'int')"
+                }
+                ("colours" | "structured", _) => "error: invalid operands to binary expression ('A' and 'int')",
+                ("assembler", _) => "error: no such instruction: 'bogus %eax', from as",
+                ("back end", _) => "error in backend: Cannot select: intrinsic %llvm.x86.serialize",
+                (_, "gcc") => "internal compiler error: Segmentation fault",
+                _ => "crash: ",
+            };
+            let found = read(output).headline();
+            assert!(found.starts_with(expected), "{file}, {form}: {found}");
+            if matches!(form, "colours" | "structured") {
+                let error = toolchain::diagnostics::parse(output.as_bytes()).remove(0);
+                let notes = Vec::from_iter(error.notes.iter().map(|note| note.line));
+                assert!(error.line == 2 && notes.contains(&3), "{file}, {form}: {error:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_failure_holds_its_operator_its_tool_and_its_pass() {
+    let crash = |tool: &str, pass: &str| {
+        format!(
+            "Stack dump:\n0.\tProgram arguments: /bin/{tool} a\n1.\tRunning pass '{pass}' on function '@f'\n{DRIVER}"
+        )
+    };
+    let error = |subject: &str| format!("a.cc:1:1: error: no match for '{subject}'\n");
+    for (first, second, is_one) in [
+        (error("operator>"), error("operator-"), false),
+        (error("A::operator new"), error("A::operator delete"), false),
+        (error("bool n::operator>(A, A)"), error("operator>"), true),
+        (error("A::operator B()"), error("A::operator C()"), true),
+        (crash("clang-19", "X86 Selection"), crash("clang++", "X86 Selection"), true),
+        (crash("clang", "X86 Selection"), crash("clang", "AArch64 Selection"), false),
+        (crash("clang", "X86 Selection"), crash("ld.lld", "X86 Selection"), false),
+    ] {
+        assert_eq!(is_same(&first, &second), is_one, "{first}{second}");
+    }
+}
+
 #[test]
 fn a_crash_is_no_error_of_the_code() {
     for name in ["gcc-12-check-traced", "clang-19-fatal-error"] {
@@ -84,7 +135,15 @@ fn each_kind_of_failure_is_read() {
             "bad kind 7\nUNREACHABLE executed at /src/AST/Type.cpp:99!\n",
             "assertion: UNREACHABLE in Type.cpp: bad kind _",
         ),
-        ("fatal error: error in backend: Cannot select: 0x55 t3\n", "assertion: Cannot select"),
+        ("fatal error: error in backend: Cannot select: 0x55 t3\n", "error in backend: Cannot select"),
+        (
+            "fatal error: error in backend: Cannot select: 0x55: v2i64 = X86ISD::AES 0x56, 0x57\n",
+            "error in backend: Cannot select: X86ISD::AES",
+        ),
+        (
+            "a.cc:1:1: error: missing '#include \"a.h\"'; 'A' must be declared before it is used\n",
+            "error: missing _; _ must be declared before it is used",
+        ),
         (
             "a.cc:3:1: internal compiler error: unexpected expression ‘x’ of kind y\n",
             "internal compiler error: unexpected expression _ of kind y",

@@ -8,11 +8,13 @@ use toolchain::driver::release;
 use toolchain::{Toolchain, flags};
 
 use super::compilers::releases;
-use super::{Kind, Signature, Symptom, with_compiler};
+use super::{Failure, Kind, Signature, Symptom, Tracer, with_compiler};
 use crate::analysis::Bundle;
+use crate::oracle::Finished;
 use crate::platform;
-use crate::process::CommandRunner;
 use crate::process::flaky::first_sight;
+use crate::process::{CommandRunner, Exit, Invocation};
+use crate::workspace::Snapshot;
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -67,38 +69,59 @@ pub fn installed_compilers(toolchain: Option<Toolchain>, runner: &CommandRunner)
     names.map(|(_, name)| Compiler::ask(name, runner)).collect()
 }
 
-/// Builds the bundle with another compiler. A flaky bug gets several runs before the compiler counts as passing.
-pub fn try_compiler(
-    bundle: &Bundle,
-    compiler: Compiler,
-    bug: &Signature,
-    symptom: &Symptom,
+/// A bug as it is compared with the failures of other compilers.
+pub struct Bug<'a> {
+    bundle: &'a Bundle,
+    symptom: &'a Symptom,
     is_flaky: bool,
-    runner: &CommandRunner,
-) -> Result<Trial> {
-    let tree = with_compiler(bundle, &compiler.name)?;
-    let make = symptom.make(bundle)?;
-    let (run, _) = first_sight(|| runner.run_on(&tree, &make), |run| !is_flaky || symptom.ends_the_wait(run))?;
-    let failure = symptom.read(&run).or_else(|| Signature::of_run(&run));
-    let outcome = match &failure {
-        None => Outcome::Passes,
-        Some(found) if bug.is_shown_by(&run) || is_the_same_in_another_release(bug, found) => Outcome::Fails,
-        // The code's own errors stay when the crash is mended.
-        Some(found) if bug.crashes_on_invalid_code() && bug.has_errors_of(found) => Outcome::Passes,
-        Some(_) => Outcome::Other,
-    };
-    Ok(Trial { compiler, outcome, failure })
+    runner: &'a CommandRunner,
+    pub failure: Failure,
 }
 
-/// Offsets and inlining differ between builds, so it is enough that one's innermost function is among the other's.
-fn is_the_same_in_another_release(bug: &Signature, found: &Signature) -> bool {
-    let has_innermost_of = |one: &Signature, other: &Signature| {
-        other.functions().next().is_none_or(|innermost| one.functions().any(|function| function == innermost))
-    };
-    let in_one_place = has_innermost_of(bug, found) || has_innermost_of(found, bug);
-    // A message may end with a place in the compiler's source, or with what stands in for a missing stack.
-    let [ours, theirs] = [bug, found].map(|signature| signature.text.split(", at").next());
-    bug.kind == found.kind && ours == theirs && bug.subjects.first() == found.subjects.first() && in_one_place
+impl<'a> Bug<'a> {
+    pub fn new(
+        bundle: &'a Bundle,
+        seen: Failure,
+        symptom: &'a Symptom,
+        is_flaky: bool,
+        runner: &'a CommandRunner,
+    ) -> Result<Bug<'a>> {
+        let bug = Bug { bundle, symptom, is_flaky, runner, failure: seen };
+        Ok(Bug { failure: bug.with_frames(bug.failure.clone(), bundle)?, ..bug })
+    }
+
+    /// A flaky bug gets several runs before a compiler counts as passing.
+    fn build(&self, tree: &Snapshot, make: &Invocation) -> Result<Finished> {
+        let is_settled = |run: &_| !self.is_flaky || self.symptom.ends_the_wait(run);
+        Ok(Finished::unwatched(first_sight(|| self.runner.run_on(tree, make), is_settled)?.0))
+    }
+
+    fn with_frames(&self, failure: Failure, bundle: &Bundle) -> Result<Failure> {
+        if !failure.signature.lacks_a_place {
+            return Ok(failure);
+        }
+        let build = |tree: &Snapshot, make: &Invocation| self.build(tree, make);
+        let traced = Tracer::find(&failure, (bundle, self.symptom), &self.runner.new_folder()?, build)?;
+        Ok(traced.map_or(failure, |(traced, _)| traced))
+    }
+
+    /// Builds the bundle with another compiler.
+    pub fn try_compiler(&self, compiler: Compiler) -> Result<Trial> {
+        let bundle = Bundle::new(with_compiler(self.bundle, &compiler.name)?, Default::default());
+        let build = self.build(&bundle.snapshot, &self.symptom.make(&bundle)?)?;
+        let found =
+            Failure::of(&build, self.symptom, &bundle).or_else(|| Failure::of(&build, &Symptom::default(), &bundle));
+        let found = found.map(|found| self.with_frames(found, &bundle)).transpose()?;
+        let bug = &self.failure.signature;
+        let outcome = match &found {
+            None if build.exit == Exit::SUCCESS => Outcome::Passes,
+            Some(found) if self.failure.is_in_another_release(found) => Outcome::Fails,
+            // The code's own errors stay when the crash is mended.
+            Some(found) if bug.crashes_on_invalid_code() && bug.has_errors_of(&found.signature) => Outcome::Passes,
+            _ => Outcome::Other,
+        };
+        Ok(Trial { compiler, outcome, failure: found.map(|found| found.signature) })
+    }
 }
 
 impl Signature {

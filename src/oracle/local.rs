@@ -2,6 +2,8 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::{fs, io};
 
@@ -13,7 +15,9 @@ use super::sandbox::{Sandbox, logs_in};
 use super::watch::Watch;
 use super::{Executor, Finished, Job, Reuse, protocol};
 use crate::platform::{self, Listener};
-use crate::process::{Cancel, Exit, Invocation, MachineFault, Stop, run_once, with_private_writes};
+use crate::process::{
+    Cancel, Exit, Invocation, MachineFault, Origin, Program, Ran, Stop, run_once, with_private_writes,
+};
 use crate::sync::lock;
 use crate::workspace::disk;
 
@@ -38,6 +42,8 @@ struct Common {
     compilers: Mutex<FxHashSet<BString>>,
     /// Whether the first watched program succeeded with a killed compiler, as a test for a hang under `ulimit -t` does.
     kills_are_wanted: OnceLock<bool>,
+    /// Whether the shim has stood in for the test's compilers, and so tells what they read.
+    sees_compilers: AtomicBool,
 }
 
 /// One worker. It stays at one path, which some PCMs record.
@@ -55,8 +61,14 @@ impl Local {
         platform::link_own_program(&program)?;
         link_compilers(&links, &program)?;
         let cache = Cache::new(scratch.join("cache"), settings.cache_bytes)?;
-        let common =
-            Arc::new(Common { settings, cache, links, compilers: Mutex::default(), kills_are_wanted: OnceLock::new() });
+        let common = Arc::new(Common {
+            settings,
+            cache,
+            links,
+            compilers: Mutex::default(),
+            kills_are_wanted: OnceLock::new(),
+            sees_compilers: false.into(),
+        });
         let executor = |worker: usize| -> Box<dyn Executor> {
             // With a fixed width, no worker's path is the start of another's.
             let home = scratch.join(format!("w{worker:04}"));
@@ -70,7 +82,7 @@ impl Local {
         disk::remove(&top)?;
         disk::write_tree(&job.tree, &top)?;
         fs::create_dir_all(top.join(platform::path(&invocation.dir)))?;
-        let ran = run_once(invocation, &top, job.limits, cancel, None);
+        let ran = run_once(invocation, &top, job.limits, cancel, None).map(Ran::into_pair);
         let logs = if matches!(ran, Ok((Exit::SUCCESS, _))) { Vec::new() } else { logs_in(&top, &job.tree) };
         disk::remove(&top)?;
         ran.map(|ran| Finished { logs, ..Finished::unwatched(ran) })
@@ -83,7 +95,7 @@ impl Local {
         invocation.env.extend(self.shim_environment(socket));
         let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse);
         // The scope ends the talk with every shim before the sandbox changes again.
-        let (exit, output) = std::thread::scope(|scope| {
+        let ran = std::thread::scope(|scope| {
             let watch = &watch;
             let serve = |stream| {
                 scope.spawn(move || watch.serve(&stream));
@@ -99,7 +111,14 @@ impl Local {
         }
         let outside = compilations.iter().filter(|command| command.program.starts_with(b"/"));
         compilers.extend(outside.filter_map(|command| command.words.first().cloned()));
-        Ok(Finished { compilations, ..Finished::unwatched((exit, output)) })
+        if job.limits.origin == Origin::Original && !compilations.is_empty() {
+            self.common.sees_compilers.store(true, Relaxed);
+        }
+        Ok(if compilations.is_empty() {
+            Finished::of(ran)
+        } else {
+            Finished { compilations, ..Finished::unwatched(ran.into_pair()) }
+        })
     }
 
     fn shim_environment(&self, socket: PathBuf) -> Vec<(OsString, OsString)> {
@@ -125,14 +144,15 @@ impl Local {
         env.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
 
-    fn run_in_sandbox(&mut self, job: &Job, invocation: Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+    fn run_in_sandbox(&mut self, job: &Job, mut invocation: Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
+        invocation.lists_headers = !self.common.sees_compilers.load(Relaxed) && invocation.program != Program::Make;
         if !self.common.settings.incremental {
             disk::remove(self.sandbox.top())?;
             self.sandbox = Sandbox::new(self.sandbox.top().to_owned());
         }
         self.sandbox.fill(&job.tree, &invocation.dir)?;
         let mut finished = if job.reuse == Reuse::Unwatched {
-            Finished::unwatched(run_once(&invocation, self.sandbox.top(), job.limits, cancel, None)?)
+            Finished::of(run_once(&invocation, self.sandbox.top(), job.limits, cancel, None)?)
         } else {
             self.run_watched(job, invocation, cancel)?
         };

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use bstr::BString;
 
-use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
+use crate::process::{Cancel, Exit, Invocation, Limits, Ran, Stop, run_process};
 use crate::workspace::Snapshot;
 pub use attempts::count_errors;
 pub use local::{Local, LocalSettings};
@@ -84,6 +84,12 @@ pub struct Finished {
 }
 
 impl Finished {
+    fn of(ran: Ran) -> Finished {
+        let outside =
+            ran.headers.iter().map(|header| base::path::join(b"", crate::platform::bytes(header)).into()).collect();
+        Finished { outside, ..Finished::unwatched(ran.into_pair()) }
+    }
+
     /// Takes what `run_process` returns.
     pub fn unwatched((exit, output): (Exit, Vec<u8>)) -> Finished {
         Finished { exit, output, compilations: Vec::new(), logs: Vec::new(), outside: Vec::new() }

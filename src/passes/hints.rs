@@ -102,16 +102,33 @@ impl Proposal {
     }
 }
 
-#[derive(Default)]
 pub struct Hints {
     /// The name of the pass that they are for.
     pub pass: &'static str,
     pub list: Vec<Proposal>,
+    /// Any further hint takes the place of the last.
+    limit: usize,
+}
+
+impl Default for Hints {
+    fn default() -> Hints {
+        Hints { pass: "", list: Vec::new(), limit: usize::MAX }
+    }
 }
 
 impl Hints {
+    /// A hint takes a few hundred bytes, so a pass gets only so many for a large bundle. It gets more after a stall.
+    pub fn within_memory(pass: &'static str, bundle: &Bundle) -> Hints {
+        const MIN_HINTS: usize = 10_000;
+        const BYTES_PER_HINT: usize = 2000;
+        let usual =
+            (bundle.snapshot.size().bytes as usize / BYTES_PER_HINT).max(MIN_HINTS).max(2 * bundle.files().len());
+        Hints { pass, list: Vec::new(), limit: usual << bundle.context.focus_level }
+    }
+
     /// An empty edit is dropped later, unless it has an inquiry.
     pub fn push(&mut self, edit: Edit) -> &mut Proposal {
+        self.list.truncate(self.limit - 1);
         self.list.push_mut(Proposal {
             edit,
             frees: 0,

@@ -53,6 +53,11 @@ pub fn copy_owner(model: &Metadata, place: &Path) -> io::Result<()> {
     std::os::unix::fs::lchown(place, Some(model.uid()), Some(model.gid()))
 }
 
+/// What all names of a regular file share, if it has several.
+pub fn identity_if_linked(metadata: &Metadata) -> Option<(u64, u64)> {
+    (metadata.is_file() && metadata.nlink() > 1).then(|| (metadata.dev(), metadata.ino()))
+}
+
 pub fn group(metadata: &Metadata) -> u32 {
     metadata.gid()
 }

@@ -1,6 +1,7 @@
 //! What this process and its descendants have and use: cores, CPU time, memory and open files.
 
 use std::fs;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -32,6 +33,22 @@ fn cpu_time(who: UsageWho) -> Duration {
     let Ok(usage) = getrusage(who) else { return Duration::ZERO };
     let duration = |time: TimeVal| Duration::new(time.tv_sec() as u64, time.tv_usec() as u32 * 1000);
     duration(usage.user_time()) + duration(usage.system_time())
+}
+
+/// The least of the machine's memory and of the limits that this process has, by its container or by `ulimit`.
+pub fn usable_memory() -> u64 {
+    static BYTES: LazyLock<u64> = LazyLock::new(|| {
+        let machine = nix::sys::sysinfo::sysinfo().map_or(u64::MAX, |machine| machine.ram_total());
+        let groups = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+        let own_group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or("/");
+        let files =
+            Path::new(own_group).ancestors().map(|group| format!("/sys/fs/cgroup{}/memory.max", group.display()));
+        let of_groups = files.filter_map(|file| fs::read_to_string(file).ok()?.trim().parse().ok());
+        let of_process =
+            [Resource::RLIMIT_AS, Resource::RLIMIT_DATA].into_iter().filter_map(|kind| getrlimit(kind).ok());
+        of_groups.chain(of_process.map(|(soft, _)| soft)).fold(machine, u64::min)
+    });
+    *BYTES
 }
 
 pub fn peak_memory() -> u64 {

@@ -4,6 +4,7 @@
 //! signal, so a build runs at its usual speed. The calls are libc's, as those of `nix` fail on real-time signals.
 
 use std::ffi::OsString;
+use std::os::fd::OwnedFd;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -73,18 +74,24 @@ impl Process {
     }
 }
 
-/// Runs a command on this process's own terminal, and reports on it and all its descendants until it ends.
-pub fn trace(words: &[OsString], dir: &Path, report: impl FnMut(Event) + Send) -> io::Result<Exit> {
+/// Runs a command with this process's own input, and reports on it and all its descendants until it ends.
+pub fn trace(
+    words: &[OsString],
+    dir: &Path,
+    outputs: [OwnedFd; 2],
+    report: impl FnMut(Event) + Send,
+) -> io::Result<Exit> {
     // When the tracing thread ends, the kernel lets go of any server that the command has left running.
     std::thread::scope(|scope| {
-        let thread = scope.spawn(|| follow(start(words, dir)?, report));
+        let thread = scope.spawn(|| follow(start(words, dir, outputs)?, report));
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
 /// A shell stops itself before it becomes the command, so that nothing runs unseen.
-fn start(words: &[OsString], dir: &Path) -> io::Result<Process> {
+fn start(words: &[OsString], dir: &Path, [stdout, stderr]: [OwnedFd; 2]) -> io::Result<Process> {
     let mut shell = Command::new("/bin/sh");
+    shell.stdout(stdout).stderr(stderr);
     let mut child = shell.args(["-c", r#"kill -s STOP $$; exec "$@""#, "sh"]).args(words).current_dir(dir).spawn()?;
     let process = Process(child.id() as libc::pid_t);
     wait(process.0, libc::WUNTRACED)?;

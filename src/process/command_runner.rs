@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 
 use super::{
-    Cancel, Exit, Interrupted, Invocation, Limits, NO_TIME_LIMIT, Scratch, Stop, as_error, run_once,
+    Cancel, Exit, Interrupted, Invocation, Limits, NO_TIME_LIMIT, Ran, Scratch, Stop, as_error, run_once,
     with_private_writes,
 };
 use crate::human::last_lines;
@@ -72,8 +72,9 @@ impl CommandRunner {
     fn run_once(&self, invocation: &Invocation, top: &Path) -> Result<(Exit, Vec<u8>), Stop> {
         let temp = self.new_folder()?;
         let mut invocation = invocation.clone().with_temp_folder(&temp).within(self.scratch.path());
+        invocation.env.push((toolchain::environment::CACHE_HOME.into(), temp.clone().into()));
         invocation.hidden_variables.clone_from(&self.hidden_variables);
-        let ran = run_once(&invocation, top, self.limits, &self.cancel, None);
+        let ran = run_once(&invocation, top, self.limits, &self.cancel, None).map(Ran::into_pair);
         disk::remove(&temp)?;
         match ran {
             Err(Stop::Timeout(output)) => Ok((Exit::TIMED_OUT, output)),

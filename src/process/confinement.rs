@@ -46,6 +46,10 @@ pub fn default_memory_limit() -> u64 {
     4 * lock(&CONFINEMENT).peak_memory + (1 << 30)
 }
 
+pub fn has_private_folders() -> bool {
+    lock(&CONFINEMENT).rules.as_ref().is_some_and(|rules| !rules.private.is_empty())
+}
+
 pub fn is_offline() -> bool {
     lock(&CONFINEMENT).rules.as_ref().is_some_and(|rules| rules.is_offline)
 }

@@ -13,6 +13,8 @@ pub struct Invocation {
     /// The folder in which the program starts, from the top of the tree.
     pub dir: Vec<u8>,
     pub program: Program,
+    /// Whether the confinement lists the headers that it reads elsewhere.
+    pub lists_headers: bool,
     /// The only folder in which a confined program really changes files.
     pub own_folder: Option<PathBuf>,
 }
@@ -44,6 +46,10 @@ impl Invocation {
     pub fn with_temp_folder(mut self, folder: &Path) -> Invocation {
         let private = [("TMPDIR", folder.to_owned()), ("CLANG_MODULE_CACHE_PATH", folder.join("module-cache"))];
         self.env.splice(..0, private.map(|(name, value)| (name.into(), value.into())));
+        // A script of the user's may need its other caches.
+        if self.program == Program::Make {
+            self.env.insert(0, (toolchain::environment::CACHE_HOME.into(), folder.into()));
+        }
         self
     }
 

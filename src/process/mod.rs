@@ -24,6 +24,6 @@ pub use command_runner::CommandRunner;
 pub use confinement::{Origin, with_private_writes};
 pub use invocation::{Invocation, Program};
 pub use limits::{Limits, NO_TIME_LIMIT};
-pub use run::{Capped, run_once, run_process};
+pub use run::{Capped, Ran, run_once, run_process};
 pub use scratch::Scratch;
 pub use stop::{Interrupted, MachineFault, Stop, as_error};

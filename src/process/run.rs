@@ -1,5 +1,6 @@
 //! Running one program under a [supervisor](super::supervisor), within limits.
 
+use std::ffi::OsString;
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
@@ -39,6 +40,19 @@ impl Capped {
     }
 }
 
+pub struct Ran {
+    pub exit: Exit,
+    pub output: Vec<u8>,
+    /// The headers that it has read outside its folder, if those were asked for.
+    pub headers: Vec<OsString>,
+}
+
+impl Ran {
+    pub fn into_pair(self) -> (Exit, Vec<u8>) {
+        (self.exit, self.output)
+    }
+}
+
 /// Runs a program below `top`, and returns how it ended and what it printed on both streams. The program must bear
 /// being started again, as it is when it needs another private folder.
 pub fn run_process(
@@ -47,7 +61,7 @@ pub fn run_process(
     limits: Limits,
     cancel: &Cancel,
 ) -> Result<(Exit, Vec<u8>), Stop> {
-    with_private_writes(limits.origin, || run_once(invocation, top, limits, cancel, None))
+    with_private_writes(limits.origin, || run_once(invocation, top, limits, cancel, None)).map(Ran::into_pair)
 }
 
 /// One try, for a caller that prepares the folder anew for each. It serves connections for as long as the program runs.
@@ -57,17 +71,18 @@ pub fn run_once(
     limits: Limits,
     cancel: &Cancel,
     server: Option<Server>,
-) -> Result<(Exit, Vec<u8>), Stop> {
+) -> Result<Ran, Stop> {
     let mut rules = confinement::rules_for(limits.origin);
     if let (Some(rules), Some(folder)) = (&mut rules, &invocation.own_folder) {
         rules.writable.push(folder.canonicalize()?.into());
+        rules.lists_headers = invocation.lists_headers;
     }
     let (report, output) = run_supervised(invocation, top, limits, rules, cancel, server)?;
     if limits.origin == Origin::Original {
         confinement::learn_from_original(report.peak_memory, report.private_logs)?;
     }
     match report.ending {
-        Ending::Ended(exit) => Ok((exit, output)),
+        Ending::Ended(exit) => Ok(Ran { exit, output, headers: report.headers }),
         Ending::Stopped => Err(Stop::Timeout(output)),
         Ending::OutOfMemory => Err(Stop::OutOfMemory),
         Ending::Denied(denial) => Err(Stop::Denied(denial)),

@@ -52,6 +52,7 @@ pub(super) struct Report {
     pub peak_memory: u64,
     /// The files in private folders to which the program has only appended.
     pub private_logs: Vec<OsString>,
+    pub headers: Vec<OsString>,
 }
 
 /// What the thread that watches the program has found.
@@ -61,6 +62,7 @@ struct Findings {
     ending: Option<Ending>,
     peak_memory: u64,
     private_logs: Vec<OsString>,
+    headers: Vec<OsString>,
 }
 
 pub fn main(arguments: &[OsString]) -> io::Result<()> {
@@ -68,18 +70,21 @@ pub fn main(arguments: &[OsString]) -> io::Result<()> {
         return Err(io::ErrorKind::InvalidInput.into());
     };
     let settings = serde_json::from_slice(platform::bytes(settings))?;
-    let report = supervise(Command::new(program).args(arguments), settings).map_err(|error| format!("{error:#}"));
+    let mut command = Command::new(program);
+    command.args(arguments);
+    let report = supervise(command, settings).map_err(|error| format!("{error:#}"));
     let mut control = Stream::from(io::stdin().as_fd().try_clone_to_owned()?);
     control.write_all(&postcard::to_stdvec(&report).map_err(io::Error::other)?)
 }
 
-fn start(command: &mut Command, settings: Settings) -> Result<(Child, Option<Watch>)> {
+fn start(mut command: Command, settings: Settings) -> Result<(Child, Option<Watch>)> {
     platform::adopt_orphans()?;
     platform::volunteer_for_oom_killer();
     if settings.fixed_addresses {
         platform::fix_address_layout()?;
     }
-    platform::in_own_group(command).stdin(Stdio::null());
+    platform::in_own_group(&mut command).stdin(Stdio::null());
+    let program = command.get_program().to_owned();
     let (child, watch) = match settings.rules {
         Some(rules) => {
             let (child, watch) = platform::spawn_confined(command, rules).context(CANNOT_CONFINE)?;
@@ -87,10 +92,10 @@ fn start(command: &mut Command, settings: Settings) -> Result<(Child, Option<Wat
         }
         None => (command.spawn(), None),
     };
-    Ok((child.with_context(|| format!("cannot start {}", command.get_program().display()))?, watch))
+    Ok((child.with_context(|| format!("cannot start {}", program.display()))?, watch))
 }
 
-fn supervise(command: &mut Command, settings: Settings) -> Result<Report> {
+fn supervise(command: Command, settings: Settings) -> Result<Report> {
     let memory = settings.memory;
     let (mut child, watch) = start(command, settings)?;
     let leader = child.id();
@@ -113,9 +118,9 @@ fn supervise(command: &mut Command, settings: Settings) -> Result<Report> {
         platform::kill_descendants(leader);
         std::thread::sleep(Duration::from_millis(1));
     }
-    let Findings { peak_memory, private_logs, .. } = std::mem::take(&mut *lock(&findings));
+    let Findings { peak_memory, private_logs, headers, .. } = std::mem::take(&mut *lock(&findings));
     let private_logs = if matches!(ending, Ending::Ended(_)) { private_logs } else { Vec::new() };
-    Ok(Report { ending, peak_memory: peak_memory.max(platform::peak_memory_of_descendants()), private_logs })
+    Ok(Report { ending, peak_memory: peak_memory.max(platform::peak_memory_of_descendants()), private_logs, headers })
 }
 
 fn wait_for_a_reason_to_end(memory: Option<u64>, mut watch: Option<&mut Watch>, findings: &Mutex<Findings>) -> Ending {
@@ -130,7 +135,9 @@ fn wait_for_a_reason_to_end(memory: Option<u64>, mut watch: Option<&mut Watch>, 
         if let Some(watch) = watch.as_deref_mut().filter(|_| ready[1]) {
             // The program may end as soon as it has its answer, and the report must then wait for this.
             let mut findings = lock(findings);
-            match watch.answer() {
+            let answer = watch.answer();
+            findings.headers.append(&mut watch.headers);
+            match answer {
                 Ok(None) => findings.private_logs = watch.private_logs(),
                 Ok(Some(denial)) => return Ending::Denied(denial),
                 Err(error) => {

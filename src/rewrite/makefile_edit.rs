@@ -67,8 +67,12 @@ impl<'a> MakefileEdit<'a> {
 
     /// The text of a span, as an edit that removes it.
     pub fn removal(bundle: &Bundle, span: &Span) -> Edit {
+        Self::replacement(bundle, span, b"")
+    }
+
+    pub fn replacement(bundle: &Bundle, span: &Span, text: &[u8]) -> Edit {
         let mut edit = Edit::default();
-        replace_span(&mut edit, bundle, span, b"");
+        replace_span(&mut edit, bundle, span, text);
         edit
     }
 

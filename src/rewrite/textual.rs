@@ -1,17 +1,17 @@
 //! The same program without modules of any kind: each import becomes an `#include`, through to the link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use base::lex::{TokenKind, lex};
 use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use syntax::words::words_in;
-use toolchain::{Role, flags};
+use toolchain::{Arg, Role, flags};
 
 use super::{MakefileEdit, spell_include};
 use crate::analysis::{Bundle, Class, File};
-use crate::edit::Edit;
+use crate::edit::{Action, Edit};
 use crate::workspace::Step;
 
 /// `None` if the bundle has no modules, or if the source of one is missing.
@@ -28,6 +28,9 @@ pub fn as_text(bundle: &Bundle) -> Option<Edit> {
     }
     for file in sources {
         let declarations = replace_declarations(file, &interfaces, &mut edit)?;
+        if file.blob.scan().module.as_ref().is_some_and(|module| module.importable) {
+            define_own_macros(bundle, file, &mut edit);
+        }
         if !interfaces.is_empty() {
             remove_exports(file, &declarations, &mut edit);
         }
@@ -65,6 +68,7 @@ fn commands(bundle: &Bundle) -> Option<Edit> {
             makefile_edit.remove_step(index, Vec::new());
             continue;
         }
+        let mut inherited = flags_of_imports(bundle, index);
         for (place, arg) in step.line().args.iter().enumerate() {
             match arg.role {
                 role if role.configures_modules() => makefile_edit.drop_arg(index, place),
@@ -82,8 +86,81 @@ fn commands(bundle: &Bundle) -> Option<Edit> {
                 _ => {}
             }
         }
+        // They come last, so that the unit's own folders are searched first.
+        if let Some(last) = step.line().args.iter().rposition(|arg| arg.role == Role::Input || arg.role == Role::Output)
+            && !inherited.is_empty()
+        {
+            let own = makefile_edit.args.entry((index, last)).or_insert(vec![step.text_of(&step.line().args[last])]);
+            own.append(&mut inherited);
+        }
     }
     if makefile_edit.is_empty() { Some(Edit::default()) } else { makefile_edit.finish() }
+}
+
+/// The flags that the headers of a step's imports need, and that it lacks. A named module defines its macros itself.
+fn flags_of_imports(bundle: &Bundle, index: usize) -> Vec<Vec<BString>> {
+    let (steps, reach) = (&bundle.build().steps, bundle.reach());
+    let step = &steps[index];
+    let macro_name = |value: &BString| value.split_str("=").next().map(<[u8]>::to_vec);
+    let same = |one: &Step, ours: &Arg, other: &Step, theirs: &Arg| match ours.role {
+        Role::Define => theirs.role == Role::Define && macro_name(&ours.value) == macro_name(&theirs.value),
+        _ => ours.role == theirs.role && one.path_of(ours) == other.path_of(theirs),
+    };
+    let read = reach.closure(reach.roots[index].iter().copied(), |_| true);
+    let mut makers: BTreeSet<usize> = read.iter().flat_map(|file| &reach.owners[*file]).copied().collect();
+    makers.extend(step.uses.iter().filter(|used| steps[**used].makes_module && !step.line().links()));
+    let mut flags = Vec::new();
+    for maker in makers.into_iter().map(|maker| &steps[maker]) {
+        let is_named = maker.paths(Role::Input).any(|input| module_unit(bundle, &input).is_some());
+        for arg in &maker.line().args {
+            let flag = match arg.role {
+                _ if step.line().args.iter().any(|own| same(maker, arg, step, own)) => continue,
+                Role::Define if !is_named => maker.text_of(arg),
+                Role::IncludeDir | Role::QuoteDir | Role::SystemDir | Role::AfterDir | Role::ForcedInclude => {
+                    let mut words = maker.text_of(arg);
+                    if let Some(last) =
+                        words.last_mut().filter(|_| maker.dir != step.dir && !arg.value.starts_with(b"/"))
+                    {
+                        let flag_length = last.len() - arg.value.len();
+                        last.truncate(flag_length);
+                        last.extend(base::path::relative(&step.dir, &maker.path_of(arg)));
+                    }
+                    words
+                }
+                _ => continue,
+            };
+            if !flags.contains(&flag) {
+                flags.push(flag);
+            }
+        }
+    }
+    flags
+}
+
+/// Gives a named module's text the macros of its own command, wherever it is included.
+fn define_own_macros(bundle: &Bundle, file: &File, edit: &mut Edit) {
+    let steps = &bundle.build().steps;
+    let Some(own) = bundle.reach().owners[file.id].first().map(|step| &steps[*step]) else { return };
+    let compiles =
+        |step: &&Step| step.needed && step.line().values(Role::Input).any(|input| toolchain::is_source(input));
+    let is_shared = |flag: &&BString| {
+        steps.iter().filter(compiles).all(|step| step.line().values(Role::Define).any(|other| other == *flag))
+    };
+    let (mut start, mut end) = (Vec::new(), Vec::new());
+    for flag in own.line().values(Role::Define).filter(|flag| !is_shared(flag)) {
+        let (head, value) = flag.split_once_str("=").unwrap_or((flag, b"1"));
+        let name = head.split_str("(").next().unwrap_or(head);
+        start.extend(
+            [b"#pragma push_macro(\"", name, b"\")\n#undef ", name, b"\n#define ", head, b" ", value, b"\n"].concat(),
+        );
+        end.extend([b"\n#pragma pop_macro(\"", name, b"\")\n"].concat());
+    }
+    if !start.is_empty() {
+        let (first, last) = (base::bom_length(file.text()), file.text().len());
+        // The module's first line is replaced, and an insertion at the same place must come before that.
+        edit.patches.insert(0, (file.path.clone(), Action::Splice(first..first, start)));
+        edit.replace(&file.path, last..last, end);
+    }
 }
 
 fn needs_a_language(step: &Step, input: &[u8]) -> bool {

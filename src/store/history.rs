@@ -144,7 +144,7 @@ impl History {
             Some(last) if last.digest == snapshot.digest() => last.number,
             _ => self.write(snapshot)?,
         };
-        self.latest = Some(snapshot.clone());
+        self.latest = Some(snapshot.without_views());
         Ok(number)
     }
 

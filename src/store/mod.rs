@@ -112,6 +112,20 @@ impl Store {
         record::read(&self.folder.join(name), &mut self.notes)
     }
 
+    /// Reads a kind of file that has had several formats.
+    pub fn read_any_format<T>(
+        &mut self,
+        name: &str,
+        latest: u32,
+        decode: fn(u32, &[u8]) -> Option<T>,
+    ) -> Result<Option<T>> {
+        record::read_any_format(&self.folder.join(name), latest, &mut self.notes, decode)
+    }
+
+    pub fn write_format(&self, name: &str, format: u32, value: &impl Serialize) -> Result<()> {
+        record::write(&self.folder.join(name), format, value)
+    }
+
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         record::write(&self.folder.join(name), record::FIRST_FORMAT, value)
     }

@@ -70,7 +70,9 @@ fn unguarded_sources(model: &Path, place: &Path, staged: &Path) -> Vec<PathBuf> 
         model.parent() == place.parent() && parts.all(|(old, new)| guards(old) == guards(&new))
     };
     let mut files = audience::files_in(&[model.to_owned()]);
-    files.retain(|file| !stays(file));
+    // A result that is published in place is staged inside its model.
+    let workspace = model.join(super::in_place::WORKSPACE);
+    files.retain(|file| !file.starts_with(&workspace) && !stays(file));
     files
 }
 

@@ -41,6 +41,11 @@ impl Blob {
         }
     }
 
+    /// The same bytes, without what has been parsed from them.
+    pub fn without_views(&self) -> Blob {
+        Blob { bytes: self.bytes.clone(), digest: self.digest, nonblank: self.nonblank, ..Blob::new(Vec::new()) }
+    }
+
     pub fn is_binary(&self) -> bool {
         memchr::memchr(0, &self.bytes[..self.bytes.len().min(4096)]).is_some()
     }

@@ -1,5 +1,6 @@
 //! Snapshots to and from folders. Links are never followed.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,11 +12,13 @@ use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Entry, Kind, Root, Snapshot, TreePath};
+use crate::human::human_bytes;
 use crate::platform;
 
-const MAX_BYTES: u64 = 8 << 30;
-/// Token offsets have 32 bits.
-const MAX_BYTES_IN_A_FILE: u64 = 2 << 30;
+/// A run takes at most so many times the bytes of a large input.
+const MEMORY_PER_BYTE: u64 = 8;
+/// The length of a token has 30 bits.
+const MAX_BYTES_IN_A_FILE: u64 = (1 << 30) - 1;
 const MAX_FILES: usize = 1_000_000;
 const MAX_DEPTH: usize = 200;
 
@@ -27,7 +30,8 @@ pub fn is_unmanaged(name: &std::ffi::OsStr) -> bool {
 /// Reads each root from its place on disk.
 pub fn load(places: &[(Root, PathBuf)]) -> Result<Snapshot> {
     let mut found = Vec::new();
-    let mut bytes = 0;
+    let mut hard_links: BTreeMap<_, Vec<TreePath>> = BTreeMap::new();
+    let (mut bytes, max_bytes) = (0, platform::usable_memory() / MEMORY_PER_BYTE);
     for (root, place) in places {
         let is_managed = |item: &DirEntry| item.depth() == 0 || !is_unmanaged(item.file_name());
         for item in WalkDir::new(place).into_iter().filter_entry(is_managed) {
@@ -35,10 +39,11 @@ pub fn load(places: &[(Root, PathBuf)]) -> Result<Snapshot> {
             let metadata = fs::symlink_metadata(item.path())?;
             let name = item.path().display();
             bytes += metadata.len();
-            if bytes > MAX_BYTES || metadata.len() > MAX_BYTES_IN_A_FILE {
+            if bytes > max_bytes || metadata.len() > MAX_BYTES_IN_A_FILE {
                 bail!(
-                    "the input is too big at {name}: the limits are 8 GiB in all and 2 GiB in one file; move out what \
-                     the test does not need"
+                    "the input is too big at {name}: one file may have 1 GiB, and all of them {}, which is an eighth \
+                     of the memory that this process may use; move out what the test does not need",
+                    human_bytes(max_bytes)
                 );
             }
             if found.len() >= MAX_FILES || item.depth() > MAX_DEPTH {
@@ -48,12 +53,22 @@ pub fn load(places: &[(Root, PathBuf)]) -> Result<Snapshot> {
                 );
             }
             let Some(kind) = kind_of(&item, &metadata)? else { continue };
-            let inside = platform::bytes(item.path().strip_prefix(place)?);
-            found.push((TreePath::from(path::join(&root.path, inside)), kind, item.into_path()));
+            let path = TreePath::from(path::join(&root.path, platform::bytes(item.path().strip_prefix(place)?)));
+            if let Some(file) = platform::identity_if_linked(&metadata) {
+                hard_links.entry((place, file)).or_default().push(path.clone());
+            }
+            found.push((path, kind, item.into_path()));
         }
     }
     let read = |(path, kind, place): (TreePath, Kind, PathBuf)| Ok((path, read_entry(&place, kind)?));
-    let entries: Vec<_> = found.into_par_iter().map(read).collect::<Result<_>>()?;
+    let mut entries: Vec<_> = found.into_par_iter().map(read).collect::<Result<_>>()?;
+    // To a compiler, two names of one file are not two files. A symbolic link says the same, and survives an edit.
+    for mut names in hard_links.into_values() {
+        names.sort();
+        for name in &names[1..] {
+            entries.push((name.clone(), Entry::new(Kind::Symlink, path::relative(path::parent(name), &names[0]))));
+        }
+    }
     Ok(Snapshot::new(places.iter().map(|(root, _)| root.clone()).collect(), entries))
 }
 

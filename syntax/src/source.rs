@@ -13,14 +13,45 @@ use super::words::{self, Name, name_of};
 /// A range of token indices.
 pub type Span = Range<usize>;
 
-const UNPAIRED: u32 = u32::MAX;
+/// A token in eight bytes, as the tokens are most of what a large bundle takes.
+#[derive(Clone, Copy)]
+struct Packed {
+    start: u32,
+    /// The kind in the lowest bits, and above them the length. Punctuation needs two bits for that, and has the
+    /// distance to its partner in the rest.
+    rest: u32,
+}
+
+impl Packed {
+    const KINDS: [TokenKind; 4] = [TokenKind::Word, TokenKind::Number, TokenKind::Literal, TokenKind::Punctuation];
+    const PUNCTUATION: u32 = 3;
+    const PARTNER_SHIFT: u32 = 4;
+
+    fn new(token: Token) -> Packed {
+        let kind = Self::KINDS.iter().position(|kind| *kind == token.kind).unwrap_or(0) as u32;
+        Packed { start: token.start, rest: (token.end - token.start) << 2 | kind }
+    }
+
+    fn kind(self) -> TokenKind {
+        Self::KINDS[(self.rest & 3) as usize]
+    }
+
+    fn end(self) -> usize {
+        let length = if self.rest & 3 == Self::PUNCTUATION { self.rest >> 2 & 3 } else { self.rest >> 2 };
+        (self.start + length) as usize
+    }
+
+    /// It is 0 for a token without a partner.
+    fn distance_to_partner(self) -> isize {
+        if self.rest & 3 == Self::PUNCTUATION { (self.rest as i32 >> Self::PARTNER_SHIFT) as isize } else { 0 }
+    }
+}
 
 /// Every method takes any index. One that is out of range stands for an empty token, so that a
 /// caller may look behind with `wrapping_sub` and ahead without a check.
 pub struct Source {
     text: Arc<[u8]>,
-    tokens: Vec<Token>,
-    partners: Vec<u32>,
+    tokens: Vec<Packed>,
     pub comments: Vec<Range<usize>>,
     /// In source order, each before those that it contains.
     pub decls: Vec<Decl>,
@@ -40,29 +71,26 @@ impl Source {
                         in_directives.extend(inside.map(name_of));
                     }
                 }
-                _ => tokens.push(token),
+                _ => tokens.push(Packed::new(token)),
             }
         }
         tokens.shrink_to_fit();
-        let mut source = Source {
-            text,
-            tokens,
-            partners: Vec::new(),
-            comments,
-            decls: Vec::new(),
-            counts: OnceLock::new(),
-            in_directives,
-        };
-        source.partners = source.pair_brackets();
+        let mut source = Source { text, tokens, comments, decls: Vec::new(), counts: OnceLock::new(), in_directives };
+        source.pair_brackets();
         source.decls = outline::outline(&source);
+        source.decls.shrink_to_fit();
         source
     }
 
-    fn pair_brackets(&self) -> Vec<u32> {
-        let (mut partners, mut open) = (vec![UNPAIRED; self.len()], Vec::<usize>::new());
+    fn pair_brackets(&mut self) {
+        const MAX_DISTANCE: usize = 1 << (31 - Packed::PARTNER_SHIFT);
+        let mut open = Vec::<usize>::new();
         // The spaced `<` that stand outside any certain template arguments. Most are comparisons.
         let mut doubtful = FxHashSet::default();
-        for index in (0..self.len()).filter(|index| self.tokens[*index].kind == TokenKind::Punctuation) {
+        for index in 0..self.len() {
+            if self.tokens[index].kind() != TokenKind::Punctuation {
+                continue;
+            }
             let opener: &[u8] = match self.at(index) {
                 b")" => b"(",
                 b"]" => b"[",
@@ -93,11 +121,12 @@ impl Source {
             }
             // Braces outrank the other brackets, so that one stray `(` spoils one block only.
             while opener == b"{" && open.pop_if(|top| self.at(*top) != b"{").is_some() {}
-            if let Some(partner) = open.pop_if(|top| self.at(*top) == opener) {
-                (partners[partner], partners[index]) = (index as u32, partner as u32);
+            if let Some(partner) = open.pop_if(|top| self.at(*top) == opener).filter(|at| index - at < MAX_DISTANCE) {
+                let distance = (index - partner) as i32;
+                self.tokens[partner].rest |= (distance << Packed::PARTNER_SHIFT) as u32;
+                self.tokens[index].rest |= (-distance << Packed::PARTNER_SHIFT) as u32;
             }
         }
-        partners
     }
 
     /// Whether an operand may follow this `>`, or the `>>` that it starts.
@@ -128,7 +157,7 @@ impl Source {
     }
 
     pub fn at(&self, index: usize) -> &[u8] {
-        self.tokens.get(index).map_or(&[], |token| &self.text[token.range()])
+        self.tokens.get(index).map_or(&[], |token| &self.text[token.start as usize..token.end()])
     }
 
     pub fn before(&self, index: usize) -> &[u8] {
@@ -136,7 +165,7 @@ impl Source {
     }
 
     pub fn kind(&self, index: usize) -> Option<TokenKind> {
-        self.tokens.get(index).map(|token| token.kind)
+        self.tokens.get(index).map(|token| token.kind())
     }
 
     pub fn is_word(&self, index: usize) -> bool {
@@ -164,7 +193,7 @@ impl Source {
     }
 
     pub fn end(&self, index: usize) -> usize {
-        self.tokens.get(index).map_or(self.text.len(), |token| token.end as usize)
+        self.tokens.get(index).map_or(self.text.len(), |token| token.end())
     }
 
     pub fn bytes(&self, span: Span) -> Range<usize> {
@@ -192,11 +221,12 @@ impl Source {
 
     /// The first token that ends after this offset.
     pub fn token_at(&self, offset: usize) -> usize {
-        self.tokens.partition_point(|token| token.end as usize <= offset)
+        self.tokens.partition_point(|token| token.end() <= offset)
     }
 
     pub fn partner(&self, index: usize) -> Option<usize> {
-        self.partners.get(index).filter(|partner| **partner != UNPAIRED).map(|partner| *partner as usize)
+        let distance = self.tokens.get(index)?.distance_to_partner();
+        (distance != 0).then(|| index.wrapping_add_signed(distance))
     }
 
     /// The closing partner, if the token is this opening bracket.

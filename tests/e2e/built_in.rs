@@ -17,13 +17,15 @@ fn a_wrong_diagnostic_gets_a_newer_compiler_as_its_control() {
 }
 
 #[test]
-fn an_error_without_a_control_is_warned_of() {
+fn an_error_without_a_control_is_refused_with_each_reason() {
     let dir = Workdir::with_files(crate::support::BROKEN_MODULES);
     reduce(&dir, &["--good-compiler", "clang++-22"]).exits(1).says("fails with clang++-22 too");
     reduce(&dir, &["--signature", "nothing like it"]).exits(1).says("--signature");
-    reduce(&dir, &["--signature", "failed.*boom"]).exits(0).says("output that matches");
+    reduce(&dir, &["--signature", "failed.*boom"]).exits(1).says("no control");
+    reduce(&dir, &["--allow-invalid", "--signature", "failed.*boom"]).exits(0).says("output that matches");
     let dir = Workdir::with_files("//--- repro/Makefile\na.o:\n\tg++ -c a.cc\n//--- repro/a.cc\nint x = y;\n");
-    reduce(&dir, &[]).exits(0).says("there is no control");
+    reduce(&dir, &[]).exits(1).says("clang++-22: error: use of undeclared identifier 'y'").says("--allow-invalid");
+    assert!(!dir.path("repro.orig").exists());
 }
 
 #[test]
@@ -41,11 +43,11 @@ fn a_link_error_keeps_its_symbol() {
         "//--- repro/Makefile\napp: a.o\n\tclang-19 a.o -o app\na.o:\n\tclang-19 -c a.c -o a.o\n\
          //--- repro/a.c\nint missing(void);\nint fine(void) { return 1; }\nint main(void) { return fine() + missing(); }\n",
     );
-    reduce(&dir, &["--no-rename"]).exits(0).says("undefined symbol");
+    reduce(&dir, &["--allow-invalid", "--no-rename"]).exits(0).says("undefined symbol");
     assert!(!dir.read("repro/a.c").contains("fine"));
     dir.sh("make -s -C repro").exits(2).says("missing");
     // Once the name is gone, `main` must not take its place.
-    reduce(&dir, &[]).exits(0).says("undefined symbol missing");
+    reduce(&dir, &["--allow-invalid"]).exits(0).says("undefined symbol missing");
     dir.sh("make -s -B -C repro 2>&1 | grep \"undefined reference to ..'\"").exits(0);
 }
 

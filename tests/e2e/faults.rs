@@ -121,7 +121,7 @@ fn no_runaway_survives_or_stalls_the_run() {
             "{leftovers}\nif ! grep -qs line117 repro/a.txt && mkdir \"$ONCE\"; then {runaway}; fi"
         ));
         dir.sh(
-            "ONCE=$PWD/once $MODSHRINK --allow-empty --timeout 2 --memory-limit 200M --stats s.json ./test.sh repro",
+            "ONCE=$PWD/once $MODSHRINK --allow-write . --allow-empty --timeout 2 --memory-limit 200M --stats s.json ./test.sh repro",
         )
         .exits(0);
         assert_eq!(dir.squeezed("repro"), DONE, "{runaway}");
@@ -228,6 +228,6 @@ fn a_test_that_breaks_during_the_run_is_no_success() {
     let counted = r#"echo >> "$COUNT"; [ $(wc -l < "$COUNT") -lt 9 ] ||"#;
     for (mishap, message) in [("exit 1", "no longer does"), (r#"echo >> "$0""#, "has changed during the run")] {
         let dir = Workdir::with_lines(&format!("{counted} {mishap}"));
-        dir.sh("COUNT=$PWD/count $MODSHRINK -n 1 --patience 1 ./test.sh repro").exits(1).says(message);
+        dir.sh("COUNT=$PWD/count $MODSHRINK --allow-write . -n 1 --patience 1 ./test.sh repro").exits(1).says(message);
     }
 }

@@ -156,7 +156,7 @@ fn modules_behind_a_compiler_from_the_environment_are_renamed() {
          //--- repro/outer.cppmap\nmodule outer { module inner { header \"inner.h\" } }\n\
          //--- repro/inner.h\nint a = ;\n",
     );
-    dir.sh(r#"CLANG=clang++-19 "$MODSHRINK" -n 1 --without prune-maps repro"#).exits(0);
+    dir.sh(r#"CLANG=clang++-19 "$MODSHRINK" -n 1 --allow-invalid --without prune-maps repro"#).exits(0);
     let result = format!("{:?}", dir.files("repro"));
     assert!(result.contains("clang++-19") && !result.contains("outer") && !result.contains("inner"), "{result}");
 }
@@ -169,7 +169,7 @@ fn the_flags_and_headers_that_import_adds_go() {
     );
     dir.modshrink(&["import", "build.sh", "-o", "repro"]).exits(0);
     assert!(dir.read("repro/Makefile").contains("-nostdinc"));
-    dir.modshrink(&["-n", "1", "repro"]).exits(0);
+    dir.modshrink(&["-n", "1", "--allow-invalid", "repro"]).exits(0);
     let files = dir.files("repro");
     assert!(
         files.len() == 2 && !files["Makefile"].contains("-nostdinc") && !files["Makefile"].contains("system"),

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use crate::support::{BROKEN_MODULES, Running, Workdir, checkout, eventually};
 
-const QUICK: [&str; 4] = ["-n", "2", "--without", "tokens,brackets"];
+const QUICK: [&str; 5] = ["--allow-invalid", "-n", "2", "--without", "tokens,brackets"];
 
 fn free_port() -> u16 {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()

@@ -65,8 +65,10 @@ fn history_goes_back_and_loses_nothing() {
 #[test]
 fn what_enters_the_input_during_a_run_is_not_lost() {
     let dir = Workdir::with_lines(r#"[ -e "$MINE.done" ] || echo my note | tee "$MINE" > "$MINE.done""#);
-    let ran =
-        dir.sh("MINE=$PWD/repro/mine; MINE=$MINE $MODSHRINK ./test.sh repro").exits(0).says("changed during the run");
+    let ran = dir
+        .sh("MINE=$PWD/repro/mine; MINE=$MINE $MODSHRINK --allow-write . ./test.sh repro")
+        .exits(0)
+        .says("changed during the run");
     let version = ran.stderr.split("them as version ").nth(1).unwrap().lines().next().unwrap();
     dir.modshrink(&["history", "repro", "--restore", version, "-o", "saved"]).exits(0);
     assert_eq!(dir.read("saved/mine"), "my note\n");
@@ -80,7 +82,7 @@ fn a_run_does_not_carry_on_with_another_failure() {
     let dir = Workdir::with_files(
         "//--- repro/Makefile\na.o:\n\tgcc-99 -c a.c -o a.o\n//--- repro/a.c\nint x = y;\n//--- bin/gcc-99\n#!/bin/sh\nexec /usr/bin/gcc \"$@\"\n",
     );
-    let command = "PATH=$PWD/bin:$PATH $MODSHRINK repro";
+    let command = "PATH=$PWD/bin:$PATH $MODSHRINK --allow-invalid repro";
     dir.sh(command).exits(0);
     dir.write("bin/gcc-99", "#!/bin/sh\necho 'a.c:1:1: error: something else' >&2; exit 1\n");
     dir.sh(command).exits(1).says("the last run held another failure");

@@ -27,10 +27,9 @@ fn a_held_name_follows_its_rename_and_no_other_name_matches() {
     let files = "//--- repro/Makefile\na.o:\n\tgcc -c a.c\n//--- repro/a.c\nlong first = 1 + NAME;\nint y = g;\n";
     for name in ["f", "missing"] {
         let dir = Workdir::with_files(&files.replace("NAME", name));
-        let ran = reduce(&dir, &["lines", "rename"], &["repro"]).exits(0);
+        reduce(&dir, &["lines", "rename"], &["--allow-invalid", "repro"]).exits(0);
         let result = dir.squeezed("repro");
         assert!(result.contains("=1+") && !result.contains("missing") && !result.contains("int"), "{result}");
-        assert!(ran.stdout.contains("Check the result by hand: there is no control"), "{ran:?}");
     }
 }
 
@@ -53,7 +52,7 @@ fn a_missing_symbol_keeps_its_definition_with_no_control() {
         "//--- repro/Makefile\napp:\n\tgcc a.c -o app\n\
          //--- repro/a.c\ninline void lost(void) {}\nint other(void) { return 1; }\nint main(void) { lost(); }\n",
     );
-    reduce(&dir, &["bodies"], &["repro"]).exits(0).says("there is no control");
+    reduce(&dir, &["bodies"], &["--allow-invalid", "repro"]).exits(0);
     let result = dir.squeezed("repro");
     assert!(result.contains("lost(void){}intother(void);"), "{result}");
 }
@@ -79,7 +78,7 @@ fn a_crash_stays_valid_code_unless_that_is_waived() {
     for (flags, keeps_return) in [(&[][..], true), (&["--allow-invalid"], false)] {
         let dir = Workdir::with_files(
             "//--- repro/a.cc\n#include <lib.h>\n//--- repro/sys/lib.h\nint f() {\nreturn 1;\n}\nint unused;\n\
-             //--- bin/clang++\n#!/bin/sh\ngrep -q lib a.cc && grep -q 'f()' sys/lib.h && echo 'Stack dump:' && exit 139\n",
+             //--- bin/clang++\n#!/bin/sh\ngrep -q lib a.cc && grep -q 'f()' sys/lib.h && printf 'Stack dump:\\n0 clang 0x123 f() + 1\\n' && exit 139\n",
         );
         dir.write("repro/Makefile", format!("a.o:\n\t{} -w -isystem sys -c a.cc\n", dir.path("bin/clang++").display()));
         reduce(&dir, &["lines"], &[flags, &["repro"]].concat()).exits(0);
@@ -95,13 +94,13 @@ fn wrong_code_is_run_under_sanitizers() {
          //--- repro/a.c\n#include <assert.h>\nint main(void) { int a[2] = {0}, i = 2;\ni = 1;\n\
          volatile int x = a[i]; assert(__clang_major__ != 19); }\n",
     );
-    reduce(&dir, &["lines"], &["repro"]).exits(1).says("its own assert").says("--good-compiler");
+    reduce(&dir, &["lines"], &["repro"]).exits(1).says("its assert").says("--good-compiler");
     let arguments = ["--good-compiler", "clang-22", "repro"];
     reduce(&dir, &["lines"], &arguments).exits(0).says("must also pass with: ASan and UBSan at -O0, -O2, MSan");
     assert!(dir.read("repro/a.c").contains("i = 1;"));
 
     dir.write("repro/a.c", dir.read("repro/a.c").replace("i = 1;", ""));
-    reduce(&dir, &[], &arguments).exits(0).says("Check the result by hand: the input itself has undefined behaviour");
+    reduce(&dir, &[], &arguments).exits(1).says("the input itself has undefined behaviour");
 }
 
 #[test]
@@ -127,8 +126,8 @@ fn the_signature_of_the_first_release_is_read() {
     let ran = reduce(&dir, &[], &["--no-rename", "repro"]).exits(0).says("in core_vals");
     assert!(!ran.stderr.contains("damaged") && !ran.stderr.contains("is gone"), "{ran:?}");
     dir.sh(&format!("cp -R '{}/.' .", checkout("fixtures/saved-signature").display())).exits(0);
-    dir.write("repro/a.cc", "int x = y;\n");
-    reduce(&dir, &[], &["--allow-empty", "repro"]).exits(0).says("the last run's failure is gone (in core_vals)");
+    dir.write("repro/a.cc", "#pragma GCC warning \"x\"\n#ifndef __clang__\nint x = y;\n#endif\n");
+    reduce(&dir, &[], &["repro"]).exits(0).says("the last run's failure is gone (in core_vals)");
 }
 
 /// Imports `build.sh`, reduces by lines and exports a `check`, all with these options. The line with `unused` must go.
@@ -215,5 +214,5 @@ fn a_flaky_bug_is_held_by_its_commonest_failure() {
     dir.write("flaky", script);
     dir.write("repro/Makefile", format!("a.o:\n\t'{}'\n", dir.path("flaky").display()));
     dir.write("repro/a.cc", "int a;\n");
-    reduce(&dir, &[], &["repro"]).exits(0).says("must keep failing, with: error: common");
+    reduce(&dir, &[], &["--allow-invalid", "repro"]).exits(0).says("must keep failing, with: error: common");
 }

@@ -77,7 +77,7 @@ fn a_pcm_without_a_rule_is_reported() {
 fn input_past_the_limits_is_refused() {
     let dir = Workdir::with_lines("");
     dir.sh("truncate -s 3G repro/huge.ii").exits(0);
-    dir.modshrink(&["./test.sh", "repro"]).exits(1).says("2 GiB in one file");
+    dir.modshrink(&["./test.sh", "repro"]).exits(1).says("one file may have 1 GiB");
     dir.sh(&format!("rm repro/huge.ii; mkdir -p repro/{}", "d/".repeat(250))).exits(0);
     dir.modshrink(&["./test.sh", "repro"]).exits(1).says("200 nested folders");
 }

@@ -103,12 +103,10 @@ fn an_issue_has_a_title_each_file_once_and_the_versions() {
 
 #[test]
 fn make_says_what_the_commands_are() {
-    for settings in
-        ["F = $(call addprefix,-D,BUG)", "-include f.mk\nf.mk:\n\techo F = -DBUG > $@", "F = $(FROM_OUTSIDE)"]
-    {
+    for settings in ["F = $(call addprefix,-D,BUG)", "-include f.mk\nf.mk:\n\techo F = -DBUG > $@"] {
         let dir = Workdir::with_files("//--- repro/a.cc\n#ifdef BUG\n#error boom\n#endif\n");
         dir.write("repro/Makefile", format!("a.o:\n\t$(CLANG) $(F) -c a.cc -o a.o\n{settings}\n"));
-        dir.sh("CLANG=clang++-22 FROM_OUTSIDE=-DBUG $MODSHRINK export repro --format dir -o test").exits(0);
+        dir.sh("CLANG=clang++-22 $MODSHRINK export repro --format dir -o test").exits(0);
         dir.sh("test/check").exits(1).says("boom");
     }
 }
@@ -118,6 +116,6 @@ fn a_user_name_that_is_an_identifier_stays_in_the_code() {
     let dir =
         Workdir::with_files("//--- repro/Makefile\na.o:\n\tg++ -c a.cc\n//--- repro/a.cc\n// by max\nint x = max;\n");
     dir.sh("USER=max $MODSHRINK export repro --format dir -o test").exits(0);
-    assert_eq!(dir.read("test/a.cc"), "// by user\nint x = max;\n");
+    assert_eq!(dir.read("test/a.cc"), "int x = max;\n");
     dir.sh("USER=max $MODSHRINK export repro --format dir -o kept --keep-private && cmp kept/a.cc repro/a.cc").exits(0);
 }

@@ -5,7 +5,7 @@ mod stack;
 use bstr::ByteSlice;
 
 use crate::Toolchain;
-use crate::diagnostics::{Diagnostic, without_colour};
+use crate::diagnostics::{Diagnostic, classic};
 pub use stack::Frame;
 
 /// A shared library for `LD_PRELOAD`, with which Clang and GCC print frames where they would print none.
@@ -15,7 +15,10 @@ pub const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tracer.so"))
 pub const NO_SYMBOLS: &str = "LLVM_DISABLE_SYMBOLIZATION";
 
 /// A compiler that prints one of these has crashed.
-pub const SIGNS: [&str; 4] = ["Stack dump:", "internal compiler error", BAILING_OUT, "SUMMARY: AddressSanitizer"];
+pub const SIGNS: [&str; 5] = ["Stack dump:", "internal compiler error", BAILING_OUT, "SUMMARY: AddressSanitizer", PLEA];
+
+/// With diagnostics as JSON, this is all that some releases of GCC say about an internal error.
+const PLEA: &str = "Please submit a full bug report";
 
 /// A released GCC says this in the place of an internal error that follows an ordinary one.
 const BAILING_OUT: &str = "confused by earlier errors, bailing out";
@@ -41,8 +44,10 @@ const FRAMES_BESIDE_A_PLACE: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Cause {
-    /// A failed assertion, `UNREACHABLE`, or a fatal error of the back end.
+    /// A failed assertion, or `UNREACHABLE`.
     Assertion,
+    /// A fatal error, mostly of the back end.
+    BackEnd,
     Signal,
     /// GCC's report of any crash.
     InternalError,
@@ -70,7 +75,7 @@ pub fn cheap_environment() -> [(&'static str, String); 3] {
 
 /// An output without colour and quoted source lines, and with the quotes of the C locale.
 pub fn plain_text(output: &[u8]) -> String {
-    let output = without_colour(output);
+    let output = classic(output);
     // Quoted source lines are indented, and may hold any words. So are frames, but they start with their number.
     let is_own = |line: &&str| !line.starts_with(' ') || regex!("^ *#[0-9]+ ").is_match(line);
     let text = output.to_str_lossy();
@@ -89,7 +94,7 @@ pub fn lasting_words(text: &str) -> Vec<&str> {
     }
     let messages = [
         regex!(r"(?m)^(.+)\nUNREACHABLE executed"),
-        regex!(r"(?:LLVM ERROR|error in backend): ([^:\n]*)"),
+        regex!(r"(?:LLVM ERROR|error in backend): ([^:\n]*(?:: intrinsic %[\w.]+)?)"),
         regex!(r"(\w+Sanitizer: [a-zA-Z-]+)"),
         // The file of a failed check may be renamed, or be given with its folder.
         regex!(r"(?m)(internal compiler error: .*?)(?:,? at \S+:[0-9]+)?$"),
@@ -109,6 +114,32 @@ pub fn lasting_words(text: &str) -> Vec<&str> {
 pub fn sign_of_named_frames(text: &str) -> Option<&'static str> {
     let signs = [regex!(r"(?m)#[0-9]+ 0x[0-9a-f]+ .*clang::"), regex!(r"(?m)^0x[0-9a-f]+ [a-z_]+")];
     signs.iter().find(|sign| sign.is_match(text)).map(|sign| sign.as_str().trim_start_matches("(?m)"))
+}
+
+/// The program that has failed, if that is not the compiler proper. `text` is from [`plain_text`].
+pub fn failing_tool(text: &str) -> Option<&str> {
+    if text.contains(": Assembler messages:") {
+        return Some("as");
+    }
+    let named = regex!(r"(?m)^(lto1): internal|^0\.\tProgram arguments: (?:\S*/)?([\w.+-]*?)(?:-[0-9]+)?(?: |$)")
+        .captures(text)?;
+    let tool = named.get(1).or(named.get(2))?.as_str();
+    crate::compiler::family(tool.as_bytes()).is_none().then_some(tool)
+}
+
+/// The pass of the optimiser or of the back end that was running. `text` is from [`plain_text`].
+pub fn running_pass(text: &str) -> Option<&str> {
+    let form = regex!(r#"(?m)^[0-9]+\.\tRunning pass ['"](.*?)(?:<[a-z].*|\(.*)?['"] on |^during (\w+ pass: .*)"#);
+    let innermost = form.captures_iter(text).last()?;
+    Some(innermost.get(1).or(innermost.get(2))?.as_str())
+}
+
+/// The flags with which a driver loads [`TRACER`] from this file, also behind a wrapper that clears the environment.
+pub fn tracer_flags(toolchain: Toolchain, file: &[u8]) -> Vec<Vec<u8>> {
+    match toolchain {
+        Toolchain::Gcc => vec![b"-wrapper".into(), [b"/usr/bin/env,LD_PRELOAD=", file].concat()],
+        Toolchain::Clang => vec![[b"-fplugin=", file].concat()],
+    }
 }
 
 /// Whether an error is only the driver's word that another program has failed.
@@ -178,8 +209,12 @@ impl Crash {
             let part = |index| found.get(index).map_or("", |part| part.as_str());
             return crash(Cause::Assertion, format!("UNREACHABLE in {}: {}", part(2), part(1)), FRAMES_BESIDE_A_PLACE);
         }
-        if let Some(found) = regex!(r"(?:LLVM ERROR|error in backend): ([^:\n]*)").captures(text) {
-            return crash(Cause::Assertion, found[1].into(), FRAMES_BESIDE_A_PLACE);
+        if let Some(found) = regex!(r"(?:LLVM ERROR|error in backend): ([^:\n]*)(.*)").captures(text) {
+            // What follows is an instruction, in which only the operation is none of the input's.
+            let operation = regex!(r"intrinsic %[\w.]+|^: \w+$| = (?:[a-z]+ )*([\w:]+)").captures(&found[2]);
+            let operation = operation.and_then(|found| found.get(1).or(found.get(0)));
+            let operation = operation.map_or(String::new(), |it| format!(": {}", it.as_str().trim_start_matches(": ")));
+            return crash(Cause::BackEnd, format!("{}{operation}", &found[1]), FRAMES_BESIDE_A_PLACE);
         }
         if let Some(found) =
             regex!(r"(?m)(?:ERROR|WARNING): (\w+Sanitizer: [a-zA-Z -]+?)(?: on | \(|:|$)").captures(text)
@@ -198,6 +233,9 @@ impl Crash {
         }
         if text.contains(BAILING_OUT) {
             return crash(Cause::InternalError, BAILING_OUT.into(), FRAMES);
+        }
+        if text.contains(PLEA) {
+            return crash(Cause::InternalError, "its message is not printed".into(), FRAMES);
         }
         let signal = signal(text, ending);
         if signal.is_none() && !text.contains("Stack dump:") {

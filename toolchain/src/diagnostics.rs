@@ -1,9 +1,11 @@
 //! Reads the errors, notes and instantiation stacks that a compiler prints.
 
+mod formats;
 mod instance;
 
 use bstr::{BString, ByteSlice};
 
+pub use formats::{classic, without_colour};
 pub use instance::Instance;
 
 /// Both the errors of one output and the notes of one error end here, as a broken build can print thousands.
@@ -129,7 +131,7 @@ pub fn gcc_column_offset(line: &[u8], column: usize) -> usize {
 
 /// Whether a text may have an error in it. This is much faster than [`parse`].
 pub fn mentions_an_error(text: &[u8]) -> bool {
-    text.contains_str("error: ")
+    ["error: ", "Error: ", "\"error\""].iter().any(|sign| text.contains_str(sign))
 }
 
 /// The errors in `text`, each with its stack and its notes.
@@ -137,7 +139,7 @@ pub fn parse(text: &[u8]) -> Vec<Diagnostic> {
     let mut errors: Vec<Diagnostic> = Vec::new();
     let mut frames = Vec::new();
     let mut in_error = false;
-    for line in text.lines().filter(|line| !line.starts_with(b" ")) {
+    for line in classic(text).lines().filter(|line| !line.starts_with(b" ")) {
         let Some((kind, mut found)) = read_line(&plain(line)) else { continue };
         match kind {
             Line::Frame => frames.push(found),
@@ -197,20 +199,13 @@ pub fn crash_stack(text: &[u8]) -> Vec<Diagnostic> {
     frames
 }
 
-/// The line without colour, and with the quotes of the C locale.
+/// The line with the quotes of the C locale. GNU as has a form of its own, and also opens a quote with a backtick.
 fn plain(line: &[u8]) -> Vec<u8> {
-    without_colour(line).replace("‘", "'").replace("’", "'")
-}
-
-/// The text without its terminal escapes.
-pub fn without_colour(text: &[u8]) -> Vec<u8> {
-    let mut parts = text.split_str("\x1b[");
-    let mut plain = parts.next().unwrap_or_default().to_vec();
-    for part in parts {
-        let end = part.iter().position(u8::is_ascii_alphabetic).map_or(0, |last| last + 1);
-        plain.extend(&part[end..]);
+    let line = line.replace("‘", "'").replace("’", "'");
+    match regex!(r"^(\S.*:[0-9]+): (?:Fatal e|E)rror: (.*)").captures(&line.to_str_lossy()) {
+        Some(found) => format!("{}: error: {}", &found[1], found[2].replace('`', "'")).into(),
+        None => line,
     }
-    plain
 }
 
 #[cfg(test)]

@@ -134,6 +134,20 @@ pub fn warns(output: &[u8]) -> bool {
     output.lines().any(|line| !line.starts_with(b" ") && line.contains_str("warning: "))
 }
 
+/// The architecture for which a command's words ask, if that is not this machine's.
+pub fn foreign_architecture(words: &[&[u8]]) -> Option<BString> {
+    let mut architecture = None;
+    for (index, word) in words.iter().enumerate() {
+        let triple = match *word {
+            b"-m32" => Some(&b"i386"[..]),
+            b"-target" | b"-triple" => words[index + 1..].iter().copied().find(|next| *next != b"-Xclang"),
+            _ => word.strip_prefix(b"--target="),
+        };
+        architecture = triple.and_then(|triple| triple.split_str("-").next()).or(architecture);
+    }
+    architecture.filter(|name| *name != std::env::consts::ARCH.as_bytes()).map(BString::from)
+}
+
 /// The name under which LLVM registers the back end for a target triple, as in `x86-registered-target`.
 pub fn back_end(triple: &[u8]) -> &[u8] {
     match triple.split_str("-").next().unwrap_or_default() {

@@ -2,6 +2,9 @@
 
 use bstr::{BString, ByteSlice};
 
+/// Before release 15, Clang keeps its implicit modules below the folder that this variable names, and knows no other.
+pub const CACHE_HOME: &str = "XDG_CACHE_HOME";
+
 /// The variables that list folders to search.
 pub const SEARCH_VARIABLES: [&str; 4] = ["CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"];
 

@@ -6,7 +6,7 @@ use crate::crash::plain_text;
 use crate::{Arg, Role};
 
 /// Switches on those warnings of [`BROKEN_CODE`] that Clang or GCC has off by default.
-pub const WARNINGS: [&str; 2] = ["-Wreturn-type", "-Wuninitialized"];
+pub const WARNINGS: [&str; 3] = ["-Wreturn-type", "-Wuninitialized", "-Wnonnull"];
 /// A bundle's libraries are reduced like its other code, so their warnings count too.
 pub const WARNINGS_IN_LIBRARIES: &str = "-Wsystem-headers";
 pub const UNOPTIMISED: &str = "-O0";
@@ -22,7 +22,9 @@ pub const VALGRIND: &str = "valgrind -q --error-exitcode=99 --exit-on-first-erro
 const BROKEN_CODE: &str = "-Wreturn-type -Wreturn-mismatch -Wmain-return-type -Wuninitialized -Wsometimes-uninitialized \
     -Wmaybe-uninitialized -Wimplicit-int -Wimplicit-function-declaration -Wint-conversion -Wincompatible-pointer-types \
     -Wreturn-stack-address -Wreturn-local-addr -Wdangling -Wdangling-field -Wdivision-by-zero -Wdiv-by-zero \
-    -Warray-bounds -Wnull-dereference -Wdelete-incomplete -Wunsequenced -Wformat-insufficient-args -fpermissive";
+    -Warray-bounds -Wnull-dereference -Wdelete-incomplete -Wunsequenced -Wformat-insufficient-args -Wnonnull \
+    -Wfree-nonheap-object -Wuse-after-free -Wdangling-pointer -Wstringop-overflow -Wstringop-overread \
+    -Wshift-count-overflow -Wshift-count-negative -Wmismatched-new-delete -Wmain -fpermissive";
 
 /// Whether an argument hides all warnings, or makes errors of them.
 pub fn overrides_warnings(arg: &Arg) -> bool {

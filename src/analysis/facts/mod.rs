@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use decl_graph::Edges;
 
 use super::{Bundle, dependencies};
@@ -48,6 +48,7 @@ impl Reading<'_> {
 
 /// Asks the `clangs` in turn until one reads the bundle without errors. Works in `folder`, which it removes again.
 pub fn gather(bundle: &Bundle, clangs: &[PathBuf], folder: &Path, cancel: &Cancel) -> Result<Facts> {
+    ensure!(bundle.fits_a_graph(), "the bundle has too many declarations as yet");
     let facts = Units::write(bundle, folder).and_then(|units| ask(Reading { bundle, units: &units, cancel }, clangs));
     let _ = disk::remove(folder);
     facts

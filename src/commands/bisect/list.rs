@@ -11,7 +11,6 @@ use search::culprits::Culprits;
 use super::probe::Candidate;
 use super::{Bisection, Found, PLACEHOLDER};
 use crate::human::{counted, last_lines};
-use crate::process::Interrupted;
 use crate::{platform, text};
 
 /// The user's list. A set of its lines is given by their indices, in order.
@@ -19,8 +18,8 @@ struct List<'a> {
     saved: &'a [u8],
     /// The decoded lines, with their endings.
     lines: Vec<&'a [u8]>,
-    /// Whether the command gets its lines in UTF-16, as the list has them.
-    gives_utf16: bool,
+    /// Whether they were saved with CR alone. The command gets them with LF.
+    has_cr_endings: bool,
 }
 
 impl List<'_> {
@@ -33,11 +32,12 @@ impl List<'_> {
     }
 
     fn as_saved(&self, set: &[usize]) -> Vec<u8> {
-        text::encode_like(&self.text_of(set), self.saved)
+        let text = self.text_of(set);
+        text::encode_like(&if self.has_cr_endings { text.replace("\n", "\r") } else { text }, self.saved)
     }
 
     fn candidate(&self, set: &[usize]) -> Candidate {
-        Candidate::Lines(if self.gives_utf16 { self.as_saved(set) } else { self.text_of(set) })
+        Candidate::Lines(self.text_of(set))
     }
 
     fn all(&self) -> Vec<usize> {
@@ -81,26 +81,14 @@ impl Bisection<'_> {
         if decoded.contains(&0) {
             bail!("the list holds NUL bytes, as UTF-16 without a byte order mark does; save it as UTF-8");
         }
-        let lines = decoded.lines_with_terminator().collect();
-        let mut list = List { saved, lines, gives_utf16: text::is_utf16(saved) };
-        match self.check_list(&list) {
-            // PowerShell saves a list as UTF-16 whether or not the command can read that.
-            Err(error) if list.gives_utf16 && !error.is::<Interrupted>() => {
-                let note = "the command makes no sense of the list in UTF-16, so it gets the lines in UTF-8";
-                self.runner.progress.note(note);
-                list.gives_utf16 = false;
-                self.check_list(&list)?;
-            }
-            checked => checked?,
-        }
+        let has_cr_endings = !decoded.contains(&b'\n') && decoded.contains(&b'\r');
+        let decoded = if has_cr_endings { decoded.replace("\r", "\n") } else { decoded };
+        let list = List { saved, lines: decoded.lines_with_terminator().collect(), has_cr_endings };
+        self.check_ends(|| list.candidate(&list.all()), list.candidate(&[]), ["the whole list", "an empty list"])?;
         let mut best = list.all();
         let ended = self.minimise(&list, &mut best);
         let what = format!("{} of {}", best.len(), counted(list.lines.len(), "line"));
         self.conclude(ended, what, list.as_saved(&best))
-    }
-
-    fn check_list(&mut self, list: &List) -> Result<()> {
-        self.check_ends(|| list.candidate(&list.all()), list.candidate(&[]), ["the whole list", "an empty list"])
     }
 
     /// `best` holds the fewest lines that have failed, also if the search ends with an error.

@@ -145,7 +145,7 @@ impl Variation {
         let outputs = outputs_in(&top, tree);
         disk::remove(&top)?;
         disk::remove(&temp)?;
-        let (exit, printed) = ran?;
+        let (exit, printed) = ran?.into_pair();
         Ok(Built { exit, printed, outputs: outputs? })
     }
 }

@@ -12,7 +12,7 @@ use toolchain::{Toolchain, crash, flags};
 use super::privacy::Secrets;
 use crate::analysis::{Bundle, FileId};
 use crate::failure::{
-    self, Check, Compiler, Control, Guards, Kind, Observed, Signature, Symptom, failed_target, newer_compilers,
+    self, Check, Compiler, Control, Failure, Guards, Kind, Observed, Signature, Symptom, newer_compilers,
 };
 use crate::human::{last_lines, note};
 use crate::platform;
@@ -28,6 +28,8 @@ const NO_CONTROL: &str = "Unconfirmed: no compiler is known to accept this code,
 pub struct Case<'a> {
     /// Without anything private.
     pub bundle: Bundle,
+    pub failure: Failure,
+    /// The signature of that, with the names that the symbolizer gives.
     pub signature: Signature,
     /// As it runs on this machine, and by its name alone.
     pub compiler: BString,
@@ -42,7 +44,6 @@ pub struct Case<'a> {
     pub doubt: Option<&'static str>,
     pub runner: &'a CommandRunner,
     pub(super) secrets: Secrets,
-    failing_target: Option<String>,
     run_with_symbols: (Exit, Vec<u8>),
     /// The folder of each compiler's own headers, once it has been asked for.
     own_headers: RefCell<BTreeMap<BString, Vec<u8>>>,
@@ -63,7 +64,8 @@ impl<'a> Case<'a> {
         good: Option<BString>,
         runner: &'a CommandRunner,
     ) -> Result<Case<'a>> {
-        let Observed { bundle: original, symptom, signature, output, is_flaky } = observed;
+        let Observed { bundle: original, symptom, failure, output, is_flaky } = observed;
+        let signature = failure.signature.clone();
         let last = original.build().steps.iter().rfind(|step| step.needed);
         let is_of_a_tool = last.is_some_and(|step| step.line().tool_separator().is_some());
         let compiler = original
@@ -99,7 +101,7 @@ impl<'a> Case<'a> {
             is_of_a_tool,
             doubt: if is_doubtful { Some(NO_CONTROL) } else { None },
             toolchain: Compiler::ask(compiler.clone(), runner).toolchain,
-            failing_target: failed_target(&output).map(|(target, _)| target),
+            failure,
             own_headers: RefCell::default(),
             run_with_symbols: (Exit::SUCCESS, output),
             signature,
@@ -136,7 +138,7 @@ impl<'a> Case<'a> {
 
     /// Whether the bug is something that a successful build prints.
     pub fn run_succeeds(&self) -> bool {
-        self.signature.kind == Kind::Pattern && self.failing_target.is_none()
+        self.signature.kind == Kind::Pattern && self.failure.target.is_none()
     }
 
     /// The line that heads a test: its title, and any doubt.
@@ -162,7 +164,7 @@ impl<'a> Case<'a> {
                 let words = command.words[start..].iter().map(|word| word.text.clone()).collect();
                 lines.push(Line { words, is_compiler: command.compiler.is_some(), header });
             }
-            if self.failing_target.as_ref().is_some_and(|target| job.target == *target) {
+            if self.failure.target.as_ref().is_some_and(|target| job.target == *target) {
                 break;
             }
         }

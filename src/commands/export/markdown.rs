@@ -9,7 +9,7 @@ use toolchain::Toolchain;
 use super::Case;
 use super::paste::script;
 use crate::analysis::diagnostics::without_colour;
-use crate::failure::{self, Compiler, Outcome, Trial, installed_compilers, try_compiler};
+use crate::failure::{self, Bug, Compiler, Outcome, Trial, installed_compilers};
 use crate::human::note;
 use crate::workspace::{Root, Snapshot};
 
@@ -53,16 +53,10 @@ fn trials(case: &Case) -> Result<Vec<Trial>> {
     let mut trials = vec![Trial { compiler: own, outcome: Outcome::Fails, failure: None }];
     // A Makefile that hides its compiler's name can be tried with that one only.
     if !case.is_of_a_tool && failure::with_compiler(&case.bundle, "c++").is_ok() {
+        let bug = Bug::new(&case.bundle, case.failure.clone(), &case.symptom, case.is_flaky, case.runner)?;
         for compiler in others {
             if trials.iter().all(|known| known.compiler.version != compiler.version) {
-                trials.push(try_compiler(
-                    &case.bundle,
-                    compiler,
-                    &case.signature,
-                    &case.symptom,
-                    case.is_flaky,
-                    case.runner,
-                )?);
+                trials.push(bug.try_compiler(compiler)?);
             }
         }
     }

@@ -42,7 +42,7 @@ pub fn observe_without_environment(bundle: Bundle, symptom: Symptom, runner: &mu
 fn shows_the_bug(bug: &Observed, tree: &Snapshot, runner: &CommandRunner) -> Result<bool> {
     let make = bug.symptom.make(&bug.bundle)?;
     let (run, _) = first_sight(|| runner.run_on(tree, &make), |run| !bug.is_flaky || bug.symptom.ends_the_wait(run))?;
-    Ok(bug.signature.is_shown_by(&run))
+    Ok(bug.failure.signature.is_shown_by(&run))
 }
 
 /// The same bug in the bundle without its clutter.

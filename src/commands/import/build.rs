@@ -22,6 +22,8 @@ pub struct Build {
     pub goals: Vec<usize>,
     /// The programs that were given a source file, and are no compilers.
     pub skipped_tools: BTreeSet<BString>,
+    /// Whether the bug is a failure that the user's own run of these commands has had.
+    pub has_shown_the_bug: bool,
 }
 
 impl Build {
@@ -34,6 +36,9 @@ impl Build {
             commands,
             goals: Vec::new(),
             skipped_tools,
+            has_shown_the_bug: request.compiler.is_none()
+                && request.symptom.pattern.is_none()
+                && request.symptom.memory.is_none(),
         };
         if build.commands.is_empty() {
             let tools = build.remark_on_tools();
@@ -50,11 +55,9 @@ impl Build {
             }
         }
         let chosen = understand(&listing.of_target);
-        let has_shown_the_bug =
-            request.compiler.is_none() && build.symptom.pattern.is_none() && build.symptom.memory.is_none();
         build.goals = match (&request.target, &build.origin) {
             (Some(target), _) => build.goals_of_target(target, &chosen)?,
-            (None, Origin::Watched { .. }) if has_shown_the_bug => build.failed_commands()?,
+            (None, Origin::Watched { .. }) if build.has_shown_the_bug => build.failed_commands()?,
             (None, _) => build.likely_failures_first((0..build.commands.len()).collect()),
         };
         Ok(build)
@@ -126,23 +129,24 @@ impl Build {
     }
 }
 
-/// Compilers, and the programs that they link. Any other might write into the user's tree, so what it made is taken as
+/// Compilers, archivers, and the programs that they link. Any other might write into the user's tree, so what it made is taken as
 /// it is found.
 fn understand(all: &[Listed]) -> Vec<Command> {
     // A log repeats the command that has failed, at most this many commands later.
     const REPEAT_DISTANCE: usize = 100;
     let compilers: Vec<_> = all.iter().map(Command::compilers).collect();
-    let made: BTreeSet<_> = compilers.iter().flatten().flat_map(Command::outputs).collect();
-    let archives = archives(all);
+    let mut made: BTreeSet<_> = compilers.iter().flatten().flat_map(Command::outputs).collect();
+    let mut archivers = archivers(all);
+    made.extend(archivers.values().flat_map(Command::outputs));
     let mut commands: Vec<Command> = Vec::new();
-    for (listed, found) in all.iter().zip(compilers) {
+    for (index, (listed, found)) in all.iter().zip(compilers).enumerate() {
         if let Some([from, to]) = renaming(listed) {
             rename_output(&mut commands, &from, &to);
         }
+        commands.extend(archivers.remove(&index));
         for mut command in Command::run_of(listed, &made).map_or(found, |run| vec![run]) {
             if command.is_compiler {
-                command.args =
-                    command.args.iter().flat_map(|arg| linked_files(&command, arg, &made, &archives)).collect();
+                command.args = command.args.iter().map(|arg| with_library_as_file(&command, arg, &made)).collect();
             }
             if !commands.iter().rev().take(REPEAT_DISTANCE).any(|earlier| *earlier == command) {
                 commands.push(command);
@@ -152,34 +156,38 @@ fn understand(all: &[Listed]) -> Vec<Command> {
     commands
 }
 
-/// The members of each static library.
-type Archives = BTreeMap<Vec<u8>, Vec<Vec<u8>>>;
-
 pub fn is_archiver(program: &[u8]) -> bool {
     path::file_name(program).split_str("-").any(|part| part == b"ar")
 }
 
-fn archives(all: &[Listed]) -> Archives {
-    let mut archives = Archives::new();
-    for listed in all.iter().filter(|listed| listed.words.first().is_some_and(|program| is_archiver(program))) {
+/// One command for each static library, by the place of the last one that has added to it.
+fn archivers(all: &[Listed]) -> BTreeMap<usize, Command> {
+    let mut archives: BTreeMap<Vec<u8>, (usize, Vec<Vec<u8>>)> = BTreeMap::new();
+    for (index, listed) in all.iter().enumerate() {
+        if !listed.words.first().is_some_and(|program| is_archiver(program)) {
+            continue;
+        }
         let words = listed.expanded_words();
         let mut files = words.iter().skip_while(|word| !word.ends_with(b".a")).map(|word| absolute(&listed.dir, word));
         let Some(archive) = files.next() else { continue };
         for member in files {
-            let members = archives.entry(archive.clone()).or_default();
+            let (last, members) = archives.entry(archive.clone()).or_default();
+            *last = index;
             if !members.contains(&member) {
                 members.push(member);
             }
         }
     }
-    archives
+    let command = |(archive, (index, members)): (Vec<u8>, (usize, Vec<_>))| {
+        (index, Command::archiver(&all[index], &archive, &members))
+    };
+    archives.into_iter().map(command).collect()
 }
 
-/// The same argument, with a library of the project named by its file, and one of the build's own archives by its members.
-fn linked_files(command: &Command, arg: &Argument, made: &BTreeSet<Vec<u8>>, archives: &Archives) -> Vec<Argument> {
+/// The same argument, with a library of the project named by its file.
+fn with_library_as_file(command: &Command, arg: &Argument, made: &BTreeSet<Vec<u8>>) -> Argument {
     let is_known = |file: &Vec<u8>| {
         made.contains(file)
-            || archives.contains_key(file)
             || (!file.starts_with(b"/usr/lib") && file.ends_with(b".a") && platform::path(file).exists())
     };
     let library = arg.operand_of("-l").and_then(|name| {
@@ -190,16 +198,7 @@ fn linked_files(command: &Command, arg: &Argument, made: &BTreeSet<Vec<u8>>, arc
         };
         folders.flat_map(files).find(is_known)
     });
-    let file = match &library {
-        Some(file) => file.clone(),
-        None if arg.role == Role::Input => absolute(&command.dir, &arg.value),
-        None => return vec![arg.clone()],
-    };
-    match archives.get(&file) {
-        Some(members) => members.iter().map(|member| Argument::new(Role::Input, "", member)).collect(),
-        None if library.is_some() => vec![Argument::new(Role::Input, "", &file)],
-        None => vec![arg.clone()],
-    }
+    library.map_or_else(|| arg.clone(), |file| Argument::new(Role::Input, "", &file))
 }
 
 /// The two files of a plain `mv`. Some builds write each output under a temporary name first.

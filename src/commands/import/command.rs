@@ -67,7 +67,7 @@ impl std::fmt::Display for Listed {
     }
 }
 
-/// A compiler's command, or the run of a program that the build has made. Its folder is absolute.
+/// A compiler's command, an archiver's, or the run of a program that the build has made. Its folder is absolute.
 #[derive(Clone, PartialEq)]
 pub struct Command {
     pub dir: Vec<u8>,
@@ -198,6 +198,28 @@ impl Command {
         })
     }
 
+    /// The command that makes a static library of these members, with the archiver that the build has used.
+    pub fn archiver(listed: &Listed, archive: &[u8], members: &[Vec<u8>]) -> Command {
+        let mut args = vec![Argument::flag(&[b"qcs"]), Argument::new(Role::Output, "", archive)];
+        args.extend(members.iter().map(|member| Argument::new(Role::Input, "", member)));
+        let name = path::file_name(&listed.words[0]);
+        let program = if which::which(platform::os(name)).is_ok() { name.into() } else { listed.words[0].clone() };
+        Command {
+            dir: listed.dir.clone(),
+            env: Vec::new(),
+            program,
+            args,
+            is_compiler: false,
+            status: Status::Unknown,
+            action: None,
+        }
+    }
+
+    /// Whether its program is one that the build has made.
+    pub fn is_a_run(&self) -> bool {
+        !self.is_compiler && !self.has(Role::Output)
+    }
+
     /// The inputs that go through the preprocessor.
     pub fn sources(&self) -> impl Iterator<Item = &BString> {
         self.values(Role::Input).filter(|input| toolchain::is_source(input))
@@ -304,7 +326,7 @@ impl Command {
     /// The files that it names and that another command may make.
     pub fn wants(&self) -> Vec<Vec<u8>> {
         let mut files = self.paths(&[Role::Input, Role::ModuleFile, Role::IncludePch]);
-        if !self.is_compiler {
+        if self.is_a_run() {
             files.push(absolute(&self.dir, &self.program));
         }
         files

@@ -29,8 +29,13 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
         // A run that fails in another way is no matter of chance.
         let run = || first_sight(run_once, |run| build.symptom.ends_the_wait(run)).map(|(run, _)| run);
         let shown = still_readable(build, &copy, runner)?;
-        let ran = platform::with_folders_hidden(&copy.original_folders, &shown, run).unwrap_or_else(|| {
-            note("this kernel cannot hide the original from its copy (that needs Landlock, in Linux 5.19 or later), so check the bundle on another machine");
+        let hidden = match crate::process::confinement::has_private_folders() {
+            // Landlock, which hides the folders, forbids the mounts that make others private.
+            true => None,
+            false => platform::with_folders_hidden(&copy.original_folders, &shown, run),
+        };
+        let ran = hidden.unwrap_or_else(|| {
+            note("the original cannot be hidden from its copy (that needs Linux 5.19, and commands that write only to their own folder), so check the bundle on another machine");
             run()
         })?;
         if failure.signature.is_shown_by(&ran) {

@@ -86,6 +86,7 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
             continue;
         }
         refuse_missing_files(build, command, &replay.needs[index], &run.1)?;
+        refuse_another_failure(build, command, &signature, &run.1)?;
         let needed = |command: usize| Needed {
             command,
             uses: replay.needs[command].iter().copied().collect(),
@@ -108,6 +109,28 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
         "all commands succeed when replayed ({}), so there is nothing to import.{} {remedy}",
         counted(reads.len(), "command"),
         build.remark_on_tools()
+    )
+}
+
+/// The replay has other folders and another environment than the user's build, and may fail for that alone.
+fn refuse_another_failure(build: &Build, command: &Command, found: &Signature, printed: &[u8]) -> Result<()> {
+    if found.is_only_an_exit_status() && !command.is_a_run() {
+        bail!("{}. {} printed:{}", Signature::ONLY_A_STATUS, command.title(), last_lines(printed));
+    }
+    let (Origin::Watched { output, .. }, true) = (&build.origin, build.has_shown_the_bug) else { return Ok(()) };
+    // A build may send its compilers' output elsewhere.
+    let seen = Signature::of(output).filter(|seen| !seen.is_only_an_exit_status());
+    let in_the_build = match seen {
+        _ if command.status == Status::Passed => "succeeds".into(),
+        Some(seen) if !found.is_among(printed, output) => format!("shows `{}`", seen.headline()),
+        _ => return Ok(()),
+    };
+    bail!(
+        "{} {in_the_build} in your build, but its replay fails with `{}`, so nothing was written. Does it depend on a \
+         file that the build has changed or removed since, or on the place of its output? The replay printed:{}",
+        command.title(),
+        found.headline(),
+        last_lines(printed)
     )
 }
 
@@ -224,7 +247,7 @@ impl Replay<'_> {
         for output in command.outputs() {
             fs::create_dir_all(platform::path(path::parent(&self.redirected(&output))))?;
         }
-        let program = if command.is_compiler {
+        let program = if !command.is_a_run() {
             command.program.clone()
         } else {
             self.redirected(&absolute(&command.dir, &command.program)).into()

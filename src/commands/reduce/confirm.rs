@@ -123,7 +123,7 @@ impl Coordinator<'_> {
         self.confirmations.setbacks = 0;
         self.publisher.order(Task::Publish(bundle.snapshot.clone()));
         self.confirmations.on_disk = bundle.snapshot.digest();
-        self.confirmations.published = bundle;
+        self.confirmations.published = bundle.without_views();
         self.save();
     }
 

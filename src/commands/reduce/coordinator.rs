@@ -20,6 +20,7 @@ use crate::analysis::diagnostics::is_sound;
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
 use crate::commands::reduce::problem::Reduction;
+use crate::failure::Expectation;
 use crate::oracle::{Job, NoAnswer, Report, Reuse, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
 use crate::progress::Event;
@@ -98,14 +99,14 @@ impl<'a> Coordinator<'a> {
             search: searcher::new_search(config, &bundle, memory.unwrap_or_default()),
             search_threads,
             has_lost_memory: false,
-            confirmations: Confirmations::new(bundle.clone(), loaded.digest()),
+            confirmations: Confirmations::new(bundle.without_views(), loaded.digest()),
             running: FxHashMap::default(),
 
             shown: bundle.clone(),
             copied_headers: None,
             last_pass: None,
             last_report: None,
-            original: bundle,
+            original: bundle.without_views(),
             beginning,
             background,
             news,
@@ -150,12 +151,9 @@ impl<'a> Coordinator<'a> {
         } else if self.config.tidy {
             store.discard()?;
         }
-        let doubt = match (&self.config.criterion.built_in, &self.config.criterion.keep_valid) {
-            (Some(test), _) => test.doubt(),
-            (None, Some(test)) => test.doubt.get().cloned(),
-            (None, None) => None,
-        };
-        Ok(Outcome { ending, memory: self.search.memory(), original: self.beginning.bundle, result, doubt })
+        let expectation = self.config.criterion.built_in.as_ref().and_then(|test| test.expectation.get());
+        let may_be_deserved = expectation.is_some_and(Expectation::may_be_deserved);
+        Ok(Outcome { ending, memory: self.search.memory(), original: self.beginning.bundle, result, may_be_deserved })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {
@@ -356,7 +354,11 @@ impl<'a> Coordinator<'a> {
                 search::Outcome::Unknown
             }
             Verdict::CannotTell(_) => search::Outcome::Unknown,
-            Verdict::Interesting if !self.cheats(&report) => search::Outcome::Interesting,
+            Verdict::Interesting
+                if !self.cheats(&report) && !candidate.defects().exceed(self.search.best().defects()) =>
+            {
+                search::Outcome::Interesting
+            }
             Verdict::Boring if is_sound(&report, &candidate.context.expected_errors) => search::Outcome::Boring,
             Verdict::Interesting | Verdict::Boring => search::Outcome::Invalid,
         };

@@ -88,8 +88,8 @@ pub struct Outcome {
     pub original: Arc<Bundle>,
     /// What was published last.
     pub result: Arc<Bundle>,
-    /// Why the result may not be the bug, if nothing sound has guarded against that.
-    pub doubt: Option<String>,
+    /// Whether `--allow-invalid` has let an error be reduced without a control.
+    pub may_be_deserved: bool,
     /// What the tests have said about candidates.
     pub memory: search::Memory,
 }

@@ -12,7 +12,7 @@ use search::Memory;
 use super::background::Background;
 use super::coordinator::{Coordinator, Start};
 use super::first_test::{check_surroundings, first_test};
-use super::learn::{learn, learn_guards};
+use super::learn::{invariants, learn, learn_guards};
 use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
 use super::{Config, searcher};
 use crate::analysis::diagnostics::{errors_of, identity};
@@ -66,7 +66,7 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
 fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
     let layout = &config.layout;
     let mut saved: Option<SavedRun> = store.read(SAVED_RUN)?;
-    let expected: Option<(Digest, SavedFailure)> = store.read(EXPECTATION)?;
+    let expected = store.read_any_format(EXPECTATION, SavedFailure::FORMAT, SavedFailure::decode)?;
     for note in store.notes.drain(..) {
         progress.note(note);
     }
@@ -123,31 +123,33 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
         });
     }
     if let Some(built_in) = &config.criterion.built_in {
-        let old = expected.filter(|(options, _)| *options == config.criterion.fingerprint).map(|(_, old)| old);
+        let old = expected.filter(|old| old.options == config.criterion.fingerprint);
         let started = Instant::now();
         let expectation = learn(built_in, old.as_ref(), &bundle, reuse, &mut runner)?;
         // The first test repeats the builds that have just ended in time.
         runner.alarm.deadline = runner.alarm.deadline.map(|deadline| deadline.max(Instant::now() + started.elapsed()));
-        let new = SavedFailure::of(&expectation);
+        let new = SavedFailure::of(&expectation, config.criterion.fingerprint);
         if let Some(old) = old.as_ref().filter(|old| !old.is_same_bug(&new)) {
             if saved.as_ref().is_some_and(|saved| saved.published == loaded.digest()) {
                 bail!(
                     "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
-                    old.description(),
+                    old.description,
                     state_folder(layout.anchor()).join(EXPECTATION).display()
                 );
             }
-            runner.progress.note(format!("the last run's failure is gone ({})", old.description()));
+            runner.progress.note(format!("the last run's failure is gone ({})", old.description));
         }
         if !old.is_some_and(|old| old.is_same_test(&new)) {
             saved = None;
         }
-        store.write(EXPECTATION, &(config.criterion.fingerprint, &new))?;
+        store.write_format(EXPECTATION, SavedFailure::FORMAT, &new)?;
+        context.invariants = invariants(&expectation, &built_in.options);
         built_in.expectation.get_or_init(|| expectation);
     }
     let (mut first, reliability) = first_test(config, &mut runner, &bundle, &mut reuse)?;
     if let Some(test) = &config.criterion.keep_valid {
         learn_guards(test, &first, &bundle, reuse, &mut runner)?;
+        context.invariants.one_definition = true;
         // The guards add to the time that a test takes, and to the files that it reads.
         runner.test_time = None;
         let job = reliability.for_confirmation(runner.job(&bundle.snapshot, &config.criterion.test, reuse));
@@ -204,7 +206,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     Ok(Start {
         beginning,
         runner,
-        loaded,
+        loaded: loaded.without_views(),
         bundle,
         background,
         news,

@@ -46,5 +46,5 @@ pub fn carry_on(
         progress.stats.carry_on(figures);
         return Ok(Beginning { digest: saved.first_input, bundle: Arc::new(fresh_bundle(first_input)) });
     }
-    Ok(Beginning { digest: loaded.digest(), bundle: bundle.clone() })
+    Ok(Beginning { digest: loaded.digest(), bundle: bundle.without_views() })
 }

@@ -37,9 +37,7 @@ pub fn summary(outcome: &Outcome, figures: &Figures, renamed: bool) -> String {
         list("Original names that had to stay", needed);
         list("Original names that are left, as no test could try them", untried);
     }
-    if let Some(doubt) = &outcome.doubt {
-        text += &format!("Check the result by hand: {doubt}.\n");
-    } else if finished && outcome.original.module_count() > 0 && result.module_count() == 0 {
+    if finished && !outcome.may_be_deserved && outcome.original.module_count() > 0 && result.module_count() == 0 {
         text += "The bug does not need modules.\n";
     }
     let files = result.files().iter().filter(|file| size.bytes <= SMALL && file.class != Class::Opaque);

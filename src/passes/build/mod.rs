@@ -1,5 +1,6 @@
 //! Passes over files, modules, maps and the Makefile.
 
+pub mod archives;
 pub mod drop_modules;
 pub mod flags;
 pub mod hollow_files;

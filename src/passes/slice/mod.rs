@@ -58,7 +58,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 fn dependencies(bundle: &Bundle) -> Option<(&Dependencies, f32)> {
     match bundle.known_dependencies() {
         Some(dependencies) => Some((dependencies, odds::USUAL)),
-        None if bundle.context.focus_level > 0 => Some((bundle.dependencies(), odds::VERY_UNLIKELY)),
+        None if bundle.context.focus_level > 0 && bundle.fits_a_graph() => {
+            Some((bundle.dependencies(), odds::VERY_UNLIKELY))
+        }
         None => None,
     }
 }

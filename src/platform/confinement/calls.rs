@@ -100,7 +100,7 @@ pub fn effects(number: c_long) -> &'static [(Name, Effect)] {
 }
 
 /// Programs of another architecture, such as 32-bit ones, run unwatched. The kernel confines them all the same.
-fn filter() -> Vec<sock_filter> {
+fn filter(with_reads: bool) -> Vec<sock_filter> {
     // These are offsets in `seccomp_data`.
     const NUMBER: u32 = 0;
     const ARCHITECTURE_NUMBER: u32 = 4;
@@ -116,7 +116,7 @@ fn filter() -> Vec<sock_filter> {
     let mut program: Vec<sock_filter> = vec![load(ARCHITECTURE_NUMBER), skip_if_native, allow, load(NUMBER)];
     for (number, effects) in CALLS.iter().chain(ARCHITECTURE.1) {
         let body = match effects[0].1 {
-            Open(flags) => {
+            Open(flags) if !with_reads => {
                 vec![load(ARGUMENTS + 8 * flags as u32), skip_unless(libc::BPF_JSET, WRITING as u32, 1), report, allow]
             }
             _ => vec![report],
@@ -129,9 +129,9 @@ fn filter() -> Vec<sock_filter> {
 }
 
 /// From now on, each such call of this thread and its descendants waits for an answer on the descriptor.
-pub fn listen() -> io::Result<OwnedFd> {
+pub fn listen(with_reads: bool) -> io::Result<OwnedFd> {
     nix::sys::prctl::set_no_new_privs()?;
-    let mut instructions = filter();
+    let mut instructions = filter(with_reads);
     let program = libc::sock_fprog { len: instructions.len() as u16, filter: instructions.as_mut_ptr() };
     // Without the last of these flags, some kernels slow the compiler down to guard it against itself.
     let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_SPEC_ALLOW;

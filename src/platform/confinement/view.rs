@@ -3,9 +3,9 @@
 use std::ffi::CStr;
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use bstr::ByteSlice;
 use nix::errno::Errno;
 use nix::libc;
@@ -16,7 +16,7 @@ use rustix::fs::CWD;
 use rustix::mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree};
 
 use super::Rules;
-use crate::platform::bytes;
+use crate::platform;
 
 const NOTHING: Option<&CStr> = None;
 
@@ -38,8 +38,16 @@ pub fn enter(rules: &Rules) -> Result<bool> {
     let mounts = fs::read("/proc/self/mountinfo")?;
     make_all_read_only()?;
     for folder in rules.private.iter().map(Path::new).filter(|folder| folder.is_dir()) {
-        ensure!(!has_mount_below(&mounts, folder), "an overlay would hide what is mounted below {}", folder.display());
+        // An overlay shows nothing of what is mounted below its folder, so that is put back too.
+        let mut below = Vec::new();
+        for point in mounts_below(&mounts, folder) {
+            below.extend(open_tree(CWD, &point, flags).map(|tree| (tree, point)));
+        }
         overlay(folder, is_one_user).with_context(|| format!("{} takes no overlay", folder.display()))?;
+        for (tree, point) in below {
+            // Its owner may have removed it meanwhile.
+            let _ = move_mount(tree, "", CWD, &point, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH);
+        }
     }
     for (tree, place) in writable {
         move_mount(tree, "", CWD, place, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?;
@@ -65,10 +73,11 @@ fn make_all_read_only() -> nix::Result<()> {
     Errno::result(result).map(drop)
 }
 
-fn has_mount_below(mountinfo: &[u8], folder: &Path) -> bool {
-    // Joining nothing adds the final slash. The kernel writes a blank as an octal number.
-    let start = bytes(&folder.join("")).replace(" ", r"\040");
-    mountinfo.lines().filter_map(|line| line.split_str(" ").nth(4)).any(|point| point.starts_with(&start))
+fn mounts_below(mountinfo: &[u8], folder: &Path) -> Vec<PathBuf> {
+    let points = mountinfo.lines().filter_map(|line| line.split_str(" ").nth(4));
+    // The kernel writes a blank as an octal number.
+    let points = points.map(|point| platform::path(&point.replace(r"\040", " ")).to_owned());
+    points.filter(|point| point.starts_with(folder) && point != folder).collect()
 }
 
 /// The changes go to a tmpfs that lies hidden below the overlay, so nothing is left to clear.

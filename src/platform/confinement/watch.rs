@@ -30,6 +30,8 @@ pub struct Watch {
     is_one_user: bool,
     /// The files that were changed in private, and whether they were only appended to.
     private_changes: BTreeMap<PathBuf, bool>,
+    /// The headers that have been read since the caller last took them.
+    pub headers: Vec<OsString>,
 }
 
 /// One change that a call would make.
@@ -37,6 +39,8 @@ struct Attempt {
     path: PathBuf,
     only_appends: bool,
     closes_on_exec: bool,
+    /// Whether it removes or renames a file that is not there.
+    finds_nothing: bool,
 }
 
 /// The real folder of each log. They must be opened before any overlay hides them.
@@ -58,7 +62,7 @@ impl Watch {
         log_folders: BTreeMap<PathBuf, File>,
         is_one_user: bool,
     ) -> Watch {
-        Watch { listener, rules, log_folders, is_one_user, private_changes: BTreeMap::new() }
+        Watch { listener, rules, log_folders, is_one_user, private_changes: BTreeMap::new(), headers: Vec::new() }
     }
 
     /// The files in private folders that were appended to, and not changed in any other way.
@@ -84,9 +88,21 @@ impl Watch {
             Ok(memory) => memory,
         };
         for (name, effect) in calls::effects(call.data.nr.into()) {
+            if matches!(effect, Effect::Open(flags) if call.data.args[*flags] as i32 & calls::WRITING == 0) {
+                let read = path_of(&call, &memory, *name).map(|(path, _)| path);
+                self.headers.extend(read.filter(|path| self.is_outside_header(path)).map(Into::into));
+                continue;
+            }
             let Some(attempt) = attempt(&call, &memory, *name, *effect) else { continue };
             let path = &attempt.path;
             if is_below(path, &self.rules.writable) || is_below(path, &HARMLESS_DEVICES) || path.starts_with("/proc") {
+                continue;
+            }
+            if attempt.finds_nothing {
+                // A test that clears a file before it appends to it wants a new one each time.
+                if self.is_private(path) {
+                    self.private_changes.insert(attempt.path, false);
+                }
                 continue;
             }
             let is_log = self.log_folders.contains_key(path);
@@ -105,14 +121,23 @@ impl Watch {
         Ok(None)
     }
 
-    /// An overlay cannot copy a file or folder whose owner it does not know.
+    fn is_outside_header(&self, path: &Path) -> bool {
+        let is_relative = path.starts_with("/proc");
+        !is_relative
+            && path.iter().any(|part| part == "include")
+            && !is_below(path, &self.rules.writable)
+            && path.is_file()
+    }
+
+    /// An overlay does not cover what is mounted below it, and cannot copy a file whose owner it does not know.
     fn is_private(&self, path: &Path) -> bool {
         let Some(top) = self.rules.private.iter().find(|top| path.starts_with(top) && path != *top) else {
             return false;
         };
         let is_foreign = |found: fs::Metadata| found.uid() != geteuid().as_raw() || found.gid() != getegid().as_raw();
         let mut copied = path.ancestors().take_while(|part| part != top);
-        !self.is_one_user || !copied.any(|part| part.symlink_metadata().is_ok_and(is_foreign))
+        let is_covered = path.parent().is_none_or(|folder| access(folder, AccessFlags::W_OK) != Err(Errno::EROFS));
+        is_covered && (!self.is_one_user || !copied.any(|part| part.symlink_metadata().is_ok_and(is_foreign)))
     }
 
     /// Opens the real log for the caller, who can only append to it.
@@ -175,11 +200,12 @@ fn attempt(call: &seccomp_notif, memory: &File, name: Name, effect: Effect) -> O
     let exists = path.symlink_metadata().is_ok();
     let needs_access_to = if exists { &path } else { path.parent()? };
     let lacks_access = (opens || !exists) && access(needs_access_to, AccessFlags::W_OK) == Err(Errno::EACCES);
-    if lacks_access || !if exists { changes } else { creates } {
+    let finds_nothing = !exists && effect == Effect::ChangeEntry;
+    if !finds_nothing && (lacks_access || !if exists { changes } else { creates }) {
         return None;
     }
     let only_appends = opens && has(libc::O_APPEND | libc::O_WRONLY) && !has(libc::O_TRUNC) && !has(libc::O_EXCL);
-    Some(Attempt { path, only_appends, closes_on_exec: has(libc::O_CLOEXEC) })
+    Some(Attempt { path, only_appends, closes_on_exec: has(libc::O_CLOEXEC), finds_nothing })
 }
 
 /// A path by which this process reaches the file that the caller has named, and whether that is by a descriptor alone.

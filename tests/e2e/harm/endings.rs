@@ -33,7 +33,7 @@ fn a_result_that_fails_cold_is_never_published() {
 #[test]
 fn an_edit_that_breaks_the_input_does_not_stay() {
     let dir = Workdir::with_lines(r#"[ "${PWD##*/}" != cold ] || ! mkdir "$ONCE" || : > "$INPUT""#);
-    dir.sh("ONCE=$PWD/once INPUT=$PWD/repro/a.txt $MODSHRINK --allow-empty --stopping-threshold 0 ./test.sh repro")
+    dir.sh("ONCE=$PWD/once INPUT=$PWD/repro/a.txt $MODSHRINK --allow-write . --allow-empty --stopping-threshold 0 ./test.sh repro")
         .exits(0)
         .says("changed during the run");
     assert_eq!(dir.files("repro"), dir.files("repro.orig"));
@@ -86,7 +86,7 @@ fn a_helper_that_hangs_does_not_hold_up_a_signal() {
         );
         let hang = format!("case \" $* \" in *' {flag} '*) echo > \"$0.hangs\"; sleep 900;; esac");
         dir.write("bin/gcc-99", format!("#!/bin/sh\n{hang}\nexec gcc \"$@\"\n"));
-        let running = dir.start_sh("PATH=$PWD/bin:$PATH exec $MODSHRINK -n 1 repro");
+        let running = dir.start_sh("PATH=$PWD/bin:$PATH exec $MODSHRINK --allow-write bin --allow-invalid -n 1 repro");
         eventually(|| dir.path("bin/gcc-99.hangs").exists());
         running.signal("TERM");
         assert_eq!(running.status(), Some(130), "{}", dir.log());

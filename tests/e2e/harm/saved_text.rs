@@ -8,11 +8,11 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 
 #[test]
 fn a_utf16_list_gives_its_culprit_in_its_own_encoding() {
-    let reads_utf16 = "text=$(iconv -f UTF-16 $0) || exit 1; case $text in *bravo*) exit 1;; esac";
-    for (bytes, command) in [(u16::to_le_bytes as fn(_) -> _, reads_utf16), (u16::to_be_bytes, "! grep -q bravo $0")] {
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
         let dir = Workdir::new();
         dir.write("list", utf16("alpha\r\nbravo\r\ncharlie\r\n", bytes));
-        dir.modshrink(&["bisect", "--list", "list", "-o", "found", "--", "sh", "-c", command, "{}"]).exits(0);
+        dir.modshrink(&["bisect", "--list", "list", "-o", "found", "--", "sh", "-c", "! grep -q bravo $0", "{}"])
+            .exits(0);
         assert_eq!(std::fs::read(dir.path("found")).unwrap(), utf16("bravo\r\n", bytes));
     }
 }

@@ -230,7 +230,9 @@ impl Assembly<'_> {
             let real = self.on_disk(file).canonicalize()?;
             let place = places.of(file);
             // To a compiler, two names of one file are not two files.
-            let first: &Vec<u8> = first_names.entry(real.clone()).or_insert(place.clone());
+            let first: &Vec<u8> = first_names
+                .entry(platform::identity_if_linked(&real.metadata()?).ok_or(real.clone()))
+                .or_insert(place.clone());
             let entry = if *first == place {
                 let text = fs::read(&real).with_context(|| format!("cannot read {}", real.display()))?;
                 Entry::file(self.relocated(file, text, places))

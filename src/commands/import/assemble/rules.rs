@@ -91,7 +91,7 @@ impl Assembly<'_> {
             let mut recipe = self.assignments(command);
             recipe.push(match &command.program {
                 program if *program == compiler => "$(CXX)".into(),
-                program if command.is_compiler => quote_in_recipe(program),
+                program if !command.is_a_run() => quote_in_recipe(program),
                 program => [b"./", &places.of(&absolute(&command.dir, program))[..]].concat().into(),
             });
             recipe.extend(self.arguments(command, folders, places).iter().map(|word| quote_in_recipe(word)));

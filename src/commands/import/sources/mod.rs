@@ -25,8 +25,8 @@ pub enum Origin {
     File,
     /// A lit test. Its parts stay on disk while this lives.
     Lit { _parts: TempDir },
-    /// The user's command, which ran in this folder.
-    Watched { dir: Vec<u8>, exit: Exit },
+    /// The user's command, which ran in this folder and printed this.
+    Watched { dir: Vec<u8>, exit: Exit, output: Vec<u8> },
 }
 
 pub struct Listing {

@@ -18,7 +18,7 @@ use crate::commands::import::command::{Command, Status};
 use crate::human::note;
 use crate::platform;
 use crate::platform::trace::{Event, Process, trace};
-use crate::process::{CommandRunner, Exit, Interrupted, TICK};
+use crate::process::{Capped, CommandRunner, Exit, Interrupted, TICK};
 use crate::sync::lock;
 
 /// How long the build has between TERM and KILL. This process itself ends a second after the signal.
@@ -63,6 +63,7 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
         |(name, value): (OsString, OsString)| [platform::bytes(&name), b"=", platform::bytes(&value)].concat();
     let own_environment = std::env::vars_os().map(variable).map(BString::from).collect();
     let recorder = Mutex::new(Recorder { own_environment, ..Recorder::default() });
+    let mut output = Capped::default();
     let exit = std::thread::scope(|scope| {
         let (_running, ended) = mpsc::channel::<()>();
         let recorder = &recorder;
@@ -75,7 +76,8 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
                 recorder.end_compilers(runner.limits.time);
             }
         });
-        trace(words, dir, |event| lock(recorder).hear(event))
+        let run = |outputs| trace(words, dir, outputs, |event| lock(recorder).hear(event));
+        platform::with_outputs_copied(run, |bytes| output.push(bytes))?
     });
     let exit = exit.context(
         "cannot watch the build, which takes ptrace; allow that in this container, or import the build's Ninja folder, its compile_commands.json or a log",
@@ -89,7 +91,7 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
     let records = std::mem::take(&mut lock(&recorder).records);
     let seen: Vec<_> =
         records.into_iter().filter(|record| record.kind != Kind::Replaced).map(|record| record.listed).collect();
-    let origin = Origin::Watched { dir: platform::bytes(dir).to_vec(), exit };
+    let origin = Origin::Watched { dir: platform::bytes(dir).to_vec(), exit, output: output.into_bytes() };
     Ok(Listing { origin, all: [up_to_date(&seen, runner), seen].concat(), of_target: Vec::new() })
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use toolchain::validity;
 
 use crate::analysis::Bundle;
@@ -41,11 +41,15 @@ pub enum Need {
 }
 
 impl Need {
-    pub fn of(failure: &Failure, is_at_run_time: bool) -> Need {
-        match failure.signature.kind {
+    pub fn of(failure: &Failure, build: &Finished, is_at_run_time: bool) -> Need {
+        // What the user's pattern matches may be an ordinary error.
+        let plain = Signature::of(&build.output).filter(|plain| !plain.is_only_an_exit_status());
+        let signature =
+            plain.as_ref().filter(|_| failure.signature.kind == Kind::Pattern).unwrap_or(&failure.signature);
+        match signature.kind {
             _ if is_at_run_time => Need::WrongCode,
             _ if failure.target.is_none() => Need::Output,
-            Kind::Link => Need::Link { is_duplicate: failure.signature.is_duplicate_symbol() },
+            Kind::Link => Need::Link { is_duplicate: signature.is_duplicate_symbol() },
             Kind::Hang | Kind::Memory => Need::Exhaustion,
             kind if kind.needs_control() => Need::Diagnostic,
             _ => Need::Crash,
@@ -56,13 +60,6 @@ impl Need {
     fn is_essential(self) -> bool {
         matches!(self, Need::Diagnostic | Need::Link { .. } | Need::WrongCode)
     }
-}
-
-#[derive(Default)]
-pub struct Found {
-    pub guards: Guards,
-    /// Why the result may not be the bug.
-    pub doubt: Option<String>,
 }
 
 pub struct GuardFinder<'a, 'b> {
@@ -82,49 +79,43 @@ enum Trial {
 
 impl GuardFinder<'_, '_> {
     /// Says which guards are on. `earlier` is the control of the last run, which is tried first.
-    pub fn find(&mut self, need: Need, good_compiler: Option<&BString>, earlier: Option<&Control>) -> Result<Found> {
-        let guards = match good_compiler {
-            Some(compiler) => Some(self.named_control(compiler, need)?),
-            None if self.allows_invalid && !need.is_essential() => return Ok(Found::default()),
-            None => self.installed_control(need, earlier)?,
+    pub fn find(&mut self, need: Need, good_compiler: Option<&BString>, earlier: Option<&Control>) -> Result<Guards> {
+        let mut guards = match good_compiler {
+            Some(compiler) => self.named_control(compiler, need)?,
+            None if self.allows_invalid && !need.is_essential() => return Ok(Guards::default()),
+            None => match self.installed_control(need, earlier)? {
+                Ok(guards) => guards,
+                Err(rejections) => return self.without_a_control(need, &rejections).map(|()| Guards::default()),
+            },
         };
-        let Some(guards) = guards else { return Ok(self.without_a_control(need)) };
-        let mut found = Found { guards, doubt: None };
-        if let Some(control) = &found.guards.control {
-            let warnings = if found.guards.warnings.is_some() { ", with no new warning of broken code" } else { "" };
+        if let Some(control) = &guards.control {
+            let warnings = if guards.warnings.is_some() { ", with no new warning of broken code" } else { "" };
             self.runner.progress.note(format!("the control is {control}, which must accept every candidate{warnings}"));
-            if control.drops_modules() && need == Need::Diagnostic {
-                found.doubt = Some(
-                    "the only control is a build without modules. That is weak: a missing `export`, or two different \
-                     definitions behind one include guard, pass it. Name a compiler without the bug with --good-compiler"
-                        .into(),
-                );
-            }
         }
         let may_match_the_program = self.symptom.pattern.is_some() && runs_a_built_program(self.bundle);
         if (matches!(need, Need::WrongCode | Need::Script) || may_match_the_program) && !self.allows_invalid {
-            self.add_run_time_checks(&mut found, need)?;
+            self.add_run_time_checks(&mut guards, need)?;
         }
-        if let Some(doubt) = &found.doubt {
-            self.runner.progress.note(format!("warning: {doubt}"));
-        }
-        Ok(found)
+        Ok(guards)
     }
 
-    fn without_a_control(&mut self, need: Need) -> Found {
+    /// `rejections` has a line for each control that was tried.
+    fn without_a_control(&mut self, need: Need, rejections: &str) -> Result<()> {
+        const NAME_ONE: &str = "Name a compiler that accepts the input with --good-compiler";
         match need {
-            Need::Diagnostic | Need::Link { .. } => {
-                let doubt = "there is no control, so the result may be invalid code that deserves its error. Name a \
-                             compiler that accepts the input with --good-compiler";
-                self.runner.progress.note(format!("warning: {doubt}"));
-                return Found { doubt: Some(doubt.into()), ..Found::default() };
+            Need::Script => {
+                bail!("--keep-valid finds no installed compiler that accepts the input:{rejections}\n{NAME_ONE}")
             }
-            Need::Crash | Need::Exhaustion => {
+            Need::Diagnostic | Need::Link { .. } | Need::WrongCode if !self.allows_invalid => bail!(
+                "invalid code fails in this way too, and there is no control that could keep the code valid:\
+                 {rejections}\n{NAME_ONE}, or pass --allow-invalid to reduce without one. Nothing was changed"
+            ),
+            Need::Output => {}
+            _ => {
                 self.runner.progress.note("no installed compiler accepts the input, so the result may be invalid code")
             }
-            Need::WrongCode | Need::Output | Need::Script => {}
         }
-        Found::default()
+        Ok(())
     }
 
     fn try_check(&mut self, guards: &Guards, check: Check) -> Result<Trial> {
@@ -182,15 +173,22 @@ impl GuardFinder<'_, '_> {
         }
     }
 
-    fn installed_control(&mut self, need: Need, earlier: Option<&Control>) -> Result<Option<Guards>> {
+    /// The guards of the first control that accepts the input, or else why each has not.
+    fn installed_control(&mut self, need: Need, earlier: Option<&Control>) -> Result<Result<Guards, String>> {
         let mut controls = self.controls(need)?;
         controls.sort_by_key(|control| Some(control) != earlier);
+        let mut rejections = String::new();
         for control in controls {
-            if let Ok(guards) = self.try_control(control, need)? {
-                return Ok(Some(guards));
+            let name = control.to_string();
+            match self.try_control(control, need)? {
+                Ok(guards) => return Ok(Ok(guards)),
+                Err(printed) => {
+                    let cause = Signature::of(&printed).map_or(printed.to_str_lossy().into(), |found| found.headline());
+                    rejections += &format!("\n    {name}: {}", cause.lines().next().unwrap_or_default());
+                }
             }
         }
-        Ok(None)
+        Ok(Err(rejections))
     }
 
     /// The controls to try, the soundest first.
@@ -222,12 +220,12 @@ impl GuardFinder<'_, '_> {
     }
 
     /// A run whose time is up reduces nothing, so it needs none of these.
-    fn add_run_time_checks(&mut self, found: &mut Found, need: Need) -> Result<()> {
-        if need == Need::Script && found.guards.build(Check::Optimised, self.bundle, self.symptom).is_err() {
+    fn add_run_time_checks(&mut self, guards: &mut Guards, need: Need) -> Result<()> {
+        if need == Need::Script && guards.build(Check::Optimised, self.bundle, self.symptom).is_err() {
             return Ok(());
         }
         let deadline = std::mem::replace(&mut self.runner.alarm.deadline, self.runner.resources.deadline);
-        let checks = self.run_time_checks(found);
+        let checks = self.run_time_checks(guards);
         self.runner.alarm.deadline = deadline;
         let checks = match checks {
             Err(error) if error.is::<OutOfTime>() => return Ok(()),
@@ -244,21 +242,20 @@ impl GuardFinder<'_, '_> {
             self.runner.progress.note(note);
         }
         if lacks(&[Check::AddressAndUndefinedSanitizers]) {
-            found.doubt.get_or_insert_with(|| {
-                "the input does not pass under ASan and UBSan, so the result may have undefined behaviour. Are their \
-                 libraries installed for the control?"
-                    .into()
-            });
+            bail!(
+                "the control cannot run the input under ASan and UBSan, so the result might have undefined behaviour. \
+                 Install their libraries for it, or pass --allow-invalid. Nothing was changed"
+            );
         }
-        found.guards.checks.extend(checks);
+        guards.checks.extend(checks);
         Ok(())
     }
 
-    fn run_time_checks(&mut self, found: &mut Found) -> Result<Vec<Check>> {
+    fn run_time_checks(&mut self, guards: &Guards) -> Result<Vec<Check>> {
         let mut checks = Vec::new();
         // The first check of each row that the input passes is taken.
         for row in [
-            &[Check::AddressAndUndefinedSanitizers, Check::Unoptimised][..],
+            &[Check::AddressAndUndefinedSanitizers][..],
             &[Check::Optimised],
             &[Check::MemorySanitizer, Check::Valgrind],
         ] {
@@ -266,7 +263,7 @@ impl GuardFinder<'_, '_> {
                 if self.runner.resources.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
                     bail!(OutOfTime);
                 }
-                let Trial::Failed(printed) = self.try_check(&found.guards, *check)? else {
+                let Trial::Failed(printed) = self.try_check(guards, *check)? else {
                     checks.push(*check);
                     break;
                 };
@@ -274,9 +271,10 @@ impl GuardFinder<'_, '_> {
                 if *check == Check::AddressAndUndefinedSanitizers
                     && let Some(report) = Signature::of(&printed).filter(|report| report.kind == Kind::Sanitizer)
                 {
-                    found.doubt = Some(format!(
-                        "the input itself has undefined behaviour, so this may be no bug of the compiler: {report:#}"
-                    ));
+                    bail!(
+                        "the input itself has undefined behaviour, so this may be no bug of the compiler: {report:#}. \
+                         Mend that, or pass --allow-invalid. Nothing was changed"
+                    );
                 }
             }
         }

@@ -78,7 +78,9 @@ impl Reduction {
                 }
             }
         }
-        (!guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
+        // A large candidate is looked at only if it passes its test, as parsing it takes a good part of one.
+        let has_new_defect = before.focus().complete && after.defects().exceed(before.defects());
+        (!has_new_defect && !guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
     }
 
     fn allowed(&self, bundle: &Bundle, mut edit: Edit) -> Edit {
@@ -107,7 +109,7 @@ impl Problem for Reduction {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
         let list = || {
-            let mut hints = Hints { pass: pass.name, list: Vec::new() };
+            let mut hints = Hints::within_memory(pass.name, bundle);
             (pass.propose)(bundle, &mut hints);
             let usable = hints
                 .list
