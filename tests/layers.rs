@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// From the bottom up. A module may use only those in earlier rows.
-const LAYERS: [&[&str]; 12] = [
+const LAYERS: [&[&str]; 13] = [
     &["human", "sync", "text"],
     &["platform"],
     &["workspace"],
@@ -13,6 +13,7 @@ const LAYERS: [&[&str]; 12] = [
     &["rewrite", "progress", "advice", "farm"],
     &["passes", "failure"],
     &["runner"],
+    &["engine", "export", "import"],
     &["commands"],
     &["cli"],
     &["lib", "main"],
@@ -37,9 +38,9 @@ fn modules_use_only_lower_layers() {
                 let used = used.split("::").next().unwrap();
                 assert!(used == parts[0] || layer(used) < layer(parts[0]), "{} uses {used}", name.display());
             }
-            // The views show what a reduction has left. No other command knows of another.
+            // No command knows of another.
             if let (["commands", own, ..], "commands", Some(other)) = (&parts[..], &found[1], found.get(2)) {
-                assert!(other.as_str() == *own || *own == "views", "{} uses {}", name.display(), other.as_str());
+                assert!(other.as_str() == *own, "{} uses {}", name.display(), other.as_str());
             }
         }
     }

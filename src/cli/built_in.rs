@@ -10,7 +10,7 @@ use regex::bytes::Regex;
 
 use super::options::{seconds, size};
 use super::wrong_usage;
-use crate::commands::reduce::Criterion;
+use crate::engine::Criterion;
 use crate::failure::{BuiltIn, KeepValid, Options, Symptom};
 use crate::workspace::digest;
 

@@ -9,7 +9,7 @@ use super::options::TestOptions;
 use super::reduce::Shrinking;
 use super::{locate_compiler, open_bundle, print, shell_word};
 use crate::commands::determinism::{Comparisons, KeepsDiffering, compare_builds};
-use crate::commands::reduce::Criterion;
+use crate::engine::Criterion;
 use crate::process::CommandRunner;
 use crate::store::Layout;
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use super::built_in::SymptomOptions;
 use super::confinement::ConfinementOptions;
 use super::{locate_compiler, open_bundle, print, shell_word};
-use crate::commands::export::{Case, Export, Format, Secrets, export, observe_without_environment, trim};
+use crate::export::{Case, Export, Format, Secrets, export, observe_without_environment, trim};
 use crate::failure::observe;
 use crate::human::note;
 use crate::platform;

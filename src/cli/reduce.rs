@@ -19,8 +19,8 @@ use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
 use super::options::{LogLevel, TestOptions, seconds, share};
 use super::{INTERRUPTED, print, wrong_usage};
-use crate::commands::reduce::{self, Config, Criterion, Ending, Outcome, Techniques};
 use crate::commands::views::summary;
+use crate::engine::{self, Config, Criterion, Ending, Outcome, Techniques};
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
 use crate::process::Alarm;
@@ -244,7 +244,7 @@ impl Shrinking {
             criterion,
             resources,
         };
-        let outcome = reduce::reduce(&config, &mut progress);
+        let outcome = engine::reduce(&config, &mut progress);
         progress.stats.figures.remote = config.resources.farm.as_ref().map(|farm| farm.traffic());
         let figures = progress.stats.finish(config.passes.iter().map(|pass| pass.name));
         if let Some(file) = stats

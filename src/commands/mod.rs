@@ -1,9 +1,6 @@
-//! One folder for each thing that the program does.
+//! The small commands. Reducing, import and export have folders of their own.
 
 pub mod bisect;
 pub mod determinism;
-pub mod export;
-pub mod import;
-pub mod reduce;
 pub mod versions;
 pub mod views;

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use super::Graph;
 use super::drawing::{escape, module_graph, size_curve};
 use crate::analysis::{Bundle, Class};
-use crate::commands::reduce::{Ending, Outcome};
+use crate::engine::{Ending, Outcome};
 use crate::human::{clock, counted, human_bytes};
 use crate::progress::Figures;
 

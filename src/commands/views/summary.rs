@@ -8,7 +8,7 @@ use syntax::words::{is_keyword, words_in};
 use toolchain::Role;
 
 use crate::analysis::{Bundle, Class};
-use crate::commands::reduce::{Ending, Outcome};
+use crate::engine::{Ending, Outcome};
 use crate::human::{clock, counted, human_bytes};
 use crate::passes::{Renamer, telling_words};
 use crate::progress::Figures;

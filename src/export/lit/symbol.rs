@@ -8,7 +8,7 @@ use toolchain::{Role, crash, link};
 
 use super::run::Run;
 use super::{Check, Test, text};
-use crate::commands::export::case::{Case, Line};
+use crate::export::case::{Case, Line};
 use crate::process::Exit;
 
 /// Each module of IR starts with this.

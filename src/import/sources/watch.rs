@@ -14,8 +14,8 @@ use bstr::{BString, ByteSlice};
 use toolchain::{Role, compiler};
 
 use super::{Listed, Listing, Origin, ninja};
-use crate::commands::import::command::{Command, Status};
 use crate::human::note;
+use crate::import::command::{Command, Status};
 use crate::platform;
 use crate::platform::trace::{Event, Process, trace};
 use crate::process::{Capped, CommandRunner, Exit, Interrupted, TICK};

@@ -10,7 +10,7 @@ use search::{Memory, Search};
 use super::Config;
 use super::coordinator::Coordinator;
 use crate::analysis::Bundle;
-use crate::commands::reduce::problem::Reduction;
+use crate::engine::problem::Reduction;
 
 /// They are not the global ones, which a pass that is left behind would keep from publishing the result.
 pub fn threads() -> Result<ThreadPool> {

@@ -7,9 +7,9 @@ use toolchain::environment::OTHER_VARIABLES;
 use toolchain::{Argument, Role, Toolchain, flags};
 
 use super::{Assembly, Extent, or_dot};
-use crate::commands::import::command::{Command, absolute};
-use crate::commands::import::compiler::is_clangs_own;
-use crate::commands::import::path_map::PathMap;
+use crate::import::command::{Command, absolute};
+use crate::import::compiler::is_clangs_own;
+use crate::import::path_map::PathMap;
 
 impl Assembly<'_> {
     fn words(&self, command: &Command, arg: &Argument, places: &PathMap) -> Vec<BString> {

@@ -11,8 +11,8 @@ use toolchain::{Argument, Role, driver, lit};
 
 use super::run::{Program, Run};
 use super::{Check, Test};
-use crate::commands::export::case::Case;
-use crate::commands::export::directory::with_variable_compiler;
+use crate::export::case::Case;
+use crate::export::directory::with_variable_compiler;
 use crate::process::Exit;
 use crate::workspace::{Entry, Kind, Root, Snapshot, TreePath};
 

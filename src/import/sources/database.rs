@@ -7,7 +7,7 @@ use bstr::BString;
 use serde::Deserialize;
 
 use super::{Listed, log};
-use crate::commands::import::command::absolute;
+use crate::import::command::absolute;
 use crate::platform;
 
 #[derive(Deserialize)]

@@ -15,7 +15,7 @@ use toolchain::environment::{OTHER_VARIABLES, SEARCH_VARIABLES};
 use toolchain::{Role, compiler};
 
 use super::{Listed, WATCH_INSTEAD};
-use crate::commands::import::build::is_archiver;
+use crate::import::build::is_archiver;
 
 /// The shell syntax that is not evaluated, named for the user.
 #[derive(Clone)]

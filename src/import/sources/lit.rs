@@ -10,8 +10,8 @@ use bstr::{BString, ByteSlice};
 use toolchain::{Toolchain, flags, lit};
 
 use super::{Listing, Origin, shell};
-use crate::commands::import::command::Status;
 use crate::failure::installed_compilers;
+use crate::import::command::Status;
 use crate::platform;
 use crate::process::CommandRunner;
 

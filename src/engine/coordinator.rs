@@ -19,7 +19,7 @@ use super::{Config, Ending, Outcome, searcher};
 use crate::analysis::diagnostics::is_sound;
 use crate::analysis::facts::Facts;
 use crate::analysis::{Bundle, Preprocessed};
-use crate::commands::reduce::problem::Reduction;
+use crate::engine::problem::Reduction;
 use crate::failure::Expectation;
 use crate::oracle::{Job, NoAnswer, Report, Reuse, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};

@@ -6,7 +6,7 @@ use base::shell::quote;
 use bstr::{BString, ByteSlice};
 use toolchain::{Argument, Role, compiler, driver};
 
-use crate::commands::export::case::{Case, Line};
+use crate::export::case::{Case, Line};
 use crate::workspace::{Entry, Root, Snapshot};
 
 #[derive(Clone, Copy, PartialEq)]
