@@ -113,8 +113,8 @@ impl<P: Problem> Search<P> {
             mark.failures = 0;
         }
         if let Some(lesson) = running.inquiry.lesson() {
-            self.current = self.problem.learn(lesson, &self.current);
-            self.schedule.outdate();
+            self.problem.learn(lesson);
+            self.refresh();
         }
     }
 

@@ -19,8 +19,8 @@ pub use bisection::Bisection;
 use fold::{Folds, Proven};
 use inquiry::Probing;
 pub use inquiry::{Inquiry, Probe};
-pub use memory::Memory;
 use memory::{Busy, Moment};
+pub use memory::{Memory, MemoryFormat1};
 pub use problem::{Hint, Policy, Problem, Rebased, Stage};
 use schedule::{HintKind, Schedule};
 
@@ -159,20 +159,20 @@ impl<P: Problem> Search<P> {
         std::mem::take(&mut self.notices)
     }
 
-    /// Replaces the current state with a better informed view of the same content.
-    pub fn refresh(&mut self, view: impl FnOnce(&P, &P::State) -> P::State) {
-        self.current = view(&self.problem, &self.current);
+    /// Looks at the current state anew, as the problem knows more.
+    pub fn refresh(&mut self) {
+        self.current = self.problem.view(&self.current);
         self.schedule.outdate();
     }
 
     /// Goes back to a trusted state and forgets all that was learned, because tests have misled.
-    pub fn restart(&mut self, trusted: P::State) {
+    pub fn restart(&mut self, trusted: &P::State) {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.memory, self.busy, self.folds) = (Memory::default(), Busy::default(), Folds::new());
         self.inquiries.clear();
         (self.stalled_at, self.is_polishing) = (None, false);
-        self.now = Moment { epoch: 0, size: P::size(&trusted) };
-        self.current = trusted;
+        self.now = Moment { epoch: 0, size: P::size(trusted) };
+        self.current = self.problem.view(trusted);
         self.schedule.outdate();
     }
 

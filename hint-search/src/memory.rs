@@ -19,8 +19,6 @@ pub struct Mark {
     pub failures: u8,
     /// When it last failed on its own.
     pub failed_at: Option<Moment>,
-    /// Saved runs of format version 1 have a flag here.
-    reserved: bool,
     /// Set if it has only been suspected of a failure, and still deserves a test of its own.
     pub blamed: bool,
 }
@@ -38,6 +36,26 @@ pub struct Memory {
     /// The halves of failed tests, by their groups. Both stay until a test of either has ended.
     #[serde(skip)]
     halves: FxHashMap<u32, Half>,
+}
+
+/// [`Memory`] as format 1 has stored it.
+#[derive(Deserialize)]
+pub struct MemoryFormat1 {
+    marks: FxHashMap<u64, MarkFormat1>,
+    verdicts: FxHashMap<u128, bool>,
+    epochs: u64,
+    groups: u32,
+}
+
+/// The first of the two flags has no meaning.
+type MarkFormat1 = (u32, u8, Option<Moment>, bool, bool);
+
+impl From<MemoryFormat1> for Memory {
+    fn from(MemoryFormat1 { marks, verdicts, epochs, groups }: MemoryFormat1) -> Memory {
+        let mark = |(group, failures, failed_at, _, blamed)| Mark { group, failures, failed_at, blamed };
+        let marks = marks.into_iter().map(|(id, old)| (id, mark(old))).collect();
+        Memory { marks, verdicts, epochs, groups, ..Memory::default() }
+    }
 }
 
 /// Half of the hints of a failed test. It or the other half holds a hint that cannot be applied.

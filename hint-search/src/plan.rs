@@ -78,7 +78,8 @@ impl<P: Problem> Search<P> {
                 return None;
             }
             if let Some(wider) = self.problem.widen(&self.current) {
-                self.refresh(|_, _| wider);
+                self.current = wider;
+                self.schedule.outdate();
             } else if !self.halve_a_running_trial() {
                 if !self.expects_more {
                     self.stalled_at = Some(self.now);

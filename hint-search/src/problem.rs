@@ -28,8 +28,9 @@ pub trait Problem: Sized + Sync {
     fn key(state: &Self::State) -> u128;
     /// What a failed test complained about, to compare with [`Hint::names`].
     fn complaints(&self, candidate: &Self::State, evidence: &Self::Evidence) -> FxHashSet<u64>;
-    /// Keeps a lesson, and returns the same state seen with it.
-    fn learn(&mut self, lesson: Self::Lesson, state: &Self::State) -> Self::State;
+    /// The same content, seen with all that is known now.
+    fn view(&self, state: &Self::State) -> Self::State;
+    fn learn(&mut self, lesson: Self::Lesson);
     /// Whether the state only gets ready for a big step. Tests of anything else would soon be void, so workers wait.
     fn is_preparing(&self, state: &Self::State) -> bool;
     /// The same state with more hints in view, if some were held back.

@@ -59,9 +59,10 @@ impl Problem for Numbers {
     fn complaints(&self, _: &Set, evidence: &Vec<u64>) -> FxHashSet<u64> {
         evidence.iter().copied().collect()
     }
-    fn learn(&mut self, _: u32, state: &Set) -> Set {
+    fn view(&self, state: &Set) -> Set {
         state.clone()
     }
+    fn learn(&mut self, _: u32) {}
     fn is_preparing(&self, _: &Set) -> bool {
         false
     }

@@ -41,9 +41,6 @@ const TECHNIQUES: [&str; 11] = [
     "precheck",
 ];
 
-/// Earlier releases had these, so `--without` still takes them.
-const RETIRED_NAMES: [&str; 2] = ["detours", "textual-header"];
-
 #[derive(Args)]
 pub struct Arguments {
     /// A folder with a Makefile. Or a test that exits 0 while they are interesting, then files and folders
@@ -161,7 +158,6 @@ impl Shrinking {
     fn passes(&self) -> Vec<Pass> {
         if let Some(unknown) = self.without.iter().find(|name| {
             !TECHNIQUES.contains(&name.as_str())
-                && !RETIRED_NAMES.contains(&name.as_str())
                 && PASSES.iter().all(|pass| pass.name != *name)
                 && cvise::our_passes(name).is_none()
         }) {

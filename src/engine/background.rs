@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
-use super::Config;
-use super::news::{News, NewsSender};
+use super::config::Config;
+use super::news::{Consulted, News, NewsSender};
 use crate::advice::Timing;
 use crate::analysis::{Bundle, facts, preprocess};
 use crate::edit::Advice;
@@ -38,12 +38,6 @@ pub struct Background {
     inspected_size: Option<u64>,
     /// One for each adviser, in their order.
     consultations: Vec<Consultation>,
-}
-
-pub struct Consulted {
-    pub adviser: usize,
-    pub advice: anyhow::Result<Advice>,
-    pub notes: Vec<String>,
 }
 
 impl Background {

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use bstr::BString;
 use rustc_hash::FxHashSet;
 
-use super::Config;
+use super::config::Config;
 use super::not_interesting::not_interesting;
 use crate::analysis::Bundle;
 use crate::oracle::{Job, NoAnswer, Report, Reuse, Ticket, Verdict};

@@ -2,9 +2,9 @@
 
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::background::Consulted;
 use crate::analysis::Preprocessed;
 use crate::analysis::facts::Facts;
+use crate::edit::Advice;
 use crate::runner::{Message, TestRunner};
 
 pub enum News {
@@ -13,6 +13,12 @@ pub enum News {
     Consulted(Consulted),
     PublishFailed(anyhow::Error),
     Note(String),
+}
+
+pub struct Consulted {
+    pub adviser: usize,
+    pub advice: anyhow::Result<Advice>,
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::Config;
+use super::config::Config;
 use crate::human::last_lines;
 use crate::oracle::{Report, Verdict};
 use crate::platform;

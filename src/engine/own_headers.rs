@@ -1,4 +1,5 @@
-//! Goes on into the compiler's own headers, when the search has nothing else left.
+//! Which headers outside the bundle a candidate may read. The compiler's own ones are copied in at the end, so that
+//! they can be reduced too.
 
 use std::sync::Arc;
 
@@ -8,8 +9,8 @@ use bstr::BString;
 use include_graph::Target;
 use rustc_hash::FxHashSet;
 
-use super::Ending;
-use super::coordinator::Coordinator;
+use super::outcome::Ending;
+use super::tester::Tester;
 use crate::analysis::{Bundle, Class};
 use crate::oracle::{Report, Verdict};
 use crate::platform;
@@ -20,27 +21,50 @@ use crate::workspace::Blob;
 /// A finished result that needs no such header is preferred, unless it is longer by more non-blank bytes than this.
 const MAX_GROWTH: u64 = 2000;
 
+pub struct OutsideHeaders {
+    /// The files outside the inputs that the original build reads.
+    allowed: FxHashSet<BString>,
+    copied: Option<Copied>,
+}
+
 /// What is kept once the headers have been copied.
-pub(super) struct Copied {
+struct Copied {
     /// The result without the copies.
     before: Arc<Bundle>,
     /// The files outside the bundle that were read in spite of the copies.
     still_read: FxHashSet<BString>,
     /// False once the search has gone back to a bundle that may lack the copies.
-    pub are_in_use: bool,
+    are_in_use: bool,
 }
 
-impl Coordinator<'_> {
-    /// Copies the headers into the result, once in a run. Says whether the search has started anew from there.
-    pub(super) fn open_own_headers(&mut self) -> Result<bool> {
-        let best = self.search.best().clone();
+impl OutsideHeaders {
+    pub fn new(first: &Report) -> OutsideHeaders {
+        OutsideHeaders { allowed: first.outside_reads().cloned().collect(), copied: None }
+    }
+
+    pub fn allow(&mut self, report: &Report) {
+        self.allowed.extend(report.outside_reads().cloned());
+    }
+
+    /// Whether the host's headers stand in for the bundle's. The compiler's own ones may, until they have been copied.
+    pub fn stand_in(&self, report: &Report) -> bool {
+        let copied = self.copied.as_ref().filter(|copied| copied.are_in_use);
+        report.outside_reads().any(|name| {
+            let replaces_a_copy = copied
+                .is_some_and(|copied| toolchain::own_header_name(name).is_some() && !copied.still_read.contains(name));
+            replaces_a_copy || (!self.allowed.contains(name) && !toolchain::is_own_header(name))
+        })
+    }
+
+    /// The result with copies of the compiler's own headers, if that passes the test. This works once in a run.
+    pub fn copy_own(&mut self, tester: &mut Tester, best: Arc<Bundle>) -> Result<Option<Arc<Bundle>>> {
         let has_includes = best.files_of(Class::Cpp).any(|file| !file.blob.scan().references.is_empty());
-        if self.copied_headers.is_some() || !has_includes {
-            return Ok(false);
+        if self.copied.is_some() || !has_includes {
+            return Ok(None);
         }
         let report = match best.report.get() {
             Some(report) => report.clone(),
-            None => Arc::new(self.run_patiently(self.job(&best))?),
+            None => Arc::new(tester.run_patiently(tester.job(&best))?),
         };
         let protection = &best.context.protection;
         for edit in copy_own_headers(&best, &headers_read(&report)) {
@@ -49,43 +73,31 @@ impl Coordinator<'_> {
                 continue;
             }
             let Some(snapshot) = edit.apply(&best.snapshot) else { continue };
-            let candidate = Bundle::new(snapshot, self.search.problem.context.clone());
-            let report = self.run_patiently(self.job(&candidate))?;
-            if report.verdict == Verdict::Interesting && !self.cheats(&report) {
-                self.runner
-                    .progress
-                    .note("the result needs some of the compiler's own headers; copying them in to reduce them too");
-                self.copied_headers = Some(Copied {
-                    before: best,
-                    still_read: report.outside_reads().cloned().collect(),
-                    are_in_use: true,
-                });
+            let candidate = Bundle::new(snapshot, best.context.clone());
+            let report = tester.run_patiently(tester.job(&candidate))?;
+            if report.verdict == Verdict::Interesting && !self.stand_in(&report) {
+                tester.note("the result needs some of the compiler's own headers; copying them in to reduce them too");
+                let still_read = report.outside_reads().cloned().collect();
+                self.copied = Some(Copied { before: best, still_read, are_in_use: true });
                 let _ = candidate.report.set(Arc::new(report));
-                self.search.restart(Arc::new(candidate));
-                return Ok(true);
+                return Ok(Some(Arc::new(candidate)));
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
-    /// Whether the compiler's headers stand in for their copies.
-    pub(super) fn returns_to_own_headers(&self, report: &Report) -> bool {
-        let Some(copied) = &self.copied_headers else { return false };
-        if !copied.are_in_use {
-            return false;
+    /// For when the search goes back to a bundle that may lack the copies.
+    pub fn expect_no_copies(&mut self) {
+        if let Some(copied) = &mut self.copied {
+            copied.are_in_use = false;
         }
-        report
-            .outside_reads()
-            .any(|name| toolchain::own_header_name(name).is_some() && !copied.still_read.contains(name))
     }
 
-    /// Goes back to the result without copies, if they have not become small by the end.
-    pub(super) fn drop_long_own_headers(&mut self, ending: Ending) {
-        let Some(Copied { before, .. }) = &self.copied_headers else { return };
+    /// The result without copies, if they have not become small by the end.
+    pub fn result_without_copies(&self, best: &Bundle, ending: Ending) -> Option<Arc<Bundle>> {
+        let before = &self.copied.as_ref()?.before;
         let allowance = if ending == Ending::Finished { MAX_GROWTH } else { 0 };
-        if self.search.best().snapshot.size().nonblank > before.snapshot.size().nonblank + allowance {
-            self.restart(before.clone());
-        }
+        (best.snapshot.size().nonblank > before.snapshot.size().nonblank + allowance).then(|| before.clone())
     }
 }
 

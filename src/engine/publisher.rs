@@ -6,31 +6,17 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
-use search::Memory;
-use serde::{Deserialize, Serialize};
 
 use super::news::{News, NewsSender};
+use super::saved_run::SavedRun;
 use super::totals::{SavedTotals, TOTALS};
 use crate::store::Store;
 use crate::sync::lock;
-use crate::workspace::{Digest, Snapshot};
-
-pub const SAVED_RUN: &str = "run";
+use crate::workspace::Snapshot;
 
 /// A look for edits reads all files, so a pause is at least this long, and this many times as long as the look.
 const MIN_PAUSE: Duration = Duration::from_millis(500);
 const PAUSE_PER_LOOK: u32 = 200;
-
-/// What a later run with the same command carries on from.
-#[derive(Serialize, Deserialize)]
-pub struct SavedRun {
-    pub test: Digest,
-    pub compilers: Digest,
-    /// With `-o`: the input that the output came from.
-    pub origin: Digest,
-    pub published: Digest,
-    pub memory: Memory,
-}
 
 pub enum Task {
     KeepOriginal {
@@ -64,7 +50,7 @@ fn serve(store: &mut Store, tasks: &Receiver<Task>, edit: &Mutex<Option<Snapshot
             }
             Ok(Task::KeepOriginal { original, backup }) => keep_original(store, &original, backup),
             Ok(Task::Publish(snapshot)) => store.publish(&snapshot),
-            Ok(Task::Save(run)) => store.write(SAVED_RUN, &run),
+            Ok(Task::Save(run)) => store.write_format(SavedRun::NAME, SavedRun::FORMAT, &run),
             Ok(Task::SaveTotals(totals)) => store.write(TOTALS, &totals),
             Err(RecvTimeoutError::Disconnected) => store.clear_retired(),
             Err(RecvTimeoutError::Timeout) => {

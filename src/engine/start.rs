@@ -1,6 +1,7 @@
 //! From the command line to a search that can begin: the inputs, the first test, and the saved state.
 
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, Result, bail};
@@ -10,20 +11,26 @@ use rayon::prelude::*;
 use search::Memory;
 
 use super::background::Background;
-use super::coordinator::{Coordinator, Start};
+use super::config::Config;
+use super::coordinator::Coordinator;
 use super::first_test::{check_surroundings, first_test};
+use super::input::{protection, without_stale_outputs};
 use super::learn::{invariants, learn, learn_guards};
-use super::publisher::{Publisher, SAVED_RUN, SavedRun, Task};
-use super::{Config, searcher};
+use super::news::News;
+use super::own_headers::OutsideHeaders;
+use super::publisher::{Publisher, Task};
+use super::saved_run::{SavedRun, Setting};
+use super::saving::Saver;
+use super::searcher::Searcher;
+use super::tester::Tester;
+use super::totals::Beginning;
 use crate::analysis::diagnostics::{errors_of, identity};
-use crate::analysis::scripts::Scripts;
 use crate::analysis::{Bundle, Class, Context, Protection, roots};
 use crate::failure::SavedFailure;
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
 use crate::process::{Exit, Origin, OutOfTime};
 use crate::progress::{Event, Progress};
-use crate::rewrite::stale_outputs;
 use crate::runner::TestRunner;
 use crate::store::{Store, state_folder};
 use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
@@ -31,6 +38,19 @@ use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 /// The record of what the built-in test holds on to.
 const EXPECTATION: &str = "signature";
 const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
+
+/// All that is known once the input has passed its first test.
+struct Start<'a> {
+    tester: Tester<'a>,
+    searcher: Searcher,
+    background: Background,
+    news: Receiver<News>,
+    headers: OutsideHeaders,
+    /// The input as it is on disk, with any old build outputs.
+    loaded: Snapshot,
+    beginning: Beginning,
+    setting: Setting,
+}
 
 pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coordinator<'a>> {
     let layout = &config.layout;
@@ -42,30 +62,28 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
     if layout.output.is_some() {
         store.inputs = layout.inputs.iter().map(|(_, place)| place.clone()).collect();
     }
-    match begin(config, &mut store, progress) {
-        Ok(start) => {
-            let publisher = Publisher::new(store, start.background.news.clone());
-            publisher.order(Task::KeepOriginal {
-                original: start.loaded.clone(),
-                backup: layout.output.is_none() && !config.tidy,
-            });
-            if layout.output.is_some() {
-                publisher.order(Task::Publish(start.loaded.clone()));
+    let Start { tester, searcher, background, news, headers, loaded, beginning, setting } =
+        match begin(config, &mut store, progress) {
+            Ok(start) => start,
+            Err(error) => {
+                if is_new {
+                    store.discard()?;
+                }
+                return Err(error);
             }
-            Ok(Coordinator::new(config, start, publisher))
-        }
-        Err(error) => {
-            if is_new {
-                store.discard()?;
-            }
-            Err(error)
-        }
+        };
+    let publisher = Publisher::new(store, background.news.clone());
+    publisher.order(Task::KeepOriginal { original: loaded.clone(), backup: layout.output.is_none() && !config.tidy });
+    if layout.output.is_some() {
+        publisher.order(Task::Publish(loaded.clone()));
     }
+    let saver = Saver::new(publisher, setting, beginning, searcher.best(), loaded.digest());
+    Ok(Coordinator::new(tester, searcher, saver, headers, background, news))
 }
 
-fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
+fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
     let layout = &config.layout;
-    let mut saved: Option<SavedRun> = store.read(SAVED_RUN)?;
+    let mut saved: Option<SavedRun> = store.read_any_format(SavedRun::NAME, SavedRun::FORMAT, SavedRun::decode)?;
     let expected = store.read_any_format(EXPECTATION, SavedFailure::FORMAT, SavedFailure::decode)?;
     for note in store.notes.drain(..) {
         progress.note(note);
@@ -74,7 +92,9 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     layout.refuse_links_to_inputs(&loaded)?;
     let origin = loaded.digest();
     if layout.output.is_some()
-        && saved.as_ref().is_some_and(|saved| saved.origin == origin && saved.test == config.criterion.fingerprint)
+        && saved
+            .as_ref()
+            .is_some_and(|saved| saved.setting.origin == origin && saved.setting.test == config.criterion.fingerprint)
     {
         loaded = store.load_published().unwrap_or(loaded);
     } else if layout.output.as_ref().is_some_and(|output| !disk::is_missing_or_empty(output)) {
@@ -188,7 +208,7 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     context.expected_errors = errors_of(&first).iter().map(identity).collect();
     let compilers = compilers_of(&first);
     let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded, runner.progress));
-    let outside = first.outside_reads().cloned().collect();
+    let headers = OutsideHeaders::new(&first);
     let had_steps = !bundle.build().steps.is_empty();
     let bundle = bundle.with_context(Arc::new(context.clone()));
     let _ = bundle.report.set(Arc::new(first));
@@ -202,58 +222,16 @@ fn begin<'a>(config: &Config, store: &mut Store, progress: &'a mut Progress) -> 
     if !had_steps {
         background.forget();
     }
-    let search_threads = searcher::threads()?;
     Ok(Start {
-        beginning,
-        runner,
-        loaded: loaded.without_views(),
-        bundle,
+        tester: Tester { config, runner, reuse, reliability },
+        searcher: Searcher::new(config, &bundle, memory)?,
         background,
         news,
-        reuse,
-        reliability,
-        memory,
-        search_threads,
-        outside,
-        compilers,
-        origin,
+        headers,
+        loaded: loaded.without_views(),
+        beginning,
+        setting: Setting { test: config.criterion.fingerprint, compilers, origin },
     })
-}
-
-pub(super) fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
-    let script = config.criterion.file.as_ref().and_then(|file| config.layout.in_tree(file));
-    let mut protection =
-        Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
-    let test = match &config.criterion.file {
-        Some(file) => std::fs::read(file).with_context(|| format!("cannot read the test {}", file.display()))?,
-        None => config.criterion.command.clone().into(),
-    };
-    protection.scripts = Scripts::find(inputs, &test);
-    Ok(protection)
-}
-
-/// A file that a rule makes would pass for up to date, and stand in for the build.
-pub(super) fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle> {
-    let (build, mut edit) = (bundle.build(), stale_outputs(&bundle));
-    edit.patches.retain(|(path, _)| !bundle.context.protection.keeps(path));
-    let loaded = build.steps.iter().filter(|step| step.needed).flat_map(|step| step.paths(toolchain::Role::ModuleFile));
-    if let Some(orphan) = loaded.filter(|file| build.makefile.exact && build.producer(file).is_none()).min() {
-        progress.note(format!(
-            "no rule makes {}, so the code inside it cannot be reduced; add the command that built it",
-            orphan.as_bstr()
-        ));
-    }
-    match edit.apply(&bundle.snapshot) {
-        Some(fresh) if !edit.is_empty() => {
-            progress.note(format!(
-                "left out {} old build outputs, such as {}",
-                edit.patches.len(),
-                edit.patches[0].0.as_bstr()
-            ));
-            Arc::new(Bundle::new(fresh, bundle.context.clone()))
-        }
-        _ => Arc::new(bundle),
-    }
 }
 
 fn compilers_of(first: &Report) -> Digest {
@@ -273,9 +251,9 @@ fn carry_on(
     loaded: &Snapshot,
     progress: &mut Progress,
 ) -> Option<Memory> {
-    let (note, memory) = if saved.test != config.criterion.fingerprint {
+    let (note, memory) = if saved.setting.test != config.criterion.fingerprint {
         ("the test has changed since the last run, so its verdicts are dropped", None)
-    } else if saved.compilers != compilers {
+    } else if saved.setting.compilers != compilers {
         ("the compiler has changed since the last run, so its verdicts are dropped", None)
     } else if saved.published != loaded.digest() {
         (

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use toolchain::{Role, trace};
 
-use super::Config;
+use super::config::Config;
 use crate::analysis::Bundle;
 use crate::analysis::roots::names_a_library;
 use crate::oracle::{Report, Reuse};

@@ -33,6 +33,9 @@ pub enum Event<'a> {
         pass: &'static str,
         bytes: i64,
     },
+    Panicked {
+        pass: &'static str,
+    },
     Shrunk {
         before: &'a Bundle,
         after: &'a Bundle,

@@ -20,6 +20,8 @@ pub struct PassStats {
     pub successes: u64,
     /// Non-blank bytes. The polish may add some.
     pub bytes_removed: i64,
+    #[serde(default)]
+    panics: u64,
 }
 
 /// The part of the figures that belongs to the last run alone.
@@ -125,6 +127,7 @@ impl Stats {
                 pass.successes += u64::from(*success);
             }
             Event::Gained { pass, bytes } => figures.passes.entry(pass.to_string()).or_default().bytes_removed += bytes,
+            Event::Panicked { pass } => figures.passes.entry(pass.to_string()).or_default().panics += 1,
             Event::Shrunk { after, .. } => {
                 figures.first_reduction_s.get_or_insert(now);
                 figures.first_reduction_own_cpu_s.get_or_insert_with(|| platform::cpu_times().0.as_secs_f64());

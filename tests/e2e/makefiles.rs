@@ -12,7 +12,7 @@ fn reduce(makefile: &str, more: &[(&str, &str)]) -> Workdir {
     for (name, text) in more.iter() {
         dir.write(name, filled(text));
     }
-    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --without tokens,brackets,detours --stats s.json ./test.sh repro")
+    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --without tokens,brackets --stats s.json ./test.sh repro")
         .exits(0);
     let left = dir.squeezed("repro");
     assert!(!left.contains("unrelated") && !left.contains("other"), "{left}");

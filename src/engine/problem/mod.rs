@@ -1,6 +1,7 @@
 //! Bundles, passes and edits, put in the terms of the search.
 
 mod guard;
+mod panics;
 mod renames;
 mod sweep;
 mod value;
@@ -16,8 +17,9 @@ use crate::analysis::diagnostics::{complaints, new_errors};
 use crate::analysis::{Bundle, Context};
 use crate::edit::{Action, Edit};
 use crate::oracle::Report;
-use crate::passes::{Hints, Inquiry, Pass, Tested};
+use crate::passes::{Hints, Inquiry, Pass, Proposal, Tested};
 use crate::sync::unless_it_panics;
+use panics::Panics;
 
 /// Techniques that can be switched off, to measure what each gives.
 #[derive(Clone, Copy)]
@@ -30,22 +32,23 @@ pub struct Techniques {
     pub precheck: bool,
 }
 
+#[derive(Clone)]
 pub struct Reduction {
     pub passes: Vec<Pass>,
     pub context: Arc<Context>,
-    pub techniques: Techniques,
+    pub panics: Arc<Panics>,
+    techniques: Techniques,
     /// The size at which the search has last stopped waiting for a slice, as none would pass.
-    pub unsliced_size: Option<u64>,
+    unsliced_size: Option<u64>,
 }
 
 impl Reduction {
-    pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
-        change(Arc::make_mut(&mut self.context));
+    pub fn new(passes: Vec<Pass>, context: Arc<Context>, techniques: Techniques) -> Reduction {
+        Reduction { passes, context, panics: Arc::default(), techniques, unsliced_size: None }
     }
 
-    /// The same content with what is known now.
-    pub fn view(&self, bundle: &Bundle) -> Arc<Bundle> {
-        Arc::new(bundle.with_context(self.context.clone()))
+    pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
+        change(Arc::make_mut(&mut self.context));
     }
 
     fn step(&self, from: &Bundle, edit: &Edit) -> Option<Bundle> {
@@ -100,8 +103,8 @@ impl Problem for Reduction {
         self.passes.iter().map(|pass| pass.policy).collect()
     }
 
-    fn hints(&self, pass: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
-        let pass = &self.passes[pass];
+    fn hints(&self, index: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
+        let pass = &self.passes[index];
         if self.is_preparing(bundle) && !pass.prepares {
             return Vec::new();
         }
@@ -115,9 +118,14 @@ impl Problem for Reduction {
                 .list
                 .into_iter()
                 .filter(|hint| (hint.inquiry.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
-            usable.map(|proposal| value::appraise(bundle, pass, proposal, self.techniques.worth)).collect()
+            let hint = |mut proposal: Proposal| {
+                let guarded = |inquiry| Box::new(Inquiring { inquiry, pass: index, panics: self.panics.clone() }) as _;
+                let inquiry = proposal.inquiry.take().map(guarded);
+                value::appraise(bundle, pass, proposal, self.techniques.worth, inquiry)
+            };
+            usable.map(hint).collect()
         };
-        unless_it_panics(list).unwrap_or_default()
+        self.panics.guard(index, list).unwrap_or_default()
     }
 
     fn merge(edits: &[&Edit]) -> (Edit, Vec<bool>) {
@@ -149,7 +157,11 @@ impl Problem for Reduction {
         complaints(candidate, &new_errors(report, &self.context.expected_errors))
     }
 
-    fn learn(&mut self, lesson: Lessons, bundle: &Arc<Bundle>) -> Arc<Bundle> {
+    fn view(&self, bundle: &Arc<Bundle>) -> Arc<Bundle> {
+        Arc::new(bundle.with_context(self.context.clone()))
+    }
+
+    fn learn(&mut self, lesson: Lessons) {
         self.update_context(|context| {
             let lessons = Arc::make_mut(&mut context.lessons);
             lessons.needed.extend(lesson.needed);
@@ -157,7 +169,6 @@ impl Problem for Reduction {
             lessons.wrong_guesses.extend(lesson.wrong_guesses);
             lessons.misses_a_part = lesson.misses_a_part.or(lessons.misses_a_part);
         });
-        self.view(bundle)
     }
 
     fn is_preparing(&self, bundle: &Arc<Bundle>) -> bool {
@@ -185,11 +196,15 @@ impl Problem for Reduction {
     }
 }
 
-struct Inquiring(Box<dyn Inquiry>);
+struct Inquiring {
+    inquiry: Box<dyn Inquiry>,
+    pass: usize,
+    panics: Arc<Panics>,
+}
 
 impl search::Inquiry<Reduction> for Inquiring {
     fn next(&mut self, base: &Arc<Bundle>) -> Option<(Probe, Edit)> {
-        unless_it_panics(|| self.0.next(base))?
+        self.panics.guard(self.pass, || self.inquiry.next(base))?
     }
 
     fn report(&mut self, base: &Arc<Bundle>, probe: Probe, answer: Answer, tested: Option<(&Arc<Bundle>, &Report)>) {
@@ -197,14 +212,14 @@ impl search::Inquiry<Reduction> for Inquiring {
         // A crash of the compiler is no error that the code could be mended for.
         let errors = errors.map(|errors| errors.into_iter().filter(|error| !error.is_internal).collect::<Vec<_>>());
         let tested = tested.zip(errors.as_deref()).map(|((candidate, _), errors)| Tested { candidate, errors });
-        unless_it_panics(|| self.0.report(base, probe, answer, tested));
+        self.panics.guard(self.pass, || self.inquiry.report(base, probe, answer, tested));
     }
 
     fn wants(&self, probe: Probe) -> bool {
-        self.0.wants(probe)
+        self.inquiry.wants(probe)
     }
 
     fn lesson(&mut self) -> Option<Lessons> {
-        self.0.lesson()
+        self.inquiry.lesson()
     }
 }

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use decl_graph::key_at;
-use search::{Hint, Stage};
+use search::{Hint, Inquiry, Problem, Stage};
 use syntax::name_of;
 use syntax::words::words_in;
 use xxhash_rust::xxh3::Xxh3Default as Hasher;
 
-use super::{Inquiring, Reduction};
 use crate::analysis::{Bundle, Class, File};
-use crate::edit::Action;
+use crate::edit::{Action, Edit};
 use crate::passes::{Pass, Proposal};
 use crate::workspace::nonblank;
 
@@ -18,7 +17,13 @@ use crate::workspace::nonblank;
 const SHORT_TEXT: usize = 24;
 const NEIGHBOURS: usize = 10;
 
-pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool) -> Hint<Reduction> {
+pub fn appraise<P: Problem<Edit = Edit>>(
+    bundle: &Bundle,
+    pass: &Pass,
+    proposal: Proposal,
+    by_worth: bool,
+    inquiry: Option<Box<dyn Inquiry<P>>>,
+) -> Hint<P> {
     let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, proposal.bulk);
     id.update(pass.name.as_bytes());
     id.update(&proposal.salt.to_le_bytes());
@@ -59,7 +64,7 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         id.reset();
         id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
     }
-    let Proposal { mut edit, odds, alone, mut names, inquiry, .. } = proposal;
+    let Proposal { mut edit, odds, alone, mut names, .. } = proposal;
     names.extend(keys);
     // A big bundle has hundreds of thousands of hints.
     edit.patches.shrink_to_fit();
@@ -75,7 +80,7 @@ pub fn appraise(bundle: &Bundle, pass: &Pass, proposal: Proposal, by_worth: bool
         alone,
         names,
         edit,
-        inquiry: inquiry.map(|inquiry| Box::new(Inquiring(inquiry)) as _),
+        inquiry,
     }
 }
 

@@ -4,9 +4,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
-use super::Ending;
-use super::coordinator::Coordinator;
-use super::publisher::Task;
+use super::Coordinator;
+use crate::engine::outcome::Ending;
 use crate::oracle::Verdict;
 use crate::process::OutOfTime;
 use crate::process::flaky::Patience;
@@ -23,25 +22,21 @@ impl Coordinator<'_> {
         }
         let may_go_on = ending == Ending::Finished;
         // The test may have changed in ways that we cannot see, such as through a script that it calls.
-        if may_go_on && self.trusts_saved_verdicts {
-            self.restart(self.search.best().clone());
+        if may_go_on && self.searcher.trusts_saved_verdicts() {
+            self.restart(self.searcher.best().clone());
             return Ok(false);
         }
         // The last test is owed even when the time is up. Waiting for a fault to pass is not.
-        let deadline = self.runner.alarm.deadline.take();
-        if self.is_late() {
-            self.runner.resources.patience = Duration::ZERO;
+        let deadline = self.tester.runner.alarm.deadline.take();
+        if self.tester.is_late() {
+            self.tester.runner.resources.patience = Duration::ZERO;
         }
         let is_over = self.test_and_publish(may_go_on)?;
-        self.runner.alarm.deadline = deadline;
+        self.tester.runner.alarm.deadline = deadline;
         if is_over && may_go_on {
             self.report_rate()?;
         }
         Ok(is_over)
-    }
-
-    pub(super) fn is_late(&self) -> bool {
-        self.config.resources.deadline.is_some_and(|deadline| Instant::now() >= deadline)
     }
 
     fn test_and_publish(&mut self, may_go_on: bool) -> Result<bool> {
@@ -51,9 +46,7 @@ impl Coordinator<'_> {
             }
         }
         loop {
-            // This writes nothing unless someone has changed the files since the last result.
-            self.publisher.order(Task::Publish(self.confirmations.published.snapshot.clone()));
-            self.runner.alarm.wait_for(&self.publisher.when_done())?;
+            self.saver.flush(&self.tester.runner.alarm)?;
             if !self.take_over_edit()? {
                 return Ok(true);
             }
@@ -65,16 +58,16 @@ impl Coordinator<'_> {
 
     /// False if the best result has failed, and the search is back at the published one.
     fn test_best(&mut self) -> Result<bool> {
-        let best = self.search.best().clone();
-        let report = self.run_patiently(self.cold_job(&best))?;
-        if best.snapshot.digest() != self.confirmations.on_disk {
-            return self.publish_or_go_back(best, report);
+        let best = self.searcher.best().clone();
+        let report = self.tester.run_patiently(self.tester.cold_job(&best))?;
+        if !self.saver.is_on_disk(&best) {
+            return self.publish_or_go_back(&best, report);
         }
         // If something has broken since, every candidate has failed for that reason alone.
-        let report = self.with_an_answer(&best, report)?;
+        let report = self.tester.with_an_answer(&best, report)?;
         match &report.verdict {
             Verdict::Interesting => Ok(true),
-            Verdict::Boring if self.turns_out_flaky(&best, &report)? => Ok(true),
+            Verdict::Boring if self.tester.turns_out_flaky(&best, &report)? => Ok(true),
             Verdict::Boring => bail!(
                 "the result passed the test earlier and no longer does; has a compiler or a tool changed? Mend that, and the same command carries on"
             ),
@@ -85,17 +78,17 @@ impl Coordinator<'_> {
     }
 
     fn confirm_after_interrupt(&mut self) -> Result<()> {
-        let best = self.search.best().clone();
-        if best.snapshot.digest() == self.confirmations.on_disk {
+        let best = self.searcher.best().clone();
+        if self.saver.is_on_disk(&best) {
             return Ok(());
         }
-        self.runner.progress.note("confirming the best result; press Ctrl-C again to keep the last confirmed one");
-        let job = self.cold_job(&best);
-        let expected = self.runner.test_time.unwrap_or_default() * job.attempts;
-        self.runner.alarm.deadline = Some(Instant::now() + MIN_LAST_CONFIRMATION.max(expected * 3));
-        match self.run_patiently(job).and_then(|report| self.publish_or_go_back(best, report)) {
+        self.tester.note("confirming the best result; press Ctrl-C again to keep the last confirmed one");
+        let job = self.tester.cold_job(&best);
+        let expected = self.tester.runner.test_time.unwrap_or_default() * job.attempts;
+        self.tester.runner.alarm.deadline = Some(Instant::now() + MIN_LAST_CONFIRMATION.max(expected * 3));
+        match self.tester.run_patiently(job).and_then(|report| self.publish_or_go_back(&best, report)) {
             Err(error) if error.is::<OutOfTime>() => {
-                self.runner.progress.note("that takes too long, so the last confirmed result stays");
+                self.tester.note("that takes too long, so the last confirmed result stays");
                 Ok(())
             }
             other => other.map(drop),
@@ -103,12 +96,10 @@ impl Coordinator<'_> {
     }
 
     fn report_rate(&mut self) -> Result<()> {
-        let Some(before) = self.reliability.flaky else { return Ok(()) };
-        let job = self.cold_job(&self.confirmations.published);
-        match self.runner.measure(&job, Patience { runs: 100, time: Duration::from_secs(20) }, |_| false) {
-            Ok(after) => {
-                self.runner.progress.note(format!("the result passes the test in {after}; the input did in {before}"))
-            }
+        let Some(before) = self.tester.reliability.flaky else { return Ok(()) };
+        let job = self.tester.cold_job(self.saver.published());
+        match self.tester.runner.measure(&job, Patience { runs: 100, time: Duration::from_secs(20) }, |_| false) {
+            Ok(after) => self.tester.note(format!("the result passes the test in {after}; the input did in {before}")),
             Err(error) if error.is::<OutOfTime>() => {}
             Err(error) => return Err(error),
         }

@@ -1,0 +1,71 @@
+//! Hands what the work beside the tests has found to the search.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::Coordinator;
+use crate::analysis::Preprocessed;
+use crate::analysis::facts::Facts;
+use crate::engine::news::{Consulted, News};
+
+impl Coordinator<'_> {
+    pub(super) fn take_news(&mut self) -> Result<()> {
+        while let Ok(news) = self.news.try_recv() {
+            match news {
+                News::Preprocessed(found) => self.take_expansions(found),
+                News::Facts(facts) => self.take_facts(facts),
+                News::Consulted(consulted) => self.take_advice(consulted),
+                News::PublishFailed(error) => return Err(error),
+                News::Note(note) => self.tester.note(note),
+            }
+        }
+        Ok(())
+    }
+
+    fn take_expansions(&mut self, found: Preprocessed) {
+        self.background.stop();
+        if let (Some(cause), false) = (&found.failure, self.searcher.best().focus().complete) {
+            self.tester
+                .runner
+                .progress
+                .note_once(format!("some macros cannot be expanded, which is slower, as {cause}"));
+        }
+        let another_follows = self.background.will_preprocess_again();
+        self.searcher
+            .inform(|context| (context.preprocessed, context.awaits_preprocessor) = (Arc::new(found), another_follows));
+    }
+
+    /// Older facts stay in use if Clang has given none.
+    fn take_facts(&mut self, facts: Result<Facts>) {
+        self.background.stop();
+        if let (Err(cause), false) = (&facts, self.searcher.best().focus().complete) {
+            self.tester.runner.progress.note_once(format!(
+                "slices go by names alone, which is slower, as Clang does not say what they refer to: {cause:#}"
+            ));
+        }
+        self.searcher.inform(|context| {
+            context.awaits_facts = false;
+            if let Ok(facts) = facts {
+                context.facts = facts;
+            }
+        });
+    }
+
+    fn take_advice(&mut self, Consulted { adviser, advice, notes }: Consulted) {
+        self.background.stop();
+        let (name, stays) =
+            (self.tester.config.advisers[adviser].name(), self.background.record(adviser, advice.is_ok()));
+        for note in notes {
+            self.tester.runner.progress.note_once(format!("{name}: {note}"));
+        }
+        match advice {
+            Ok(advice) => {
+                self.searcher.inform(|context| _ = context.advice.insert(name, Arc::new(advice)));
+            }
+            Err(cause) => {
+                self.tester.note(format!("{name} is skipped{}: {cause:#}", if stays { " for now" } else { "" }))
+            }
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! What is done to an input before the search sees it.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use bstr::ByteSlice;
+use globset::GlobSet;
+
+use super::config::Config;
+use crate::analysis::scripts::Scripts;
+use crate::analysis::{Bundle, Protection};
+use crate::progress::Progress;
+use crate::rewrite::stale_outputs;
+use crate::workspace::Snapshot;
+
+pub fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
+    let script = config.criterion.file.as_ref().and_then(|file| config.layout.in_tree(file));
+    let mut protection =
+        Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
+    let test = match &config.criterion.file {
+        Some(file) => std::fs::read(file).with_context(|| format!("cannot read the test {}", file.display()))?,
+        None => config.criterion.command.clone().into(),
+    };
+    protection.scripts = Scripts::find(inputs, &test);
+    Ok(protection)
+}
+
+/// A file that a rule makes would pass for up to date, and stand in for the build.
+pub fn without_stale_outputs(bundle: Bundle, progress: &mut Progress) -> Arc<Bundle> {
+    let (build, mut edit) = (bundle.build(), stale_outputs(&bundle));
+    edit.patches.retain(|(path, _)| !bundle.context.protection.keeps(path));
+    let loaded = build.steps.iter().filter(|step| step.needed).flat_map(|step| step.paths(toolchain::Role::ModuleFile));
+    if let Some(orphan) = loaded.filter(|file| build.makefile.exact && build.producer(file).is_none()).min() {
+        progress.note(format!(
+            "no rule makes {}, so the code inside it cannot be reduced; add the command that built it",
+            orphan.as_bstr()
+        ));
+    }
+    match edit.apply(&bundle.snapshot) {
+        Some(fresh) if !edit.is_empty() => {
+            progress.note(format!(
+                "left out {} old build outputs, such as {}",
+                edit.patches.len(),
+                edit.patches[0].0.as_bstr()
+            ));
+            Arc::new(Bundle::new(fresh, bundle.context.clone()))
+        }
+        _ => Arc::new(bundle),
+    }
+}

@@ -1,0 +1,25 @@
+//! How a reduction has ended.
+
+use std::sync::Arc;
+
+use crate::analysis::Bundle;
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Ending {
+    /// No pass can do more.
+    Finished,
+    LimitReached,
+    Interrupted,
+}
+
+pub struct Outcome {
+    pub ending: Ending,
+    /// The input of the first of the runs that have led here.
+    pub original: Arc<Bundle>,
+    /// What was published last.
+    pub result: Arc<Bundle>,
+    /// Whether `--allow-invalid` has let an error be reduced without a control.
+    pub may_be_deserved: bool,
+    /// What the tests have said about candidates.
+    pub memory: search::Memory,
+}

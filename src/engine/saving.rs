@@ -1,0 +1,91 @@
+//! Keeps track of what is on disk: the result, and what a later run needs to carry on.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use search::Memory;
+
+use super::config::Config;
+use super::publisher::{Publisher, Task};
+use super::saved_run::{SavedRun, Setting};
+use super::totals::{Beginning, SavedTotals};
+use crate::analysis::Bundle;
+use crate::process::Alarm;
+use crate::progress::Progress;
+use crate::store::{Store, state_folder};
+use crate::workspace::{Digest, Snapshot};
+
+pub struct Saver {
+    publisher: Publisher,
+    setting: Setting,
+    beginning: Beginning,
+    published: Arc<Bundle>,
+    /// Until the first result, this differs from the digest of `published` if the input holds old build outputs.
+    on_disk: Digest,
+}
+
+impl Saver {
+    pub fn new(publisher: Publisher, setting: Setting, beginning: Beginning, input: &Bundle, on_disk: Digest) -> Saver {
+        Saver { publisher, setting, beginning, published: input.without_views(), on_disk }
+    }
+
+    /// The last bundle that has passed a cold test.
+    pub fn published(&self) -> &Arc<Bundle> {
+        &self.published
+    }
+
+    /// The input of the first of the runs that have led here.
+    pub fn first_input(&self) -> &Arc<Bundle> {
+        &self.beginning.bundle
+    }
+
+    pub fn is_on_disk(&self, bundle: &Bundle) -> bool {
+        bundle.snapshot.digest() == self.on_disk
+    }
+
+    /// The bundle must have passed a cold test.
+    pub fn publish(&mut self, bundle: &Bundle) {
+        self.publisher.order(Task::Publish(bundle.snapshot.clone()));
+        self.on_disk = bundle.snapshot.digest();
+        self.published = bundle.without_views();
+    }
+
+    /// Waits until the result is on disk. It is written again only if someone has changed the files since.
+    pub fn flush(&self, alarm: &Alarm) -> Result<()> {
+        self.publisher.order(Task::Publish(self.published.snapshot.clone()));
+        alarm.wait_for(&self.publisher.when_done())
+    }
+
+    /// What the user has made of INPUT since the last call, if anything.
+    pub fn take_edit(&self) -> Option<Snapshot> {
+        self.publisher.take_edit()
+    }
+
+    pub fn save(&self, progress: &Progress, memory: Option<Memory>) {
+        self.publisher.order(Task::SaveTotals(SavedTotals {
+            first_input: self.beginning.digest,
+            published: self.on_disk,
+            figures: serde_json::to_string(&progress.stats.so_far()).unwrap_or_default(),
+        }));
+        if let Some(memory) = memory {
+            self.publisher.order(Task::Save(SavedRun { setting: self.setting, published: self.on_disk, memory }));
+        }
+    }
+
+    /// Waits for all writes.
+    pub fn finish(self) -> Result<Store> {
+        self.publisher.finish()
+    }
+}
+
+/// Removes the state for `--tidy`, unless it holds something of the user's.
+pub fn tidy(store: Store, config: &Config, progress: &mut Progress) -> Result<()> {
+    if !store.holds_other_work {
+        return store.discard();
+    }
+    progress.note(format!(
+        "{} stays in spite of --tidy, as its history holds earlier runs or your edits; remove it if you do not need them",
+        state_folder(config.layout.anchor()).display()
+    ));
+    Ok(())
+}
