@@ -1,7 +1,8 @@
-//! The readings of bytes that all other crates share: paths, shell words and C++ tokens. Nothing here does I/O.
+//! The readings of bytes that all other crates share: paths, shell words, response files and C++ tokens. Nothing here does I/O.
 
 pub mod lex;
 pub mod path;
+pub mod response_file;
 pub mod script;
 pub mod shell;
 

@@ -3,7 +3,7 @@
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let mut end = 0;
-    for range in include_graph::lex(text).map(|token| token.range()) {
+    for range in base::lex::lex(text).map(|token| token.range()) {
         assert!(end <= range.start && range.start < range.end && range.end <= text.len());
         end = range.end;
     }

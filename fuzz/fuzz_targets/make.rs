@@ -10,6 +10,9 @@ impl makefile::Files for OneFile<'_> {
     fn paths(&self) -> Vec<&[u8]> {
         vec![b"Makefile"]
     }
+    fn program(&self, words: &[makefile::Word]) -> makefile::Program {
+        if toolchain::compiler::parse(words).is_some() { makefile::Program::Compiler } else { makefile::Program::Other }
+    }
 }
 
 libfuzzer_sys::fuzz_target!(|text: &[u8]| {
@@ -17,6 +20,6 @@ libfuzzer_sys::fuzz_target!(|text: &[u8]| {
     let words = build.jobs.iter().flat_map(|job| &job.commands).flat_map(|command| &command.words);
     let mut spans = words.filter_map(|word| word.span.as_ref()).chain(build.rules.iter().map(|rule| &rule.span));
     assert!(spans.all(|span| text.get(span.range.clone()).is_some()));
-    makefile::dependency_file_inputs(text);
-    makefile::response_file_words(text);
+    toolchain::dependency_file_inputs(text);
+    base::response_file::words(text);
 });

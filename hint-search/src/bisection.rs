@@ -1,13 +1,19 @@
 //! The shortest prefix of a list with which a test still fails, for any number of tests at a time.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-use crate::culprits::Answer;
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Answer {
+    Fails,
+    Passes,
+    CannotTell,
+}
 
 /// After this many lengths without an answer, the search settles for the range that it has.
 const MAX_UNANSWERED: usize = 6;
 
-/// Unlike [`crate::culprits::first_failing`], it takes each answer as it comes, so no worker waits for another.
+/// It takes each answer as it comes, so no worker waits for another.
 pub struct Bisection {
     /// Every shorter prefix is known to pass.
     least: usize,
@@ -16,23 +22,39 @@ pub struct Bisection {
     running: BTreeSet<usize>,
     unanswered: BTreeSet<usize>,
     preferred: Vec<usize>,
+    patience: usize,
 }
 
 impl Bisection {
     /// The whole list of `items` fails. The `preferred` lengths are tried before any middle, in their order.
     pub fn new(items: usize, preferred: Vec<usize>) -> Bisection {
-        Bisection { least: 0, enough: items, running: BTreeSet::new(), unanswered: BTreeSet::new(), preferred }
+        Bisection {
+            least: 0,
+            enough: items,
+            running: BTreeSet::new(),
+            unanswered: BTreeSet::new(),
+            preferred,
+            patience: MAX_UNANSWERED,
+        }
+    }
+
+    pub(crate) fn with_patience(self, patience: usize) -> Bisection {
+        Bisection { patience, ..self }
+    }
+
+    pub(crate) fn open(&self) -> Range<usize> {
+        self.least..self.enough
     }
 
     /// Whether an answer for this length would still narrow the range.
     pub fn is_open(&self, length: usize) -> bool {
-        (self.least..self.enough).contains(&length)
+        self.open().contains(&length)
     }
 
     /// The next length to test. It halves the widest stretch that no running test divides.
     pub fn next_length(&mut self) -> Option<usize> {
-        let range = self.least..self.enough;
-        if self.unanswered.range(range.clone()).count() >= MAX_UNANSWERED {
+        let range = self.open();
+        if self.unanswered.range(range.clone()).count() >= self.patience {
             return None;
         }
         let taken: BTreeSet<usize> =

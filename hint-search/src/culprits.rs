@@ -5,12 +5,8 @@
 
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub enum Answer {
-    Fails,
-    Passes,
-    CannotTell,
-}
+pub use crate::bisection::Answer;
+use crate::bisection::Bisection;
 
 /// After this many places without an answer, a search gives up on a range.
 const MAX_UNANSWERED: usize = 24;
@@ -18,34 +14,26 @@ const MAX_UNANSWERED: usize = 24;
 /// Narrows a range whose start passes and whose end fails, with `width` questions at a time. It
 /// stays longer than one only if no number inside it gets an answer.
 pub fn first_failing<E>(
-    mut passes: u64,
-    mut fails: u64,
+    passes: u64,
+    fails: u64,
     width: usize,
     mut ask: impl FnMut(&[u64]) -> Result<Vec<Answer>, E>,
 ) -> Result<(u64, u64), E> {
-    let mut unanswered = Vec::new();
+    if fails <= passes {
+        return Ok((passes, fails));
+    }
+    let number = |length: usize| passes + 1 + length as u64;
+    let mut bisection = Bisection::new((fails - passes - 1) as usize, Vec::new()).with_patience(MAX_UNANSWERED);
     loop {
-        unanswered.retain(|at| (passes..fails).contains(at));
-        let length = u128::from(fails - passes);
-        let evenly = |parts: u128| (1..parts).map(move |part| passes + (length * part / parts) as u64);
-        let ends = [passes + 1, fails.saturating_sub(1)];
-        let places = evenly(width as u128 + 1).chain([4, 8].into_iter().flat_map(evenly)).chain(ends).chain(evenly(64));
-        let mut chosen = Vec::new();
-        for at in places.filter(|at| passes < *at && *at < fails && !unanswered.contains(at)) {
-            if chosen.len() < width && !chosen.contains(&at) {
-                chosen.push(at);
-            }
+        let mut lengths: Vec<usize> = std::iter::from_fn(|| bisection.next_length()).take(width).collect();
+        if lengths.is_empty() {
+            return Ok((number(bisection.open().start) - 1, number(bisection.open().end)));
         }
-        if chosen.is_empty() || unanswered.len() >= MAX_UNANSWERED {
-            return Ok((passes, fails));
-        }
-        chosen.sort_unstable();
-        for (at, answer) in chosen.iter().zip(ask(&chosen)?) {
-            match answer {
-                Answer::Fails => fails = fails.min(*at),
-                Answer::Passes if *at < fails => passes = *at,
-                _ => unanswered.push(*at),
-            }
+        lengths.sort_unstable();
+        let numbers: Vec<u64> = lengths.iter().copied().map(number).collect();
+        let mut answers = ask(&numbers)?.into_iter();
+        for length in lengths {
+            bisection.answer(length, answers.next().unwrap_or(Answer::CannotTell));
         }
     }
 }

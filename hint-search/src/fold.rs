@@ -12,15 +12,14 @@ pub struct Proven<P: Problem> {
     pub rests: bool,
 }
 
-/// Each batch becomes one candidate. A batch that fails comes back as two.
+/// They become one candidate.
 pub struct Folds<P: Problem> {
     arrivals: Vec<Proven<P>>,
-    halves: Vec<Vec<Proven<P>>>,
 }
 
 impl<P: Problem> Folds<P> {
     pub fn new() -> Self {
-        Folds { arrivals: Vec::new(), halves: Vec::new() }
+        Folds { arrivals: Vec::new() }
     }
 
     pub fn add(&mut self, proven: impl IntoIterator<Item = Proven<P>>) {
@@ -33,30 +32,18 @@ impl<P: Problem> Folds<P> {
     }
 
     pub fn passes(&self) -> impl Iterator<Item = usize> {
-        self.halves.iter().flatten().chain(&self.arrivals).map(|proven| proven.pass)
+        self.arrivals.iter().map(|proven| proven.pass)
     }
 
-    pub fn bisect(&mut self, mut failed: Vec<Proven<P>>) {
-        let second = failed.split_off(failed.len() / 2);
-        self.halves.extend([second, failed]);
+    /// All arrivals, the one with the greatest gain first.
+    pub fn take(&mut self) -> Option<Vec<Proven<P>>> {
+        self.arrivals.sort_by_key(|proven| std::cmp::Reverse(proven.gain));
+        (!self.arrivals.is_empty()).then(|| std::mem::take(&mut self.arrivals))
     }
 
-    /// Arrivals wait for a running fold: once it lands, they would need another test anyway.
-    pub fn take(&mut self, one_is_running: bool) -> Option<Vec<Proven<P>>> {
-        self.halves.pop().or_else(|| {
-            self.arrivals.sort_by_key(|proven| std::cmp::Reverse(proven.gain));
-            (!one_is_running && !self.arrivals.is_empty()).then(|| std::mem::take(&mut self.arrivals))
-        })
-    }
-
-    /// Moves all batches over `done`, and returns those edits that it has settled or collides with.
+    /// Moves the arrivals over `done`, and returns those that it has settled or collides with.
     pub fn rebase(&mut self, done: &[P::Edit]) -> Vec<Proven<P>> {
-        let mut dropped = Vec::new();
-        for batch in self.halves.iter_mut().chain([&mut self.arrivals]) {
-            dropped.extend(rebase_batch(batch, done));
-        }
-        self.halves.retain(|half| !half.is_empty());
-        dropped
+        rebase_batch(&mut self.arrivals, done)
     }
 }
 

@@ -23,7 +23,11 @@ impl<P: Problem> Search<P> {
         loop {
             let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
             let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.folds.gain() as i64);
-            if let Some(batch) = self.folds.take(folding || overtaken) {
+            // Arrivals wait for a running fold, as they would need another test once it has passed.
+            if !folding
+                && !overtaken
+                && let Some(batch) = self.folds.take()
+            {
                 return Some(self.fold(batch));
             }
             if let Some(probe) = self.next_probe() {

@@ -71,9 +71,15 @@ impl<P: Problem> Search<P> {
     /// `tested` holds the trial's place in the log and its evidence, if it came as far as a verdict.
     pub(super) fn fail(&mut self, origin: Origin<P>, when: Moment, tested: Option<(usize, Option<Failure<P>>)>) {
         match origin {
+            // The greatest gain gets a test of its own, and the other hints go back to their binary search.
             Origin::Fold(mut batch) if batch.len() > 1 => {
+                let others = batch.split_off(1);
+                self.memory.halve(&Vec::from_iter(others.iter().flat_map(|proven| &proven.ids).copied()));
+                for proven in others {
+                    self.release(proven.pass, &proven.ids);
+                }
                 self.move_to_present(&mut batch, tested.map_or(self.log_end(), |(base, _)| base));
-                if batch.len() > 1 { self.folds.bisect(batch) } else { self.folds.add(batch) }
+                self.folds.add(batch);
             }
             // Its hints may still work one by one, or in another form on the new state.
             Origin::Fold(batch) => {

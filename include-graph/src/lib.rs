@@ -1,6 +1,6 @@
 //! Who includes or imports whom in a tree of C++ files.
 //!
-//! [`lex`] and [`scan`] read a file as it is written. [`Observations`] add what only the
+//! [`scan`] reads a file as it is written. [`Observations`] add what only the
 //! preprocessor knows, from the output of `clang -E`. A [`Resolver`] combines both into edges, and a
 //! [`Graph`] tells what each node keeps alive. Nothing here does I/O.
 
@@ -8,10 +8,6 @@ mod graph;
 mod observe;
 mod resolve;
 mod scan;
-
-// These were released under these names.
-pub use base::lex::{Token, TokenKind, lex};
-pub use base::path;
 
 pub use graph::{Graph, Node};
 pub use observe::{Observations, Observed, PREPROCESS_FLAGS};

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::process::Command;
 
+use base::path;
 use bstr::{BString, ByteSlice};
-use include_graph::{Observations, PREPROCESS_FLAGS, Resolver, SearchPath, path, scan};
+use include_graph::{Observations, PREPROCESS_FLAGS, Resolver, SearchPath, scan};
 
 const FILES: [(&str, &str); 7] = [
     (

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 
 use bstr::{BString, ByteSlice};
 
-use crate::expand::Automatic;
-use crate::invocation::{Invocation, Make};
+use crate::invocation::Invocation;
+use crate::make::Make;
 use crate::model::{Files, Job, Makefile, Span, Word};
 use crate::path;
 use crate::plan::Step;
 use crate::rules::Name;
 use crate::session::Session;
+use crate::variables::Automatic;
 use crate::variables::Origin;
 
 const MAX_SUB_MAKE_DEPTH: usize = 16;

@@ -5,32 +5,17 @@ use std::rc::Rc;
 
 use bstr::{BString, ByteSlice};
 
-use crate::invocation::Make;
+use crate::make::Make;
 use crate::session::STEP;
 use crate::text::{Place, Snippet, Text};
-use crate::variables::Part;
+use crate::variables::{AutomaticReads, Part};
 use crate::{path, pattern};
-
-/// The automatic variables of one target.
-#[derive(Default)]
-pub(crate) struct Automatic {
-    pub target: BString,
-    pub stem: BString,
-    pub prerequisites: Vec<BString>,
-    pub order_only: Vec<BString>,
-}
 
 /// A reference written directly in the expanded snippet.
 pub(crate) struct Reference {
     pub source: Range<usize>,
     pub output: Range<usize>,
     pub reads: AutomaticReads,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct AutomaticReads {
-    pub target: bool,
-    pub prerequisites: bool,
 }
 
 impl Make<'_, '_> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use bstr::ByteSlice;
 
 use crate::expand::split_arguments;
-use crate::invocation::Make;
+use crate::make::Make;
 use crate::path;
 use crate::pattern::{self, words};
 use crate::session::STEP;

@@ -4,10 +4,13 @@
 //! `syntax` lists a file's statements, `read` runs them, `plan` orders the targets and expands their recipes,
 //! `recipe` splits those into commands, and `usage` decides what is safe to edit.
 
+mod assign;
+mod define_rules;
 mod evaluate;
 mod expand;
 mod functions;
 mod invocation;
+mod make;
 mod model;
 mod path;
 mod pattern;
@@ -22,10 +25,6 @@ mod text;
 mod usage;
 mod variables;
 
-// These were released under these names.
-pub use base::shell;
-pub use toolchain::{Arg, CommandLine, Family, Role, compiler, dependency_file_inputs, response_file_words};
-
 pub use evaluate::{evaluate, evaluate_with};
-pub use model::{Command, Files, Job, Makefile, Rule, Span, Variable, Word};
+pub use model::{Command, Files, Job, Makefile, Program, Rule, Span, Variable, Word};
 pub use quoting::{quote_in_recipe, quote_target};

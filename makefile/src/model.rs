@@ -3,14 +3,24 @@
 use std::ops::Range;
 
 use bstr::BString;
-use toolchain::compiler::CommandLine;
 
-/// The files that make can see. Paths are normalised, `/`-separated and relative to one root.
+/// What a command runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Program {
+    Compiler,
+    /// It is a compiler if its response files hold a compiler's flags.
+    PossibleWrapper,
+    Other,
+}
+
+/// The files and programs that make can see. Paths are normalised, `/`-separated and relative to one root.
 pub trait Files {
     /// The contents of a file, if it exists.
     fn read(&self, path: &[u8]) -> Option<&[u8]>;
     /// Every file. Called only for wildcards.
     fn paths(&self) -> Vec<&[u8]>;
+    /// Only the words of a compiler are safe to edit.
+    fn program(&self, words: &[Word]) -> Program;
     /// Whether make would find this variable in its environment. A result that depends on one is not exact.
     fn is_in_environment(&self, _variable: &[u8]) -> bool {
         false
@@ -125,8 +135,7 @@ pub struct Command {
     pub dir: BString,
     /// Expanded and unquoted, without redirections. A compiler's response files are spliced in.
     pub words: Vec<Word>,
-    /// The meaning of `words`, if they run a compiler.
-    pub compiler: Option<CommandLine>,
+    pub is_compiler: bool,
 }
 
 /// An expanded word and its origin.

@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use bstr::BString;
 
-use crate::expand::Automatic;
-use crate::invocation::Make;
+use crate::make::Make;
 use crate::recipe::ExpandedLine;
 use crate::rules::Name;
 use crate::session::STEP;
+use crate::variables::Automatic;
 use crate::variables::Scope;
 use crate::{path, pattern};
 

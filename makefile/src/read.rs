@@ -3,7 +3,7 @@
 use bstr::{BString, ByteSlice};
 
 use crate::expand::split_arguments;
-use crate::invocation::Make;
+use crate::make::Make;
 use crate::model::Variable;
 use crate::path;
 use crate::pattern::words;

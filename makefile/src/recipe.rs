@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use base::response_file;
 use base::script::{self, End, SimpleCommand};
 use bstr::BString;
-use toolchain::{compiler, response_file};
 
 use crate::expand::Reference;
-use crate::invocation::Make;
-use crate::model::{Command, Span, Word};
+use crate::make::Make;
+use crate::model::{Command, Program, Span, Word};
 use crate::path;
 use crate::session::STEP;
 use crate::syntax::RecipeLine;
@@ -67,13 +67,13 @@ impl Make<'_, '_> {
                 break;
             }
             let command = self.command(line, part, dir, parts.len() == 1);
-            if command.compiler.is_some() {
+            if command.is_compiler {
                 exposed.extend(part.side_effects.iter().cloned());
             } else {
                 exposed.push(part.range.clone());
             }
             let program = command.words.first().map(|word| word.text.as_slice());
-            let matters = command.compiler.is_some() || matches!(program, Some(b"cd" | b"make"));
+            let matters = command.is_compiler || matches!(program, Some(b"cd" | b"make"));
             if part.unterminated || (matters && part.words.iter().any(|word| word.expands)) {
                 self.session.inexact();
             }
@@ -98,28 +98,26 @@ impl Make<'_, '_> {
         let keywords = part.words.iter().take_while(is_keyword).count();
         let mut words: Vec<Word> =
             part.words[keywords..].iter().map(|word| line.text.word(word.text.clone(), word.range.clone())).collect();
-        let parse = |words: &[Word]| compiler::parse(&words.iter().map(|word| &word.text).collect::<Vec<_>>());
-        let mut compiler = parse(&words);
-        let may_compile = compiler.is_some() || words.first().is_some_and(|word| compiler::may_be_wrapper(&word.text));
-        if may_compile && words.iter().any(|word| word.text.starts_with(b"@")) {
+        let program = self.session.files.program(&words);
+        let mut is_compiler = program == Program::Compiler;
+        let has_response_file = |words: &[Word]| words.iter().any(|word| word.text.starts_with(b"@"));
+        if program != Program::Other && has_response_file(&words) {
             let spliced = response_file::expand(words.clone(), &mut |name| self.response_file(&path::join(dir, name)));
-            if let Some(parsed) = parse(&spliced) {
-                (words, compiler) = (spliced, Some(parsed));
+            if self.session.files.program(&spliced) == Program::Compiler {
+                (words, is_compiler) = (spliced, true);
             }
         }
-        match &compiler {
-            Some(compiler) if compiler.has(compiler::Role::ResponseFile) => self.session.inexact(),
-            Some(_) => {}
-            None => {
-                for word in words.iter_mut() {
-                    (word.span, word.shared) = (None, false);
-                }
+        if !is_compiler {
+            for word in words.iter_mut() {
+                (word.span, word.shared) = (None, false);
             }
+        } else if has_response_file(&words) {
+            self.session.inexact();
         }
         let alone = only && keywords == 0 && !part.redirected && *dir == self.dir;
         let mut prefix = line.text.bytes.iter().take_while(|byte| b" \t@+-".contains(byte));
         let literal = !prefix.any(|byte| *byte == b'-') && part.words.iter().all(|word| !word.expands);
-        Command { line: line.written.whole.span(), alone, literal, dir: dir.clone(), words, compiler }
+        Command { line: line.written.whole.span(), alone, literal, dir: dir.clone(), words, is_compiler }
     }
 
     fn response_file(&mut self, path: &BString) -> Option<Vec<Word>> {

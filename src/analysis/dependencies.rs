@@ -81,7 +81,7 @@ impl Dependencies {
         let needed = with_keys(&bundle.context.lessons.needed);
         seeds.extend(&needed);
         let is_own_function =
-            |id: &DeclId| graph.decl(*id).1.kind == DeclKind::Function && is_outer(bundle, &graph, *id);
+            |id: &DeclId| graph.decl(*id).1.kind == DeclKind::Function && bundle.own_code().declares(&graph, *id);
 
         let mut dependencies = Dependencies {
             roots,
@@ -255,12 +255,6 @@ fn macros(file: &File) -> Vec<(Name, Vec<Name>)> {
     macros
 }
 
-/// Whether a declaration stands in the user's own code.
-pub fn is_outer(bundle: &Bundle, graph: &Graph, id: DeclId) -> bool {
-    let (source, decl) = graph.decl(id);
-    bundle.focus().is_outer(graph.file(id), source.start(decl.head()))
-}
-
 /// What the compiler works on unasked in the outer code, and all that the user has protected.
 fn entry_points(bundle: &Bundle, graph: &Graph) -> Vec<Part> {
     let protection = &bundle.context.protection;
@@ -270,7 +264,8 @@ fn entry_points(bundle: &Bundle, graph: &Graph) -> Vec<Part> {
         // A list of re-exports would make all of a library live.
         let is_exported = || source.at(decl.span().start) == b"export" && decl.kind != DeclKind::Using;
         let is_active = || graph.class(*id).is_none() && (acts_unasked(source, decl) || is_exported());
-        is_sliced(source, decl) && (is_protected[graph.file(*id)] || (is_outer(bundle, graph, *id) && is_active()))
+        is_sliced(source, decl)
+            && (is_protected[graph.file(*id)] || (bundle.own_code().declares(graph, *id) && is_active()))
     };
     graph.ids().filter(is_entry_point).map(|id| graph.whole(id)).collect()
 }

@@ -7,10 +7,8 @@ use base::path;
 use syntax::{Span, Tree};
 use toolchain::Role;
 
-use super::{Bundle, Class, File, FileId, outer};
+use super::{Bundle, Class, File, FileId, OwnCode, own_code};
 
-/// The most that counts as the outer code: what was written for this build, as opposed to its libraries.
-const OUTER_BYTES: usize = 12_000;
 /// A bundle with fewer bytes of source than this is in focus as a whole. Each level has four times more.
 const FOCUS_BYTES: usize = 24_000;
 
@@ -39,8 +37,7 @@ pub struct Focus {
     /// The editable sources. Those whose tests are cheapest come first, and system headers last.
     pub order: Vec<FileId>,
     pub regions: Vec<Region>,
-    /// By file: the bytes that count as outer code.
-    pub outer: Vec<Option<Range<usize>>>,
+    pub(super) own_code: OwnCode,
     /// By file: the bytes that the fine passes work on.
     pub in_focus: Vec<Option<Range<usize>>>,
     /// Whether the regions cover all sources.
@@ -75,28 +72,22 @@ impl Focus {
 
         let total: usize = files.iter().map(|file| file.text().len()).sum();
         let own: Vec<_> = files.iter().copied().take_while(|file| !is_system(file)).collect();
-        let outer = outer_code(bundle, &own);
+        let own_code = OwnCode::new(bundle, &own);
+        let near: Vec<_> = own.iter().filter_map(|file| Some((file.id, own_code.range_in(file.id)?))).collect();
         let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.focus_level));
-        let narrow = bundle.context.focus_level == 0 && total > budget && !outer.is_empty();
-        let focus = if narrow { outer.clone() } else { take_bytes(bundle, &files, budget) };
-        let by_file = |parts: &[(FileId, Range<usize>)]| {
-            let mut ranges = vec![None; bundle.files().len()];
-            for (file, range) in parts {
-                ranges[*file] = Some(range.clone());
-            }
-            ranges
-        };
+        let narrow = bundle.context.focus_level == 0 && total > budget && !near.is_empty();
+        let focus = if narrow { near } else { take_bytes(bundle, &files, budget) };
+        let mut in_focus = vec![None; bundle.files().len()];
+        for (file, range) in &focus {
+            in_focus[*file] = Some(range.clone());
+        }
         Focus {
             order: files.iter().map(|file| file.id).collect(),
-            outer: by_file(&outer),
-            in_focus: by_file(&focus),
+            own_code,
+            in_focus,
             regions: focus.into_iter().map(|(file, range)| Region { file, range, tree: OnceLock::new() }).collect(),
             complete: small && total <= budget,
         }
-    }
-
-    pub fn is_outer(&self, file: FileId, offset: usize) -> bool {
-        self.outer[file].as_ref().is_some_and(|range| range.start <= offset && offset <= range.end)
     }
 
     pub fn is_in_focus(&self, file: FileId, offset: usize) -> bool {
@@ -109,21 +100,11 @@ fn take_bytes(bundle: &Bundle, files: &[&File], mut budget: usize) -> Vec<(FileI
     let mut parts = Vec::new();
     for file in files {
         let Some(left) = budget.checked_sub(file.text().len()) else {
-            parts.push((file.id, outer::around_anchor(bundle, file, budget)));
+            parts.push((file.id, own_code::around_anchor(bundle, file, budget)));
             break;
         };
         parts.push((file.id, 0..file.text().len()));
         budget = left;
     }
-    parts
-}
-
-/// The user's files while they fit. Of a first one that is too long, the user's declarations near the failure.
-fn outer_code(bundle: &Bundle, own: &[&File]) -> Vec<(FileId, Range<usize>)> {
-    if let Some(first) = own.first().filter(|first| first.text().len() > OUTER_BYTES) {
-        return vec![(first.id, outer::own_code(bundle, first, OUTER_BYTES))];
-    }
-    let mut parts = take_bytes(bundle, own, OUTER_BYTES);
-    parts.retain(|(file, range)| range.len() == bundle.file(*file).text().len());
     parts
 }

@@ -1,4 +1,4 @@
-//! Where the outer code leans on the rest of the bundle. Those few uses hold most of the bytes.
+//! Where the user's code uses the rest of the bundle. Those few uses keep most of its bytes alive.
 
 use std::ops::Range;
 
@@ -9,23 +9,22 @@ use syntax::{DeclKind, Name, name_of};
 use super::{Bundle, FileId};
 
 #[derive(Default)]
-pub struct Library {
-    /// The bytes that are not outer code.
+pub struct LibraryUses {
+    /// The bytes that are not the user's code.
     pub bytes: u64,
     /// The part of them that each use is taken to hold.
     pub share: u64,
-    /// By outer file: the offsets of the library's names in it, in order.
+    /// By file of the user's: the offsets of the library's names in it, in order.
     uses: FxHashMap<FileId, Vec<(usize, Name)>>,
     /// For each of those names, the files that declare it. It has none if it is a namespace.
     declarers: FxHashMap<Name, Vec<FileId>>,
 }
 
-impl Library {
-    pub(super) fn new(bundle: &Bundle) -> Library {
-        let focus = bundle.focus();
+impl LibraryUses {
+    pub(super) fn new(bundle: &Bundle) -> LibraryUses {
         let outer = || {
             bundle.sources().filter_map(|file| {
-                let range = focus.outer[file.id].as_ref()?;
+                let range = bundle.own_code().range_in(file.id)?;
                 Some((file, file.source().token_at(range.start)..file.source().token_at(range.end)))
             })
         };
@@ -58,9 +57,9 @@ impl Library {
         }) {
             qualifiers.remove(&file.source().name(at));
         }
-        let mut library = Library::default();
+        let mut library = LibraryUses::default();
         for file in bundle.sources() {
-            let (source, own) = (file.source(), focus.outer[file.id].clone().unwrap_or_default());
+            let (source, own) = (file.source(), bundle.own_code().range_in(file.id).unwrap_or_default());
             if own.len() == file.text().len() {
                 continue;
             }
@@ -134,7 +133,7 @@ impl Library {
         self.declarers.get(&name).map_or(&[], Vec::as_slice)
     }
 
-    /// For each reference of an outer file, the offsets of the uses that need it: those of names that
+    /// For each reference in a file of the user's, the offsets of the uses that need it: those of names that
     /// its target declares, or that no other reference leads to.
     pub fn holders(&self, bundle: &Bundle, file: FileId) -> Vec<Vec<usize>> {
         let (reach, uses) = (bundle.reach(), self.uses_in(file, 0..usize::MAX));

@@ -8,7 +8,7 @@ pub mod diagnostics;
 pub mod facts;
 mod focus;
 mod library;
-mod outer;
+mod own_code;
 pub mod preprocess;
 mod protect;
 mod reach;
@@ -31,8 +31,8 @@ use dependencies::{Dependencies, Lessons};
 use diagnostics::Diagnostic;
 use facts::Facts;
 pub use focus::{Focus, Region};
-pub use library::Library;
-pub use outer::OwnCode;
+pub use library::LibraryUses;
+use own_code::OwnCode;
 pub use preprocess::Preprocessed;
 pub use protect::Protection;
 pub use reach::Reach;
@@ -108,7 +108,7 @@ pub struct Bundle {
     reach: OnceLock<Reach>,
     costs: OnceLock<Costs>,
     focus: OnceLock<Focus>,
-    library: OnceLock<Library>,
+    library: OnceLock<LibraryUses>,
     failure: OnceLock<Option<Diagnostic>>,
     is_preprocessed: OnceLock<bool>,
     unexpanded_bytes: OnceLock<u64>,
@@ -255,8 +255,12 @@ impl Bundle {
         self.focus.get_or_init(|| Focus::new(self))
     }
 
-    pub fn library(&self) -> &Library {
-        self.library.get_or_init(|| Library::new(self))
+    pub fn own_code(&self) -> &OwnCode {
+        &self.focus().own_code
+    }
+
+    pub fn library(&self) -> &LibraryUses {
+        self.library.get_or_init(|| LibraryUses::new(self))
     }
 
     /// The first error of the test that found the bundle interesting, or the place of its crash.

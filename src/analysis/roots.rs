@@ -46,7 +46,7 @@ pub fn names_a_library(bundle: &Bundle) -> bool {
     let place = bundle.failure().and_then(|failure| locate(bundle, failure));
     let is_foreign = |error: &link::LinkError| {
         let name = error.name.rsplit("::").next().unwrap_or_default();
-        !bundle.sources().any(|file| bundle.focus().is_outer(file.id, 0) && file.text().contains_str(name))
+        !bundle.sources().any(|file| bundle.own_code().contains(file.id, 0) && file.text().contains_str(name))
     };
     // An error about a macro calls for no slice, and expanding the macros would lose it.
     let is_about_a_macro = |file: &File, offset: usize| {
@@ -57,7 +57,7 @@ pub fn names_a_library(bundle: &Bundle) -> bool {
             && bundle.sources().any(defines)
     };
     place.is_some_and(|(file, offset)| {
-        !bundle.focus().is_outer(file, offset) && !is_about_a_macro(bundle.file(file), offset)
+        !bundle.own_code().contains(file, offset) && !is_about_a_macro(bundle.file(file), offset)
     }) || first_link_error(bundle).as_ref().is_some_and(is_foreign)
 }
 

@@ -175,11 +175,11 @@ pub(super) fn command_text(tree: &Snapshot, makefile: &Makefile) -> Vec<u8> {
     let commands = || makefile.jobs.iter().flat_map(|job| &job.commands);
     let mut only_compile: FxHashSet<_> = commands().filter_map(|command| command.line.as_ref()).collect();
     let mut lines = Vec::new();
-    for command in commands().filter(|command| command.compiler.is_none() || !command.alone) {
+    for command in commands().filter(|command| !command.is_compiler || !command.alone) {
         if let Some(line) = &command.line {
             only_compile.remove(line);
         }
-        if command.compiler.is_none() {
+        if !command.is_compiler {
             lines.push(bstr::join(" ", command.words.iter().map(|word| &word.text)));
         }
     }

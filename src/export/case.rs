@@ -160,9 +160,9 @@ impl<'a> Case<'a> {
                 }
                 let step = build.steps.iter().find(|step| step.job == job_index && step.index == index);
                 let header = step.and_then(|step| self.bundle.find(step.header(&self.bundle.snapshot)?));
-                let start = command.compiler.as_ref().map_or(0, |line| line.program);
+                let start = toolchain::compiler::parse(&command.words).map_or(0, |line| line.program);
                 let words = command.words[start..].iter().map(|word| word.text.clone()).collect();
-                lines.push(Line { words, is_compiler: command.compiler.is_some(), header });
+                lines.push(Line { words, is_compiler: command.is_compiler, header });
             }
             if self.failure.target.as_ref().is_some_and(|target| job.target == *target) {
                 break;

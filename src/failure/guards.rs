@@ -245,7 +245,7 @@ fn program_runs(bundle: &Bundle) -> impl Iterator<Item = &Command> {
         // A launcher such as `timeout` may come first. A file to copy or remove is seldom written with `./`.
         let is_run =
             |(at, word): (usize, &makefile::Word)| names_one(word) && (at == 0 || word.text.starts_with(b"./"));
-        command.compiler.is_none() && command.words.iter().enumerate().any(is_run)
+        !command.is_compiler && command.words.iter().enumerate().any(is_run)
     })
 }
 

@@ -73,7 +73,7 @@ impl Failure {
     pub fn is_at_run_time(&self, build: &Finished, bundle: &Bundle) -> bool {
         let jobs = &bundle.build().makefile.jobs;
         let job = jobs.iter().find(|job| self.target.as_ref().is_some_and(|target| job.target == *target));
-        let only_compiles = job.is_some_and(|job| job.commands.iter().all(|command| command.compiler.is_some()));
+        let only_compiles = job.is_some_and(|job| job.commands.iter().all(|command| command.is_compiler));
         if only_compiles || build.compilations.iter().any(|command| command.exit != Exit::SUCCESS) {
             return false;
         }

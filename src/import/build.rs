@@ -9,8 +9,8 @@ use toolchain::{Argument, Role};
 use walkdir::WalkDir;
 
 use super::command::{Command, Listed, Status, absolute};
-use super::sources::{Listing, Origin};
-use super::{Request, WATCH_INSTEAD};
+use super::listing::{Listing, Origin};
+use super::request::{Request, WATCH_INSTEAD};
 use crate::failure::Symptom;
 use crate::platform;
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use base::path;
+use base::response_file;
 use base::script::assignment;
 use bstr::{BString, ByteSlice};
 use toolchain::environment::{SEARCH_VARIABLES, Work, search_flags};
-use toolchain::{Action, Argument, Role, Toolchain, compiler, response_file};
+use toolchain::{Action, Argument, Role, Toolchain, compiler};
 
 use crate::platform;
 
@@ -55,7 +56,7 @@ impl Listed {
     pub fn expanded_words(&self) -> Vec<BString> {
         response_file::expand(self.words.clone(), &mut |name| {
             let text = crate::text::read(platform::path(&absolute(&self.dir, name))).ok()?;
-            Some(toolchain::response_file_words(&text))
+            Some(base::response_file::words(&text))
         })
     }
 }

@@ -9,39 +9,20 @@ mod build;
 mod command;
 mod compiler;
 mod imports;
+mod listing;
 mod path_map;
 mod proof;
 mod replay;
+mod request;
 mod sources;
 
-use std::ffi::OsString;
-use std::path::PathBuf;
-
 use anyhow::Result;
-use bstr::BString;
 
-use crate::failure::{Signature, Symptom};
+use crate::failure::Signature;
 use crate::process::CommandRunner;
 pub use assemble::Copy;
 use build::Build;
-
-/// The remedy for whatever cannot be read from a file.
-const WATCH_INSTEAD: &str = "let modshrink watch the real build: modshrink import -o DIR -- COMMAND";
-
-pub enum Source {
-    /// A file or folder that lists commands.
-    Listing(PathBuf),
-    /// The user's own build command.
-    Command(Vec<OsString>),
-}
-
-pub struct Request {
-    pub source: Source,
-    pub target: Option<String>,
-    pub directory: Option<PathBuf>,
-    pub compiler: Option<BString>,
-    pub symptom: Symptom,
-}
+pub use request::{Request, Source};
 
 /// The bundle, and the failure that it shares with the build.
 pub fn import(request: &Request, runner: &CommandRunner) -> Result<(Copy, Signature)> {

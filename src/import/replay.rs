@@ -13,12 +13,12 @@ use bstr::{BString, ByteSlice};
 use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, compiler, flags};
 use walkdir::WalkDir;
 
-use super::WATCH_INSTEAD;
 use super::build::Build;
 use super::command::{Command, Status, absolute};
 use super::imports::{self, Makers, with_needs};
+use super::listing::Origin;
 use super::path_map::is_within;
-use super::sources::Origin;
+use super::request::WATCH_INSTEAD;
 use crate::failure::{Signature, Symptom, cheap_crashes};
 use crate::human::{counted, last_lines, note};
 use crate::platform;

@@ -106,7 +106,7 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
     }
     for command in &job.commands {
         let dir = if command.dir == home { Vec::new() } else { path::relative(home, &command.dir) };
-        let Some((number, step)) = command.compiler.as_ref().and_then(|_| own_steps.next()) else {
+        let Some((number, step)) = command.is_compiler.then(|| own_steps.next()).flatten() else {
             let is_plain = command.alone && command.literal && dir.is_empty();
             if !is_plain || !build.makefile.exact || build.makefile.configures_shell {
                 return None;

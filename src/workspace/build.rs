@@ -45,6 +45,7 @@ pub struct Step {
     /// What it writes under a name that no argument gives, such as GCC's module file.
     pub implied_outputs: Vec<Vec<u8>>,
     pub makes_module: bool,
+    line: CommandLine,
     /// The steps whose outputs it names, waits for, or has GCC find by their modules' names.
     pub uses: Vec<usize>,
 }
@@ -59,7 +60,7 @@ impl Step {
     }
 
     pub fn line(&self) -> &CommandLine {
-        self.command().compiler.as_ref().expect("only a compiler's command becomes a step")
+        &self.line
     }
 
     /// The compiler, as the command names it.
@@ -133,6 +134,14 @@ impl makefile::Files for Tree<'_> {
         self.0.entries().map(|(path, _)| &path[..]).collect()
     }
 
+    fn program(&self, words: &[Word]) -> makefile::Program {
+        match words.first() {
+            _ if compiler::parse(words).is_some() => makefile::Program::Compiler,
+            Some(first) if compiler::may_be_wrapper(&first.text) => makefile::Program::PossibleWrapper,
+            _ => makefile::Program::Other,
+        }
+    }
+
     fn is_in_environment(&self, variable: &[u8]) -> bool {
         static NAMES: LazyLock<FxHashSet<BString>> =
             LazyLock::new(|| std::env::vars_os().map(|(name, _)| platform::bytes(&name).into()).collect());
@@ -156,8 +165,7 @@ impl Build {
             .as_ref()
             .map(|path| makefile::evaluate_with(path, &Tree(snapshot), &COMPILER_VARIABLES))
             .unwrap_or_default();
-        let compiles =
-            || makefile.jobs.iter().flat_map(|job| &job.commands).filter(|command| command.compiler.is_some());
+        let compiles = || makefile.jobs.iter().flat_map(|job| &job.commands).filter(|command| command.is_compiler);
         let foreseen = |seen: &RecordedCommand| {
             compiles().any(|command| {
                 command
@@ -241,7 +249,7 @@ fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
     let output = output.map_or(b"check".to_vec(), |output| path::relative(dir, &path::join(&recorded.dir, &output)));
     let words = recorded.words.iter().map(|text| Word { text: text.clone(), span: None, shared: false }).collect();
     let command =
-        Command { line: None, alone: true, literal: true, dir: recorded.dir.clone(), words, compiler: Some(line) };
+        Command { line: None, alone: true, literal: true, dir: recorded.dir.clone(), words, is_compiler: true };
     Some(Job {
         dir: dir.into(),
         target: output.into(),
@@ -257,12 +265,12 @@ fn made_up_job(recorded: &RecordedCommand, dir: &[u8]) -> Option<Job> {
 fn steps_of(makefile: &Arc<Makefile>) -> Vec<Step> {
     let mut steps = Vec::new();
     for (job_index, job) in makefile.jobs.iter().enumerate() {
-        let only_one = job.commands.iter().filter(|command| command.compiler.is_some()).count() == 1;
+        let only_one = job.commands.iter().filter(|command| command.is_compiler).count() == 1;
         for (index, command) in job.commands.iter().enumerate() {
-            let Some(line) = &command.compiler else { continue };
+            let Some(line) = compiler::parse(&command.words) else { continue };
             let mut outputs: Vec<_> =
                 line.values(Role::Output).last().map(|output| path::join(&command.dir, output)).into_iter().collect();
-            let action = Action::of(line, None);
+            let action = Action::of(&line, None);
             outputs.extend(action.module_output.as_ref().map(|module| path::join(&command.dir, module)));
             let implied = if line.has(Role::Output) { None } else { action.output.as_ref() };
             let implied_outputs = implied.map(|output| path::join(&command.dir, output)).into_iter().collect();
@@ -283,6 +291,7 @@ fn steps_of(makefile: &Arc<Makefile>) -> Vec<Step> {
                 outputs,
                 implied_outputs,
                 makes_module,
+                line,
                 uses: Vec::new(),
             });
         }

@@ -27,7 +27,7 @@ fn a_provider_is_a_pass() {
     ])
     .exits(0);
     assert_eq!(dir.read("repro/a.cc").trim(), "f(\"\", \"\");");
-    assert!(dir.json("s.json")["passes"]["hints-from-1"]["successes"].as_u64() > Some(0));
+    assert!(dir.json("s.json")["passes"]["hints-from-1"]["successes"].as_u64().unwrap() > 0);
 }
 
 #[test]

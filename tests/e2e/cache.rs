@@ -40,7 +40,7 @@ exit $cached
     );
     assert!(verdicts.contains("1 1"), "{}", ran.stderr);
     assert!(!ran.stderr.contains("cold test"), "{}", ran.stderr);
-    assert!(dir.json("stats.json")["commands_cached"].as_u64() > Some(2));
+    assert!(dir.json("stats.json")["commands_cached"].as_u64().unwrap() > 2);
     assert!(dir.passes_test("repro"));
 }
 

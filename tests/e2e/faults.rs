@@ -107,7 +107,7 @@ fn being_stopped_causes_no_timeouts() {
     std::thread::sleep(Duration::from_secs(3));
     running.signal("CONT");
     assert_eq!(running.status(), Some(0));
-    assert!(dir.json("s.json")["tests_undecided"].as_u64() <= Some(1));
+    assert!(dir.json("s.json")["tests_undecided"].as_u64().unwrap() <= 1);
     assert_eq!(dir.squeezed("repro"), DONE);
 }
 

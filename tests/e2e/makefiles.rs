@@ -12,11 +12,10 @@ fn reduce(makefile: &str, more: &[(&str, &str)]) -> Workdir {
     for (name, text) in more.iter() {
         dir.write(name, filled(text));
     }
-    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --without tokens,brackets --stats s.json ./test.sh repro")
-        .exits(0);
+    dir.sh("PATH=$PWD/bin:$PATH $MODSHRINK -n 2 --without tokens,brackets --stats s.json ./test.sh repro").exits(0);
     let left = dir.squeezed("repro");
     assert!(!left.contains("unrelated") && !left.contains("other"), "{left}");
-    assert!(dir.json("s.json")["commands_cached"].as_u64() > Some(0), "{makefile}");
+    assert!(dir.json("s.json")["commands_cached"].as_u64().unwrap() > 0, "{makefile}");
     dir.sh("cp -r repro fresh && PATH=$PWD/bin:$PATH make -s -C fresh 2>&1 | grep -q boom").exits(0);
     dir
 }

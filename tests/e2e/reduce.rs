@@ -15,7 +15,8 @@ fn real_bugs_end_small_and_a_second_run_gains_nothing() {
         assert!(dir.passes_test("repro") && result.len() <= most, "{result}");
         assert_eq!((dir.files("repro.orig"), stats["nonblank_bytes"].as_u64()), (original, Some(result.len() as u64)));
         assert!(
-            stats["commands_cached"].as_u64() > Some(0) && stats["passes"]["flags"]["successes"].as_u64() > Some(0)
+            stats["commands_cached"].as_u64().unwrap() > 0
+                && stats["passes"]["flags"]["successes"].as_u64().unwrap() > 0
         );
         dir.sh("cp -r repro again && make -s -j8 -C again 2>&1 | grep -q 'different definitions\\|Stack dump'")
             .exits(0);
@@ -54,7 +55,7 @@ fn one_test_takes_hints_from_many_files() {
         ])
         .exits(0);
     ran.says("comments x64: not interesting").says("comments x32: interesting");
-    assert!(dir.json("s.json")["passes"]["comments"]["tries"].as_u64() < Some(20));
+    assert!(dir.json("s.json")["passes"]["comments"]["tries"].as_u64().unwrap() < 20);
 }
 
 #[test]

@@ -55,10 +55,10 @@ fn the_farms_cache_answers_for_modules_that_have_not_changed() {
     }
     let first = dir.json("first.json");
     let second = dir.json("second.json");
-    assert!(first["commands_cached"].as_u64() > Some(0), "{second}");
-    assert!(second["remote"]["actions_cached"].as_u64() > Some(0), "{second}");
-    assert!(first["remote"]["bytes_uploaded"].as_u64() > Some(6 << 20));
-    assert!(second["remote"]["bytes_uploaded"].as_u64() < Some(1 << 20));
+    assert!(first["commands_cached"].as_u64().unwrap() > 0, "{second}");
+    assert!(second["remote"]["actions_cached"].as_u64().unwrap() > 0, "{second}");
+    assert!(first["remote"]["bytes_uploaded"].as_u64().unwrap() > 6 << 20);
+    assert!(second["remote"]["bytes_uploaded"].as_u64().unwrap() < 1 << 20);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_run_survives_a_restart_that_loses_all_blobs_and_stops_if_the_farm_stays_awa
     let _server = serve(&dir, port, "empty store", &[]);
     assert_eq!(running.status(), Some(0), "{}", dir.log());
     assert_eq!(dir.squeezed("repro"), "line117line163");
-    assert!(dir.json("s.json")["remote"]["retries"].as_u64() > Some(0));
+    assert!(dir.json("s.json")["remote"]["retries"].as_u64().unwrap() > 0);
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn a_resumed_run_reports_the_whole_reduction() {
 fn the_progress_counts_timeouts() {
     let dir = Workdir::with_lines("[ -s repro/a.txt ] && ! grep -qs line163 repro/b.txt && sleep 60");
     dir.modshrink(&["--timeout", "0.3", "--time-limit", "2", "--stats", "s.json", "./test.sh", "repro"]).exits(0);
-    assert!(dir.json("s.json")["timeouts"].as_u64() > Some(0));
+    assert!(dir.json("s.json")["timeouts"].as_u64().unwrap() > 0);
 }
 
 #[test]

@@ -20,7 +20,7 @@ pub const WRAPPER_QUESTION: [&str; 5] = [PRINT_JOBS, "-frecord-gcc-switches", "-
 pub fn wrapped_command(answer: &[u8]) -> Option<Vec<BString>> {
     let words = jobs(answer).concat();
     if let Some(recorded) = words.iter().skip_while(|word| *word != "-record-command-line").nth(1) {
-        return Some(crate::response_file_words(recorded)).filter(|words| !words.is_empty());
+        return Some(base::response_file::words(recorded)).filter(|words| !words.is_empty());
     }
     answer.lines().find_map(|line| line.strip_prefix(b"COLLECT_GCC=")).map(|program| vec![program.into()])
 }

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use base::shell;
 use bstr::{BString, ByteSlice};
-use makefile::{quote_in_recipe, quote_target, shell};
+use makefile::{quote_in_recipe, quote_target};
 
 use crate::{Tree, examples};
 
@@ -33,7 +34,7 @@ fn commands_are_those_of_make() {
             let printed = run_make(&tree, "-n").replace("\\\n", "");
             // Make also prints its own recursion, and the removal of intermediate files.
             let lines = printed.lines().filter(|line| !line.contains_str("make ") && !line.starts_with(b"rm "));
-            let expected: Vec<_> = lines.map(makefile::response_file_words).collect();
+            let expected: Vec<_> = lines.map(base::response_file::words).collect();
             let makefile = tree.evaluate();
             let commands = makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
             let actual: Vec<Vec<_>> = commands

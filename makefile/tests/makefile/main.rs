@@ -1,7 +1,6 @@
 //! Tests of the public interface, in one binary so that they link once.
 
 mod against_make;
-mod command_lines;
 mod limits;
 mod properties;
 mod spans;
@@ -9,7 +8,7 @@ mod spans;
 use std::collections::BTreeMap;
 
 use bstr::{BStr, ByteSlice};
-use makefile::{Files, Makefile, Span};
+use makefile::{Files, Makefile, Program, Span, Word};
 
 #[derive(Clone, Default)]
 struct Tree(BTreeMap<Vec<u8>, Vec<u8>>);
@@ -21,6 +20,10 @@ impl Files for Tree {
 
     fn paths(&self) -> Vec<&[u8]> {
         self.0.keys().map(Vec::as_slice).collect()
+    }
+
+    fn program(&self, words: &[Word]) -> Program {
+        if toolchain::compiler::parse(words).is_some() { Program::Compiler } else { Program::Other }
     }
 }
 

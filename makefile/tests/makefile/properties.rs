@@ -1,7 +1,9 @@
 //! Seeded property tests.
 
+use base::shell;
 use bstr::BString;
-use makefile::{Makefile, Span, Word, compiler, shell};
+use makefile::{Makefile, Span, Word};
+use toolchain::compiler;
 
 use crate::{Tree, examples};
 
@@ -78,8 +80,8 @@ fn mutated_bytes_give_spans_in_bounds() {
         bytes.truncate(random.usize(..=bytes.len() * 3));
         check_bounds(&Tree::new(&bytes));
         shell::simple_command(&bytes);
-        makefile::dependency_file_inputs(&bytes);
-        compiler::parse(&makefile::response_file_words(&bytes));
+        toolchain::dependency_file_inputs(&bytes);
+        compiler::parse(&base::response_file::words(&bytes));
     }
 }
 
@@ -95,7 +97,7 @@ fn check_bounds(tree: &Tree) {
     for command in makefile.jobs.iter().flat_map(|job| &job.commands) {
         spans.extend(&command.line);
         words.extend(&command.words);
-        for arg in command.compiler.iter().flat_map(|compiler| &compiler.args) {
+        for arg in compiler::parse(&command.words).into_iter().flat_map(|line| line.args) {
             assert!(command.words[arg.words.end - 1].text.ends_with(&arg.value));
         }
     }

@@ -85,7 +85,7 @@ impl Variation {
         let mut makefile_edit = MakefileEdit::new(bundle);
         for (index, step) in bundle.build().steps.iter().enumerate() {
             if let Some(last) = step.line().args.last() {
-                let flags = self.flags.iter().flat_map(|flag| toolchain::response_file_words(flag)).collect();
+                let flags = self.flags.iter().flat_map(|flag| base::response_file::words(flag)).collect();
                 makefile_edit.replace_arg(index, step.line().args.len() - 1, vec![step.text_of(last), flags]);
             }
         }

@@ -121,7 +121,7 @@ fn other_words(result: &Bundle) -> BTreeSet<Vec<u8>> {
         texts.extend(result.files_of(Class::Script).chain(result.files_of(Class::Text)).map(|file| file.text()));
         for job in &result.build().makefile.jobs {
             texts.extend(job.exports.iter().map(|(_, value)| &value[..]));
-            let others = job.commands.iter().filter(|command| command.compiler.is_none());
+            let others = job.commands.iter().filter(|command| !command.is_compiler);
             texts.extend(others.flat_map(|command| command.words.iter().skip(1)).map(|word| &word.text[..]));
         }
     }

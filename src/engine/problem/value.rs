@@ -108,7 +108,7 @@ fn identify(id: &mut Hasher, file: &File, range: &Range<usize>, replacement: &[u
 
 /// The part of the library that the uses in this range are taken to hold.
 fn library_worth(bundle: &Bundle, file: &File, range: &Range<usize>, replacement: &[u8]) -> i64 {
-    if file.class != Class::Cpp || !bundle.focus().is_outer(file.id, range.start) {
+    if file.class != Class::Cpp || !bundle.own_code().contains(file.id, range.start) {
         return 0;
     }
     let library = bundle.library();

@@ -87,7 +87,7 @@ fn can_be_split(bundle: &Bundle) -> bool {
     build.makefile.is_list_of_commands()
         && build.module_count() > 0
         && build.steps.iter().all(is_plain)
-        && commands.all(|command| command.compiler.is_some())
+        && commands.all(|command| command.is_compiler)
 }
 
 /// All that these steps read, and all that the maps among that list. Clang checks the sources of a module that it loads.

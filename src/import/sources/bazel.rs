@@ -7,7 +7,8 @@ use bstr::BString;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Listed, Listing};
+use crate::import::command::Listed;
+use crate::import::listing::Listing;
 use crate::platform;
 
 /// The field names are those of Bazel's `analysis_v2.proto`. An empty field is left out.
@@ -64,7 +65,7 @@ pub fn commands(text: &[u8], workspace: &Path, target: Option<&str>) -> Result<L
 
 impl Action {
     fn listed(&self, root: &[u8]) -> Listed {
-        let words = toolchain::response_file::expand(self.arguments.clone(), &mut |name| {
+        let words = base::response_file::expand(self.arguments.clone(), &mut |name| {
             Some(self.param_files.iter().find(|file| file.exec_path == name)?.arguments.clone())
         });
         let env = self.environment_variables.iter().map(|variable| (variable.key.clone(), variable.value.clone()));

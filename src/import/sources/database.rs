@@ -6,8 +6,8 @@ use anyhow::{Context, Result};
 use bstr::BString;
 use serde::Deserialize;
 
-use super::{Listed, log};
-use crate::import::command::absolute;
+use super::log;
+use crate::import::command::{Listed, absolute};
 use crate::platform;
 
 #[derive(Deserialize)]

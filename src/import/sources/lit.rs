@@ -9,9 +9,10 @@ use base::shell::quote;
 use bstr::{BString, ByteSlice};
 use toolchain::{Toolchain, flags, lit};
 
-use super::{Listing, Origin, shell};
+use super::shell;
 use crate::failure::installed_compilers;
 use crate::import::command::Status;
+use crate::import::listing::{Listing, Origin};
 use crate::platform;
 use crate::process::CommandRunner;
 

@@ -7,9 +7,9 @@ use base::path;
 use bstr::ByteSlice;
 use regex::bytes::Regex;
 
-use super::Listed;
 use super::shell::Shell;
 use crate::analysis::diagnostics::without_colour;
+use crate::import::command::Listed;
 
 /// What stands before a command, in any number and order.
 static PREFIXES: LazyLock<Regex> = LazyLock::new(|| {

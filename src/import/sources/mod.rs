@@ -13,34 +13,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bstr::ByteSlice;
-use tempfile::TempDir;
 
-use super::command::Listed;
-use super::{Request, Source, WATCH_INSTEAD};
+use super::listing::Listing;
+use super::request::{Request, Source, WATCH_INSTEAD};
 use crate::platform;
-use crate::process::{CommandRunner, Exit};
-
-pub enum Origin {
-    /// A file that lists commands.
-    File,
-    /// A lit test. Its parts stay on disk while this lives.
-    Lit { _parts: TempDir },
-    /// The user's command, which ran in this folder and printed this.
-    Watched { dir: Vec<u8>, exit: Exit, output: Vec<u8> },
-}
-
-pub struct Listing {
-    pub origin: Origin,
-    pub all: Vec<Listed>,
-    /// The commands of `--target`, if the source knows which they are.
-    pub of_target: Vec<Listed>,
-}
-
-impl Listing {
-    fn of_file(all: Vec<Listed>) -> Listing {
-        Listing { origin: Origin::File, all, of_target: Vec::new() }
-    }
-}
+use crate::process::CommandRunner;
 
 pub fn read(request: &Request, runner: &CommandRunner) -> Result<Listing> {
     let dir = request.directory.as_ref();

@@ -8,7 +8,10 @@ use anyhow::{Context, Result};
 use bstr::{BString, ByteSlice};
 use toolchain::flags;
 
-use super::{Listed, Listing, database, log};
+use super::database;
+use super::log;
+use crate::import::command::Listed;
+use crate::import::listing::Listing;
 use crate::platform;
 use crate::process::CommandRunner;
 

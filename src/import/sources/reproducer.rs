@@ -6,7 +6,9 @@ use anyhow::{Context, Result, bail};
 use base::path;
 use toolchain::flags;
 
-use super::{Listed, WATCH_INSTEAD, shell};
+use super::shell;
+use crate::import::command::Listed;
+use crate::import::request::WATCH_INSTEAD;
 use crate::platform;
 
 pub fn is_one(text: &[u8]) -> bool {

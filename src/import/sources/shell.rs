@@ -14,8 +14,9 @@ use bstr::{BString, ByteSlice};
 use toolchain::environment::{OTHER_VARIABLES, SEARCH_VARIABLES};
 use toolchain::{Role, compiler};
 
-use super::{Listed, WATCH_INSTEAD};
 use crate::import::build::is_archiver;
+use crate::import::command::Listed;
+use crate::import::request::WATCH_INSTEAD;
 
 /// The shell syntax that is not evaluated, named for the user.
 #[derive(Clone)]

@@ -13,9 +13,10 @@ use base::path;
 use bstr::{BString, ByteSlice};
 use toolchain::{Role, compiler};
 
-use super::{Listed, Listing, Origin, ninja};
+use super::ninja;
 use crate::human::note;
-use crate::import::command::{Command, Status};
+use crate::import::command::{Command, Listed, Status};
+use crate::import::listing::{Listing, Origin};
 use crate::platform;
 use crate::platform::trace::{Event, Process, trace};
 use crate::process::{Capped, CommandRunner, Exit, Interrupted, TICK};

@@ -96,9 +96,9 @@ fn compiles_one_file(line: &CommandLine, action: &Action) -> bool {
 }
 
 fn with_response_files(words: &[BString], dir: &Path, read: &mut Vec<BString>) -> Vec<BString> {
-    toolchain::response_file::expand(words.to_vec(), &mut |name| {
+    base::response_file::expand(words.to_vec(), &mut |name| {
         let text = std::fs::read(dir.join(platform::path(name))).ok()?;
         read.push(name.into());
-        Some(toolchain::response_file_words(&text))
+        Some(base::response_file::words(&text))
     })
 }

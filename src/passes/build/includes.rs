@@ -12,8 +12,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         order.sort_by_key(|index| !holders[*index].is_empty());
         for index in order {
             let targets = reach.targets[file.id].get(index).map_or(&[][..], Vec::as_slice);
-            let outer = bundle.focus().is_outer(file.id, references[index].range.start);
-            let into_library = outer && targets.iter().any(|target| !bundle.focus().is_outer(*target, 0));
+            let outer = bundle.own_code().contains(file.id, references[index].range.start);
+            let into_library = outer && targets.iter().any(|target| !bundle.own_code().contains(*target, 0));
             // Many includes may hold a library together, with none that does so alone.
             let frees = reach.held_by_reference(bundle, file.id, index) + if into_library { library.share } else { 0 };
             // What a slice has kept is needed, so an include can go only if another leads to the same code.

@@ -92,7 +92,7 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
     }
     let commands = makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
     let mut lines: Vec<_> =
-        commands.filter(|command| command.compiler.is_none()).filter_map(|command| command.line.as_ref()).collect();
+        commands.filter(|command| !command.is_compiler).filter_map(|command| command.line.as_ref()).collect();
     lines.dedup();
     for line in lines {
         hints.push(MakefileEdit::removal(bundle, line));

@@ -61,7 +61,7 @@ fn is_needed(bundle: &Bundle, file: &File, decl: &Decl) -> bool {
         let shallow = dependencies.shallow();
         shallow.is_evaluated(id) || (shallow.is_live(Part::Body(id)) && !graph.is_constructor(id))
     };
-    !bundle.focus().is_outer(file.id, offset) && graph.at(file.id, offset).is_some_and(is_needed)
+    !bundle.own_code().contains(file.id, offset) && graph.at(file.id, offset).is_some_and(is_needed)
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
                 && decl.body().is_some()
                 && bundle.reach().includers[file.id].is_empty());
         hints.remove_tokens(file, decl.span()).provides(decl.names(source)).odds(
-            if acts && bundle.focus().is_outer(file.id, source.start(decl.head())) {
+            if acts && bundle.own_code().contains(file.id, source.start(decl.head())) {
                 odds::UNLIKELY
             } else {
                 odds::USUAL

@@ -17,11 +17,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(failure) = bundle.failure().filter(|failure| failure.stack.is_empty()) else { return };
     let Some((header, offset)) = locate(bundle, failure) else { return };
     let reach = bundle.reach();
-    if bundle.focus().complete || bundle.focus().is_outer(header, offset) || reach.includers[header].is_empty() {
+    if bundle.focus().complete || bundle.own_code().contains(header, offset) || reach.includers[header].is_empty() {
         return;
     }
     let mut edit = Edit::default();
-    for file in bundle.sources().filter(|file| bundle.focus().outer[file.id] == Some(0..file.text().len())) {
+    for file in bundle.sources().filter(|file| bundle.own_code().range_in(file.id) == Some(0..file.text().len())) {
         include_only(bundle, file, header, &mut edit);
         drop_code(file, &mut edit);
     }
@@ -36,7 +36,7 @@ fn include_only(bundle: &Bundle, file: &File, header: FileId, edit: &mut Edit) {
     let reach = bundle.reach();
     let mut reached = FxHashSet::default();
     for (reference, targets) in file.blob.scan().references.iter().zip(&reach.targets[file.id]) {
-        if reference.import || targets.iter().any(|target| bundle.focus().is_outer(*target, 0)) {
+        if reference.import || targets.iter().any(|target| bundle.own_code().contains(*target, 0)) {
             continue;
         }
         let had_header = reached.contains(&header);

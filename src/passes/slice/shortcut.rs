@@ -4,7 +4,6 @@ use decl_graph::{Calls, Closure, DeclId, Graph, Part, has_body};
 use syntax::{DeclKind, Source, Span, code_guard};
 
 use super::uses::{Use, uses};
-use crate::analysis::dependencies::is_outer;
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 use crate::passes::{Hints, odds};
@@ -26,7 +25,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     };
     offer(&Use { statement: Vec::new(), instantiates: true }, None, Edit::default(), odds::DOUBTFUL);
     let mut known = Vec::new();
-    let roots = dependencies.roots.iter().filter(|root| !is_outer(bundle, graph, root.part.decl()));
+    let roots = dependencies.roots.iter().filter(|root| !bundle.own_code().declares(graph, root.part.decl()));
     for (rank, root) in roots.take(MAX_ROOTS).enumerate() {
         let likelihood = odds::LESS_LIKELY.powi(rank as i32);
         for usage in uses(graph, root) {
@@ -84,7 +83,7 @@ fn bodies_without_library(bundle: &Bundle) -> Vec<Stripped> {
     for function in dependencies.live.parts().filter(|part| part.is_body()).map(Part::decl) {
         let decl = graph.decl(function).1;
         let is_plain_function = decl.kind == DeclKind::Function && has_body(decl) && !graph.is_constructor(function);
-        if is_plain_function && is_outer(bundle, graph, function) {
+        if is_plain_function && bundle.own_code().declares(graph, function) {
             bodies.extend(strip(bundle, graph, function));
         }
     }
@@ -102,7 +101,9 @@ fn strip(bundle: &Bundle, graph: &Graph, function: DeclId) -> Option<Stripped> {
         let callees = graph.globals(source.name(*at));
         source.at(at + 1) == b"("
             && !matches!(source.before(*at), b"." | b"->")
-            && callees.iter().any(|id| graph.decl(*id).1.kind == DeclKind::Function && is_outer(bundle, graph, *id))
+            && callees
+                .iter()
+                .any(|id| graph.decl(*id).1.kind == DeclKind::Function && bundle.own_code().declares(graph, *id))
     };
     for statement in source.statements(decl.body()?) {
         let is_free = |tokens: Span| {

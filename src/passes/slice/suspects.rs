@@ -6,8 +6,7 @@ use decl_graph::{DeclId, Graph, Part, is_sliced};
 use rustc_hash::FxHashSet;
 use syntax::DeclKind;
 
-use crate::analysis::dependencies::is_outer;
-use crate::analysis::{Bundle, OwnCode};
+use crate::analysis::Bundle;
 
 pub struct Suspects {
     pub graph: Arc<Graph>,
@@ -25,10 +24,10 @@ impl Suspects {
         let sliced = graph.ids().filter(|id| is_sliced(graph.decl(*id).0, graph.decl(*id).1));
         let all: Vec<Part> = sliced.flat_map(|id| [Part::Head(id), graph.whole(id)]).collect();
 
-        let own_code = OwnCode::new(bundle);
+        let own_declarations = bundle.own_code().all_declarations(bundle, &graph);
         let kind = |part: Part| graph.decl(part.decl()).1.kind;
         let is_named = |id: DeclId| graph.name(id).is_some_and(|name| live.has_seen(name));
-        let is_own = |id: DeclId| is_outer(bundle, &graph, id) || own_code.has(&graph, id);
+        let is_own = |id: DeclId| own_declarations.contains(&id);
         let is_in_live_class = |id: DeclId| graph.class(id).is_some_and(|class| live.is_live(Part::Body(class)));
         // Such code is compiled even if nothing uses it.
         let may_instantiate = |part: Part| {

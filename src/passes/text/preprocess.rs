@@ -25,10 +25,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .map(|(offset, _)| source.token_at(*offset))
             .any(|at| source.at(at + 1) == b"(" && !source.at(at).iter().any(u8::is_ascii_lowercase))
     };
-    for file in bundle
-        .sources()
-        .filter(|file| file.blob.scan().module.is_none() && (!bundle.focus().is_outer(file.id, 0) || calls_macro(file)))
-    {
+    for file in bundle.sources().filter(|file| {
+        file.blob.scan().module.is_none() && (!bundle.own_code().contains(file.id, 0) || calls_macro(file))
+    }) {
         let Some(observed) = bundle.context.preprocessed.of(file) else { continue };
         let mut edit = Edit::default();
         let guarded = guard(file).is_some();

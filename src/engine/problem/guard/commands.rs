@@ -125,7 +125,7 @@ impl<'a> Recipes<'a> {
     /// A recipe line without the words of compilers, which passes may change.
     fn shell_text(&self, job: &Job, line: &Span) -> Vec<u8> {
         let mut text = self.text(line).to_vec();
-        let compilers = job.commands.iter().filter(|command| command.compiler.is_some());
+        let compilers = job.commands.iter().filter(|command| command.is_compiler);
         for span in compilers.flat_map(|command| &command.words).filter_map(|word| word.span.as_ref()) {
             if span.file == line.file && line.range.start <= span.range.start && span.range.end <= line.range.end {
                 text[span.range.start - line.range.start..span.range.end - line.range.start].fill(b' ');
@@ -153,11 +153,11 @@ impl<'a> Recipes<'a> {
             for command in &job.commands {
                 let written = command.line.as_ref().map_or(&[][..], |line| self.text(line));
                 let shell_expands = written.contains_str("$$") || written.contains(&b'`');
-                if command.compiler.is_some() && !shell_expands {
+                if command.is_compiler && !shell_expands {
                     continue;
                 }
                 let mut words = Vec::new();
-                if command.compiler.is_none() {
+                if !command.is_compiler {
                     words = bstr::join("\0", command.words.iter().map(|word| &word.text));
                 }
                 let names_script = scripts.iter().any(|script| words.contains_str(base::path::file_name(script)));

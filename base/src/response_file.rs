@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::BString;
 
 /// Splits a response file in the GNU way: quotes group, and a backslash escapes any byte, even within quotes.
-pub fn response_file_words(text: &[u8]) -> Vec<BString> {
+pub fn words(text: &[u8]) -> Vec<BString> {
     split(text).into_iter().map(|(word, _)| word).collect()
 }
 
@@ -44,7 +44,7 @@ fn expand_into<W: AsRef<[u8]>>(
 /// The words of a response file, each with the range in which it is written.
 pub fn split(text: &[u8]) -> Vec<(BString, Range<usize>)> {
     let mut words = Vec::new();
-    let mut at = base::bom_length(text);
+    let mut at = crate::bom_length(text);
     while at < text.len() {
         let start = at;
         let mut word = BString::default();

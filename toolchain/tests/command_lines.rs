@@ -1,8 +1,9 @@
-//! Tables for the functions that need no Makefile.
+//! Tables for the readers of command lines, and of the files that those name.
 
+use base::{response_file, shell};
 use bstr::BString;
-use makefile::compiler::{self, Family};
-use makefile::{dependency_file_inputs, response_file_words, shell};
+use toolchain::compiler::{self, Family};
+use toolchain::dependency_file_inputs;
 
 fn joined(words: Vec<BString>) -> BString {
     bstr::join("|", words).into()
@@ -78,7 +79,7 @@ fn simple_commands() {
 
 #[test]
 fn response_files() {
-    assert_eq!(joined(response_file_words(b"\xEF\xBB\xBF-a\r\n 'b c'd \"e\\\"\" f\\ g")), "-a|b cd|e\"|f g");
+    assert_eq!(joined(response_file::words(b"\xEF\xBB\xBF-a\r\n 'b c'd \"e\\\"\" f\\ g")), "-a|b cd|e\"|f g");
 }
 
 #[test]

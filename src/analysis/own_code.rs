@@ -1,9 +1,9 @@
-//! Finds the user's code in a long file, which may hold a preprocessed library too.
+//! Tells the code that was written for this build from its libraries, which a preprocessed file holds too.
 
 use std::ops::Range;
 
 use decl_graph::{DeclId, Graph};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{Decl, DeclKind, Name, Source};
 use toolchain::Role;
 
@@ -11,31 +11,59 @@ use super::dependencies::acts_unasked;
 use super::diagnostics::locate;
 use super::{Bundle, File, FileId};
 
-/// The user's declarations in the files that the commands name, however long those are.
-pub struct OwnCode<'a>(FxHashMap<FileId, LibraryBlocks<'a>>);
+/// No more of the user's code than this is looked at while the libraries are still there.
+const NEAR_BYTES: usize = 12_000;
 
-impl<'a> OwnCode<'a> {
-    pub fn new(bundle: &'a Bundle) -> Self {
-        let sources = bundle.build().steps.iter().flat_map(|step| step.paths(Role::Input));
-        let files = sources.filter_map(|path| bundle.find(&path));
-        OwnCode(files.map(|file| (file, LibraryBlocks::new(bundle.file(file).source()))).collect())
-    }
-
-    pub fn has(&self, graph: &Graph, id: DeclId) -> bool {
-        let (source, decl) = graph.decl(id);
-        let library = self.0.get(&graph.file(id));
-        library.is_some_and(|library| source.decl_at(decl.span().start).is_some_and(|place| !library.surrounds(place)))
-    }
+/// The user's code near the failure: the files whose tests are cheapest, or a run of declarations in a long one.
+pub struct OwnCode {
+    by_file: Vec<Option<Range<usize>>>,
 }
 
-/// The declarations around the anchor, up to the library on either side, and within `budget` bytes.
-pub fn own_code(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
-    let library = LibraryBlocks::new(file.source());
-    grow(bundle, file, budget, |decl| !library.holds(decl))
+impl OwnCode {
+    /// `files` are those outside the system folders, the cheapest to test first.
+    pub(super) fn new(bundle: &Bundle, files: &[&File]) -> OwnCode {
+        let (mut by_file, mut budget) = (vec![None; bundle.files().len()], NEAR_BYTES);
+        if let Some(first) = files.first().filter(|first| first.text().len() > budget) {
+            let library = LibraryBlocks::new(first.source());
+            by_file[first.id] = Some(grow(bundle, first, budget, |decl| !library.holds(decl)));
+        }
+        for file in files {
+            let Some(left) = budget.checked_sub(file.text().len()) else { break };
+            (by_file[file.id], budget) = (Some(0..file.text().len()), left);
+        }
+        OwnCode { by_file }
+    }
+
+    pub fn range_in(&self, file: FileId) -> Option<Range<usize>> {
+        self.by_file[file].clone()
+    }
+
+    pub fn contains(&self, file: FileId, offset: usize) -> bool {
+        self.by_file[file].as_ref().is_some_and(|range| range.start <= offset && offset <= range.end)
+    }
+
+    pub fn declares(&self, graph: &Graph, id: DeclId) -> bool {
+        let (source, decl) = graph.decl(id);
+        self.contains(graph.file(id), source.start(decl.head()))
+    }
+
+    /// The user's declarations, also those that lie far from the failure in a long source.
+    pub fn all_declarations(&self, bundle: &Bundle, graph: &Graph) -> FxHashSet<DeclId> {
+        let inputs = bundle.build().steps.iter().flat_map(|step| step.paths(Role::Input));
+        let sources = inputs.filter_map(|path| bundle.find(&path));
+        let blocks: FxHashMap<_, _> =
+            sources.map(|file| (file, LibraryBlocks::new(bundle.file(file).source()))).collect();
+        let is_outside_libraries = |id: DeclId| {
+            let (source, decl) = graph.decl(id);
+            let library = blocks.get(&graph.file(id));
+            library.is_some_and(|library| source.decl_at(decl.span().start).is_some_and(|at| !library.surrounds(at)))
+        };
+        graph.ids().filter(|id| self.declares(graph, *id) || is_outside_libraries(*id)).collect()
+    }
 }
 
 /// The declarations around the anchor, whoever wrote them, within `budget` bytes.
-pub fn around_anchor(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
+pub(super) fn around_anchor(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
     grow(bundle, file, budget, |_| true)
 }
 
