@@ -12,18 +12,41 @@ pub struct Proven<P: Problem> {
     pub rests: bool,
 }
 
-/// They become one candidate.
 pub struct Folds<P: Problem> {
+    /// They become one candidate.
     arrivals: Vec<Proven<P>>,
+    /// The parts of a failed fold, each of which becomes a candidate of its own.
+    parts: Vec<Vec<Proven<P>>>,
 }
 
 impl<P: Problem> Folds<P> {
     pub fn new() -> Self {
-        Folds { arrivals: Vec::new() }
+        Folds { arrivals: Vec::new(), parts: Vec::new() }
     }
 
     pub fn add(&mut self, proven: impl IntoIterator<Item = Proven<P>>) {
         self.arrivals.extend(proven);
+    }
+
+    /// Divides a failed fold by its passes, as edits of one pass seldom get in each other's way.
+    pub fn divide(&mut self, mut batch: Vec<Proven<P>>) {
+        const PARTS_OF_ONE_PASS: usize = 4;
+        let is_mixed = batch.iter().any(|proven| proven.pass != batch[0].pass);
+        let length = batch.len().div_ceil(PARTS_OF_ONE_PASS);
+        while let Some(pass) = batch.first().map(|proven| proven.pass) {
+            let part = match is_mixed {
+                true => batch.extract_if(.., |proven| proven.pass == pass).collect(),
+                false => batch.drain(..length.min(batch.len())).collect(),
+            };
+            self.parts.push(part);
+        }
+        self.parts.sort_by_key(|part| part.iter().map(|proven| proven.gain).sum::<u64>());
+    }
+
+    /// The part that gains the most.
+    pub fn take_part(&mut self) -> Option<Vec<Proven<P>>> {
+        self.parts.retain(|part| !part.is_empty());
+        self.parts.pop()
     }
 
     /// What the arrivals gain together.
@@ -43,7 +66,7 @@ impl<P: Problem> Folds<P> {
 
     /// Moves the arrivals over `done`, and returns those that it has settled or collides with.
     pub fn rebase(&mut self, done: &[P::Edit]) -> Vec<Proven<P>> {
-        rebase_batch(&mut self.arrivals, done)
+        self.parts.iter_mut().chain([&mut self.arrivals]).flat_map(|batch| rebase_batch(batch, done)).collect()
     }
 }
 

@@ -3,7 +3,7 @@
 use super::culprits::Answer;
 use super::fold::rebase_over;
 use super::schedule::HintKind;
-use super::{Notice, Origin, Problem, Rebased, Search};
+use super::{Notice, Obstacle, Origin, Problem, Rebased, Search};
 
 /// An inquiry's own number for one of its tests.
 pub type Probe = usize;
@@ -31,6 +31,8 @@ pub(super) struct Running<P: Problem> {
     /// The length of the log at its base.
     pub log_place: usize,
     has_won: bool,
+    /// What has made its last probe fail.
+    obstacles: Vec<Obstacle>,
     /// How many probes it has made.
     probes: usize,
 }
@@ -49,7 +51,10 @@ impl<P: Problem> Search<P> {
     pub(super) fn begin_inquiry(&mut self, hint: u64, pass: usize, kind: HintKind, inquiry: Box<dyn Inquiry<P>>) {
         self.busy.insert(hint);
         let (base, log_place) = (self.current.clone(), self.log_end());
-        self.inquiries.push((hint, Running { inquiry, pass, kind, base, log_place, has_won: false, probes: 0 }));
+        self.inquiries.push((
+            hint,
+            Running { inquiry, pass, kind, base, log_place, has_won: false, obstacles: Vec::new(), probes: 0 },
+        ));
     }
 
     /// The next probe of the oldest inquiry that has one, as an edit to the current state.
@@ -89,6 +94,9 @@ impl<P: Problem> Search<P> {
         let others: Vec<_> = self.probes_of(probing.hint).collect();
         let Some((_, running)) = self.inquiries.iter_mut().find(|(hint, _)| *hint == probing.hint) else { return };
         running.inquiry.report(&running.base, probing.probe, answer, tested);
+        if let Some((candidate, evidence)) = tested.filter(|_| answer != Answer::Fails) {
+            running.obstacles = self.problem.obstacles(&running.base, candidate, evidence);
+        }
         for (ticket, _) in others.into_iter().filter(|(_, probe)| !running.inquiry.wants(*probe)) {
             self.running.remove(&ticket);
             self.notices.push(Notice::Cancel(ticket));
@@ -111,6 +119,8 @@ impl<P: Problem> Search<P> {
         let mark = self.memory.fail(hint, self.now);
         if running.has_won {
             mark.failures = 0;
+        } else {
+            self.memory.obstacles.insert(hint, std::mem::take(&mut running.obstacles));
         }
         if let Some(lesson) = running.inquiry.lesson() {
             self.problem.learn(lesson);

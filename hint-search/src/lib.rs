@@ -1,6 +1,7 @@
 //! Which candidate to test next. The search knows nothing of C++, processes or time: its caller
 //! asks it for trials and tells it their outcomes.
 
+mod assumption;
 mod bisection;
 pub mod culprits;
 mod fold;
@@ -15,13 +16,14 @@ mod tests;
 
 use std::collections::BTreeMap;
 
+use assumption::Assumptions;
 pub use bisection::Bisection;
 use fold::{Folds, Proven};
 use inquiry::Probing;
 pub use inquiry::{Inquiry, Probe};
 use memory::{Busy, Moment};
 pub use memory::{Memory, MemoryFormat1};
-pub use problem::{Hint, Policy, Problem, Rebased, Stage};
+pub use problem::{Hint, Obstacle, Policy, Problem, Rebased, Stage};
 use schedule::{HintKind, Schedule};
 
 pub type Ticket = u64;
@@ -51,11 +53,20 @@ pub enum Notice {
 /// The techniques can be switched off, to measure what each gives.
 #[derive(Clone, Copy)]
 pub struct Settings {
+    pub workers: usize,
     pub seed: u64,
+    pub assume: bool,
     pub by_yield: bool,
     pub blame: bool,
     pub remember: bool,
     pub cancel: bool,
+}
+
+impl Settings {
+    /// Whether a round of tests counts for more than their number.
+    fn has_spare_workers(&self) -> bool {
+        self.workers >= 4
+    }
 }
 
 /// Hints of one pass under test.
@@ -72,6 +83,8 @@ enum Origin<P: Problem> {
     Hints(Attempt),
     Probe(Probing),
     Fold(Vec<Proven<P>>),
+    /// The current state itself, which has only been assumed to be interesting.
+    Check,
 }
 
 struct Trial<P: Problem> {
@@ -102,6 +115,7 @@ pub struct Search<P: Problem> {
     running: BTreeMap<Ticket, Trial<P>>,
     tickets: Ticket,
     folds: Folds<P>,
+    assumptions: Assumptions<P>,
     /// By the ids of their hints, the oldest first.
     inquiries: Vec<(u64, inquiry::Running<P>)>,
     notices: Vec<Notice>,
@@ -123,6 +137,7 @@ impl<P: Problem> Search<P> {
             running: BTreeMap::new(),
             tickets: 0,
             folds: Folds::new(),
+            assumptions: Assumptions::new(),
             inquiries: Vec::new(),
             notices: Vec::new(),
             expects_more: false,
@@ -132,9 +147,14 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// The result so far.
+    /// The result so far. It has passed a test.
     pub fn best(&self) -> &P::State {
-        &self.current
+        self.assumptions.open.as_ref().map_or(&self.current, |open| &open.tested)
+    }
+
+    /// Whether every early hint has been tried on all that is left, so that only small gains are to come.
+    pub fn has_only_polish_left(&self) -> bool {
+        self.is_polishing || self.stalled_at.is_some_and(|then| !schedule::has_much_changed(then, self.now))
     }
 
     /// The pass whose hints a running trial tries. A fold joins those of several.
@@ -142,7 +162,7 @@ impl<P: Problem> Search<P> {
         match &self.running.get(&ticket)?.origin {
             Origin::Hints(attempt) => Some(attempt.pass),
             Origin::Probe(probing) => Some(probing.pass),
-            Origin::Fold(_) => None,
+            Origin::Fold(_) | Origin::Check => None,
         }
     }
 
@@ -167,13 +187,18 @@ impl<P: Problem> Search<P> {
 
     /// Goes back to a trusted state and forgets all that was learned, because tests have misled.
     pub fn restart(&mut self, trusted: &P::State) {
-        self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
-        (self.memory, self.busy, self.folds) = (Memory::default(), Busy::default(), Folds::new());
-        self.inquiries.clear();
+        self.drop_all_trials();
+        (self.memory, self.assumptions) = (Memory::default(), Assumptions::new());
         (self.stalled_at, self.is_polishing) = (None, false);
         self.now = Moment { epoch: 0, size: P::size(trusted) };
         self.current = self.problem.view(trusted);
         self.schedule.outdate();
+    }
+
+    fn drop_all_trials(&mut self) {
+        self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
+        (self.busy, self.folds) = (Busy::default(), Folds::new());
+        self.inquiries.clear();
     }
 
     fn log_end(&self) -> usize {

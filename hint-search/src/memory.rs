@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
-use super::problem::Policy;
+use super::problem::{Obstacle, Policy};
 
 /// Where the search stands. The epoch changes with every accepted step.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -31,6 +31,9 @@ pub struct Memory {
     /// The candidates among those that were sound, and did not show the bug.
     #[serde(skip)]
     pub(super) sound: FxHashSet<u128>,
+    /// By the ids of failed hints.
+    #[serde(skip)]
+    pub(super) obstacles: FxHashMap<u64, Vec<Obstacle>>,
     pub(super) epochs: u64,
     groups: u32,
     /// The halves of failed tests, by their groups. Both stay until a test of either has ended.
@@ -66,7 +69,7 @@ struct Half {
 }
 
 /// The group of the hints about which nothing is known.
-const UNGROUPED: u32 = 0;
+pub const UNGROUPED: u32 = 0;
 
 impl Memory {
     pub(super) fn worth_saving(&self) -> Memory {
@@ -94,9 +97,14 @@ impl Memory {
     }
 
     pub(super) fn fail(&mut self, id: u64, now: Moment) -> &mut Mark {
+        self.obstacles.remove(&id);
         let mark = self.marks.entry(id).or_default();
         *mark = Mark { failures: mark.failures.saturating_add(1), failed_at: Some(now), ..Mark::default() };
         mark
+    }
+
+    pub(super) fn forget_failures_after(&mut self, then: Moment) {
+        self.marks.retain(|_, mark| mark.failed_at.is_none_or(|failed| failed.epoch <= then.epoch));
     }
 
     pub(super) fn regroup(&mut self, ids: &[u64]) -> u32 {
@@ -147,7 +155,7 @@ impl Memory {
 pub type Busy = FxHashSet<u64>;
 
 /// The measured behaviour of one kind of hint.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct PassStats {
     /// Both counts fade, so that they tell about recent tests.
     successes: f32,
@@ -155,6 +163,9 @@ pub struct PassStats {
     stride: f32,
     /// The verdict of the last test that has changed the stride.
     last_passed: Option<bool>,
+    /// The hints that recent tests have shown to be removable, and the tests that have met one that is not.
+    good_hints: f32,
+    bad_hints: f32,
 }
 
 impl PassStats {
@@ -171,7 +182,7 @@ impl PassStats {
             (false, true) => Self::BULK_STRIDE * policy.prior.powi(3),
             (false, false) => 1.0,
         };
-        PassStats { successes: 0.0, tries: 0.0, stride, last_passed: None }
+        PassStats { stride, ..PassStats::default() }
     }
 
     pub fn rate(&self, prior: f32) -> f32 {
@@ -189,6 +200,14 @@ impl PassStats {
     /// How many hints the next test should take. It settles where half of the tests succeed, which tells the most.
     pub fn stride(&self) -> usize {
         self.stride as usize
+    }
+
+    /// The same where many tests end at once. Each alone would change the stride too little, and the last too much.
+    pub fn adapt_stride_to_density(&mut self, hints: usize, passed: bool, workers: usize) {
+        let decay = 1.0 - 1.0 / workers as f32;
+        self.good_hints = self.good_hints * decay + if passed { hints as f32 } else { (hints - 1) as f32 / 4.0 };
+        self.bad_hints = self.bad_hints * decay + f32::from(!passed);
+        self.stride = (std::f32::consts::LN_2 * self.good_hints / self.bad_hints.max(0.5)).max(1.0);
     }
 
     pub fn allow(&mut self, hints: usize) {

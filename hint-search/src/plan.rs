@@ -10,17 +10,25 @@ impl<P: Problem> Search<P> {
     pub fn next_trial(&mut self) -> Option<(Ticket, P::State)> {
         loop {
             let (origin, edit) = self.plan()?;
-            if let Some(trial) = self.prepare(origin, edit) {
-                self.tickets += 1;
-                let candidate = trial.candidate.clone();
-                self.running.insert(self.tickets, trial);
-                return Some((self.tickets, candidate));
+            match self.prepare(origin, edit) {
+                Some(trial) if self.may_assume(&trial) => self.assume(trial),
+                Some(trial) => {
+                    self.tickets += 1;
+                    let candidate = trial.candidate.clone();
+                    self.running.insert(self.tickets, trial);
+                    return Some((self.tickets, candidate));
+                }
+                None => {}
             }
         }
     }
 
     fn plan(&mut self) -> Option<(Origin<P>, P::Edit)> {
         loop {
+            if let Some(part) = self.folds.take_part() {
+                self.assumptions.is_wary = true;
+                return Some(self.fold(part));
+            }
             let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
             let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.folds.gain() as i64);
             // Arrivals wait for a running fold, as they would need another test once it has passed.
@@ -30,10 +38,15 @@ impl<P: Problem> Search<P> {
             {
                 return Some(self.fold(batch));
             }
+            if self.needs_check(false) {
+                return Some((Origin::Check, P::merge(&[]).0));
+            }
             if let Some(probe) = self.next_probe() {
                 return Some(probe);
             }
-            let choice = self.choose()?;
+            let Some(choice) = self.choose() else {
+                return self.needs_check(true).then(|| (Origin::Check, P::merge(&[]).0));
+            };
             if let Some(plan) = self.attempt(choice) {
                 return Some(plan);
             }
@@ -58,19 +71,21 @@ impl<P: Problem> Search<P> {
         let (seed, by_yield) = (self.settings.seed, self.settings.by_yield);
         let attempts = self.running.values().flat_map(|trial| match &trial.origin {
             Origin::Hints(attempt) => vec![attempt.pass],
-            Origin::Probe(_) => Vec::new(),
+            Origin::Probe(_) | Origin::Check => Vec::new(),
             Origin::Fold(batch) => batch.iter().map(|proven| proven.pass).collect(),
         });
         let inquiries = self.inquiries.iter().map(|(_, running)| running.pass);
         let active: Vec<usize> = attempts.chain(inquiries).chain(self.folds.passes()).collect();
-        let view =
-            SearchView { memory: &self.memory, busy: &self.busy, active: &active, now: self.now, seed, by_yield };
+        let has_part = &|part| self.settings.remember && P::has_part(&self.current, part);
+        let width = self.settings.has_spare_workers().then_some(self.settings.workers);
+        let (memory, busy, now) = (&self.memory, &self.busy, self.now);
+        let view = SearchView { memory, busy, active: &active, now, has_part, width, seed, by_yield };
         self.schedule.choose(tier, &self.problem, &self.current, &view)
     }
 
     fn choose(&mut self) -> Option<Choice> {
         loop {
-            let idle = self.running.is_empty();
+            let idle = self.running.is_empty() && self.assumptions.open.is_none();
             if self.is_polishing {
                 return self.choose_polish();
             }
@@ -165,6 +180,10 @@ impl<P: Problem> Search<P> {
 
     /// Builds the candidate, and settles it at once if no test is needed.
     fn prepare(&mut self, origin: Origin<P>, edit: P::Edit) -> Option<Trial<P>> {
+        if let Origin::Check = origin {
+            let (candidate, steps) = (self.current.clone(), Vec::new());
+            return Some(Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps });
+        }
         let Some((candidate, steps)) = self.problem.apply(&self.current, &edit) else {
             self.fail(origin, self.now, None);
             return None;

@@ -28,6 +28,12 @@ pub trait Problem: Sized + Sync {
     fn key(state: &Self::State) -> u128;
     /// What a failed test complained about, to compare with [`Hint::names`].
     fn complaints(&self, candidate: &Self::State, evidence: &Self::Evidence) -> FxHashSet<u64>;
+    /// What has made a tested hint fail. `state` is the current one.
+    fn obstacles(&self, state: &Self::State, candidate: &Self::State, evidence: &Self::Evidence) -> Vec<Obstacle>;
+    /// Whether a state still has this part of an [`Obstacle`].
+    fn has_part(state: &Self::State, part: u64) -> bool;
+    /// Gives a candidate that is taken without a test what the test of the state before it has shown.
+    fn inherit(&self, state: &Self::State, candidate: &Self::State, steps: &[Self::Edit]);
     /// The same content, seen with all that is known now.
     fn view(&self, state: &Self::State) -> Self::State;
     fn learn(&mut self, lesson: Self::Lesson);
@@ -36,6 +42,9 @@ pub trait Problem: Sized + Sync {
     /// The same state with more hints in view, if some were held back.
     fn widen(&mut self, state: &Self::State) -> Option<Self::State>;
 }
+
+/// The parts of a state that together make a hint fail. It is not tried again while all of them are there.
+pub type Obstacle = Vec<u64>;
 
 pub enum Rebased<E> {
     Whole(E),

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::memory::{Busy, Mark, Memory, Moment, PassStats};
+use super::memory::{Busy, Mark, Memory, Moment, PassStats, UNGROUPED};
 use super::problem::{Hint, Policy, Problem, Stage};
 
 /// Which hints a round of choosing looks at, in the order in which the search falls back on them.
@@ -34,6 +34,10 @@ pub struct SearchView<'a> {
     /// The passes that have a hint under test, or waiting to be folded in.
     pub active: &'a [usize],
     pub now: Moment,
+    /// Whether the current state has this part of an obstacle.
+    pub has_part: &'a dyn Fn(u64) -> bool,
+    /// The number of workers, if they are so many that failed groups are split into more than two parts.
+    pub width: Option<usize>,
     pub seed: u64,
     pub by_yield: bool,
 }
@@ -194,10 +198,16 @@ impl<P: Problem> PassState<P> {
             let score = self.score(&hints, kind, mark, tier, view);
             best = better(best.take(), Some(Choice { pass, kind, hints, score }));
         };
+        let is_suspect = |hint: &&Hint<P>| view.memory.mark(hint.id).group != UNGROUPED;
+        let share = view.width.map_or(usize::MAX, |width| self.hints.iter().filter(is_suspect).count().div_ceil(width));
         let mut open: FxHashMap<_, (Vec<usize>, HintKind, Mark)> = FxHashMap::default();
         for (index, hint) in self.hints.iter().enumerate() {
             let mark = view.memory.mark(hint.id);
             if view.busy.contains(&hint.id) || !is_due(mark, tier, view.now) {
+                continue;
+            }
+            let mut obstacles = mark.failed_at.and_then(|_| view.memory.obstacles.get(&hint.id)).into_iter().flatten();
+            if obstacles.any(|parts| parts.iter().all(|part| (view.has_part)(*part))) {
                 continue;
             }
             let kind = match mark.failed_at {
@@ -214,7 +224,7 @@ impl<P: Problem> PassState<P> {
             let (run, ..) =
                 open.entry((mark.group, kind, hint.odds.to_bits(), price)).or_insert((Vec::new(), kind, mark));
             run.push(index);
-            if run.len() >= self.stats[kind as usize].stride() {
+            if run.len() >= self.stats[kind as usize].stride() || (mark.group != UNGROUPED && run.len() >= share) {
                 close(std::mem::take(run), kind, mark);
             }
         }

@@ -26,7 +26,8 @@ impl<P: Problem> Search<P> {
                 self.notices.push(Notice::Tried { pass: *pass, hints: ids.len(), success })
             }
             Origin::Probe(probing) => self.notices.push(Notice::Tried { pass: probing.pass, hints: 1, success }),
-            Origin::Fold(_) => {}
+            Origin::Fold(_) => self.assumptions.folds.count(success),
+            Origin::Check => {}
         }
         self.settle(trial, outcome, Some(evidence));
     }
@@ -40,6 +41,9 @@ impl<P: Problem> Search<P> {
                     Outcome::Boring => Answer::Passes,
                     Outcome::Invalid | Outcome::Unknown => Answer::CannotTell,
                 };
+                if !passed {
+                    self.raise_doubt(self.schedule.passes[probing.pass].policy.prior);
+                }
                 self.answer(*probing, answer, evidence.map(|why| (&trial.candidate, why)));
                 if passed && P::size(&trial.candidate) < trial.started.size {
                     self.count_win(*probing);
@@ -49,21 +53,35 @@ impl<P: Problem> Search<P> {
             }
             Origin::Hints(attempt) => self.learn(attempt, passed, evidence.is_some()),
             Origin::Fold(_) => {}
+            Origin::Check => return self.settle_check(trial, passed),
         }
         if passed {
-            self.succeed(trial)
-        } else {
-            self.fail(trial.origin, trial.started, Some((trial.base, evidence.map(|why| (&trial.candidate, why)))))
+            return self.succeed(trial);
+        }
+        let lone_hint = match &trial.origin {
+            Origin::Hints(Attempt { ids, halved: false, .. }) if ids.len() == 1 => Some(ids[0]),
+            _ => None,
+        };
+        self.fail(trial.origin, trial.started, Some((trial.base, evidence.map(|why| (&trial.candidate, why)))));
+        if let (Some(id), Some(why), false) = (lone_hint, evidence, outcome == Outcome::Unknown) {
+            self.memory.obstacles.insert(id, self.problem.obstacles(&self.current, &trial.candidate, why));
         }
     }
 
     fn learn(&mut self, attempt: &Attempt, passed: bool, was_tested: bool) {
         if was_tested {
+            if !passed {
+                self.raise_doubt(self.schedule.passes[attempt.pass].rate(attempt.kind));
+            }
             let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
             stats.count(passed);
-            stats.adapt_stride(attempt.ids.len(), passed, self.memory.is_in_a_half(attempt.ids[0]));
+            if self.settings.has_spare_workers() {
+                stats.adapt_stride_to_density(attempt.ids.len(), passed, self.settings.workers);
+            } else {
+                stats.adapt_stride(attempt.ids.len(), passed, self.memory.is_in_a_half(attempt.ids[0]));
+            }
         }
-        if !attempt.halved {
+        if !attempt.halved && !self.settings.has_spare_workers() {
             self.memory.infer(&attempt.ids, passed, &self.busy, self.now);
         }
     }
@@ -71,6 +89,10 @@ impl<P: Problem> Search<P> {
     /// `tested` holds the trial's place in the log and its evidence, if it came as far as a verdict.
     pub(super) fn fail(&mut self, origin: Origin<P>, when: Moment, tested: Option<(usize, Option<Failure<P>>)>) {
         match origin {
+            Origin::Fold(mut batch) if batch.len() > 1 && self.settings.has_spare_workers() => {
+                self.move_to_present(&mut batch, tested.map_or(self.log_end(), |(base, _)| base));
+                self.folds.divide(batch);
+            }
             // The greatest gain gets a test of its own, and the other hints go back to their binary search.
             Origin::Fold(mut batch) if batch.len() > 1 => {
                 let others = batch.split_off(1);
@@ -88,6 +110,7 @@ impl<P: Problem> Search<P> {
                 }
             }
             Origin::Probe(probing) => self.answer(probing, Answer::CannotTell, None),
+            Origin::Check => {}
             Origin::Hints(attempt) if attempt.halved => {}
             Origin::Hints(attempt) => {
                 self.release(attempt.pass, &attempt.ids);
@@ -123,6 +146,7 @@ impl<P: Problem> Search<P> {
         let gain = trial.started.size as i64 - P::size(&trial.candidate) as i64;
         let is_fold = matches!(trial.origin, Origin::Fold(_));
         let mut batch = match trial.origin {
+            Origin::Check => return,
             Origin::Fold(batch) => batch,
             Origin::Hints(Attempt { pass, ids, halved, .. }) => {
                 let ids = if halved { Vec::new() } else { ids };
@@ -136,20 +160,30 @@ impl<P: Problem> Search<P> {
         // Taking a small step now would make a bigger one stale that is being tested.
         let may_wait = !is_fold && !self.is_polishing;
         if stale || (may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
+            self.lower_doubt(trial.started);
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
         }
-        let (mut unshared, mut shares) = (gain, batch.iter().map(|proven| proven.gain.max(1) as i128).sum::<i128>());
-        for proven in &batch {
-            let bytes = (i128::from(unshared) * proven.gain.max(1) as i128 / shares) as i64;
-            (unshared, shares) = (unshared - bytes, shares - proven.gain.max(1) as i128);
-            self.notices.push(Notice::Gained { pass: proven.pass, bytes });
-            self.release(proven.pass, &proven.ids);
-        }
+        self.confirm();
+        let gains = self.share_gain(&batch, gain);
+        self.notices.extend(gains);
         self.advance(trial.candidate, trial.steps);
         for id in batch.iter().filter(|proven| proven.rests).flat_map(|proven| &proven.ids) {
             self.memory.fail(*id, self.now).failures = 0;
         }
+    }
+
+    /// Releases the hints of a step, and divides what it has gained among their passes.
+    pub(super) fn share_gain(&mut self, batch: &[Proven<P>], gain: i64) -> Vec<Notice> {
+        let mut notices = Vec::new();
+        let (mut unshared, mut shares) = (gain, batch.iter().map(|proven| proven.gain.max(1) as i128).sum::<i128>());
+        for proven in batch {
+            let bytes = (i128::from(unshared) * proven.gain.max(1) as i128 / shares) as i64;
+            (unshared, shares) = (unshared - bytes, shares - proven.gain.max(1) as i128);
+            notices.push(Notice::Gained { pass: proven.pass, bytes });
+            self.release(proven.pass, &proven.ids);
+        }
+        notices
     }
 
     /// The greatest gain of a running test that is likely to pass: a fold, an inquiry's first probe, or all
@@ -157,6 +191,7 @@ impl<P: Problem> Search<P> {
     pub(super) fn gain_to_wait_for(&self) -> Option<i64> {
         let is_likely = |trial: &&Trial<P>| match &trial.origin {
             Origin::Fold(_) => true,
+            Origin::Check => false,
             Origin::Hints(attempt) => {
                 let pass = &self.schedule.passes[attempt.pass];
                 pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5
@@ -173,7 +208,7 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    fn advance(&mut self, state: P::State, steps: Vec<P::Edit>) {
+    pub(super) fn advance(&mut self, state: P::State, steps: Vec<P::Edit>) {
         self.memory.epochs += 1;
         self.now = Moment { epoch: self.memory.epochs, size: P::size(&state) };
         self.current = state;
@@ -194,6 +229,9 @@ impl<P: Problem> Search<P> {
 
     fn cancel_useless_trials(&mut self) {
         let useless = |trial: &Trial<P>| {
+            if let Origin::Check = trial.origin {
+                return self.assumptions.open.is_none();
+            }
             let overtaken =
                 trial.started.size > self.now.size * OUTDATED_RATIO && P::size(&trial.candidate) > self.now.size;
             // An edit of the polish suits only the state that it was made for: two may hand out the same name.
@@ -210,6 +248,7 @@ impl<P: Problem> Search<P> {
             match trial.origin {
                 // The current state is no larger than the probe, and it fails.
                 Origin::Probe(probing) => self.answer(probing, Answer::Fails, None),
+                Origin::Check => {}
                 Origin::Hints(attempt) if attempt.halved => {}
                 Origin::Hints(attempt) => self.release(attempt.pass, &attempt.ids),
                 Origin::Fold(mut batch) => {

@@ -59,6 +59,13 @@ impl Problem for Numbers {
     fn complaints(&self, _: &Set, evidence: &Vec<u64>) -> FxHashSet<u64> {
         evidence.iter().copied().collect()
     }
+    fn obstacles(&self, _: &Set, _: &Set, evidence: &Vec<u64>) -> Vec<Obstacle> {
+        evidence.iter().map(|user| vec![*user]).collect()
+    }
+    fn has_part(state: &Set, part: u64) -> bool {
+        state.contains(&(part as u32))
+    }
+    fn inherit(&self, _: &Set, _: &Set, _: &[Change]) {}
     fn view(&self, state: &Set) -> Set {
         state.clone()
     }
@@ -93,7 +100,8 @@ struct Record {
 
 /// The oracle returns `None` for "interesting", or what it misses.
 fn run(problem: Numbers, start: Set, workers: usize, oracle: impl Fn(&Set) -> Option<Vec<u64>>) -> Record {
-    let settings = Settings { seed: 0, by_yield: true, blame: true, remember: true, cancel: true };
+    let settings =
+        Settings { workers, seed: 0, assume: true, by_yield: true, blame: true, remember: true, cancel: true };
     let mut search = Search::new(problem, start, Memory::default(), settings);
     let (mut record, mut queue) = (Record::default(), VecDeque::new());
     loop {
@@ -194,6 +202,30 @@ fn parallel_successes_are_folded() {
     let record = run(Numbers(vec![(CAREFUL, each)]), (0..33).collect(), 33, needs(&[32]));
     assert_eq!(record.result, [32].into());
     assert!(record.rounds <= 5, "{}", record.rounds);
+}
+
+#[test]
+fn two_workers_spend_few_tests_on_folds() {
+    let lone = Policy { serial: false, ..CAREFUL };
+    let record = run(Numbers(vec![(lone, each)]), (0..300).collect(), 2, needs(&Vec::from_iter((0..300).step_by(3))));
+    let of_hints = record.notices.iter().filter(|notice| matches!(notice, Notice::Tried { .. })).count();
+    assert_eq!(record.result.len(), 100);
+    assert!((record.tested.len() - of_hints) * 20 < of_hints, "{} for {of_hints}", record.tested.len());
+}
+
+#[test]
+fn a_hint_is_not_tried_again_while_its_obstacle_stays() {
+    // 2 goes only after 1, which needs it. 50 is needed by 0, which stays.
+    let oracle = |set: &Set| match [0, 1, 2, 50].map(|number| set.contains(&number)) {
+        [false, ..] => Some(Vec::new()),
+        [_, true, false, _] => Some(vec![1]),
+        [.., false] => Some(vec![0]),
+        _ => None,
+    };
+    let last_first: Offer = |set| removals(set.iter().rev());
+    let record = run(Numbers(vec![(CAREFUL, last_first)]), (0..51).collect(), 1, oracle);
+    assert_eq!(record.result, [0, 50].into());
+    assert_eq!(record.tested.iter().filter(|set| !set.contains(&50)).count(), 1);
 }
 
 #[test]

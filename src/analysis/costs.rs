@@ -72,6 +72,11 @@ impl Costs {
         Costs { least: cost(&Bits::new()), steps: outdated.iter().map(cost).collect(), files, compiled_bytes, starts }
     }
 
+    /// Whether a test of this cost leaves most of the code built, as where a library is in modules of its own.
+    pub fn is_cheap(&self, cost: u64) -> bool {
+        cost <= self.of_share(0.25)
+    }
+
     /// Of a test in which every file has changed, and only this share of the code is left.
     pub fn of_share(&self, share: f64) -> u64 {
         self.starts + (self.compiled_bytes.iter().sum::<u64>() as f64 * share) as u64

@@ -6,6 +6,7 @@ mod defects;
 pub mod dependencies;
 pub mod diagnostics;
 pub mod facts;
+mod fingerprints;
 mod focus;
 mod library;
 mod own_code;
@@ -30,6 +31,7 @@ pub use defects::{Defects, Invariants};
 use dependencies::{Dependencies, Lessons};
 use diagnostics::Diagnostic;
 use facts::Facts;
+use fingerprints::Fingerprints;
 pub use focus::{Focus, Region};
 pub use library::LibraryUses;
 use own_code::OwnCode;
@@ -59,6 +61,7 @@ pub struct Context {
     pub logged_names: Arc<[String]>,
     pub invariants: Invariants,
     pub focus_level: u32,
+    pub input_bytes: u64,
     /// Whether all sources count as plain text.
     pub not_c: bool,
     /// The latest from each adviser, by its name.
@@ -103,6 +106,8 @@ pub struct Bundle {
     pub context: Arc<Context>,
     /// The test that found it interesting.
     pub report: OnceLock<Arc<Report>>,
+    /// Until it has had a test: that of an earlier version, and the failure in it at its place in this one.
+    pub inherited: OnceLock<(Arc<Report>, Option<Diagnostic>)>,
     build: OnceLock<Arc<Build>>,
     files: OnceLock<(Vec<File>, FxHashMap<TreePath, FileId>)>,
     reach: OnceLock<Reach>,
@@ -114,6 +119,7 @@ pub struct Bundle {
     unexpanded_bytes: OnceLock<u64>,
     fits_a_graph: OnceLock<bool>,
     defects: OnceLock<Defects>,
+    fingerprints: OnceLock<Fingerprints>,
     dependencies: OnceLock<Dependencies>,
     name_counts: OnceLock<FxHashMap<Name, u32>>,
 }
@@ -127,6 +133,8 @@ impl Bundle {
             snapshot,
             context,
             report: OnceLock::new(),
+            inherited: OnceLock::new(),
+            fingerprints: OnceLock::new(),
             build: OnceLock::new(),
             files: OnceLock::new(),
             reach: OnceLock::new(),
@@ -145,7 +153,11 @@ impl Bundle {
 
     /// The same content, seen with other knowledge.
     pub fn with_context(&self, context: Arc<Context>) -> Bundle {
-        Bundle { report: self.report.clone(), ..Bundle::new(self.snapshot.clone(), context) }
+        Bundle {
+            report: self.report.clone(),
+            inherited: self.inherited.clone(),
+            ..Bundle::new(self.snapshot.clone(), context)
+        }
     }
 
     /// The same bundle for keeping, with nothing worked out.
@@ -263,9 +275,18 @@ impl Bundle {
         self.library.get_or_init(|| LibraryUses::new(self))
     }
 
+    /// Its own test, or else the inherited one. The places in that may have moved since.
+    pub fn last_report(&self) -> Option<&Arc<Report>> {
+        self.report.get().or(self.inherited.get().map(|(report, _)| report))
+    }
+
+    pub fn fingerprints(&self) -> &Fingerprints {
+        self.fingerprints.get_or_init(|| Fingerprints::of(self))
+    }
+
     /// The first error of the test that found the bundle interesting, or the place of its crash.
     pub fn failure(&self) -> Option<&Diagnostic> {
-        let report = self.report.get()?;
+        let Some(report) = self.report.get() else { return self.inherited.get()?.1.as_ref() };
         self.failure.get_or_init(|| diagnostics::failure_of(report)).as_ref()
     }
 

@@ -62,7 +62,7 @@ pub fn names_a_library(bundle: &Bundle) -> bool {
 }
 
 fn first_link_error(bundle: &Bundle) -> Option<link::LinkError> {
-    outputs(bundle.report.get()?).find_map(|output| link::errors(&output.to_str_lossy()).into_iter().next())
+    outputs(bundle.last_report()?).find_map(|output| link::errors(&output.to_str_lossy()).into_iter().next())
 }
 
 /// An error at the name of a definition is about all of it.

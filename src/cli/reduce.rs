@@ -27,7 +27,7 @@ use crate::process::Alarm;
 use crate::store::{Layout, audience};
 
 /// What `--without` can switch off, besides any pass.
-const TECHNIQUES: [&str; 11] = [
+const TECHNIQUES: [&str; 12] = [
     "build-cache",
     "sandbox-reuse",
     "preprocessor",
@@ -38,6 +38,7 @@ const TECHNIQUES: [&str; 11] = [
     "blame",
     "memory",
     "cancel",
+    "assume",
     "precheck",
 ];
 
@@ -105,6 +106,9 @@ pub struct Shrinking {
     /// Write a page with the size curve, the module graph and the result
     #[arg(long, value_name = "FILE.html")]
     report: Option<PathBuf>,
+    /// Let all running tests end before any verdict counts, to count the rounds of more workers than there are cores
+    #[arg(long, hide_short_help = true)]
+    lock_step: bool,
     /// Ignore the s and d keys
     #[arg(long)]
     skip_key_off: bool,
@@ -217,7 +221,9 @@ impl Shrinking {
             also_interesting: self.cvise.also_interesting,
             not_c: self.cvise.not_c,
             search: Settings {
+                workers: resources.workers,
                 seed: self.seed,
+                assume: self.has("assume"),
                 by_yield: self.has("yield"),
                 blame: self.has("blame"),
                 remember: self.has("memory"),
@@ -235,6 +241,7 @@ impl Shrinking {
             allow_empty: self.allow_empty,
             enough: self.stopping_threshold,
             tidy: self.tidy,
+            lock_step: self.lock_step,
             keys: !self.skip_key_off,
             layout,
             criterion,

@@ -47,6 +47,8 @@ pub struct Config {
     /// Leaves no backup, and no state unless that holds something of the user's.
     pub tidy: bool,
     pub keys: bool,
+    /// Whether verdicts arrive only once all running tests have ended, as if each took the same time.
+    pub lock_step: bool,
     pub advisers: Vec<Arc<dyn crate::advice::Adviser>>,
     /// The exit status of the test for which a candidate is saved aside.
     pub also_interesting: Option<i32>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use base::path;
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use rustc_hash::FxHashSet;
 
@@ -97,7 +97,10 @@ impl OutsideHeaders {
     pub fn result_without_copies(&self, best: &Bundle, ending: Ending) -> Option<Arc<Bundle>> {
         let before = &self.copied.as_ref()?.before;
         let allowance = if ending == Ending::Finished { MAX_GROWTH } else { 0 };
-        (best.snapshot.size().nonblank > before.snapshot.size().nonblank + allowance).then(|| before.clone())
+        let size = best.snapshot.size();
+        let is_too_large =
+            size.nonblank > before.snapshot.size().nonblank + allowance || size.bytes > best.context.input_bytes;
+        is_too_large.then(|| before.clone())
     }
 }
 
@@ -118,7 +121,9 @@ fn headers_read(report: &Report) -> OwnHeaders {
             header.scan().references.iter().any(|to| matches!(to.target, Target::Header { next: true, .. }));
         let has_namesake = reads.iter().any(|other| !is_own(other) && path::file_name(other) == name);
         if !(passes_on && has_namesake) {
-            headers.insert(name.into(), header);
+            // From the copy, such a search would find the original, which the copy's guard then leaves empty.
+            let probe = [b"__has_include_next(<", name, b">)"].concat();
+            headers.insert(name.into(), Blob::new(header.bytes.replace(probe, "0")));
         }
     }
     headers

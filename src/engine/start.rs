@@ -123,6 +123,7 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
         awaits_preprocessor: config.preprocessor,
         awaits_facts: config.facts,
         not_c: config.not_c,
+        input_bytes: loaded.size().bytes,
         ..Context::default()
     };
     let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);

@@ -24,6 +24,12 @@ fn names_in(text: &str) -> Vec<String> {
 impl Subject {
     /// `quoted` is a name, a type or a declaration in a diagnostic. `None` if it has only keywords and no operator.
     pub fn of_diagnostic(quoted: &[u8]) -> Option<Subject> {
+        if quoted.starts_with(b"_Z") {
+            return Some(Subject {
+                role: "mangled".into(),
+                path: toolchain::symbol::names_in_mangled(&quoted.to_str_lossy()),
+            });
+        }
         let outside = without_arguments(&quoted.to_str_lossy());
         let name = match regex!(r"\boperator\b").find(&outside) {
             Some(keyword) => {

@@ -81,7 +81,7 @@ impl Pass {
 }
 
 /// From coarse to fine. The number is the chance of success that a run starts out assuming.
-/// Passes with many hints and few successes are late, as renaming would make them all start anew.
+/// Passes with many hints and few successes are late. Identifiers are renamed last, as that makes all hints new.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
     pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once().prepares(),
@@ -103,6 +103,8 @@ pub const PASSES: &[Pass] = &[
     pass("merge-modules", 0.25, build::merge_modules::propose, "Moves the headers of one module into another"),
     pass("inline-module", 0.25, build::inline_module::propose, "Moves the code of a C++20 module into a module or file that can stand in for it"),
     pass("inline-header", 0.6, build::inline_header::propose, "Puts a header's text in the place of its includes, or merges it into one includer"),
+    pass("forced-include", 0.8, build::forced_include::propose, "Moves a header that `-include` names into the source"),
+    pass("merge-headers", 0.2, build::merge_headers::propose, "Moves the text of one header into another").stage(Stage::Late),
     pass("remove-target", 0.5, build::remove_target::propose, "Removes a rule with its uses, or a whole recipe line"),
     pass("make-clutter", 0.8, build::make_clutter::propose, "Removes a Makefile's comments, unused variables and source prerequisites").all_at_once(),
     pass("flags", 0.7, build::flags::everywhere, "Removes a flag from all commands"),
@@ -131,6 +133,7 @@ pub const PASSES: &[Pass] = &[
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),
     pass("unwrap-class", 0.3, cpp::unwrap_class::propose, "Moves the members out of a class that serves only as a scope"),
     pass("aliases", 0.6, cpp::aliases::propose, "Replaces an alias or a constant by its meaning, and an empty class by its base"),
+    pass("typedefs", 0.6, cpp::typedefs::propose, "Replaces the typedef of an array or a function by its declarator"),
     pass("parameters", 0.5, cpp::parameters::propose, "Removes a function's parameter with its arguments"),
     pass("template-parameters", 0.3, cpp::template_parameters::propose, "Removes a template's parameter with its arguments; without any, it is a plain class or function"),
     pass("bases", 0.3, cpp::bases::propose, "Removes a base class, or moves its members into the derived class"),
@@ -162,7 +165,8 @@ pub const PASSES: &[Pass] = &[
     pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::LateAndPolish).renames(),
     pass("merge-maps", 0.7, polish::merge_maps::propose, "Puts all modules into one map").stage(Stage::Late).renames(),
     pass("rename-files", 0.9, polish::rename_files::propose, "Gives modules, files and targets short regular names").stage(Stage::LateAndPolish).renames(),
-    pass("rename", 0.9, polish::rename::shorten, "Gives identifiers short names").stage(Stage::Late).all_at_once().renames(),
+    pass("rename", 0.9, polish::rename::shorten, "Gives identifiers short names").stage(Stage::Polish).all_at_once().renames(),
+    pass("mend", 0.9, polish::mend::propose, "Gives a function the type or the `return` that a test has done without").stage(Stage::Polish).all_at_once(),
     pass("final-makefile", 1.0, polish::plain_makefile::propose, "Leaves a plain Makefile that is right under `make -j`").stage(Stage::Polish),
     pass("final-names", 1.0, polish::rename::in_order, "Names identifiers in alphabetical order").stage(Stage::Polish).renames(),
     pass("format", 1.0, polish::format::propose, "Formats sources and maps").stage(Stage::Polish).all_at_once(),

@@ -24,6 +24,7 @@ const REDRAW: Duration = Duration::from_millis(100);
 /// A log gets a line this often, and sooner when a tenth of the size has gone.
 const LOG_INTERVAL: Duration = Duration::from_secs(30);
 const RECENT_GAINS: usize = 20;
+const ONLY_POLISH: &str = "only polish is left; Ctrl-C keeps the result";
 
 pub struct Display {
     pub diffs: bool,
@@ -32,6 +33,8 @@ pub struct Display {
     live: bool,
     colour: bool,
     running: bool,
+    /// `None` until only polish has been left for the first time.
+    only_polish_left: Option<bool>,
     lines_drawn: usize,
     drawn_at: Instant,
     logged: Option<(Instant, u64)>,
@@ -51,6 +54,7 @@ impl Display {
             live,
             colour,
             running: false,
+            only_polish_left: None,
             lines_drawn: 0,
             drawn_at: Instant::now(),
             logged: None,
@@ -66,6 +70,12 @@ impl Display {
                 &format!("{}  {}  {text}\n", clock(stats.started.elapsed()), counted(stats.figures.tests, "run")),
                 true,
             ),
+            Event::OnlyPolishLeft(true)
+                if self.only_polish_left.replace(true).is_none() && self.verbosity > Verbosity::Quiet =>
+            {
+                self.print(&format!("{}  {ONLY_POLISH}\n", status(stats)), false);
+            }
+            Event::OnlyPolishLeft(false) => self.only_polish_left = self.only_polish_left.and(Some(false)),
             Event::Gained { pass, bytes } => {
                 self.gains.push_front((pass, *bytes));
                 self.gains.truncate(RECENT_GAINS);
@@ -74,9 +84,10 @@ impl Display {
                 let outcome = if *success { "interesting" } else { "not interesting" };
                 self.print(
                     &format!(
-                        "{:.2} s  {} non-blank  {pass} x{hints}: {outcome}\n",
+                        "{:.2} s  {} non-blank  {pass} x{hints}: {outcome}, by round {}\n",
                         stats.started.elapsed().as_secs_f64(),
-                        stats.figures.nonblank_bytes
+                        stats.figures.nonblank_bytes,
+                        stats.figures.rounds
                     ),
                     true,
                 );
@@ -146,7 +157,11 @@ impl Display {
             .take(3)
             .map(|(pass, bytes)| format!("{pass} ({})", human_bytes(*bytes as u64)))
             .collect();
-        let paying = if paying.is_empty() { "no gain yet".into() } else { format!("paying: {}", paying.join(", ")) };
+        let paying = match self.only_polish_left {
+            Some(true) => ONLY_POLISH.into(),
+            _ if paying.is_empty() => "no gain yet".into(),
+            _ => format!("paying: {}", paying.join(", ")),
+        };
         let lines = [("1", status(stats)), ("36", curve(stats, width.min(72))), ("2", activity(stats)), ("2", paying)];
         let mut text = if self.lines_drawn > 0 { format!("\r\x1b[{}A", self.lines_drawn) } else { String::new() };
         for (style, line) in &lines {

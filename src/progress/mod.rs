@@ -40,6 +40,8 @@ pub enum Event<'a> {
         before: &'a Bundle,
         after: &'a Bundle,
     },
+    /// Whether only small gains are to come.
+    OnlyPolishLeft(bool),
     /// With the result that was published.
     Ended(&'a Bundle),
     Note(&'a str),

@@ -8,35 +8,43 @@ use crate::oracle::Ticket;
 
 struct Test {
     started: Instant,
+    /// One more than the round of the last verdict that was known at its start.
+    round: u64,
     /// A confirmation, or a test of several passes' hints together, has none.
     pass: Option<&'static str>,
 }
 
 #[derive(Default)]
-pub struct Running(BTreeMap<Ticket, Test>);
+pub struct Running {
+    tests: BTreeMap<Ticket, Test>,
+    /// The longest chain of tests in which each has waited for the one before.
+    pub rounds: u64,
+}
 
 impl Running {
     pub fn hear(&mut self, event: &Event) {
         match *event {
             Event::Submitted(ticket) => {
-                self.0.insert(ticket, Test { started: Instant::now(), pass: None });
+                self.tests.insert(ticket, Test { started: Instant::now(), round: self.rounds + 1, pass: None });
             }
             Event::Trying { ticket, pass } => {
-                self.0.entry(ticket).and_modify(|test| test.pass = Some(pass));
+                self.tests.entry(ticket).and_modify(|test| test.pass = Some(pass));
             }
-            Event::Tested { ticket, .. } => _ = self.0.remove(&ticket),
+            Event::Tested { ticket, .. } => {
+                self.rounds = self.rounds.max(self.tests.remove(&ticket).map_or(0, |test| test.round));
+            }
             _ => {}
         }
     }
 
     pub fn age_of_oldest(&self) -> Option<Duration> {
-        self.0.values().map(|test| test.started.elapsed()).max()
+        self.tests.values().map(|test| test.started.elapsed()).max()
     }
 
     /// The passes, each with the number of its tests if that is more than one.
     pub fn passes(&self) -> Vec<String> {
         let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
-        for test in self.0.values() {
+        for test in self.tests.values() {
             *counts.entry(test.pass.unwrap_or("a check")).or_default() += 1;
         }
         counts

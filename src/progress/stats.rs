@@ -40,6 +40,8 @@ pub struct Figures {
     pub runs: u32,
     pub last_run: LastRun,
     pub tests: u64,
+    /// The tests that have run one after the other, which is what a user with many cores waits for.
+    pub rounds: u64,
     /// These tests were cancelled, or passed a limit.
     pub tests_undecided: u64,
     pub timeouts: u64,
@@ -117,6 +119,7 @@ impl Stats {
                 figures.tests_undecided +=
                     u64::from(matches!(report.verdict, Verdict::CannotTell(_) | Verdict::Fault(_)));
                 figures.timeouts += u64::from(matches!(report.verdict, Verdict::CannotTell(NoAnswer::Timeout(_))));
+                figures.rounds = self.earlier.rounds + self.running.rounds;
                 figures.commands_run += report.commands_run;
                 figures.commands_cached += report.commands_cached;
                 figures.worker_busy_s += report.elapsed.as_secs_f64();
@@ -134,7 +137,7 @@ impl Stats {
                 figures.measure(after, now);
             }
             Event::Ended(result) => figures.measure(result, now),
-            Event::Trying { .. } | Event::Note(_) | Event::Step(_) | Event::Tick => {}
+            Event::Trying { .. } | Event::OnlyPolishLeft(_) | Event::Note(_) | Event::Step(_) | Event::Tick => {}
         }
     }
 

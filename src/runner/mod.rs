@@ -183,6 +183,17 @@ impl<'a> TestRunner<'a> {
         Some(message)
     }
 
+    /// Waits for all running tests, and gives their reports in the order of their tickets.
+    pub fn receive_all(&mut self) -> Result<Vec<Message>> {
+        let mut messages = Vec::new();
+        while !self.is_idle() {
+            self.alarm.check()?;
+            messages.extend(self.receive(true));
+        }
+        messages.sort_by_key(|message| if let Message::Done(ticket, _) = message { Some(*ticket) } else { None });
+        Ok(messages)
+    }
+
     fn receive_new(&mut self, wait: bool) -> Option<Message> {
         let message = if wait { self.inbox.recv_timeout(TICK).ok() } else { self.inbox.try_recv().ok() };
         match &message {

@@ -46,8 +46,9 @@ impl Blob {
         Blob { bytes: self.bytes.clone(), digest: self.digest, nonblank: self.nonblank, ..Blob::new(Vec::new()) }
     }
 
+    /// Compilers take a stray NUL in a source, so it takes several.
     pub fn is_binary(&self) -> bool {
-        memchr::memchr(0, &self.bytes[..self.bytes.len().min(4096)]).is_some()
+        memchr::memchr_iter(0, &self.bytes[..self.bytes.len().min(4096)]).nth(2).is_some()
     }
 
     pub fn scan(&self) -> &Scan {

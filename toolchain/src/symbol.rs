@@ -56,9 +56,32 @@ pub(crate) fn demangled_name(symbol: &str) -> String {
     symbol.into()
 }
 
+/// The identifiers in a name that is mangled for the Itanium ABI, where each follows its length.
+pub fn names_in_mangled(symbol: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    let mut rest = symbol;
+    // A digit after `S` or `T` and before `_` numbers a substitution or a parameter.
+    while let Some(found) = regex!(r"[ST][0-9]+_|[0-9]+").find(rest) {
+        rest = &rest[found.end()..];
+        if let Some((name, after)) = found.as_str().parse().ok().and_then(|length| rest.split_at_checked(length)) {
+            names.push(name.to_owned());
+            rest = after;
+        }
+    }
+    names
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_mangled_name_gives_its_identifiers() {
+        assert_eq!(
+            super::names_in_mangled("_ZW1a5auditIN12_GLOBAL__N_17PayrollEEvS0_"),
+            ["a", "audit", "_GLOBAL__N_1", "Payroll"]
+        );
+    }
 
     #[test]
     fn a_name_is_neither_its_result_nor_its_class() {

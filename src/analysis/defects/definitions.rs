@@ -51,7 +51,9 @@ pub(super) fn count(bundle: &Bundle) -> [i64; 5] {
     for all in entities.values() {
         let pairs = || all.iter().flat_map(|one| all.iter().map(move |other| (one, other)));
         let differ = |(one, other): (&Declaration, &Declaration)| {
-            one.file != other.file && one.definition.zip(other.definition).is_some_and(|(one, other)| one != other)
+            // A unit that reads both finds the second definition by itself.
+            let is_read_together = readers[&one.file].iter().any(|unit| readers[&other.file].contains(unit));
+            !is_read_together && one.definition.zip(other.definition).is_some_and(|(one, other)| one != other)
         };
         differing += i64::from(pairs().any(differ));
         in_two_modules += i64::from(all.iter().any(|other| other.module != all[0].module));

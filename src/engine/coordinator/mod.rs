@@ -134,7 +134,8 @@ impl<'a> Coordinator<'a> {
             self.background.preprocess(self.tester.config, &self.tester.runner, self.searcher.best());
             self.background.consult(self.tester.config, &self.tester.runner, self.searcher.best(), false);
             // With one worker the analysis lands at a fixed point, so that a run repeats.
-            let waits = self.tester.runner.resources.workers == 1 && self.background.is_running();
+            let waits = (self.tester.runner.resources.workers == 1 || self.tester.config.lock_step)
+                && self.background.is_running();
             if !waits {
                 self.fill()?;
             }
@@ -149,6 +150,12 @@ impl<'a> Coordinator<'a> {
                     self.background.forget();
                     continue;
                 }
+            }
+            if self.tester.config.lock_step && !self.tester.runner.is_idle() {
+                for message in self.tester.runner.receive_all()? {
+                    self.handle(message)?;
+                }
+                continue;
             }
             let mut wait = true;
             while let Some(message) = self.tester.runner.receive(std::mem::take(&mut wait)) {
@@ -288,6 +295,7 @@ impl<'a> Coordinator<'a> {
             self.tester.runner.progress.note_once(format!("the pass {pass} has panicked {fate}; please report this"));
         }
         let best = self.searcher.best();
+        self.tester.runner.progress.tell(Event::OnlyPolishLeft(self.searcher.search.has_only_polish_left()));
         if best.snapshot.digest() != self.shown.snapshot.digest() {
             self.tester.runner.progress.tell(Event::Shrunk { before: &self.shown, after: best });
             self.shown = best.clone();

@@ -1,11 +1,13 @@
 //! Candidates that are rejected without a test.
 
 mod commands;
+mod names;
 
 use crate::analysis::scripts::comment_lines;
 use crate::analysis::{Bundle, Class};
 use crate::edit::{Edit, rewrite};
 use crate::workspace::TreePath;
+pub use names::loses_a_declaration;
 
 /// Parsing a longer file would take a noticeable part of a test's time.
 const MAX_CHECKED_FILE_BYTES: usize = 8000;

@@ -1,6 +1,8 @@
 //! Bundles, passes and edits, put in the terms of the search.
 
 mod guard;
+mod inherit;
+mod obstacles;
 mod panics;
 mod renames;
 mod sweep;
@@ -10,7 +12,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use search::culprits::Answer;
-use search::{Hint, Policy, Probe, Problem, Rebased};
+use search::{Hint, Obstacle, Policy, Probe, Problem, Rebased};
 
 use crate::analysis::dependencies::{Dependencies, Lessons};
 use crate::analysis::diagnostics::{complaints, new_errors};
@@ -67,7 +69,9 @@ impl Reduction {
     fn candidate(&self, before: &Bundle, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
         let mut steps = vec![self.allowed(before, edit.clone())];
         let mut after = self.step(before, &steps[0])?;
-        if self.techniques.precheck && guard::breaks_syntax(before, &after, &steps[0]) {
+        if self.techniques.precheck
+            && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after))
+        {
             return None;
         }
         if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
@@ -80,6 +84,11 @@ impl Reduction {
                     steps.push(edit);
                 }
             }
+        }
+        // Only the polish adds anything, and it must not outgrow the input.
+        let (old, new) = (before.snapshot.size(), after.snapshot.size());
+        if new.bytes > old.bytes.max(self.context.input_bytes) && new.nonblank >= old.nonblank {
+            return None;
         }
         // A large candidate is looked at only if it passes its test, as parsing it takes a good part of one.
         let has_new_defect = before.focus().complete && after.defects().exceed(before.defects());
@@ -105,9 +114,12 @@ impl Problem for Reduction {
 
     fn hints(&self, index: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[index];
-        if self.is_preparing(bundle) && !pass.prepares {
+        let waits = self.is_preparing(bundle) && !pass.prepares;
+        if waits && self.context.lessons.misses_a_part != Some(true) {
             return Vec::new();
         }
+        // Once the slice has failed, cheap edits may cut the library loose sooner than a search in it.
+        let is_cheap = |hint: &Hint<Self>| !hint.bulk && bundle.costs().is_cheap(hint.cost);
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
@@ -123,7 +135,7 @@ impl Problem for Reduction {
                 let inquiry = proposal.inquiry.take().map(guarded);
                 value::appraise(bundle, pass, proposal, self.techniques.worth, inquiry)
             };
-            usable.map(hint).collect()
+            usable.map(hint).filter(|hint| !waits || is_cheap(hint)).collect()
         };
         self.panics.guard(index, list).unwrap_or_default()
     }
@@ -155,6 +167,18 @@ impl Problem for Reduction {
 
     fn complaints(&self, candidate: &Arc<Bundle>, report: &Report) -> FxHashSet<u64> {
         complaints(candidate, &new_errors(report, &self.context.expected_errors))
+    }
+
+    fn obstacles(&self, bundle: &Arc<Bundle>, candidate: &Arc<Bundle>, report: &Report) -> Vec<Obstacle> {
+        unless_it_panics(|| obstacles::of(bundle, candidate, report)).unwrap_or_default()
+    }
+
+    fn has_part(bundle: &Arc<Bundle>, part: u64) -> bool {
+        bundle.fingerprints().has(part)
+    }
+
+    fn inherit(&self, bundle: &Arc<Bundle>, candidate: &Arc<Bundle>, steps: &[Edit]) {
+        inherit::report(bundle, candidate, steps);
     }
 
     fn view(&self, bundle: &Arc<Bundle>) -> Arc<Bundle> {

@@ -40,7 +40,9 @@ pub fn appraise<P: Problem<Edit = Edit>>(
                 let removed = file.text().get(range.clone()).unwrap_or_default();
                 gain += nonblank(removed) as i64 - nonblank(text) as i64;
                 freed += library_worth(bundle, file, range, text).max(held_worth(bundle, pass, file, range, text));
-                is_on_path |= text.len() * 2 < range.len()
+                // An inquiry's edit only marks its place.
+                is_on_path |= inquiry.is_none()
+                    && text.len() * 2 < range.len()
                     && bundle.known_dependencies().is_some_and(|known| known.is_on_path(file.id, range));
                 cost = cost.max(cost_of_splice(bundle, file, range));
                 bulk |= in_bulk(range.start);

@@ -81,7 +81,7 @@ fn outside_includes(bundle: &Bundle, id: FileId) -> impl Iterator<Item = Vec<u8>
     let is_read = move |reference: &&Reference| {
         let name =
             &file.text()[reference.operand.start + 1..reference.operand.end.max(reference.operand.start + 2) - 1];
-        let mut read = bundle.report.get().into_iter().flat_map(|report| report.outside_reads());
+        let mut read = bundle.last_report().into_iter().flat_map(|report| report.outside_reads());
         read.any(|path| toolchain::own_header_name(path) == Some(name))
     };
     let lines = outside.map(|(reference, _)| reference).filter(is_read);

@@ -3,6 +3,7 @@
 pub mod archives;
 pub mod drop_modules;
 pub mod flags;
+pub mod forced_include;
 pub mod hollow_files;
 pub mod includes;
 pub mod inline_header;
@@ -10,6 +11,7 @@ pub mod inline_module;
 pub mod inner_header;
 pub mod long_build;
 pub mod make_clutter;
+pub mod merge_headers;
 pub mod merge_modules;
 pub mod prebuilt_path;
 pub mod precompile;

@@ -143,7 +143,8 @@ enum Turn {
 
 impl Cut {
     fn frees(&self, bundle: &Bundle) -> u64 {
-        if bundle.live_library().is_some() {
+        // A library that the compiler has named can seldom be cut loose, so only a cheap try is worth it.
+        if bundle.live_library().is_some() && !bundle.costs().is_cheap(bundle.costs().files[self.file]) {
             return 0;
         }
         self.includes.iter().map(|index| bundle.reach().held_by_reference(bundle, self.file, *index)).sum()

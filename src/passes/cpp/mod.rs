@@ -17,6 +17,7 @@ mod probe;
 pub mod qualifiers;
 pub mod statements;
 pub mod template_parameters;
+pub mod typedefs;
 pub mod types;
 pub mod unwrap_class;
 pub mod values;

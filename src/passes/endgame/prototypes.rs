@@ -10,7 +10,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     if !bundle.focus().complete {
         return;
     }
-    for decls in declarations_named(bundle).into_values() {
+    for mut decls in declarations_named(bundle).into_values() {
+        decls.retain(|(_, decl)| !decl.specializes);
         let [(first_file, first), (second_file, second)] = decls[..] else { continue };
         let mut pair = [(first_file, first), (second_file, second)];
         pair.sort_by_key(|(_, decl)| decl.body().is_some());

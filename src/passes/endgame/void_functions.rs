@@ -35,7 +35,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 }
 
 /// The tokens before a function's name that give its result. A constructor has none.
-pub(super) fn result_type(source: &Source, function: &Decl) -> Option<Span> {
+pub fn result_type(source: &Source, function: &Decl) -> Option<Span> {
     let end = source.chain_start(function.name_token()?);
     let describes = |at: &usize| {
         let word = source.at(*at);

@@ -3,6 +3,7 @@
 pub mod flatten;
 pub mod format;
 pub mod last_names;
+pub mod mend;
 pub mod merge_maps;
 pub mod plain_makefile;
 pub mod rename;

@@ -64,7 +64,7 @@ pub fn shorten(bundle: &Bundle, hints: &mut Hints) {
         };
         let mut edit = Edit::default();
         identifier.rename(&mut edit, &new);
-        hints.push(edit).provides([name_of(identifier.name), name_of(&new)]);
+        hints.push(edit).provides([name_of(identifier.name), name_of(&new)]).known_as(identifier.name);
         taken.insert(new);
     }
 }

@@ -24,6 +24,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     if !super::has_a_library(bundle, dependencies) || (dependencies.dead_bytes > live && !misses_a_part) {
         return;
     }
+    // Where the compiler has named no library, the other passes may cut all of it loose in fewer tests.
+    if !bundle.context.is_in_a_library && bundle.context.focus_level == 0 && !bundle.focus().complete {
+        return;
+    }
     // The culprit is taken to lie halfway, and each probe to keep that much.
     let kept = if misses_a_part { live } else { dependencies.shallow().size().midpoint(live) };
     let probes = dependencies.graph().ids().len().max(2).ilog2();

@@ -18,6 +18,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         if file.text().len() >= LARGE_FILE_BYTES && !bundle.focus().complete {
             continue;
         }
+        // To a compiler a lone CR ends a line, and to the other passes it does not.
+        let has_lone_returns = file.text().contains(&b'\r') && !file.text().contains(&b'\n');
+        if has_lone_returns {
+            hints
+                .replace(file, 0..file.text().len(), file.text().trim_ascii_end().replace("\r", "\n"))
+                .frees(file.blob.nonblank);
+            continue;
+        }
         let mut edit = Edit::default();
         let (mut at, mut removed) = (0, 0);
         for line in file.text().lines_with_terminator() {
@@ -46,5 +54,6 @@ mod tests {
         let text = format!("int a;{}", " \r\n".repeat(30));
         check_exactly(propose, &text, "int a;\r\n");
         check_none(propose, "int a;\n\n");
+        check_exactly(propose, "// a\rint a;\r", "// a\nint a;");
     }
 }

@@ -116,6 +116,21 @@ fn a_run_saved_by_the_first_release_resumes_with_its_history_whole() {
     );
 }
 
+/// The fixture is a finished run without a script, with version 2 of the history.
+#[test]
+fn a_run_saved_by_the_second_release_resumes_with_its_history_and_totals() {
+    let dir = Workdir::new();
+    dir.sh(&format!("cp -R '{}/.' .", checkout("fixtures/saved-run-2").display())).exits(0);
+    let result = dir.files("repro");
+    let ran = dir.modshrink(&["--no-rename", "--stats", "s.json", "repro"]).exits(0).says("in core_vals");
+    assert!(!ran.stderr.contains("damaged") && !ran.stderr.contains("is gone"), "{ran:?}");
+    assert_eq!(dir.json("s.json")["runs"], 2);
+    for (number, files) in [("0", dir.files("repro.orig")), ("2", result)] {
+        dir.modshrink(&["history", "repro", "--restore", number, "-o", number]).exits(0);
+        assert_eq!(dir.files(number), files);
+    }
+}
+
 #[test]
 fn the_backup_is_the_original_itself_and_git_stays_the_same_folder() {
     let dir = Workdir::with_lines("");
