@@ -25,7 +25,7 @@ use syntax::{Name, Source, conditionals, include_guard};
 use toolchain::Role;
 
 use crate::oracle::Report;
-use crate::workspace::{Blob, Build, Digest, RecordedCommand, Snapshot, TreePath};
+use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
 pub use defects::{Defects, Invariants};
 use dependencies::{Dependencies, Lessons};
@@ -192,6 +192,7 @@ impl Bundle {
                 build.steps.iter().flat_map(|step| step.paths(Role::ModuleMapFile)).collect();
             let class = |path: &[u8], entry: &crate::workspace::Entry| match path::extension(path) {
                 _ if entry.text().is_none() || entry.blob.is_binary() => Class::Opaque,
+                _ if path::file_name(path) == RECORD_OF_THE_BUG.as_bytes() => Class::Opaque,
                 _ if build.is_make_source(path) => Class::Make,
                 b"mk" => Class::Make,
                 b"" if path.ends_with(b"akefile") => Class::Make,

@@ -156,8 +156,10 @@ fn observe(
     let (source, output) = (stem.with_extension(if is_c { "c" } else { "cc" }), stem.with_extension("out"));
     std::fs::write(&source, unit).ok()?;
     // Only what shapes the preprocessor's work: any other flag might write a file or load a module.
-    let shapes = |arg: &&toolchain::Arg| arg.role.shapes_preprocessing() || matches!(arg.role, Cc1 | Other);
-    let flags = step.line().args.iter().filter(shapes).flat_map(|arg| step.text_of(arg));
+    let shapes = |arg: &toolchain::Argument| arg.role.shapes_preprocessing() || matches!(arg.role, Cc1 | Other);
+    let command =
+        toolchain::compiler::cl::in_usual_spelling(&Vec::from_iter(step.words().iter().map(|word| word.text.clone())));
+    let flags = toolchain::Argument::all_of(&command).into_iter().filter(shapes).flat_map(|arg| arg.words);
     let mut words: Vec<OsString> =
         [step.program().clone()].into_iter().chain(flags).map(|word| platform::os(&word).into()).collect();
     words.extend(PREPROCESS_FLAGS.map(OsString::from));

@@ -5,13 +5,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use bstr::BString;
 use clap::Args;
 use regex::bytes::Regex;
 
+use super::bundle::Setup;
 use super::options::{seconds, size};
-use super::wrong_usage;
+use super::{locate_control, wrong_usage};
 use crate::engine::Criterion;
-use crate::failure::{BuiltIn, KeepValid, Options, Symptom};
+use crate::failure::{BuiltIn, Control, KeepValid, Options, Regression, Resource, Symptom};
+use crate::process::CommandRunner;
 use crate::workspace::digest;
 
 /// For bugs that do not make a command fail. Reducing, import and export all take these.
@@ -30,8 +33,20 @@ pub struct SymptomOptions {
 
 impl SymptomOptions {
     pub fn symptom(self) -> Symptom {
-        Symptom { pattern: self.signature, hang: self.hang, memory: self.memory_over }
+        Symptom { pattern: self.signature, hang: self.hang, memory: self.memory_over, is_remote: false }
     }
+}
+
+const NOT_FOR_A_REGRESSION: [&str; 6] = ["signature", "hang", "memory_over", "good_compiler", "keep_valid", "remote"];
+const USUAL_RATIO: f64 = 3.0;
+
+fn ratio(text: &str) -> Result<f64, String> {
+    text.parse().ok().filter(|ratio: &f64| ratio.is_finite() && *ratio > 1.0).ok_or("give a number above 1".into())
+}
+
+/// Keeps what a compiler alone has always given, so that saved runs carry on.
+fn identity_of(control: &Option<Control>) -> Option<BString> {
+    control.as_ref().map(|control| control.compiler().cloned().unwrap_or(control.to_string().into()))
 }
 
 #[derive(Args)]
@@ -39,7 +54,19 @@ impl SymptomOptions {
 pub struct BuiltInOptions {
     #[command(flatten)]
     symptom: SymptomOptions,
-    /// A compiler without the bug, which must accept every candidate
+    /// The bug is a command that takes --ratio times the CPU time that it does with this compiler
+    #[arg(long, value_name = "CXX", group = "regression", conflicts_with_all = NOT_FOR_A_REGRESSION)]
+    slower_than: Option<PathBuf>,
+    /// The same for its peak memory
+    #[arg(long, value_name = "CXX", group = "regression", conflicts_with_all = NOT_FOR_A_REGRESSION)]
+    bigger_than: Option<PathBuf>,
+    /// For those two [default: 3]
+    #[arg(long, value_name = "FACTOR", value_parser = ratio, requires = "regression")]
+    ratio: Option<f64>,
+    /// Use this compiler in the place of the Makefile's
+    #[arg(long, value_name = "CXX")]
+    compiler: Option<PathBuf>,
+    /// A compiler without the bug, which must accept every candidate. Flags may follow, as in 'g++ -O0'
     #[arg(long, value_name = "CXX")]
     good_compiler: Option<PathBuf>,
     /// Without a test: let the result be invalid code, and go on with no control or no frames
@@ -52,21 +79,46 @@ pub struct BuiltInOptions {
 
 impl BuiltInOptions {
     /// The test of `modshrink DIR`.
-    pub fn criterion(self, folder: &Path, renames: bool) -> Result<Criterion> {
-        let good_compiler = self.good_compiler.map(super::locate_compiler).transpose()?;
-        let symptom = self.symptom.symptom();
-        let mut identity =
-            postcard::to_stdvec(&(symptom.pattern.as_ref().map(Regex::as_str), &good_compiler, symptom.hang))?;
+    pub fn criterion(self, folder: &Path, renames: bool, is_remote: bool) -> Result<Criterion> {
+        let good_compiler = self.good_compiler.map(locate_control).transpose()?;
+        let setup = Setup::of(folder, self.symptom.symptom(), self.compiler)?;
+        let command = format!("make -C {}", super::shell_word(folder));
+        let resource = if self.slower_than.is_some() { Resource::Time } else { Resource::Memory };
+        if let Some(other) = self.slower_than.or(self.bigger_than) {
+            let (other, ratio) = (locate_control(other)?, self.ratio.unwrap_or(USUAL_RATIO));
+            let fingerprint = digest(&postcard::to_stdvec(&(resource, ratio, &other))?);
+            let (test, found) =
+                Regression::find(&setup.open(folder)?, resource, ratio, other, &CommandRunner::new(None)?)?;
+            crate::human::note(found);
+            let (test, compiler) = (Arc::new(test), setup.compiler);
+            return Ok(Criterion {
+                test,
+                fingerprint,
+                command,
+                compiler,
+                file: None,
+                built_in: None,
+                keep_valid: None,
+            });
+        }
+        let Setup { symptom, compiler, remembered } = setup;
+        let symptom = Symptom { is_remote, ..symptom };
+        let mut identity = postcard::to_stdvec(&(
+            symptom.pattern.as_ref().map(Regex::as_str),
+            identity_of(&good_compiler),
+            symptom.hang,
+        ))?;
         // A run without these options carries on from one of the first release, which had none of them.
         if symptom.memory.is_some() || self.allow_invalid {
             identity.extend(postcard::to_stdvec(&(symptom.memory, self.allow_invalid))?);
         }
-        let options = Options { symptom, good_compiler, renames, allows_invalid: self.allow_invalid };
+        let options = Options { symptom, good_compiler, renames, allows_invalid: self.allow_invalid, remembered };
         let test = Arc::new(BuiltIn { options, expectation: OnceLock::new() });
         Ok(Criterion {
             test: test.clone(),
             fingerprint: digest(&identity),
-            command: format!("make -C {}", super::shell_word(folder)),
+            command,
+            compiler,
             file: None,
             built_in: Some(test),
             keep_valid: None,
@@ -80,6 +132,10 @@ impl BuiltInOptions {
             wrong_usage(
                 "--signature, --hang, --memory-over and --allow-invalid shape the built-in test; drop them, or your own test",
             );
+        } else if self.slower_than.is_some() || self.bigger_than.is_some() || self.compiler.is_some() {
+            wrong_usage(
+                "--slower-than, --bigger-than and --compiler take a folder with a Makefile; drop them, or your own test",
+            );
         } else if self.good_compiler.is_some() && !self.keep_valid {
             wrong_usage("--good-compiler shapes the built-in test; drop it or your own test, or add --keep-valid");
         }
@@ -90,8 +146,8 @@ impl BuiltInOptions {
         if !self.keep_valid {
             return Ok(script);
         }
-        let good_compiler = self.good_compiler.map(super::locate_compiler).transpose()?;
-        let fingerprint = digest(&postcard::to_stdvec(&(script.fingerprint, &good_compiler))?);
+        let good_compiler = self.good_compiler.map(locate_control).transpose()?;
+        let fingerprint = digest(&postcard::to_stdvec(&(script.fingerprint, identity_of(&good_compiler)))?);
         let test = Arc::new(KeepValid::new(script.test, good_compiler));
         Ok(Criterion { test: test.clone(), fingerprint, keep_valid: Some(test), ..script })
     }

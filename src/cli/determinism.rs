@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::options::TestOptions;
 use super::reduce::Shrinking;
-use super::{locate_compiler, open_bundle, print, shell_word};
+use super::{bundle, locate_compiler, print, shell_word};
 use crate::commands::determinism::{Comparisons, KeepsDiffering, compare_builds};
 use crate::engine::Criterion;
 use crate::process::CommandRunner;
@@ -60,13 +60,14 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         Comparisons { runs, compilers, flags: other_flag.into_iter().map(Into::into).collect(), dirs: other_dir };
     shrinking.confinement.apply()?;
     let runner = CommandRunner::new(tests.timeout)?;
-    let verdict = compare_builds(&open_bundle(&dir)?, &comparisons, &runner)?;
+    let verdict = compare_builds(&bundle::open(&dir)?, &comparisons, &runner)?;
     print(if json { serde_json::to_string_pretty(&verdict)? + "\n" } else { verdict.to_string() });
     let Some(first) = verdict.findings.first() else { return Ok(0) };
     if reduce {
         let test = KeepsDiffering::new(first, runner.new_folder()?)?;
         let command = format!("modshrink determinism {}", shell_word(&dir));
         let criterion = Criterion {
+            compiler: None,
             fingerprint: test.fingerprint,
             test: Arc::new(test),
             command,

@@ -5,31 +5,36 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::built_in::SymptomOptions;
+use super::bundle::Setup;
 use super::confinement::ConfinementOptions;
-use super::{locate_compiler, open_bundle, print, shell_word};
+use super::{locate_control, print, shell_word, wrong_usage};
 use crate::export::{Case, Export, Format, Secrets, export, observe_without_environment, trim};
-use crate::failure::observe;
+use crate::failure::{SavedFailure, observe};
 use crate::human::note;
 use crate::platform;
 use crate::process::CommandRunner;
-use crate::store::{audience, with_suffix};
+use crate::store::{self, audience, with_suffix};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
-  modshrink export repro --format lit -o bug.cpp
+  modshrink export repro -o bug.cpp
   modshrink export repro --format dejagnu -o pr12345
-  modshrink export repro --format markdown -o issue.md")]
+  modshrink export repro -o issue.md")]
 pub struct Arguments {
-    /// A folder with a Makefile that fails
+    /// A folder with a Makefile that fails, or a file that has been reduced
     dir: PathBuf,
+    /// [default: by the output's ending, such as .md, .cpp, .ll or .tar.gz]
     #[arg(long, value_enum)]
-    format: Format,
+    format: Option<Format>,
     /// The file or folder to write
     #[arg(short, long, value_name = "PATH")]
     output: PathBuf,
-    /// A compiler without the bug, which must pass the export [default: a newer one, if it passes]
+    /// Use this compiler in the place of the Makefile's
+    #[arg(long, value_name = "CXX")]
+    compiler: Option<PathBuf>,
+    /// A compiler without the bug, which must pass the export [default: the reduction's control, or a newer one]
     #[arg(long, value_name = "CXX")]
     good_compiler: Option<PathBuf>,
     #[command(flatten)]
@@ -43,9 +48,12 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
-    let Arguments { dir, format, output, good_compiler, symptom, keep_private, .. } = arguments;
-    let symptom = symptom.symptom();
-    let bundle = open_bundle(&dir)?;
+    let Arguments { dir, format, output, compiler, good_compiler, symptom, keep_private, .. } = arguments;
+    let Some(format) = format.or(Format::of_name(platform::bytes(&output))) else {
+        wrong_usage(format!("the name {} stands for no format; pass --format", output.display()))
+    };
+    let setup = Setup::of(&dir, symptom.symptom(), compiler)?;
+    let (symptom, bundle) = (setup.symptom.clone(), setup.open(&dir)?);
     let place = dir.canonicalize()?;
     let folder = std::path::absolute(&output)?.parent().and_then(|folder| folder.canonicalize().ok());
     if folder.as_ref().is_none_or(|folder| folder.starts_with(&place)) {
@@ -56,14 +64,17 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let mut runner = CommandRunner::new(symptom.hang)?;
-    let good_compiler = good_compiler.map(locate_compiler).transpose()?;
+    let good_compiler = good_compiler.map(locate_control).transpose()?;
+    let saved = store::peek(&place, SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode);
     let secrets = if keep_private { Secrets::default() } else { Secrets::new(&bundle, &place) };
     let bug = match keep_private {
         true => observe(bundle, symptom, &runner)?,
         false => trim(observe_without_environment(bundle, symptom, &mut runner)?, &runner)?,
     };
-    let sources: Vec<_> = bug.bundle.files().iter().map(|file| place.join(platform::path(&file.path))).collect();
-    let case = Case::new(bug, secrets, good_compiler, &runner)?;
+    setup.compare(&bug.failure.signature);
+    let source = |path: &[u8]| if place.is_file() { place.clone() } else { place.join(platform::path(path)) };
+    let sources: Vec<_> = bug.bundle.files().iter().map(|file| source(&file.path)).collect();
+    let case = Case::new(bug, secrets, good_compiler, saved.and_then(|saved| saved.control), &runner)?;
     match export(&case, format, platform::bytes(output.file_name().unwrap_or_default()))? {
         Export::Folder(tree) => audience::write_new_folder(&tree, &output, &sources)?,
         // It may be a pipe or a terminal.
@@ -78,7 +89,11 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         (None, Some(doubt)) => format!("{doubt} The export says so.\n"),
         (None, None) => String::new(),
     };
-    print(format!("Wrote {}. Replayed in a new folder, it shows: {:#}\n{passes}", shell_word(&output), case.signature));
+    print(format!(
+        "Wrote {}. Replayed in a new folder, it shows: {}\n{passes}",
+        shell_word(&output),
+        case.description()
+    ));
     Ok(0)
 }
 

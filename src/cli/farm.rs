@@ -44,6 +44,10 @@ fn read(file: &Path) -> Result<Vec<u8>> {
 }
 
 impl FarmOptions {
+    pub fn is_used(&self) -> bool {
+        self.remote.is_some()
+    }
+
     /// `None` unless a farm was asked for.
     pub fn connect(&self, patience: Duration) -> Result<Option<Arc<dyn Remote>>> {
         let Some(url) = self.remote.clone() else { return Ok(None) };

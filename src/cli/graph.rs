@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::confinement::ConfinementOptions;
-use super::{open_bundle, open_preprocessed, print};
+use super::{bundle, open_preprocessed, print};
 use crate::commands::views::Graph;
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ enum Format {
 pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
     let graph = if arguments.modules_only {
-        Graph::of_modules(&open_bundle(&arguments.dir)?)
+        Graph::of_modules(&bundle::open(&arguments.dir)?)
     } else {
         Graph::of(&open_preprocessed(&arguments.dir)?)
     };

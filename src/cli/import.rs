@@ -8,8 +8,8 @@ use anyhow::{Result, bail};
 use super::built_in::SymptomOptions;
 use super::confinement::ConfinementOptions;
 use super::{locate_compiler, print, shell_word};
-use crate::human::{counted, human_bytes};
-use crate::import::{Copy, Request, Source, import};
+use crate::human::{counted, human_bytes, note};
+use crate::import::{Commands, Copy, Request, Source};
 use crate::process::CommandRunner;
 use crate::store::audience;
 use crate::workspace::disk;
@@ -59,11 +59,14 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     }
     let source = source.map_or(Source::Command(command), Source::Listing);
     let request = Request { source, target, directory, symptom, compiler: compiler.map(locate_compiler).transpose()? };
-    let (Copy { tree, sources, .. }, signature) = import(&request, &CommandRunner::new(request.symptom.hang)?)?;
+    if matches!(request.source, Source::Command(_)) {
+        note("running your command as it is, so it writes wherever it always does");
+    }
+    let runner = CommandRunner::new(request.symptom.hang)?;
+    let (Copy { tree, sources, .. }, signature) = Commands::read(&request, &runner)?.import(&request, &runner)?;
     audience::write_new_folder(&tree, &output, &sources)?;
-    let options = request.symptom.options();
     print(format!(
-        "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink{options} {}\n",
+        "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink {}\n",
         human_bytes(tree.size().bytes),
         counted(tree.size().files, "file"),
         shell_word(&output),

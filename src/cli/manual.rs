@@ -22,7 +22,11 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     if let Some(shell) = arguments.completions {
         clap_complete::generate(shell, &mut command, "modshrink", &mut text);
     } else {
-        clap_mangen::Man::new(command.clone()).render(&mut text)?;
+        let page = clap_mangen::Man::new(command.clone());
+        page.render_title(&mut text)?;
+        page.render_name_section(&mut text)?;
+        text.extend(include_bytes!("manual.roff"));
+        page.render_options_section(&mut text)?;
         for subcommand in command.get_subcommands() {
             let mut options = Vec::new();
             clap_mangen::Man::new(subcommand.clone()).render_options_section(&mut options)?;

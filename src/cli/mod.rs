@@ -3,6 +3,8 @@
 mod advice;
 mod bisect;
 mod built_in;
+mod bundle;
+mod catch;
 mod confinement;
 mod cvise;
 mod determinism;
@@ -27,10 +29,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::analysis::preprocess::preprocess;
 use crate::analysis::{Bundle, Context};
+use crate::failure::Control;
 use crate::platform;
 use crate::process::{CommandRunner, Interrupted};
-use crate::rewrite::fresh_bundle;
-use crate::workspace::disk;
 
 const FAILED: u8 = 1;
 const INTERRUPTED: u8 = Interrupted::STATUS;
@@ -48,6 +49,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run a build, and turn any compiler bug that stops it into a report
+    Catch(catch::Arguments),
     /// Make a self-contained bundle from a failing build
     Import(import::Arguments),
     /// Write a bundle as a test for LLVM or GCC, a script for bisecting, an issue or an archive
@@ -76,9 +79,10 @@ modshrink [OPTIONS] DIR
 
 const EXAMPLES: &str = "\
 Examples:
+  modshrink catch -o bug -- ninja -C build        From a failing build to a report, in one step
   modshrink import -o repro -- ninja -C build     Make a bundle from a failing build
   modshrink repro                                 Reduce it, keeping the failure that make shows
-  modshrink export repro --format lit -o bug.cpp  Turn the result into a regression test
+  modshrink export repro -o bug.cpp               Turn the result into a regression test
   modshrink ./test.sh repro                       Reduce with a script of your own
   modshrink -c 'clang++ -c bug.ii 2>&1 | grep -q Assertion' bug.ii
 
@@ -93,6 +97,7 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
     let cli = Cli::parse_from(words);
     let status = match cli.command {
         None => reduce::run(cli.reduce),
+        Some(Command::Catch(arguments)) => catch::run(arguments),
         Some(Command::Import(arguments)) => import::run(arguments),
         Some(Command::Export(arguments)) => export::run(arguments),
         Some(Command::Versions(arguments)) => versions::run(arguments),
@@ -125,14 +130,9 @@ fn mistyped_command(word: &str) -> Option<String> {
     if (1..=MAX_MISTAKES).contains(&distance) { Some(closest.get_name().into()) } else { None }
 }
 
-/// Reads a bundle, without what an earlier build has left in it.
-fn open_bundle(folder: &std::path::Path) -> anyhow::Result<Bundle> {
-    Ok(fresh_bundle(disk::load_folder(folder)?))
-}
-
-/// The same, with what the preprocessor has to tell.
+/// A bundle with what the preprocessor has to tell.
 fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
-    let bundle = open_bundle(folder)?;
+    let bundle = bundle::open(folder)?;
     let runner = CommandRunner::new(None)?;
     let preprocessed = preprocess(&bundle, &runner.new_folder()?, platform::cores(), &runner.cancel).into();
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
@@ -146,6 +146,17 @@ fn locate_compiler(compiler: PathBuf) -> anyhow::Result<BString> {
     }
     let name = if compiler.components().count() > 1 { std::path::absolute(compiler)? } else { compiler };
     Ok(platform::bytes(&name).into())
+}
+
+/// What `--good-compiler` names: a compiler, and any flags after it.
+fn locate_control(text: PathBuf) -> anyhow::Result<Control> {
+    let words = base::shell::words_of(platform::bytes(&text));
+    match &words[..] {
+        [compiler, flags @ ..] if !flags.is_empty() && which::which(&text).is_err() && flags[0].starts_with(b"-") => {
+            Ok(Control::CompilerWithFlags(locate_compiler(platform::path(compiler).into())?, flags.to_vec()))
+        }
+        _ => Ok(Control::Compiler(locate_compiler(text)?)),
+    }
 }
 
 /// A path as one would type it.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use globset::Glob;
 use search::Settings;
-use toolchain::Toolchain;
+use toolchain::{Toolchain, flags};
 
 use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
@@ -23,7 +23,8 @@ use crate::commands::views::summary;
 use crate::engine::{self, Config, Criterion, Ending, Outcome, Techniques};
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
-use crate::process::Alarm;
+use crate::platform;
+use crate::process::{Alarm, CommandRunner};
 use crate::store::{Layout, audience};
 
 /// What `--without` can switch off, besides any pass.
@@ -137,7 +138,11 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         (None, [test, _, ..]) => (Some(test.clone()), &paths[1..]),
         (None, [folder]) if !folder.is_file() => {
             let layout = Layout::new(&paths, shrinking.output.as_deref())?;
-            return shrinking.reduce(layout, built_in.criterion(folder, !shrinking.no_rename)?, &tests);
+            return shrinking.reduce(
+                layout,
+                built_in.criterion(folder, !shrinking.no_rename, shrinking.farm.is_used())?,
+                &tests,
+            );
         }
         _ => wrong_usage("name a folder with a Makefile, or a test and at least one input"),
     };
@@ -151,6 +156,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         fingerprint: script.fingerprint,
         command: script.command_line(),
         file,
+        compiler: None,
         test: Arc::new(script),
         built_in: None,
         keep_valid: None,
@@ -191,10 +197,10 @@ impl Shrinking {
     pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
         self.cvise.explain(&self.without);
         let own = [&self.stats, &self.report, &tests.log_file].into_iter().flatten().cloned();
-        layout.refuse_inside(own.chain(crate::platform::OWN_OUTPUTS.map(PathBuf::from)))?;
+        layout.refuse_inside(own.chain(platform::OWN_OUTPUTS.map(PathBuf::from)))?;
         let (mut passes, advisers) = (self.passes(), self.advice.advisers()?);
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
-        let mut resources = tests.resources(crate::platform::cores());
+        let mut resources = tests.resources(platform::cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
         resources.deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let (farm, patience) = (self.farm.clone(), tests.patience);
@@ -263,11 +269,20 @@ impl Shrinking {
             print(summary + &next_step(&config, &outcome));
         }
         if let Some(file) = report {
-            overwrite(file, crate::commands::views::report(&outcome, figures).as_bytes())
+            overwrite(file, crate::commands::views::report(&outcome, figures, &version_text(&outcome)).as_bytes())
                 .context("cannot write the report")?;
         }
         Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
     }
+}
+
+/// What the result's compiler says that it is.
+fn version_text(outcome: &Outcome) -> String {
+    let ask = |compiler: &[u8]| {
+        CommandRunner::new(None)?.output(&[platform::os(compiler), flags::PRINT_VERSION.as_ref()], ".".as_ref())
+    };
+    let text = outcome.result.build().compiler().and_then(|compiler| ask(compiler).ok()).unwrap_or_default();
+    String::from_utf8_lossy(&text).lines().next().unwrap_or_default().into()
 }
 
 fn overwrite(mut file: std::fs::File, content: &[u8]) -> std::io::Result<()> {
@@ -282,23 +297,27 @@ fn next_step(config: &Config, outcome: &Outcome) -> String {
     let here = std::env::current_dir().unwrap_or_default();
     let name =
         super::shell_word(place.strip_prefix(here).ok().filter(|name| name.iter().next().is_some()).unwrap_or(place));
-    let is_a_bundle = config.layout.inputs.len() == 1 && outcome.result.build().makefile_path.is_some();
-    let options = config.criterion.built_in.as_ref().map_or(String::new(), |test| test.options.symptom.options());
-    let toolchain = outcome.result.build().steps.last().and_then(|step| step.action.toolchain);
-    let runs_a_tool = outcome.result.build().steps.last().is_some_and(|step| step.line().tool_separator().is_some());
-    let takes_memory = config.criterion.built_in.as_ref().is_some_and(|test| test.options.symptom.memory.is_some());
+    let build = outcome.result.build();
+    let built_in = config.criterion.built_in.as_ref().map(|test| &test.options);
+    let options = built_in
+        .filter(|options| options.remembered.is_none())
+        .map_or(String::new(), |options| options.symptom.options());
+    let runs_a_tool = build.steps.last().is_some_and(|step| step.line().tool_separator().is_some());
     // No test suite has a form for these.
-    let toolchain = if runs_a_tool || takes_memory { None } else { toolchain };
+    let has_no_form = runs_a_tool || built_in.is_some_and(|options| options.symptom.memory.is_some());
+    let output = match build.steps.last().and_then(|step| step.action.toolchain).filter(|_| !has_no_form) {
+        Some(Toolchain::Clang) => "--format lit -o bug.cpp",
+        Some(Toolchain::Gcc) if outcome.result.module_count() > 0 => "--format dejagnu -o bug",
+        _ => "--format markdown -o bug.md",
+    };
+    let has_failed = |report: &Arc<crate::oracle::Report>| {
+        report.compilations().any(|command| command.exit != platform::Exit::SUCCESS)
+    };
+    let can_be_exported = config.layout.inputs.len() == 1
+        && (built_in.is_some() || outcome.result.report.get().is_none_or(has_failed))
+        && (build.makefile_path.is_some() || !(config.tidy || build.steps.is_empty()));
     match outcome.ending {
-        Ending::Finished if is_a_bundle && toolchain == Some(Toolchain::Clang) => {
-            format!("Next: modshrink export {name}{options} --format lit -o bug.cpp\n")
-        }
-        Ending::Finished if is_a_bundle && toolchain == Some(Toolchain::Gcc) && outcome.result.module_count() > 0 => {
-            format!("Next: modshrink export {name}{options} --format dejagnu -o bug\n")
-        }
-        Ending::Finished if is_a_bundle => {
-            format!("Next: modshrink export {name}{options} --format markdown -o bug.md\n")
-        }
+        Ending::Finished if can_be_exported => format!("Next: modshrink export {name}{options} {output}\n"),
         Ending::Finished => String::new(),
         Ending::LimitReached | Ending::Interrupted => "Next: the same command carries on from here.\n".into(),
     }

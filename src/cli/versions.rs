@@ -5,9 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::built_in::SymptomOptions;
+use super::bundle::{self, Setup};
 use super::confinement::ConfinementOptions;
-use super::{locate_compiler, open_bundle, print};
+use super::{locate_compiler, print};
 use crate::commands::versions::{as_json, as_table, versions};
+use crate::failure::observe;
+use crate::platform;
 use crate::process::CommandRunner;
 
 #[derive(clap::Args)]
@@ -16,7 +19,7 @@ Examples:
   modshrink versions repro
   modshrink versions repro --compiler clang++-19 --compiler ~/llvm/build/bin/clang++ --json")]
 pub struct Arguments {
-    /// A folder with a Makefile that fails
+    /// A folder with a Makefile that fails, or a file that has been reduced
     dir: PathBuf,
     /// A compiler to try [default: each clang++ and g++ on PATH]
     #[arg(long, value_name = "CXX")]
@@ -33,10 +36,15 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
     let Arguments { dir, compiler, json, symptom, .. } = arguments;
-    let symptom = symptom.symptom();
+    // Without the bundle's own compiler, the first one that is named shows the bug.
+    let lacks_its_own =
+        bundle::open(&dir)?.build().compiler().is_some_and(|own| which::which(platform::os(own)).is_err());
+    let setup = Setup::of(&dir, symptom.symptom(), compiler.first().filter(|_| lacks_its_own).cloned())?;
     let compilers = compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let runner = CommandRunner::new(None)?;
-    let trials = versions(open_bundle(&dir)?, compilers, symptom, &runner)?;
+    let seen = observe(setup.open(&dir)?, setup.symptom.clone(), &runner)?;
+    setup.compare(&seen.failure.signature);
+    let trials = versions(seen, compilers, &runner)?;
     print(if json { as_json(&trials) } else { as_table(&trials) });
     Ok(0)
 }

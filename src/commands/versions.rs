@@ -3,16 +3,14 @@
 use anyhow::{Result, ensure};
 use bstr::BString;
 
-use crate::analysis::Bundle;
-use crate::failure::{Bug, Compiler, Outcome, Symptom, Trial, installed_compilers, observe};
+use crate::failure::{Bug, Compiler, Observed, Outcome, Trial, installed_compilers};
 use crate::human::note;
 use crate::process::CommandRunner;
 
 const FORMAT_VERSION: u32 = 1;
 
 /// Tries the named compilers, or else all that are installed. The bug is what the bundle's own compiler shows.
-pub fn versions(bundle: Bundle, named: Vec<BString>, symptom: Symptom, runner: &CommandRunner) -> Result<Vec<Trial>> {
-    let seen = observe(bundle, symptom, runner)?;
+pub fn versions(seen: Observed, named: Vec<BString>, runner: &CommandRunner) -> Result<Vec<Trial>> {
     let bug = Bug::new(&seen.bundle, seen.failure, &seen.symptom, seen.is_flaky, runner)?;
     note(format!("the bug is: {}", bug.failure.signature.headline()));
     let mut compilers: Vec<_> = named.into_iter().map(|name| Compiler::ask(name, runner)).collect();

@@ -21,6 +21,8 @@ pub struct Criterion {
     pub fingerprint: Digest,
     /// How to run it by hand.
     pub command: String,
+    /// It takes the place of the Makefile's own.
+    pub compiler: Option<bstr::BString>,
     /// The test's own file, which must stay as it is if it lies among the inputs.
     pub file: Option<PathBuf>,
     /// The same test, if it is the built-in one, which has yet to learn the failure.

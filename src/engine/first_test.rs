@@ -17,6 +17,9 @@ use crate::runner::TestRunner;
 use crate::runner::reliability::Reliability;
 use crate::workspace::{Entry, Snapshot, TreePath};
 
+/// With so many bytes of headers outside the bundle, those are what a test spends its time on.
+const MANY_HOST_BYTES: u64 = 1_000_000;
+
 /// A test that takes less is repeated at once. A slower one that is flaky shows that at the first confirmation.
 const QUICK_TEST: Duration = Duration::from_millis(700);
 /// So many runs tell a steady test from chance.
@@ -157,6 +160,15 @@ pub fn check_surroundings(
         bail!(
             "the build reads {original} by its absolute path, so it would not see the reduced copy; make the paths in the Makefile and the test relative"
         );
+    }
+    let from_the_host = first.outside_reads().filter(|name| !toolchain::is_own_header(name)).collect::<FxHashSet<_>>();
+    let bytes: u64 =
+        from_the_host.iter().filter_map(|name| platform::path(name).metadata().ok()).map(|file| file.len()).sum();
+    if bytes >= MANY_HOST_BYTES && bundle.build().makefile_path.is_some() {
+        runner.progress.note(format!(
+            "the build reads {} of this machine's headers, which cannot be reduced; `modshrink import -o NEW -C DIR -- make -B` copies them in",
+            crate::human::human_bytes(bytes)
+        ));
     }
     let goes_uncached = matches!(reuse, Reuse::Shared | Reuse::PerWorker)
         && bundle.build().module_count() > 0

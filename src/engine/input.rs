@@ -9,20 +9,29 @@ use globset::GlobSet;
 use super::config::Config;
 use crate::analysis::scripts::Scripts;
 use crate::analysis::{Bundle, Protection};
+use crate::failure::with_compiler;
 use crate::progress::Progress;
 use crate::rewrite::stale_outputs;
-use crate::workspace::Snapshot;
+use crate::workspace::{RECORD_OF_THE_BUG, Snapshot};
 
 pub fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
     let script = config.criterion.file.as_ref().and_then(|file| config.layout.in_tree(file));
-    let mut protection =
-        Protection::new(inputs, GlobSet::new(&config.keep)?, script.into_iter().map(Into::into).collect());
+    let records = inputs.roots().iter().map(|root| base::path::join(&root.path, RECORD_OF_THE_BUG.as_bytes()).into());
+    let kept = script.into_iter().map(Into::into).chain(records).collect();
+    let mut protection = Protection::new(inputs, GlobSet::new(&config.keep)?, kept);
     let test = match &config.criterion.file {
         Some(file) => std::fs::read(file).with_context(|| format!("cannot read the test {}", file.display()))?,
         None => config.criterion.command.clone().into(),
     };
     protection.scripts = Scripts::find(inputs, &test);
     Ok(protection)
+}
+
+pub fn with_its_compiler(config: &Config, loaded: Snapshot) -> Result<Snapshot> {
+    match &config.criterion.compiler {
+        Some(compiler) => with_compiler(&Bundle::new(loaded, Default::default()), compiler),
+        None => Ok(loaded),
+    }
 }
 
 /// A file that a rule makes would pass for up to date, and stand in for the build.

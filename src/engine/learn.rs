@@ -10,13 +10,13 @@ use toolchain::crash;
 use super::farm_check;
 use crate::analysis::{Bundle, Invariants};
 use crate::failure::{
-    BuiltIn, Control, Expectation, Failure, KeepValid, Kind, Options, SavedFailure, Symptom, Tracer, Warnings,
+    BuiltIn, Control, Expectation, Failure, KeepValid, Kind, Need, Options, SavedFailure, Symptom, Tracer, Warnings,
 };
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
 use crate::process::{Exit, Invocation, OutOfTime, flaky};
 use crate::runner::TestRunner;
-use crate::workspace::Snapshot;
-use guards::{GuardFinder, Need};
+use crate::workspace::{RECORD_OF_THE_BUG, Snapshot};
+use guards::GuardFinder;
 
 struct Learner<'a, 'b> {
     options: &'a Options,
@@ -41,6 +41,16 @@ pub fn learn(
         Ok(failure) => failure,
         Err(cause) => bail!("{}{cause}", farm_check::explain(learner.runner, bundle)?),
     };
+    if let Some((remembered, is_another_compiler)) = &options.remembered
+        && let Some(remark) = remembered.remark_on_failure(&failure.signature)
+    {
+        if *is_another_compiler {
+            bail!(
+                "{remark}. Name its compiler with --compiler, or remove {RECORD_OF_THE_BUG} to reduce this failure. Nothing was changed"
+            );
+        }
+        learner.runner.progress.note(remark);
+    }
     let is_at_run_time = failure.is_at_run_time(&build, bundle);
     let mut expectation = Expectation::new(failure, bundle);
     if is_at_run_time {

@@ -14,7 +14,7 @@ use super::background::Background;
 use super::config::Config;
 use super::coordinator::Coordinator;
 use super::first_test::{check_surroundings, first_test};
-use super::input::{protection, without_stale_outputs};
+use super::input::{protection, with_its_compiler, without_stale_outputs};
 use super::learn::{invariants, learn, learn_guards};
 use super::news::News;
 use super::own_headers::OutsideHeaders;
@@ -26,7 +26,7 @@ use super::tester::Tester;
 use super::totals::Beginning;
 use crate::analysis::diagnostics::{errors_of, identity};
 use crate::analysis::{Bundle, Class, Context, Protection, roots};
-use crate::failure::SavedFailure;
+use crate::failure::{SavedFailure, SeenCommands, recorded_makefile};
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
 use crate::process::{Exit, Origin, OutOfTime};
@@ -35,8 +35,6 @@ use crate::runner::TestRunner;
 use crate::store::{Store, state_folder};
 use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 
-/// The record of what the built-in test holds on to.
-const EXPECTATION: &str = "signature";
 const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
 
 /// All that is known once the input has passed its first test.
@@ -84,7 +82,7 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
 fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
     let layout = &config.layout;
     let mut saved: Option<SavedRun> = store.read_any_format(SavedRun::NAME, SavedRun::FORMAT, SavedRun::decode)?;
-    let expected = store.read_any_format(EXPECTATION, SavedFailure::FORMAT, SavedFailure::decode)?;
+    let expected = store.read_any_format(SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode)?;
     for note in store.notes.drain(..) {
         progress.note(note);
     }
@@ -126,7 +124,10 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
         input_bytes: loaded.size().bytes,
         ..Context::default()
     };
-    let bundle = without_stale_outputs(Bundle::new(loaded.clone(), Arc::new(context.clone())), progress);
+    let bundle = without_stale_outputs(
+        Bundle::new(with_its_compiler(config, loaded.clone())?, Arc::new(context.clone())),
+        progress,
+    );
     let beginning = super::totals::carry_on(store, &loaded, &bundle, progress)?;
     progress.tell(Event::Started(&bundle));
 
@@ -155,7 +156,7 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
                 bail!(
                     "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
                     old.description,
-                    state_folder(layout.anchor()).join(EXPECTATION).display()
+                    state_folder(layout.anchor()).join(SavedFailure::NAME).display()
                 );
             }
             runner.progress.note(format!("the last run's failure is gone ({})", old.description));
@@ -163,7 +164,7 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
         if !old.is_some_and(|old| old.is_same_test(&new)) {
             saved = None;
         }
-        store.write_format(EXPECTATION, SavedFailure::FORMAT, &new)?;
+        store.write_format(SavedFailure::NAME, SavedFailure::FORMAT, &new)?;
         context.invariants = invariants(&expectation, &built_in.options);
         built_in.expectation.get_or_init(|| expectation);
     }
@@ -188,6 +189,14 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
     runner.alarm.deadline = config.resources.deadline;
     runner.test_time = Some((first.elapsed / first.attempts).max(runner.slowest));
     check_surroundings(config, &first, reuse, &bundle, &mut runner)?;
+    if let ([root], None) = (loaded.roots(), &bundle.build().makefile_path)
+        && first.compilations().next().is_some()
+    {
+        store.write(
+            SeenCommands::NAME,
+            &SeenCommands { input: root.path.clone(), makefile: recorded_makefile(&first) },
+        )?;
+    }
     // Any later run of the test is a control's.
     let commands = first.runs.first().map_or(&[][..], |run| &run.compilations);
     let until_failure =

@@ -61,21 +61,18 @@ impl<'a> Case<'a> {
     pub fn new(
         observed: Observed,
         secrets: Secrets,
-        good: Option<BString>,
+        named: Option<Control>,
+        of_the_run: Option<Control>,
         runner: &'a CommandRunner,
     ) -> Result<Case<'a>> {
         let Observed { bundle: original, symptom, failure, output, is_flaky } = observed;
         let signature = failure.signature.clone();
         let last = original.build().steps.iter().rfind(|step| step.needed);
         let is_of_a_tool = last.is_some_and(|step| step.line().tool_separator().is_some());
-        let compiler = original
-            .build()
-            .steps
-            .iter()
-            .rfind(|step| step.needed && step.line().tool_separator().is_none())
-            .or(last)
-            .map(|step| step.program().clone())
-            .with_context(|| format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output)))?;
+        let compiler =
+            original.build().compiler().cloned().with_context(|| {
+                format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output))
+            })?;
         let compiler_name = BString::from(path::file_name(&compiler));
         let public = |(name, entry): (&TreePath, &Entry)| {
             let text = match original.id_of(name) {
@@ -90,11 +87,10 @@ impl<'a> Case<'a> {
         };
         let tree = Snapshot::new(original.snapshot.roots().to_vec(), original.snapshot.entries().map(public));
         // Another compiler would leave the tool as it is.
-        let good_compiler =
-            if is_of_a_tool { None } else { good_compiler(&original, good, &signature, &symptom, runner)? };
-        let is_doubtful = good_compiler.is_none()
-            && signature.kind.needs_control()
-            && !passes_without_modules(&original, &signature, runner)?;
+        let control =
+            if is_of_a_tool { None } else { control(&original, named, of_the_run, &signature, &symptom, runner)? };
+        let good_compiler = control.as_ref().and_then(Control::compiler).cloned();
+        let is_doubtful = control.is_none() && signature.kind.needs_control();
         let mut case = Case {
             bundle: Bundle::new(tree, Default::default()),
             good_compiler,
@@ -131,6 +127,11 @@ impl<'a> Case<'a> {
         self.secrets.hide(&self.run_with_symbols.1)
     }
 
+    /// The failure with all its frames.
+    pub fn description(&self) -> String {
+        self.secrets.hide(format!("{:#}", self.signature).replace('\n', " ").as_bytes()).to_str_lossy().into()
+    }
+
     /// The failure in one line.
     pub fn title(&self) -> String {
         self.secrets.hide(self.signature.headline().replace('\n', " ").as_bytes()).to_str_lossy().into()
@@ -160,6 +161,9 @@ impl<'a> Case<'a> {
                 }
                 let step = build.steps.iter().find(|step| step.job == job_index && step.index == index);
                 let header = step.and_then(|step| self.bundle.find(step.header(&self.bundle.snapshot)?));
+                if command.words.first().is_some_and(|first| toolchain::tools::is_scanner(&first.text)) {
+                    return None;
+                }
                 let start = toolchain::compiler::parse(&command.words).map_or(0, |line| line.program);
                 let words = command.words[start..].iter().map(|word| word.text.clone()).collect();
                 lines.push(Line { words, is_compiler: command.is_compiler, header });
@@ -230,37 +234,47 @@ impl<'a> Case<'a> {
     }
 }
 
-fn good_compiler(
+/// The first control that accepts the bundle. A compiler is preferred, as a test can be run with it.
+fn control(
     bundle: &Bundle,
-    named: Option<BString>,
+    named: Option<Control>,
+    of_the_run: Option<Control>,
     signature: &Signature,
     symptom: &Symptom,
     runner: &CommandRunner,
-) -> Result<Option<BString>> {
-    let is_named = named.is_some();
-    let Some(compiler) = named.or_else(|| newer_compilers(bundle).into_iter().next()) else { return Ok(None) };
-    let Ok(tree) = Control::Compiler(compiler.clone()).tree(bundle) else { return Ok(None) };
-    let run = runner.run_on(&tree, &symptom.within_memory(failure::make(bundle)?))?;
-    if !symptom.ends_the_wait(&run) {
-        return Ok(Some(compiler));
-    } else if is_named {
-        bail!(
-            "the build fails with {compiler} too; reduce the original again with --good-compiler. It printed:{}",
-            last_lines(&run.1)
-        );
-    } else if !signature.crashes_on_invalid_code() {
+) -> Result<Option<Control>> {
+    let complaint = |control: &Control| -> Result<Option<Vec<u8>>> {
+        let guards = Guards::new(control.clone(), bundle, !signature.is_duplicate_symbol());
+        let Ok((tree, make)) = guards.build(Check::Plain, bundle, symptom) else { return Ok(Some(Vec::new())) };
+        let run = runner.run_on(&tree, &make)?;
+        Ok(symptom.ends_the_wait(&run).then_some(run.1))
+    };
+    if let Some(named) = named {
+        return match complaint(&named)? {
+            None => Ok(Some(named)),
+            Some(output) => bail!(
+                "the build fails with {named} too; reduce the original again with --good-compiler. It printed:{}",
+                last_lines(&output)
+            ),
+        };
+    }
+    let newer = newer_compilers(bundle).into_iter().next();
+    let mut controls: Vec<_> = of_the_run.into_iter().chain(newer.clone().map(Control::Compiler)).collect();
+    controls.sort_by_key(|control| control.compiler().is_none());
+    // Unless a run has held its visibility, a build without modules is no control for a diagnostic.
+    if matches!(signature.kind, Kind::Link | Kind::WrongCode) {
+        controls.extend([Control::WithoutModules, Control::WithoutLto, Control::Unoptimised]);
+    }
+    controls.dedup();
+    for control in controls {
+        if complaint(&control)?.is_none() {
+            return Ok(Some(control));
+        }
+    }
+    if let Some(newer) = newer.filter(|_| !signature.crashes_on_invalid_code()) {
         note(format!(
-            "{compiler} fails on this too. Either it has the bug, or the code is invalid; reducing with --good-compiler keeps it valid"
+            "{newer} fails on this too. Either it has the bug, or the code is invalid; reducing with --good-compiler keeps it valid"
         ));
     }
     Ok(None)
-}
-
-/// A build without modules is a sound control for a link or a run. It is none for a diagnostic.
-fn passes_without_modules(bundle: &Bundle, signature: &Signature, runner: &CommandRunner) -> Result<bool> {
-    let guards = Guards::new(Control::WithoutModules, bundle, !signature.is_duplicate_symbol());
-    match guards.build(Check::Plain, bundle, &Symptom::default()) {
-        Ok((tree, make)) if signature.kind != Kind::Diagnostic => Ok(runner.run_on(&tree, &make)?.0 == Exit::SUCCESS),
-        _ => Ok(false),
-    }
 }

@@ -17,19 +17,19 @@ work=$(mktemp -d) || exit 125
 trap 'rm -rf "$work"' EXIT
 cp -R "$(dirname "$0")/." "$work" && cd "$work" || exit 125
 export TMPDIR="$work" CLANG_MODULE_CACHE_PATH="$work/module-cache" LC_ALL=C
-says() { grep -aqF -e "$1" "$work/build.log"; }
-matches() { grep -aqE -e "$1" "$work/build.log"; }
+log() { sed "s/$(printf '\033')\[[0-9;]*[mK]//g" "$work/build.log"; }
+says() { log | grep -aqF -e "$1"; }
+matches() { log | grep -aqE -e "$1"; }
 "#;
 
 pub fn script(case: &Case) -> Vec<u8> {
-    let signature = case.secrets.hide(format!("{:#}", case.signature).as_bytes()).replace("\n", " ");
     let limit = case
         .symptom
         .shell_with_limit(&case.bundle)
         .map_or(String::new(), |word| format!(" {}", quote(word.as_bytes())));
     let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
     let doubt = case.doubt.map_or(String::new(), |doubt| format!("# {doubt}\n"));
-    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{doubt}{START}\n", signature.as_bstr());
+    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{doubt}{START}\n", case.description());
     let build = match case.symptom.memory_limit() {
         Some(limit) => format!("({limit} && make -s -B{home}) > build.log 2>&1"),
         None => format!("make -s -B{home}{limit} > build.log 2>&1"),
@@ -38,7 +38,7 @@ pub fn script(case: &Case) -> Vec<u8> {
         text += "# The bug does not show every time.\n";
         text += &format!("for _ in $(seq {MAX_TRIES}); do\n  {build}\n  status=$?\n  [ $status = 0 ] || break\n");
         if case.signature.kind == Kind::Pattern {
-            text += &format!("  {} && break\n", matches(&case.signature.text));
+            text += &format!("  {} && break\n", has_signature(&case.signature.text));
         }
         text += "done\n";
     } else {
@@ -68,6 +68,11 @@ fn matches(pattern: &str) -> String {
     format!("matches {}", quote(pattern.as_bytes()))
 }
 
+/// Perl's dialect is the nearest to that of `--signature`. It sees the whole log at once, and knows its characters.
+fn has_signature(pattern: &str) -> String {
+    format!("log | LC_ALL=C.UTF-8 grep -aqPz -e {}", quote(pattern.as_bytes()))
+}
+
 /// The conditions that together tell this bug from others, in any release of the compiler.
 fn signs(case: &Case, output: &[u8]) -> Vec<String> {
     let signature = &case.signature;
@@ -76,7 +81,7 @@ fn signs(case: &Case, output: &[u8]) -> Vec<String> {
     match signature.kind {
         Kind::Hang => return vec![says("] Error 124")],
         Kind::Memory => signs.push(format!("{{ {}; }}", crash::OUT_OF_MEMORY.map(says).join(" || "))),
-        Kind::Pattern => signs.push(matches(&signature.text)),
+        Kind::Pattern => signs.push(has_signature(&signature.text)),
         Kind::Diagnostic | Kind::Unimplemented => {
             signs.extend(diagnostics::parse(output).first().map(|error| matches(&pattern_of(&error.message))));
         }
@@ -87,6 +92,13 @@ fn signs(case: &Case, output: &[u8]) -> Vec<String> {
             signs.extend(link::errors(&plain).first().map(|error| says(&error.symbol)));
         }
         Kind::WrongCode => signs.extend(crash::failed_assert_of_a_program(&plain).map(says)),
+        // After an error, a release of GCC only says that it is confused, and a development build how it has crashed.
+        Kind::InternalError if signature.crashes_on_invalid_code() => {
+            let words = crash::lasting_words(&plain).into_iter().find(|words| *words != crash::BAILING_OUT);
+            let own = matches(&pattern_of(words.unwrap_or("internal compiler error").as_bytes()));
+            signs.push(format!("{{ {own} || {}; }}", says(crash::BAILING_OUT)));
+            signs.extend(diagnostics::parse(output).first().map(|error| matches(&pattern_of(&error.message))));
+        }
         _ => signs.extend(crash::lasting_words(&plain).iter().map(|words| matches(&pattern_of(words.as_bytes())))),
     }
     // Another build may have inlined some of these, and one without symbols names no function at all.
@@ -124,6 +136,10 @@ fn pattern_of(message: &[u8]) -> String {
                 pattern.push('\\');
             }
             pattern.push(letter);
+        }
+        // The place of a lambda or an unnamed type has the folder in which it was built.
+        if pattern.ends_with(" at ") {
+            pattern += ".*";
         }
     }
     pattern

@@ -4,6 +4,7 @@ mod case;
 mod check;
 mod dejagnu;
 mod directory;
+mod ir;
 mod lit;
 mod markdown;
 mod paste;
@@ -25,6 +26,8 @@ pub enum Format {
     Lit,
     /// A folder with one test in the style of gcc/testsuite/g++.dg/modules, named after that folder
     Dejagnu,
+    /// A lit test in LLVM's IR, for a crash of the optimiser or the back end
+    Ir,
     /// An issue to paste
     Markdown,
     /// `dir` as a reproducible .tar.gz
@@ -32,6 +35,17 @@ pub enum Format {
 }
 
 impl Format {
+    /// The format that the name of a file stands for.
+    pub fn of_name(name: &[u8]) -> Option<Format> {
+        match base::path::extension(name) {
+            b"md" => Some(Format::Markdown),
+            b"c" | b"cc" | b"cpp" | b"cppm" => Some(Format::Lit),
+            b"ll" => Some(Format::Ir),
+            b"gz" | b"tgz" => Some(Format::Tar),
+            _ => None,
+        }
+    }
+
     pub fn is_folder(self) -> bool {
         matches!(self, Format::Dir | Format::Dejagnu)
     }
@@ -54,6 +68,7 @@ pub fn export(case: &Case, format: Format, name: &[u8]) -> Result<Export> {
         Format::Tar => Export::File(directory::archive(case)?),
         Format::Lit => Export::File(lit::test(case)?),
         Format::Dejagnu => Export::Folder(dejagnu::test(case, name)?),
+        Format::Ir => Export::File(ir::test(case)?),
         Format::Markdown => Export::File(markdown::issue(case)?),
     })
 }

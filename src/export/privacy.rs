@@ -58,7 +58,7 @@ impl Secrets {
     }
 
     pub fn hide(&self, text: &[u8]) -> Vec<u8> {
-        self.hide_with_comments(text, &[])
+        self.hide_with_comments(&crate::process::without_scratch_paths(text), &[])
     }
 
     pub fn hide_in(&self, file: &File) -> Vec<u8> {

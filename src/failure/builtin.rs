@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 
 use base::path;
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use syntax::{DeclKind, name_of};
 
 use super::subject::Subject;
-use super::{Failure, Guards, Kind, Signature, Symptom, Tracer};
+use super::{Control, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer};
 use crate::analysis::{Bundle, Class, File};
 use crate::oracle::{Finished, Job, Session, Test, Verdict};
 use crate::process::Stop;
@@ -15,11 +15,13 @@ use crate::process::Stop;
 #[derive(Clone, Debug)]
 pub struct Options {
     pub symptom: Symptom,
-    pub good_compiler: Option<BString>,
+    pub good_compiler: Option<Control>,
     /// Whether targets may be renamed.
     pub renames: bool,
     /// Whether the run goes on without a control or frames, and warnings do not count.
     pub allows_invalid: bool,
+    /// What the bundle says about itself, and whether it was made with another compiler.
+    pub remembered: Option<(Remembered, bool)>,
 }
 
 /// What is learned from the first builds.

@@ -79,7 +79,7 @@ impl Warnings {
         Warnings(validity::broken_code_warnings(output))
     }
 
-    fn allow(&self, output: &[u8]) -> bool {
+    pub(super) fn allow(&self, output: &[u8]) -> bool {
         let is_known = |(warning, count): (&String, &usize)| self.0.get(warning).is_some_and(|known| count <= known);
         Warnings::of(output).0.iter().all(is_known)
     }
@@ -88,6 +88,8 @@ impl Warnings {
 #[derive(Clone, Default)]
 pub struct Guards {
     pub control: Option<Control>,
+    /// It takes the control's place under ASan and UBSan, if that lacks their libraries.
+    pub sanitizing: Option<Control>,
     /// Each of these builds of the control must succeed.
     pub checks: Vec<Check>,
     /// The warnings of the first check, if they count.
@@ -121,7 +123,8 @@ impl Guards {
 
     /// The tree of one check, and the command that builds it.
     pub fn build(&self, check: Check, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
-        let control = self.control.as_ref().context("there is no control")?;
+        let stand_in = self.sanitizing.as_ref().filter(|_| check == Check::AddressAndUndefinedSanitizers);
+        let control = stand_in.or(self.control.as_ref()).context("there is no control")?;
         let mut bundle = without_flags(Bundle::new(control.tree(bundle)?, Default::default()), check);
         if check == Check::WarningsInLibrariesToo {
             bundle = without_system_headers(bundle);
@@ -232,7 +235,7 @@ fn module_units<'a>(bundle: &Bundle, steps: impl Iterator<Item = &'a Step>) -> B
     inputs.filter_map(|input| module_unit(bundle, &input)).map(|file| file.id).collect()
 }
 
-fn unlinked_units(bundle: &Bundle) -> usize {
+pub(super) fn unlinked_units(bundle: &Bundle) -> usize {
     module_units(bundle, bundle.build().steps.iter()).difference(&module_units(bundle, link_steps(bundle))).count()
 }
 

@@ -2,11 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use bstr::BString;
 use makefile::quote_in_recipe;
 use toolchain::{Role, compiler};
 
-use super::{Guards, Symptom};
+use super::{Control, Guards, Symptom};
 use crate::analysis::Bundle;
 use crate::oracle::{Report, Session, Test, Verdict};
 use crate::process::Stop;
@@ -14,7 +13,7 @@ use crate::workspace::{Build, Entry, Root, Snapshot};
 
 pub struct KeepValid {
     test: Arc<dyn Test>,
-    pub good_compiler: Option<BString>,
+    pub good_compiler: Option<Control>,
     /// The commands that the test was seen to run, as a Makefile for an input that has none.
     makefile: OnceLock<Entry>,
     /// Set after the first test.
@@ -22,27 +21,12 @@ pub struct KeepValid {
 }
 
 impl KeepValid {
-    pub fn new(test: Arc<dyn Test>, good_compiler: Option<BString>) -> KeepValid {
+    pub fn new(test: Arc<dyn Test>, good_compiler: Option<Control>) -> KeepValid {
         KeepValid { test, good_compiler, makefile: OnceLock::new(), guards: OnceLock::new() }
     }
 
-    /// Keeps the commands of the first compiler that a test has run. Any other is likely to be its own control.
     pub fn record_commands(&self, first: &Report) {
-        let mut makefile = b"all:\n".to_vec();
-        let mut first_compiler = None;
-        for command in first.compilations() {
-            let has_input = compiler::parse(&command.words).is_some_and(|line| line.has(Role::Input));
-            if !has_input || *first_compiler.get_or_insert(&command.program) != &command.program {
-                continue;
-            }
-            makefile.push(b'\t');
-            if !command.dir.is_empty() {
-                makefile.extend([b"cd ", &quote_in_recipe(&command.dir)[..], b" && "].concat());
-            }
-            makefile.extend(bstr::join(" ", command.words.iter().map(|word| quote_in_recipe(word))));
-            makefile.push(b'\n');
-        }
-        self.makefile.get_or_init(|| Entry::file(makefile));
+        self.makefile.get_or_init(|| Entry::file(recorded_makefile(first)));
     }
 
     /// The candidate as the guards build it.
@@ -56,6 +40,25 @@ impl KeepValid {
         };
         Bundle::new(tree, Default::default())
     }
+}
+
+/// The commands of the first compiler that a test has run. Any other is likely to be its own control.
+pub fn recorded_makefile(first: &Report) -> Vec<u8> {
+    let mut makefile = b"all:\n".to_vec();
+    let mut first_compiler = None;
+    for command in first.compilations() {
+        let has_input = compiler::parse(&command.words).is_some_and(|line| line.has(Role::Input));
+        if !has_input || *first_compiler.get_or_insert(&command.program) != &command.program {
+            continue;
+        }
+        makefile.push(b'\t');
+        if !command.dir.is_empty() {
+            makefile.extend([b"cd ", &quote_in_recipe(&command.dir)[..], b" && "].concat());
+        }
+        makefile.extend(bstr::join(" ", command.words.iter().map(|word| quote_in_recipe(word))));
+        makefile.push(b'\n');
+    }
+    makefile
 }
 
 impl Test for KeepValid {

@@ -5,8 +5,11 @@ mod compilers;
 mod control;
 mod guards;
 mod keep_valid;
+mod need;
 mod observed;
 mod reading;
+mod regression;
+mod remembered;
 mod replace_compiler;
 mod saved;
 mod signature;
@@ -15,6 +18,7 @@ mod symptom;
 #[cfg(test)]
 mod tests;
 mod tracer;
+mod triage;
 mod versions;
 
 use std::ffi::OsString;
@@ -28,14 +32,18 @@ pub use builtin::{BuiltIn, Expectation, Options};
 pub use compilers::{Installed, clangs_for, newer_compilers};
 pub use control::Control;
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
-pub use keep_valid::KeepValid;
+pub use keep_valid::{KeepValid, recorded_makefile};
+pub use need::Need;
 pub use observed::{Observed, observe};
 pub use reading::Failure;
+pub use regression::{Regression, Resource};
+pub use remembered::Remembered;
 pub use replace_compiler::with_compiler;
-pub use saved::SavedFailure;
+pub use saved::{SavedFailure, SeenCommands};
 pub use signature::{Kind, Signature, failed_target};
 pub use symptom::Symptom;
 pub use tracer::Tracer;
+pub use triage::{Triage, triage};
 pub use versions::{Bug, Compiler, Outcome, Trial, installed_compilers};
 
 /// The `make` that builds a bundle, one command at a time, and with crashes made cheap.

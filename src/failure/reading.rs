@@ -37,7 +37,7 @@ impl Failure {
 
     /// The same for a build that must show a bug. The error says why what it shows is none.
     pub fn read(build: &Finished, symptom: &Symptom, bundle: &Bundle) -> Result<Failure> {
-        let Symptom { pattern, hang, memory } = symptom;
+        let Symptom { pattern, hang, memory, .. } = symptom;
         let cause = match (Failure::of(build, symptom, bundle), pattern) {
             (None, Some(pattern)) => format!("the build prints nothing that matches --signature '{pattern}'"),
             (None, None) if build.exit == Exit::SUCCESS => bail!(

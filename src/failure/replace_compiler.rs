@@ -6,7 +6,7 @@ use std::ops::Range;
 use anyhow::{Context, Result, bail};
 use bstr::{BString, ByteSlice};
 use toolchain::Role;
-use toolchain::compiler::{SYNTAX_ONLY, family};
+use toolchain::compiler::{SYNTAX_ONLY, cl, family};
 use toolchain::driver::is_cxx_driver;
 
 use crate::analysis::Bundle;
@@ -90,7 +90,10 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
     let compiler = compiler.as_ref();
     let c_compiler = c_driver(compiler);
     let driver = |is_c: bool| spelled(if is_c { &c_compiler } else { compiler });
-    let successor = |old: &[u8]| driver(family(old).is_some() && !is_cxx_driver(old));
+    let successor = |old: &[u8]| match cl::is_program(old) && !cl::is_program(compiler) {
+        true => [&driver(false)[..], b" ", cl::DRIVER_MODE.as_bytes()].concat(),
+        false => driver(family(old).is_some() && !is_cxx_driver(old)),
+    };
     let assignment = |name: &str| [name.as_bytes(), b" = ", &driver(name == "CC"), b"\n"].concat();
     let changed = edited(bundle, &replace_programs(bundle, &compilers(bundle), successor, assignment)?)?;
     if let Some(stayed) = compilers(&changed).into_iter().find(|word| **word != compiler && **word != c_compiler) {
@@ -107,6 +110,17 @@ pub(super) fn with_flags(bundle: &Bundle, flags: &[&str]) -> Result<Bundle> {
     let successor = |old: &[u8]| [&spelled(old)[..], b" ", flags.as_bytes()].concat();
     let assignment = |name: &str| format!("{name} += {flags}\n").into_bytes();
     edited(bundle, &replace_programs(bundle, &compilers(bundle), successor, assignment)?)
+}
+
+/// The same bundle, with flags at the end of all its commands, where they overrule the others.
+pub(super) fn with_last_flags(bundle: &Bundle, flags: &[BString]) -> Result<Bundle> {
+    let mut makefile_edit = MakefileEdit::new(bundle);
+    for (index, step) in bundle.build().steps.iter().enumerate() {
+        if let Some((last, arg)) = step.line().args.iter().enumerate().next_back() {
+            makefile_edit.replace_arg(index, last, vec![step.text_of(arg), flags.to_vec()]);
+        }
+    }
+    edited(bundle, &makefile_edit.finish().context("flags cannot be added to the Makefile's commands")?)
 }
 
 /// The same bundle, in which a compiler reads the sources of each tool such as clang-tidy.

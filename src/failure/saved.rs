@@ -20,6 +20,18 @@ pub struct SavedFailure {
     pub control: Option<Control>,
 }
 
+/// How the test has built an input that has no Makefile, so that `export` and `versions` can do the same.
+#[derive(Serialize, Deserialize)]
+pub struct SeenCommands {
+    /// The path by which the commands know the input.
+    pub input: Vec<u8>,
+    pub makefile: Vec<u8>,
+}
+
+impl SeenCommands {
+    pub const NAME: &str = "commands";
+}
+
 #[derive(Deserialize)]
 struct Format1 {
     options: Digest,
@@ -32,6 +44,7 @@ struct Format1 {
 }
 
 impl SavedFailure {
+    pub const NAME: &str = "signature";
     pub const FORMAT: u32 = 2;
 
     pub fn of(expectation: &Expectation, options: Digest) -> SavedFailure {

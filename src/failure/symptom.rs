@@ -7,7 +7,7 @@ use regex::bytes::Regex;
 
 use super::Signature;
 use crate::analysis::Bundle;
-use crate::process::{Exit, Invocation, Program};
+use crate::process::{Exit, Invocation, Program, meter};
 
 #[derive(Clone, Debug, Default)]
 pub struct Symptom {
@@ -17,9 +17,20 @@ pub struct Symptom {
     pub hang: Option<Duration>,
     /// A command that allocates more bytes than this shows the bug.
     pub memory: Option<u64>,
+    /// Whether the builds run on other machines, which lack this program.
+    pub is_remote: bool,
+}
+
+pub(super) fn shell_of(bundle: &Bundle) -> String {
+    bundle.build().makefile.shell.as_ref().map_or("/bin/sh".into(), |shell| shell.to_string())
 }
 
 impl Symptom {
+    /// Whether a failing command is all that there is to the bug.
+    pub fn is_plain(&self) -> bool {
+        self.pattern.is_none() && self.hang.is_none() && self.memory.is_none()
+    }
+
     /// What to tell a user whose build shows no bug.
     pub const REMEDY: &str = "If the bug is a false warning, pass --signature REGEX; a slow command, --hang SECONDS; too \
                               much memory, --memory-over SIZE";
@@ -28,16 +39,16 @@ impl Symptom {
     pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
         let mut make = super::make(bundle)?;
         if let Some(setting) = self.shell_with_limit(bundle) {
+            let setting = if self.is_remote { setting } else { meter::as_shell(self.hang, &shell_of(bundle))? };
             make.words.push(setting.into());
             make.program = Program::Installed;
         }
         Ok(self.within_memory(make))
     }
 
-    /// The argument of make that ends each command which hangs.
+    /// The argument of make that ends each command which hangs, on any machine.
     pub fn shell_with_limit(&self, bundle: &Bundle) -> Option<String> {
-        let shell = bundle.build().makefile.shell.as_ref().map_or("/bin/sh".into(), |shell| shell.to_string());
-        Some(format!("SHELL=timeout -k 2 {} {shell}", self.hang?.as_secs_f64()))
+        Some(format!("SHELL=timeout -k 2 {} {}", self.hang?.as_secs_f64(), shell_of(bundle)))
     }
 
     /// The shell command that makes larger allocations fail. Unlike a watch on the process, it never misses a peak.

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{Argument, Role};
+use toolchain::{Argument, Role, Toolchain};
 use walkdir::WalkDir;
 
 use super::command::{Command, Listed, Status, absolute};
 use super::listing::{Listing, Origin};
 use super::request::{Request, WATCH_INSTEAD};
+use super::{imports, libraries, tools};
 use crate::failure::Symptom;
 use crate::platform;
 
@@ -20,8 +21,8 @@ pub struct Build {
     pub commands: Vec<Command>,
     /// The commands to try, as indices. What they need is built too.
     pub goals: Vec<usize>,
-    /// The programs that were given a source file, and are no compilers.
-    pub skipped_tools: BTreeSet<BString>,
+    /// What to say of the programs that are not replayed, in sentences with a space before each.
+    pub remark: String,
     /// Whether the bug is a failure that the user's own run of these commands has had.
     pub has_shown_the_bug: bool,
 }
@@ -29,22 +30,22 @@ pub struct Build {
 impl Build {
     pub fn new(listing: Listing, request: &Request) -> Result<Build> {
         let commands = understand(&listing.all);
-        let skipped_tools = skipped_tools(&listing.all);
+        let remark = remark_on_others(&listing.all, &commands);
         let mut build = Build {
             origin: listing.origin,
             symptom: request.symptom.clone(),
             commands,
             goals: Vec::new(),
-            skipped_tools,
+            remark,
             has_shown_the_bug: request.compiler.is_none()
                 && request.symptom.pattern.is_none()
                 && request.symptom.memory.is_none(),
         };
         if build.commands.is_empty() {
-            let tools = build.remark_on_tools();
+            let tools = &build.remark;
             match build.origin {
-                Origin::Watched { exit, .. } if exit != crate::process::Exit::SUCCESS && tools.is_empty() => bail!(
-                    "the command ended with {exit}, and started no compiler; mend what it says above. A build server's compilers are not seen, so import its log"
+                Origin::Watched { exit, .. } if exit != crate::process::Exit::SUCCESS => bail!(
+                    "the command ended with {exit}, and started no compiler; mend what it says above.{tools} A build server's compilers are not seen, so import its log"
                 ),
                 Origin::Watched { exit, .. } => bail!(
                     "the command ended with {exit}, and started no compiler.{tools} Is there anything left to build? A build server's compilers are not seen; for Bazel, import `bazel aquery --output=jsonproto`"
@@ -63,17 +64,6 @@ impl Build {
         Ok(build)
     }
 
-    /// A sentence with a space before it, or nothing.
-    pub fn remark_on_tools(&self) -> String {
-        if self.skipped_tools.is_empty() {
-            return String::new();
-        }
-        format!(
-            " Only compilers and tools with `-- FLAGS` are replayed, so {} was skipped.",
-            bstr::join(", ", &self.skipped_tools).as_bstr()
-        )
-    }
-
     /// The last failure comes first, as a build also fails on purpose while it probes the compiler.
     fn failed_commands(&self) -> Result<Vec<usize>> {
         let made: BTreeSet<_> = self.commands.iter().flat_map(Command::outputs).collect();
@@ -90,8 +80,8 @@ impl Build {
                 self.commands[*last].title()
             ),
             ([], []) => bail!(
-                "no compiler has failed, nor any program that the build has linked, so there is nothing to import.{} Is the compiler the one with the bug?",
-                self.remark_on_tools()
+                "no compiler has failed, nor any program that the build has linked, so there is nothing to import.{}",
+                if self.remark.is_empty() { " Is the compiler the one with the bug?" } else { &self.remark }
             ),
             _ => Ok(goals),
         }
@@ -129,15 +119,22 @@ impl Build {
     }
 }
 
-/// Compilers, archivers, and the programs that they link. Any other might write into the user's tree, so what it made is taken as
+/// Compilers and the tools beside them, archivers, and the programs that they link. Any other might write into the user's tree, so what it made is taken as
 /// it is found.
 fn understand(all: &[Listed]) -> Vec<Command> {
     // A log repeats the command that has failed, at most this many commands later.
     const REPEAT_DISTANCE: usize = 100;
-    let compilers: Vec<_> = all.iter().map(Command::compilers).collect();
+    let all: &[Listed] = &Vec::from_iter(all.iter().flat_map(tools::with_flags));
+    let mut compilers: Vec<_> = all.iter().map(Command::compilers).collect();
     let mut made: BTreeSet<_> = compilers.iter().flatten().flat_map(Command::outputs).collect();
     let mut archivers = archivers(all);
     made.extend(archivers.values().flat_map(Command::outputs));
+    for (listed, found) in all.iter().zip(&mut compilers) {
+        if let Some(tool) = Command::tool(listed, &made) {
+            made.extend(tool.outputs());
+            *found = vec![tool];
+        }
+    }
     let mut commands: Vec<Command> = Vec::new();
     for (index, (listed, found)) in all.iter().zip(compilers).enumerate() {
         if let Some([from, to]) = renaming(listed) {
@@ -145,14 +142,15 @@ fn understand(all: &[Listed]) -> Vec<Command> {
         }
         commands.extend(archivers.remove(&index));
         for mut command in Command::run_of(listed, &made).map_or(found, |run| vec![run]) {
-            if command.is_compiler {
-                command.args = command.args.iter().map(|arg| with_library_as_file(&command, arg, &made)).collect();
+            if !command.is_a_run {
+                libraries::name_by_file(&mut command, &made);
             }
             if !commands.iter().rev().take(REPEAT_DISTANCE).any(|earlier| *earlier == command) {
                 commands.push(command);
             }
         }
     }
+    name_implied_modules(&mut commands);
     commands
 }
 
@@ -184,23 +182,6 @@ fn archivers(all: &[Listed]) -> BTreeMap<usize, Command> {
     archives.into_iter().map(command).collect()
 }
 
-/// The same argument, with a library of the project named by its file.
-fn with_library_as_file(command: &Command, arg: &Argument, made: &BTreeSet<Vec<u8>>) -> Argument {
-    let is_known = |file: &Vec<u8>| {
-        made.contains(file)
-            || (!file.starts_with(b"/usr/lib") && file.ends_with(b".a") && platform::path(file).exists())
-    };
-    let library = arg.operand_of("-l").and_then(|name| {
-        let folders = command.args.iter().filter_map(|arg| arg.operand_of("-L"));
-        let files = |folder| {
-            [".so", ".a"]
-                .map(|suffix| absolute(&command.dir, &[folder, &b"/lib"[..], name, suffix.as_bytes()].concat()))
-        };
-        folders.flat_map(files).find(is_known)
-    });
-    library.map_or_else(|| arg.clone(), |file| Argument::new(Role::Input, "", &file))
-}
-
 /// The two files of a plain `mv`. Some builds write each output under a temporary name first.
 fn renaming(listed: &Listed) -> Option<[Vec<u8>; 2]> {
     let operands: Vec<_> = listed.words.iter().filter(|word| !word.starts_with(b"-")).collect();
@@ -224,11 +205,48 @@ fn rename_output(commands: &mut [Command], from: &Vec<u8>, to: &[u8]) {
     }
 }
 
-/// The tools that take a compiler's flags from a compilation database.
-fn skipped_tools(all: &[Listed]) -> BTreeSet<BString> {
-    let unknown = all.iter().filter(|listed| toolchain::compiler::parse(&listed.words).is_none());
-    let programs = unknown.filter_map(|listed| listed.words.first()).map(|program| path::file_name(program));
-    programs.filter(|name| toolchain::driver::is_clang_tool(name)).map(BString::from).collect()
+/// The tools whose flags are in no database, and the last program that has failed and is no shell or build tool.
+fn remark_on_others(all: &[Listed], commands: &[Command]) -> String {
+    let is_replayed = |listed: &&Listed| {
+        commands.iter().any(|command| path::file_name(&command.program) == path::file_name(&listed.words[0]))
+    };
+    let others = all.iter().filter(|listed| !listed.words.is_empty()).filter(|listed| !is_replayed(listed));
+    let name = |listed: &Listed| BString::from(path::file_name(&listed.words[0]));
+    let tools: BTreeSet<_> = others.clone().map(name).filter(|name| toolchain::tools::reads_a_database(name)).collect();
+    let passes_a_failure_on =
+        |name: &BString| base::words(b"sh bash dash make gmake ninja cmake env").any(|own| name == own);
+    let mut failed = others.filter(|listed| listed.status == Status::Failed).map(name);
+    let mut remark = String::new();
+    if let Some(failed) = failed.rfind(|name| !passes_a_failure_on(name)) {
+        remark += &format!(" What has failed is {failed}, which is no part of a toolchain that can be replayed.");
+    }
+    if !tools.is_empty() {
+        remark += &format!(" No compilation database has the flags for {}.", bstr::join(", ", &tools).as_bstr());
+    }
+    remark
+}
+
+/// Names the module that Clang writes unasked, or under a name of its own choice, as the place differs by release.
+fn name_implied_modules(commands: &mut [Command]) {
+    let made: BTreeSet<_> = commands.iter().flat_map(Command::outputs).collect();
+    let wanted: BTreeSet<_> = commands.iter().flat_map(Command::wants).filter(|file| !made.contains(file)).collect();
+    for command in commands.iter_mut().filter(|command| command.has(Role::Compile) && !command.has(Role::EmitModule)) {
+        let (Some(action), Some(source)) = (&command.action, command.sources().next()) else { continue };
+        let is_named = command.values(Role::ModuleOutput).any(|file| !file.is_empty());
+        if is_named || action.toolchain != Some(Toolchain::Clang) || command.has(Role::Cc1) {
+            continue;
+        }
+        let is_there = |file: &&BString| {
+            let file = absolute(&command.dir, file);
+            wanted.contains(&file) || (!made.contains(&file) && platform::path(&file).exists())
+        };
+        let places = action.implied_modules(source);
+        let seen = places.iter().find(is_there).filter(|_| imports::makes_a_named_module(command));
+        if let Some(module) = seen.or(action.module_output.as_ref()).cloned() {
+            command.args.retain(|arg| arg.role != Role::ModuleOutput);
+            command.args.push(Argument::new(Role::ModuleOutput, "-fmodule-output=", &module));
+        }
+    }
 }
 
 /// Where the files really are that these commands see under other names.

@@ -7,7 +7,7 @@ use base::response_file;
 use base::script::assignment;
 use bstr::{BString, ByteSlice};
 use toolchain::environment::{SEARCH_VARIABLES, Work, search_flags};
-use toolchain::{Action, Argument, Role, Toolchain, compiler};
+use toolchain::{Action, Argument, Role, Toolchain, compiler, driver, tools};
 
 use crate::platform;
 
@@ -38,8 +38,9 @@ pub struct Listed {
 }
 
 /// What the source knows about how a command ends.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Default)]
 pub enum Status {
+    #[default]
     Unknown,
     Passed,
     Failed,
@@ -68,14 +69,18 @@ impl std::fmt::Display for Listed {
     }
 }
 
-/// A compiler's command, an archiver's, or the run of a program that the build has made. Its folder is absolute.
-#[derive(Clone, PartialEq)]
+/// The command of a compiler or of another tool, or the run of a program that the build has made. Its folder is absolute.
+#[derive(Clone, PartialEq, Default)]
 pub struct Command {
     pub dir: Vec<u8>,
     pub env: Vec<(BString, BString)>,
+    /// The words before the program, if it is clang-scan-deps that reads the compiler's source.
+    pub scanner: Vec<BString>,
     pub program: BString,
     pub args: Vec<Argument>,
     pub is_compiler: bool,
+    /// Whether its program is one that the build has made.
+    pub is_a_run: bool,
     pub status: Status,
     /// What it does, if it is a compiler's.
     pub action: Option<Action>,
@@ -91,6 +96,27 @@ pub fn absolute(dir: &[u8], name: &[u8]) -> Vec<u8> {
     resolved.unwrap_or_else(|| path::join(dir, name))
 }
 
+pub fn is_of_the_system(file: &[u8]) -> bool {
+    [&b"/usr/"[..], b"/lib/", b"/lib64/"].iter().any(|folder| file.starts_with(folder))
+}
+
+/// The flags of a `--config` file come before all others, so a command can have them in its place.
+fn with_config_files(words: Vec<BString>, dir: &[u8]) -> Vec<BString> {
+    let Some(line) = compiler::parse(&words) else { return words };
+    let (mut first, mut rest) = (words[..=line.program].to_vec(), Vec::new());
+    for arg in Argument::all_of(&words) {
+        let file = driver::config_file(&arg).map(|name| absolute(dir, name));
+        match file.and_then(|file| Some((crate::text::read(platform::path(&file)).ok()?, file))) {
+            Some((text, file)) => {
+                let folder = path::parent(&file);
+                first.extend(Listed::new(folder, driver::config_flags(&text, folder)).expanded_words());
+            }
+            None => rest.extend(arg.words),
+        }
+    }
+    [first, rest].concat()
+}
+
 impl Command {
     /// Nothing unless it runs a compiler on some input. Each command that is returned has one output, and names it.
     pub fn compilers(listed: &Listed) -> Vec<Command> {
@@ -104,7 +130,7 @@ impl Command {
     }
 
     fn compiler(listed: &Listed) -> Option<Command> {
-        let words = listed.expanded_words();
+        let words = with_config_files(listed.expanded_words(), &listed.dir);
         let line = compiler::parse(&words)?;
         // A line of a log that only quotes a command would pass for one with a wrapper.
         let is_real = assignment(&words[0]).is_some()
@@ -114,9 +140,13 @@ impl Command {
             || (line.tool_separator().is_some() && path::file_name(&words[0]).starts_with(b"clang"))
             || path::file_name(&words[0]) == b"cmake"
             || which::which_in(platform::os(&words[0]), std::env::var_os("PATH"), platform::path(&listed.dir)).is_ok();
-        let is_scan =
-            words[0].contains_str("scan-deps") || line.has(Role::DependencyOption) && line.has(Role::Preprocess);
-        if !is_real || is_scan || !(line.has(Role::Input) || line.has(Role::ResponseFile)) {
+        let scanner = if tools::is_scanner(&words[0]) { words[..line.program].to_vec() } else { Vec::new() };
+        // A scan only tells the build tool its order, so it counts only where it has failed.
+        let is_scan = !scanner.is_empty() || line.has(Role::DependencyOption) && line.has(Role::Preprocess);
+        if !is_real
+            || (is_scan && listed.status != Status::Failed)
+            || !(line.has(Role::Input) || line.has(Role::ResponseFile))
+        {
             return None;
         }
         let assigned = words[..line.program].iter().filter_map(|word| assignment(word));
@@ -128,7 +158,9 @@ impl Command {
             env,
             program: words[line.program].clone(),
             args: Argument::all_of(&toolchain::without_side_files(&words)),
+            scanner,
             is_compiler: true,
+            is_a_run: false,
             status: listed.status,
             action: None,
         };
@@ -190,13 +222,26 @@ impl Command {
             listed.words.split_first().filter(|(program, _)| made.contains(&absolute(&listed.dir, program)))?;
         Some(Command {
             dir: listed.dir.clone(),
-            env: Vec::new(),
             program: program.clone(),
             args: args.iter().map(|word| Argument::new(Role::Input, "", word)).collect(),
-            is_compiler: false,
+            is_a_run: true,
             status: listed.status,
-            action: None,
+            ..Command::default()
         })
+    }
+
+    /// The command of a linker, an assembler or one of LLVM's tools. The system's libraries stay where they are.
+    pub fn tool(listed: &Listed, made: &BTreeSet<Vec<u8>>) -> Option<Command> {
+        let words = listed.expanded_words();
+        let (program, words) = words.split_first().filter(|(program, _)| tools::transforms_files(program))?;
+        let is_file = |word: &[u8]| {
+            let file = absolute(&listed.dir, word);
+            made.contains(&file) || (platform::path(&file).is_file() && !is_of_the_system(&file))
+        };
+        let program = if program.contains(&b'/') { absolute(&listed.dir, program).into() } else { program.clone() };
+        let args = tools::arguments(words, is_file);
+        let command = Command { dir: listed.dir.clone(), program, args, status: listed.status, ..Command::default() };
+        command.has(Role::Input).then_some(command)
     }
 
     /// The command that makes a static library of these members, with the archiver that the build has used.
@@ -205,20 +250,7 @@ impl Command {
         args.extend(members.iter().map(|member| Argument::new(Role::Input, "", member)));
         let name = path::file_name(&listed.words[0]);
         let program = if which::which(platform::os(name)).is_ok() { name.into() } else { listed.words[0].clone() };
-        Command {
-            dir: listed.dir.clone(),
-            env: Vec::new(),
-            program,
-            args,
-            is_compiler: false,
-            status: Status::Unknown,
-            action: None,
-        }
-    }
-
-    /// Whether its program is one that the build has made.
-    pub fn is_a_run(&self) -> bool {
-        !self.is_compiler && !self.has(Role::Output)
+        Command { dir: listed.dir.clone(), program, args, ..Command::default() }
     }
 
     /// The inputs that go through the preprocessor.
@@ -229,9 +261,7 @@ impl Command {
     pub fn is_c(&self) -> bool {
         match self.values(Role::Language).last() {
             Some(language) => language == "c" || language == "c-header",
-            None => {
-                self.sources().all(|input| input.ends_with(b".c")) && !toolchain::driver::is_cxx_driver(&self.program)
-            }
+            None => self.sources().all(|input| input.ends_with(b".c")) && !driver::is_cxx_driver(&self.program),
         }
     }
 
@@ -281,12 +311,13 @@ impl Command {
         if let Some(output) = &action.output
             && !self.has(Role::Output)
         {
-            self.args.push(Argument::new(Role::Output, "-o", output));
+            // After `--`, all words are inputs.
+            let end = self.args.iter().position(|arg| arg.value == "--").unwrap_or(self.args.len());
+            self.args.insert(end, Argument::new(Role::Output, "-o", output));
         }
-        for arg in self.args.iter_mut().filter(|arg| arg.role == Role::ModuleOutput && arg.value.is_empty()) {
-            if let Some(module) = &action.module_output {
-                *arg = Argument::new(Role::ModuleOutput, "-fmodule-output=", module);
-            }
+        // clang-cl takes a folder too.
+        for arg in self.args.iter_mut().filter(|arg| arg.role == Role::Output && arg.value.ends_with(b"/")) {
+            arg.set_value(action.output.as_ref().unwrap_or(&arg.value.clone()));
         }
     }
 
@@ -327,7 +358,7 @@ impl Command {
     /// The files that it names and that another command may make.
     pub fn wants(&self) -> Vec<Vec<u8>> {
         let mut files = self.paths(&[Role::Input, Role::ModuleFile, Role::IncludePch]);
-        if self.is_a_run() {
+        if self.is_a_run {
             files.push(absolute(&self.dir, &self.program));
         }
         files

@@ -22,8 +22,12 @@ fn ask(command: &Command, words: impl IntoIterator<Item = BString>, runner: &Com
 /// Gives each command a compiler that runs from any folder.
 pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: &CommandRunner) -> Result<()> {
     let mut known: BTreeMap<BString, (BString, Vec<Argument>)> = BTreeMap::new();
-    for command in commands.iter_mut().filter(|command| command.is_compiler) {
-        if command.as_compilation().is_some() {
+    let mut processors: BTreeMap<(BString, BString), Option<BString>> = BTreeMap::new();
+    for command in commands.iter_mut().filter(|command| !command.is_a_run) {
+        if let Some(scanner) = command.scanner.first_mut() {
+            *scanner = shortest_name(scanner);
+        }
+        if !command.is_compiler || command.as_compilation().is_some() {
             let is_path = command.program.contains(&b'/');
             command.program = shortest_name(&if is_path {
                 absolute(&command.dir, &command.program)
@@ -43,6 +47,19 @@ pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: 
         let (program, added) = known[&command.program].clone();
         command.program = program;
         command.args.splice(..0, added);
+        for place in
+            (0..command.args.len()).filter(|place| driver::is_native(&command.args[*place].value)).collect::<Vec<_>>()
+        {
+            let key = (command.program.clone(), command.args[place].value.clone());
+            if !processors.contains_key(&key) {
+                let question = driver::WRAPPER_QUESTION.map(Into::into).into_iter().chain([key.1.clone()]);
+                processors.insert(key.clone(), driver::resolved_native(&key.1, &ask(command, question, runner)?));
+            }
+            // On another machine, the flag would mean another processor.
+            if let Some(flag) = &processors[&key] {
+                command.args[place] = Argument::flag(&[flag]);
+            }
+        }
         command.action = command.find_action();
         // A mapper names the build's own files, or a server that is gone. GCC's default folder takes its place.
         command.args.retain(|arg| Mapper::of_flag(&arg.value).is_none());
@@ -91,7 +108,8 @@ pub fn is_clangs_own(file: &[u8]) -> bool {
 
 /// The folders that are searched without being named, in order.
 pub fn system_folders(command: &Command, runner: &CommandRunner) -> Result<Vec<Vec<u8>>> {
-    if !command.is_compiler || command.has(Role::Cc1) || command.sources().next().is_none() {
+    let is_cl = toolchain::compiler::parse(&command.words()).is_some_and(|line| line.is_cl);
+    if !command.is_compiler || is_cl || command.has(Role::Cc1) || command.sources().next().is_none() {
         return Ok(Vec::new());
     }
     if let Some(compilation) = command.as_compilation() {

@@ -88,6 +88,11 @@ pub fn declares(command: &Command, module: &[u8]) -> bool {
     texts.any(|text| include_graph::scan(&text).module.is_some_and(|own| own.importable && own.name == module))
 }
 
+pub fn makes_a_named_module(command: &Command) -> bool {
+    let mut texts = command.sources().filter_map(|source| read_source(command, source));
+    texts.any(|text| include_graph::scan(&text).module.is_some_and(|own| own.importable))
+}
+
 /// Clang looks for the module `a:b` as `a-b.pcm`.
 fn add_prebuilt_modules(commands: &[Command], makers: &Makers, needs: &mut [BTreeSet<usize>]) {
     let mut unsure = Vec::new();

@@ -9,25 +9,47 @@ mod build;
 mod command;
 mod compiler;
 mod imports;
+mod libraries;
 mod listing;
 mod path_map;
 mod proof;
 mod replay;
 mod request;
 mod sources;
+mod tools;
 
 use anyhow::Result;
 
-use crate::failure::Signature;
-use crate::process::CommandRunner;
+use crate::analysis::Bundle;
+use crate::failure::{Remembered, Signature};
+use crate::process::{CommandRunner, Exit};
 pub use assemble::Copy;
 use build::Build;
+use listing::{Listing, Origin};
 pub use request::{Request, Source};
+pub use sources::CannotWatch;
 
-/// The bundle, and the failure that it shares with the build.
-pub fn import(request: &Request, runner: &CommandRunner) -> Result<(Copy, Signature)> {
-    let mut build = Build::new(sources::read(request, runner)?, request)?;
-    compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
-    let failure = replay::first_failure(&build, runner)?;
-    Ok((proof::proven_bundle(&build, &failure, runner)?, failure.signature))
+/// The commands of a build. One that is watched has run by now.
+pub struct Commands(Listing);
+
+impl Commands {
+    pub fn read(request: &Request, runner: &CommandRunner) -> Result<Commands> {
+        Ok(Commands(sources::read(request, runner)?))
+    }
+
+    /// How a watched build has ended, and what it has printed.
+    pub fn run(&self) -> Option<(Exit, &[u8])> {
+        if let Origin::Watched { exit, output, .. } = &self.0.origin { Some((*exit, output)) } else { None }
+    }
+
+    /// The bundle, and the failure that it shares with the build.
+    pub fn import(self, request: &Request, runner: &CommandRunner) -> Result<(Copy, Signature)> {
+        let mut build = Build::new(self.0, request)?;
+        compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
+        let failure = replay::first_failure(&build, runner)?;
+        let mut copy = proof::proven_bundle(&build, &failure, runner)?;
+        let bundle = Bundle::new(copy.tree.clone(), Default::default());
+        copy.tree = Remembered::new(&bundle, &failure.signature, &request.symptom, runner).added_to(&copy.tree)?;
+        Ok((copy, failure.signature))
+    }
 }

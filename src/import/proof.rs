@@ -60,7 +60,7 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
 fn still_readable(build: &Build, copy: &Copy, runner: &CommandRunner) -> Result<Vec<PathBuf>> {
     let mut shown: Vec<_> = runner.new_folder()?.parent().map(PathBuf::from).into_iter().collect();
     let mut programs: Vec<&[u8]> = vec![b"make"];
-    programs.extend(build.commands.iter().filter(|command| command.is_compiler).map(|command| &command.program[..]));
+    programs.extend(build.commands.iter().filter(|command| !command.is_a_run).map(|command| &command.program[..]));
     programs.sort();
     programs.dedup();
     for found in programs.into_iter().filter_map(|program| which::which(platform::os(program)).ok()) {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, compiler, flags};
+use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, compiler, flags, tools};
 use walkdir::WalkDir;
 
 use super::build::Build;
@@ -94,7 +94,6 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
         };
         let failure = Failure { signature, needed: with_needs(index, &replay.needs).into_iter().map(needed).collect() };
         replay.check_compiled_inputs(build, &failure)?;
-        note(format!("{} fails; copying what it reads", command.title()));
         return Ok(failure);
     }
     if let Some(pattern) = &build.symptom.pattern {
@@ -108,13 +107,13 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
     bail!(
         "all commands succeed when replayed ({}), so there is nothing to import.{} {remedy}",
         counted(reads.len(), "command"),
-        build.remark_on_tools()
+        build.remark
     )
 }
 
 /// The replay has other folders and another environment than the user's build, and may fail for that alone.
 fn refuse_another_failure(build: &Build, command: &Command, found: &Signature, printed: &[u8]) -> Result<()> {
-    if found.is_only_an_exit_status() && !command.is_a_run() {
+    if found.is_only_an_exit_status() && !command.is_a_run {
         bail!("{}. {} printed:{}", Signature::ONLY_A_STATUS, command.title(), last_lines(printed));
     }
     let (Origin::Watched { output, .. }, true) = (&build.origin, build.has_shown_the_bug) else { return Ok(()) };
@@ -204,7 +203,7 @@ impl Replay<'_> {
         [platform::bytes(&self.outputs), file].concat()
     }
 
-    /// Where a `.gch` file goes: into the mirror, as the compiler looks for it beside its header.
+    /// A place in the mirror, for a file that is looked for beside the user's, as a `.gch` file is beside its header.
     fn mirrored_file(&self, file: &[u8]) -> Result<Vec<u8>> {
         let place = self.mirrored(path::parent(file))?.join(platform::path(path::file_name(file)));
         if place.is_symlink() {
@@ -247,7 +246,7 @@ impl Replay<'_> {
         for output in command.outputs() {
             fs::create_dir_all(platform::path(path::parent(&self.redirected(&output))))?;
         }
-        let program = if !command.is_a_run() {
+        let program = if !command.is_a_run {
             command.program.clone()
         } else {
             self.redirected(&absolute(&command.dir, &command.program)).into()
@@ -262,6 +261,11 @@ impl Replay<'_> {
         }
         match command.as_compilation() {
             Some(compilation) => self.run_tool(command, &compilation, &words, &dir),
+            None if !command.scanner.is_empty() => {
+                let (_, reads) =
+                    self.run_and_list(command, &[&words[..], &[compiler::SYNTAX_ONLY.into()]].concat(), &dir)?;
+                Ok((self.run_words(&[&command.scanner[..], &words].concat(), command.env.iter(), &dir)?, reads))
+            }
             None => self.run_and_list(command, &words, &dir),
         }
     }
@@ -281,7 +285,16 @@ impl Replay<'_> {
             let mut settings = platform::path(&source).ancestors().map(|folder| folder.join(compiler::TIDY_SETTINGS));
             reads.extend(settings.find(|file| file.is_file()).map(|file| platform::bytes(&file).into()));
         }
-        Ok((self.run_words(words, tool.env.iter(), dir)?, reads))
+        let mut words = words.to_vec();
+        if tools::is_clangd(&tool.program) {
+            let (options, flags) = tools::for_clangd(&words[1..]);
+            let own = self.mirrored_file(&absolute(&tool.dir, tools::CLANGD_FLAGS.as_bytes()))?;
+            fs::write(platform::path(&own), flags)?;
+            let database = self.mirrored_file(&absolute(&tool.dir, tools::DATABASE.as_bytes()))?;
+            let folder = [b"--compile-commands-dir=", path::parent(&database)].concat().into();
+            words = [vec![tool.program.clone(), folder], options].concat();
+        }
+        Ok((self.run_words(&words, tool.env.iter(), dir)?, reads))
     }
 
     fn run_words<'e>(
@@ -319,6 +332,9 @@ impl Replay<'_> {
             && let Some(arguments) = toolchain::preprocessor_listing(words, action)
         {
             names = toolchain::dependency_file_inputs(&run(&[&words[..1], &arguments].concat())?.1);
+        }
+        for arguments in command.action.iter().flat_map(|action| toolchain::listings_of_added_sources(words, action)) {
+            names.extend(toolchain::dependency_file_inputs(&run(&[&words[..1], &arguments].concat())?.1));
         }
         names.extend(toolchain::header_list_names(&read(HEADER_LIST)));
         let copies = lists.join(HEADER_COPIES);

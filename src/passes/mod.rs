@@ -87,6 +87,7 @@ pub const PASSES: &[Pass] = &[
     pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once().prepares(),
     pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once().prepares(),
     pass("unreached-commands", 0.9, build::remove_target::unreached, "Removes the commands that come after the failing one").prepares(),
+    pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().prepares(),
     pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").prepares(),
     pass("least-header", 0.5, slice::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").prepares(),
     pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().prepares(),

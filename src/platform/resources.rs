@@ -29,6 +29,35 @@ pub fn cpu_times() -> (Duration, Duration) {
     (cpu_time(UsageWho::RUSAGE_SELF), cpu_time(UsageWho::RUSAGE_CHILDREN))
 }
 
+/// The most that one of the descendants that have ended has held.
+pub fn peak_memory_of_children() -> u64 {
+    getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| usage.max_rss() as u64 * 1024)
+}
+
+/// The CPU time of the living descendants with that of their ended children, and whether any is running or could be.
+pub fn activity_of_descendants() -> (Duration, bool) {
+    // The kernel counts in hundredths of a second on every architecture.
+    const MILLISECONDS_PER_TICK: u64 = 10;
+    let fields = |file: &Path| {
+        let text = fs::read_to_string(file).unwrap_or_default();
+        text.rsplit_once(") ").map_or(Vec::new(), |(_, rest)| rest.split(' ').map(String::from).collect())
+    };
+    let (mut ticks, mut is_runnable) = (0, false);
+    for process in descendants().into_iter().map(|id| Path::new("/proc").join(id.to_string())) {
+        ticks += fields(&process.join("stat"))
+            .iter()
+            .skip(11)
+            .take(4)
+            .filter_map(|time| time.parse::<u64>().ok())
+            .sum::<u64>();
+        for thread in fs::read_dir(process.join("task")).into_iter().flatten().flatten() {
+            is_runnable |=
+                fields(&thread.path().join("stat")).first().is_some_and(|state| state == "R" || state == "D");
+        }
+    }
+    (Duration::from_millis(ticks * MILLISECONDS_PER_TICK), is_runnable)
+}
+
 fn cpu_time(who: UsageWho) -> Duration {
     let Ok(usage) = getrusage(who) else { return Duration::ZERO };
     let duration = |time: TimeVal| Duration::new(time.tv_sec() as u64, time.tv_usec() as u32 * 1000);

@@ -71,3 +71,9 @@ fn clear_abandoned(temp: &Path) {
         }
     }
 }
+
+/// What a program has printed in a scratch folder, with the paths there made relative.
+pub fn without_scratch_paths(output: &[u8]) -> Vec<u8> {
+    let folder = regex::bytes::regex!(r#"(?-u)/(?:[^\s:'"(]*/)?modshrink-[A-Za-z0-9]{6}/[^/\s]+/"#);
+    folder.replace_all(output, &b""[..]).into_owned()
+}

@@ -8,6 +8,7 @@ mod makefile;
 mod makefile_edit;
 mod modules;
 mod own_headers;
+mod stages;
 mod textual;
 
 use std::ops::Range;
@@ -26,6 +27,7 @@ pub use header_units::{compile_by_path, header_unit, imports_of, include_instead
 pub use makefile_edit::MakefileEdit;
 pub use modules::{remove_steps, without_modules};
 pub use own_headers::{OwnHeaders, copy_own_headers};
+pub use stages::{front_end_only, only_generates_code, stop_after_front_end, without_work};
 pub use textual::{as_text, module_unit};
 
 /// Replaces a range so that no two words run together, and no empty line stays behind.

@@ -57,6 +57,11 @@ pub fn state_folder(place: &Path) -> PathBuf {
     with_suffix(place, ".modshrink")
 }
 
+/// Reads one file of the state of `place` without its lock. `None` if it is missing or cannot be read.
+pub fn peek<T>(place: &Path, name: &str, latest: u32, decode: fn(u32, &[u8]) -> Option<T>) -> Option<T> {
+    record::read_any_format(&state_folder(place).join(name), latest, &mut Vec::new(), decode).ok()?
+}
+
 /// Returns the folder's lock file. The history holds all of the input's text, so only the input's owner may read it.
 fn create_state_folder(folder: &Path, input: &Path) -> std::io::Result<File> {
     for folder in [folder, &folder.join("versions")] {

@@ -158,6 +158,13 @@ impl Build {
         ranked.min().map(|(_, _, path)| path)
     }
 
+    /// The compiler of the last command that the build needs, or else the tool that stands in for one.
+    pub fn compiler(&self) -> Option<&BString> {
+        let mut needed = self.steps.iter().filter(|step| step.needed);
+        let last = needed.clone().rfind(|step| step.line().tool_separator().is_none());
+        last.or(needed.next_back()).map(Step::program)
+    }
+
     /// `recorded` stands in where the Makefile does not tell what runs.
     pub fn new(snapshot: &Snapshot, recorded: &[RecordedCommand]) -> Build {
         let makefile_path = Self::find_makefile(snapshot).cloned();

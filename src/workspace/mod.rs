@@ -11,3 +11,6 @@ pub use blob::{Blob, Digest, digest, nonblank};
 pub use build::{Build, RecordedCommand, Step};
 pub use renames::Renames;
 pub use snapshot::{Entry, Kind, Root, Size, Snapshot, TreePath};
+
+/// The file in which an imported bundle remembers its failure and its compiler. No pass sees it.
+pub const RECORD_OF_THE_BUG: &str = "modshrink.json";

@@ -78,7 +78,8 @@ fn header_units_are_modules_and_one_inner_header_stays() {
 fn files_are_flattened_and_renamed_even_if_the_plain_makefile_is_longer() {
     let dir = Workdir::with_files(&format!(
         "//--- repro/Makefile\nC=g++ -fmodules-ts -isystem sys\nm:map\n\t$C -c main.cc\nmap:\n\t$C -x c++-system-header map\n\
-         //--- repro/sys/map\nenum{{limit=7}};\n//--- repro/main.cc\nimport<map>;\nstatic_assert(limit!=7,\"boom\");\n{}",
+         //--- repro/sys/map\nenum{{limit=7}};\n//--- repro/notes\n{}\n//--- repro/main.cc\nimport<map>;\nstatic_assert(limit!=7,\"boom\");\n{}",
+        "A result may not outgrow its input. ".repeat(9),
         limit_test(&format!("{IMPORTS} && ! grep -q 'limit *= *7' repro/*.cc"))
     ));
     dir.modshrink(&["-n", "2", "--without", "tokens,lines,brackets,one-flag", "./test.sh", "repro"]).exits(0);

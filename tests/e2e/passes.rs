@@ -172,7 +172,7 @@ fn the_flags_and_headers_that_import_adds_go() {
     dir.modshrink(&["-n", "1", "--allow-invalid", "repro"]).exits(0);
     let files = dir.files("repro");
     assert!(
-        files.len() == 2 && !files["Makefile"].contains("-nostdinc") && !files["Makefile"].contains("system"),
+        files.len() == 3 && !files["Makefile"].contains("-nostdinc") && !files["Makefile"].contains("system"),
         "{files:?}"
     );
 }

@@ -89,6 +89,12 @@ impl Action {
         action
     }
 
+    /// Where releases of Clang put the module of a source when no flag gives its path, the usual place first.
+    pub fn implied_modules(&self, source: &[u8]) -> Vec<BString> {
+        let places = self.output.iter().map(|output| &output[..]).chain([path::file_name(source), source]);
+        places.map(|place| with_extension(place, "pcm")).collect()
+    }
+
     pub fn makes_header_unit(&self) -> bool {
         self.header.as_ref().is_some_and(|header| header.form == HeaderForm::Unit)
     }
@@ -122,7 +128,17 @@ impl Action {
         if line.has(Role::SyntaxOnly) || (writes_only_module && !line.has(Role::Preprocess)) {
             return None;
         }
-        if let Some(named) = line.values(Role::Output).last() {
+        let named = line.values(Role::Output).last();
+        if line.is_cl
+            && !line.has(Role::Preprocess)
+            && !line.has(Role::EmitModule)
+            && named.is_none_or(|named| named.ends_with(b"/"))
+        {
+            let name = path::file_name(line.values(Role::Input).next()?);
+            let name = with_extension(name, if line.has(Role::Compile) { "obj" } else { "exe" });
+            return Some([named.map_or(&[][..], |folder| folder), &name].concat().into());
+        }
+        if let Some(named) = named {
             return Some(named.clone());
         }
         if line.has(Role::Preprocess) || line.has(Role::ResponseFile) {

@@ -21,7 +21,7 @@ pub const SIGNS: [&str; 5] = ["Stack dump:", "internal compiler error", BAILING_
 const PLEA: &str = "Please submit a full bug report";
 
 /// A released GCC says this in the place of an internal error that follows an ordinary one.
-const BAILING_OUT: &str = "confused by earlier errors, bailing out";
+pub const BAILING_OUT: &str = "confused by earlier errors, bailing out";
 /// A compiler that prints one of these has failed to allocate.
 pub const OUT_OF_MEMORY: [&str; 4] =
     ["LLVM ERROR: out of memory", "std::bad_alloc'", "virtual memory exhausted", ": out of memory allocating"];

@@ -208,6 +208,12 @@ fn plain(line: &[u8]) -> Vec<u8> {
     }
 }
 
+/// Whether an error says that what two modules hold does not fit together, or cannot be read. No missing `export` or
+/// `import` can cause that.
+pub fn is_only_about_merging(message: &str) -> bool {
+    regex!("different definitions in different modules|is not present in definition|failed to read compiled module|malformed or corrupted|recursive lazy load|same mangled name").is_match(message)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

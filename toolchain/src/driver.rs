@@ -48,6 +48,34 @@ pub fn search_list(output: &[u8]) -> impl Iterator<Item = &[u8]> {
     listed.map_while(|line| line.strip_prefix(b" "))
 }
 
+/// The flag with the processor's name in the place of `native`, from what [`PRINT_JOBS`] gives for that flag alone.
+pub fn resolved_native(flag: &[u8], answer: &[u8]) -> Option<BString> {
+    let start = flag.strip_suffix(b"native")?;
+    let words: Vec<BString> =
+        answer.lines().filter(|line| line.starts_with(b" ")).flat_map(base::shell::words_of).collect();
+    let of_gcc = words.iter().find(|word| word.starts_with(start) && *word != flag).cloned();
+    let of_clang = if start == b"-mtune=" { "-tune-cpu" } else { "-target-cpu" };
+    of_gcc.or_else(|| Some([start, words.iter().skip_while(|word| *word != of_clang).nth(1)?].concat().into()))
+}
+
+/// Whether a flag stands for the processor of the machine that it runs on.
+pub fn is_native(flag: &[u8]) -> bool {
+    matches!(flag, b"-march=native" | b"-mtune=native" | b"-mcpu=native")
+}
+
+/// The file of a `--config` flag, unless Clang looks that up in its own folders.
+pub fn config_file(arg: &Argument) -> Option<&[u8]> {
+    let named = arg.value.strip_prefix(b"--config=").or(Some(&arg.value[..]).filter(|_| arg.words[0] == "--config"));
+    named.filter(|file| file.contains(&b'/'))
+}
+
+/// The flags in such a file, which lies in `folder`.
+pub fn config_flags(text: &[u8], folder: &[u8]) -> Vec<BString> {
+    let lines = text.lines_with_terminator().filter(|line| !line.trim_start().starts_with(b"#"));
+    let words = base::response_file::words(&bstr::concat(lines).replace("\\\n", ""));
+    words.into_iter().map(|word| word.replace("<CFGDIR>", folder).into()).collect()
+}
+
 /// The shell words with which a driver prints its predefined macros for C++.
 pub const PRINT_MACROS: &str = "-dM -E -x c++ /dev/null";
 
@@ -72,11 +100,6 @@ pub fn is_cxx_driver(program: &[u8]) -> bool {
 pub fn c_driver(program: &[u8]) -> Vec<u8> {
     let name = path::file_name(program);
     [&program[..program.len() - name.len()], &name.replace("clang++", "clang").replace("g++", "gcc")].concat()
-}
-
-/// Whether a program is one of Clang's tools that take a compiler's flags from a compilation database.
-pub fn is_clang_tool(name: &[u8]) -> bool {
-    name.starts_with(b"clang") && family(name).is_none() && !name.contains_str(":") && !name.contains_str("scan-deps")
 }
 
 /// Whether a text has the words by which a compiler notes its release in what it makes.
@@ -129,9 +152,10 @@ pub fn warning_names(output: &[u8]) -> Vec<BString> {
     names
 }
 
-/// Whether a compiler has printed any warning.
+/// Whether a compiler has printed any warning, besides the one that GCC adds to each error in a module's interface.
 pub fn warns(output: &[u8]) -> bool {
-    output.lines().any(|line| !line.starts_with(b" ") && line.contains_str("warning: "))
+    let is_warning = |line: &[u8]| line.contains_str("warning: ") && !line.contains_str("warning: not writing module");
+    output.lines().any(|line| !line.starts_with(b" ") && is_warning(line))
 }
 
 /// The architecture for which a command's words ask, if that is not this machine's.

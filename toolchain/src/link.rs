@@ -8,6 +8,16 @@ pub const MERGE_DUPLICATES: &str = "-Wl,--allow-multiple-definition";
 /// Makes the linker name symbols as the objects do.
 pub const NO_DEMANGLING: &str = "-Wl,--no-demangle";
 
+/// Makes a program look for its shared libraries in its own folder.
+pub const LIBRARIES_BESIDE_THE_PROGRAM: &str = "-Wl,-rpath,$ORIGIN";
+
+/// Whether a flag gives a shared library another name, or a folder outside the system's in which to look for one.
+pub fn says_where_libraries_are(flag: &[u8]) -> bool {
+    let is_of_the_system = regex!(r"^-Wl,--?rpath[,=]/(usr|lib|opt)");
+    let flag = String::from_utf8_lossy(flag);
+    regex!(r"^-Wl,--?(soname|h|rpath|rpath-link)[,=][^,]*$").is_match(&flag) && !is_of_the_system.is_match(&flag)
+}
+
 /// Extended regular expressions for the two errors, in the words of any linker.
 pub const UNDEFINED: &str = "undefined (reference to|(hidden |protected )?symbol)";
 pub const DUPLICATE: &str = "multiple definition of|duplicate symbol";

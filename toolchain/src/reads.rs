@@ -63,7 +63,9 @@ impl ReadListing {
     fn ask_for_dependencies(&mut self, line: &CommandLine, action: &Action, spare_file: &[u8]) {
         let is_cc1 = line.has(Role::Cc1);
         let omits_system = has_flag(line, "-MMD") || has_flag(line, "--write-user-dependencies");
-        let has_asked = omits_system || has_flag(line, "-MD") || has_flag(line, "--write-dependencies");
+        let has_asked = omits_system
+            || line.values(Role::DependencyOption).any(|flag| flag == "-MD")
+            || has_flag(line, "--write-dependencies");
         let file = match (line.values(Role::DependencyFile).last(), &action.output) {
             (Some(own), _) if has_asked || is_cc1 => own.clone(),
             (None, Some(output)) if has_asked && line.has(Role::Output) => with_extension(output, "d"),
@@ -71,6 +73,19 @@ impl ReadListing {
             _ if has_asked => return,
             _ if is_cc1 => {
                 self.add(&[b"-MT", b"x", b"-dependency-file", spare_file]);
+                spare_file.into()
+            }
+            _ if line.is_cl => {
+                self.add(&[
+                    b"-Xclang",
+                    b"-MT",
+                    b"-Xclang",
+                    b"x",
+                    b"-Xclang",
+                    b"-dependency-file",
+                    b"-Xclang",
+                    spare_file,
+                ]);
                 spare_file.into()
             }
             _ => {
@@ -99,6 +114,22 @@ fn without_module_rules(action: &Action) -> Option<BString> {
 /// The files in Clang's list of headers.
 pub fn header_list_names(text: &[u8]) -> impl Iterator<Item = BString> {
     text.lines().map(|line| line.replace("\\\\", "\\").into())
+}
+
+/// With this flag, GCC 16 compiles these sources of its library before those of the command.
+const COMPILE_STD_MODULE: (&str, [&str; 3]) =
+    ("--compile-std-module", ["bits/stdc++.h", "bits/std.cc", "bits/std.compat.cc"]);
+
+/// The same as [`preprocessor_listing`] for each source that a flag adds, as only the last source is listed.
+pub fn listings_of_added_sources(words: &[BString], action: &Action) -> Vec<Vec<BString>> {
+    let (flag, sources) = COMPILE_STD_MODULE;
+    let Some(listing) = preprocessor_listing(words, action).filter(|_| words.iter().any(|word| word == flag)) else {
+        return Vec::new();
+    };
+    let args = crate::Argument::all_of(&[&words[..1], &listing].concat());
+    let flags: Vec<_> =
+        args.into_iter().filter(|arg| arg.role != Role::Input && arg.value != flag).flat_map(|arg| arg.words).collect();
+    sources.map(|source| [&flags[..], &["-fsearch-include-path".into(), "-xc++".into(), source.into()]].concat()).into()
 }
 
 /// The arguments with which GCC prints a dependency file for the same sources, and writes nothing.

@@ -22,7 +22,7 @@ const READ_ALL: [&str; 6] = [
 const SHARED_WITH_GCC: &str = r"^-(O.*|pthread|ansi|stdlib=.*|m(16|32|64|x32|arch=.*|cpu=.*|abi=.*|fpu=.*|float-abi=.*|thumb|arm|(big|little)-endian|(no-)?(s?sse|avx|bmi|fma|f16c|aes|popcnt|lzcnt).*)|f(no-)?(exceptions|rtti|char8_t|(un)?signed-char|short-(enums|wchar)|openmp|sized-deallocation|aligned-new|freestanding|builtin|fast-math|ms-extensions|access-control|operator-names|gnu-keywords|pic|PIC|pie|PIE|template-depth=.*|constexpr-depth=.*))$";
 
 /// Clang's flags that load code, choose an action or need the files of a real build.
-const NOT_FOR_READING: &str = r"^-(load|plugin|add-plugin|fplugin|fpass-plugin|emit-|ast-|analyze|-analyze|verify|mllvm|fprofile-|main-file-name|ferror-limit|disable-free|fcolor-diagnostics|fdiagnostics-|fpch-|Wl,|l|L)";
+const NOT_FOR_READING: &str = r"^-(load|plugin|add-plugin|fplugin|fpass-plugin|emit-|ast-|analyze|-analyze|verify|mllvm|fprofile-|main-file-name|ferror-limit|disable-free|fcolor-diagnostics|fdiagnostics-|fpch-|Wl,|l|L|-driver-mode)";
 
 /// `words` is a compiler's command, and `toolchain` the kind of compiler that it runs.
 pub fn flags(words: &[BString], toolchain: Option<Toolchain>) -> Vec<Argument> {
@@ -30,7 +30,7 @@ pub fn flags(words: &[BString], toolchain: Option<Toolchain>) -> Vec<Argument> {
         [SHARED_WITH_GCC, NOT_FOR_READING].map(|pattern| regex::bytes::Regex::new(pattern).expect("it is valid"))
     });
     let [shared_with_gcc, not_for_reading] = &*PATTERNS;
-    let words = without_side_files(words);
+    let words = without_side_files(&compiler::cl::in_usual_spelling(words));
     let Some(line) = compiler::parse(&words) else { return Vec::new() };
     let mut flags: Vec<Argument> = READ_ALL.iter().map(|flag| Argument::flag(&[flag.as_bytes()])).collect();
     if let Some(triple) = triple_in_name(&words[line.program]) {

@@ -7,19 +7,29 @@ use bstr::ByteSlice;
 
 use super::Graph;
 use super::drawing::{escape, module_graph, size_curve};
+use crate::analysis::diagnostics::without_colour;
 use crate::analysis::{Bundle, Class};
 use crate::engine::{Ending, Outcome};
+use crate::failure::Signature;
 use crate::human::{clock, counted, human_bytes};
+use crate::process::{Exit, without_scratch_paths};
 use crate::progress::Figures;
+use crate::workspace::RECORD_OF_THE_BUG;
 
 /// Of an unfinished result, only so much text is shown.
 const MAX_TEXT: usize = 300_000;
 
-pub fn report(outcome: &Outcome, figures: &Figures) -> String {
+/// `compiler` is the line in which the compiler gives its version.
+pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str) -> String {
     let size = |bundle: &Bundle| {
         format!("{} in {}", human_bytes(bundle.snapshot.size().bytes), counted(bundle.snapshot.size().files, "file"))
     };
-    let title = format!("From {} to {}", size(&outcome.original), size(&outcome.result));
+    let sizes = format!("From {} to {}", size(&outcome.original), size(&outcome.result));
+    let (bug, output) = bug(outcome).map_or((sizes.clone(), String::new()), |(bug, output)| {
+        (escape(&bug), format!("<h2>Output</h2>\n<pre>\n{}</pre>\n", escape(&output)))
+    });
+    let compiler =
+        if compiler.is_empty() { String::new() } else { format!("<p>With <b>{}</b></p>\n", escape(compiler)) };
     let ending = match outcome.ending {
         Ending::Finished => "The run came to its end",
         Ending::LimitReached => "The run stopped at its limit",
@@ -28,9 +38,10 @@ pub fn report(outcome: &Outcome, figures: &Figures) -> String {
     let runs = if figures.runs > 1 { format!(", counting all {} runs", figures.runs) } else { String::new() };
     let mut page = format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
-         <title>modshrink: {title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n\
-         <p>{ending} after {} and {}{runs}. The build cache answered {} of {}.</p>\n<h2>Size</h2>\n{}\n",
+         <title>modshrink: {bug}</title>\n<style>\n{}</style>\n<h1>{bug}</h1>\n{compiler}{}{output}<h2>{sizes}</h2>\n\
+         <p>{ending} after {} and {}{runs}. The build cache answered {} of {}.</p>\n{}\n",
         include_str!("report.css"),
+        files(&outcome.result),
         clock(Duration::from_secs_f64(figures.wall_s)),
         counted(figures.tests, "test"),
         figures.commands_cached,
@@ -43,7 +54,22 @@ pub fn report(outcome: &Outcome, figures: &Figures) -> String {
     {
         let _ = writeln!(page, "<h2>Modules {when}</h2>\n{}", module_graph(&Graph::of_modules(bundle)));
     }
-    page + &passes(figures) + &files(&outcome.result) + "</html>\n"
+    page + &passes(figures) + "</html>\n"
+}
+
+/// The failure in one line, and the start of what its build has printed.
+fn bug(outcome: &Outcome) -> Option<(String, String)> {
+    const LINES: usize = 25;
+    let report = outcome.result.report.get()?;
+    let failed = report.compilations().find(|command| command.exit != Exit::SUCCESS);
+    let (exit, output) = match failed {
+        Some(command) => (command.exit, &command.diagnostics),
+        None => report.runs.first().map(|run| (run.exit, &run.output))?,
+    };
+    let output = without_scratch_paths(&without_colour(output));
+    let headline = Signature::of_run(&(exit, output.clone()))?.headline();
+    let lines = output.lines().filter(|line| !line.contains_str("Program arguments:")).take(LINES);
+    Some((headline, bstr::join("\n", lines).to_str_lossy().into()))
 }
 
 fn passes(figures: &Figures) -> String {
@@ -69,9 +95,9 @@ fn passes(figures: &Figures) -> String {
 }
 
 fn files(result: &Bundle) -> String {
-    let mut text = String::from("<h2>Files</h2>\n");
+    let mut text = String::from("<h2>Result</h2>\n");
     let mut left_out = 0;
-    for file in result.files() {
+    for file in result.files().iter().filter(|file| !file.path.ends_with(RECORD_OF_THE_BUG.as_bytes())) {
         if file.class == Class::Opaque || text.len() + file.text().len() > MAX_TEXT {
             left_out += 1;
         } else {

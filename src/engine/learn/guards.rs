@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use toolchain::validity;
 
 use crate::analysis::Bundle;
 use crate::failure::{
-    Check, Control, Failure, Guards, Installed, Kind, Signature, Symptom, Warnings, runs_a_built_program,
+    Check, Control, Guards, Installed, Kind, Need, Signature, Symptom, Warnings, runs_a_built_program,
 };
 use crate::human::last_lines;
 use crate::oracle::{Finished, Reuse, Test};
@@ -18,49 +18,6 @@ use crate::runner::TestRunner;
 
 /// A control may get much further than the failing build, whose time therefore says little about it.
 const CONTROL_ALLOWANCE: Duration = Duration::from_secs(600);
-/// Each control that shares a hang uses up the whole limit, so only so many are tried.
-const MAX_SLOW_CONTROLS: usize = 2;
-
-/// What the guards are for.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Need {
-    /// The compiler rejects the code, as it would if the code were invalid.
-    Diagnostic,
-    /// The link fails, as it would if the code lacked a definition or had two.
-    Link { is_duplicate: bool },
-    /// The built program fails, as it might if its behaviour were undefined.
-    WrongCode,
-    /// The failure is a bug whatever the code, but valid code makes a better report.
-    Crash,
-    /// The same for a failure that takes long to show.
-    Exhaustion,
-    /// The build succeeds, and prints what it should not.
-    Output,
-    /// Only the user's script knows the bug.
-    Script,
-}
-
-impl Need {
-    pub fn of(failure: &Failure, build: &Finished, is_at_run_time: bool) -> Need {
-        // What the user's pattern matches may be an ordinary error.
-        let plain = Signature::of(&build.output).filter(|plain| !plain.is_only_an_exit_status());
-        let signature =
-            plain.as_ref().filter(|_| failure.signature.kind == Kind::Pattern).unwrap_or(&failure.signature);
-        match signature.kind {
-            _ if is_at_run_time => Need::WrongCode,
-            _ if failure.target.is_none() => Need::Output,
-            Kind::Link => Need::Link { is_duplicate: signature.is_duplicate_symbol() },
-            Kind::Hang | Kind::Memory => Need::Exhaustion,
-            kind if kind.needs_control() => Need::Diagnostic,
-            _ => Need::Crash,
-        }
-    }
-
-    /// Whether the result may be no bug at all without a control.
-    fn is_essential(self) -> bool {
-        matches!(self, Need::Diagnostic | Need::Link { .. } | Need::WrongCode)
-    }
-}
 
 pub struct GuardFinder<'a, 'b> {
     pub runner: &'a mut TestRunner<'b>,
@@ -79,7 +36,7 @@ enum Trial {
 
 impl GuardFinder<'_, '_> {
     /// Says which guards are on. `earlier` is the control of the last run, which is tried first.
-    pub fn find(&mut self, need: Need, good_compiler: Option<&BString>, earlier: Option<&Control>) -> Result<Guards> {
+    pub fn find(&mut self, need: Need, good_compiler: Option<&Control>, earlier: Option<&Control>) -> Result<Guards> {
         let mut guards = match good_compiler {
             Some(compiler) => self.named_control(compiler, need)?,
             None if self.allows_invalid && !need.is_essential() => return Ok(Guards::default()),
@@ -136,7 +93,7 @@ impl GuardFinder<'_, '_> {
     /// The guards of a control with the strictest warnings that the input bears, or what its build has printed.
     fn try_control(&mut self, control: Control, need: Need) -> Result<Result<Guards, Vec<u8>>> {
         let mut guards = Guards::new(control, self.bundle, need != Need::Link { is_duplicate: true });
-        if matches!(need, Need::Crash | Need::Diagnostic) {
+        if matches!(need, Need::Crash { .. } | Need::Diagnostic) {
             guards = guards.without_need_to_link();
         }
         let strictest_first = [Check::WarningsInLibrariesToo, Check::Warnings, Check::Plain];
@@ -161,10 +118,9 @@ impl GuardFinder<'_, '_> {
         Ok(Err(printed))
     }
 
-    fn named_control(&mut self, compiler: &BString, need: Need) -> Result<Guards> {
-        let control = Control::Compiler(compiler.clone());
-        control.tree(self.bundle)?;
-        match self.try_control(control, need)? {
+    fn named_control(&mut self, compiler: &Control, need: Need) -> Result<Guards> {
+        compiler.tree(self.bundle)?;
+        match self.try_control(compiler.clone(), need)? {
             Ok(guards) => Ok(guards),
             Err(printed) => bail!(
                 "the build fails with {compiler} too; name a compiler that accepts the input. It printed:{}",
@@ -175,7 +131,8 @@ impl GuardFinder<'_, '_> {
 
     /// The guards of the first control that accepts the input, or else why each has not.
     fn installed_control(&mut self, need: Need, earlier: Option<&Control>) -> Result<Result<Guards, String>> {
-        let mut controls = self.controls(need)?;
+        let bundle = self.bundle.clone();
+        let mut controls = self.runner.alarm.run(move || need.controls(&bundle))?;
         controls.sort_by_key(|control| Some(control) != earlier);
         let mut rejections = String::new();
         for control in controls {
@@ -189,34 +146,6 @@ impl GuardFinder<'_, '_> {
             }
         }
         Ok(Err(rejections))
-    }
-
-    /// The controls to try, the soundest first.
-    fn controls(&mut self, need: Need) -> Result<Vec<Control>> {
-        // Another compiler may differ from this one where the language lets it, so only the user can call it good.
-        if need == Need::WrongCode {
-            return Ok(vec![Control::WithoutModules]);
-        }
-        let bundle = self.bundle.clone();
-        let Installed { newer, older, other } = self.runner.alarm.run(move || Installed::beside(&bundle))?;
-        let mut controls: Vec<_> = newer.into_iter().map(Control::Compiler).collect();
-        let runs_a_tool = self.bundle.build().steps.iter().any(|step| step.line().tool_separator().is_some());
-        if matches!(need, Need::Output | Need::Script) && !runs_a_tool {
-            controls.push(Control::Unchanged);
-        }
-        if need != Need::Diagnostic {
-            controls.push(Control::WithoutModules);
-        }
-        controls.extend(older.into_iter().chain(other.first().cloned()).map(Control::Compiler));
-        if need == Need::Diagnostic {
-            controls.push(Control::WithoutModules);
-        }
-        controls.extend(other.first().cloned().map(Control::CompilerWithoutModules));
-        if need == Need::Exhaustion {
-            controls.retain(|control| control.tree(self.bundle).is_ok());
-            controls.truncate(MAX_SLOW_CONTROLS);
-        }
-        Ok(controls)
     }
 
     /// A run whose time is up reduces nothing, so it needs none of these.
@@ -251,33 +180,46 @@ impl GuardFinder<'_, '_> {
         Ok(())
     }
 
-    fn run_time_checks(&mut self, guards: &Guards) -> Result<Vec<Check>> {
+    fn run_time_checks(&mut self, guards: &mut Guards) -> Result<Vec<Check>> {
         let mut checks = Vec::new();
+        if self.passes_sanitizers(guards)? {
+            checks.push(Check::AddressAndUndefinedSanitizers);
+        }
         // The first check of each row that the input passes is taken.
-        for row in [
-            &[Check::AddressAndUndefinedSanitizers][..],
-            &[Check::Optimised],
-            &[Check::MemorySanitizer, Check::Valgrind],
-        ] {
+        for row in [&[Check::Optimised][..], &[Check::MemorySanitizer, Check::Valgrind]] {
             for check in row {
-                if self.runner.resources.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                    bail!(OutOfTime);
-                }
-                let Trial::Failed(printed) = self.try_check(guards, *check)? else {
+                if let Trial::Passed(_) = self.try_in_time(guards, *check)? {
                     checks.push(*check);
                     break;
-                };
-                // MSan also reports memory that a library without its instrumentation has written.
-                if *check == Check::AddressAndUndefinedSanitizers
-                    && let Some(report) = Signature::of(&printed).filter(|report| report.kind == Kind::Sanitizer)
-                {
-                    bail!(
-                        "the input itself has undefined behaviour, so this may be no bug of the compiler: {report:#}. \
-                         Mend that, or pass --allow-invalid. Nothing was changed"
-                    );
                 }
             }
         }
         Ok(checks)
+    }
+
+    fn try_in_time(&mut self, guards: &Guards, check: Check) -> Result<Trial> {
+        if self.runner.resources.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            bail!(OutOfTime);
+        }
+        self.try_check(guards, check)
+    }
+
+    /// Any compiler can find undefined behaviour, so others are tried if the control has no sanitizers.
+    fn passes_sanitizers(&mut self, guards: &mut Guards) -> Result<bool> {
+        let Installed { newer, other, .. } = Installed::beside(self.bundle);
+        let others = newer.into_iter().take(1).chain(other.first().cloned()).map(Control::Compiler);
+        for stand_in in [None].into_iter().chain(others.map(Some)) {
+            guards.sanitizing = stand_in;
+            let Trial::Failed(printed) = self.try_in_time(guards, Check::AddressAndUndefinedSanitizers)? else {
+                return Ok(true);
+            };
+            if let Some(report) = Signature::of(&printed).filter(|report| report.kind == Kind::Sanitizer) {
+                bail!(
+                    "the input itself has undefined behaviour, so this may be no bug of the compiler: {report:#}. \
+                     Mend that, or pass --allow-invalid. Nothing was changed"
+                );
+            }
+        }
+        Ok(false)
     }
 }

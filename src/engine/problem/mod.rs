@@ -157,8 +157,11 @@ impl Problem for Reduction {
     }
 
     fn rank(bundle: &Arc<Bundle>) -> Self::Rank {
+        // It takes a few bytes to stop a command after its front end, and they pay.
+        const WORTH_OF_STOPPING: u64 = toolchain::compiler::SYNTAX_ONLY.len() as u64;
         let size = bundle.snapshot.size();
-        (size.nonblank, bundle.snapshot.len() as u64, size.bytes)
+        let stops = bundle.build().steps.last().is_some_and(|step| step.line().has(toolchain::Role::SyntaxOnly));
+        (size.nonblank + if stops { 0 } else { WORTH_OF_STOPPING }, bundle.snapshot.len() as u64, size.bytes)
     }
 
     fn key(bundle: &Arc<Bundle>) -> u128 {

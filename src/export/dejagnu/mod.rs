@@ -107,11 +107,14 @@ impl<'a> Test<'a> {
             let words = &line.words[arg.words.clone()];
             let is_kept = match arg.role {
                 Role::ModuleOption => toolchain::Mapper::of_flag(&arg.value).is_none(),
-                Role::Define | Role::Undefine | Role::Standard | Role::Warning => true,
+                Role::Define | Role::Undefine | Role::Warning => true,
                 Role::Other => !["-l", "-L", "-fsearch-include-path"].iter().any(|flag| words[0].starts_with_str(flag)),
                 _ => false,
             };
-            if is_kept {
+            // The harness knows only this spelling.
+            if arg.role == Role::Standard || arg.value == "-ansi" {
+                flags.push(format!("-std={}", arg.value.replace("-ansi", "c++98").as_bstr()).into());
+            } else if is_kept {
                 flags.push(bstr::join(" ", words).into());
             }
         }

@@ -133,18 +133,31 @@ impl<'a> Test<'a> {
 
     /// First the flags that no command needs go, then those that only some do.
     fn with_fewest_flags(mut self) -> Result<Test<'a>> {
+        // Without the flags that lead to the test's own headers, the driver would find the host's.
+        let snapshot = &self.case.bundle.snapshot;
+        let is_own_folder = |arg: &Argument| {
+            arg.is_search_folder()
+                && arg.role != Role::PrebuiltModulePath
+                && snapshot.has_folder(&base::path::join(b"", &arg.value))
+        };
+        let has_own_headers = self.runs.iter().flat_map(|run| &run.args).any(is_own_folder);
+        let may_go = |program: Program, arg: &Argument| {
+            let finds_headers = is_own_folder(arg) || (has_own_headers && arg.role == Role::NoStandardIncludes);
+            arg.is_optional() && !(program == Program::Driver && finds_headers)
+        };
         for by_command in [false, true] {
             let key = |index: usize, arg: &Argument| (if by_command { index } else { 0 }, arg.words.clone());
             let mut flags = BTreeSet::new();
             for (index, run) in self.runs.iter().enumerate() {
-                flags.extend(run.args.iter().filter(|arg| arg.is_optional()).map(|arg| key(index, arg)));
+                flags.extend(run.args.iter().filter(|arg| may_go(run.program, arg)).map(|arg| key(index, arg)));
             }
             let flags = Vec::from_iter(flags);
             let with = |kept: &[usize]| {
                 let mut fewer = self.clone();
                 for (index, run) in fewer.runs.iter_mut().enumerate() {
+                    let program = run.program;
                     run.args
-                        .retain(|arg| !arg.is_optional() || kept.iter().any(|flag| flags[*flag] == key(index, arg)));
+                        .retain(|arg| !may_go(program, arg) || kept.iter().any(|flag| flags[*flag] == key(index, arg)));
                 }
                 fewer
             };
@@ -170,8 +183,10 @@ impl<'a> Test<'a> {
         if !self.runs.iter().any(Run::generates_code) || self.runs.iter().any(Run::links) {
             return Ok(self);
         }
-        let Some(last) = lines.iter().rfind(|line| line.is_compiler) else { return Ok(self) };
-        let Some(triple) = Jobs::of(self.case, last)?.triple() else { return Ok(self) };
+        let mut compilations = lines.iter().rev().filter(|line| line.is_compiler);
+        let Some(triple) = compilations.find_map(|line| Jobs::of(self.case, line).ok()?.triple()) else {
+            return Ok(self);
+        };
         let mut pinned = self.clone();
         for run in pinned.runs.iter_mut().filter(|run| run.triple().is_none()) {
             match run.program {

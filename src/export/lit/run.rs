@@ -55,7 +55,11 @@ impl Run {
     }
 
     pub fn links(&self) -> bool {
-        self.program == Program::Driver && !self.args.iter().any(|arg| arg.is_action() || arg.role == Role::Preprocess)
+        let is_header = |name: &BString| name.ends_with(b"-header") || name.ends_with(b".h") || name.ends_with(b".hpp");
+        let compiles_a_header = self.value(Role::Language).or(self.value(Role::Input)).is_some_and(is_header);
+        self.program == Program::Driver
+            && !compiles_a_header
+            && !self.args.iter().any(|arg| arg.is_action() || arg.role == Role::Preprocess)
     }
 
     pub fn needs_back_end(&self) -> bool {
@@ -161,9 +165,16 @@ impl Jobs {
             self.given.iter().any(|given| given.ends_with(&joined) || *given == arg.words[0])
                 || (arg.words[0] == "-triple" && self.given.iter().any(|given| given.ends_with(&arg.value)))
         };
+        // The driver's flags for those say where their cache is, and that maps are looked for.
+        let has_implicit_modules = runs.iter().any(|run| run.has(Role::ModuleCachePath));
         if !with_defaults {
             for run in &mut runs {
-                run.args.retain(|arg| !arg.is_optional() || arg.role == Role::Language || is_given(arg));
+                run.args.retain(|arg| {
+                    !arg.is_optional()
+                        || arg.role == Role::Language
+                        || is_given(arg)
+                        || (has_implicit_modules && arg.role.configures_modules())
+                });
             }
         }
         runs

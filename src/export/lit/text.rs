@@ -36,7 +36,13 @@ pub fn escaped(word: &[u8]) -> Vec<u8> {
 
 /// The C++ driver would take a C file for C++.
 fn driver_name(case: &Case) -> &'static str {
-    if driver::is_cxx_driver(&case.compiler_name) { "%clangxx" } else { "%clang" }
+    if toolchain::compiler::cl::is_program(&case.compiler_name) {
+        "%clang_cl"
+    } else if driver::is_cxx_driver(&case.compiler_name) {
+        "%clangxx"
+    } else {
+        "%clang"
+    }
 }
 
 impl Test<'_> {
@@ -207,6 +213,7 @@ pub fn as_lit_reads(case: &Case, text: &[u8], compiler: &[u8]) -> (Snapshot, Vec
     let program = quote(compiler).to_vec();
     let table = [
         ("clang_cc1", [&program[..], b" ", &lit::front_end_flags(&quote(&case.own_headers(compiler)))].concat()),
+        ("clang_cl", [&program[..], b" ", toolchain::compiler::cl::DRIVER_MODE.as_bytes()].concat()),
         ("clangxx", program.clone()),
         ("clang", program),
         ("t", b"\"$t\"".to_vec()),

@@ -89,7 +89,9 @@ pub fn bundle(build: &Build, failure: &Failure, extent: Extent, runner: &Command
     at_top.retain(|output| !precompiled.contains(output));
     let places = PathMap::new(&(&assembly.files | &precompiled), &folders, system.concat(), at_top);
     let mut entries = assembly.copies(&places)?;
-    entries.insert(b"Makefile".to_vec(), Entry::file(assembly.makefile(&places, &system)));
+    entries.extend(
+        assembly.build_files(&places, &system).into_iter().map(|(name, text)| (name.into(), Entry::file(text))),
+    );
     let tree = Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry)));
     let sources = assembly.files.iter().map(|file| assembly.on_disk(file).into()).collect();
     Ok(Copy { tree, sources, original_folders: assembly.original_folders(&places) })

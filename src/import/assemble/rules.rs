@@ -4,10 +4,10 @@ use base::path;
 use bstr::{BString, ByteSlice};
 use makefile::quote_in_recipe;
 use toolchain::environment::OTHER_VARIABLES;
-use toolchain::{Argument, Role, Toolchain, flags};
+use toolchain::{Argument, Role, Toolchain, flags, tools};
 
 use super::{Assembly, Extent, or_dot};
-use crate::import::command::{Command, absolute};
+use crate::import::command::{Command, absolute, is_of_the_system};
 use crate::import::compiler::is_clangs_own;
 use crate::import::path_map::PathMap;
 
@@ -23,6 +23,7 @@ impl Assembly<'_> {
             _ if is_clangs_own(&[&file[..], b"/"].concat()) => arg.words.clone(),
             Role::Output if command.gch_output().is_some() => arg.with_path(&places.of(&file)),
             _ if places.outputs.contains_key(&file) || self.files.contains(&file) => arg.with_path(&places.of(&file)),
+            _ if arg.operand_of("-L").is_some() && is_of_the_system(&[&file[..], b"/"].concat()) => arg.words.clone(),
             _ if arg.is_search_folder() => {
                 let is_used = self.holds_files(&file) || self.passages.contains(&file);
                 if is_used { arg.with_path(&or_dot(places.of(&file))) } else { Vec::new() }
@@ -68,7 +69,9 @@ impl Assembly<'_> {
         set.map(|(name, value)| [name, &b"="[..], &quote_in_recipe(value)].concat().into()).collect()
     }
 
-    pub(super) fn makefile(&self, places: &PathMap, system: &[Vec<Vec<u8>>]) -> Vec<u8> {
+    /// The Makefile, and any file from which a tool takes its flags.
+    pub(super) fn build_files(&self, places: &PathMap, system: &[Vec<Vec<u8>>]) -> Vec<(&'static str, Vec<u8>)> {
+        let mut files = Vec::new();
         let commands = &self.build.commands;
         let target = |index: usize| {
             let name = commands[index].target().and_then(|file| makefile::quote_target(&places.of(&file)));
@@ -89,14 +92,22 @@ impl Assembly<'_> {
             head.extend(needed.uses.iter().map(|used| target(*used)));
 
             let mut recipe = self.assignments(command);
+            recipe.extend(command.scanner.iter().map(|word| quote_in_recipe(word)));
             recipe.push(match &command.program {
                 program if *program == compiler => "$(CXX)".into(),
-                program if !command.is_a_run() => quote_in_recipe(program),
+                program if !command.is_a_run => quote_in_recipe(program),
                 program => [b"./", &places.of(&absolute(&command.dir, program))[..]].concat().into(),
             });
-            recipe.extend(self.arguments(command, folders, places).iter().map(|word| quote_in_recipe(word)));
+            let mut arguments = self.arguments(command, folders, places);
+            if tools::is_clangd(&command.program) {
+                let flags;
+                (arguments, flags) = tools::for_clangd(&arguments);
+                files.push((tools::CLANGD_FLAGS, flags));
+            }
+            recipe.extend(arguments.iter().map(|word| quote_in_recipe(word)));
             text.extend(bstr::concat([b"\n", &bstr::join(" ", head)[..], b"\n\t", &bstr::join(" ", recipe), b"\n"]));
         }
-        text
+        files.push(("Makefile", text));
+        files
     }
 }

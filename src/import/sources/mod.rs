@@ -1,7 +1,7 @@
 //! The commands of a build, from watching it or from whatever lists them.
 
 mod bazel;
-mod database;
+pub mod database;
 mod lit;
 mod log;
 mod ninja;
@@ -18,6 +18,7 @@ use super::listing::Listing;
 use super::request::{Request, Source, WATCH_INSTEAD};
 use crate::platform;
 use crate::process::CommandRunner;
+pub use watch::CannotWatch;
 
 pub fn read(request: &Request, runner: &CommandRunner) -> Result<Listing> {
     let dir = request.directory.as_ref();

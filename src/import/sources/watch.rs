@@ -11,10 +11,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
-use toolchain::{Role, compiler};
+use toolchain::{Role, compiler, tools};
 
 use super::ninja;
-use crate::human::note;
 use crate::import::command::{Command, Listed, Status};
 use crate::import::listing::{Listing, Origin};
 use crate::platform;
@@ -24,6 +23,16 @@ use crate::sync::lock;
 
 /// How long the build has between TERM and KILL. This process itself ends a second after the signal.
 const GRACE: Duration = Duration::from_millis(500);
+
+/// The build has not been started.
+#[derive(Debug)]
+pub struct CannotWatch;
+
+impl std::fmt::Display for CannotWatch {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str("cannot watch the build, which takes ptrace; allow that in this container, or import the build's Ninja folder, its compile_commands.json or a log")
+    }
+}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -59,7 +68,6 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
     if which::which_in(&words[0], std::env::var_os("PATH"), dir).is_err() {
         bail!("there is no program {} to run; is it executable, and does it need a ./ before it?", words[0].display());
     }
-    note("running your command as it is, so it writes wherever it always does");
     let variable =
         |(name, value): (OsString, OsString)| [platform::bytes(&name), b"=", platform::bytes(&value)].concat();
     let own_environment = std::env::vars_os().map(variable).map(BString::from).collect();
@@ -80,9 +88,7 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
         let run = |outputs| trace(words, dir, outputs, |event| lock(recorder).hear(event));
         platform::with_outputs_copied(run, |bytes| output.push(bytes))?
     });
-    let exit = exit.context(
-        "cannot watch the build, which takes ptrace; allow that in this container, or import the build's Ninja folder, its compile_commands.json or a log",
-    )?;
+    let exit = exit.context(CannotWatch)?;
     if runner.cancel.fired() {
         for process in &lock(&recorder).alive {
             process.kill_with_descendants();
@@ -141,6 +147,7 @@ impl Recorder {
             Some(_) if compiler::family(&listed.words[0]).is_some() || compiler::is_cache(&listed.words[0]) => {
                 Kind::Compiler
             }
+            _ if tools::reads_a_database(&listed.words[0]) || tools::is_scanner(&listed.words[0]) => Kind::Compiler,
             Some(_) => Kind::Wrapper,
             None => Kind::Other,
         };

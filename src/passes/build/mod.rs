@@ -1,6 +1,7 @@
 //! Passes over files, modules, maps and the Makefile.
 
 pub mod archives;
+pub mod cheap_command;
 pub mod drop_modules;
 pub mod flags;
 pub mod forced_include;

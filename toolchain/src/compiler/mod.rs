@@ -1,6 +1,7 @@
 //! The command lines of Clang and GCC.
 
 mod argument;
+pub mod cl;
 mod options;
 mod program;
 mod tool;
@@ -11,6 +12,7 @@ use bstr::BString;
 
 pub use argument::Argument;
 use options::Operands;
+pub(crate) use program::has_source_extension;
 pub use program::{family, is_cache, may_be_wrapper};
 pub use tool::{DRIVER_OF_TOOLS, SYNTAX_ONLY, TIDY_SETTINGS, as_compilation};
 
@@ -32,6 +34,8 @@ pub struct CommandLine {
     pub program: usize,
     /// Which compiler that is.
     pub family: Family,
+    /// Whether it takes the options of clang-cl.
+    pub is_cl: bool,
     /// These cover all words after the compiler's, in order.
     pub args: Vec<Arg>,
 }
@@ -180,11 +184,12 @@ pub fn parse<W: AsRef<[u8]>>(words: &[W]) -> Option<CommandLine> {
     let launched = if known.is_none() { words.get(program + 1).and_then(|next| family(next)) } else { None };
     let program = program + usize::from(launched.is_some());
     let family = known.or(launched).unwrap_or(Family::Unknown);
-    let line = CommandLine { program, family, args: arguments(&words, program + 1) };
+    let is_cl = cl::is_used(&words[program..]);
+    let line = CommandLine { program, family, is_cl, args: arguments(&words, program + 1, is_cl) };
     (known.is_some() || program::clearly_compiles(&line)).then_some(line)
 }
 
-fn arguments(words: &[&[u8]], mut at: usize) -> Vec<Arg> {
+fn arguments(words: &[&[u8]], mut at: usize, is_cl: bool) -> Vec<Arg> {
     let mut args = Vec::new();
     let mut only_inputs = false;
     while at < words.len() {
@@ -192,7 +197,11 @@ fn arguments(words: &[&[u8]], mut at: usize) -> Vec<Arg> {
         let forwarded = if only_inputs { None } else { forwarded(words, at) };
         let flag;
         (flag, at) = forwarded.unwrap_or((words[at], at + 1));
-        let (mut role, operands) = if only_inputs { (Role::Input, Operands::None) } else { options::classify(flag) };
+        let (mut role, operands) = match forwarded {
+            _ if only_inputs => (Role::Input, Operands::None),
+            None if is_cl => cl::classify(flag),
+            _ => options::classify(flag),
+        };
         only_inputs |= words[start] == b"--";
         if forwarded.is_some() && role == Role::Input {
             // More likely the operand of an option that is not in the table.
@@ -219,6 +228,9 @@ fn arguments(words: &[&[u8]], mut at: usize) -> Vec<Arg> {
 fn forwarded<'a>(words: &[&'a [u8]], at: usize) -> Option<(&'a [u8], usize)> {
     match *words.get(at)? {
         b"-Xclang" | b"-Xpreprocessor" => Some((words.get(at + 1)?, at + 2)),
-        word => Some((word.strip_prefix(b"-Xclang=")?, at + 1)),
+        word => Some((
+            ["-Xclang=", "/clang:", "-clang:"].iter().find_map(|start| word.strip_prefix(start.as_bytes()))?,
+            at + 1,
+        )),
     }
 }

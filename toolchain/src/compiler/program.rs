@@ -20,6 +20,7 @@ pub fn family(program: &[u8]) -> Option<Family> {
     let is_variant = |part: &&[u8]| matches!(*part, b"posix" | b"win32" | b"trunk" | b"snapshot" | b"");
     match name.rsplit_str("-").map(without_version).find(|part| !is_variant(part))? {
         _ if name.starts_with(b"-") => None,
+        _ if super::cl::is_program(name) => Some(Family::Clang),
         b"clang" | b"clang++" => Some(Family::Clang),
         b"gcc" | b"g++" => Some(Family::Gcc),
         b"cc" | b"c++" => Some(Family::Unknown),
@@ -61,6 +62,11 @@ pub(super) fn position(command: &[&[u8]]) -> Option<usize> {
                 at += command[at..].iter().position(|word| *word == b"--")? + 1;
                 continue;
             }
+            // The scanner reads the source of the command after it.
+            _ if crate::tools::is_scanner(launcher) => {
+                at += command[at..].iter().position(|word| *word == b"--")? + 1;
+                continue;
+            }
             b"cmake" if command[at..].starts_with(&[b"-E", b"env"]) => {
                 at += 2;
                 ""
@@ -80,7 +86,7 @@ pub(super) fn position(command: &[&[u8]]) -> Option<usize> {
     }
 }
 
-pub(super) fn has_source_extension(input: &[u8]) -> bool {
+pub(crate) fn has_source_extension(input: &[u8]) -> bool {
     words(SOURCE_EXTENSIONS.as_bytes()).any(|extension| input.ends_with(extension))
 }
 

@@ -21,7 +21,7 @@ pub(super) fn parse(words: &[&[u8]], program: usize) -> Option<CommandLine> {
     let own = &words[program + 1..separator.max(program + 1)];
     let takes_flags = match words.get(separator + 1) {
         Some(first) if may_be_wrapper(name) => first.starts_with(b"-"),
-        _ => name.starts_with(b"clang-") && !name.starts_with(b"clang-format"),
+        _ => crate::tools::reads_a_database(name),
     };
     let runs_a_compiler = words[program..separator].iter().any(|word| family(word).is_some());
     if !takes_flags || runs_a_compiler || !own.iter().any(|word| is_source(word)) {
@@ -33,8 +33,8 @@ pub(super) fn parse(words: &[&[u8]], program: usize) -> Option<CommandLine> {
         args.push(Arg { words: at..at + 1, role, value: (*word).into() });
     }
     args.push(Arg { words: separator..separator + 1, role: Role::SyntaxOnly, value: "--".into() });
-    args.extend(arguments(words, separator + 1));
-    Some(CommandLine { program, family: Family::Unknown, args })
+    args.extend(arguments(words, separator + 1, false));
+    Some(CommandLine { program, family: Family::Unknown, is_cl: false, args })
 }
 
 /// The arguments with which a compiler reads what a tool's command does. `None` for any other command.

@@ -1,0 +1,88 @@
+//! Which controls suit a failure.
+
+use toolchain::crash::plain_text;
+use toolchain::stages::crashes_after_the_front_end;
+
+use super::{Control, Failure, Installed, Kind, Signature};
+use crate::analysis::Bundle;
+use crate::oracle::Finished;
+
+/// Each control that shares a hang uses up the whole limit, so only so many are tried.
+const MAX_SLOW_CONTROLS: usize = 2;
+
+/// What the guards are for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    /// The compiler rejects the code, as it would if the code were invalid.
+    Diagnostic,
+    /// The link fails, as it would if the code lacked a definition or had two.
+    Link { is_duplicate: bool },
+    /// The built program fails, as it might if its behaviour were undefined.
+    WrongCode,
+    /// The failure is a bug whatever the code, but valid code makes a better report.
+    Crash { is_after_the_front_end: bool },
+    /// The same for a failure that takes long to show.
+    Exhaustion,
+    /// The build succeeds, and prints what it should not.
+    Output,
+    /// Only the user's script knows the bug.
+    Script,
+}
+
+impl Need {
+    pub fn of(failure: &Failure, build: &Finished, is_at_run_time: bool) -> Need {
+        // What the user's pattern matches may be an ordinary error.
+        let plain = Signature::of(&build.output).filter(|plain| !plain.is_only_an_exit_status());
+        let signature =
+            plain.as_ref().filter(|_| failure.signature.kind == Kind::Pattern).unwrap_or(&failure.signature);
+        match signature.kind {
+            _ if is_at_run_time => Need::WrongCode,
+            _ if failure.target.is_none() => Need::Output,
+            Kind::Link => Need::Link { is_duplicate: signature.is_duplicate_symbol() },
+            Kind::Hang | Kind::Memory => Need::Exhaustion,
+            kind if kind.needs_control() => Need::Diagnostic,
+            _ => Need::Crash { is_after_the_front_end: crashes_after_the_front_end(&plain_text(&build.output)) },
+        }
+    }
+
+    /// Whether the result may be no bug at all without a control.
+    pub fn is_essential(self) -> bool {
+        matches!(self, Need::Diagnostic | Need::Link { .. } | Need::WrongCode)
+    }
+
+    /// The controls to try, the soundest first.
+    pub fn controls(self, bundle: &Bundle) -> Vec<Control> {
+        let applies = |control: &Control| control.tree(bundle).is_ok();
+        // Another compiler may differ from this one where the language lets it, so only the user can call it good.
+        if self == Need::WrongCode {
+            let by_flags = [Control::WithoutLto, Control::Unoptimised].into_iter().filter(applies);
+            return [Control::WithoutModules].into_iter().chain(by_flags).collect();
+        }
+        let Installed { newer, older, other } = Installed::beside(bundle);
+        let mut controls = Vec::new();
+        if self == (Need::Crash { is_after_the_front_end: true }) {
+            controls.extend(Some(Control::FrontEnd).filter(applies));
+        }
+        controls.extend(newer.into_iter().map(Control::Compiler));
+        let runs_a_tool = bundle.build().steps.iter().any(|step| step.line().tool_separator().is_some());
+        if matches!(self, Need::Output | Need::Script) && !runs_a_tool {
+            controls.push(Control::Unchanged);
+        }
+        if self != Need::Diagnostic {
+            controls.push(Control::WithoutModules);
+        }
+        if matches!(self, Need::Link { .. } | Need::Exhaustion) {
+            controls.extend([Control::WithoutLto, Control::Unoptimised].into_iter().filter(applies));
+        }
+        controls.extend(older.into_iter().chain(other.first().cloned()).map(Control::Compiler));
+        if self == Need::Diagnostic {
+            controls.push(Control::WithoutModules);
+        }
+        controls.extend(other.first().cloned().map(Control::CompilerWithoutModules));
+        if self == Need::Exhaustion {
+            controls.retain(applies);
+            controls.truncate(MAX_SLOW_CONTROLS);
+        }
+        controls
+    }
+}
