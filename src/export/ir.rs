@@ -48,7 +48,8 @@ pub fn test(case: &Case) -> Result<Vec<u8>> {
     let (file, stage) = found.context("neither opt nor llc shows this crash on the IR; use --format lit")?;
     note(format!("{} shows the crash; reducing its input with {REDUCER}", stage.tool));
     bench.reduce(&stage, &file)?;
-    let stage = bench.single_pass(&stage)?.unwrap_or(stage);
+    let stage = if stage.tool == "opt" { bench.single_pass(&stage)?.unwrap_or(stage) } else { stage };
+    bench.drop_unused_declarations(&stage)?;
 
     let text = render(case, &stage, &llvm::without_origin(&fs::read(bench.folder.join(REDUCED))?));
     fs::write(bench.folder.join(REDUCED), &text)?;
@@ -135,10 +136,13 @@ impl Workbench<'_> {
         let printed = self.shows_the_crash(stage, file)?.unwrap_or_default();
         let command = bstr::join(" ", self.words(stage).iter().map(|word| quote(word)));
         let mut script = format!("#!/bin/sh\noutput=$({} \"$1\" 2>&1) && exit 1\n", command.as_bstr());
-        for words in crash::lasting_words(&printed).into_iter().chain(crash::running_pass(&printed)) {
+        let signature = Signature::of_run(&(Exit::Code(1), printed.clone().into()));
+        let innermost = signature.iter().flat_map(Signature::functions).take(1).filter(|name| printed.contains(name));
+        for words in crash::lasting_words(&printed).into_iter().chain(crash::running_pass(&printed)).chain(innermost) {
             script += &format!("case $output in *{}*) ;; *) exit 1 ;; esac\n", quote(words.as_bytes()));
         }
         fs::write(self.folder.join("modshrink-test"), script)?;
+        let _ = fs::remove_file(self.folder.join(REDUCED));
         // It keeps the form of its input, which may be bitcode.
         self.run(&[self.tool("opt"), "-S".into(), file.into(), "-o".into(), INPUT.into()])?;
         let arguments = ["--test=/bin/sh", "--test-arg=modshrink-test", "-o", REDUCED, INPUT].map(BString::from);
@@ -152,14 +156,18 @@ impl Workbench<'_> {
     /// The one pass of a pipeline that crashes, with the module that it was given reduced anew.
     fn single_pass(&self, stage: &Stage) -> Result<Option<Stage>> {
         const BEFORE: &str = "modshrink-before.ll";
-        let flags = llvm::DUMP_ON_CRASH.into_iter().chain([REDUCED]).map(BString::from).collect();
-        let (_, output) = self.run(&[self.words(stage), flags].concat())?;
-        let Some((class, module)) = llvm::dumped_module(&output).filter(|_| stage.tool == "opt") else {
-            return Ok(None);
+        let with = |flags: &[&str]| {
+            self.run(
+                &[self.words(stage), flags.iter().chain([&REDUCED]).map(|flag| BString::from(*flag)).collect()]
+                    .concat(),
+            )
         };
-        fs::write(self.folder.join(BEFORE), module)?;
-        let printed = crash::running_pass(&crash::plain_text(&output)).map(String::from);
-        for name in printed.into_iter().chain(llvm::pass_names(class)) {
+        // Old releases print no module, and the pass may not need those before it.
+        match llvm::dumped_module(&with(&llvm::DUMP_ON_CRASH)?.1) {
+            Some(module) => fs::write(self.folder.join(BEFORE), module)?,
+            None => _ = fs::copy(self.folder.join(REDUCED), self.folder.join(BEFORE))?,
+        }
+        for name in llvm::passes_of(&with(&[llvm::PRINT_PIPELINE])?.1) {
             let single = Stage::opt(&name, &stage.flags[2..]);
             if self.shows_the_crash(&single, BEFORE.as_bytes())?.is_some() {
                 self.reduce(&single, BEFORE.as_bytes())?;
@@ -167,6 +175,22 @@ impl Workbench<'_> {
             }
         }
         Ok(None)
+    }
+
+    /// Old releases of the reducer leave those.
+    fn drop_unused_declarations(&self, stage: &Stage) -> Result<()> {
+        self.run(&[
+            self.tool("opt"),
+            llvm::DROP_UNUSED.into(),
+            "-S".into(),
+            REDUCED.into(),
+            "-o".into(),
+            INPUT.into(),
+        ])?;
+        if self.shows_the_crash(stage, INPUT.as_bytes())?.is_some() {
+            fs::rename(self.folder.join(INPUT), self.folder.join(REDUCED))?;
+        }
+        Ok(())
     }
 }
 

@@ -40,8 +40,8 @@ fn a_crash_of_the_back_end_has_the_front_end_for_its_control_and_goes_on_to_ir()
     let dir = Workdir::with_files(&format!(
         "//--- r/Makefile\na.o:\n\tclang++-19 -O1 -c a.cc -o a.o\n//--- r/a.cc\n{UNSELECTABLE}"
     ));
-    dir.modshrink(&[&BRIEFLY[..], &["r"]].concat()).exits(0).says("the same compiler with -fsyntax-only");
     dir.modshrink(&["export", "r", "-o", "bug.ll"]).exits(0);
+    dir.modshrink(&[&BRIEFLY[..], &["r"]].concat()).exits(0).says("the same compiler with -fsyntax-only");
     let test = dir.read("bug.ll");
     assert!(test.contains("; RUN: llc ") && test.contains("x86-registered-target") && test.len() < 900, "{test}");
     assert!(dir.sh("llc-19 -filetype=null < bug.ll").stderr.contains("Cannot select"));
@@ -54,8 +54,8 @@ fn a_linker_that_the_build_calls_is_imported_and_its_crash_goes_on_to_ir() {
         "clang++-19 -O2 -flto -fPIC -c a.cc -o a.o\nld.lld-19 -shared a.o -o a.so\n",
     );
     assert!(import_and_make(&dir).contains("Cannot select"));
-    dir.modshrink(&[&BRIEFLY[..], &["repro"]].concat()).exits(0).says("from ld.lld");
     dir.modshrink(&["export", "repro", "-o", "bug.ll"]).exits(0).says("llc shows the crash");
+    dir.modshrink(&[&BRIEFLY[..], &["repro"]].concat()).exits(0).says("from ld.lld");
 }
 
 #[test]

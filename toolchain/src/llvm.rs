@@ -10,6 +10,9 @@ const SAVE_TEMPS: &str = "-plugin-opt=save-temps";
 /// Makes `opt` print the module that it has given the pass which crashes.
 pub const DUMP_ON_CRASH: [&str; 2] = ["-print-on-crash", "-print-module-scope"];
 
+pub const PRINT_PIPELINE: &str = "-print-pipeline-passes";
+pub const DROP_UNUSED: &str = "-passes=strip-dead-prototypes";
+
 /// One of LLVM's programs with its flags. It takes a file of IR after them.
 #[derive(Clone, PartialEq, Debug)]
 pub struct Stage {
@@ -74,17 +77,24 @@ pub fn stage_after(file: &[u8], level: char) -> Option<Stage> {
     }
 }
 
-/// The class of the pass that has crashed and the module before it, from what [`DUMP_ON_CRASH`] prints.
-pub fn dumped_module(output: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (pass, module) = output.split_once_str(" IR Before Last Pass ")?.1.split_once_str(" Started ***\n")?;
+/// The module before the pass that has crashed, from what [`DUMP_ON_CRASH`] prints.
+pub fn dumped_module(output: &[u8]) -> Option<&[u8]> {
+    let (_, module) = output.split_once_str(" IR Before Last Pass ")?.1.split_once_str(" Started ***\n")?;
     let end = ["PLEASE submit", "Stack dump:"].iter().filter_map(|sign| module.find(sign)).min();
-    Some((pass, &module[..end.unwrap_or(module.len())]))
+    Some(&module[..end.unwrap_or(module.len())])
 }
 
-/// The names that `-passes` may know a pass by, whose class is `SimplifyCFGPass` or `LoopVectorizePass`.
-pub fn pass_names(class: &[u8]) -> [String; 2] {
-    let name = class.strip_suffix(b"Pass").unwrap_or(class).to_str_lossy();
-    [name.to_lowercase(), regex!("([a-z])([A-Z])").replace_all(&name, "$1-$2").to_lowercase()]
+/// Each pass once, with its parameters, from what [`PRINT_PIPELINE`] prints.
+pub fn passes_of(pipeline: &[u8]) -> Vec<String> {
+    let mut passes = Vec::new();
+    let pipeline = pipeline.lines().next().unwrap_or_default().to_str_lossy();
+    // A name before a parenthesis only says what the passes in it run on.
+    for pass in pipeline.split([',', ')']).filter_map(|part| part.rsplit('(').next()).map(String::from) {
+        if !pass.is_empty() && !passes.contains(&pass) {
+            passes.push(pass);
+        }
+    }
+    passes
 }
 
 pub fn triple_of(module: &[u8]) -> Option<&[u8]> {
@@ -100,7 +110,10 @@ pub fn without_origin(module: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_class_gives_both_spellings_of_its_pass() {
-        assert_eq!(super::pass_names(b"LoopVectorizePass"), ["loopvectorize", "loop-vectorize"]);
+    fn a_pipeline_gives_each_pass_once() {
+        assert_eq!(
+            super::passes_of(b"verify,function<eager-inv>(sroa<a;b>,loop(licm)),verify\n"),
+            ["verify", "sroa<a;b>", "licm"]
+        );
     }
 }
