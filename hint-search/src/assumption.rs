@@ -77,10 +77,14 @@ impl<P: Problem> Search<P> {
         (is_idle || open.doubt >= 1.0 || self.settings.has_spare_workers()) && !self.running.values().any(is_checking)
     }
 
-    /// A success on an assumed state speaks for it, even if that success has yet to be folded in.
-    pub(super) fn lower_doubt(&mut self, started: Moment) {
-        if let Some(open) = self.assumptions.open.as_mut().filter(|_| started.epoch == self.now.epoch) {
+    /// Takes a success that has yet to be folded in. It speaks for the state that it began on, and is one to go back to.
+    pub(super) fn note_success(&mut self, started: Moment, candidate: &P::State) {
+        let Some(open) = &mut self.assumptions.open else { return };
+        if started.epoch == self.now.epoch {
             open.doubt = 0.0;
+        } else if started.epoch > open.tested_at.epoch && P::rank(candidate) < P::rank(&open.tested) {
+            (open.tested, open.first) = (candidate.clone(), Vec::new());
+            open.tested_at = Moment { size: P::size(candidate), ..started };
         }
     }
 

@@ -160,7 +160,7 @@ impl<P: Problem> Search<P> {
         // Taking a small step now would make a bigger one stale that is being tested.
         let may_wait = !is_fold && !self.is_polishing;
         if stale || (may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
-            self.lower_doubt(trial.started);
+            self.note_success(trial.started, &trial.candidate);
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
         }

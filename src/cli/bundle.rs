@@ -62,7 +62,7 @@ impl Setup {
             note(format!("there is no {own}, so {twin} takes its place"));
             compiler = Some(twin);
         }
-        let used = compiler.as_ref().or(bundle.build().compiler());
+        let used = bundle.build().failing_tool().or(compiler.as_ref()).or(bundle.build().compiler());
         let remark = used.and_then(|program| remembered.remark_on_compiler(program, &runner));
         if let Some(remark) = &remark {
             note(remark);

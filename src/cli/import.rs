@@ -58,7 +58,14 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
     let source = source.map_or(Source::Command(command), Source::Listing);
-    let request = Request { source, target, directory, symptom, compiler: compiler.map(locate_compiler).transpose()? };
+    let request = Request {
+        source,
+        target,
+        directory,
+        symptom,
+        spares_leak_checks: false,
+        compiler: compiler.map(locate_compiler).transpose()?,
+    };
     if matches!(request.source, Source::Command(_)) {
         note("running your command as it is, so it writes wherever it always does");
     }

@@ -269,8 +269,11 @@ impl Shrinking {
             print(summary + &next_step(&config, &outcome));
         }
         if let Some(file) = report {
-            overwrite(file, crate::commands::views::report(&outcome, figures, &version_text(&outcome)).as_bytes())
-                .context("cannot write the report")?;
+            overwrite(
+                file,
+                crate::commands::views::report(&outcome, figures, &version_text(&outcome), !self.tidy).as_bytes(),
+            )
+            .context("cannot write the report")?;
         }
         Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
     }

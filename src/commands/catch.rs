@@ -2,12 +2,14 @@
 //! ended at the time limit, and none can take the build's exit status with it.
 
 use std::ffi::OsString;
+use std::io::{BufReader, Write};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use bstr::io::BufReadExt;
 use toolchain::Toolchain;
 
 use crate::analysis::Bundle;
@@ -35,19 +37,30 @@ struct Caught {
     copy: Copy,
     signature: Signature,
     control: Option<Control>,
-    toolchain: Option<Toolchain>,
+    /// The format and the name of the test for upstream. A tool has no test suite that would take one.
+    upstream: Option<(&'static str, &'static str)>,
 }
 
 /// Returns how the build has ended. What goes wrong after that is only told.
 pub fn catch(build: Vec<OsString>, symptom: Symptom, settings: &Settings) -> Result<Exit> {
-    let runner = CommandRunner::new(symptom.hang)?;
-    let request =
-        Request { source: Source::Command(build.clone()), target: None, directory: None, compiler: None, symptom };
+    if which::which(&build[0]).is_err() {
+        note(format!("there is no program {} to run", build[0].display()));
+        return Ok(Exit::Code(127));
+    }
+    let runner = match CommandRunner::new(symptom.hang) {
+        Ok(runner) => runner,
+        Err(error) => return run_unwatched(&build, &error),
+    };
+    let request = Request {
+        source: Source::Command(build.clone()),
+        target: None,
+        directory: None,
+        compiler: None,
+        spares_leak_checks: true,
+        symptom,
+    };
     let commands = match Commands::read(&request, &runner) {
-        Err(error) if error.is::<CannotWatch>() => {
-            note("no bug can be caught here, as watching a build takes ptrace");
-            return Ok(Command::new(&build[0]).args(&build[1..]).status()?.into());
-        }
+        Err(error) if error.is::<CannotWatch>() => return run_unwatched(&build, &error),
         other => other?,
     };
     let Some((exit, output)) = commands.run() else { bail!("the build was not watched") };
@@ -60,12 +73,19 @@ pub fn catch(build: Vec<OsString>, symptom: Symptom, settings: &Settings) -> Res
     drop(runner);
     match caught.and_then(|caught| caught.map(|caught| report(caught, settings, deadline)).transpose()) {
         Ok(Some(())) => {}
-        Ok(None) => note("no sound control accepts this code either, so it is taken for no bug of the compiler"),
+        Ok(None) => {
+            note("this looks like no bug of the compiler, as nothing shows that the code is right; no report was made")
+        }
         Err(_) if is_late() => note("the time limit has ended the work on this failure"),
         Err(error) if error.is::<Interrupted>() => {}
         Err(error) => note(format!("no report was made: {}", format!("{error:#}").lines().next().unwrap_or_default())),
     }
     Ok(exit)
+}
+
+fn run_unwatched(build: &[OsString], cause: &anyhow::Error) -> Result<Exit> {
+    note(format!("no bug can be caught here: {cause:#}"));
+    Ok(Command::new(&build[0]).args(&build[1..]).status()?.into())
 }
 
 /// Fires `cancel` if `work` is still going on at the deadline.
@@ -97,11 +117,13 @@ fn examine(
         return Ok(None);
     };
     let toolchain = bundle.build().compiler().and_then(|compiler| Compiler::ask(compiler.clone(), runner).toolchain);
-    Ok(Some(Caught { copy, signature, control, toolchain }))
+    let upstream = if toolchain == Some(Toolchain::Gcc) { ("dejagnu", "bug") } else { ("lit", "bug.cpp") };
+    let upstream = bundle.build().failing_tool().is_none().then_some(upstream);
+    Ok(Some(Caught { copy, signature, control, upstream }))
 }
 
 fn report(
-    Caught { copy, signature, control, toolchain }: Caught,
+    Caught { copy, signature, control, upstream }: Caught,
     settings: &Settings,
     deadline: Option<Instant>,
 ) -> Result<()> {
@@ -126,35 +148,49 @@ fn report(
     reduce.args(settings.jobs.map(|jobs| format!("--jobs={jobs}")));
     let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
     reduce.args(left.map(|left| format!("--time-limit={}", (left * SHARE_OF_THE_REDUCTION).max(0.1))));
-    run(reduce.arg("--").arg(&repro), deadline, &stop)?;
+    let repro_word = base::shell::quote(platform::bytes(&repro));
+    if !run(reduce.arg("--").arg(&repro), deadline, &stop)? {
+        note(format!(
+            "the reduction has not ended well, so {repro_word} may hold all your code; `modshrink {repro_word}` carries on"
+        ));
+        return Ok(());
+    }
 
-    let upstream = if toolchain == Some(Toolchain::Gcc) { ("dejagnu", "bug") } else { ("lit", "bug.cpp") };
-    for (format, name) in [("markdown", "bug.md"), upstream] {
+    for (format, name) in [("markdown", "bug.md")].into_iter().chain(upstream) {
         let mut export = Command::new(platform::own_program());
         export.arg("export").args(&options).args(["--format", format, "-o"]).arg(output.join(name));
-        run(export.arg("--").arg(&repro), deadline, &stop)?;
+        if !run(export.arg("--").arg(&repro), deadline, &stop)? {
+            let place = base::shell::quote(platform::bytes(&output.join(name)));
+            note(format!("{name} is left out; `modshrink export {repro_word} --format {format} -o {place}` makes it"));
+        }
     }
     let mut names: Vec<_> =
         std::fs::read_dir(output)?.flatten().map(|entry| entry.file_name().display().to_string()).collect();
     names.sort();
-    let repro = base::shell::quote(platform::bytes(&repro));
     note(format!(
-        "{} holds {}. `modshrink {repro}` reduces further, on any machine",
+        "{} holds {}. `modshrink {repro_word}` reduces further, on any machine",
         output.display(),
         names.join(", ")
     ));
     Ok(())
 }
 
-/// Runs one of our commands, unless the time is up. It says itself if it fails, and the next may still succeed.
-fn run(command: &mut Command, deadline: Option<Instant>, stop: &Cancel) -> Result<()> {
+/// Runs one of our commands, unless the time is up, and says whether it has succeeded. It tells the user itself if not.
+fn run(command: &mut Command, deadline: Option<Instant>, stop: &Cancel) -> Result<bool> {
     let is_over = || stop.fired() || deadline.is_some_and(|deadline| Instant::now() >= deadline);
     if is_over() {
-        return Ok(());
+        return Ok(false);
     }
     // Standard output is the build's alone.
     let command = platform::in_own_group(platform::name_program(command, "modshrink"));
-    let mut child = command.stdin(Stdio::null()).stdout(std::io::stderr()).spawn()?;
+    let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+    let lines = child.stdout.take().map(|output| BufReader::new(output).byte_lines());
+    // What to do next is for this command to say.
+    let relay = std::thread::spawn(move || {
+        for line in lines.into_iter().flatten().map_while(Result::ok).filter(|line| !line.starts_with(b"Next: ")) {
+            let _ = std::io::stderr().write_all(&[&line[..], b"\n"].concat());
+        }
+    });
     while child.try_wait()?.is_none() {
         if is_over() {
             platform::ask_group_to_end(child.id());
@@ -162,5 +198,6 @@ fn run(command: &mut Command, deadline: Option<Instant>, stop: &Cancel) -> Resul
         }
         std::thread::sleep(TICK);
     }
-    Ok(())
+    let _ = relay.join();
+    Ok(child.wait()?.success())
 }

@@ -1,6 +1,6 @@
 //! Which compilers have a bundle's bug.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use bstr::BString;
 
 use crate::failure::{Bug, Compiler, Observed, Outcome, Trial, installed_compilers};
@@ -11,6 +11,11 @@ const FORMAT_VERSION: u32 = 1;
 
 /// Tries the named compilers, or else all that are installed. The bug is what the bundle's own compiler shows.
 pub fn versions(seen: Observed, named: Vec<BString>, runner: &CommandRunner) -> Result<Vec<Trial>> {
+    if let Some(tool) = seen.bundle.build().failing_tool() {
+        bail!(
+            "this bug is one of {tool}, which no compiler can stand in for; put each release of it into the Makefile by hand"
+        );
+    }
     let bug = Bug::new(&seen.bundle, seen.failure, &seen.symptom, seen.is_flaky, runner)?;
     note(format!("the bug is: {}", bug.failure.signature.headline()));
     let mut compilers: Vec<_> = named.into_iter().map(|name| Compiler::ask(name, runner)).collect();

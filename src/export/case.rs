@@ -67,8 +67,7 @@ impl<'a> Case<'a> {
     ) -> Result<Case<'a>> {
         let Observed { bundle: original, symptom, failure, output, is_flaky } = observed;
         let signature = failure.signature.clone();
-        let last = original.build().steps.iter().rfind(|step| step.needed);
-        let is_of_a_tool = last.is_some_and(|step| step.line().tool_separator().is_some());
+        let is_of_a_tool = original.build().failing_tool().is_some();
         let compiler =
             original.build().compiler().cloned().with_context(|| {
                 format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output))
@@ -261,8 +260,10 @@ fn control(
     let newer = newer_compilers(bundle).into_iter().next();
     let mut controls: Vec<_> = of_the_run.into_iter().chain(newer.clone().map(Control::Compiler)).collect();
     controls.sort_by_key(|control| control.compiler().is_none());
-    // Unless a run has held its visibility, a build without modules is no control for a diagnostic.
-    if matches!(signature.kind, Kind::Link | Kind::WrongCode) {
+    // Unless a run has held its visibility, a build without modules is no control for most diagnostics.
+    if matches!(signature.kind, Kind::Link | Kind::WrongCode)
+        || toolchain::diagnostics::is_only_about_merging(&signature.text)
+    {
         controls.extend([Control::WithoutModules, Control::WithoutLto, Control::Unoptimised]);
     }
     controls.dedup();
@@ -271,7 +272,7 @@ fn control(
             return Ok(Some(control));
         }
     }
-    if let Some(newer) = newer.filter(|_| !signature.crashes_on_invalid_code()) {
+    if let Some(newer) = newer.filter(|_| !signature.kind.is_crash()) {
         note(format!(
             "{newer} fails on this too. Either it has the bug, or the code is invalid; reducing with --good-compiler keeps it valid"
         ));

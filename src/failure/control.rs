@@ -35,6 +35,10 @@ impl Control {
         match self {
             Control::Compiler(compiler) => with_compiler(&without_tools(bundle, compiler)?, compiler),
             Control::WithoutModules => without_modules(),
+            // A reduction may have taken the last module away.
+            Control::CompilerWithoutModules(compiler) if bundle.module_count() == 0 => {
+                Control::Compiler(compiler.clone()).tree(bundle)
+            }
             Control::CompilerWithoutModules(compiler) => {
                 Control::Compiler(compiler.clone()).tree(&Bundle::new(without_modules()?, Default::default()))
             }

@@ -50,7 +50,8 @@ impl Release {
 
 impl std::fmt::Display for Release {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{} {} for {}", self.name, self.version, self.target)
+        let joint = if self.target.is_empty() { "" } else { " for " };
+        write!(out, "{} {}{joint}{}", self.name, self.version, self.target)
     }
 }
 
@@ -59,7 +60,12 @@ impl Remembered {
         Remembered {
             format_version: FORMAT_VERSION,
             failure: failure.outline(),
-            compiler: bundle.build().compiler().map(|program| Release::of(program, runner)).unwrap_or_default(),
+            compiler: bundle
+                .build()
+                .failing_tool()
+                .or(bundle.build().compiler())
+                .map(|program| Release::of(program, runner))
+                .unwrap_or_default(),
             signature: symptom.pattern.as_ref().map(Regex::to_string),
             hang: symptom.hang.map(|limit| limit.as_secs_f64()),
             memory_over: symptom.memory,

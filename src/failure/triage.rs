@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use toolchain::diagnostics::is_only_about_merging;
-use toolchain::validity::fails_by_a_warning;
+use toolchain::validity::{VALGRIND_HAS_FOUND, fails_by_a_warning};
 
-use super::{Check, Control, Failure, Guards, Need, Symptom, newer_compilers};
+use super::{Check, Control, Failure, Guards, Kind, Need, Signature, Symptom, newer_compilers};
 use crate::analysis::Bundle;
 use crate::oracle::Finished;
 use crate::process::{CommandRunner, Exit};
@@ -22,8 +22,11 @@ pub fn triage(bundle: &Bundle, symptom: &Symptom, named: Option<Control>, runner
     if !need.is_essential() {
         return Ok(Triage::Bug(named));
     }
+    let runs_a_tool = bundle.build().steps.iter().any(|step| step.line().tool_separator().is_some());
     let controls = match named {
         Some(named) => vec![named],
+        // A compiler accepts all that a tool such as clang-tidy rightly finds.
+        None if runs_a_tool => Vec::new(),
         // Each release has new warnings, so only a later one can call one false.
         None if fails_by_a_warning(&build.output) => {
             newer_compilers(bundle).into_iter().map(Control::Compiler).collect()
@@ -42,8 +45,21 @@ pub fn triage(bundle: &Bundle, symptom: &Symptom, named: Option<Control>, runner
         if let Ok((tree, make)) = guards.build(Check::Plain, bundle, symptom)
             && runner.run_on(&tree, &make)?.0 == Exit::SUCCESS
         {
-            return Ok(Triage::Bug(Some(control)));
+            let is_undefined = need == Need::WrongCode && has_undefined_behaviour(bundle, &guards, runner)?;
+            return Ok(if is_undefined { Triage::Deserved } else { Triage::Bug(Some(control)) });
         }
     }
     Ok(Triage::Deserved)
+}
+
+/// A check that cannot be built here finds nothing. The reduction then looks for another way to make it.
+fn has_undefined_behaviour(bundle: &Bundle, guards: &Guards, runner: &CommandRunner) -> Result<bool> {
+    for check in [Check::AddressAndUndefinedSanitizers, Check::Valgrind] {
+        let Ok((tree, make)) = guards.build(check, bundle, &Symptom::default()) else { continue };
+        let found = Signature::of(&runner.run_on(&tree, &make)?.1);
+        if found.is_some_and(|found| found.kind == Kind::Sanitizer || found.text == VALGRIND_HAS_FOUND) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -97,7 +97,9 @@ pub fn absolute(dir: &[u8], name: &[u8]) -> Vec<u8> {
 }
 
 pub fn is_of_the_system(file: &[u8]) -> bool {
-    [&b"/usr/"[..], b"/lib/", b"/lib64/"].iter().any(|folder| file.starts_with(folder))
+    let inside = ["/usr/local/", "/usr/", "/"].iter().find_map(|prefix| file.strip_prefix(prefix.as_bytes()));
+    let top = inside.and_then(|inside| inside.split(|byte| *byte == b'/').next());
+    matches!(top, Some(b"lib" | b"lib32" | b"lib64" | b"include"))
 }
 
 /// The flags of a `--config` file come before all others, so a command can have them in its place.

@@ -22,7 +22,6 @@ fn ask(command: &Command, words: impl IntoIterator<Item = BString>, runner: &Com
 /// Gives each command a compiler that runs from any folder.
 pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: &CommandRunner) -> Result<()> {
     let mut known: BTreeMap<BString, (BString, Vec<Argument>)> = BTreeMap::new();
-    let mut processors: BTreeMap<(BString, BString), Option<BString>> = BTreeMap::new();
     for command in commands.iter_mut().filter(|command| !command.is_a_run) {
         if let Some(scanner) = command.scanner.first_mut() {
             *scanner = shortest_name(scanner);
@@ -34,7 +33,7 @@ pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: 
             } else {
                 command.program.to_vec()
             });
-            if which::which(platform::os(&command.program)).is_err() {
+            if command.is_compiler && which::which(platform::os(&command.program)).is_err() {
                 bail!("the build runs {}, which is not there; install it, or take its commands out", command.program);
             }
             continue;
@@ -47,25 +46,29 @@ pub fn resolve(commands: &mut [Command], replacement: Option<&BString>, runner: 
         let (program, added) = known[&command.program].clone();
         command.program = program;
         command.args.splice(..0, added);
-        for place in
-            (0..command.args.len()).filter(|place| driver::is_native(&command.args[*place].value)).collect::<Vec<_>>()
-        {
-            let key = (command.program.clone(), command.args[place].value.clone());
-            if !processors.contains_key(&key) {
-                let question = driver::WRAPPER_QUESTION.map(Into::into).into_iter().chain([key.1.clone()]);
-                processors.insert(key.clone(), driver::resolved_native(&key.1, &ask(command, question, runner)?));
-            }
-            // On another machine, the flag would mean another processor.
-            if let Some(flag) = &processors[&key] {
-                command.args[place] = Argument::flag(&[flag]);
-            }
-        }
         command.action = command.find_action();
         // A mapper names the build's own files, or a server that is gone. GCC's default folder takes its place.
         command.args.retain(|arg| Mapper::of_flag(&arg.value).is_none());
         command.env.retain(|(name, _)| name != Mapper::VARIABLE);
     }
     Ok(())
+}
+
+/// Names this machine's processor in the place of `native`, and says whether there was any such flag.
+pub fn name_processor(command: &mut Command, runner: &CommandRunner) -> Result<bool> {
+    let mut has_changed = false;
+    for place in 0..command.args.len() {
+        let flag = command.args[place].value.clone();
+        if !command.is_compiler || !driver::is_native(&flag) {
+            continue;
+        }
+        let question = driver::WRAPPER_QUESTION.map(Into::into).into_iter().chain([flag.clone()]);
+        if let Some(named) = driver::resolved_native(&flag, &ask(command, question, runner)?) {
+            command.args[place] = Argument::flag(&[&named]);
+            has_changed = true;
+        }
+    }
+    Ok(has_changed)
 }
 
 /// The compiler, and the flags that a wrapper adds.

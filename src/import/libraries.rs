@@ -15,7 +15,13 @@ pub fn name_by_file(command: &mut Command, made: &BTreeSet<Vec<u8>>) {
     let loads_one = command.paths(&[Role::Input]).iter().any(is_shared);
     if command.is_compiler && (loads_one || command.has_flag("-shared")) {
         // The bundle has no links under the libraries' other names, and all its outputs lie in one folder.
-        command.args.retain(|arg| !link::says_where_libraries_are(&arg.value));
+        let is_the_builds =
+            |folder: &&[u8]| made.iter().any(|file| base::path::parent(file) == absolute(&command.dir, folder));
+        let is_void = |flag: &[u8]| {
+            link::names_a_library(flag)
+                || link::run_paths(flag).is_some_and(|folders| folders.iter().all(is_the_builds))
+        };
+        command.args.retain(|arg| !is_void(&arg.value));
         command.args.extend(loads_one.then(|| Argument::flag(&[link::LIBRARIES_BESIDE_THE_PROGRAM.as_bytes()])));
     }
 }

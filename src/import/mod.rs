@@ -22,7 +22,8 @@ use anyhow::Result;
 
 use crate::analysis::Bundle;
 use crate::failure::{Remembered, Signature};
-use crate::process::{CommandRunner, Exit};
+use crate::human::note;
+use crate::process::{CommandRunner, Exit, Interrupted};
 pub use assemble::Copy;
 use build::Build;
 use listing::{Listing, Origin};
@@ -47,7 +48,20 @@ impl Commands {
         let mut build = Build::new(self.0, request)?;
         compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
         let failure = replay::first_failure(&build, runner)?;
-        let mut copy = proof::proven_bundle(&build, &failure, runner)?;
+        let as_listed = build.commands.clone();
+        let mut was_native = false;
+        for needed in &failure.needed {
+            was_native |= compiler::name_processor(&mut build.commands[needed.command], runner)?;
+        }
+        let mut copy = match proof::proven_bundle(&build, &failure, runner) {
+            Err(error) if was_native && !error.is::<Interrupted>() => {
+                note(
+                    "the bug needs more of this processor than its name says, so `native` stays, and it may not show elsewhere",
+                );
+                proof::proven_bundle(&Build { commands: as_listed, ..build }, &failure, runner)?
+            }
+            other => other?,
+        };
         let bundle = Bundle::new(copy.tree.clone(), Default::default());
         copy.tree = Remembered::new(&bundle, &failure.signature, &request.symptom, runner).added_to(&copy.tree)?;
         Ok((copy, failure.signature))

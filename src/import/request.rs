@@ -23,4 +23,6 @@ pub struct Request {
     pub directory: Option<PathBuf>,
     pub compiler: Option<BString>,
     pub symptom: Symptom,
+    /// Whether programs with LeakSanitizer go unwatched, as that fails under ptrace.
+    pub spares_leak_checks: bool,
 }

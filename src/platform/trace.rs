@@ -75,15 +75,17 @@ impl Process {
 }
 
 /// Runs a command with this process's own input, and reports on it and all its descendants until it ends.
+/// A process that `is_spared` once it has loaded a program is let go.
 pub fn trace(
     words: &[OsString],
     dir: &Path,
     outputs: [OwnedFd; 2],
+    is_spared: impl Fn(Process) -> bool + Send,
     report: impl FnMut(Event) + Send,
 ) -> io::Result<Exit> {
     // When the tracing thread ends, the kernel lets go of any server that the command has left running.
     std::thread::scope(|scope| {
-        let thread = scope.spawn(|| follow(start(words, dir, outputs)?, report));
+        let thread = scope.spawn(|| follow(start(words, dir, outputs)?, is_spared, report));
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
@@ -106,7 +108,7 @@ fn start(words: &[OsString], dir: &Path, [stdout, stderr]: [OwnedFd; 2]) -> io::
     Ok(process)
 }
 
-fn follow(root: Process, mut report: impl FnMut(Event)) -> io::Result<Exit> {
+fn follow(root: Process, is_spared: impl Fn(Process) -> bool, mut report: impl FnMut(Event)) -> io::Result<Exit> {
     loop {
         let (process, status) = wait(-1, libc::__WALL | libc::__WNOTHREAD)?;
         if !libc::WIFSTOPPED(status) {
@@ -122,6 +124,7 @@ fn follow(root: Process, mut report: impl FnMut(Event)) -> io::Result<Exit> {
         let _ = match status >> 16 {
             0 => request(Request::Continue, process, signal),
             libc::PTRACE_EVENT_STOP if signal != libc::SIGTRAP => request(Request::StayStopped, process, 0),
+            libc::PTRACE_EVENT_EXEC if is_spared(process) => request(Request::LetGo, process, 0),
             libc::PTRACE_EVENT_EXEC => {
                 report(Event::Started(process));
                 request(Request::Continue, process, 0)
@@ -139,6 +142,7 @@ enum Request {
     Seize,
     Continue,
     StayStopped,
+    LetGo,
 }
 
 fn request(request: Request, process: Process, data: libc::c_int) -> io::Result<()> {
@@ -146,6 +150,7 @@ fn request(request: Request, process: Process, data: libc::c_int) -> io::Result<
         Request::Seize => libc::PTRACE_SEIZE,
         Request::Continue => libc::PTRACE_CONT,
         Request::StayStopped => libc::PTRACE_LISTEN,
+        Request::LetGo => libc::PTRACE_DETACH,
     };
     // SAFETY: These requests take their data as a number, and touch no memory of this process.
     let result = unsafe { libc::ptrace(request, process.0, 0 as libc::c_long, libc::c_long::from(data)) };

@@ -165,6 +165,15 @@ impl Build {
         last.or(needed.next_back()).map(Step::program)
     }
 
+    /// The program of the last command that the build needs, if that is a tool such as clang-tidy.
+    pub fn failing_tool(&self) -> Option<&BString> {
+        self.steps
+            .iter()
+            .rfind(|step| step.needed)
+            .filter(|step| step.line().tool_separator().is_some())
+            .map(Step::program)
+    }
+
     /// `recorded` stands in where the Makefile does not tell what runs.
     pub fn new(snapshot: &Snapshot, recorded: &[RecordedCommand]) -> Build {
         let makefile_path = Self::find_makefile(snapshot).cloned();

@@ -28,6 +28,24 @@ fn a_missing_export_is_no_bug_although_it_builds_without_modules() {
 }
 
 #[test]
+fn undefined_behaviour_and_a_finding_of_a_tool_are_no_bugs() {
+    let overflow = "int main(int n, char **) { n += 2147483646; return n + 1 > n; }\n";
+    let tidy = "clang-tidy-19 --checks=-*,modernize-use-nullptr --warnings-as-errors=* a.cc --";
+    for (source, commands) in [(overflow, "clang++-22 -O2 a.cc && ./a.out"), ("int *p = 0;\n", tidy)] {
+        let dir = Workdir::with_files(&format!("//--- a.cc\n{source}//--- b.sh\n{commands}\n"));
+        dir.modshrink(&CATCH).exits(1).says("no bug of the compiler");
+        assert!(!dir.path("out").exists());
+    }
+}
+
+#[test]
+fn a_program_with_a_leak_check_passes_as_it_does_unwatched() {
+    let dir = Workdir::with_files("//--- a.c\nint main() {}\n//--- b.sh\ngcc -fsanitize=address a.c && ./a.out\n");
+    dir.modshrink(&CATCH).exits(0);
+    dir.modshrink(&["catch", "-o", "out", "--", "./missing"]).exits(127);
+}
+
+#[test]
 fn a_crash_becomes_a_report_with_the_test_for_its_compiler() {
     for (source, compiler, test) in [
         ("int payroll;\n#pragma clang __debug parser_crash\n", "clang++-19", "out/bug.cpp"),
@@ -42,6 +60,18 @@ fn a_crash_becomes_a_report_with_the_test_for_its_compiler() {
         let page = dir.read("out/report.html");
         assert!(page.find("<h2>Result").unwrap() < page.find("<svg").unwrap() && page.contains("With <b>"));
     }
+}
+
+#[test]
+fn a_module_that_the_crash_does_not_need_goes_under_a_control_without_modules() {
+    let cxx = "clang++-19 -std=c++20";
+    let dir = project(
+        "import m;\n#pragma clang __debug parser_crash\n",
+        &format!("{cxx} --precompile m.cppm && {cxx} -fmodule-file=m=m.pcm"),
+    );
+    dir.write("m.cppm", "export module m;\n");
+    dir.modshrink(&CATCH).exits(3).says("without modules, which must").says("The bug does not need modules");
+    assert!(!dir.read("out/bug.md").contains("[modules]"));
 }
 
 #[test]

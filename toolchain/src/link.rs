@@ -11,11 +11,17 @@ pub const NO_DEMANGLING: &str = "-Wl,--no-demangle";
 /// Makes a program look for its shared libraries in its own folder.
 pub const LIBRARIES_BESIDE_THE_PROGRAM: &str = "-Wl,-rpath,$ORIGIN";
 
-/// Whether a flag gives a shared library another name, or a folder outside the system's in which to look for one.
-pub fn says_where_libraries_are(flag: &[u8]) -> bool {
-    let is_of_the_system = regex!(r"^-Wl,--?rpath[,=]/(usr|lib|opt)");
-    let flag = String::from_utf8_lossy(flag);
-    regex!(r"^-Wl,--?(soname|h|rpath|rpath-link)[,=][^,]*$").is_match(&flag) && !is_of_the_system.is_match(&flag)
+/// Whether a flag gives a shared library the name by which programs will look for it.
+pub fn names_a_library(flag: &[u8]) -> bool {
+    regex!(r"^-Wl,--?(soname|h)[,=][^,]*$").is_match(&String::from_utf8_lossy(flag))
+}
+
+/// The folders in which a flag has shared libraries looked for.
+pub fn run_paths(flag: &[u8]) -> Option<Vec<&[u8]>> {
+    let starts = ["-Wl,-rpath,", "-Wl,-rpath=", "-Wl,-rpath-link,"];
+    let list =
+        starts.iter().find_map(|start| flag.strip_prefix(start.as_bytes())).filter(|list| !list.contains(&b','))?;
+    Some(list.split(|byte| *byte == b':').filter(|folder| !folder.is_empty()).collect())
 }
 
 /// Extended regular expressions for the two errors, in the words of any linker.

@@ -118,12 +118,12 @@ fn writes_elsewhere(word: &[u8]) -> bool {
 
 /// Sees the linker's words in order, as an option and its operand may come in different arguments.
 #[derive(Default)]
-struct LinkerFilter {
+pub(crate) struct LinkerFilter {
     awaits_operand: bool,
 }
 
 impl LinkerFilter {
-    fn keeps(&mut self, word: &[u8]) -> bool {
+    pub(crate) fn keeps(&mut self, word: &[u8]) -> bool {
         if std::mem::take(&mut self.awaits_operand) {
             return false;
         }

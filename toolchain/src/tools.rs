@@ -3,7 +3,7 @@
 use base::path;
 use bstr::{BString, ByteSlice};
 
-use crate::compiler::{Argument, Role, family};
+use crate::compiler::{Argument, Role};
 
 /// clangd takes its flags from this file, one in each line, where it finds no compilation database.
 pub const CLANGD_FLAGS: &str = "compile_flags.txt";
@@ -21,10 +21,11 @@ pub fn transforms_files(program: &[u8]) -> bool {
     base::words(names.as_bytes()).any(|name| name == plain_name(program))
 }
 
-/// The arguments of such a program. `is_file` says whether a word names one of the build's files.
+/// The arguments of such a program, but for those that write further files. `is_file` says whether a word names one of the build's files.
 pub fn arguments(words: &[BString], is_file: impl Fn(&[u8]) -> bool) -> Vec<Argument> {
     let mut args = Vec::new();
-    let mut rest = words.iter();
+    let mut filter = crate::side_files::LinkerFilter::default();
+    let mut rest = words.iter().filter(|word| filter.keeps(word));
     while let Some(word) = rest.next() {
         let joined = ["/out:", "-out:", "/OUT:"].iter().find_map(|flag| word.strip_prefix(flag.as_bytes()));
         args.push(match joined {
@@ -47,10 +48,8 @@ pub fn is_clangd(program: &[u8]) -> bool {
 
 /// Whether a program is one of Clang's tools that can take a source's flags from a compilation database.
 pub fn reads_a_database(program: &[u8]) -> bool {
-    let name = plain_name(program);
-    let is_another =
-        family(program).is_some() || is_scanner(program) || name == b"clang-format" || name.contains(&b':');
-    (name.starts_with(b"clang-") || is_clangd(program)) && !is_another
+    let names = "clangd clang-tidy clang-check clang-query clang-doc clang-rename clang-refactor clang-include-cleaner";
+    base::words(names.as_bytes()).any(|name| name == plain_name(program))
 }
 
 /// The command of such a tool, in its parts.

@@ -17,6 +17,8 @@ pub const MEMORY_SANITIZER: [&str; 2] = [UNOPTIMISED, "-fsanitize=memory"];
 /// A leak is no undefined behaviour, and a pointer into a frame that has ended is.
 pub const SANITIZER_OPTIONS: (&str, &str) = ("ASAN_OPTIONS", "detect_leaks=0:detect_stack_use_after_return=1");
 pub const VALGRIND: &str = "valgrind -q --error-exitcode=99 --exit-on-first-error=yes ";
+/// How make says that [`VALGRIND`] has found an error.
+pub const VALGRIND_HAS_FOUND: &str = "Error 99";
 
 /// The warnings of Clang and GCC that mean a defect, and not a matter of style.
 const BROKEN_CODE: &str = "-Wreturn-type -Wreturn-mismatch -Wmain-return-type -Wuninitialized -Wsometimes-uninitialized \
@@ -47,6 +49,13 @@ pub fn broken_code_warnings(output: &[u8]) -> BTreeMap<String, usize> {
         }
     }
     counts
+}
+
+/// Whether the bytes of a program hold LeakSanitizer, or name a library that does.
+pub fn has_leak_sanitizer(program: &[u8]) -> bool {
+    ["__lsan_do_leak_check\0", "libasan.so", "liblsan.so"]
+        .iter()
+        .any(|sign| bstr::ByteSlice::contains_str(program, sign))
 }
 
 /// Whether a build has failed over a warning that counts as an error.

@@ -19,8 +19,8 @@ use crate::workspace::RECORD_OF_THE_BUG;
 /// Of an unfinished result, only so much text is shown.
 const MAX_TEXT: usize = 300_000;
 
-/// `compiler` is the line in which the compiler gives its version.
-pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str) -> String {
+/// `compiler` is the line in which the compiler gives its version. The original's graph has its names, so it may be left out.
+pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str, shows_original: bool) -> String {
     let size = |bundle: &Bundle| {
         format!("{} in {}", human_bytes(bundle.snapshot.size().bytes), counted(bundle.snapshot.size().files, "file"))
     };
@@ -50,6 +50,7 @@ pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str) -> String {
     );
     for (when, bundle) in [("before", &outcome.original), ("after", &outcome.result)]
         .into_iter()
+        .skip(usize::from(!shows_original))
         .filter(|(_, bundle)| !bundle.build().steps.is_empty())
     {
         let _ = writeln!(page, "<h2>Modules {when}</h2>\n{}", module_graph(&Graph::of_modules(bundle)));

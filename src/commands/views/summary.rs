@@ -65,6 +65,7 @@ fn flags(result: &Bundle) -> Vec<String> {
         Role::Input,
         Role::Output,
         Role::Compile,
+        Role::SyntaxOnly,
         Role::EmitModule,
         Role::Language,
         Role::ModuleName,

@@ -25,7 +25,7 @@ pub fn read(request: &Request, runner: &CommandRunner) -> Result<Listing> {
     let dir = dir.map(|dir| dir.canonicalize().with_context(|| format!("there is no folder {}", dir.display())));
     let dir = dir.transpose()?;
     match &request.source {
-        Source::Command(words) => watch::commands(words, dir.as_deref(), runner),
+        Source::Command(words) => watch::commands(words, dir.as_deref(), request.spares_leak_checks, runner),
         Source::Listing(place) => read_file(&find_file(place)?, dir.as_deref(), request, runner),
     }
 }

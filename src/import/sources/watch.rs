@@ -62,7 +62,12 @@ struct Recorder {
     interrupted: HashMap<Process, Instant>,
 }
 
-pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) -> Result<Listing> {
+pub fn commands(
+    words: &[OsString],
+    dir: Option<&Path>,
+    spares_leak_checks: bool,
+    runner: &CommandRunner,
+) -> Result<Listing> {
     let here = std::env::current_dir()?;
     let dir = dir.unwrap_or(&here);
     if which::which_in(&words[0], std::env::var_os("PATH"), dir).is_err() {
@@ -85,7 +90,8 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
                 recorder.end_compilers(runner.limits.time);
             }
         });
-        let run = |outputs| trace(words, dir, outputs, |event| lock(recorder).hear(event));
+        let is_spared = |process: Process| spares_leak_checks && checks_for_leaks(process);
+        let run = |outputs| trace(words, dir, outputs, is_spared, |event| lock(recorder).hear(event));
         platform::with_outputs_copied(run, |bytes| output.push(bytes))?
     });
     let exit = exit.context(CannotWatch)?;
@@ -100,6 +106,16 @@ pub fn commands(words: &[OsString], dir: Option<&Path>, runner: &CommandRunner) 
         records.into_iter().filter(|record| record.kind != Kind::Replaced).map(|record| record.listed).collect();
     let origin = Origin::Watched { dir: platform::bytes(dir).to_vec(), exit, output: output.into_bytes() };
     Ok(Listing { origin, all: [up_to_date(&seen, runner), seen].concat(), of_target: Vec::new() })
+}
+
+/// Only a program outside the system's folders is read, as a build starts thousands of those inside.
+fn checks_for_leaks(process: Process) -> bool {
+    let Ok(file) = process.program() else { return false };
+    let is_installed = ["/usr/bin", "/usr/lib", "/bin"].iter().any(|folder| file.starts_with(folder));
+    !is_installed
+        && compiler::family(platform::bytes(&file)).is_none()
+        && !platform::bytes(&file).contains_str("/libexec/")
+        && std::fs::read(file).is_ok_and(|program| toolchain::validity::has_leak_sanitizer(&program))
 }
 
 /// The commands that Ninja had no need to run this time.

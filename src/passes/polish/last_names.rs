@@ -16,7 +16,7 @@ use crate::analysis::{Bundle, Class, File};
 use crate::edit::{Action, Edit, rewrite};
 use crate::passes::Hints;
 use crate::rewrite::MakefileEdit;
-use crate::workspace::Snapshot;
+use crate::workspace::{RECORD_OF_THE_BUG, Snapshot};
 
 /// A shorter word gives nothing away.
 const MIN_WORD_BYTES: usize = 3;
@@ -46,7 +46,7 @@ pub fn telling_words(bundle: &Bundle) -> BTreeSet<Vec<u8>> {
     let build = bundle.build();
     let mut texts: Vec<&[u8]> = Vec::new();
     let mut paths: Vec<&[u8]> = Vec::new();
-    for file in bundle.files() {
+    for file in bundle.files().iter().filter(|file| path::file_name(&file.path) != RECORD_OF_THE_BUG.as_bytes()) {
         let root = bundle.snapshot.roots().iter().find_map(|root| path::below(&root.path, &file.path));
         paths.push(root.filter(|inside| !inside.is_empty()).unwrap_or(path::file_name(&file.path)));
         texts.extend(free_parts(file).into_iter().map(|range| &file.text()[range]));

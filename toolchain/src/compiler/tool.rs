@@ -21,7 +21,7 @@ pub(super) fn parse(words: &[&[u8]], program: usize) -> Option<CommandLine> {
     let own = &words[program + 1..separator.max(program + 1)];
     let takes_flags = match words.get(separator + 1) {
         Some(first) if may_be_wrapper(name) => first.starts_with(b"-"),
-        _ => crate::tools::reads_a_database(name),
+        _ => crate::tools::is_clangd(name) || (name.starts_with(b"clang-") && !name.starts_with(b"clang-format")),
     };
     let runs_a_compiler = words[program..separator].iter().any(|word| family(word).is_some());
     if !takes_flags || runs_a_compiler || !own.iter().any(|word| is_source(word)) {
