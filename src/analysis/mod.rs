@@ -27,7 +27,7 @@ use toolchain::Role;
 use crate::oracle::Report;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
-pub use defects::{Defects, Invariants};
+pub use defects::{Defects, Invariants, imported_names};
 use dependencies::{Dependencies, Lessons};
 use diagnostics::Diagnostic;
 use facts::Facts;

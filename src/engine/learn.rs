@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use toolchain::crash;
 
 use super::farm_check;
-use crate::analysis::{Bundle, Invariants};
+use crate::analysis::{Bundle, Invariants, imported_names};
 use crate::failure::{
     BuiltIn, Control, Expectation, Failure, KeepValid, Kind, Need, Options, SavedFailure, Symptom, Tracer, Warnings,
 };
@@ -89,14 +89,17 @@ pub fn learn(
 }
 
 /// What the search must hold, as the control cannot see it.
-pub fn invariants(expectation: &Expectation, options: &Options) -> Invariants {
+pub fn invariants(expectation: &Expectation, options: &Options, bundle: &Bundle) -> Invariants {
     let (signature, control) = (&expectation.failure.signature, &expectation.guards.control);
     let sees_no_modules = control.as_ref().is_some_and(Control::drops_modules);
-    let holds_names = sees_no_modules && signature.kind == Kind::Diagnostic;
-    Invariants {
-        one_definition: !options.allows_invalid,
-        visible_names: if holds_names { signature.quoted_names().into() } else { Arc::default() },
+    let mut visible_names = Vec::new();
+    if sees_no_modules && signature.kind == Kind::Diagnostic {
+        visible_names = signature.quoted_names();
     }
+    if sees_no_modules && !options.allows_invalid {
+        visible_names.extend(imported_names(bundle));
+    }
+    Invariants { one_definition: !options.allows_invalid, visible_names: visible_names.into() }
 }
 
 /// Finds the guards for the user's own test, which has passed with the report `first`.

@@ -165,7 +165,7 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
             saved = None;
         }
         store.write_format(SavedFailure::NAME, SavedFailure::FORMAT, &new)?;
-        context.invariants = invariants(&expectation, &built_in.options);
+        context.invariants = invariants(&expectation, &built_in.options, &bundle);
         built_in.expectation.get_or_init(|| expectation);
     }
     let (mut first, reliability) = first_test(config, &mut runner, &bundle, &mut reuse)?;

@@ -40,6 +40,17 @@ fn a_false_error_stays_false_under_a_control_without_modules() {
 }
 
 #[test]
+fn what_an_importer_names_stays_exported_in_a_crash() {
+    let dir = Workdir::with_files(
+        "//--- r/b.h\ntemplate <class T> struct A { friend T; };\n//--- r/main.cc\nimport a;\nint main() { f(1); }\n\
+         //--- r/a.cc\nmodule;\n#include \"b.h\"\nexport module a;\nexport template <class T> void f(T) { using ::A; }\n\
+         //--- r/Makefile\nall:\n\tg++-12 -std=c++20 -fmodules-ts -c a.cc\n\tg++-12 -std=c++20 -fmodules-ts -c main.cc\n",
+    );
+    dir.modshrink(&["--no-rename", "--without", "tokens,brackets,seams,lines", "r"]).exits(0).says("without modules");
+    assert!(dir.read("r/a.cc").contains("export template"), "{}", dir.read("r/a.cc"));
+}
+
+#[test]
 fn gcc_is_as_strict_in_a_system_header_as_elsewhere() {
     let dir = Workdir::with_files(
         "//--- repro/sys/a.h\nstruct A {\nint\nf();\nint unused;\n};\n\

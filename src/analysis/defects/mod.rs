@@ -13,13 +13,14 @@ use std::sync::Arc;
 use syntax::{Decl, DeclKind, Source};
 
 use super::{Bundle, Class, FileId};
+pub use visibility::imported_names;
 
 /// What a run holds besides its test. The default holds nothing.
 #[derive(Clone, Default)]
 pub struct Invariants {
     /// Whether each entity keeps one definition, in one module.
     pub one_definition: bool,
-    /// The names in the error, if no compiler can say whether they are visible. They are those of the input.
+    /// The names in the error and those that importers use, if no compiler can say whether they are visible. They are those of the input.
     pub visible_names: Arc<[String]>,
 }
 

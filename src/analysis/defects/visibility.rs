@@ -65,6 +65,34 @@ pub(super) fn count(bundle: &Bundle, spelling: &str) -> [Option<i64>; 4] {
     [hidden, plain_declarations, plain_uses, -friends].map(Some)
 }
 
+/// The names that a named module exports and one of its importers spells. Each is counted for every candidate, so
+/// there are only so many.
+pub fn imported_names(bundle: &Bundle) -> Vec<String> {
+    const MAX_NAMES: usize = 16;
+    let mut names = Vec::new();
+    for module in bundle.files_of(Class::Cpp).filter(|file| file.blob.scan().module.is_some()) {
+        let source = module.source();
+        let is_exported = |decl: &&Decl| {
+            decl.kind != DeclKind::Namespace
+                && super::is_at_namespace_scope(source, decl)
+                && enclosing(source, decl).any(|decl| source.at(decl.span().start) == b"export")
+        };
+        for word in source.decls.iter().filter(is_exported).filter_map(Decl::name_token).map(|at| source.at(at)) {
+            let spells_it = |(id, _): &(FileId, usize)| {
+                bundle.file(*id).source().name_counts().iter().any(|(name, _)| *name == name_of(word))
+            };
+            let spelling = word.to_str_lossy().into_owned();
+            if names.len() < MAX_NAMES
+                && !names.contains(&spelling)
+                && bundle.reach().includers[module.id].iter().any(spells_it)
+            {
+                names.push(spelling);
+            }
+        }
+    }
+    names
+}
+
 fn declarations(source: &Source, name: Name) -> impl Iterator<Item = &Decl> {
     source.decls.iter().filter(move |decl| decl.kind != DeclKind::Namespace && decl.names(source).contains(&name))
 }

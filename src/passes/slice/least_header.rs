@@ -20,15 +20,20 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     if bundle.focus().complete || bundle.own_code().contains(header, offset) || reach.includers[header].is_empty() {
         return;
     }
-    let mut edit = Edit::default();
+    let (mut edit, mut without_code) = (Edit::default(), Edit::default());
     for file in bundle.sources().filter(|file| bundle.own_code().range_in(file.id) == Some(0..file.text().len())) {
         include_only(bundle, file, header, &mut edit);
         drop_code(file, &mut edit);
+        drop_code(file, &mut without_code);
     }
     let bytes = |files: &[FileId]| files.iter().map(|file| bundle.file(*file).blob.nonblank).sum::<u64>();
     let (kept, all) = (bytes(&reach.closure([header], |_| true)), bundle.snapshot.size().nonblank);
     let cost = bundle.costs().of_share(kept as f64 / all.max(1) as f64);
-    hints.push(edit).frees(all.saturating_sub(kept)).cost(cost).known_as(&bundle.file(header).path);
+    hints.push(edit).frees(all.saturating_sub(kept)).cost(cost).known_as(&bundle.file(header).path).alone();
+    // Where the header needs those before it, the slice still keeps far less without the user's code.
+    if !without_code.is_empty() {
+        hints.push(without_code).frees(all.saturating_sub(kept) / 4).cost(cost).known_as("code").alone();
+    }
 }
 
 /// The first include that leads to the header names it instead, and the other includes of libraries go.
