@@ -77,7 +77,13 @@ def build(bundle: Path, compiler: str) -> subprocess.CompletedProcess[str]:
     environment = os.environ | {"LC_ALL": "C", "LLVM_DISABLE_SYMBOLIZATION": "1"}
     command = ["make", "-s", "-B", "-C", str(bundle / "repro"), f"CXX={compiler}"]
     return subprocess.run(
-        command, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+        command,
+        check=False,
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
     )
 
 
@@ -87,7 +93,7 @@ def try_case(case: dict[str, Any], files: Files, known: set[tuple[str, str]]) ->
         folder = Path(name)
         write_case(folder / "case", case, files)
         maker = [BENCHES / "real/make-real-bundle", folder / "case", folder / "bundle"]
-        if subprocess.run(maker, capture_output=True).returncode:
+        if subprocess.run(maker, check=False, capture_output=True).returncode:
             return None
         bug = bug_in(build(folder / "bundle", case["compiler"]).stdout)
         if not bug or (case["compiler"], bug.identity) in known:
@@ -127,5 +133,7 @@ def main(arguments: list[str]) -> int:
             print(f"{half}/{name}", flush=True)
         if len(drawn) == options.count:
             return 0
-    print(f"benches/draw: all {tries} combinations give only {len(drawn)} bugs; install more compilers", file=sys.stderr)
+    print(
+        f"benches/draw: all {tries} combinations give only {len(drawn)} bugs; install more compilers", file=sys.stderr
+    )
     return 1

@@ -56,7 +56,9 @@ def header_modules(compiler: str, use: Use) -> Files | None:
     if not is_clang(compiler):
         return None
     files = {"main.cc": f'#include "a.h"\n#include "b.h"\nint main() {{\n  a();\n  b();\n{use.body}}}\n'}
-    text = "CXXFLAGS = -std=c++20 -fmodules -fno-implicit-modules -fno-implicit-module-maps $(SEARCH)\n\nall: main.o\n\n"
+    text = (
+        "CXXFLAGS = -std=c++20 -fmodules -fno-implicit-modules -fno-implicit-module-maps $(SEARCH)\n\nall: main.o\n\n"
+    )
     loads = ""
     for name in "ab":
         files[f"{name}.h"] = f"#pragma once\n{use.includes()}inline int {name}() {{\n{use.body}}}\n"

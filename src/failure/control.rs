@@ -35,12 +35,12 @@ impl Control {
         match self {
             Control::Compiler(compiler) => with_compiler(&without_tools(bundle, compiler)?, compiler),
             Control::WithoutModules => without_modules(),
-            // A reduction may have taken the last module away.
-            Control::CompilerWithoutModules(compiler) if bundle.module_count() == 0 => {
-                Control::Compiler(compiler.clone()).tree(bundle)
-            }
             Control::CompilerWithoutModules(compiler) => {
-                Control::Compiler(compiler.clone()).tree(&Bundle::new(without_modules()?, Default::default()))
+                // A reduction may have taken the last module away.
+                let plain = without_modules().or_else(|error| {
+                    if bundle.module_count() == 0 { Ok(bundle.snapshot.clone()) } else { Err(error) }
+                })?;
+                Control::Compiler(compiler.clone()).tree(&Bundle::new(plain, Default::default()))
             }
             Control::Unchanged => Ok(bundle.snapshot.clone()),
             Control::CompilerWithFlags(compiler, flags) => {

@@ -26,9 +26,10 @@ fn import_and_make(dir: &Workdir) -> String {
 fn wrong_code_has_the_same_compiler_at_o0_for_its_control() {
     let files = "//--- r/Makefile\nrun: a\n\t./a\na:\n\tclang++-19 -O2 a.cc -o a\n\
         //--- r/a.cc\nint unused;\nstatic int f(int x) { return __builtin_constant_p(x); }\nint main() { return f(3); }\n";
-    for (options, control) in
-        [(&[][..], "the same build at -O0"), (&["--good-compiler", "clang++-19 -O0"], "clang++-19 -O0")]
-    {
+    for (options, control) in [
+        (&[][..], "the same build at -O0"),
+        (&["--allow-invalid", "--good-compiler", "clang++-19 -O0"], "clang++-19 -O0"),
+    ] {
         let dir = Workdir::with_files(files);
         dir.modshrink(&[&BRIEFLY, options, &["r"]].concat()).exits(0).says(&format!("the control is {control},"));
         dir.sh("make -s -C r").exits(2);
