@@ -99,7 +99,7 @@ pub fn invariants(expectation: &Expectation, options: &Options, bundle: &Bundle)
     if sees_no_modules && !options.allows_invalid {
         visible_names.extend(imported_names(bundle));
     }
-    Invariants { one_definition: !options.allows_invalid, visible_names: visible_names.into() }
+    Invariants { stays_valid: !options.allows_invalid, visible_names: visible_names.into() }
 }
 
 /// Finds the guards for the user's own test, which has passed with the report `first`.

@@ -171,7 +171,7 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
     let (mut first, reliability) = first_test(config, &mut runner, &bundle, &mut reuse)?;
     if let Some(test) = &config.criterion.keep_valid {
         learn_guards(test, &first, &bundle, reuse, &mut runner)?;
-        context.invariants.one_definition = true;
+        context.invariants.stays_valid = true;
         // The guards add to the time that a test takes, and to the files that it reads.
         runner.test_time = None;
         let job = reliability.for_confirmation(runner.job(&bundle.snapshot, &config.criterion.test, reuse));

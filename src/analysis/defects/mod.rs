@@ -4,6 +4,7 @@
 //! that it comes from, and no more.
 
 mod definitions;
+mod grammar;
 #[cfg(test)]
 mod tests;
 mod visibility;
@@ -18,8 +19,8 @@ pub use visibility::imported_names;
 /// What a run holds besides its test. The default holds nothing.
 #[derive(Clone, Default)]
 pub struct Invariants {
-    /// Whether each entity keeps one definition, in one module.
-    pub one_definition: bool,
+    /// Whether each entity keeps one definition, in one module, and the code keeps to the grammar.
+    pub stays_valid: bool,
     /// The names in the error and those that importers use, if no compiler can say whether they are visible. They are those of the input.
     pub visible_names: Arc<[String]>,
 }
@@ -29,10 +30,11 @@ pub struct Defects(Vec<Option<i64>>);
 
 impl Defects {
     pub(super) fn of(bundle: &Bundle) -> Defects {
-        let Invariants { one_definition, visible_names } = &bundle.context.invariants;
+        let Invariants { stays_valid, visible_names } = &bundle.context.invariants;
         let mut counts = Vec::new();
-        if *one_definition {
+        if *stays_valid {
             counts.extend(definitions::count(bundle).map(Some));
+            counts.extend(grammar::count(bundle).map(Some));
         }
         for name in visible_names.iter() {
             counts.extend(visibility::count(bundle, bundle.snapshot.renames().present_name(name)));

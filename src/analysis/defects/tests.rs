@@ -16,9 +16,12 @@ const MAPPED: &str = "//--- Makefile\nm.o:\n\tclang++ -fmodules -c m.cc\n//--- a
     //--- b.h\n#include \"a.h\"\n//--- m.cc\n#include \"b.h\"\nint x = shown();\n\
     //--- module.modulemap\nmodule a { header \"a.h\" }\nmodule b { header \"b.h\" export * }\n";
 
+const LAX: &str = "//--- Makefile\na.o:\n\tg++ -fmodules-ts -c a.cc\n//--- a.cc\nmodule;\n#define N 1\nexport module a;\n\
+    template <class> struct A { A() requires true; };\nvoid f(auto a) requires true;\n";
+
 fn adds_a_defect(listing: &str, old: &str, new: &str) -> bool {
     assert!(listing.contains(old), "{old}");
-    let invariants = Invariants { one_definition: true, visible_names: ["shown".into(), "hidden".into()].into() };
+    let invariants = Invariants { stays_valid: true, visible_names: ["shown".into(), "hidden".into()].into() };
     let context = std::sync::Arc::new(Context { invariants, ..Context::default() });
     let [before, after] = [listing, &listing.replacen(old, new, 1)]
         .map(|text| Bundle::new(Snapshot::from_listing(text), context.clone()));
@@ -39,6 +42,9 @@ fn an_edit_may_not_make_the_error_deserved() {
         (NAMED, "hidden(Key key)", "hidden(int key)"),
         (NAMED, "hidden(make())", "hidden({})"),
         (MAPPED, " export *", ""),
+        (LAX, "module;\n", ""),
+        (LAX, "template <class> ", ""),
+        (LAX, "auto a", "int a"),
     ] {
         assert!(adds_a_defect(listing, old, new), "{old}");
     }
@@ -52,6 +58,7 @@ fn other_edits_are_free() {
         (NAMED, "import b;", "import a;"),
         (NAMED, "Key key) { return 1; }", "Key);"),
         (NAMED, "int hidden(Key key)", "export int hidden(Key key)"),
+        (LAX, "module;\n#define N 1\n", "// A comment.\n"),
         (MAPPED, "#include \"b.h\"", "#include \"a.h\""),
     ] {
         assert!(!adds_a_defect(listing, old, new), "{old}");
