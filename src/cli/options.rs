@@ -58,6 +58,7 @@ impl TestOptions {
             cache_bytes: self.cache_size,
             keep_scratch: self.save_temps,
             incremental_sandboxes: true,
+            forks_compilers: true,
             farm: None,
         }
     }

@@ -28,8 +28,9 @@ use crate::process::{Alarm, CommandRunner};
 use crate::store::{Layout, audience};
 
 /// What `--without` can switch off, besides any pass.
-const TECHNIQUES: [&str; 12] = [
+const TECHNIQUES: [&str; 13] = [
     "build-cache",
+    "fork-server",
     "sandbox-reuse",
     "preprocessor",
     "facts",
@@ -202,6 +203,7 @@ impl Shrinking {
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
         let mut resources = tests.resources(platform::cores());
         resources.incremental_sandboxes = self.has("sandbox-reuse");
+        resources.forks_compilers = self.has("fork-server");
         resources.deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let (farm, patience) = (self.farm.clone(), tests.patience);
         resources.farm = Alarm::new(resources.deadline)?.run(move || farm.connect(patience))??;

@@ -11,12 +11,13 @@ use bstr::BString;
 use rustc_hash::FxHashSet;
 
 use super::cache::Cache;
+use super::fork_servers::{self, ForkServers};
 use super::sandbox::{Sandbox, logs_in};
-use super::watch::Watch;
+use super::watch::{Forking, Watch};
 use super::{Executor, Finished, Job, Reuse, protocol};
 use crate::platform::{self, Listener};
 use crate::process::{
-    Cancel, Exit, Invocation, MachineFault, Origin, Program, Ran, Stop, run_once, with_private_writes,
+    Cancel, Exit, Invocation, MachineFault, Origin, Program, Ran, Stop, confinement, run_once, with_private_writes,
 };
 use crate::sync::lock;
 use crate::workspace::disk;
@@ -30,6 +31,8 @@ pub struct LocalSettings {
     pub shell: Option<BString>,
     /// Whether a sandbox is kept between tests.
     pub incremental: bool,
+    /// Whether Clang may be forked instead of started.
+    pub forks: bool,
 }
 
 /// What all workers share.
@@ -51,6 +54,7 @@ pub struct Local {
     /// The only folder in which a confined test is free, so that it cannot harm the cache or other workers.
     home: PathBuf,
     sandbox: Sandbox,
+    fork_servers: ForkServers,
     common: Arc<Common>,
 }
 
@@ -60,6 +64,7 @@ impl Local {
         let program = scratch.join("modshrink");
         platform::link_own_program(&program)?;
         link_compilers(&links, &program)?;
+        fork_servers::write_library(scratch)?;
         let cache = Cache::new(scratch.join("cache"), settings.cache_bytes)?;
         let common = Arc::new(Common {
             settings,
@@ -72,7 +77,8 @@ impl Local {
         let executor = |worker: usize| -> Box<dyn Executor> {
             // With a fixed width, no worker's path is the start of another's.
             let home = scratch.join(format!("w{worker:04}"));
-            Box::new(Local { sandbox: Sandbox::new(home.join("tree")), home, common: common.clone() })
+            let fork_servers = ForkServers::new(home.clone());
+            Box::new(Local { sandbox: Sandbox::new(home.join("tree")), fork_servers, home, common: common.clone() })
         };
         Ok((0..workers).map(executor).collect())
     }
@@ -93,7 +99,8 @@ impl Local {
         let _ = fs::remove_file(&socket);
         let listener = platform::at_socket(&socket, Listener::bind)?;
         invocation.env.extend(self.shim_environment(socket));
-        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse);
+        let forking = self.may_fork(job).then_some(Forking { servers: &self.fork_servers, limits: job.limits, cancel });
+        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse, forking);
         // The scope ends the talk with every shim before the sandbox changes again.
         let ran = std::thread::scope(|scope| {
             let watch = &watch;
@@ -101,7 +108,12 @@ impl Local {
                 scope.spawn(move || watch.serve(&stream));
             };
             run_once(&invocation, self.sandbox.top(), job.limits, cancel, Some((&listener, &serve)))
-        })?;
+        });
+        // A supervisor tells the original's memory when it ends, and each test for flakiness needs new addresses.
+        if job.limits.origin == Origin::Original {
+            self.fork_servers.stop_all();
+        }
+        let ran = ran?;
         let (compilations, missing) = watch.finish();
         let mut compilers = lock(&self.common.compilers);
         if let Some(name) = missing
@@ -119,6 +131,12 @@ impl Local {
         } else {
             Finished { compilations, ..Finished::unwatched(ran.into_pair()) }
         })
+    }
+
+    /// A fork has addresses of its own, on which a flaky bug may depend, and would not see the test's private folders.
+    fn may_fork(&self, job: &Job) -> bool {
+        let is_steady = job.attempts == 1 && !job.limits.fixed_addresses;
+        self.common.settings.forks && job.reuse == Reuse::Shared && is_steady && !confinement::has_private_folders()
     }
 
     fn shim_environment(&self, socket: PathBuf) -> Vec<(OsString, OsString)> {

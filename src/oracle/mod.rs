@@ -5,6 +5,7 @@
 
 mod attempts;
 mod cache;
+mod fork_servers;
 mod local;
 mod pool;
 mod protocol;
@@ -30,7 +31,7 @@ pub use verdict::{NoAnswer, Verdict};
 /// How much of the build a test may take from earlier ones.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Reuse {
-    /// Outputs come from the cache, which all workers share.
+    /// Outputs come from the cache, which all workers share, and Clang is forked instead of started.
     Shared,
     /// Outputs come from the cache, but one that holds a sandbox's path stays with its worker.
     PerWorker,

@@ -34,8 +34,8 @@ pub struct Request {
 pub enum Reply {
     /// The outputs are in place, so the shim only prints and ends as the compiler once did.
     Replay(Outcome),
-    /// The shim runs the compiler, with these further arguments and variables.
-    Run { arguments: Vec<BString>, env: Vec<(BString, BString)> },
+    /// The shim runs the compiler, with these further arguments and variables, through the fork server if there is one.
+    Run { arguments: Vec<BString>, env: Vec<(BString, BString)>, fork_server: Option<BString> },
 }
 
 /// What the watch says after a command has run.

@@ -3,8 +3,10 @@
 //! The shim only reports and obeys: the [watch](super::watch) in the main process decides whether a
 //! command runs or is replayed. If anything goes wrong, the real program runs as if we were not there.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -12,7 +14,7 @@ use bstr::BString;
 
 use super::protocol::{FollowUp, LINKS, Outcome, REAL_SHELL, Reply, Request, SHELL_NAME, SOCKET, receive, send};
 use crate::platform::{self, Stream};
-use crate::process::Capped;
+use crate::process::{Capped, Exit};
 
 /// Takes over the process if it was started through one of our links.
 pub fn take_over(words: &[OsString]) {
@@ -64,10 +66,12 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
             let _ = io::stderr().write_all(&outcome.stderr);
             outcome
         }
-        Ok((stream, Reply::Run { arguments, env })) => {
+        Ok((stream, Reply::Run { arguments, env, fork_server })) => {
             command.args(arguments.iter().map(|word| platform::os(word)));
             command.envs(env.iter().map(|(name, value)| (platform::os(name), platform::os(value))));
-            let outcome = run_and_copy(&mut command).unwrap_or_else(|error| give_up(&words[0], error));
+            let forked = fork_server.and_then(|socket| run_forked(platform::path(&socket), &words[0], &command).ok());
+            let outcome = forked.map_or_else(|| run_and_copy(&mut command), Ok);
+            let outcome = outcome.unwrap_or_else(|error| give_up(&words[0], error));
             // The test must not touch the outputs before the watch has stored them.
             let _ = send(&stream, &outcome).and_then(|()| follow_up(&stream, compiler));
             outcome
@@ -85,8 +89,11 @@ fn follow_up(stream: &Stream, compiler: impl Fn() -> Command) -> io::Result<()> 
     Ok(())
 }
 
+fn text(text: &OsStr) -> BString {
+    platform::bytes(text).into()
+}
+
 fn ask(words: &[OsString], dir: &Path, program: Option<PathBuf>) -> io::Result<(Stream, Reply)> {
-    let text = |text: &OsStr| BString::from(platform::bytes(text));
     let stream = platform::at_socket(Path::new(&std::env::var_os(SOCKET).unwrap_or_default()), Stream::connect)?;
     let request = Request {
         words: words.iter().map(|word| text(word)).collect(),
@@ -101,10 +108,33 @@ fn ask(words: &[OsString], dir: &Path, program: Option<PathBuf>) -> io::Result<(
 
 fn run_and_copy(command: &mut Command) -> io::Result<Outcome> {
     let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let stdout = child.stdout.take();
+    let (stdout, stderr) = tee_both(child.stdout.take(), child.stderr.take());
+    Ok(Outcome { stdout, stderr, exit: child.wait()?.into() })
+}
+
+/// Lets a fork server do what the command would, under this name.
+fn run_forked(socket: &Path, name: &OsStr, command: &Command) -> io::Result<Outcome> {
+    let words: Vec<_> = [name].into_iter().chain(command.get_args()).map(text).collect();
+    let mut env: BTreeMap<_, _> = std::env::vars_os().map(|(name, value)| (text(&name), text(&value))).collect();
+    env.extend(command.get_envs().filter_map(|(name, value)| Some((text(name), text(value?)))));
+    let dir = std::env::current_dir()?;
+    let (header, body) = toolchain::fork_server::request(platform::bytes(&dir), &words, &Vec::from_iter(env));
+
+    let mut server = platform::at_socket(socket, Stream::connect)?;
+    let ((stdout, their_stdout), (stderr, their_stderr)) = (io::pipe()?, io::pipe()?);
+    platform::send_with_files(&server, &header, &[io::stdin().as_fd(), their_stdout.as_fd(), their_stderr.as_fd()])?;
+    drop((their_stdout, their_stderr));
+    server.write_all(&body)?;
+    let (stdout, stderr) = tee_both(Some(stdout), Some(stderr));
+    let mut status = [0; 4];
+    server.read_exact(&mut status)?;
+    Ok(Outcome { stdout, stderr, exit: Exit::of_wait_status(i32::from_ne_bytes(status)) })
+}
+
+fn tee_both(stdout: Option<impl Read + Send + 'static>, stderr: Option<impl Read>) -> (BString, BString) {
     let stdout = std::thread::spawn(|| tee(stdout, io::stdout()));
-    let stderr = tee(child.stderr.take(), io::stderr());
-    Ok(Outcome { stdout: stdout.join().unwrap_or_default(), stderr, exit: child.wait()?.into() })
+    let stderr = tee(stderr, io::stderr());
+    (stdout.join().unwrap_or_default(), stderr)
 }
 
 /// Passes a stream on, and returns a copy. A reader that leaves early, as `grep -q` does, does not cut the copy short.

@@ -21,6 +21,10 @@ impl Exit {
     /// What `timeout` ends with when it has had to stop a command.
     pub const TIMED_OUT: Exit = Exit::Code(124);
 
+    pub fn of_wait_status(status: i32) -> Exit {
+        ExitStatus::from_raw(status).into()
+    }
+
     /// Ends this process in the same way.
     pub fn repeat(self) -> ! {
         match self {

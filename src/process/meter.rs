@@ -13,6 +13,8 @@ use crate::platform;
 
 /// The first argument with which it does so.
 pub const METER: &str = "--act-as-meter";
+/// This variable is set for the commands that it watches.
+pub const IS_METERED: &str = "MODSHRINK_METERED";
 const NO_LIMIT: &str = "none";
 const REPORT: &str = "modshrink has measured: ";
 const STEP: Duration = Duration::from_millis(20);
@@ -42,7 +44,7 @@ pub fn usages(output: &[u8]) -> Vec<Usage> {
 
 pub fn main(words: &[OsString]) -> Result<Exit> {
     let [limit, program, arguments @ ..] = words else { anyhow::bail!("no command") };
-    let mut child = Command::new(program).args(arguments).spawn()?;
+    let mut child = Command::new(program).args(arguments).env(IS_METERED, "1").spawn()?;
     if limit == NO_LIMIT {
         let exit = child.wait()?.into();
         let _ = writeln!(

@@ -31,6 +31,7 @@ pub struct Resources {
     pub cache_bytes: u64,
     pub keep_scratch: bool,
     pub incremental_sandboxes: bool,
+    pub forks_compilers: bool,
     /// Where tests run, if not on this machine.
     pub farm: Option<Arc<dyn Remote>>,
 }
@@ -83,8 +84,12 @@ impl<'a> TestRunner<'a> {
         if resources.keep_scratch {
             progress.note(format!("temporary files are kept in {}", scratch.path().display()));
         }
-        let settings =
-            LocalSettings { cache_bytes: resources.cache_bytes, shell, incremental: resources.incremental_sandboxes };
+        let settings = LocalSettings {
+            cache_bytes: resources.cache_bytes,
+            shell,
+            incremental: resources.incremental_sandboxes,
+            forks: resources.forks_compilers,
+        };
         let executors = match &resources.farm {
             Some(farm) => (0..resources.workers).map(|_| farm.clone().executor()).collect(),
             None => Local::executors(scratch.path(), resources.workers, settings)?,

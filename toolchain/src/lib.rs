@@ -17,6 +17,7 @@ pub mod diagnostics;
 pub mod driver;
 pub mod environment;
 pub mod flags;
+pub mod fork_server;
 pub mod gcc_dialect;
 pub mod indexer;
 pub mod link;

@@ -11,7 +11,8 @@ pub(super) fn count(bundle: &Bundle) -> [i64; 2] {
     for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
         late_modules += i64::from(declares_its_module_late(file));
         let source = file.source();
-        plain_constraints += source.decls.iter().filter(|decl| constrains_a_plain_function(source, decl)).count() as i64;
+        plain_constraints +=
+            source.decls.iter().filter(|decl| constrains_a_plain_function(source, decl)).count() as i64;
     }
     [late_modules, plain_constraints]
 }

@@ -19,11 +19,12 @@ use rustc_hash::FxHashMap;
 use toolchain::Toolchain;
 
 use super::cache::{Cache, Entry};
+use super::fork_servers::{ForkServers, Lease};
 use super::protocol::{self, FollowUp, Outcome, Reply, Request};
 use super::sandbox::Sandbox;
 use super::{Compilation, Reuse};
 use crate::platform::{self, Stamp, Stream};
-use crate::process::Exit;
+use crate::process::{Cancel, Exit, Limits, meter};
 use crate::sync::lock;
 use crate::workspace::{Digest, digest};
 use footprint::Footprint;
@@ -38,6 +39,7 @@ pub struct Watch<'a> {
     home: &'a Path,
     cache: &'a Cache,
     reuse: Reuse,
+    forking: Option<Forking<'a>>,
     /// The outputs of this test's commands.
     made: Mutex<FxHashMap<BString, Made>>,
     /// The `.gch` files that this test's commands have made, cached or not.
@@ -49,6 +51,13 @@ pub struct Watch<'a> {
     /// How many commands have begun, and how many have ended.
     begun: AtomicUsize,
     ended: AtomicUsize,
+}
+
+/// The servers that this test's commands may use, and what holds for the test.
+pub struct Forking<'a> {
+    pub servers: &'a ForkServers,
+    pub limits: Limits,
+    pub cancel: &'a Cancel,
 }
 
 /// An output of a cached command. Its identity holds for as long as the file has this stamp.
@@ -95,12 +104,19 @@ fn stem(file: &[u8]) -> &[u8] {
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(sandbox: &'a Sandbox, home: &'a Path, cache: &'a Cache, reuse: Reuse) -> Self {
+    pub fn new(
+        sandbox: &'a Sandbox,
+        home: &'a Path,
+        cache: &'a Cache,
+        reuse: Reuse,
+        forking: Option<Forking<'a>>,
+    ) -> Self {
         Watch {
             sandbox,
             home,
             cache,
             reuse,
+            forking,
             made: Mutex::default(),
             precompiled_headers: Mutex::default(),
             compilations: Mutex::default(),
@@ -188,8 +204,27 @@ impl<'a> Watch<'a> {
         if self.reuse == Reuse::Shared && footprint.action.toolchain == Some(Toolchain::Clang) {
             env.push(("PWD".into(), platform::ANY_WORKING_FOLDER.into()));
         }
-        protocol::send(stream, &Reply::Run { arguments: footprint.listing.arguments.clone(), env })?;
-        protocol::receive(stream)
+        let lease = self.fork_server(call, footprint);
+        let fork_server = lease.as_ref().map(|lease| platform::bytes(&lease.socket).into());
+        protocol::send(stream, &Reply::Run { arguments: footprint.listing.arguments.clone(), env, fork_server })?;
+        let outcome = protocol::receive(stream)?;
+        if let Some(lease) = lease {
+            lease.end();
+        }
+        Ok(outcome)
+    }
+
+    /// GCC's driver loads quickly, and starts its compiler anew in any case.
+    fn fork_server(&self, call: &Call, footprint: &Footprint) -> Option<Lease<'a>> {
+        let Forking { servers, limits, cancel } = self.forking.as_ref()?;
+        let program = platform::path(&call.program);
+        // A fork is no descendant of the test, so it has none of its descriptors and is hidden from its meter.
+        let needs_ancestors = call.request.env.iter().any(|(name, _)| name == meter::IS_METERED)
+            || call.request.words.iter().any(|word| word.contains_str("/fd/"));
+        if footprint.action.toolchain != Some(Toolchain::Clang) || program.starts_with(self.home) || needs_ancestors {
+            return None;
+        }
+        servers.lease(call.request, program, *limits, cancel)
     }
 
     /// Finds out what a command that has just run has read and written.
