@@ -11,6 +11,8 @@ use syntax::{Decl, DeclKind, Name, Source, name_of};
 use super::diagnostics::locate;
 use super::roots::{Root, roots};
 use super::{Bundle, Class, File, FileId};
+use crate::oracle::Report;
+use crate::process::Exit;
 
 /// Stands for a part in any version of the bundle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -255,19 +257,36 @@ fn macros(file: &File) -> Vec<(Name, Vec<Name>)> {
     macros
 }
 
-/// What the compiler works on unasked in the outer code, and all that the user has protected.
+/// What the compiler works on unasked in the outer code, what a failing program runs before `main`, and all that the
+/// user has protected.
 fn entry_points(bundle: &Bundle, graph: &Graph) -> Vec<Part> {
     let protection = &bundle.context.protection;
     let is_protected: Vec<bool> = bundle.files().iter().map(|file| protection.keeps(&file.path)).collect();
+    let compilers_succeed = |report: &Arc<Report>| report.compilations().all(|command| command.exit == Exit::SUCCESS);
+    let fails_at_run_time = bundle.build().steps.iter().any(|step| step.line().links())
+        && bundle.last_report().is_some_and(compilers_succeed);
     let is_entry_point = |id: &DeclId| {
         let (source, decl) = graph.decl(*id);
         // A list of re-exports would make all of a library live.
         let is_exported = || source.at(decl.span().start) == b"export" && decl.kind != DeclKind::Using;
         let is_active = || graph.class(*id).is_none() && (acts_unasked(source, decl) || is_exported());
         is_sliced(source, decl)
-            && (is_protected[graph.file(*id)] || (bundle.own_code().declares(graph, *id) && is_active()))
+            && (is_protected[graph.file(*id)]
+                || (bundle.own_code().declares(graph, *id) && is_active())
+                || (fails_at_run_time && is_constructed_at_start(graph, *id)))
     };
     graph.ids().filter(is_entry_point).map(|id| graph.whole(id)).collect()
+}
+
+/// Whether this defines an object of a class at namespace scope, as the one that sets up the standard streams.
+fn is_constructed_at_start(graph: &Graph, id: DeclId) -> bool {
+    let (source, decl) = graph.decl(id);
+    let kind = decl.head()..decl.name_token().unwrap_or(decl.head());
+    decl.kind == DeclKind::Variable
+        && graph.class(id).is_none()
+        && !graph.is_templated(id)
+        && !kind.clone().any(|at| matches!(source.at(at), b"extern" | b"constexpr" | b"constinit" | b"*" | b"&"))
+        && kind.into_iter().any(|at| graph.is_class_name(source.name(at)))
 }
 
 /// Whether a declaration at namespace scope is emitted, evaluated or instantiated even if nothing names it.

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 
 use super::{Event, Stats};
 use crate::analysis::Bundle;
+use crate::oracle::Verdict;
 use crate::human::{clock, counted, human_bytes};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -93,6 +94,9 @@ impl Display {
                 );
             }
             Event::Tested { report, .. } if self.verbosity == Verbosity::Debug => {
+                if report.verdict == Verdict::Boring && report.runs.len() > 1 {
+                    self.print("    the bug shows, but a control rejects the code\n", true);
+                }
                 for error in crate::analysis::diagnostics::new_errors(report, &[]).iter().take(3) {
                     self.print(&format!("    {}:{}: {}\n", error.file, error.line, error.message), true);
                 }
