@@ -38,6 +38,8 @@ pub struct Lessons {
     pub wrong_guesses: FxHashSet<u64>,
     /// Whether the slice of all that is live has lost the bug, and no search has found out why since.
     pub misses_a_part: Option<bool>,
+    /// Whether the last such slice had errors that no repair has mended.
+    pub is_beyond_repair: Option<bool>,
 }
 
 pub struct Dependencies {

@@ -54,7 +54,7 @@ pub struct Context {
     pub facts: Facts,
     /// Set while the first facts are still to come.
     pub awaits_facts: bool,
-    /// Whether the compiler has named a place in a library, so that the bundle will shrink by a slice.
+    /// Whether the compiler has named a place in a library.
     pub is_in_a_library: bool,
     pub lessons: Arc<Lessons>,
     /// The declarations that the failing compiler has logged, the last one first.
@@ -66,6 +66,13 @@ pub struct Context {
     pub not_c: bool,
     /// The latest from each adviser, by its name.
     pub advice: FxHashMap<&'static str, Arc<crate::edit::Advice>>,
+}
+
+impl Context {
+    /// Whether the bundle is expected to shrink by slices, and not by cutting its libraries loose.
+    pub fn relies_on_slices(&self) -> bool {
+        self.is_in_a_library && self.lessons.is_beyond_repair != Some(true)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -339,7 +346,7 @@ impl Bundle {
     /// The same while the bug keeps a library alive that is too large for the fine passes. Their hints could seldom
     /// remove what live code names.
     pub fn live_library(&self) -> Option<&Dependencies> {
-        self.known_dependencies().filter(|_| self.context.is_in_a_library && !self.focus().complete)
+        self.known_dependencies().filter(|_| self.context.relies_on_slices() && !self.focus().complete)
     }
 
     /// How often an identifier occurs in all sources.

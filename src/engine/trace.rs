@@ -7,14 +7,15 @@ use toolchain::{Role, trace};
 
 use super::config::Config;
 use crate::analysis::Bundle;
+use crate::analysis::diagnostics::Diagnostic;
 use crate::analysis::roots::names_a_library;
 use crate::oracle::{Report, Reuse};
 use crate::process::{Exit, OutOfTime};
 use crate::rewrite::MakefileEdit;
 use crate::runner::TestRunner;
 
-/// The last names in the log. There are none if the compiler has named a place in a library of its own accord, or if
-/// the bundle is too small for them to pay.
+/// The last names in the log. There are none if the compiler has named a declaration or a place in a library of its
+/// own accord, or if the bundle is too small for them to pay.
 pub fn logged_names(config: &Config, runner: &mut TestRunner, bundle: &Bundle, reuse: Reuse) -> Result<Arc<[String]>> {
     let Some(tree) = bundle.report.get().and_then(|first| with_log(bundle, first)) else { return Ok(Arc::default()) };
     let report = match runner.run(runner.job(&tree, &config.criterion.test, reuse)) {
@@ -27,7 +28,8 @@ pub fn logged_names(config: &Config, runner: &mut TestRunner, bundle: &Bundle, r
 
 fn with_log(bundle: &Bundle, first: &Report) -> Option<crate::workspace::Snapshot> {
     let failed = first.compilations().find(|command| command.exit != Exit::SUCCESS)?;
-    if names_a_library(bundle) || bundle.focus().complete || !toolchain::crash::is_reported(&failed.diagnostics) {
+    let is_named = names_a_library(bundle) || bundle.failure().is_some_and(Diagnostic::names_a_declaration);
+    if is_named || bundle.focus().complete || !toolchain::crash::is_reported(&failed.diagnostics) {
         return None;
     }
     let index = bundle.build().step_of(&failed.dir, &failed.words)?;

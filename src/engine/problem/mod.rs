@@ -195,6 +195,7 @@ impl Problem for Reduction {
             lessons.implied.extend(lesson.implied);
             lessons.wrong_guesses.extend(lesson.wrong_guesses);
             lessons.misses_a_part = lesson.misses_a_part.or(lessons.misses_a_part);
+            lessons.is_beyond_repair = lesson.is_beyond_repair.or(lessons.is_beyond_repair);
         });
     }
 
@@ -204,6 +205,7 @@ impl Problem for Reduction {
         // Where the compiler has named no library, the passes may cut all of it loose before the macros are gone.
         let awaits_facts = self.context.awaits_facts && (self.context.is_in_a_library || bundle.is_preprocessed());
         !has_given_up
+            && self.context.lessons.is_beyond_repair != Some(true)
             && !bundle.focus().complete
             && (awaits_facts || bundle.known_dependencies().is_some_and(is_mostly_dead))
     }

@@ -30,6 +30,8 @@ pub struct Guess {
     /// `None` while it waits for a test.
     answer: Option<Answer>,
     is_running: bool,
+    /// Whether its last test has found errors in the code.
+    is_broken: bool,
     repairs: Repairs,
 }
 
@@ -41,6 +43,7 @@ impl Guess {
             if_wrong,
             answer: None,
             is_running: false,
+            is_broken: false,
             repairs: Repairs::default(),
         }
     }
@@ -62,6 +65,7 @@ impl Inquiry for Guess {
 
     fn report(&mut self, base: &Bundle, probe: Probe, answer: Answer, tested: Option<Tested>) {
         self.is_running = false;
+        self.is_broken = answer == Answer::CannotTell && tested.is_some_and(|tested| !tested.errors.is_empty());
         if !self.repairs.mend(probe, &mut self.closure, base, answer, tested) {
             self.answer = Some(answer);
         }
@@ -70,9 +74,12 @@ impl Inquiry for Guess {
     fn lesson(&mut self) -> Option<Lessons> {
         let mut lesson = Lessons { implied: self.repairs.helpful_keys(self.closure.graph()), ..Lessons::default() };
         match (self.answer?, self.if_wrong) {
+            (answer, IfWrong::Search) => {
+                lesson.is_beyond_repair = Some(self.is_broken);
+                lesson.misses_a_part = (answer != Answer::Fails).then_some(true);
+            }
             (Answer::Fails, _) | (_, IfWrong::Wait) if lesson.implied.is_empty() => return None,
             (Answer::Fails, _) | (_, IfWrong::Wait) => {}
-            (_, IfWrong::Search) => lesson.misses_a_part = Some(true),
             (_, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
         }
         Some(lesson)

@@ -25,7 +25,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         return;
     }
     // Where the compiler has named no library, the other passes may cut all of it loose in fewer tests.
-    if !bundle.context.is_in_a_library && bundle.context.focus_level == 0 && !bundle.focus().complete {
+    if !bundle.context.relies_on_slices() && bundle.context.focus_level == 0 && !bundle.focus().complete {
         return;
     }
     // The culprit is taken to lie halfway, and each probe to keep that much.

@@ -19,6 +19,11 @@ const CLANG_FUNCTIONS: [&str; 3] =
     ["of function template specialization '", "of member function '", "instantiating function definition '"];
 
 impl Diagnostic {
+    /// Whether this frame of Clang's stack dump is about one declaration, and not about the parser's place.
+    pub fn names_a_declaration(&self) -> bool {
+        ["Generating code for declaration '", "instantiating "].iter().any(|start| self.message.starts_with_str(start))
+    }
+
     /// `None` unless this frame names a specialisation. A closure type has no name, so `int` stands in for it.
     pub fn instance(&self) -> Option<Instance> {
         static CLOSURE: LazyLock<Regex> =
