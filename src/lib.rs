@@ -34,6 +34,9 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
     if words.get(1).is_some_and(|word| word == analysis::facts::INDEXER) {
         return analysis::facts::act_as_indexer(&words[2..]).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
+    if words.get(1).is_some_and(|word| word == analysis::facts::CHECKER) {
+        return analysis::facts::act_as_checker().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     if words.get(1).is_some_and(|word| word == process::meter::METER) {
         process::meter::main(&words[2..]).unwrap_or(process::Exit::Code(127)).repeat();
     }

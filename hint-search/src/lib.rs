@@ -195,6 +195,12 @@ impl<P: Problem> Search<P> {
         self.schedule.outdate();
     }
 
+    /// Lets all hints have another try, because candidates have been rejected wrongly.
+    pub fn forget_failures(&mut self) {
+        self.memory.forget_failures();
+        self.schedule.outdate();
+    }
+
     fn drop_all_trials(&mut self) {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.busy, self.folds) = (Busy::default(), Folds::new());

@@ -103,6 +103,11 @@ impl Memory {
         mark
     }
 
+    pub(super) fn forget_failures(&mut self) {
+        self.marks.retain(|_, mark| mark.failed_at.is_none());
+        self.verdicts.retain(|key, has_passed| *has_passed || self.sound.contains(key));
+    }
+
     pub(super) fn forget_failures_after(&mut self, then: Moment) {
         self.marks.retain(|_, mark| mark.failed_at.is_none_or(|failed| failed.epoch <= then.epoch));
     }

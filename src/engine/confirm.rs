@@ -20,7 +20,7 @@ const MAX_SETBACKS: u32 = 6;
 pub struct Confirmations {
     running: Option<(Ticket, Arc<Bundle>)>,
     /// How long the last cold test took, and when it ended.
-    last_took: Duration,
+    last_took: Option<Duration>,
     last_at: Duration,
     /// How many results in a row have failed their cold test.
     setbacks: u32,
@@ -35,7 +35,8 @@ impl Confirmations {
             tester.runner.cancel(ticket);
         }
         let since = tester.runner.progress.elapsed().saturating_sub(self.last_at);
-        let share = self.last_took.as_secs_f64() / (since.as_secs_f64() * tester.runner.resources.workers as f64);
+        let cost = self.last_took.or(tester.runner.test_time).unwrap_or_default();
+        let share = cost.as_secs_f64() / (since.as_secs_f64() * tester.runner.resources.workers as f64);
         let is_due = match published / size.max(1) {
             8.. => true,
             2.. => share <= SHARE_WHEN_HALVED,
@@ -59,7 +60,7 @@ impl Confirmations {
     /// Whether the report of a cold test lets its bundle be published.
     pub fn passes(&mut self, tester: &mut Tester, bundle: &Bundle, report: Report) -> Result<bool> {
         let report = tester.with_an_answer(bundle, report)?;
-        (self.last_took, self.last_at) = (report.elapsed, tester.runner.progress.elapsed());
+        (self.last_took, self.last_at) = (Some(report.elapsed), tester.runner.progress.elapsed());
         match &report.verdict {
             Verdict::Interesting => tester.runner.test_time = Some(report.elapsed / report.attempts),
             Verdict::Boring if tester.turns_out_flaky(bundle, &report)? => {}

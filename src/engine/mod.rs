@@ -19,6 +19,7 @@ mod problem;
 mod publisher;
 mod saved_run;
 mod saving;
+mod screen;
 mod searcher;
 mod start;
 mod takeover;

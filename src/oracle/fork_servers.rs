@@ -7,7 +7,6 @@ use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
-use std::thread::JoinHandle;
 use std::time::Duration;
 
 use bstr::BString;
@@ -15,7 +14,7 @@ use toolchain::fork_server;
 
 use super::protocol::Request;
 use crate::platform::{self, Stamp};
-use crate::process::{Cancel, Invocation, Limits, NO_TIME_LIMIT, run_once};
+use crate::process::{Cancel, Invocation, Limits, Resident};
 use crate::sync::lock;
 
 /// The library lies beside the workers' folders. The loader splits its path at blanks, so it is named from there.
@@ -43,8 +42,7 @@ struct Server {
     socket: Option<PathBuf>,
     memory: Option<u64>,
     commands: u32,
-    cancel: Cancel,
-    thread: Option<JoinHandle<()>>,
+    process: Option<Resident>,
 }
 
 pub struct ForkServers {
@@ -117,15 +115,12 @@ impl Server {
         }
         invocation.env.push(("LD_PRELOAD".into(), platform::os(&preloaded).into()));
 
-        let (socket, cancel) = (home.join(name), Cancel::default());
-        let mut server = Server { loaded, socket: None, memory: limits.memory, commands: 0, cancel, thread: None };
+        let socket = home.join(name);
+        let mut server = Server { loaded, socket: None, memory: limits.memory, commands: 0, process: None };
         if !is_binary(&server.loaded.program) {
             return Some(server);
         }
-        let (home, cancel) = (home.to_owned(), server.cancel.clone());
-        let limits = Limits { time: NO_TIME_LIMIT, ..limits };
-        let serve = move || drop(run_once(&invocation.within(&home), &home, limits, &cancel, None));
-        server.thread = Some(std::thread::Builder::new().spawn(serve).ok()?);
+        server.process = Some(Resident::start(invocation, home, limits).ok()?);
         server.socket = Some(socket.clone());
         while !socket.exists() {
             if test.fired() {
@@ -141,7 +136,7 @@ impl Server {
     }
 
     fn has_ended(&self) -> bool {
-        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+        self.process.as_ref().is_none_or(Resident::has_ended)
     }
 
     fn is_fit(&self, limits: Limits) -> bool {
@@ -151,10 +146,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.cancel.fire();
-        if let Some(thread) = self.thread.take() {
-            let _ = thread.join();
-        }
+        self.process = None;
         if let Some(socket) = &self.socket {
             let _ = fs::remove_file(socket);
             let _ = fs::remove_file(socket.with_extension("new"));

@@ -25,6 +25,7 @@ use crate::workspace::Snapshot;
 pub use attempts::count_errors;
 pub use local::{Local, LocalSettings};
 pub use pool::{Pool, Ticket};
+pub use protocol::{receive, send};
 pub use script::Script;
 pub use verdict::{NoAnswer, Verdict};
 

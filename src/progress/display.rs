@@ -9,8 +9,8 @@ use bstr::ByteSlice;
 
 use super::{Event, Stats};
 use crate::analysis::Bundle;
-use crate::oracle::Verdict;
 use crate::human::{clock, counted, human_bytes};
+use crate::oracle::Verdict;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Verbosity {
@@ -93,7 +93,7 @@ impl Display {
                     true,
                 );
             }
-            Event::Tested { report, .. } if self.verbosity == Verbosity::Debug => {
+            Event::Tested { report, .. } | Event::Screened(report) if self.verbosity == Verbosity::Debug => {
                 if report.verdict == Verdict::Boring && report.runs.len() > 1 {
                     self.print("    the bug shows, but a control rejects the code\n", true);
                 }

@@ -24,6 +24,8 @@ pub enum Event<'a> {
         ticket: Ticket,
         report: &'a Report,
     },
+    /// A candidate needs no test, as it has these errors.
+    Screened(&'a Report),
     Tried {
         pass: &'static str,
         hints: usize,

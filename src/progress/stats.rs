@@ -45,6 +45,8 @@ pub struct Figures {
     /// These tests were cancelled, or passed a limit.
     pub tests_undecided: u64,
     pub timeouts: u64,
+    /// These candidates had no test, as libclang has found errors in them.
+    screened: u64,
     pub commands_run: u64,
     pub commands_cached: u64,
     pub wall_s: f64,
@@ -124,6 +126,7 @@ impl Stats {
                 figures.commands_cached += report.commands_cached;
                 figures.worker_busy_s += report.elapsed.as_secs_f64();
             }
+            Event::Screened(_) => figures.screened += 1,
             Event::Tried { pass, success, .. } => {
                 let pass = figures.passes.entry(pass.to_string()).or_default();
                 pass.tries += 1;

@@ -123,7 +123,7 @@ impl Collector {
     }
 }
 
-fn text(string: CXString) -> BString {
+pub(crate) fn text(string: CXString) -> BString {
     // SAFETY: The library has just made the string, and it is copied before it is freed.
     unsafe {
         let start = clang_getCString(string);

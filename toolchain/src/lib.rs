@@ -27,6 +27,7 @@ pub mod overlay;
 pub mod stages;
 pub mod stand_in;
 pub mod symbol;
+pub mod syntax_check;
 pub mod tools;
 pub mod trace;
 pub mod validity;

@@ -3,6 +3,7 @@
 //! Each command is read with its own flags, but without modules. That serves builds with GCC too, and keeps clear of
 //! the bug.
 
+mod checker;
 mod index;
 mod units;
 mod values;
@@ -17,6 +18,7 @@ use decl_graph::Edges;
 use super::{Bundle, dependencies};
 use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::disk;
+pub use checker::{CHECKER, Checker, act_as_checker};
 pub use index::{INDEXER, act_as_indexer};
 use units::Units;
 pub use values::Values;
@@ -28,7 +30,7 @@ pub struct Facts {
     pub edges: Arc<Edges>,
     pub values: Arc<Values>,
     /// The Clang that has read the bundle best, which is the one to ask from now on.
-    clang: Option<PathBuf>,
+    pub clang: Option<PathBuf>,
 }
 
 /// How the programs that read a bundle are run.
@@ -49,7 +51,8 @@ impl Reading<'_> {
 /// Asks the `clangs` in turn until one reads the bundle without errors. Works in `folder`, which it removes again.
 pub fn gather(bundle: &Bundle, clangs: &[PathBuf], folder: &Path, cancel: &Cancel) -> Result<Facts> {
     ensure!(bundle.fits_a_graph(), "the bundle has too many declarations as yet");
-    let facts = Units::write(bundle, folder).and_then(|units| ask(Reading { bundle, units: &units, cancel }, clangs));
+    let units = Units::write(bundle, &units::without_module_syntax(bundle)?, folder);
+    let facts = units.and_then(|units| ask(Reading { bundle, units: &units, cancel }, clangs));
     let _ = disk::remove(folder);
     facts
 }

@@ -12,7 +12,7 @@ use toolchain::{Argument, Role, Toolchain, flags, gcc_dialect, stand_in};
 use crate::analysis::{Bundle, Class, File, FileId};
 use crate::edit::Edit;
 use crate::platform;
-use crate::workspace::{Step, disk};
+use crate::workspace::{Snapshot, Step, disk};
 
 pub struct Units {
     pub folder: PathBuf,
@@ -30,11 +30,11 @@ pub struct Unit {
 }
 
 impl Units {
-    /// A command gets no unit if a later one reads its sources with the same flags.
-    pub fn write(bundle: &Bundle, folder: &Path) -> Result<Units> {
+    /// A command gets no unit if a later one reads its sources with the same flags. `plain` is the bundle's tree
+    /// [`without_module_syntax`].
+    pub fn write(bundle: &Bundle, plain: &Snapshot, folder: &Path) -> Result<Units> {
         let top = folder.join("tree");
-        let plain = hide_module_syntax(bundle).apply(&bundle.snapshot).context("its modules cannot be made plain")?;
-        disk::write_tree(&plain, &top)?;
+        disk::write_tree(plain, &top)?;
         let mut covered: Vec<(Vec<Argument>, Vec<bool>)> = Vec::new();
         let mut list = Vec::new();
         for (index, step) in bundle.build().steps.iter().enumerate().rev().filter(|(_, step)| step.needed) {
@@ -130,7 +130,7 @@ fn imported(bundle: &Bundle, step: usize) -> Vec<FileId> {
 }
 
 /// Turns module units into plain headers, and leaves each declaration at its line and column.
-fn hide_module_syntax(bundle: &Bundle) -> Edit {
+pub fn without_module_syntax(bundle: &Bundle) -> Result<Snapshot> {
     let mut edit = Edit::default();
     for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
         let text = gcc_dialect::for_clang(&plain_text(file));
@@ -138,7 +138,7 @@ fn hide_module_syntax(bundle: &Bundle) -> Edit {
             edit.replace(&file.path, 0..file.text().len(), text);
         }
     }
-    edit
+    edit.apply(&bundle.snapshot).context("its modules cannot be made plain")
 }
 
 fn plain_text(file: &File) -> Vec<u8> {

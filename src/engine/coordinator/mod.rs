@@ -17,6 +17,7 @@ use super::news::News;
 use super::outcome::{Ending, Outcome};
 use super::own_headers::OutsideHeaders;
 use super::saving::{self, Saver};
+use super::screen::Screen;
 use super::searcher::Searcher;
 use super::takeover::better_edit;
 use super::tester::Tester;
@@ -31,6 +32,8 @@ use crate::store::audience;
 use crate::workspace::Snapshot;
 
 pub struct Coordinator<'a> {
+    // Its process ends before the tester's scratch folder is removed.
+    screen: Screen,
     tester: Tester<'a>,
     searcher: Searcher,
     confirmations: Confirmations,
@@ -56,7 +59,9 @@ impl<'a> Coordinator<'a> {
         background: Background,
         news: Receiver<News>,
     ) -> Self {
+        let config = tester.config;
         Coordinator {
+            screen: Screen::new(config.techniques.precheck, config.lock_step || config.resources.workers == 1),
             confirmations: Confirmations::default(),
             bytes_at_start: searcher.best().snapshot.size().bytes,
             running: FxHashMap::default(),
@@ -175,6 +180,11 @@ impl<'a> Coordinator<'a> {
             let next = self.searcher.compute(&self.tester.runner.alarm, Search::next_trial)?;
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
+            if let Some(report) = self.screen.reject(&self.tester.runner, self.searcher.best(), &candidate) {
+                self.tester.runner.progress.tell(Event::Screened(&report));
+                self.settle(ticket, search::Outcome::Invalid, Arc::new(report))?;
+                continue;
+            }
             self.tester.runner.submit(Ticket::Trial(ticket), self.tester.job(&candidate));
             self.running.insert(ticket, (candidate, false));
             if let Some(pass) = self.searcher.search.pass_of(ticket) {
@@ -263,6 +273,14 @@ impl<'a> Coordinator<'a> {
 
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
+        self.settle(ticket, outcome, report)?;
+        if outcome == search::Outcome::Interesting && self.screen.is_refuted_by(&candidate) {
+            self.searcher.search.forget_failures();
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, ticket: u64, outcome: search::Outcome, report: Arc<Report>) -> Result<()> {
         self.last_report = Some(report.clone());
         self.searcher.compute(&self.tester.runner.alarm, move |search| search.report(ticket, outcome, &report))
     }

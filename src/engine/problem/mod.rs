@@ -115,11 +115,16 @@ impl Problem for Reduction {
     fn hints(&self, index: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[index];
         let waits = self.is_preparing(bundle) && !pass.prepares;
-        if waits && self.context.lessons.misses_a_part != Some(true) {
+        let relies_on_slices = self.context.relies_on_slices();
+        if waits && relies_on_slices && self.context.lessons.misses_a_part != Some(true) {
             return Vec::new();
         }
-        // Once the slice has failed, cheap edits may cut the library loose sooner than a search in it.
-        let is_cheap = |hint: &Hint<Self>| !hint.bulk && bundle.costs().is_cheap(hint.cost);
+        // An edit of the user's code may cut the library loose: any that frees much of it if the compiler has named no
+        // library, and a cheap one once the slice has failed.
+        let goes_first = |hint: &Hint<Self>| {
+            let frees_much = !relies_on_slices && hint.worth * 4 > Self::size(bundle);
+            !hint.bulk && (frees_much || bundle.costs().is_cheap(hint.cost))
+        };
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
@@ -135,7 +140,7 @@ impl Problem for Reduction {
                 let inquiry = proposal.inquiry.take().map(guarded);
                 value::appraise(bundle, pass, proposal, self.techniques.worth, inquiry)
             };
-            usable.map(hint).filter(|hint| !waits || is_cheap(hint)).collect()
+            usable.map(hint).filter(|hint| !waits || goes_first(hint)).collect()
         };
         self.panics.guard(index, list).unwrap_or_default()
     }

@@ -1,0 +1,97 @@
+//! Finds the errors in a small bundle without a build, through a process that keeps libclang loaded.
+
+use std::ffi::CString;
+use std::os::fd::AsFd;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use bstr::{BString, ByteSlice};
+use toolchain::{indexer, syntax_check};
+
+use super::units::{self, Units};
+use crate::analysis::{Bundle, Class};
+use crate::edit::Edit;
+use crate::oracle::{receive, send};
+use crate::platform::{self, Listener, Stream};
+use crate::process::{Invocation, Limits, Resident, TICK};
+use crate::workspace::disk;
+
+/// With this first argument, this binary acts as the checker.
+pub const CHECKER: &str = "--act-as-checker";
+const SOCKET: &str = "socket";
+/// The run waits for each answer, so a unit that takes longer is left to the test.
+const MAX_WAIT: Duration = Duration::from_secs(1);
+
+/// A folder, and the command that reads a unit there.
+type Request = (BString, Vec<BString>);
+
+pub fn act_as_checker() -> Result<()> {
+    let checker = syntax_check::Checker::load().map_err(|cause| anyhow!(cause))?;
+    let stream = Stream::connect(SOCKET)?;
+    loop {
+        let (dir, words): Request = receive(&stream)?;
+        std::env::set_current_dir(platform::path(&dir))?;
+        let command: Vec<_> = words.into_iter().map(CString::new).collect::<Result<_, _>>()?;
+        send(&stream, &checker.errors(&command))?;
+    }
+}
+
+pub struct Checker {
+    pub clang: PathBuf,
+    folder: PathBuf,
+    stream: Stream,
+    _process: Resident,
+}
+
+impl Checker {
+    pub fn start(clang: &Path, folder: PathBuf, limits: Limits) -> Result<Checker> {
+        let library = indexer::library_of(clang).context("there is no libclang")?;
+        disk::remove(&folder)?;
+        std::fs::create_dir_all(&folder)?;
+        let listener = platform::at_socket(&folder.join(SOCKET), Listener::bind)?;
+        let mut invocation = Invocation::new([std::env::current_exe()?.as_os_str(), CHECKER.as_ref()]);
+        invocation.env.push((indexer::LIBRARY_VARIABLE.into(), library.into()));
+        let process = Resident::start(invocation.with_temp_folder(&folder), &folder, limits)?;
+        while !platform::readable(&[listener.as_fd()], TICK)[0] {
+            ensure!(!process.has_ended(), "libclang cannot be loaded");
+        }
+        let (stream, _) = listener.accept()?;
+        stream.set_read_timeout(Some(MAX_WAIT))?;
+        Ok(Checker { clang: clang.into(), folder, stream, _process: process })
+    }
+
+    /// What Clang prints for the bundle without its modules, or `None` if it cannot read it to the end. After an error,
+    /// this checker is of no more use.
+    pub fn errors(&self, bundle: &Bundle) -> Result<Option<Vec<u8>>> {
+        let folder = self.folder.join("units");
+        disk::remove(&folder)?;
+        let Ok(units) = plain(bundle).and_then(|plain| Units::write(bundle, &plain, &folder)) else { return Ok(None) };
+        let mut log = Vec::new();
+        for unit in &units.list {
+            let words = [self.clang.as_os_str()].into_iter().chain(unit.arguments.iter().map(AsRef::as_ref));
+            let dir = units.top.join(platform::path(&unit.dir));
+            std::fs::create_dir_all(&dir)?;
+            let request: Request =
+                (platform::bytes(&dir).into(), words.map(|word| platform::bytes(word).into()).collect());
+            send(&self.stream, &request)?;
+            let Some(errors): Option<BString> = receive(&self.stream)? else { return Ok(None) };
+            log.extend(errors.replace([platform::bytes(&units.top), b"/"].concat(), ""));
+        }
+        Ok(Some(log))
+    }
+}
+
+/// Each module reads its headers by itself, so they often have lost their guards.
+fn plain(bundle: &Bundle) -> Result<crate::workspace::Snapshot> {
+    let plain = units::without_module_syntax(bundle)?;
+    if bundle.module_count() == 0 {
+        return Ok(plain);
+    }
+    let mut edit = Edit::default();
+    for file in bundle.files_of(Class::Cpp) {
+        let end = plain.get(&file.path).map_or(0, |entry| entry.blob.bytes.len());
+        edit.replace(&file.path, end..end, "\n#pragma once\n");
+    }
+    edit.apply(&plain).context("its headers cannot be guarded")
+}
