@@ -173,9 +173,7 @@ pub fn check_surroundings(
     let goes_uncached = matches!(reuse, Reuse::Shared | Reuse::PerWorker)
         && bundle.build().module_count() > 0
         && first.compilations().next().is_none();
-    if goes_uncached && config.resources.farm.is_some() {
-        runner.progress.note("each test is one action on the farm, and builds every module; `modshrink DIR` with a plain Makefile lets the farm's cache answer for unchanged ones");
-    } else if goes_uncached {
+    if goes_uncached && config.resources.farm.is_none() {
         runner.progress.note("the test runs its compiler by a full path and past our make shell, so the build cache cannot apply and tests are slower; call the compiler by name, or drop SHELL= from make's arguments");
     }
     Ok(())

@@ -27,7 +27,7 @@ pub enum Program {
     Installed,
     /// It is a file on this machine.
     Script,
-    /// It is plain `make` on the tree's Makefile. An executor may run the commands itself, and print what make would.
+    /// It is plain `make` on the tree's Makefile.
     Make,
 }
 

@@ -28,7 +28,7 @@ fn serve(dir: &Workdir, port: u16, store: &str, options: &[&str]) -> Running {
 }
 
 #[test]
-fn the_farms_cache_answers_for_modules_that_have_not_changed() {
+fn modules_that_have_not_changed_are_replayed_and_nothing_is_uploaded_twice() {
     let dir = Workdir::with_files(BROKEN_MODULES);
     let port = free_port();
     let _server = serve(&dir, port, "store", &[]);
@@ -55,10 +55,23 @@ fn the_farms_cache_answers_for_modules_that_have_not_changed() {
     }
     let first = dir.json("first.json");
     let second = dir.json("second.json");
-    assert!(first["commands_cached"].as_u64().unwrap() > 0, "{second}");
-    assert!(second["remote"]["actions_cached"].as_u64().unwrap() > 0, "{second}");
+    assert!(first["remote"]["commands_replayed"].as_u64().unwrap() > 0, "{first}");
     assert!(first["remote"]["bytes_uploaded"].as_u64().unwrap() > 6 << 20);
     assert!(second["remote"]["bytes_uploaded"].as_u64().unwrap() < 1 << 20);
+}
+
+#[test]
+fn a_scripts_make_gets_the_modules_of_earlier_tests() {
+    let dir = Workdir::with_files(BROKEN_MODULES);
+    let port = free_port();
+    let _server = serve(&dir, port, "store", &[]);
+    let url = format!("grpc://127.0.0.1:{port}");
+    dir.modshrink(&[&QUICK[1..], &["-o", "local", "./test.sh", "repro"]].concat()).exits(0);
+    let flags = ["--remote", &url, "--stats", "s.json", "-o", "farm", "./test.sh", "repro"];
+    let ran = dir.modshrink(&[&QUICK[1..], &flags].concat()).exits(0);
+    assert!(!ran.stderr.contains("cold test") && !ran.stderr.contains("builds everything"), "{}", ran.stderr);
+    assert_eq!(dir.squeezed("farm"), dir.squeezed("local"));
+    assert!(dir.json("s.json")["remote"]["commands_replayed"].as_u64().unwrap() > 5);
 }
 
 #[test]

@@ -1,8 +1,6 @@
 //! One action, from its upload to its result, through whatever trouble the farm has.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use api::execution_client::ExecutionClient;
@@ -13,23 +11,20 @@ use tonic::{Code, Status};
 
 use super::merkle::Blobs;
 use super::retry::{as_call_status, is_busy};
-use super::wrapper::{Order, in_tree, unpack};
+use super::wrapper::{Order, Stored, unpack};
 use super::{Farm, api, count};
 use crate::oracle::Finished;
-use crate::process::{Cancel, Exit, MachineFault, Stop};
+use crate::process::{Cancel, MachineFault, Stop};
 use crate::sync::lock;
 
 /// How long an action may wait for a worker before we ask again.
 const MAX_QUEUE_TIME: Duration = Duration::from_secs(600);
 const MAX_ACTION_TIME: Duration = Duration::from_secs(365 * 24 * 3600);
-/// How many results are remembered on this side.
-const MAX_RESULTS: usize = 10_000;
 
 /// The result of an action.
 pub struct Executed {
     pub finished: Finished,
-    /// The files that the action has made, by their paths in the tree.
-    pub outputs: BTreeMap<Vec<u8>, api::Digest>,
+    pub outputs: Stored,
 }
 
 /// What survives from one attempt to the next.
@@ -39,33 +34,21 @@ struct Execution<'a> {
     blobs: Blobs,
     /// The server's name for the running action, with which a broken stream can be taken up again.
     operation: Option<String>,
-    skip_cache: bool,
     /// This is set when a stream that was taken up again tells that the action is still under way.
     has_progressed: &'a Cell<bool>,
     /// From this time on, an action that is still under way is stuck.
     overdue_at: Instant,
 }
 
-pub enum Performed {
-    Ran(Arc<Executed>),
-    Cached(Arc<Executed>),
-    /// The server has lost an output of an earlier action.
-    InputLost,
-}
-
 impl Farm {
-    pub(super) fn perform(&self, order: &Order, cancel: &Cancel) -> Result<Arc<Executed>, Stop> {
-        match self.perform_step(order, cancel)? {
-            Performed::Ran(done) | Performed::Cached(done) => Ok(done),
-            Performed::InputLost => Err(Stop::Fault("the farm asks for a file that we never named".into())),
-        }
+    pub(super) fn perform(&self, order: &Order, cancel: &Cancel) -> Result<Executed, Stop> {
+        let done = self.perform_unless_lost(order, cancel)?;
+        done.ok_or_else(|| Stop::Fault("the farm asks for a file that we never named".into()))
     }
 
-    pub(super) fn perform_step(&self, order: &Order, cancel: &Cancel) -> Result<Performed, Stop> {
+    /// `None` if the server has lost an output of an earlier action.
+    pub(super) fn perform_unless_lost(&self, order: &Order, cancel: &Cancel) -> Result<Option<Executed>, Stop> {
         let (action, blobs) = self.pack(order)?;
-        if let Some(known) = lock(&self.results).get(&action) {
-            return Ok(Performed::Cached(known.clone()));
-        }
         count(&self.traffic.actions, 1);
         let has_progressed = &Cell::new(false);
         let longest = order.limits.time.min(MAX_ACTION_TIME) + MAX_QUEUE_TIME;
@@ -74,7 +57,6 @@ impl Farm {
             action,
             blobs,
             operation: None,
-            skip_cache: !order.may_be_cached,
             has_progressed,
             overdue_at: Instant::now() + longest,
         };
@@ -96,11 +78,7 @@ impl Farm {
         });
         match (&outcome, execution.operation) {
             (Err(Stop::Cancelled), Some(name)) => self.cancel_operation(name),
-            (Ok(Performed::Ran(done) | Performed::Cached(done)), _)
-                if order.may_be_cached && done.finished.exit == Exit::SUCCESS =>
-            {
-                self.remember(execution.action, done)
-            }
+            (Ok(Some(done)), _) => lock(&self.stored).extend(done.outputs.values().cloned()),
             _ => {}
         }
         outcome
@@ -114,39 +92,29 @@ impl Farm {
             let _ = client.cancel_operation(request).await;
         });
     }
-
-    fn remember(&self, action: api::Digest, done: &Arc<Executed>) {
-        let mut results = lock(&self.results);
-        if results.len() >= MAX_RESULTS {
-            results.clear();
-        }
-        results.insert(action, done.clone());
-        lock(&self.stored).extend(done.outputs.values().cloned());
-    }
 }
 
 impl Execution<'_> {
     /// The outer error may pass; the inner one is the test's own.
-    async fn attempt(&mut self) -> Result<Result<Performed, Stop>, Status> {
+    async fn attempt(&mut self) -> Result<Result<Option<Executed>, Stop>, Status> {
         let outcome = self.run().await;
         let server_has_lost_something = match &outcome {
-            Ok(done) => matches!(done, Ok(Performed::InputLost)),
+            Ok(done) => matches!(done, Ok(None)),
             Err(status) => matches!(status.code(), Code::FailedPrecondition | Code::NotFound),
         };
         // The server has evicted a blob, or was restarted. Nothing that we knew of its store holds.
         if server_has_lost_something {
             lock(&self.farm.stored).clear();
-            lock(&self.farm.results).clear();
+            lock(&self.farm.made).clear();
             self.operation = None;
-            self.skip_cache = true;
         }
         outcome
     }
 
-    async fn run(&mut self) -> Result<Result<Performed, Stop>, Status> {
+    async fn run(&mut self) -> Result<Result<Option<Executed>, Stop>, Status> {
         let farm = self.farm;
         if self.operation.is_none() && !farm.upload(&self.blobs).await? {
-            return Ok(Ok(Performed::InputLost));
+            return Ok(Ok(None));
         }
         let response = self.response().await?;
         let status = response.status.unwrap_or_default();
@@ -169,14 +137,8 @@ impl Execution<'_> {
         if matches!(result.exit_code, 124 | 137 | 143 | ..0) {
             return Ok(Err(Stop::Timeout(stdout)));
         }
-        let outputs = result
-            .output_files
-            .into_iter()
-            .filter_map(|file| Some((in_tree(&file.path).to_vec(), file.digest?)))
-            .collect();
-        let done = Arc::new(Executed { finished: unpack(result.exit_code, stdout, &stderr), outputs });
-        count(&farm.traffic.actions_cached, response.cached_result.into());
-        Ok(Ok(if response.cached_result { Performed::Cached(done) } else { Performed::Ran(done) }))
+        let outputs = result.output_files.into_iter().filter_map(|file| Some((file.path, file.digest?))).collect();
+        Ok(Ok(Some(Executed { finished: unpack(result.exit_code, stdout, &stderr), outputs })))
     }
 
     async fn response(&mut self) -> Result<api::ExecuteResponse, Status> {
@@ -197,7 +159,7 @@ impl Execution<'_> {
                 let request = api::ExecuteRequest {
                     instance_name: connection.instance.clone(),
                     action_digest: Some(self.action.clone()),
-                    skip_cache_lookup: self.skip_cache,
+                    skip_cache_lookup: true,
                     inline_stdout: true,
                     inline_stderr: true,
                     ..Default::default()

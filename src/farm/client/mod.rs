@@ -1,15 +1,16 @@
 //! Tests on a build farm, through Bazel's Remote Execution API.
 //!
 //! `connection` and `storage` speak to the server, `merkle` puts a tree in its terms, `execution`
-//! sees one action through, and `wrapper` says what an action runs. `steps` makes one action of
-//! each compiler command, where a whole test need not be one.
+//! sees one action through, and `wrapper` says what an action runs. `replay` gives it the modules that
+//! earlier ones have built, by what `inputs` says they depend on.
 
 mod connection;
 mod execution;
 mod headers;
+mod inputs;
 mod merkle;
+mod replay;
 mod retry;
-mod steps;
 mod storage;
 mod wrapper;
 
@@ -26,10 +27,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{FarmSettings, RootLayout};
 use crate::human::last_lines;
 use crate::oracle::{Executor, Finished, Job, Remote, Reuse};
-use crate::process::{Cancel, Exit, Invocation, Limits, Program, Stop, as_error};
+use crate::process::{Cancel, Exit, Invocation, Limits, Stop, as_error};
 use crate::workspace::{Digest, Snapshot};
 use connection::Connection;
-use execution::Executed;
 use wrapper::Order;
 
 /// What a run has sent to the farm.
@@ -38,8 +38,8 @@ pub struct Traffic {
     bytes_uploaded: AtomicU64,
     blobs_uploaded: AtomicU64,
     actions: AtomicU64,
-    /// The actions that the server's cache has answered.
-    actions_cached: AtomicU64,
+    /// The modules that a test has got from an earlier one.
+    commands_replayed: AtomicU64,
     retries: AtomicU64,
 }
 
@@ -52,8 +52,8 @@ pub struct Farm {
     digests: Mutex<FxHashMap<Digest, api::Digest>>,
     /// The blobs that the server is believed to have.
     stored: Mutex<FxHashSet<api::Digest>>,
-    /// The successes that the server's cache would answer with, which saves asking it.
-    results: Mutex<FxHashMap<api::Digest, Arc<Executed>>>,
+    /// What commands have made within tests, by what they depend on.
+    made: Mutex<FxHashMap<Digest, replay::Made>>,
     pub traffic: Arc<Traffic>,
 }
 
@@ -69,7 +69,7 @@ impl Farm {
             root: RootLayout::Folder,
             digests: Mutex::default(),
             stored: Mutex::default(),
-            results: Mutex::default(),
+            made: Mutex::default(),
             traffic,
         };
         match settings.root {
@@ -90,7 +90,7 @@ impl Farm {
             self.root = *layout;
             match self.perform(&probe, &Cancel::default()) {
                 Ok(done) if done.finished.exit == Exit::SUCCESS => return Ok(()),
-                Ok(done) => causes.extend([done.finished.output.clone(), done.finished.logs.clone()]),
+                Ok(done) => causes.extend([done.finished.output, done.finished.logs]),
                 Err(stop) if self.connection.has_given_up() => return Err(as_error(stop)),
                 Err(stop) => causes.push(as_error(stop).to_string().into()),
             }
@@ -115,12 +115,11 @@ impl Remote for Farm {
 
 impl Executor for Arc<Farm> {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
-        let may_split = invocation.program == Program::Make && matches!(job.reuse, Reuse::Shared | Reuse::PerWorker);
-        if may_split && let Some(finished) = steps::run(self, job, invocation, cancel)? {
+        let may_reuse = matches!(job.reuse, Reuse::Shared | Reuse::PerWorker);
+        if may_reuse && let Some(finished) = replay::run(self, job, invocation, cancel)? {
             return Ok(finished);
         }
-        let done = self.perform(&Order::whole(&job.tree, invocation, job.limits), cancel)?;
-        Ok(done.finished.clone())
+        Ok(self.perform(&Order::whole(&job.tree, invocation, job.limits), cancel)?.finished)
     }
 }
 

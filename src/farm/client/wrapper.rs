@@ -11,7 +11,7 @@ use crate::oracle::Finished;
 use crate::platform;
 use crate::process::{Exit, Invocation, Limits, Program, Stop};
 use crate::sync::lock;
-use crate::workspace::{Entry, Kind, Snapshot, TreePath};
+use crate::workspace::{Kind, Snapshot};
 
 /// The folder of the input root that holds the tree.
 const TREE: &str = "tree";
@@ -22,6 +22,7 @@ const TREE: &str = "tree";
 const WRAPPER: &str = r#"r=$PWD; cd "$r/tree/$1" || exit 125
 export PATH="${PATH:+$PATH:}/usr/local/bin:/usr/bin:/bin"
 export TMPDIR="$r/tmp" CLANG_MODULE_CACHE_PATH="$r/tmp/module-cache" CC_PRINT_HEADERS=1 CC_PRINT_HEADERS_FILE="$r/tmp/headers"
+[ ! -e "$r/shell" ] || export MAKEFLAGS="SHELL=$r/shell"
 limit=$2 script=$3; shift 3; : > "$r/tmp/start"
 [ -z "$script" ] || set -- "$r/$script"
 timeout -k 1 "$limit" env "$@" 2>&1 < /dev/null; status=$?
@@ -29,45 +30,32 @@ timeout -k 1 "$limit" env "$@" 2>&1 < /dev/null; status=$?
 [ -z "$script$LOGS" ] || find "$r/tree" -type f -size -2048 -newer "$r/tmp/start" -exec grep -Ih -e 'error: ' -e 'note: ' {} + >&2
 exit $status"#;
 
+/// Files that only the server has, by their paths in the input root.
+pub type Stored = BTreeMap<String, api::Digest>;
+
 /// What one action is to do.
 pub struct Order<'a> {
     pub invocation: &'a Invocation,
     pub limits: Limits,
-    pub files: Vec<(&'a TreePath, &'a Entry)>,
-    /// Outputs of earlier actions, by their paths in the tree.
-    pub made: BTreeMap<Vec<u8>, api::Digest>,
-    /// The files that the server is to keep for later actions.
-    pub outputs: Vec<Vec<u8>>,
-    pub may_be_cached: bool,
+    pub tree: &'a Snapshot,
+    /// Outputs of earlier actions.
+    pub stored: Stored,
+    /// The files that the server is to keep for later actions, by their paths in the input root.
+    pub outputs: Vec<String>,
+    /// A script for make to use as its shell.
+    pub shell: Option<String>,
     /// Whether it only finds out if the farm works, so that only a busy server is worth waiting for.
     pub is_probe: bool,
 }
 
 impl<'a> Order<'a> {
-    /// An action that gets all of the tree, and is never cached.
+    /// An action that builds everything itself.
     pub fn whole(tree: &'a Snapshot, invocation: &'a Invocation, limits: Limits) -> Order<'a> {
-        Order {
-            invocation,
-            limits,
-            files: tree.entries().collect(),
-            made: BTreeMap::new(),
-            outputs: Vec::new(),
-            may_be_cached: false,
-            is_probe: false,
-        }
+        Order { invocation, limits, tree, stored: Stored::new(), outputs: Vec::new(), shell: None, is_probe: false }
     }
 
-    /// The limit is part of an action's digest, so one that may be cached changes in large steps only.
     fn seconds(&self) -> u64 {
-        let seconds = self.limits.time.as_secs_f64().ceil() as u64;
-        if !self.may_be_cached {
-            return seconds;
-        }
-        let mut rounded = 64;
-        while rounded < seconds {
-            rounded = rounded.saturating_mul(4);
-        }
-        rounded
+        self.limits.time.as_secs_f64().ceil() as u64
     }
 }
 
@@ -77,12 +65,8 @@ fn text(bytes: &[u8]) -> Result<String, Stop> {
     bytes.to_str().map(String::from).map_err(|_| refusal())
 }
 
-fn in_root(path: &[u8]) -> Result<String, Stop> {
+pub fn in_root(path: &[u8]) -> Result<String, Stop> {
     Ok(format!("{TREE}/{}", text(path)?))
-}
-
-pub fn in_tree(path: &str) -> &[u8] {
-    path.strip_prefix(TREE).unwrap_or(path).trim_start_matches('/').as_bytes()
 }
 
 impl Farm {
@@ -95,7 +79,7 @@ impl Farm {
         let property =
             |(name, value): (&String, &String)| api::platform::Property { name: name.clone(), value: value.clone() };
         let platform = Some(api::Platform { properties: self.properties.iter().map(property).collect() });
-        let mut outputs = order.outputs.iter().map(|output| in_root(output)).collect::<Result<Vec<_>, _>>()?;
+        let mut outputs = order.outputs.clone();
         outputs.sort();
         #[expect(deprecated, reason = "servers of API 2.0 and 2.1 read only these fields")]
         let old_fields =
@@ -107,9 +91,9 @@ impl Farm {
             input_root_digest: Some(root),
             timeout: seconds
                 .map(|seconds| bazel_remote_apis::google::protobuf::Duration { seconds: seconds as i64, nanos: 0 }),
-            do_not_cache: !order.may_be_cached,
+            do_not_cache: true,
             // Servers join equal actions that run at once, and a flaky test needs each of its runs.
-            salt: if order.may_be_cached { Vec::new() } else { fastrand::u64(..).to_le_bytes().into() },
+            salt: fastrand::u64(..).to_le_bytes().into(),
             platform,
         };
         Ok((add_message(&mut blobs, &action), blobs))
@@ -122,7 +106,7 @@ impl Farm {
             blobs.insert(digest.clone(), content);
             Node::File { digest, is_executable }
         };
-        for (path, entry) in &order.files {
+        for (path, entry) in order.tree.entries() {
             let node = match entry.kind {
                 Kind::EmptyFolder => empty(),
                 Kind::Symlink => Node::Link(text(&entry.blob.bytes)?),
@@ -136,8 +120,11 @@ impl Farm {
             };
             root.insert(&in_root(path)?, node);
         }
-        for (path, digest) in &order.made {
-            root.insert(&in_root(path)?, file(digest.clone(), None, true));
+        for (path, digest) in &order.stored {
+            root.insert(path, file(digest.clone(), None, true));
+        }
+        if let Some(shell) = &order.shell {
+            root.insert("shell", file(digest_of(shell.as_bytes()), Some(shell.as_bytes().into()), true));
         }
         if order.invocation.program == Program::Script {
             let script = std::fs::read(&order.invocation.words[0])?;
