@@ -15,7 +15,7 @@ use crate::oracle::{Report, Verdict};
 use crate::runner::TestRunner;
 use crate::workspace::Digest;
 
-/// One in so many broken candidates is tested.
+/// One in so many broken candidates is tested, and more at first.
 const SAMPLE: u32 = 32;
 /// libclang may share the bug, or hang on some code. After so many failures it is left alone.
 const MAX_FAILURES: u32 = 4;
@@ -64,7 +64,7 @@ impl Screen {
             return None;
         }
         self.broken += 1;
-        if self.broken.is_multiple_of(SAMPLE) {
+        if self.broken.is_power_of_two() || self.broken.is_multiple_of(SAMPLE) {
             self.samples.insert(candidate.snapshot.digest());
             return None;
         }
