@@ -11,8 +11,6 @@ use syntax::{Decl, DeclKind, Name, Source, name_of};
 use super::diagnostics::locate;
 use super::roots::{Root, roots};
 use super::{Bundle, Class, File, FileId};
-use crate::oracle::Report;
-use crate::process::Exit;
 
 /// Stands for a part in any version of the bundle.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -264,9 +262,7 @@ fn macros(file: &File) -> Vec<(Name, Vec<Name>)> {
 fn entry_points(bundle: &Bundle, graph: &Graph) -> Vec<Part> {
     let protection = &bundle.context.protection;
     let is_protected: Vec<bool> = bundle.files().iter().map(|file| protection.keeps(&file.path)).collect();
-    let compilers_succeed = |report: &Arc<Report>| report.compilations().all(|command| command.exit == Exit::SUCCESS);
-    let fails_at_run_time = bundle.build().steps.iter().any(|step| step.line().links())
-        && bundle.last_report().is_some_and(compilers_succeed);
+    let fails_at_run_time = bundle.fails_at_run_time();
     let is_entry_point = |id: &DeclId| {
         let (source, decl) = graph.decl(*id);
         // A list of re-exports would make all of a library live.

@@ -25,6 +25,7 @@ use syntax::{Name, Source, conditionals, include_guard};
 use toolchain::Role;
 
 use crate::oracle::Report;
+use crate::process::Exit;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
 pub use defects::{Defects, Invariants, imported_names};
@@ -286,6 +287,17 @@ impl Bundle {
     /// Its own test, or else the inherited one. The places in that may have moved since.
     pub fn last_report(&self) -> Option<&Arc<Report>> {
         self.report.get().or(self.inherited.get().map(|(report, _)| report))
+    }
+
+    /// Whether the build makes a program, and no compiler fails.
+    pub fn fails_at_run_time(&self) -> bool {
+        // Where compilers are not watched, as on a farm, only their errors tell.
+        let compilers_succeed = |report: &Arc<Report>| {
+            report.compilations().all(|command| command.exit == Exit::SUCCESS)
+                && diagnostics::errors_of(report).is_empty()
+                && !report.runs.iter().any(|run| toolchain::crash::is_reported(&run.output))
+        };
+        self.build().steps.iter().any(|step| step.line().links()) && self.last_report().is_some_and(compilers_succeed)
     }
 
     pub fn fingerprints(&self) -> &Fingerprints {

@@ -1,6 +1,7 @@
 //! The test of `modshrink DIR`: make fails as it did at first, and the code is still valid.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
+use std::time::{Duration, Instant};
 
 use base::path;
 use bstr::ByteSlice;
@@ -9,8 +10,12 @@ use syntax::{DeclKind, name_of};
 use super::subject::Subject;
 use super::{Control, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer};
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Finished, Job, Session, Test, Verdict};
+use crate::oracle::{Finished, Job, Reuse, Session, Test, Verdict};
 use crate::process::Stop;
+use crate::sync::lock;
+
+/// No build gets less of a test's time limit, as a busy machine may delay any by this much.
+const LEAST_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -31,6 +36,8 @@ pub struct Expectation {
     /// Whether the input defines the symbol that its link misses.
     keeps_a_body: bool,
     pub guards: Guards,
+    /// How much of the last cold test has gone to the failing build, and not to the guards.
+    share_of_time: Mutex<f32>,
 }
 
 pub struct BuiltIn {
@@ -42,7 +49,13 @@ pub struct BuiltIn {
 impl Expectation {
     pub fn new(failure: Failure, bundle: &Bundle) -> Expectation {
         let keeps_a_body = symbol_has_a_body(&failure.signature, bundle, None);
-        Expectation { failure, tracer: Tracer::NotNeeded, keeps_a_body, guards: Guards::default() }
+        Expectation {
+            failure,
+            tracer: Tracer::NotNeeded,
+            keeps_a_body,
+            guards: Guards::default(),
+            share_of_time: Mutex::new(1.0),
+        }
     }
 
     /// Whether invalid code fails in this way too, and nothing guards against that.
@@ -113,11 +126,21 @@ impl Test for BuiltIn {
         let Ok((tree, make)) = expected.tracer.build(&bundle, &self.options.symptom) else {
             return Ok(Verdict::Boring);
         };
-        let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
+        let (mut job, started) = (Job { tree, ..session.job.clone() }, Instant::now());
+        // A program that loops must not use up the time that is meant for slow guards.
+        if job.reuse != Reuse::Cold {
+            let limit = job.limits.time;
+            job.limits.time = limit.mul_f32(*lock(&expected.share_of_time)).max(LEAST_LIMIT).min(limit);
+        }
+        let build = session.run_as(&job, &make)?;
+        let build_time = started.elapsed();
         // The guards cost more builds, so they come last.
         let is_interesting = self.fails_as(expected, &build, &bundle)
             && expected.guards.allow_own_output(&build.output)
             && expected.guards.hold(session, &bundle, &self.options.symptom)?;
+        if is_interesting && job.reuse == Reuse::Cold {
+            *lock(&expected.share_of_time) = build_time.div_duration_f32(started.elapsed());
+        }
         Ok(if is_interesting { Verdict::Interesting } else { Verdict::Boring })
     }
 }

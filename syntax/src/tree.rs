@@ -32,6 +32,10 @@ impl Node {
     pub fn kind(&self) -> &'static str {
         LANGUAGE.node_kind_for_id(self.kind).unwrap_or("ERROR")
     }
+
+    pub fn is_statement(&self) -> bool {
+        self.kind().ends_with("_statement") || self.kind() == "for_range_loop"
+    }
 }
 
 #[derive(Default)]

@@ -16,7 +16,9 @@ pub const ADDRESS_AND_UNDEFINED_SANITIZERS: [&str; 3] =
 pub const MEMORY_SANITIZER: [&str; 2] = [UNOPTIMISED, "-fsanitize=memory"];
 /// A leak is no undefined behaviour, and a pointer into a frame that has ended is.
 pub const SANITIZER_OPTIONS: (&str, &str) = ("ASAN_OPTIONS", "detect_leaks=0:detect_stack_use_after_return=1");
-pub const VALGRIND: &str = "valgrind -q --error-exitcode=99 --exit-on-first-error=yes ";
+/// The last two options save a quarter of the time that a short program takes.
+pub const VALGRIND: &str =
+    "valgrind -q --error-exitcode=99 --exit-on-first-error=yes --read-inline-info=no --vex-guest-chase=no ";
 /// How make says that [`VALGRIND`] has found an error.
 pub const VALGRIND_HAS_FOUND: &str = "Error 99";
 

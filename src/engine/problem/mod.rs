@@ -128,6 +128,8 @@ impl Problem for Reduction {
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
+        // An edit of a library that compiles seldom keeps what a program does, so the user's code comes first.
+        let puts_off_bulk = !pass.prepares && !pass.policy.all_at_once && bundle.fails_at_run_time();
         let list = || {
             let mut hints = Hints::within_memory(pass.name, bundle);
             (pass.propose)(bundle, &mut hints);
@@ -138,7 +140,11 @@ impl Problem for Reduction {
             let hint = |mut proposal: Proposal| {
                 let guarded = |inquiry| Box::new(Inquiring { inquiry, pass: index, panics: self.panics.clone() }) as _;
                 let inquiry = proposal.inquiry.take().map(guarded);
-                value::appraise(bundle, pass, proposal, self.techniques.worth, inquiry)
+                let mut hint = value::appraise(bundle, pass, proposal, self.techniques.worth, inquiry);
+                if hint.bulk && puts_off_bulk {
+                    hint.odds *= crate::passes::odds::LAST_RESORT.powi(2);
+                }
+                hint
             };
             usable.map(hint).filter(|hint| !waits || goes_first(hint)).collect()
         };

@@ -7,6 +7,7 @@ pub mod class_to_struct;
 pub mod constraints;
 pub mod cut_library;
 pub mod declarations;
+pub mod early_exit;
 pub mod entity;
 pub mod expressions;
 pub mod inline_function;

@@ -1,5 +1,7 @@
 //! Removes a statement, or replaces it by one inside it.
 
+use syntax::Tree;
+
 use crate::analysis::Bundle;
 use crate::passes::{Hints, odds};
 
@@ -13,10 +15,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             if (in_block && kind != "comment") || matches!(kind, "else_clause" | "catch_clause") {
                 hints.remove(file, node.range.clone());
             }
-            if !kind.ends_with("_statement")
-                || kind == "expression_statement"
-                || (kind == "compound_statement" && !in_block)
-            {
+            if !node.is_statement() || kind == "expression_statement" || (kind == "compound_statement" && !in_block) {
                 continue;
             }
             if kind == "compound_statement" {
@@ -36,14 +35,33 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 } else {
                     text
                 };
-                let end: &[u8] = if part.kind().ends_with("_statement") || text.ends_with(b";") { b"" } else { b";" };
+                let end: &[u8] = if part.is_statement() || text.ends_with(b";") { b"" } else { b";" };
                 unwrapped.push((file, node.range.clone(), [text, end].concat()));
+            }
+            // The statement in between may use what this one declares, as a loop's variable.
+            for inner in inner_statements(tree, index).flat_map(|child| inner_statements(tree, child)) {
+                unwrapped.push((file, node.range.clone(), file.text()[tree.nodes[inner].range.clone()].to_vec()));
             }
         }
     }
+    // Whether a program needs a condition depends on all its other code, however small that is beside its libraries.
+    let is_beside_libraries = !bundle.focus().complete && bundle.fails_at_run_time();
+    let own_bytes: usize = bundle.focus().regions.iter().map(|region| region.range.len()).sum();
     for (file, range, text) in unwrapped {
-        hints.replace(file, range, text).odds(odds::LIKELY);
+        hints.replace(file, range, text).odds(odds::LIKELY).salt(if is_beside_libraries { own_bytes as _ } else { 0 });
     }
+}
+
+/// The statements that this one controls, where each is alone in its branch or body.
+fn inner_statements(tree: &Tree, statement: usize) -> impl Iterator<Item = usize> {
+    let branches = tree.children(statement).filter(|child| tree.nodes[*child].is_statement());
+    branches.filter_map(|branch| {
+        if tree.nodes[branch].kind() != "compound_statement" {
+            return Some(branch);
+        }
+        let mut inside = tree.children(branch);
+        inside.next().filter(|_| inside.next().is_none())
+    })
 }
 
 #[cfg(test)]
@@ -55,5 +73,6 @@ mod tests {
     fn a_statement_gives_way_to_a_part() {
         check(propose, "void f() { if (a) { g(); h(); } else k(); }", "void f() { g(); h(); }");
         check(propose, "void f() { { g(); } }", "void f() { g(); }");
+        check(propose, "void f() { for (int i : a) { if (i) g(); } }", "void f() { g(); }");
     }
 }
