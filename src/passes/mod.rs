@@ -131,6 +131,7 @@ pub const PASSES: &[Pass] = &[
     pass("library-statements", 0.5, cpp::library_statements::propose, "Removes a statement with its users, a branch, an initialiser or a base, anywhere in a library"),
     pass("entity", 0.3, cpp::entity::propose, "Removes a name with all its declarations and uses"),
     pass("early-exit", 0.5, cpp::early_exit::propose, "Lets a wrong program fail at the branch that only it takes"),
+    pass("range-loops", 0.4, cpp::range_loops::propose, "Runs the body of a loop over a container once, on numbers"),
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),
     pass("unwrap-class", 0.3, cpp::unwrap_class::propose, "Moves the members out of a class that serves only as a scope"),

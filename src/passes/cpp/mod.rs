@@ -16,6 +16,7 @@ pub mod namespaces;
 pub mod parameters;
 mod probe;
 pub mod qualifiers;
+pub mod range_loops;
 pub mod statements;
 pub mod template_parameters;
 pub mod typedefs;
