@@ -17,6 +17,8 @@ use crate::workspace::Digest;
 
 /// One in so many broken candidates is tested, and more at first.
 const SAMPLE: u32 = 32;
+/// A broken candidate fails much sooner than a sound one passes, so a check must be this much quicker than that.
+const MIN_SPEED_UP: u32 = 5;
 /// libclang may share the bug, or hang on some code. After so many failures it is left alone.
 const MAX_FAILURES: u32 = 4;
 
@@ -42,7 +44,7 @@ impl Screen {
     /// What stands for the test of a candidate that needs none.
     pub fn reject(&mut self, runner: &TestRunner, best: &Bundle, candidate: &Bundle) -> Option<Report> {
         // One thread checks for all workers, and must not keep them waiting.
-        let round = self.last_took * runner.resources.workers as u32;
+        let round = self.last_took * MIN_SPEED_UP.max(runner.resources.workers as u32);
         if !self.must_repeat && runner.test_time.is_some_and(|time| round > time) {
             self.last_took = self.last_took.mul_f32(0.99);
             return None;

@@ -104,6 +104,20 @@ fn only_the_re_exports_that_an_importer_names_stay() {
 }
 
 #[test]
+fn a_modules_private_folders_serve_its_importers_reading() {
+    let dir = toy_library("clang++-19");
+    dir.write("repro/lib.cppm", "module;\n#include <lib.h>\nexport module lib;\nexport using lib::make;\n");
+    dir.write("repro/main.cc", "import lib;\nint main() { return make(1); }\n");
+    dir.write(
+        "repro/Makefile",
+        "main.o: lib.pcm\n\tclang++-19 -std=c++20 -fmodule-file=lib=lib.pcm -c main.cc -o main.o\n\
+         lib.pcm:\n\tclang++-19 -std=c++20 -I sys --precompile lib.cppm -o lib.pcm\n",
+    );
+    let ran = dir.modshrink(&["-n", "1", "--stats", "stats.json", "./test.sh", "repro"]).exits(0);
+    assert!(dir.json("stats.json")["screened"].as_u64().unwrap() > 10, "{}", ran.stderr);
+}
+
+#[test]
 fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
     let dir = toy_library("g++");
     let chain: String = (1..12)

@@ -42,14 +42,15 @@ impl Units {
             if own.is_empty() {
                 continue;
             }
-            let flags = flags_of(bundle, step);
+            let (mut flags, imported) = (flags_of(bundle, step), imported(bundle, index));
+            add_folders_of(&imported, bundle, step, &mut flags);
             let place = covered.iter().position(|(other, _)| *other == flags).unwrap_or(covered.len());
             if place == covered.len() {
                 covered.push((flags.clone(), vec![false; bundle.files().len()]));
             }
             own.retain(|file| !covered[place].1[*file]);
             let Some(name) = own.first().map(|file| bundle.file(*file).path[..].into()) else { continue };
-            let files: Vec<FileId> = imported(bundle, index).into_iter().chain(own).collect();
+            let files: Vec<FileId> = imported.into_iter().chain(own).collect();
             for file in bundle.reach().closure(files.iter().copied(), |_| true) {
                 covered[place].1[file] = true;
             }
@@ -96,6 +97,21 @@ fn flags_of(bundle: &Bundle, step: &Step) -> Vec<Argument> {
             || bundle.files_of(Class::Cpp).any(|file| file.text().contains_str(name))
     });
     flags
+}
+
+/// An imported module may find its headers in folders that only its own command names.
+fn add_folders_of(imported: &[FileId], bundle: &Bundle, importer: &Step, flags: &mut Vec<Argument>) {
+    for (step, roots) in bundle.build().steps.iter().zip(&bundle.reach().roots) {
+        if step.dir != importer.dir || !step.makes_module || !roots.iter().any(|root| imported.contains(root)) {
+            continue;
+        }
+        let words: Vec<BString> = step.words().iter().map(|word| word.text.clone()).collect();
+        for flag in stand_in::flags(&words, step.action.toolchain) {
+            if matches!(flag.role, Role::QuoteDir | Role::IncludeDir | Role::SystemDir) && !flags.contains(&flag) {
+                flags.push(flag);
+            }
+        }
+    }
 }
 
 /// The files that a command starts from, but for those that its flags include.
