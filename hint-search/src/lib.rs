@@ -157,6 +157,11 @@ impl<P: Problem> Search<P> {
         self.is_polishing || self.stalled_at.is_some_and(|then| !schedule::has_much_changed(then, self.now))
     }
 
+    /// Whether nothing shrinks the state any more, and the last passes run.
+    pub fn is_polishing(&self) -> bool {
+        self.is_polishing
+    }
+
     /// The pass whose hints a running trial tries. A fold joins those of several.
     pub fn pass_of(&self, ticket: Ticket) -> Option<usize> {
         match &self.running.get(&ticket)?.origin {

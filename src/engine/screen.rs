@@ -30,7 +30,7 @@ pub struct Screen {
     checker: Option<Checker>,
     failures: u32,
     /// The last result that was checked, and its errors. Those are the bug's, or come from reading it without modules.
-    known: Option<(Digest, Option<FxHashSet<u64>>)>,
+    known: Option<(Digest, Option<Vec<u64>>)>,
     broken: u32,
     samples: FxHashSet<Digest>,
     last_took: Duration,
@@ -61,6 +61,10 @@ impl Screen {
         let log = self.check(runner, candidate)?;
         let known = self.known.as_ref()?.1.as_ref()?;
         let mut new = parse(&log);
+        // An edit may only have reworded a known error, which can be the bug's.
+        if new.len() <= known.len() {
+            return None;
+        }
         new.retain(|error| !known.contains(&identity(error)));
         if new.is_empty() || (candidate.module_count() > 0 && new.iter().any(is_about_a_repetition)) {
             return None;

@@ -36,3 +36,14 @@ fn a_test_that_accepts_broken_code_gets_it() {
     let (dir, _) = reduce(test, &[]);
     assert!(dir.squeezed("repro").len() < 30, "{}", dir.read("repro/a.cc"));
 }
+
+#[test]
+fn a_bug_that_libclang_shares_may_change_its_words() {
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\na.o:\n\tclang++-19 -c a.cc -o a.o\n\
+         //--- repro/a.cc\nstruct Size { static const int limit = 7; };\nstatic_assert(Size::limit + 0 * 2 != 7, \"\");\n",
+    );
+    let test = "make -s -C repro > log 2>&1; grep -q 'failed due to.*!= 7' log && [ $(grep -c error: log) = 1 ]";
+    let ran = dir.modshrink(&["-n", "1", "-c", test, "repro"]).exits(0);
+    assert!(dir.squeezed("repro").contains("static_assert(7!=7"), "{}", ran.stderr);
+}

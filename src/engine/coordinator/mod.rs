@@ -180,7 +180,10 @@ impl<'a> Coordinator<'a> {
             let next = self.searcher.compute(&self.tester.runner.alarm, Search::next_trial)?;
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
-            if let Some(report) = self.screen.reject(&self.tester.runner, self.searcher.best(), &candidate) {
+            // Only a test can tell that a name has to stay.
+            if !self.searcher.search.is_polishing()
+                && let Some(report) = self.screen.reject(&self.tester.runner, self.searcher.best(), &candidate)
+            {
                 self.tester.runner.progress.tell(Event::Screened(&report));
                 self.settle(ticket, search::Outcome::Invalid, Arc::new(report))?;
                 continue;
