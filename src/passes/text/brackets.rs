@@ -1,5 +1,9 @@
 //! Removes a bracketed group, its content, its brackets or one item of it.
 
+use std::ops::Range;
+
+use bstr::ByteSlice;
+use include_graph::DirectiveKind;
 use syntax::{Source, Span};
 
 use crate::analysis::{Bundle, File};
@@ -46,10 +50,25 @@ fn collapse_deepest_nest(file: &File, hints: &mut Hints) {
     }
 }
 
+/// The tokens of a file leave out its directives.
+fn unwrap_in_pragmas(file: &File, region: &Range<usize>, hints: &mut Hints) {
+    for line in file.blob.scan().directives.iter().filter(|line| region.contains(&line.range.start)) {
+        let text = &file.text()[line.range.clone()];
+        if line.kind(file.text()) == DirectiveKind::Pragma
+            && let (Some(open), Some(close)) = (text.find_byte(b'('), text.rfind_byte(b')'))
+            && open < close
+        {
+            let group = line.range.start + open..line.range.start + close + 1;
+            hints.replace(file, group, [b" ", &text[open + 1..close]].concat());
+        }
+    }
+}
+
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for (file, region) in bundle.regions() {
         let source = file.source();
         collapse_deepest_nest(file, hints);
+        unwrap_in_pragmas(file, &region.range, hints);
         for (open, close) in groups(source, region.tokens(file)) {
             hints.remove_tokens(file, open..close + 1);
             if close == open + 1 {
@@ -80,5 +99,6 @@ mod tests {
     fn a_group_loses_an_item_or_its_brackets() {
         check(propose, "f(a, (b));", "f((b));");
         check(propose, "f(a, (b));", "f(a, b);");
+        check(propose, "#pragma GCC optimize(\"\")\n", "#pragma GCC optimize \"\"\n");
     }
 }
