@@ -69,6 +69,21 @@ pub fn new_errors(report: &Report, expected: &[Name]) -> Vec<Diagnostic> {
     errors
 }
 
+/// The symbols that a link has missed, as errors with no place.
+pub fn missing_definitions(report: &Report) -> Vec<Diagnostic> {
+    let errors = outputs(report).flat_map(|output| toolchain::link::errors(&output.to_str_lossy()));
+    let as_diagnostic = |error: toolchain::link::LinkError| Diagnostic {
+        file: Default::default(),
+        line: 0,
+        column: 0,
+        message: format!("undefined reference to '{}'", error.name).into(),
+        is_internal: false,
+        notes: Vec::new(),
+        stack: Vec::new(),
+    };
+    errors.filter(|error| !error.is_duplicate).map(as_diagnostic).collect()
+}
+
 /// Whether a test that has not found the bug has built its code to the end. Otherwise it says nothing about the bug.
 pub fn is_sound(report: &Report, expected: &[Name]) -> bool {
     // A crash or a failed link has no error in a source to compare, so it may be any.

@@ -15,7 +15,7 @@ use search::culprits::Answer;
 use search::{Hint, Obstacle, Policy, Probe, Problem, Rebased};
 
 use crate::analysis::dependencies::{Dependencies, Lessons};
-use crate::analysis::diagnostics::{complaints, new_errors};
+use crate::analysis::diagnostics::{complaints, missing_definitions, new_errors};
 use crate::analysis::{Bundle, Context};
 use crate::edit::{Action, Edit};
 use crate::oracle::Report;
@@ -248,7 +248,10 @@ impl search::Inquiry<Reduction> for Inquiring {
     }
 
     fn report(&mut self, base: &Arc<Bundle>, probe: Probe, answer: Answer, tested: Option<(&Arc<Bundle>, &Report)>) {
-        let errors = tested.map(|(_, report)| new_errors(report, &base.context.expected_errors));
+        let errors = tested.map(|(_, report)| {
+            let missing = if answer == Answer::CannotTell { missing_definitions(report) } else { Vec::new() };
+            [new_errors(report, &base.context.expected_errors), missing].concat()
+        });
         // A crash of the compiler is no error that the code could be mended for.
         let errors = errors.map(|errors| errors.into_iter().filter(|error| !error.is_internal).collect::<Vec<_>>());
         let tested = tested.zip(errors.as_deref()).map(|((candidate, _), errors)| Tested { candidate, errors });
