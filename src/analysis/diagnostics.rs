@@ -160,6 +160,15 @@ mod tests {
     use crate::workspace::Snapshot;
 
     #[test]
+    fn a_missing_symbol_asks_for_the_definition_of_its_name() {
+        let log = b"a.cc:(.text+0xd1): undefined reference to `n::Map<int, n::B<char> >::operator[](int&&)'\n\
+            b.o: multiple definition of `g()'\n";
+        let [error] = &missing_definitions(&Report::of_log(log.to_vec()))[..] else { panic!("one symbol is missing") };
+        assert!(error.misses_a_definition());
+        assert_eq!(error.quoted().next().and_then(last_name), Some(name_of(b"operator[")));
+    }
+
+    #[test]
     fn complaints_are_what_errors_miss_and_where_they_are() {
         let errors = parse(b"./a b.h:3:7: error: no member named 'x' in 'A'\nc.cc:9:2: error: 'n::B<C>' is missing\n");
         let bundle = Bundle::new(Snapshot::from_listing("//--- a b.h\n\n\nint y = a.x;\n"), Default::default());
