@@ -136,7 +136,9 @@ fn a_model_drives_hears_errors_once_and_cannot_touch_commands() {
     assert!(requests[0].contains("Bearer hush"), "{requests:?}");
     assert!(!ran.stderr.contains("hush"), "{requests:?}");
     assert!(requests[3].contains("Makefile is no source"), "{requests:?}");
-    assert!(requests[4].contains("undeclared"), "{requests:?}");
+    // The error is GCC's if the candidate has had a test, and libclang's if it was screened.
+    let errors = ["'sum' undeclared", "undeclared identifier 'sum'"];
+    assert!(errors.iter().any(|error| requests[4].contains(error)), "{requests:?}");
     assert!(requests[5].contains(": worked"), "{requests:?}");
     assert!(dir.squeezed("repro").contains("(42000!=42000"));
     assert_eq!(dir.json("s.json")["passes"]["llm"]["successes"], 1);
