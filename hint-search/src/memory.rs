@@ -34,6 +34,9 @@ pub struct Memory {
     /// By the ids of failed hints.
     #[serde(skip)]
     pub(super) obstacles: FxHashMap<u64, Vec<Obstacle>>,
+    /// The hints whose obstacles are only guessed, as they have lost the bug and have caused no error.
+    #[serde(skip)]
+    pub(super) lost_the_bug: FxHashSet<u64>,
     pub(super) epochs: u64,
     groups: u32,
     /// The halves of failed tests, by their groups. Both stay until a test of either has ended.
@@ -101,6 +104,15 @@ impl Memory {
         let mark = self.marks.entry(id).or_default();
         *mark = Mark { failures: mark.failures.saturating_add(1), failed_at: Some(now), ..Mark::default() };
         mark
+    }
+
+    /// Says whether there were any. Without this, the result might still hold something that could go.
+    pub(super) fn forget_guessed_obstacles(&mut self) -> bool {
+        let hints = std::mem::take(&mut self.lost_the_bug);
+        for id in &hints {
+            self.obstacles.remove(id);
+        }
+        !hints.is_empty()
     }
 
     pub(super) fn forget_failures(&mut self) {

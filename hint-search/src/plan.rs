@@ -107,6 +107,9 @@ impl<P: Problem> Search<P> {
                 if choice.is_some() || !idle || self.expects_more {
                     return choice;
                 }
+                if self.memory.forget_guessed_obstacles() {
+                    continue;
+                }
                 self.is_polishing = true;
                 self.schedule.forget_polish(&mut self.memory, &self.problem, &self.current);
             }

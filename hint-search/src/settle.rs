@@ -65,6 +65,9 @@ impl<P: Problem> Search<P> {
         self.fail(trial.origin, trial.started, Some((trial.base, evidence.map(|why| (&trial.candidate, why)))));
         if let (Some(id), Some(why), false) = (lone_hint, evidence, outcome == Outcome::Unknown) {
             self.memory.obstacles.insert(id, self.problem.obstacles(&self.current, &trial.candidate, why));
+            if outcome == Outcome::Boring {
+                self.memory.lost_the_bug.insert(id);
+            }
         }
     }
 
@@ -246,8 +249,11 @@ impl<P: Problem> Search<P> {
         {
             self.notices.push(Notice::Cancel(ticket));
             match trial.origin {
-                // The current state is no larger than the probe, and it fails.
-                Origin::Probe(probing) => self.answer(probing, Answer::Fails, None),
+                // A state that is merely smaller than the probe may keep what that has removed.
+                Origin::Probe(probing) => {
+                    let is_done = matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done);
+                    self.answer(probing, if is_done { Answer::Fails } else { Answer::CannotTell }, None);
+                }
                 Origin::Check => {}
                 Origin::Hints(attempt) if attempt.halved => {}
                 Origin::Hints(attempt) => self.release(attempt.pass, &attempt.ids),

@@ -8,7 +8,7 @@ use syntax::words::{is_keyword, words_in};
 use syntax::{Name, name_of};
 
 use super::{Bundle, FileId};
-use crate::oracle::Report;
+use crate::oracle::{Compilation, Reason, Report, Verdict};
 use crate::process::Exit;
 pub use toolchain::diagnostics::{Diagnostic, parse, without_colour};
 
@@ -84,13 +84,27 @@ pub fn missing_definitions(report: &Report) -> Vec<Diagnostic> {
     errors.filter(|error| !error.is_duplicate).map(as_diagnostic).collect()
 }
 
-/// Whether a test that has not found the bug has built its code to the end. Otherwise it says nothing about the bug.
-pub fn is_sound(report: &Report, expected: &[Name]) -> bool {
+/// Whether a test has got past the place of the bug. After any other failure, nothing is known about the bug.
+pub fn has_lost_the_bug(report: &Report, expected: &[Name]) -> bool {
+    match report.verdict {
+        Verdict::Boring(Reason::BugIsGone) => true,
+        Verdict::Boring(Reason::NotGiven) => !has_failed_anew(report, expected),
+        _ => false,
+    }
+}
+
+/// Whether a compiler that a script has run has failed with anything but the errors of the input.
+fn has_failed_anew(report: &Report, expected: &[Name]) -> bool {
     // A crash or a failed link has no error in a source to compare, so it may be any.
     let has_broken_down = |output: &Vec<u8>| {
         toolchain::crash::is_reported(output) || !toolchain::link::errors(&output.to_str_lossy()).is_empty()
     };
-    new_errors(report, expected).is_empty() && !outputs(report).any(has_broken_down)
+    let fails_in_silence =
+        |command: &Compilation| command.exit != Exit::SUCCESS && parse(&command.diagnostics).is_empty();
+    errors_of(report).iter().any(|error| !expected.contains(&identity(error)))
+        || !new_errors(report, expected).is_empty()
+        || outputs(report).any(has_broken_down)
+        || report.compilations().any(fails_in_silence)
 }
 
 /// The step at which an interesting test has failed: the one that was watched to, or else the first that reads the place
@@ -166,6 +180,21 @@ mod tests {
         let [error] = &missing_definitions(&Report::of_log(log.to_vec()))[..] else { panic!("one symbol is missing") };
         assert!(error.misses_a_definition());
         assert_eq!(error.quoted().next().and_then(last_name), Some(name_of(b"operator[")));
+    }
+
+    #[test]
+    fn only_a_build_that_gets_past_the_bug_has_lost_it() {
+        let expected: Vec<_> = parse(b"a.cc:1:1: error: no member 'x'\n").iter().map(identity).collect();
+        let has_lost =
+            |verdict, log: &str| has_lost_the_bug(&Report { verdict, ..Report::of_log(log.into()) }, &expected);
+        assert!(has_lost(Verdict::Boring(Reason::BugIsGone), ""));
+        assert!(!has_lost(Verdict::Boring(Reason::Rejected), ""));
+        assert!(!has_lost(Verdict::Boring(Reason::OtherFailure), ""));
+        assert!(!has_lost(Verdict::CannotTell(crate::oracle::NoAnswer::Cancelled), ""));
+        assert!(has_lost(Verdict::of(false), ""));
+        assert!(has_lost(Verdict::of(false), "a.cc:7:1: error: no member 'x'\n"));
+        assert!(!has_lost(Verdict::of(false), "a.cc:7:1: error: no member 'y'\n"));
+        assert!(!has_lost(Verdict::of(false), "clang++: error: unknown argument: '-q'\n"));
     }
 
     #[test]

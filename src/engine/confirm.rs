@@ -63,7 +63,7 @@ impl Confirmations {
         (self.last_took, self.last_at) = (Some(report.elapsed), tester.runner.progress.elapsed());
         match &report.verdict {
             Verdict::Interesting => tester.runner.test_time = Some(report.elapsed / report.attempts),
-            Verdict::Boring if tester.turns_out_flaky(bundle, &report)? => {}
+            Verdict::Boring(_) if tester.turns_out_flaky(bundle, &report)? => {}
             _ if self.setbacks >= MAX_SETBACKS => bail!(
                 "results keep failing the test that they passed before; does it depend on something that changes? The input holds the last confirmed result"
             ),

@@ -68,7 +68,7 @@ pub fn first_test(
     let steady = plain.verdict == Verdict::Interesting && runner.always_passes(&cold, RUNS_AFTER_A_MISS)?;
     let mut reliability = Reliability::default();
     if !steady {
-        let studied = if plain.verdict == Verdict::Boring || plain.verdict == Verdict::Interesting {
+        let studied = if plain.verdict.is_boring() || plain.verdict == Verdict::Interesting {
             Reliability::study(runner, &cold, Patience::RATE.time)?
         } else {
             None
@@ -141,7 +141,7 @@ fn check_probe(
         Verdict::CannotTell(_) => {
             runner.progress.note("the test gives no answer on empty input, which counts as failing")
         }
-        Verdict::Boring | Verdict::Fault(_) => {}
+        Verdict::Boring(_) | Verdict::Fault(_) => {}
     }
     Ok(())
 }

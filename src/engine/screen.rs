@@ -11,7 +11,7 @@ use toolchain::syntax_check::is_about_a_repetition;
 use crate::analysis::diagnostics::{identity, parse};
 use crate::analysis::facts::Checker;
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Report, Verdict};
+use crate::oracle::{Reason, Report, Verdict};
 use crate::runner::TestRunner;
 use crate::workspace::Digest;
 
@@ -74,7 +74,7 @@ impl Screen {
             self.samples.insert(candidate.snapshot.digest());
             return None;
         }
-        Some(Report { verdict: Verdict::Boring, ..Report::of_log(log) })
+        Some(Report { verdict: Verdict::Boring(Reason::OtherFailure), ..Report::of_log(log) })
     }
 
     /// Takes a candidate that has passed its test, and says whether that shows the screening to be wrong.

@@ -51,7 +51,7 @@ impl Tester<'_> {
 
     /// A cold test that gave no answer says nothing about the result. A busy machine gets one more, with more time.
     pub fn with_an_answer(&mut self, bundle: &Bundle, report: Report) -> Result<Report> {
-        if matches!(report.verdict, Verdict::Interesting | Verdict::Boring) || self.is_late() {
+        if matches!(report.verdict, Verdict::Interesting | Verdict::Boring(_)) || self.is_late() {
             return Ok(report);
         }
         self.runner.test_time = self.runner.test_time.map(|time| time * 4);

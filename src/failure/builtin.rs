@@ -10,8 +10,8 @@ use syntax::{DeclKind, name_of};
 use super::subject::Subject;
 use super::{Control, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer};
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Finished, Job, Reuse, Session, Test, Verdict};
-use crate::process::Stop;
+use crate::oracle::{Finished, Job, Reason, Reuse, Session, Test, Verdict};
+use crate::process::{Exit, Stop};
 use crate::sync::lock;
 
 /// No build gets less of a test's time limit, as a busy machine may delay any by this much.
@@ -97,8 +97,17 @@ fn declares_class(file: &File, name: &str) -> bool {
 }
 
 impl BuiltIn {
-    fn fails_as(&self, expected: &Expectation, build: &Finished, bundle: &Bundle) -> bool {
-        let Some(found) = Failure::of(build, &self.options.symptom, bundle) else { return false };
+    /// Why a build is not interesting, unless it fails as the input did.
+    fn difference(&self, expected: &Expectation, build: &Finished, bundle: &Bundle) -> Option<Reason> {
+        let found = Failure::of(build, &self.options.symptom, bundle);
+        if found.as_ref().is_some_and(|found| self.is_the_bug(expected, found, bundle)) {
+            return None;
+        }
+        let is_gone = build.exit == Exit::SUCCESS || expected.failure.is_passed_by(build, bundle);
+        Some(if is_gone { Reason::BugIsGone } else { Reason::OtherFailure })
+    }
+
+    fn is_the_bug(&self, expected: &Expectation, found: &Failure, bundle: &Bundle) -> bool {
         let same_target = match (&expected.failure.target, &found.target) {
             (Some(old), Some(new)) => old == new || self.is_renamed(old.as_bytes(), new.as_bytes(), bundle),
             (old, new) => old == new,
@@ -122,9 +131,9 @@ impl BuiltIn {
 impl Test for BuiltIn {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let bundle = Bundle::new(session.job.tree.clone(), Default::default());
-        let Some(expected) = self.expectation.get() else { return Ok(Verdict::Boring) };
+        let Some(expected) = self.expectation.get() else { return Ok(Verdict::of(false)) };
         let Ok((tree, make)) = expected.tracer.build(&bundle, &self.options.symptom) else {
-            return Ok(Verdict::Boring);
+            return Ok(Verdict::Boring(Reason::OtherFailure));
         };
         let (mut job, started) = (Job { tree, ..session.job.clone() }, Instant::now());
         // A program that loops must not use up the time that is meant for slow guards.
@@ -134,13 +143,18 @@ impl Test for BuiltIn {
         }
         let build = session.run_as(&job, &make)?;
         let build_time = started.elapsed();
+        if let Some(reason) = self.difference(expected, &build, &bundle) {
+            return Ok(Verdict::Boring(reason));
+        }
         // The guards cost more builds, so they come last.
-        let is_interesting = self.fails_as(expected, &build, &bundle)
-            && expected.guards.allow_own_output(&build.output)
-            && expected.guards.hold(session, &bundle, &self.options.symptom)?;
-        if is_interesting && job.reuse == Reuse::Cold {
+        if !expected.guards.allow_own_output(&build.output)
+            || !expected.guards.hold(session, &bundle, &self.options.symptom)?
+        {
+            return Ok(Verdict::Boring(Reason::Rejected));
+        }
+        if job.reuse == Reuse::Cold {
             *lock(&expected.share_of_time) = build_time.div_duration_f32(started.elapsed());
         }
-        Ok(if is_interesting { Verdict::Interesting } else { Verdict::Boring })
+        Ok(Verdict::Interesting)
     }
 }

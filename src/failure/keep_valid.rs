@@ -7,7 +7,7 @@ use toolchain::{Role, compiler};
 
 use super::{Control, Guards, Symptom};
 use crate::analysis::Bundle;
-use crate::oracle::{Report, Session, Test, Verdict};
+use crate::oracle::{Reason, Report, Session, Test, Verdict};
 use crate::process::Stop;
 use crate::workspace::{Build, Entry, Root, Snapshot};
 
@@ -68,7 +68,7 @@ impl Test for KeepValid {
             && let Some(guards) = self.guards.get()
             && !guards.hold(session, &self.bundle(&session.job.tree), &Symptom::default())?
         {
-            return Ok(Verdict::Boring);
+            return Ok(Verdict::Boring(Reason::Rejected));
         }
         Ok(verdict)
     }

@@ -1,5 +1,7 @@
 //! How one build of a bundle has failed. Reducing, `versions` and `export` all go by this.
 
+use std::cmp::Ordering;
+
 use anyhow::{Result, bail};
 use bstr::BString;
 use toolchain::{crash, driver};
@@ -67,6 +69,24 @@ impl Failure {
             },
         };
         bail!("{cause}. Nothing was changed. The build printed:{}", last_lines(&build.output))
+    }
+
+    /// Whether a build that fails in another way has got past this failure: to a later target, or to the end of the
+    /// invalid code on which the compiler has crashed.
+    pub(super) fn is_passed_by(&self, build: &Finished, bundle: &Bundle) -> bool {
+        let place = |target: &str| bundle.build().makefile.jobs.iter().position(|job| job.target == target);
+        let reached = failed_target(&build.output).and_then(|(target, _)| place(&target));
+        let (Some(ours), Some(reached)) = (self.target.as_deref().and_then(place), reached) else { return false };
+        let has_only_known_errors =
+            |found: Signature| found.kind == Kind::Diagnostic && found.errors.is_subset(&self.signature.errors);
+        match reached.cmp(&ours) {
+            Ordering::Less => false,
+            Ordering::Equal => {
+                self.signature.crashes_on_invalid_code()
+                    && Signature::of(&build.output).is_some_and(has_only_known_errors)
+            }
+            Ordering::Greater => true,
+        }
     }
 
     /// Whether what fails is a program that the build runs, and not a compiler.

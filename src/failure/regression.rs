@@ -6,7 +6,7 @@ use super::symptom::shell_of;
 use super::{Control, Warnings};
 use crate::analysis::Bundle;
 use crate::human::{human_bytes, last_lines};
-use crate::oracle::{Job, Reuse, Session, Test, Verdict};
+use crate::oracle::{Job, Reason, Reuse, Session, Test, Verdict};
 use crate::process::meter::{self, Usage};
 use crate::process::{CommandRunner, Exit, Invocation, Program, Stop};
 
@@ -96,7 +96,7 @@ impl Test for Regression {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let bundle = Bundle::new(session.job.tree.clone(), Default::default());
         let (Ok(make), Ok(tree)) = (metered_make(&bundle), self.other.tree(&bundle)) else {
-            return Ok(Verdict::Boring);
+            return Ok(Verdict::Boring(Reason::OtherFailure));
         };
         let margin = if session.job.reuse == Reuse::Cold { 1.0 } else { MARGIN };
         // A command that the cache answers for would seem to take nothing.
@@ -104,13 +104,17 @@ impl Test for Regression {
         let job = Job { reuse: if is_cached { Reuse::Watched } else { session.job.reuse }, ..session.job.clone() };
         let own = session.run_as(&job, &make)?;
         let is_large = |usage: &Usage| self.is_wide(self.resource.of(usage), 0.0, margin);
-        if own.exit != Exit::SUCCESS || !meter::usages(&own.output).iter().any(is_large) {
-            return Ok(Verdict::Boring);
+        if own.exit != Exit::SUCCESS {
+            return Ok(Verdict::Boring(Reason::OtherFailure));
+        }
+        if !meter::usages(&own.output).iter().any(is_large) {
+            return Ok(Verdict::Boring(Reason::BugIsGone));
         }
         let theirs = session.run_as(&Job { tree, ..job }, &make)?;
+        if theirs.exit != Exit::SUCCESS || !self.warnings.allow(&theirs.output) {
+            return Ok(Verdict::Boring(Reason::Rejected));
+        }
         let (most, less) = self.widest_gap(&own.output, &theirs.output);
-        let shows =
-            theirs.exit == Exit::SUCCESS && self.warnings.allow(&theirs.output) && self.is_wide(most, less, margin);
-        Ok(if shows { Verdict::Interesting } else { Verdict::Boring })
+        Ok(if self.is_wide(most, less, margin) { Verdict::Interesting } else { Verdict::Boring(Reason::BugIsGone) })
     }
 }

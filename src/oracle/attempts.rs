@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use toolchain::crash;
 
-use super::{Executor, Finished, Job, Report, Session, Verdict};
+use super::{Executor, Finished, Job, Reason, Report, Session, Verdict};
 use crate::process::Cancel;
 use crate::sync::unless_it_panics;
 
@@ -15,7 +15,7 @@ const INVALID_CODE_DIVISOR: u32 = 8;
 pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Report {
     let started = Instant::now();
     let mut report = Report {
-        verdict: Verdict::Boring,
+        verdict: Verdict::of(false),
         runs: Vec::new(),
         attempts: 0,
         elapsed: started.elapsed(),
@@ -33,14 +33,17 @@ pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Repor
         report.commands_cached += cached;
         match report.verdict {
             Verdict::Interesting => successes += 1,
-            Verdict::Boring => {}
+            Verdict::Boring(_) => {}
             Verdict::CannotTell(_) | Verdict::Fault(_) => break,
         }
         if successes >= job.successes {
             break;
         }
         if report.attempts >= job.attempts || report.attempts >= worthwhile_attempts(job, successes, &report.runs) {
-            report.verdict = Verdict::Boring;
+            // A bug that shows too rarely is not gone.
+            if successes > 0 {
+                report.verdict = Verdict::Boring(Reason::Rejected);
+            }
             break;
         }
     }

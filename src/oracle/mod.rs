@@ -27,7 +27,7 @@ pub use local::{Local, LocalSettings};
 pub use pool::{Pool, Ticket};
 pub use protocol::{receive, send};
 pub use script::Script;
-pub use verdict::{NoAnswer, Verdict};
+pub use verdict::{NoAnswer, Reason, Verdict};
 
 /// How much of the build a test may take from earlier ones.
 #[derive(Clone, Copy, PartialEq, Debug)]

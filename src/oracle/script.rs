@@ -69,7 +69,7 @@ impl Script {
 /// A program alone is a test too: it is interesting if it exits 0.
 impl Test for Invocation {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
-        Ok(if session.run(self)?.exit == Exit::SUCCESS { Verdict::Interesting } else { Verdict::Boring })
+        Ok(Verdict::of(session.run(self)?.exit == Exit::SUCCESS))
     }
 }
 

@@ -8,10 +8,23 @@ use crate::process::{Denial, Stop};
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     Interesting,
-    Boring,
+    Boring(Reason),
     CannotTell(NoAnswer),
     /// The machine failed, which says nothing about the candidate. The text is for the user.
     Fault(String),
+}
+
+/// Why a candidate is not interesting. Only the first reason says anything about the bug.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason {
+    /// The build has got past the place of the bug.
+    BugIsGone,
+    /// The build has failed in another way, so the bug had no chance to show.
+    OtherFailure,
+    /// The bug shows, but a guard does not accept the code.
+    Rejected,
+    /// The test does not tell, as a script has only its exit status.
+    NotGiven,
 }
 
 /// Why a test has given no answer.
@@ -39,6 +52,15 @@ impl Verdict {
         }
     }
 
+    /// The verdict of a test that has no reasons to give.
+    pub fn of(is_interesting: bool) -> Verdict {
+        if is_interesting { Verdict::Interesting } else { Verdict::Boring(Reason::NotGiven) }
+    }
+
+    pub fn is_boring(&self) -> bool {
+        matches!(self, Verdict::Boring(_))
+    }
+
     pub fn fault(&self) -> Option<&str> {
         match self {
             Verdict::Fault(cause) => Some(cause),
@@ -51,7 +73,10 @@ impl Display for Verdict {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
             Verdict::Interesting => out.write_str("it is interesting"),
-            Verdict::Boring => out.write_str("it is not interesting"),
+            Verdict::Boring(Reason::BugIsGone) => out.write_str("the bug is gone"),
+            Verdict::Boring(Reason::OtherFailure) => out.write_str("it fails in another way"),
+            Verdict::Boring(Reason::Rejected) => out.write_str("the bug shows, but a control rejects the code"),
+            Verdict::Boring(Reason::NotGiven) => out.write_str("it is not interesting"),
             Verdict::CannotTell(reason) => reason.fmt(out),
             Verdict::Fault(cause) => out.write_str(cause),
         }

@@ -10,7 +10,6 @@ use bstr::ByteSlice;
 use super::{Event, Stats};
 use crate::analysis::Bundle;
 use crate::human::{clock, counted, human_bytes};
-use crate::oracle::Verdict;
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Verbosity {
@@ -93,10 +92,16 @@ impl Display {
                     true,
                 );
             }
+            Event::Trying { pass, bytes, .. } if self.verbosity == Verbosity::Debug => {
+                self.print(&format!("    trying {pass}, which leaves {bytes} non-blank\n"), true);
+            }
             Event::Tested { report, .. } | Event::Screened(report) if self.verbosity == Verbosity::Debug => {
-                if report.verdict == Verdict::Boring && report.runs.len() > 1 {
-                    self.print("    the bug shows, but a control rejects the code\n", true);
-                }
+                let (seconds, run, replayed) =
+                    (report.elapsed.as_secs_f64(), report.commands_run, report.commands_cached);
+                self.print(
+                    &format!("    {seconds:.2} s, {run} commands run, {replayed} replayed: {}\n", report.verdict),
+                    true,
+                );
                 for error in crate::analysis::diagnostics::new_errors(report, &[]).iter().take(3) {
                     self.print(&format!("    {}:{}: {}\n", error.file, error.line, error.message), true);
                 }

@@ -19,6 +19,8 @@ pub enum Event<'a> {
     Trying {
         ticket: Ticket,
         pass: &'static str,
+        /// The non-blank bytes of its candidate.
+        bytes: u64,
     },
     Tested {
         ticket: Ticket,

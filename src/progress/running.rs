@@ -27,7 +27,7 @@ impl Running {
             Event::Submitted(ticket) => {
                 self.tests.insert(ticket, Test { started: Instant::now(), round: self.rounds + 1, pass: None });
             }
-            Event::Trying { ticket, pass } => {
+            Event::Trying { ticket, pass, .. } => {
                 self.tests.entry(ticket).and_modify(|test| test.pass = Some(pass));
             }
             Event::Tested { ticket, .. } => {

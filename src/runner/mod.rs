@@ -260,7 +260,7 @@ impl<'a> TestRunner<'a> {
         match early.or_else(|| self.receive_new(true)) {
             Some(Message::Done(ticket, report)) if tickets.contains(&ticket) => {
                 self.in_flight -= 1;
-                if matches!(report.verdict, Verdict::Interesting | Verdict::Boring) {
+                if matches!(report.verdict, Verdict::Interesting | Verdict::Boring(_)) {
                     self.slowest = self.slowest.max(report.elapsed / report.attempts);
                 }
                 Ok(Some((ticket, report)))

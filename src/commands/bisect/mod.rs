@@ -120,7 +120,7 @@ impl<'a> Bisection<'a> {
         }
         let reports = self.runner.run_all(jobs)?;
         self.runner.test_time = Some(self.runner.slowest);
-        if reports.iter().any(|report| report.verdict == Verdict::Boring) {
+        if reports.iter().any(|report| report.verdict.is_boring()) {
             self.min_timeout = Duration::ZERO;
         }
         if reports.iter().any(was_ended_by_a_limit) {
@@ -131,7 +131,7 @@ impl<'a> Bisection<'a> {
         let answer = |(label, report): (String, Report)| {
             let (answer, said) = match report.verdict {
                 Verdict::Interesting => (Answer::Fails, "fails".into()),
-                Verdict::Boring => (Answer::Passes, "passes".into()),
+                Verdict::Boring(_) => (Answer::Passes, "passes".into()),
                 cause @ (Verdict::CannotTell(_) | Verdict::Fault(_)) => {
                     (Answer::CannotTell, format!("cannot tell: {cause}"))
                 }
@@ -148,7 +148,7 @@ impl<'a> Bisection<'a> {
         self.runner.test_time = None;
         let printed = |report: &Report| last_lines(report.runs.last().map_or(&[], |run| &run.output));
         let (first, sighting) =
-            flaky::first_sight(|| self.runner.run(self.job(whole())), |report| report.verdict != Verdict::Boring)?;
+            flaky::first_sight(|| self.runner.run(self.job(whole())), |report| !report.verdict.is_boring())?;
         match (&first.verdict, first.runs.last(), &self.symptom) {
             (Verdict::Interesting, Some(run), Symptom::AnyFailure) => self.symptom = Symptom::Exit(run.exit),
             (Verdict::Interesting, ..) => {}

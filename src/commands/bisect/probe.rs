@@ -65,6 +65,6 @@ impl Test for Probe {
             (Ok(run), Symptom::Output(pattern)) => pattern.is_match(&run.output),
             (Ok(_), Symptom::Hang) => false,
         };
-        Ok(if fails { Verdict::Interesting } else { Verdict::Boring })
+        Ok(Verdict::of(fails))
     }
 }

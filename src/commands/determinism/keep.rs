@@ -49,12 +49,12 @@ impl KeepsDiffering {
 impl Test for KeepsDiffering {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
         let bundle = Bundle::new(session.job.tree.clone(), Default::default());
-        let Ok(make) = failure::make(&bundle) else { return Ok(Verdict::Boring) };
-        let Ok(varied) = self.variation.tree(&bundle) else { return Ok(Verdict::Boring) };
+        let Ok(make) = failure::make(&bundle) else { return Ok(Verdict::of(false)) };
+        let Ok(varied) = self.variation.tree(&bundle) else { return Ok(Verdict::of(false)) };
         // This build has the cache, so it rejects invalid code cheaply, and its errors guide the search.
         let checked = session.run(&make)?;
         if checked.exit != Exit::SUCCESS && diagnostics::parse(&checked.output).iter().any(|error| error.line > 0) {
-            return Ok(Verdict::Boring);
+            return Ok(Verdict::of(false));
         }
         let home = tempfile::tempdir_in(&self.scratch)?;
         let limits = session.job.limits;
@@ -73,11 +73,11 @@ impl Test for KeepsDiffering {
         if session.cancel.fired() {
             return Err(Stop::Cancelled);
         }
-        let Some(output) = found else { return Ok(Verdict::Boring) };
+        let Some(output) = found else { return Ok(Verdict::of(false)) };
         if self.steady_otherwise
             && build(&Variation::default(), &bundle.snapshot)?.outputs.get(&output) != first.get(&output)
         {
-            return Ok(Verdict::Boring);
+            return Ok(Verdict::of(false));
         }
         Ok(Verdict::Interesting)
     }

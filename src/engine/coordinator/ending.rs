@@ -67,8 +67,8 @@ impl Coordinator<'_> {
         let report = self.tester.with_an_answer(&best, report)?;
         match &report.verdict {
             Verdict::Interesting => Ok(true),
-            Verdict::Boring if self.tester.turns_out_flaky(&best, &report)? => Ok(true),
-            Verdict::Boring => bail!(
+            Verdict::Boring(_) if self.tester.turns_out_flaky(&best, &report)? => Ok(true),
+            Verdict::Boring(_) => bail!(
                 "the result passed the test earlier and no longer does; has a compiler or a tool changed? Mend that, and the same command carries on"
             ),
             cause @ (Verdict::CannotTell(_) | Verdict::Fault(_)) => bail!(

@@ -22,7 +22,7 @@ use super::searcher::Searcher;
 use super::takeover::better_edit;
 use super::tester::Tester;
 use crate::analysis::Bundle;
-use crate::analysis::diagnostics::is_sound;
+use crate::analysis::diagnostics::has_lost_the_bug;
 use crate::failure::Expectation;
 use crate::oracle::{NoAnswer, Report, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
@@ -189,13 +189,11 @@ impl<'a> Coordinator<'a> {
                 continue;
             }
             self.tester.runner.submit(Ticket::Trial(ticket), self.tester.job(&candidate));
-            self.running.insert(ticket, (candidate, false));
             if let Some(pass) = self.searcher.search.pass_of(ticket) {
-                self.tester
-                    .runner
-                    .progress
-                    .tell(Event::Trying { ticket: Ticket::Trial(ticket), pass: self.tester.config.passes[pass].name });
+                let (pass, bytes) = (self.tester.config.passes[pass].name, candidate.snapshot.size().nonblank);
+                self.tester.runner.progress.tell(Event::Trying { ticket: Ticket::Trial(ticket), pass, bytes });
             }
+            self.running.insert(ticket, (candidate, false));
             // Filling many workers with large candidates takes a while.
             self.tester.runner.alarm.check()?;
         }
@@ -270,8 +268,10 @@ impl<'a> Coordinator<'a> {
             {
                 search::Outcome::Interesting
             }
-            Verdict::Boring if is_sound(&report, &candidate.context.expected_errors) => search::Outcome::Boring,
-            Verdict::Interesting | Verdict::Boring => search::Outcome::Invalid,
+            Verdict::Boring(_) if has_lost_the_bug(&report, &candidate.context.expected_errors) => {
+                search::Outcome::Boring
+            }
+            Verdict::Interesting | Verdict::Boring(_) => search::Outcome::Invalid,
         };
 
         let report = Arc::new(report);

@@ -2,7 +2,7 @@
 
 use search::Obstacle;
 
-use crate::analysis::diagnostics::{is_sound, locate, new_errors};
+use crate::analysis::diagnostics::{has_lost_the_bug, locate, new_errors};
 use crate::analysis::{Bundle, Class};
 use crate::oracle::Report;
 use crate::process::Exit;
@@ -26,7 +26,7 @@ pub fn of(before: &Bundle, candidate: &Bundle, report: &Report) -> Vec<Obstacle>
         edited.push(old.of_the_build);
     }
     let expected = &before.context.expected_errors;
-    if is_sound(report, expected) {
+    if has_lost_the_bug(report, expected) {
         // What a built program prints may depend on any of its code.
         let last = before.last_report();
         let is_of_a_compiler =

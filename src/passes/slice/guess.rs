@@ -78,9 +78,9 @@ impl Inquiry for Guess {
                 lesson.is_beyond_repair = Some(self.is_broken);
                 lesson.misses_a_part = (answer != Answer::Fails).then_some(true);
             }
-            (Answer::Fails, _) | (_, IfWrong::Wait) if lesson.implied.is_empty() => return None,
-            (Answer::Fails, _) | (_, IfWrong::Wait) => {}
-            (_, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
+            (Answer::Passes, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
+            _ if lesson.implied.is_empty() => return None,
+            _ => {}
         }
         Some(lesson)
     }
