@@ -159,13 +159,22 @@ impl Closure {
         self.unused = unused;
     }
 
-    /// Takes back what has been left out as unused or uninstantiated: the types and constants at the first call, and the
-    /// functions at the second.
-    pub fn relent(&mut self) {
-        if std::mem::replace(&mut self.takes_all_types, true) {
-            self.unused = Arc::default();
-            self.calls = if self.calls == Calls::Uninstantiated { Calls::Stubbed } else { self.calls };
+    /// Takes back the types and constants that have been left out as unused or uninstantiated.
+    pub fn restore_types(&mut self) {
+        self.takes_all_types = true;
+        self.offer_what_was_left_out();
+    }
+
+    /// Takes back all that has been left out as unused or uninstantiated.
+    pub fn restore_functions(&mut self) {
+        (self.takes_all_types, self.unused) = (true, Arc::default());
+        if self.calls == Calls::Uninstantiated {
+            self.calls = Calls::Stubbed;
         }
+        self.offer_what_was_left_out();
+    }
+
+    fn offer_what_was_left_out(&mut self) {
         for (id, request) in std::mem::take(&mut self.left_out) {
             self.uses[id.index()] = None;
             if self.graph.class(id).is_some() && !self.graph.is_constructor(id) && !self.graph.is_destructor(id) {

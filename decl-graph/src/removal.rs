@@ -74,7 +74,7 @@ impl Closure {
     }
 
     /// The namespace blocks and the directives that live code needs.
-    fn scaffolding(&self) -> FxHashSet<DeclId> {
+    pub fn scaffolding(&self) -> FxHashSet<DeclId> {
         let graph = &self.graph;
         let mut kept = FxHashSet::default();
         let mut keep_with_blocks = |id: DeclId| {

@@ -42,7 +42,7 @@ impl<P: Problem> Search<P> {
             && !self.assumptions.is_wary
             && !self.is_polishing
             && self.assumptions.folds.rate(PRIOR) >= MIN_CHANCE
-            && !self.problem.is_preparing(&self.current)
+            && !self.problem.is_preparing()
     }
 
     pub(super) fn assume(&mut self, trial: Trial<P>) {

@@ -171,6 +171,11 @@ impl<P: Problem> Search<P> {
         }
     }
 
+    /// Whether a running trial belongs to an inquiry.
+    pub fn is_probe(&self, ticket: Ticket) -> bool {
+        self.running.get(&ticket).is_some_and(|trial| matches!(trial.origin, Origin::Probe(_)))
+    }
+
     pub fn memory(&self) -> Memory {
         self.memory.worth_saving()
     }
@@ -197,6 +202,18 @@ impl<P: Problem> Search<P> {
         (self.stalled_at, self.is_polishing) = (None, false);
         self.now = Moment { epoch: 0, size: P::size(trusted) };
         self.current = self.problem.view(trusted);
+        self.schedule.outdate();
+    }
+
+    /// Goes on from a state that passes a test which has become stricter. What has failed would still fail.
+    pub fn tighten(&mut self, passing: &P::State) {
+        self.drop_all_trials();
+        self.assumptions = Assumptions::new();
+        self.memory.verdicts.retain(|_, has_passed| !*has_passed);
+        (self.stalled_at, self.is_polishing) = (None, false);
+        self.memory.epochs += 1;
+        self.now = Moment { epoch: self.memory.epochs, size: P::size(passing) };
+        self.current = self.problem.view(passing);
         self.schedule.outdate();
     }
 

@@ -25,6 +25,10 @@ impl<P: Problem> Search<P> {
 
     fn plan(&mut self) -> Option<(Origin<P>, P::Edit)> {
         loop {
+            if let Some(view) = self.problem.review(&self.current) {
+                self.current = view;
+                self.schedule.outdate();
+            }
             if let Some(part) = self.folds.take_part() {
                 self.assumptions.is_wary = true;
                 return Some(self.fold(part));
@@ -93,18 +97,19 @@ impl<P: Problem> Search<P> {
                 let has_stalled = self.stalled_at.is_some_and(|then| !has_much_changed(then, self.now));
                 return if has_stalled { better(Some(fresh), self.choose_put_off()) } else { Some(fresh) };
             }
-            if self.problem.is_preparing(&self.current) && (!idle || self.expects_more) {
+            let expects_more = self.expects_more || self.problem.awaits_knowledge(&self.current);
+            if self.problem.is_preparing() && (!idle || expects_more) {
                 return None;
             }
             if let Some(wider) = self.problem.widen(&self.current) {
                 self.current = wider;
                 self.schedule.outdate();
             } else if !self.halve_a_running_trial() {
-                if !self.expects_more {
+                if !expects_more {
                     self.stalled_at = Some(self.now);
                 }
                 let choice = self.choose_put_off();
-                if choice.is_some() || !idle || self.expects_more {
+                if choice.is_some() || !idle || expects_more {
                     return choice;
                 }
                 if self.memory.forget_guessed_obstacles() {

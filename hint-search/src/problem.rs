@@ -37,9 +37,13 @@ pub trait Problem: Sized + Sync {
     /// The same content, seen with all that is known now.
     fn view(&self, state: &Self::State) -> Self::State;
     fn learn(&mut self, lesson: Self::Lesson);
-    /// Whether the state only gets ready for a big step. Tests of anything else would soon be void, so workers wait.
-    fn is_preparing(&self, state: &Self::State) -> bool;
-    /// The same state with more hints in view, if some were held back.
+    /// Whether a big step is at hand. Tests of anything else would soon be void, so workers wait.
+    fn is_preparing(&self) -> bool;
+    /// Whether knowledge about this state is to come, which will bring more hints.
+    fn awaits_knowledge(&self, state: &Self::State) -> bool;
+    /// Lets the problem look at the current state. It gives another view of it if other hints are due now.
+    fn review(&mut self, state: &Self::State) -> Option<Self::State>;
+    /// The same state with more hints in view, for when none is left.
     fn widen(&mut self, state: &Self::State) -> Option<Self::State>;
 }
 

@@ -70,8 +70,14 @@ impl Problem for Numbers {
         state.clone()
     }
     fn learn(&mut self, _: u32) {}
-    fn is_preparing(&self, _: &Set) -> bool {
+    fn is_preparing(&self) -> bool {
         false
+    }
+    fn awaits_knowledge(&self, _: &Set) -> bool {
+        false
+    }
+    fn review(&mut self, _: &Set) -> Option<Set> {
+        None
     }
     fn widen(&mut self, _: &Set) -> Option<Set> {
         None

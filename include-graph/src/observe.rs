@@ -17,9 +17,13 @@ pub struct Observed {
     /// Whether each line ever gave output, by its number.
     live: Vec<bool>,
     /// The file's own output, the first time that it gave any.
-    expansion: Option<Arc<[u8]>>,
+    expansion: Option<Arc<Output>>,
+    /// The includes in that output that have given other code another time, by the ends of their lines.
+    unsteady_includes: FxHashSet<usize>,
     /// Whether it has ever given another output than that.
     varies: bool,
+    /// Whether it has given other code, as a template does that macros fill in.
+    is_template: bool,
     sometimes_empty: bool,
     /// The includes that ran, by their line numbers. [`Observations::bind`] moves them to `by_operand`.
     ran: FxHashMap<usize, Include>,
@@ -50,12 +54,6 @@ impl Observed {
         self.live.iter().take(lines.end).skip(lines.start).any(|live| *live)
     }
 
-    /// The file's own output with its includes and definitions, if that was the same every time
-    /// that there was any.
-    pub fn expansion(&self) -> Option<&[u8]> {
-        if self.varies { None } else { self.expansion.as_deref() }
-    }
-
     /// Whether it was ever entered and gave nothing, as happens behind a guard.
     pub fn is_sometimes_empty(&self) -> bool {
         self.sometimes_empty
@@ -70,15 +68,21 @@ impl Observed {
         }
     }
 
-    fn add_expansion(&mut self, text: Arc<[u8]>) {
+    fn add_expansion(&mut self, new: Arc<Output>) {
         // A file may include others before its guard, so that a second entry repeats only the first directives.
         let is_start_of = |part: &[u8], whole: &[u8]| whole.starts_with(part) && !has_code(part);
         match &self.expansion {
-            _ if text.is_empty() => self.sometimes_empty = true,
-            Some(known) if *known == text => {}
-            Some(known) if is_start_of(&text, known) => self.sometimes_empty = true,
-            Some(_) => self.varies = true,
-            None => self.expansion = Some(text),
+            _ if new.text.is_empty() => self.sometimes_empty = true,
+            Some(known) if known.text == new.text => {
+                let unsteady = known.included.iter().filter(|code| !new.included.contains(code));
+                self.unsteady_includes.extend(unsteady.map(|code| code.end));
+            }
+            Some(known) if is_start_of(&new.text, &known.text) => self.sometimes_empty = true,
+            Some(known) => {
+                self.varies = true;
+                self.is_template |= has_code(&known.text) && has_code(&new.text);
+            }
+            None => self.expansion = Some(new),
         }
     }
 }
@@ -102,29 +106,24 @@ struct Frame {
     included: Vec<IncludedCode>,
 }
 
+/// What a file has given on one entry, with its includes and definitions.
+#[derive(Debug, PartialEq)]
+struct Output {
+    text: Vec<u8>,
+    included: Vec<IncludedCode>,
+}
+
+#[derive(Debug, PartialEq)]
 struct IncludedCode {
     path: BString,
     /// Where the line of the include ends in the includer's output.
     end: usize,
-    output: Arc<[u8]>,
+    output: Arc<Output>,
 }
 
 impl Frame {
     fn new(path: Option<BString>) -> Frame {
         Frame { path, line: 1, last_include: 0, output: Vec::new(), live: Vec::new(), included: Vec::new() }
-    }
-
-    /// A file that gives code to one includer several times is a template that macros fill in. It has no one
-    /// expansion, so each of them takes the place of its include.
-    fn inline_repeated_includes(&mut self) {
-        let mut counts: FxHashMap<&BString, u32> = FxHashMap::default();
-        for code in &self.included {
-            *counts.entry(&code.path).or_default() += 1;
-        }
-        for code in self.included.iter().rev().filter(|code| counts[&code.path] > 1) {
-            let start = self.output[..code.end - 1].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
-            self.output.splice(start..code.end, code.output.iter().copied());
-        }
     }
 }
 
@@ -190,14 +189,12 @@ impl Observations {
     }
 
     fn leave(&mut self, stack: &mut Vec<Frame>) {
-        let Some(mut frame) = stack.pop() else { return };
-        frame.inline_repeated_includes();
-        let Frame { path: Some(path), output, live, .. } = frame else { return };
-        let output: Arc<[u8]> = output.into();
+        let Some(Frame { path: Some(path), output: text, live, included, .. }) = stack.pop() else { return };
+        let output = Arc::new(Output { text, included });
         if let Some(includer) = stack.last_mut()
             && includer.output.lines().next_back().is_some_and(|line| line.starts_with(b"#include"))
             && includer.included.last().is_none_or(|last| last.end < includer.output.len())
-            && has_code(&output)
+            && (has_code(&output.text) || !output.included.is_empty())
         {
             let end = includer.output.len();
             includer.included.push(IncludedCode { path: path.clone(), end, output: output.clone() });
@@ -217,6 +214,8 @@ impl Observations {
                 ours.mark_live(line);
             }
             ours.varies |= theirs.varies;
+            ours.is_template |= theirs.is_template;
+            ours.unsteady_includes.extend(theirs.unsteady_includes);
             ours.sometimes_empty |= theirs.sometimes_empty;
             if let Some(text) = theirs.expansion {
                 ours.add_expansion(text);
@@ -251,6 +250,40 @@ impl Observations {
             let spelled: FxHashSet<_> = file.by_operand.values().flat_map(|include| &include.spellings).collect();
             file.inactive.retain(|operand| !file.by_operand.contains_key(operand) && !spelled.contains(operand));
         }
+    }
+
+    /// A file's own output with its includes and definitions, if that was the same every time that there was any.
+    ///
+    /// A template has no one expansion, so each of them takes the place of its include. So does that of a file which
+    /// gives code to one includer several times.
+    pub fn expansion(&self, path: &[u8]) -> Option<Vec<u8>> {
+        let file = self.get(path).filter(|file| !file.varies)?;
+        Some(self.flattened(file.expansion.as_ref()?, &file.unsteady_includes))
+    }
+
+    fn flattened(&self, output: &Output, unsteady_includes: &FxHashSet<usize>) -> Vec<u8> {
+        let mut counts: FxHashMap<&BString, u32> = FxHashMap::default();
+        for code in &output.included {
+            *counts.entry(&code.path).or_default() += 1;
+        }
+        let (mut text, mut done) = (Vec::new(), 0);
+        for code in output.included.iter().filter(|code| !unsteady_includes.contains(&code.end)) {
+            if counts[&code.path] > 1 || self.leads_to_a_template(code) {
+                let start = output.text[..code.end - 1].rfind_byte(b'\n').map_or(0, |newline| newline + 1);
+                text.extend_from_slice(&output.text[done..start]);
+                text.extend(self.flattened(&code.output, &FxHashSet::default()));
+                done = code.end;
+            }
+        }
+        text.extend_from_slice(&output.text[done..]);
+        text
+    }
+
+    /// A file without code that varies may only choose a template, as Boost's iterations do.
+    fn leads_to_a_template(&self, code: &IncludedCode) -> bool {
+        let Some(file) = self.get(&code.path) else { return false };
+        let only_chooses = file.varies && !has_code(&code.output.text);
+        file.is_template || (only_chooses && code.output.included.iter().any(|inner| self.leads_to_a_template(inner)))
     }
 
     /// The facts about one file, if a unit entered it.

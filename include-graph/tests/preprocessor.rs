@@ -60,7 +60,7 @@ fn the_preprocessor_shows_computed_skipped_and_dead_includes() {
         let expected =
             ["main.cc > a/é.h", "main.cc > a/next.h", "main.cc > late.h", "late.h > a/é.h", "a/next.h > b/next.h"];
         assert_eq!(edges(&observations), expected, "{compiler}");
-        assert!(observations.get(b"forced.h").unwrap().expansion().unwrap().ends_with_str("\n; ;\n"));
+        assert!(observations.expansion(b"forced.h").unwrap().ends_with_str("\n; ;\n"));
         let main = observations.get(b"main.cc").unwrap();
         assert!(main.any_live(3..4));
         assert!(!main.any_live(4..7));

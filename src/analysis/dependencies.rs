@@ -34,10 +34,21 @@ pub struct Lessons {
     pub implied: FxHashSet<PartKey>,
     /// The guesses that have lost the bug. No smaller bundle brings it back.
     pub wrong_guesses: FxHashSet<u64>,
-    /// Whether the slice of all that is live has lost the bug, and no search has found out why since.
-    pub misses_a_part: Option<bool>,
-    /// Whether the last such slice had errors that no repair has mended.
-    pub is_beyond_repair: Option<bool>,
+    /// Whether the bug is lost with the includes and macros that seem to serve nothing.
+    pub keeps_directives: bool,
+    /// `None` in a lesson that says nothing about it.
+    pub live_slice: Option<LiveSlice>,
+}
+
+/// What has come of the slice that keeps all that is live, since the last search for what it misses.
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+pub enum LiveSlice {
+    #[default]
+    Untried,
+    /// It has compiled, so the bug needs a declaration that nothing names.
+    LostTheBug,
+    /// It still had errors after the last repair, or its test gave no answer.
+    DidNotCompile,
 }
 
 pub struct Dependencies {
@@ -66,7 +77,7 @@ pub struct Dependencies {
 
 impl Dependencies {
     pub(super) fn new(bundle: &Bundle) -> Dependencies {
-        let graph = Arc::new(graph(bundle, &bundle.context.facts.edges));
+        let graph = Arc::clone(bundle.graph());
         let with_keys = |keys: &FxHashSet<PartKey>| -> Vec<Part> {
             let parts = graph.ids().flat_map(|id| [Part::Head(id), Part::Body(id)]);
             parts.filter(|part| !keys.is_empty() && keys.contains(&PartKey::of(&graph, *part))).collect()

@@ -64,7 +64,7 @@ impl Focus {
         };
         let mut files: Vec<&File> = bundle.files().iter().filter(editable).collect();
         // Files that nothing seems to read will go as a whole. They are edited only if they refuse to.
-        let small = bundle.snapshot.size().bytes as usize <= FOCUS_BYTES || bundle.context.focus_level > 0;
+        let small = bundle.snapshot.size().bytes as usize <= FOCUS_BYTES || bundle.context.phase.width() > 0;
         files.retain(|file| small || reach.read[file.id]);
         files.sort_by_cached_key(|file| {
             (!reach.read[file.id], is_system(file), costs.files[file.id], reach.depth(bundle, file.id))
@@ -74,8 +74,8 @@ impl Focus {
         let own: Vec<_> = files.iter().copied().take_while(|file| !is_system(file)).collect();
         let own_code = OwnCode::new(bundle, &own);
         let near: Vec<_> = own.iter().filter_map(|file| Some((file.id, own_code.range_in(file.id)?))).collect();
-        let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.focus_level));
-        let narrow = bundle.context.focus_level == 0 && total > budget && !near.is_empty();
+        let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.phase.width()));
+        let narrow = bundle.context.phase.width() == 0 && total > budget && !near.is_empty();
         let focus = if narrow { near } else { take_bytes(bundle, &files, budget) };
         let mut in_focus = vec![None; bundle.files().len()];
         for (file, range) in &focus {

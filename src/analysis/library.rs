@@ -112,7 +112,7 @@ impl LibraryUses {
             }
         }
         // A bug inside the library keeps much of that whichever uses go, and its dependencies tell what each holds.
-        if bundle.context.relies_on_slices() && bundle.known_dependencies().is_some() {
+        if bundle.context.phase.relies_on_slices() {
             return library;
         }
         // Removing a use frees nothing until others have gone too, hence the discount.

@@ -7,9 +7,13 @@ pub mod dependencies;
 pub mod diagnostics;
 pub mod facts;
 mod fingerprints;
+mod flat_units;
 mod focus;
 mod library;
+pub mod macros;
+mod masks;
 mod own_code;
+mod phase;
 pub mod preprocess;
 mod protect;
 mod reach;
@@ -35,7 +39,9 @@ use facts::Facts;
 use fingerprints::Fingerprints;
 pub use focus::{Focus, Region};
 pub use library::LibraryUses;
+use macros::MacroUses;
 use own_code::OwnCode;
+pub use phase::{Phase, Situation};
 pub use preprocess::Preprocessed;
 pub use protect::Protection;
 pub use reach::Reach;
@@ -49,19 +55,13 @@ pub struct Context {
     pub recorded_makefile: Option<Digest>,
     /// The errors that belong to the bug.
     pub expected_errors: Arc<[Name]>,
-    pub preprocessed: Arc<Preprocessed>,
-    /// Set until the first run of the preprocessor has landed.
-    pub awaits_preprocessor: bool,
-    pub facts: Facts,
-    /// Set while the first facts are still to come.
-    pub awaits_facts: bool,
-    /// Whether the compiler has named a place in a library.
-    pub is_in_a_library: bool,
+    pub preprocessed: Knowledge<Preprocessed>,
+    pub facts: Knowledge<Facts>,
+    pub phase: Phase,
     pub lessons: Arc<Lessons>,
     /// The declarations that the failing compiler has logged, the last one first.
     pub logged_names: Arc<[String]>,
     pub invariants: Invariants,
-    pub focus_level: u32,
     pub input_bytes: u64,
     /// Whether all sources count as plain text.
     pub not_c: bool,
@@ -69,10 +69,47 @@ pub struct Context {
     pub advice: FxHashMap<&'static str, Arc<crate::edit::Advice>>,
 }
 
-impl Context {
-    /// Whether the bundle is expected to shrink by slices, and not by cutting its libraries loose.
-    pub fn relies_on_slices(&self) -> bool {
-        self.is_in_a_library && self.lessons.is_beyond_repair != Some(true)
+/// What a program beside the tests finds out. Until it has, and if it never will, the value says that nothing is known.
+#[derive(Default)]
+pub struct Knowledge<T> {
+    value: Arc<T>,
+    is_awaited: bool,
+}
+
+impl<T: Default> Knowledge<T> {
+    pub fn awaited() -> Knowledge<T> {
+        Knowledge { is_awaited: true, ..Knowledge::default() }
+    }
+
+    pub fn of(value: T) -> Knowledge<T> {
+        Knowledge { value: Arc::new(value), is_awaited: false }
+    }
+
+    /// Whether the first answer is still to come.
+    pub fn is_awaited(&self) -> bool {
+        self.is_awaited
+    }
+
+    pub fn give_up_waiting(&mut self) {
+        self.is_awaited = false;
+    }
+
+    fn is_same(&self, other: &Knowledge<T>) -> bool {
+        Arc::ptr_eq(&self.value, &other.value)
+    }
+}
+
+impl<T> Clone for Knowledge<T> {
+    fn clone(&self) -> Self {
+        Knowledge { value: Arc::clone(&self.value), is_awaited: self.is_awaited }
+    }
+}
+
+impl<T> std::ops::Deref for Knowledge<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
     }
 }
 
@@ -116,9 +153,12 @@ pub struct Bundle {
     pub report: OnceLock<Arc<Report>>,
     /// Until it has had a test: that of an earlier version, and the failure in it at its place in this one.
     pub inherited: OnceLock<(Arc<Report>, Option<Diagnostic>)>,
+    /// The identities of the errors that libclang has found in it.
+    pub flat_errors: OnceLock<Vec<Name>>,
     build: OnceLock<Arc<Build>>,
     files: OnceLock<(Vec<File>, FxHashMap<TreePath, FileId>)>,
-    reach: OnceLock<Reach>,
+    reach: OnceLock<Arc<Reach>>,
+    graph: OnceLock<Arc<decl_graph::Graph>>,
     costs: OnceLock<Costs>,
     focus: OnceLock<Focus>,
     library: OnceLock<LibraryUses>,
@@ -128,6 +168,7 @@ pub struct Bundle {
     fits_a_graph: OnceLock<bool>,
     defects: OnceLock<Defects>,
     fingerprints: OnceLock<Fingerprints>,
+    macro_uses: OnceLock<MacroUses>,
     dependencies: OnceLock<Dependencies>,
     name_counts: OnceLock<FxHashMap<Name, u32>>,
 }
@@ -142,10 +183,13 @@ impl Bundle {
             context,
             report: OnceLock::new(),
             inherited: OnceLock::new(),
+            flat_errors: OnceLock::new(),
             fingerprints: OnceLock::new(),
+            macro_uses: OnceLock::new(),
             build: OnceLock::new(),
             files: OnceLock::new(),
             reach: OnceLock::new(),
+            graph: OnceLock::new(),
             costs: OnceLock::new(),
             focus: OnceLock::new(),
             library: OnceLock::new(),
@@ -159,19 +203,30 @@ impl Bundle {
         }
     }
 
-    /// The same content, seen with other knowledge.
+    /// The same content, seen with other knowledge. It keeps the dear views that this leaves as they are.
     pub fn with_context(&self, context: Arc<Context>) -> Bundle {
-        Bundle {
-            report: self.report.clone(),
-            inherited: self.inherited.clone(),
-            ..Bundle::new(self.snapshot.clone(), context)
+        let (old, mut new) = (&self.context, Bundle::new(self.snapshot.clone(), context));
+        (new.report, new.inherited) = (self.report.clone(), self.inherited.clone());
+        new.flat_errors = self.flat_errors.clone();
+        if Arc::ptr_eq(&old.recorded, &new.context.recorded) {
+            new.build = self.build.clone();
+            if old.preprocessed.is_same(&new.context.preprocessed) {
+                new.reach = self.reach.clone();
+                if old.facts.is_same(&new.context.facts) {
+                    new.graph = self.graph.clone();
+                }
+            }
         }
+        new
     }
 
     /// The same bundle for keeping, with nothing worked out.
     pub fn without_views(&self) -> Arc<Bundle> {
-        let context =
-            Context { preprocessed: Arc::default(), facts: Facts::default(), ..Context::clone(&self.context) };
+        let context = Context {
+            preprocessed: Knowledge::default(),
+            facts: Knowledge::default(),
+            ..Context::clone(&self.context)
+        };
         Arc::new(Bundle { report: self.report.clone(), ..Bundle::new(self.snapshot.without_views(), context.into()) })
     }
 
@@ -265,7 +320,7 @@ impl Bundle {
     }
 
     pub fn reach(&self) -> &Reach {
-        self.reach.get_or_init(|| Reach::new(self))
+        self.reach.get_or_init(|| Arc::new(Reach::new(self)))
     }
 
     pub fn costs(&self) -> &Costs {
@@ -300,6 +355,10 @@ impl Bundle {
         self.build().steps.iter().any(|step| step.line().links()) && self.last_report().is_some_and(compilers_succeed)
     }
 
+    pub fn macro_uses(&self) -> &MacroUses {
+        self.macro_uses.get_or_init(|| MacroUses::of(self))
+    }
+
     pub fn fingerprints(&self) -> &Fingerprints {
         self.fingerprints.get_or_init(|| Fingerprints::of(self))
     }
@@ -331,12 +390,12 @@ impl Bundle {
         })
     }
 
-    /// Whether a graph of its declarations would take no more than 64 MB, or than twice its bytes.
+    /// Whether a graph of its declarations, and the slices that are made of it, fit into a part of the memory.
     pub fn fits_a_graph(&self) -> bool {
-        const BYTES_PER_DECLARATION: usize = 400;
+        const BYTES_PER_DECLARATION: u64 = 2000;
         *self.fits_a_graph.get_or_init(|| {
             let declarations: usize = self.sources().map(|file| file.source().decls.len()).sum();
-            declarations * BYTES_PER_DECLARATION <= (2 * self.snapshot.size().bytes as usize).max(64 << 20)
+            declarations as u64 * BYTES_PER_DECLARATION <= crate::platform::usable_memory() / 8
         })
     }
 
@@ -345,20 +404,28 @@ impl Bundle {
         self.defects.get_or_init(|| Defects::of(self))
     }
 
+    pub fn graph(&self) -> &Arc<decl_graph::Graph> {
+        self.graph.get_or_init(|| Arc::new(dependencies::graph(self, &self.context.facts.edges)))
+    }
+
     pub fn dependencies(&self) -> &Dependencies {
         self.dependencies.get_or_init(|| Dependencies::new(self))
     }
 
-    /// The same, unless macros or missing facts would make it a waste of time.
-    pub fn known_dependencies(&self) -> Option<&Dependencies> {
-        let is_ready = !self.context.awaits_facts && !self.context.awaits_preprocessor && self.is_preprocessed();
-        if is_ready && self.fits_a_graph() { Some(self.dependencies()) } else { None }
+    /// Whether the macros are gone, and the declarations are few enough for a graph.
+    pub fn can_be_sliced(&self) -> bool {
+        !self.context.preprocessed.is_awaited() && self.is_preprocessed() && self.fits_a_graph()
     }
 
-    /// The same while the bug keeps a library alive that is too large for the fine passes. Their hints could seldom
-    /// remove what live code names.
+    /// What the failure needs, unless macros or missing facts would make that a waste of time.
+    pub fn known_dependencies(&self) -> Option<&Dependencies> {
+        if !self.context.facts.is_awaited() && self.can_be_sliced() { Some(self.dependencies()) } else { None }
+    }
+
+    /// What the failure needs, while that is a library which is too large for the fine passes. Passes use it to skip
+    /// edits that would remove a declaration which live code names.
     pub fn live_library(&self) -> Option<&Dependencies> {
-        self.known_dependencies().filter(|_| self.context.relies_on_slices() && !self.focus().complete)
+        if self.context.phase.relies_on_slices() { self.known_dependencies() } else { None }
     }
 
     /// How often an identifier occurs in all sources.

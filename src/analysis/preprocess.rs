@@ -9,25 +9,24 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use base::path;
+use bstr::BString;
 use bstr::io::BufReadExt;
-use bstr::{BString, ByteSlice};
 use include_graph::{Observations, Observed, PREPROCESS_FLAGS};
 use rustc_hash::FxHashMap;
-use toolchain::Role;
+use toolchain::{Argument, Role};
 
 use super::diagnostics::parse;
-use super::{Bundle, Class, File};
-use crate::edit::Edit;
+use super::flat_units::{FlatUnit, Imports, flat_units};
+use super::masks::Masks;
+use super::{Bundle, File};
 use crate::platform;
 use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::sync::lock;
 use crate::workspace::{Digest, Step, TreePath, disk};
 
-/// The search waits for the preprocessor before it ends, and can do without it.
-const MAX_RUN_TIME: Duration = Duration::from_secs(20);
-
-/// With this before it, a keyword is a plain name.
-const MASK: &str = "__modshrink_masked_";
+/// The search waits for the preprocessor before it ends, and can do without it. One unit may read all of the bundle.
+const LEAST_RUN_TIME: Duration = Duration::from_secs(20);
+const RUN_TIME_PER_MB: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Preprocessed {
@@ -47,12 +46,12 @@ impl Preprocessed {
 
 /// Works in `folder`, which it removes again. A unit that fails leaves its files to the lexical scan.
 pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cancel) -> Preprocessed {
-    let (steps, top) = (&bundle.build().steps, folder.join("tree"));
-    let units: Vec<_> = (0..steps.len())
-        .filter(|step| steps[*step].needed)
-        .filter_map(|step| Some((step, unit(bundle, step)?)))
-        .collect();
-    let tree = mask_module_lines(bundle).apply(&bundle.snapshot);
+    let top = folder.join("tree");
+    let mut units = flat_units(bundle, Imports::Ignored, flags_of);
+    units.retain(|unit| has_work(bundle, unit));
+    let masks = Masks::of(bundle);
+    let tree = masks.edit.apply(&bundle.snapshot);
+    let limits = Limits::time(LEAST_RUN_TIME + RUN_TIME_PER_MB.mul_f64(bundle.snapshot.size().bytes as f64 / 1e6));
     if units.is_empty() || tree.is_none_or(|tree| disk::write_tree(&tree, &top).is_err()) {
         let _ = disk::remove(folder);
         return Preprocessed::default();
@@ -64,7 +63,7 @@ pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cance
         if has_hung.load(Relaxed) {
             return false;
         }
-        let ran = run_process(&invocation.clone().within(folder), &top, Limits::time(MAX_RUN_TIME), cancel);
+        let ran = run_process(&invocation.clone().within(folder), &top, limits, cancel);
         has_hung.fetch_or(matches!(ran, Err(Stop::Timeout(_))), Relaxed);
         let cause = match ran {
             Ok((Exit::SUCCESS, _)) => return true,
@@ -77,19 +76,22 @@ pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cance
         let _ = failure.set(cause);
         false
     };
-    let work = || {
-        while !cancel.fired()
-            && let Some((step, text)) = units.get(next.fetch_add(1, Relaxed))
-        {
-            match observe(bundle, &steps[*step], text, &top, &folder.join(step.to_string()), &run) {
-                Some(more) => {
-                    let mut seen = lock(&seen);
-                    *seen = std::mem::take(&mut *seen).merge(more);
+    let work =
+        || {
+            while !cancel.fired()
+                && let Some(unit) = units.get(next.fetch_add(1, Relaxed))
+            {
+                match observe(bundle, unit, &masks, &top, &folder.join(unit.step.to_string()), &run) {
+                    Some(more) => {
+                        let mut seen = lock(&seen);
+                        *seen = std::mem::take(&mut *seen).merge(more);
+                    }
+                    None => lock(&failed).extend(unit.files.iter().flat_map(|file| {
+                        bundle.reach().closure([*file], |next| bundle.reach().owners[next].is_empty())
+                    })),
                 }
-                None => lock(&failed).extend(bundle.reach().compiled_by(*step)),
             }
-        }
-    };
+        };
     std::thread::scope(|scope| {
         for _ in 0..threads {
             scope.spawn(work);
@@ -106,62 +108,38 @@ pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cance
     Preprocessed { observations, digests, failure: failure.into_inner() }
 }
 
-/// Hides the keywords of modules behind [`MASK`]. The preprocessor would look for each module that is imported, and
-/// takes no module's declaration from an included file.
-fn mask_module_lines(bundle: &Bundle) -> Edit {
-    let mut edit = Edit::default();
-    for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
+/// Only what shapes the preprocessor's work: any other flag might write a file or load a module.
+fn flags_of(step: &Step) -> Vec<Argument> {
+    let mut flags = Argument::all_of(&toolchain::compiler::cl::in_usual_spelling(&step.texts()));
+    flags.retain(|flag| flag.role.shapes_preprocessing() || matches!(flag.role, Role::Cc1 | Role::Other));
+    flags
+}
+
+fn has_work(bundle: &Bundle, unit: &FlatUnit) -> bool {
+    let has_directives = |file: &File| {
         let scan = file.blob.scan();
-        let imports = scan.references.iter().filter(|reference| reference.import).map(|import| &import.range);
-        let fragments = scan.global_fragment.iter().chain(&scan.private_fragment);
-        for line in imports.chain(fragments).chain(scan.module.iter().map(|module| &module.range)) {
-            edit.replace(&file.path, line.start..line.start, MASK);
-        }
-    }
-    edit
+        !matches!(path::extension(&file.path), b"i" | b"ii")
+            && !(scan.directives.is_empty() && scan.references.is_empty())
+    };
+    unit.flags.iter().any(|flag| flag.role == Role::ForcedInclude)
+        || unit.files.iter().any(|file| has_directives(bundle.file(*file)))
 }
 
-/// A source that includes all that the step compiles. `clang -E` on a module's own command line is
-/// useless: it writes a PCM, or prints the map.
-fn unit(bundle: &Bundle, step: usize) -> Option<Vec<u8>> {
-    let (reach, command) = (bundle.reach(), &bundle.build().steps[step]);
-    let forced: Vec<_> = command.paths(Role::ForcedInclude).collect();
-    let files = reach.roots[step].iter().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
-    let files: Vec<_> = files
-        .filter(|file| {
-            !matches!(path::extension(&file.path), b"i" | b"ii") && !forced.iter().any(|name| **name == *file.path)
-        })
-        .collect();
-    let has_directives =
-        |file: &&File| !file.blob.scan().directives.is_empty() || !file.blob.scan().references.is_empty();
-    if forced.is_empty() && !files.iter().any(has_directives) {
-        return None;
-    }
-    let lines: Vec<u8> =
-        files.iter().flat_map(|file| [b"#include \"tree/", &file.path[..], b"\"\n"].concat()).collect();
-    (!lines.is_empty()).then_some(lines)
-}
-
+/// `clang -E` on a module's own command line is useless: it writes a PCM, or prints the map. So it gets a flat unit.
 fn observe(
     bundle: &Bundle,
-    step: &Step,
-    unit: &[u8],
+    unit: &FlatUnit,
+    masks: &Masks,
     top: &Path,
     stem: &Path,
     run: &impl Fn(&Invocation) -> bool,
 ) -> Option<Observations> {
-    use Role::*;
-    let is_c = step.line().values(Input).any(|input| input.ends_with(b".c"))
-        || step.line().values(Language).any(|language| language == "c");
-    let (source, output) = (stem.with_extension(if is_c { "c" } else { "cc" }), stem.with_extension("out"));
-    std::fs::write(&source, unit).ok()?;
-    // Only what shapes the preprocessor's work: any other flag might write a file or load a module.
-    let shapes = |arg: &toolchain::Argument| arg.role.shapes_preprocessing() || matches!(arg.role, Cc1 | Other);
-    let command =
-        toolchain::compiler::cl::in_usual_spelling(&Vec::from_iter(step.words().iter().map(|word| word.text.clone())));
-    let flags = toolchain::Argument::all_of(&command).into_iter().filter(shapes).flat_map(|arg| arg.words);
-    let mut words: Vec<OsString> =
-        [step.program().clone()].into_iter().chain(flags).map(|word| platform::os(&word).into()).collect();
+    let step = &bundle.build().steps[unit.step];
+    let (source, output) =
+        (stem.with_extension(if unit.is_c(bundle) { "c" } else { "cc" }), stem.with_extension("out"));
+    std::fs::write(&source, unit.text(bundle)).ok()?;
+    let words = [step.program()].into_iter().chain(unit.flags.iter().flat_map(|flag| &flag.words));
+    let mut words: Vec<OsString> = words.map(|word| platform::os(word).into()).collect();
     words.extend(PREPROCESS_FLAGS.map(OsString::from));
     words.extend([source.into(), toolchain::flags::OUTPUT.into(), output.clone().into()]);
     let invocation = Invocation { dir: step.dir.to_vec(), ..Invocation::new(words) }.with_temp_folder(stem.parent()?);
@@ -169,7 +147,7 @@ fn observe(
         return None;
     }
     let lines = BufReader::new(std::fs::File::open(&output).ok()?).byte_lines().map_while(Result::ok);
-    let lines = lines.map(|line| if line.contains_str(MASK) { line.replace(MASK, "") } else { line });
+    let lines = lines.map(|line| masks.unmask(line));
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {
         let name = path::join(&step.dir, name);

@@ -9,7 +9,7 @@ use super::confinement::ConfinementOptions;
 use super::{open_preprocessed, print, wrong_usage};
 use crate::advice::format;
 use crate::analysis::facts::{self, Facts};
-use crate::analysis::{Bundle, Context};
+use crate::analysis::{Bundle, Context, Knowledge};
 use crate::failure::clangs_for;
 use crate::human::note;
 use crate::oracle::Report;
@@ -56,11 +56,12 @@ fn as_in_a_run(bundle: Bundle, log: &Path) -> Result<Bundle> {
     let output = std::fs::read(log).with_context(|| format!("cannot read the log {}", log.display()))?;
     bundle.report.get_or_init(|| Arc::new(Report::of_log(output)));
     let runner = CommandRunner::new(None)?;
-    let facts = facts::gather(&bundle, &clangs_for(&bundle), &runner.new_folder()?, &runner.cancel);
+    let facts =
+        facts::gather(&bundle, &clangs_for(&bundle), &runner.new_folder()?, crate::platform::cores(), &runner.cancel);
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     let facts = facts.unwrap_or_else(|cause| {
         note(format!("the hints go by names alone, as Clang does not say what they refer to: {cause:#}"));
         Facts::default()
     });
-    Ok(bundle.with_context(Arc::new(Context { facts, ..Context::clone(&bundle.context) })))
+    Ok(bundle.with_context(Arc::new(Context { facts: Knowledge::of(facts), ..Context::clone(&bundle.context) })))
 }

@@ -134,7 +134,8 @@ fn mistyped_command(word: &str) -> Option<String> {
 fn open_preprocessed(folder: &std::path::Path) -> anyhow::Result<Bundle> {
     let bundle = bundle::open(folder)?;
     let runner = CommandRunner::new(None)?;
-    let preprocessed = preprocess(&bundle, &runner.new_folder()?, platform::cores(), &runner.cancel).into();
+    let preprocessed =
+        crate::analysis::Knowledge::of(preprocess(&bundle, &runner.new_folder()?, platform::cores(), &runner.cancel));
     anyhow::ensure!(!runner.cancel.fired(), Interrupted);
     Ok(bundle.with_context(Context { preprocessed, ..Context::default() }.into()))
 }

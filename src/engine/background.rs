@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::config::Config;
 use super::news::{Consulted, News, NewsSender};
 use crate::advice::Timing;
-use crate::analysis::{Bundle, facts, preprocess};
+use crate::analysis::{Bundle, Phase, facts, preprocess};
 use crate::edit::Advice;
 use crate::failure::clangs_for;
 use crate::platform;
@@ -70,13 +70,17 @@ impl Background {
     /// come before its expansions in a good part of the bundle.
     pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
         const MIN_BYTES: u64 = 4000;
-        if !config.preprocessor || self.is_running() {
+        if !config.preprocessor || self.is_running() || bundle.context.phase == Phase::Graph {
             return;
         }
         let size = bundle.snapshot.size().nonblank;
         if let Some(last) = self.preprocessed_size {
-            let is_due = size * 4 <= last || (size * 4 <= last * 3 && bundle.unexpanded_bytes() * 32 > size);
-            if !is_due || size < MIN_BYTES {
+            let has_shrunk_to_a_quarter = size <= last / 4;
+            // An edit makes a file's recorded expansion stale. If over 3% of the code still has conditionals, the
+            // preprocessor runs again sooner, because slices misread such files.
+            let has_stale_expansions = size <= last * 3 / 4 && bundle.unexpanded_bytes() > size / 32;
+            let is_due = size >= MIN_BYTES && (has_shrunk_to_a_quarter || has_stale_expansions);
+            if !is_due && !bundle.context.preprocessed.is_awaited() {
                 return;
             }
         }
@@ -84,7 +88,7 @@ impl Background {
 
         let bundle = bundle.clone();
         let folder = runner.scratch.path().join("preprocess");
-        let threads = (runner.resources.workers.min(platform::cores()) - 1).max(1);
+        let threads = threads_for(runner);
         self.start(move |cancel| {
             let found = unless_it_panics(|| preprocess::preprocess(&bundle, &folder, threads, cancel));
             News::Preprocessed(found.unwrap_or_default())
@@ -95,26 +99,27 @@ impl Background {
     pub fn gather_facts(&mut self, runner: &TestRunner, bundle: &Arc<Bundle>) {
         let size = bundle.snapshot.size().nonblank;
         let is_due = self.inspected_size.is_none_or(|last| size * 2 < last || last * 2 < size);
+        let (awaited, has_stalled) = (bundle.context.facts.is_awaited(), bundle.context.phase.width() > 0);
+        if !self.wants_facts || !(is_due || awaited) || self.is_running() {
+            return;
+        }
         // Where the test showed no sign of a compiler, facts would cost more than many tests. They wait for a stall.
-        let are_wanted = bundle.is_preprocessed() && (bundle.context.awaits_facts || self.inspected_size.is_some());
-        if !self.wants_facts || !is_due || self.is_running() || !(are_wanted || bundle.context.focus_level > 0) {
+        let are_wanted = (awaited || self.inspected_size.is_some()) && bundle.can_be_sliced();
+        if !(are_wanted || (has_stalled && bundle.fits_a_graph())) {
             return;
         }
         self.inspected_size = Some(size);
         let (bundle, folder) = (bundle.clone(), runner.scratch.path().join("facts"));
+        let threads = threads_for(runner);
         self.start(move |cancel| {
-            let facts = unless_it_panics(|| facts::gather(&bundle, &clangs_for(&bundle), &folder, cancel));
+            let facts = unless_it_panics(|| facts::gather(&bundle, &clangs_for(&bundle), &folder, threads, cancel));
             News::Facts(facts.unwrap_or_else(|| Err(anyhow::anyhow!("modshrink has failed to read its answer"))))
         });
     }
 
-    /// Asks for a new run of the preprocessor, as the last one knew no commands.
+    /// Asks for a new run of the preprocessor, as the bundle has files that the last one has not seen.
     pub fn forget(&mut self) {
         self.preprocessed_size = None;
-    }
-
-    pub fn will_preprocess_again(&self) -> bool {
-        self.preprocessed_size.is_none()
     }
 
     pub fn next_adviser(&self, config: &Config, bundle: &Bundle, stalled: bool) -> Option<usize> {
@@ -162,6 +167,11 @@ impl Background {
             let _ = ended.recv_timeout(GRACE);
         }
     }
+}
+
+/// The search mostly waits for this work, so it gets all the cores that the workers have.
+fn threads_for(runner: &TestRunner) -> usize {
+    runner.resources.workers.min(platform::cores())
 }
 
 impl Drop for Background {

@@ -37,9 +37,11 @@ impl Confirmations {
         let since = tester.runner.progress.elapsed().saturating_sub(self.last_at);
         let cost = self.last_took.or(tester.runner.test_time).unwrap_or_default();
         let share = cost.as_secs_f64() / (since.as_secs_f64() * tester.runner.resources.workers as f64);
+        // A result that only prepares for a big step is seldom worth a whole build.
+        let is_passing = best.context.phase.is_preparing();
         let is_due = match published / size.max(1) {
-            8.. => true,
-            2.. => share <= SHARE_WHEN_HALVED,
+            8.. if !is_passing => true,
+            2.. if !is_passing => share <= SHARE_WHEN_HALVED,
             _ => size < published && share <= SHARE && since >= MIN_INTERVAL,
         };
         if is_due && self.running.is_none() && !tester.runner.is_full() {

@@ -20,7 +20,7 @@ use crate::workspace::{Entry, Snapshot, TreePath};
 /// With so many bytes of headers outside the bundle, those are what a test spends its time on.
 const MANY_HOST_BYTES: u64 = 1_000_000;
 
-/// A test that takes less is repeated at once. A slower one that is flaky shows that at the first confirmation.
+/// A test whose whole build takes less is repeated at once. A slower one that is flaky shows that at the first confirmation.
 const QUICK_TEST: Duration = Duration::from_millis(700);
 /// So many runs tell a steady test from chance.
 const FEW_RUNS: Patience = Patience::runs(4);
@@ -51,7 +51,7 @@ pub fn first_test(
         runner.alarm.deadline = config.resources.deadline;
     }
     let checked = check_probe(config, runner, bundle, probe, &first).and_then(|()| {
-        if !passed || elapsed >= QUICK_TEST {
+        if !passed || elapsed.max(runner.slowest) >= QUICK_TEST {
             return Ok(passed);
         }
         runner.always_passes(&runner.job(tree, test, *reuse), FEW_RUNS)

@@ -1,22 +1,23 @@
 //! The first builds of `modshrink DIR`: they tell the built-in test what to hold on to.
 
-mod guards;
-
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use toolchain::crash;
+use toolchain::diagnostics::{self, Diagnostic};
 
+use super::control_choice::choose_now;
 use super::farm_check;
 use crate::analysis::{Bundle, Invariants, imported_names};
 use crate::failure::{
-    BuiltIn, Control, Expectation, Failure, KeepValid, Kind, Need, Options, SavedFailure, Symptom, Tracer, Warnings,
+    BuiltIn, Control, Expectation, Failure, KeepValid, Kind, Need, Options, SavedFailure, Symptom, Tracer, Wanted,
+    Warnings, in_parallel,
 };
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
 use crate::process::{Exit, Invocation, OutOfTime, flaky};
 use crate::runner::TestRunner;
 use crate::workspace::{RECORD_OF_THE_BUG, Snapshot};
-use guards::GuardFinder;
 
 struct Learner<'a, 'b> {
     options: &'a Options,
@@ -26,14 +27,14 @@ struct Learner<'a, 'b> {
     reuse: Reuse,
 }
 
-/// `saved` is what an earlier run with the same options held on to.
+/// The failure, and what its guards have to suit. `saved` is what an earlier run with the same options held on to.
 pub fn learn(
     test: &BuiltIn,
     saved: Option<&SavedFailure>,
     bundle: &Arc<Bundle>,
     reuse: Reuse,
     runner: &mut TestRunner,
-) -> Result<Expectation> {
+) -> Result<(Expectation, Wanted)> {
     let options = &test.options;
     let mut learner = Learner { options, runner, bundle, make: options.symptom.make(bundle)?, reuse };
     let build = learner.failing_build()?;
@@ -73,25 +74,40 @@ pub fn learn(
         None => format!("the build succeeds, and must keep doing so, with: {signature:#}"),
     });
 
-    let need = Need::of(&expectation.failure, &build, is_at_run_time);
-    let mut finder =
-        GuardFinder { runner, bundle, symptom: &options.symptom, reuse, allows_invalid: options.allows_invalid };
-    match finder.find(need, options.good_compiler.as_ref(), saved.and_then(|saved| saved.control.as_ref())) {
-        // A run whose time is up reduces nothing, so it needs no guards. But it must not replace the guards of
-        // an earlier run, nor call a program's failure wrong code without one.
-        Err(error) if error.is::<OutOfTime>() && saved.is_none() && !is_at_run_time => return Ok(expectation),
-        other => expectation.guards = other?,
-    }
     if !options.allows_invalid {
-        expectation.guards.own_warnings = Some(Warnings::of(&build.output));
+        expectation.own_warnings = Some(Warnings::of(&build.output));
     }
-    Ok(expectation)
+    let wanted = Wanted {
+        need: Need::of(&expectation.failure, &build, is_at_run_time),
+        symptom: options.symptom.clone(),
+        allows_invalid: options.allows_invalid,
+        good_compiler: options.good_compiler.clone(),
+        earlier: saved.and_then(|saved| saved.control.clone()),
+        among: None,
+        jobs: runner.parallel_commands(reuse),
+    };
+    Ok((expectation, wanted))
+}
+
+/// Whether one build of a bundle fails with the words of the last run's failure. Its frames are compared later.
+pub fn fails_as_saved(
+    test: &BuiltIn,
+    saved: &SavedFailure,
+    bundle: &Arc<Bundle>,
+    reuse: Reuse,
+    runner: &mut TestRunner,
+) -> Result<bool> {
+    let symptom = &test.options.symptom;
+    let make: Arc<dyn Test> = Arc::new(symptom.make(bundle)?);
+    let build = runner.run(runner.job(&bundle.snapshot, &make, reuse))?.runs.pop();
+    let failure = build.and_then(|build| Failure::of(&build, symptom, bundle));
+    Ok(failure.is_some_and(|failure| saved.has_words_of(&failure.signature)))
 }
 
 /// What the search must hold, as the control cannot see it.
 pub fn invariants(expectation: &Expectation, options: &Options, bundle: &Bundle) -> Invariants {
-    let (signature, control) = (&expectation.failure.signature, &expectation.guards.control);
-    let sees_no_modules = control.as_ref().is_some_and(Control::drops_modules);
+    let signature = &expectation.failure.signature;
+    let sees_no_modules = expectation.control().is_some_and(Control::drops_modules);
     let mut visible_names = Vec::new();
     if sees_no_modules && signature.kind == Kind::Diagnostic {
         visible_names = signature.quoted_names();
@@ -115,13 +131,31 @@ pub fn learn_guards(
     if bundle.build().steps.is_empty() {
         bail!("--keep-valid finds no compiler command; put a Makefile in the input, or call the compiler by its name");
     }
-    let mut finder = GuardFinder { runner, bundle, symptom: &Symptom::default(), reuse, allows_invalid: false };
-    match finder.find(Need::Script, test.good_compiler.as_ref(), None) {
+    let wanted = Wanted {
+        need: Need::Script,
+        symptom: Symptom::default(),
+        allows_invalid: false,
+        good_compiler: test.good_compiler.clone(),
+        earlier: None,
+        among: None,
+        jobs: runner.parallel_commands(reuse),
+    };
+    match choose_now(wanted, bundle, reuse, runner) {
         // A run whose time is up reduces nothing, so it needs no guards.
         Err(error) if error.is::<OutOfTime>() => {}
         other => _ = test.guards.set(other?),
     }
     Ok(())
+}
+
+/// The flags that the cache adds, and the modules that it replays, can only cause errors about flags and files.
+fn is_believed(kind: Kind, output: &[u8]) -> bool {
+    match kind {
+        Kind::Diagnostic | Kind::Unimplemented => {
+            diagnostics::parse(output).first().is_some_and(Diagnostic::is_about_code)
+        }
+        _ => kind.is_crash() || matches!(kind, Kind::Hang | Kind::Memory),
+    }
 }
 
 fn finished(report: Report) -> Result<Arc<Finished>> {
@@ -148,11 +182,17 @@ impl Learner<'_, '_> {
         Failure::of(build, &self.options.symptom, self.bundle)
     }
 
-    /// The first build fills the cache. Only a crash or a hang is believed at once, as we cannot have caused it.
+    /// The first build fills the cache. A failure that the cache may have caused is not believed.
     fn failing_build(&mut self) -> Result<Arc<Finished>> {
-        let first = self.build(&self.make.clone(), self.reuse)?;
-        let kind = self.failure(&first).map(|found| found.signature.kind);
-        if kind.is_some_and(|kind| kind.is_crash() || matches!(kind, Kind::Hang | Kind::Memory)) {
+        let (jobs, mut ahead) = (self.runner.parallel_commands(self.reuse), Duration::ZERO);
+        if let Some(parallel) = in_parallel(self.bundle, &self.make, jobs) {
+            ahead = self.runner.run(self.job(&parallel, self.reuse))?.elapsed * jobs as u32;
+        }
+        let report = self.runner.run(self.job(&self.make, self.reuse))?;
+        // A later test may have to run all these commands in a row.
+        self.runner.slowest = self.runner.slowest.max(ahead + report.elapsed);
+        let first = finished(report)?;
+        if self.failure(&first).is_some_and(|found| is_believed(found.signature.kind, &first.output)) {
             return Ok(first);
         }
         let (symptom, bundle) = (&self.options.symptom, self.bundle);

@@ -4,8 +4,10 @@
 //! the `tester` run them, lets `confirm` test the best one cold, and hands it to `saving`.
 
 mod background;
+mod checkpoint;
 mod config;
 mod confirm;
+mod control_choice;
 mod coordinator;
 mod farm_check;
 mod first_test;
@@ -27,13 +29,7 @@ mod tester;
 mod totals;
 mod trace;
 
-use anyhow::Result;
-
-use crate::progress::Progress;
 pub use config::{Config, Criterion};
 pub use outcome::{Ending, Outcome};
 pub use problem::Techniques;
-
-pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {
-    start::start(config, progress)?.run()
-}
+pub use start::reduce;

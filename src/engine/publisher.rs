@@ -7,9 +7,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 
+use super::checkpoint::Checkpoint;
 use super::news::{News, NewsSender};
 use super::saved_run::SavedRun;
 use super::totals::{SavedTotals, TOTALS};
+use crate::failure::SavedFailure;
 use crate::store::Store;
 use crate::sync::lock;
 use crate::workspace::Snapshot;
@@ -25,6 +27,9 @@ pub enum Task {
     },
     Publish(Snapshot),
     Save(SavedRun),
+    SaveFailure(SavedFailure),
+    /// Saves what [`Publisher::set_checkpoint`] was given last.
+    SaveCheckpoint,
     SaveTotals(SavedTotals),
     /// Tells the sender that all earlier tasks are done.
     Report(Sender<()>),
@@ -34,10 +39,20 @@ pub struct Publisher {
     tasks: Sender<Task>,
     /// The user's last edit, until the coordinator takes it.
     edit: Arc<Mutex<Option<Snapshot>>>,
+    /// Results may come faster than the disk takes them, so only the latest is kept.
+    checkpoint: Arc<Mutex<Option<MakeCheckpoint>>>,
     thread: JoinHandle<Result<Store>>,
 }
 
-fn serve(store: &mut Store, tasks: &Receiver<Task>, edit: &Mutex<Option<Snapshot>>, outbox: &NewsSender) -> Result<()> {
+type MakeCheckpoint = Box<dyn FnOnce() -> Checkpoint + Send>;
+
+fn serve(
+    store: &mut Store,
+    tasks: &Receiver<Task>,
+    edit: &Mutex<Option<Snapshot>>,
+    checkpoint: &Mutex<Option<MakeCheckpoint>>,
+    outbox: &NewsSender,
+) -> Result<()> {
     let (mut pause, mut last_edit) = (MIN_PAUSE, None);
     loop {
         let received = tasks.recv_timeout(pause);
@@ -51,6 +66,11 @@ fn serve(store: &mut Store, tasks: &Receiver<Task>, edit: &Mutex<Option<Snapshot
             Ok(Task::KeepOriginal { original, backup }) => keep_original(store, &original, backup),
             Ok(Task::Publish(snapshot)) => store.publish(&snapshot),
             Ok(Task::Save(run)) => store.write_format(SavedRun::NAME, SavedRun::FORMAT, &run),
+            Ok(Task::SaveFailure(failure)) => store.write_format(SavedFailure::NAME, SavedFailure::FORMAT, &failure),
+            Ok(Task::SaveCheckpoint) => {
+                let latest = lock(checkpoint).take();
+                latest.map_or(Ok(()), |make| store.write(Checkpoint::NAME, &make()))
+            }
             Ok(Task::SaveTotals(totals)) => store.write(TOTALS, &totals),
             Err(RecvTimeoutError::Disconnected) => store.clear_retired(),
             Err(RecvTimeoutError::Timeout) => {
@@ -90,13 +110,20 @@ impl Publisher {
     pub fn new(mut store: Store, outbox: NewsSender) -> Publisher {
         let (tasks, queue) = mpsc::channel();
         let edit = Arc::new(Mutex::new(None));
-        let found = edit.clone();
+        let checkpoint = Arc::new(Mutex::new(None));
+        let (found, latest) = (edit.clone(), checkpoint.clone());
         let thread = std::thread::spawn(move || {
-            serve(&mut store, &queue, &found, &outbox)
+            serve(&mut store, &queue, &found, &latest, &outbox)
                 .inspect_err(|error| outbox.send(News::PublishFailed(anyhow!("{error:#}"))))
                 .map(|()| store)
         });
-        Publisher { tasks, edit, thread }
+        Publisher { tasks, edit, checkpoint, thread }
+    }
+
+    pub fn set_checkpoint(&self, make: impl FnOnce() -> Checkpoint + Send + 'static) {
+        if lock(&self.checkpoint).replace(Box::new(make)).is_none() {
+            self.order(Task::SaveCheckpoint);
+        }
     }
 
     pub fn take_edit(&self) -> Option<Snapshot> {

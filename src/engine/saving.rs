@@ -5,28 +5,66 @@ use std::sync::Arc;
 use anyhow::Result;
 use search::Memory;
 
+use super::checkpoint::Checkpoint;
 use super::config::Config;
 use super::publisher::{Publisher, Task};
 use super::saved_run::{SavedRun, Setting};
 use super::totals::{Beginning, SavedTotals};
 use crate::analysis::Bundle;
+use crate::failure::SavedFailure;
 use crate::process::Alarm;
 use crate::progress::Progress;
 use crate::store::{Store, state_folder};
-use crate::workspace::{Digest, Snapshot};
+use crate::workspace::Snapshot;
 
 pub struct Saver {
     publisher: Publisher,
     setting: Setting,
     beginning: Beginning,
     published: Arc<Bundle>,
-    /// Until the first result, this differs from the digest of `published` if the input holds old build outputs.
-    on_disk: Digest,
+    /// Until the first result, this differs from `published` if the input holds old build outputs.
+    on_disk: Snapshot,
+    /// What has to be written before any result. It waits while the run may still refuse its input.
+    first_tasks: Vec<Task>,
 }
 
 impl Saver {
-    pub fn new(publisher: Publisher, setting: Setting, beginning: Beginning, input: &Bundle, on_disk: Digest) -> Saver {
-        Saver { publisher, setting, beginning, published: input.without_views(), on_disk }
+    pub fn new(
+        publisher: Publisher,
+        config: &Config,
+        setting: Setting,
+        beginning: Beginning,
+        input: &Bundle,
+        on_disk: Snapshot,
+    ) -> Saver {
+        let has_output = config.layout.output.is_some();
+        let mut first_tasks =
+            vec![Task::KeepOriginal { original: on_disk.clone(), backup: !has_output && !config.tidy }];
+        if has_output {
+            first_tasks.push(Task::Publish(on_disk.clone()));
+        }
+        Saver { publisher, setting, beginning, published: input.without_views(), on_disk, first_tasks }
+    }
+
+    /// Keeps the original. Nothing else may be written before.
+    pub fn begin(&mut self) {
+        for task in self.first_tasks.drain(..) {
+            self.publisher.order(task);
+        }
+    }
+
+    pub fn has_begun(&self) -> bool {
+        self.first_tasks.is_empty()
+    }
+
+    /// Saves a result that has passed its test, but not yet a cold one.
+    pub fn checkpoint(&self, best: &Bundle) {
+        let (test, base, best) = (self.setting.test, self.on_disk.clone(), best.snapshot.clone());
+        self.publisher.set_checkpoint(move || Checkpoint::new(test, &base, &best));
+    }
+
+    pub fn save_failure(&self, failure: SavedFailure) {
+        self.publisher.order(Task::SaveFailure(failure));
     }
 
     /// The last bundle that has passed a cold test.
@@ -40,14 +78,14 @@ impl Saver {
     }
 
     pub fn is_on_disk(&self, bundle: &Bundle) -> bool {
-        bundle.snapshot.digest() == self.on_disk
+        bundle.snapshot.digest() == self.on_disk.digest()
     }
 
     /// The bundle must have passed a cold test.
     pub fn publish(&mut self, bundle: &Bundle) {
         self.publisher.order(Task::Publish(bundle.snapshot.clone()));
-        self.on_disk = bundle.snapshot.digest();
         self.published = bundle.without_views();
+        self.on_disk = self.published.snapshot.clone();
     }
 
     /// Waits until the result is on disk. It is written again only if someone has changed the files since.
@@ -64,11 +102,15 @@ impl Saver {
     pub fn save(&self, progress: &Progress, memory: Option<Memory>) {
         self.publisher.order(Task::SaveTotals(SavedTotals {
             first_input: self.beginning.digest,
-            published: self.on_disk,
+            published: self.on_disk.digest(),
             figures: serde_json::to_string(&progress.stats.so_far()).unwrap_or_default(),
         }));
         if let Some(memory) = memory {
-            self.publisher.order(Task::Save(SavedRun { setting: self.setting, published: self.on_disk, memory }));
+            self.publisher.order(Task::Save(SavedRun {
+                setting: self.setting,
+                published: self.on_disk.digest(),
+                memory,
+            }));
         }
     }
 

@@ -1,9 +1,11 @@
-//! Rejects a small candidate without a test if libclang finds new errors in it, as it does in most of them.
+//! Rejects a candidate without a test if libclang finds new errors in it. That is quicker than a build, and shows the
+//! errors of all modules at once.
 //!
 //! A test may not mind such errors. So a sample of those candidates is tested after all, and the first that passes ends
 //! the screening.
 
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashSet;
 use toolchain::syntax_check::is_about_a_repetition;
@@ -11,105 +13,185 @@ use toolchain::syntax_check::is_about_a_repetition;
 use crate::analysis::diagnostics::{identity, parse};
 use crate::analysis::facts::Checker;
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Reason, Report, Verdict};
-use crate::runner::TestRunner;
+use crate::oracle::{Job, Reason, Session, Test, Verdict};
+use crate::platform;
+use crate::process::{Limits, Stop};
+use crate::sync::lock;
 use crate::workspace::Digest;
 
 /// One in so many broken candidates is tested, and more at first.
 const SAMPLE: u32 = 32;
-/// A broken candidate fails much sooner than a sound one passes, so a check must be this much quicker than that.
-const MIN_SPEED_UP: u32 = 5;
 /// libclang may share the bug, or hang on some code. After so many failures it is left alone.
 const MAX_FAILURES: u32 = 4;
 
-#[derive(Default)]
 pub struct Screen {
+    folder: PathBuf,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
     is_off: bool,
-    /// Whether the run counts rounds or has one worker, so that no clock may decide.
-    must_repeat: bool,
-    checker: Option<Checker>,
+    idle: Vec<Checker>,
+    in_use: usize,
+    /// How many checkers have been started. It names their folders.
+    started: u32,
     failures: u32,
-    /// The last result that was checked, and its errors. Those are the bug's, or come from reading it without modules.
-    known: Option<(Digest, Option<Vec<u64>>)>,
     broken: u32,
     samples: FxHashSet<Digest>,
-    last_took: Duration,
+    /// The probes that were rejected. An inquiry that cannot mend one asks again, and then gets a test.
+    rejected_probes: FxHashSet<Digest>,
+}
+
+/// A candidate, and what it was made from.
+#[derive(Clone)]
+pub struct Suspect {
+    pub best: Arc<Bundle>,
+    pub candidate: Arc<Bundle>,
+    /// Whether an inquiry will read its errors.
+    pub is_probe: bool,
+}
+
+struct ScreenedTest {
+    screen: Arc<Screen>,
+    suspect: Suspect,
+    test: Arc<dyn Test>,
+}
+
+impl Test for ScreenedTest {
+    fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
+        let Some(log) = self.screen.reject(&self.suspect, session.job.limits) else { return self.test.judge(session) };
+        session.record(log);
+        Ok(Verdict::Boring(Reason::Screened))
+    }
 }
 
 impl Screen {
-    pub fn new(is_on: bool, must_repeat: bool) -> Screen {
-        Screen { is_off: !is_on, must_repeat, ..Screen::default() }
+    pub fn new(is_on: bool, scratch: &Path) -> Arc<Screen> {
+        let state = Mutex::new(State { is_off: !is_on, ..State::default() });
+        Arc::new(Screen { folder: scratch.join("screen"), state })
     }
 
-    /// What stands for the test of a candidate that needs none.
-    pub fn reject(&mut self, runner: &TestRunner, best: &Bundle, candidate: &Bundle) -> Option<Report> {
-        // One thread checks for all workers, and must not keep them waiting.
-        let round = self.last_took * MIN_SPEED_UP.max(runner.resources.workers as u32);
-        if !self.must_repeat && runner.test_time.is_some_and(|time| round > time) {
-            self.last_took = self.last_took.mul_f32(0.99);
+    /// Whether libclang can judge such a candidate.
+    pub fn applies(&self, Suspect { best, candidate, is_probe }: &Suspect) -> bool {
+        let is_slice = *is_probe && best.context.phase.relies_on_slices();
+        let has_few_libraries = best.focus().complete || best.context.phase.relies_on_slices();
+        !lock(&self.state).is_off
+            && best.context.facts.clang.is_some()
+            && !reads_the_host(best)
+            && (is_slice || (has_few_libraries && edits_only_code(best, candidate)))
+    }
+
+    /// The same job, whose worker asks libclang first.
+    pub fn before(self: &Arc<Self>, job: Job, suspect: Suspect) -> Job {
+        Job { test: Arc::new(ScreenedTest { screen: self.clone(), suspect, test: job.test.clone() }), ..job }
+    }
+
+    /// What libclang has printed, if the candidate needs no test.
+    pub fn reject(&self, Suspect { best, candidate, is_probe }: &Suspect, limits: Limits) -> Option<Vec<u8>> {
+        let digest = candidate.snapshot.digest();
+        {
+            let state = lock(&self.state);
+            if state.rejected_probes.contains(&digest) || state.samples.contains(&digest) {
+                return None;
+            }
+        }
+        let log = self.check(candidate, limits)?;
+        let mut errors = parse(&log);
+        if errors.is_empty() {
             return None;
         }
-        if self.is_off || !best.focus().complete || !edits_only_code(best, candidate) {
-            return None;
-        }
-        let digest = best.snapshot.digest();
-        if self.known.as_ref().is_none_or(|(checked, _)| *checked != digest) {
-            let errors = self.check(runner, best).map(|log| parse(&log).iter().map(identity).collect());
-            self.known = self.checker.is_some().then_some((digest, errors));
-        }
-        self.known.as_ref()?.1.as_ref()?;
-        let log = self.check(runner, candidate)?;
-        let known = self.known.as_ref()?.1.as_ref()?;
-        let mut new = parse(&log);
+        // The last facts were read from much the same code, and a big bundle is dear to read again.
+        let known = if best.context.phase.is_preparing() {
+            &best.context.facts.errors
+        } else {
+            if best.flat_errors.get().is_none() {
+                self.check(best, limits)?;
+            }
+            best.flat_errors.get()?
+        };
         // An edit may only have reworded a known error, which can be the bug's.
-        if new.len() <= known.len() {
+        if !is_probe && errors.len() <= known.len() {
             return None;
         }
-        new.retain(|error| !known.contains(&identity(error)));
-        if new.is_empty() || (candidate.module_count() > 0 && new.iter().any(is_about_a_repetition)) {
+        errors.retain(|error| !known.contains(&identity(error)));
+        if errors.is_empty() || (candidate.module_count() > 0 && errors.iter().any(is_about_a_repetition)) {
             return None;
         }
-        self.broken += 1;
-        if self.broken.is_power_of_two() || self.broken.is_multiple_of(SAMPLE) {
-            self.samples.insert(candidate.snapshot.digest());
-            return None;
+        let mut state = lock(&self.state);
+        if *is_probe {
+            state.rejected_probes.insert(digest);
+        } else {
+            state.broken += 1;
+            if state.broken.is_power_of_two() || state.broken.is_multiple_of(SAMPLE) {
+                state.samples.insert(digest);
+                return None;
+            }
         }
-        Some(Report { verdict: Verdict::Boring(Reason::OtherFailure), ..Report::of_log(log) })
+        Some(log)
     }
 
     /// Takes a candidate that has passed its test, and says whether that shows the screening to be wrong.
-    pub fn is_refuted_by(&mut self, passed: &Bundle) -> bool {
-        let is_refuted = !self.is_off && self.samples.contains(&passed.snapshot.digest());
-        self.is_off |= is_refuted;
+    pub fn is_refuted_by(&self, passed: &Bundle) -> bool {
+        let mut state = lock(&self.state);
+        let is_refuted = !state.is_off && state.samples.contains(&passed.snapshot.digest());
+        state.is_off |= is_refuted;
         is_refuted
     }
 
-    fn check(&mut self, runner: &TestRunner, bundle: &Bundle) -> Option<Vec<u8>> {
+    /// Ends its processes.
+    pub fn stop(&self) {
+        let mut state = lock(&self.state);
+        state.is_off = true;
+        state.idle.clear();
+    }
+
+    fn check(&self, bundle: &Bundle, limits: Limits) -> Option<Vec<u8>> {
         let clang = bundle.context.facts.clang.as_ref()?;
-        self.checker.take_if(|checker| checker.clang != *clang);
-        if self.checker.is_none() {
-            self.checker = Checker::start(clang, runner.scratch.path().join("screen"), runner.limits()).ok();
-        }
-        let started = Instant::now();
-        let Some(Ok(log)) = self.checker.as_ref().map(|checker| checker.errors(bundle)) else {
-            (self.checker, self.failures) = (None, self.failures + 1);
-            self.is_off |= self.failures >= MAX_FAILURES;
+        let (idle, number) = {
+            let mut state = lock(&self.state);
+            // On a farm there are more workers than this machine could check for.
+            if state.is_off || state.in_use >= platform::cores() {
+                return None;
+            }
+            state.idle.retain(|checker| checker.clang == *clang);
+            (state.in_use, state.started) = (state.in_use + 1, state.started + u32::from(state.idle.is_empty()));
+            (state.idle.pop(), state.started)
+        };
+        let checker = idle.map_or_else(|| Checker::start(clang, self.folder.join(number.to_string()), limits), Ok);
+        let checked = checker.and_then(|mut checker| Ok((checker.errors(bundle)?, checker)));
+
+        let mut state = lock(&self.state);
+        state.in_use -= 1;
+        let Ok((log, checker)) = checked else {
+            state.failures += 1;
+            state.is_off |= state.failures >= MAX_FAILURES;
             return None;
         };
-        self.last_took = (self.last_took * 3 + started.elapsed()) / 4;
-        log
+        if !state.is_off {
+            state.idle.push(checker);
+        }
+        let log = log?;
+        _ = bundle.flat_errors.set(parse(&log).iter().map(identity).collect());
+        Some(log)
     }
 }
 
-/// Without modules, an edit of the build or of the includes has another meaning. The host's headers take long to read.
+/// The host's libraries take long to read.
+fn reads_the_host(bundle: &Bundle) -> bool {
+    let includes_outside = |file: &File| bundle.reach().targets[file.id].iter().any(Vec::is_empty);
+    let reads_only_own_headers = bundle.last_report().is_some_and(|report| {
+        report.compilations().next().is_some() && report.outside_reads().all(|name| toolchain::is_own_header(name))
+    });
+    !reads_only_own_headers && bundle.files_of(Class::Cpp).any(includes_outside)
+}
+
+/// Without modules, an edit of the build or of the includes has another meaning.
 fn edits_only_code(before: &Bundle, after: &Bundle) -> bool {
     let lines = |file: &File| (file.blob.scan().directives.len(), file.blob.scan().references.len());
     let is_alike = |(old, new): (&File, &File)| {
         old.path == new.path
             && (old.blob.digest == new.blob.digest || (old.class == Class::Cpp && lines(old) == lines(new)))
     };
-    let includes_the_host = |file: &File| before.reach().targets[file.id].iter().any(Vec::is_empty);
-    before.files().len() == after.files().len()
-        && before.files().iter().zip(after.files()).all(is_alike)
-        && !before.files_of(Class::Cpp).any(includes_the_host)
+    before.files().len() == after.files().len() && before.files().iter().zip(after.files()).all(is_alike)
 }

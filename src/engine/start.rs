@@ -11,22 +11,25 @@ use rayon::prelude::*;
 use search::Memory;
 
 use super::background::Background;
+use super::checkpoint::Checkpoint;
 use super::config::Config;
+use super::control_choice::{ControlChoice, choose_now};
 use super::coordinator::Coordinator;
 use super::first_test::{check_surroundings, first_test};
 use super::input::{protection, with_its_compiler, without_stale_outputs};
-use super::learn::{invariants, learn, learn_guards};
+use super::learn::{fails_as_saved, invariants, learn, learn_guards};
 use super::news::News;
+use super::outcome::Outcome;
 use super::own_headers::OutsideHeaders;
-use super::publisher::{Publisher, Task};
+use super::publisher::Publisher;
 use super::saved_run::{SavedRun, Setting};
 use super::saving::Saver;
 use super::searcher::Searcher;
 use super::tester::Tester;
 use super::totals::Beginning;
 use crate::analysis::diagnostics::{errors_of, identity};
-use crate::analysis::{Bundle, Class, Context, Protection, roots};
-use crate::failure::{SavedFailure, SeenCommands, recorded_makefile};
+use crate::analysis::{Bundle, Class, Context, Knowledge, Phase, Protection};
+use crate::failure::{BuiltIn, Expectation, Need, SavedFailure, SeenCommands, Wanted, recorded_makefile};
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
 use crate::process::{Exit, Origin, OutOfTime};
@@ -38,19 +41,29 @@ use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
 
 /// All that is known once the input has passed its first test.
-struct Start<'a> {
-    tester: Tester<'a>,
-    searcher: Searcher,
-    background: Background,
-    news: Receiver<News>,
-    headers: OutsideHeaders,
-    /// The input as it is on disk, with any old build outputs.
-    loaded: Snapshot,
-    beginning: Beginning,
-    setting: Setting,
+pub struct Start<'a> {
+    pub tester: Tester<'a>,
+    pub searcher: Searcher,
+    pub background: Background,
+    pub news: Receiver<News>,
+    pub headers: OutsideHeaders,
+    pub control_choice: Option<ControlChoice>,
 }
 
-pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coordinator<'a>> {
+/// What is read from the disk before any test.
+struct Loaded {
+    /// The input as it is there, with any old build outputs.
+    on_disk: Snapshot,
+    input: Arc<Bundle>,
+    origin: Digest,
+    saved: Option<SavedRun>,
+    failure: Option<SavedFailure>,
+    /// A better result, which the last run had no time to publish.
+    checkpoint: Option<Snapshot>,
+    beginning: Beginning,
+}
+
+pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {
     let layout = &config.layout;
     let is_new = !state_folder(layout.anchor()).exists();
     if let Some(output) = layout.output.as_ref().filter(|output| is_new && !disk::is_missing_or_empty(output)) {
@@ -60,28 +73,29 @@ pub fn start<'a>(config: &'a Config, progress: &'a mut Progress) -> Result<Coord
     if layout.output.is_some() {
         store.inputs = layout.inputs.iter().map(|(_, place)| place.clone()).collect();
     }
-    let Start { tester, searcher, background, news, headers, loaded, beginning, setting } =
-        match begin(config, &mut store, progress) {
-            Ok(start) => start,
-            Err(error) => {
-                if is_new {
-                    store.discard()?;
-                }
-                return Err(error);
-            }
-        };
-    let publisher = Publisher::new(store, background.news.clone());
-    publisher.order(Task::KeepOriginal { original: loaded.clone(), backup: layout.output.is_none() && !config.tidy });
-    if layout.output.is_some() {
-        publisher.order(Task::Publish(loaded.clone()));
-    }
-    let saver = Saver::new(publisher, setting, beginning, searcher.best(), loaded.digest());
-    Ok(Coordinator::new(tester, searcher, saver, headers, background, news))
+    let started = load(config, &mut store, progress).and_then(|loaded| {
+        let (start, setting) = begin(config, &loaded, &store, progress)?;
+        Ok((start, setting, loaded))
+    });
+    let (start, setting, Loaded { on_disk, input, beginning, .. }) = match started {
+        Ok(started) => started,
+        Err(error) => {
+            store.discard_if_new()?;
+            return Err(error);
+        }
+    };
+    let publisher = Publisher::new(store, start.background.news.clone());
+    let best = start.searcher.best();
+    let input = if best.snapshot.digest() == input.snapshot.digest() { best.clone() } else { input };
+    let saver = Saver::new(publisher, config, setting, beginning, &input, on_disk.without_views());
+    drop((input, on_disk));
+    Coordinator::new(start, saver).run()
 }
 
-fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) -> Result<Start<'a>> {
+fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<Loaded> {
     let layout = &config.layout;
-    let mut saved: Option<SavedRun> = store.read_any_format(SavedRun::NAME, SavedRun::FORMAT, SavedRun::decode)?;
+    let saved: Option<SavedRun> = store.read_any_format(SavedRun::NAME, SavedRun::FORMAT, SavedRun::decode)?;
+    let checkpoint: Option<Checkpoint> = store.read(Checkpoint::NAME)?;
     let expected = store.read_any_format(SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode)?;
     for note in store.notes.drain(..) {
         progress.note(note);
@@ -116,47 +130,92 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
             script.as_bstr()
         ));
     }
-    let mut context = Context {
-        protection,
-        awaits_preprocessor: config.preprocessor,
-        awaits_facts: config.facts,
-        not_c: config.not_c,
-        input_bytes: loaded.size().bytes,
-        ..Context::default()
-    };
-    let bundle = without_stale_outputs(
-        Bundle::new(with_its_compiler(config, loaded.clone())?, Arc::new(context.clone())),
-        progress,
-    );
-    let beginning = super::totals::carry_on(store, &loaded, &bundle, progress)?;
-    progress.tell(Event::Started(&bundle));
+    let context = Context { protection, not_c: config.not_c, input_bytes: loaded.size().bytes, ..Context::default() };
+    let input =
+        without_stale_outputs(Bundle::new(with_its_compiler(config, loaded.clone())?, Arc::new(context)), progress);
+    let beginning = super::totals::carry_on(store, &loaded, &input, progress)?;
+    progress.tell(Event::Started(&input));
+    Ok(Loaded {
+        checkpoint: checkpoint.and_then(|checkpoint| checkpoint.restore(config.criterion.fingerprint, &loaded)),
+        failure: expected.filter(|old| old.options == config.criterion.fingerprint),
+        on_disk: loaded,
+        input,
+        origin,
+        saved,
+        beginning,
+    })
+}
 
-    let mut runner = TestRunner::new(&config.resources, bundle.build().makefile.shell.clone(), progress)?;
+/// The checkpoint of the last run, if that still shows its bug, and else the input.
+fn first_bundle(config: &Config, loaded: &Loaded, reuse: Reuse, runner: &mut TestRunner) -> Result<Arc<Bundle>> {
+    let Some(checkpoint) = &loaded.checkpoint else { return Ok(loaded.input.clone()) };
+    let bundle = Arc::new(Bundle::new(checkpoint.clone(), loaded.input.context.clone()));
+    let passes = match (&config.criterion.built_in, &loaded.failure) {
+        (Some(built_in), Some(old)) => fails_as_saved(built_in, old, &bundle, reuse, runner)?,
+        (Some(_), None) => false,
+        (None, _) => runner.run(runner.job(checkpoint, &config.criterion.test, reuse))?.verdict == Verdict::Interesting,
+    };
+    if !passes {
+        return Ok(loaded.input.clone());
+    }
+    runner.progress.note("carrying on from the best result of the last run, which it had no time to confirm");
+    runner.progress.tell(Event::Shrunk { before: &loaded.input, after: &bundle });
+    Ok(bundle)
+}
+
+/// Learns the failure for the built-in test. Its control is chosen at once only where no test could do without.
+fn learn_failure(
+    built_in: &BuiltIn,
+    loaded: &Loaded,
+    bundle: &Arc<Bundle>,
+    reuse: Reuse,
+    runner: &mut TestRunner,
+) -> Result<(Expectation, Option<Wanted>)> {
+    let (old, started) = (loaded.failure.as_ref(), Instant::now());
+    let (expectation, wanted) = learn(built_in, old, bundle, reuse, runner)?;
+    let mut left_to_choose = None;
+    // The verdicts of the last run count only under its control. Nothing but its guards makes a program's failure a bug.
+    if wanted.earlier.is_some() || wanted.need == Need::WrongCode {
+        _ = expectation.guards.set(choose_now(wanted, bundle, reuse, runner)?);
+    } else {
+        left_to_choose = Some(wanted);
+    }
+    // The first test repeats the builds that have just ended in time.
+    runner.alarm.deadline = runner.alarm.deadline.map(|deadline| deadline.max(Instant::now() + started.elapsed()));
+    Ok((expectation, left_to_choose))
+}
+
+fn begin<'a>(
+    config: &'a Config,
+    loaded: &Loaded,
+    store: &Store,
+    progress: &'a mut Progress,
+) -> Result<(Start<'a>, Setting)> {
+    let (mut saved, mut context) = (loaded.saved.as_ref(), Context::clone(&loaded.input.context));
+    let mut runner = TestRunner::new(&config.resources, loaded.input.build().makefile.shell.clone(), progress)?;
     // A run that knows nothing yet about its input can only fail, so the first test gets a moment more.
     runner.alarm.deadline = config.resources.deadline.map(|deadline| deadline + FIRST_TEST_GRACE);
     let mut reuse = if config.build_cache { Reuse::Shared } else { Reuse::Watched };
     let (sender, news) = super::news::channel(&runner);
-    let mut background = Background::new(config, sender);
+    let bundle = first_bundle(config, loaded, reuse, &mut runner)?;
     if config.resources.workers > 1 {
-        background.preprocess(config, &runner, &bundle);
         let warm = bundle.clone();
         rayon::spawn(move || {
             warm.files().par_iter().filter(|file| file.class == Class::Cpp).for_each(|file| _ = file.blob.scan())
         });
     }
+    let mut wanted = None;
     if let Some(built_in) = &config.criterion.built_in {
-        let old = expected.filter(|old| old.options == config.criterion.fingerprint);
-        let started = Instant::now();
-        let expectation = learn(built_in, old.as_ref(), &bundle, reuse, &mut runner)?;
-        // The first test repeats the builds that have just ended in time.
-        runner.alarm.deadline = runner.alarm.deadline.map(|deadline| deadline.max(Instant::now() + started.elapsed()));
+        let (expectation, left_to_choose) = learn_failure(built_in, loaded, &bundle, reuse, &mut runner)?;
+        wanted = left_to_choose;
+        let old = loaded.failure.as_ref();
         let new = SavedFailure::of(&expectation, config.criterion.fingerprint);
-        if let Some(old) = old.as_ref().filter(|old| !old.is_same_bug(&new)) {
-            if saved.as_ref().is_some_and(|saved| saved.published == loaded.digest()) {
+        if let Some(old) = old.filter(|old| !old.is_same_bug(&new)) {
+            if saved.is_some_and(|saved| saved.published == loaded.on_disk.digest()) {
                 bail!(
                     "the last run held another failure ({}); has the compiler changed? To reduce this one instead, remove {}",
                     old.description,
-                    state_folder(layout.anchor()).join(SavedFailure::NAME).display()
+                    state_folder(config.layout.anchor()).join(SavedFailure::NAME).display()
                 );
             }
             runner.progress.note(format!("the last run's failure is gone ({})", old.description));
@@ -189,7 +248,7 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
     runner.alarm.deadline = config.resources.deadline;
     runner.test_time = Some((first.elapsed / first.attempts).max(runner.slowest));
     check_surroundings(config, &first, reuse, &bundle, &mut runner)?;
-    if let ([root], None) = (loaded.roots(), &bundle.build().makefile_path)
+    if let ([root], None) = (loaded.on_disk.roots(), &bundle.build().makefile_path)
         && first.compilations().next().is_some()
     {
         store.write(
@@ -214,34 +273,33 @@ fn begin<'a>(config: &'a Config, store: &mut Store, progress: &'a mut Progress) 
         .and_then(|path| bundle.snapshot.get(path))
         .map(|entry| entry.blob.digest);
     let runs_a_compiler = first.compilations().next().is_some() || !errors_of(&first).is_empty();
-    context.awaits_facts &= runs_a_compiler;
+    if config.facts && runs_a_compiler {
+        context.facts = Knowledge::awaited();
+    }
+    if config.preprocessor {
+        context.preprocessed = Knowledge::awaited();
+    }
+    context.phase = Phase::Graph;
     context.expected_errors = errors_of(&first).iter().map(identity).collect();
     let compilers = compilers_of(&first);
-    let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded, runner.progress));
+    let memory = saved.and_then(|saved| carry_on(config, saved, compilers, &loaded.on_disk, runner.progress));
     let headers = OutsideHeaders::new(&first);
-    let had_steps = !bundle.build().steps.is_empty();
     let bundle = bundle.with_context(Arc::new(context.clone()));
     let _ = bundle.report.set(Arc::new(first));
     if config.facts {
         context.logged_names = super::trace::logged_names(config, &mut runner, &bundle, reuse)?;
-        context.is_in_a_library =
-            !bundle.focus().complete && (roots::names_a_library(&bundle) || !context.logged_names.is_empty());
     }
     runner.origin = Origin::Candidate;
     let bundle = Arc::new(bundle.with_context(Arc::new(context)));
-    if !had_steps {
-        background.forget();
-    }
-    Ok(Start {
+    let start = Start {
         tester: Tester { config, runner, reuse, reliability },
         searcher: Searcher::new(config, &bundle, memory)?,
-        background,
+        background: Background::new(config, sender),
         news,
         headers,
-        loaded: loaded.without_views(),
-        beginning,
-        setting: Setting { test: config.criterion.fingerprint, compilers, origin },
-    })
+        control_choice: wanted.map(|wanted| ControlChoice::new(wanted, bundle.without_views())),
+    };
+    Ok((start, Setting { test: config.criterion.fingerprint, compilers, origin: loaded.origin }))
 }
 
 fn compilers_of(first: &Report) -> Digest {
@@ -256,7 +314,7 @@ fn compilers_of(first: &Report) -> Digest {
 
 fn carry_on(
     config: &Config,
-    saved: SavedRun,
+    saved: &SavedRun,
     compilers: Digest,
     loaded: &Snapshot,
     progress: &mut Progress,
@@ -268,10 +326,10 @@ fn carry_on(
     } else if saved.published != loaded.digest() {
         (
             "the input has changed since the last run, so the hints that failed then are tried again",
-            Some(saved.memory.only_verdicts()),
+            Some(saved.memory.clone().only_verdicts()),
         )
     } else {
-        ("carrying on from the last run", Some(saved.memory.resumed()))
+        ("carrying on from the last run", Some(saved.memory.clone().resumed()))
     };
     progress.note(note);
     memory

@@ -8,7 +8,7 @@ use bstr::ByteSlice;
 use syntax::{DeclKind, name_of};
 
 use super::subject::Subject;
-use super::{Control, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer};
+use super::{Control, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer, Warnings};
 use crate::analysis::{Bundle, Class, File};
 use crate::oracle::{Finished, Job, Reason, Reuse, Session, Test, Verdict};
 use crate::process::{Exit, Stop};
@@ -35,7 +35,10 @@ pub struct Expectation {
     pub tracer: Tracer,
     /// Whether the input defines the symbol that its link misses.
     keeps_a_body: bool,
-    pub guards: Guards,
+    /// The warnings of the build that shows the bug, if they count. They reject a candidate at no cost.
+    pub own_warnings: Option<Warnings>,
+    /// Until they have been chosen, a candidate only has to show the bug.
+    pub guards: OnceLock<Guards>,
     /// How much of the last cold test has gone to the failing build, and not to the guards.
     share_of_time: Mutex<f32>,
 }
@@ -53,14 +56,25 @@ impl Expectation {
             failure,
             tracer: Tracer::NotNeeded,
             keeps_a_body,
-            guards: Guards::default(),
+            own_warnings: None,
+            guards: OnceLock::new(),
             share_of_time: Mutex::new(1.0),
         }
     }
 
     /// Whether invalid code fails in this way too, and nothing guards against that.
     pub fn may_be_deserved(&self) -> bool {
-        self.failure.signature.kind.needs_control() && self.guards.control.is_none()
+        self.failure.signature.kind.needs_control() && self.control().is_none()
+    }
+
+    pub fn control(&self) -> Option<&Control> {
+        self.guards.get()?.control.as_ref()
+    }
+
+    /// A candidate without `-w` may show the warnings that only the control has seen in the input.
+    fn allows_warnings(&self, output: &[u8]) -> bool {
+        let of_control = self.guards.get().and_then(|guards| guards.warnings.as_ref());
+        self.own_warnings.is_none() || self.own_warnings.iter().chain(of_control).any(|known| known.allow(output))
     }
 }
 
@@ -146,9 +160,12 @@ impl Test for BuiltIn {
         if let Some(reason) = self.difference(expected, &build, &bundle) {
             return Ok(Verdict::Boring(reason));
         }
+        if !expected.allows_warnings(&build.output) {
+            return Ok(Verdict::Boring(Reason::Rejected));
+        }
         // The guards cost more builds, so they come last.
-        if !expected.guards.allow_own_output(&build.output)
-            || !expected.guards.hold(session, &bundle, &self.options.symptom)?
+        if let Some(guards) = expected.guards.get()
+            && !guards.hold(session, &bundle, &self.options.symptom)?
         {
             return Ok(Verdict::Boring(Reason::Rejected));
         }

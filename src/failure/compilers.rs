@@ -56,19 +56,20 @@ fn names(releases: Vec<Release>) -> Vec<BString> {
 }
 
 /// The real files of the Clangs that may be asked about a bundle's code: the build's own, and then the one on PATH with
-/// the highest version in its name. Asking each for its version would delay every start.
+/// the highest version in its name that has a libclang. Asking each for its version would delay every start.
 pub fn clangs_for(bundle: &Bundle) -> Vec<PathBuf> {
     let named_version = |name: &BString| name.rsplit_str("-").next()?.to_str().ok()?.parse::<u32>().ok();
-    let own = bundle.build().steps.iter().rfind(|step| step.needed).map(|step| step.program().clone());
-    let mut clangs = Vec::new();
-    for name in own.into_iter().chain(drivers(Toolchain::Clang).into_iter().max_by_key(named_version)) {
-        let Some(file) = which::which(platform::os(&name)).ok().and_then(|file| file.canonicalize().ok()) else {
-            continue;
-        };
-        if family(platform::bytes(&file)) == Some(toolchain::Family::Clang) && !clangs.contains(&file) {
-            clangs.push(file);
-        }
-    }
+    let real_file = |name: &BString| {
+        let file = which::which(platform::os(name)).ok()?.canonicalize().ok()?;
+        (family(platform::bytes(&file)) == Some(toolchain::Family::Clang)).then_some(file)
+    };
+    let mut names = drivers(Toolchain::Clang);
+    names.sort_by_key(|name| std::cmp::Reverse(named_version(name)));
+    let mut installed: Vec<_> = names.iter().filter_map(real_file).collect();
+    installed.sort_by_key(|clang| toolchain::indexer::library_of(clang).is_none());
+    let own = bundle.build().steps.iter().rfind(|step| step.needed).and_then(|step| real_file(step.program()));
+    let mut clangs: Vec<_> = own.into_iter().chain(installed.into_iter().take(1)).collect();
+    clangs.dedup();
     clangs
 }
 

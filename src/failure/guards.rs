@@ -94,8 +94,6 @@ pub struct Guards {
     pub checks: Vec<Check>,
     /// The warnings of the first check, if they count.
     pub warnings: Option<Warnings>,
-    /// The warnings of the build that shows the bug, if they count. They reject a candidate at no cost.
-    pub own_warnings: Option<Warnings>,
     /// Whether the control's output must not match `--signature`.
     pub lacks_pattern: bool,
     /// Whether the control may link a definition twice, as it must where modules have become headers.
@@ -147,11 +145,6 @@ impl Guards {
             make.env.push((validity::SANITIZER_OPTIONS.0.into(), validity::SANITIZER_OPTIONS.1.into()));
         }
         Ok((bundle.snapshot, make))
-    }
-
-    /// A candidate without `-w` may show the warnings that only the control has seen in the input.
-    pub(super) fn allow_own_output(&self, output: &[u8]) -> bool {
-        self.own_warnings.is_none() || self.own_warnings.iter().chain(&self.warnings).any(|known| known.allow(output))
     }
 
     /// Runs the checks until one fails.

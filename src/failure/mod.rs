@@ -1,6 +1,7 @@
 //! How a build fails, and the built-in test that holds on to that.
 
 mod builtin;
+mod choice;
 mod compilers;
 mod control;
 mod guards;
@@ -27,8 +28,10 @@ use anyhow::{Context, Result};
 use base::path;
 
 use crate::analysis::Bundle;
+use crate::platform;
 use crate::process::{Invocation, Program};
 pub use builtin::{BuiltIn, Expectation, Options};
+pub use choice::{CONTROL_ALLOWANCE, Choice, GuardSearch, Wanted};
 pub use compilers::{Installed, clangs_for, newer_compilers};
 pub use control::Control;
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
@@ -46,6 +49,8 @@ pub use tracer::Tracer;
 pub use triage::{Triage, triage};
 pub use versions::{Bug, Compiler, Outcome, Trial, installed_compilers};
 
+const ONE_JOB: &str = "-j1";
+
 /// The `make` that builds a bundle, one command at a time, and with crashes made cheap.
 pub fn make(bundle: &Bundle) -> Result<Invocation> {
     let makefile = bundle.build().makefile_path.as_ref().context(
@@ -53,12 +58,48 @@ pub fn make(bundle: &Bundle) -> Result<Invocation> {
     )?;
 
     Ok(Invocation {
-        words: ["make", "-s", "-j1"].map(Into::into).into(),
+        words: ["make", "-s", ONE_JOB].map(Into::into).into(),
         env: cheap_crashes(),
         dir: path::parent(makefile).to_vec(),
         program: Program::Make,
         ..Invocation::default()
     })
+}
+
+/// A `make` that fills the cache for the serial one, with this many commands at once. `None` if that gains nothing.
+///
+/// It makes only the first targets that do nothing but compile, as a Makefile may rely on the order of its other
+/// commands. It leaves out the last target, whose failure the cache would not keep.
+pub fn in_parallel(bundle: &Bundle, serial: &Invocation, jobs: usize) -> Option<Invocation> {
+    let build = bundle.build();
+    let is_harmless = |command: &makefile::Command| {
+        command.is_compiler || command.words.first().is_some_and(|program| program.text == "mkdir")
+    };
+    let only_compiles = |job: &makefile::Job| job.dir == serial.dir && job.commands.iter().all(is_harmless);
+    let needed = build.makefile.jobs.iter().enumerate().filter(|(_, job)| job.needed);
+    let last = build.steps.iter().rfind(|step| step.needed)?.job;
+    let end = needed.clone().find(|(_, job)| !only_compiles(job)).map_or(last, |(index, _)| index.min(last));
+
+    let steps: Vec<usize> =
+        (0..build.steps.len()).filter(|step| build.steps[*step].needed && build.steps[*step].job < end).collect();
+    let follows = |pair: &[usize]| {
+        let (earlier, later) = (&build.steps[pair[0]], &build.steps[pair[1]]);
+        earlier.job == later.job || later.uses.contains(&pair[0])
+    };
+    if jobs < 2 || !build.makefile.exact || steps.windows(2).all(follows) {
+        return None;
+    }
+    let mut make = serial.clone();
+    *make.words.iter_mut().find(|word| *word == ONE_JOB)? = format!("-j{jobs}").into();
+    make.words.push("--".into());
+    for (_, job) in needed.filter(|(index, job)| *index < end && !job.commands.is_empty()) {
+        // Make would take such a name for an assignment.
+        if job.target.contains(&b'=') {
+            return None;
+        }
+        make.words.push(platform::os(&job.target).into());
+    }
+    Some(make)
 }
 
 /// An environment in which a crash writes no files and looks up no symbols, and messages are in English.

@@ -50,6 +50,11 @@ impl Need {
         matches!(self, Need::Diagnostic | Need::Link { .. } | Need::WrongCode)
     }
 
+    /// Whether the failure is a bug whatever the code, so that results need not wait for a control.
+    pub fn is_optional(self) -> bool {
+        matches!(self, Need::Crash { .. } | Need::Exhaustion)
+    }
+
     /// The controls to try, the soundest first.
     pub fn controls(self, bundle: &Bundle) -> Vec<Control> {
         let applies = |control: &Control| control.tree(bundle).is_ok();

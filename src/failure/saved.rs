@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Control, Expectation, Kind};
+use super::{Control, Expectation, Kind, Signature};
 use crate::workspace::Digest;
 
 /// Names are no part of it, as a result has other ones than its input.
@@ -56,7 +56,7 @@ impl SavedFailure {
             description: signature.to_string(),
             frames: signature.frames.clone(),
             place: Some((signature.tool.clone(), signature.pass.clone(), expectation.failure.architecture.clone())),
-            control: expectation.guards.control.clone(),
+            control: expectation.control().cloned(),
         }
     }
 
@@ -67,6 +67,10 @@ impl SavedFailure {
         let Format1 { options, kind, text, description, frames, control, .. } = postcard::from_bytes(bytes).ok()?;
         let description = description.unwrap_or(text.clone());
         Some(SavedFailure { options, kind, text, description, frames, place: None, control })
+    }
+
+    pub fn has_words_of(&self, signature: &Signature) -> bool {
+        (self.kind, &self.text) == (signature.kind, &signature.text)
     }
 
     /// Whether the verdicts of a run that held this one still count. Those of format 1 came from a laxer test.

@@ -14,8 +14,6 @@ use crate::platform;
 use crate::process::Invocation;
 use crate::workspace::Snapshot;
 
-const NAME: &str = "libmodshrink-tracer.so";
-
 /// How the library that prints the frames gets into the compiler.
 #[derive(Default)]
 pub enum Tracer {
@@ -35,7 +33,7 @@ impl Tracer {
         folder: &Path,
         mut build: impl FnMut(&Snapshot, &Invocation) -> Result<Finished>,
     ) -> Result<Option<(Failure, Tracer)>> {
-        let file = folder.join(NAME);
+        let file = folder.join(crash::TRACER_NAME);
         std::fs::write(&file, crash::TRACER).with_context(|| format!("cannot write {}", file.display()))?;
         let mut tracers = vec![Tracer::Environment(environment(folder))];
         if let Some(toolchain) =
@@ -79,7 +77,7 @@ fn environment(folder: &Path) -> Vec<(OsString, OsString)> {
     };
     // The loader splits `LD_PRELOAD` at blanks, and its search path only at colons.
     if platform::bytes(folder).contains(&b' ') {
-        return vec![appended("LD_PRELOAD", Path::new(NAME)), appended("LD_LIBRARY_PATH", folder)];
+        return vec![appended("LD_PRELOAD", Path::new(crash::TRACER_NAME)), appended("LD_LIBRARY_PATH", folder)];
     }
-    vec![appended("LD_PRELOAD", &folder.join(NAME))]
+    vec![appended("LD_PRELOAD", &folder.join(crash::TRACER_NAME))]
 }

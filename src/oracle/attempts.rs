@@ -33,6 +33,7 @@ pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Repor
         report.commands_cached += cached;
         match report.verdict {
             Verdict::Interesting => successes += 1,
+            Verdict::Boring(Reason::Screened) => break,
             Verdict::Boring(_) => {}
             Verdict::CannotTell(_) | Verdict::Fault(_) => break,
         }

@@ -26,6 +26,7 @@ pub use attempts::count_errors;
 pub use local::{Local, LocalSettings};
 pub use pool::{Pool, Ticket};
 pub use protocol::{receive, send};
+pub use sandbox::Sandbox;
 pub use script::Script;
 pub use verdict::{NoAnswer, Reason, Verdict};
 
@@ -122,6 +123,10 @@ impl Report {
         }
     }
 
+    pub fn is_screened(&self) -> bool {
+        self.verdict == Verdict::Boring(Reason::Screened)
+    }
+
     /// The files outside the tree that its compilers have read.
     pub fn outside_reads(&self) -> impl Iterator<Item = &BString> {
         let watched =
@@ -129,7 +134,7 @@ impl Report {
         watched.chain(self.runs.iter().flat_map(|run| &run.outside))
     }
 
-    pub fn compilations(&self) -> impl Iterator<Item = &Compilation> {
+    pub fn compilations(&self) -> impl DoubleEndedIterator<Item = &Compilation> {
         self.runs.iter().flat_map(|run| &run.compilations)
     }
 }
@@ -162,6 +167,11 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn run(&mut self, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
         self.run_as(self.job, invocation)
+    }
+
+    /// Adds to the report what a program outside the sandboxes has printed.
+    pub fn record(&mut self, output: Vec<u8>) {
+        self.runs.push(Arc::new(Finished::unwatched((Exit::SUCCESS, output))));
     }
 
     /// Runs a program on this machine, in a folder that the test looks after itself.

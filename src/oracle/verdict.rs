@@ -23,6 +23,8 @@ pub enum Reason {
     OtherFailure,
     /// The bug shows, but a guard does not accept the code.
     Rejected,
+    /// It had no test, as libclang has found errors in it.
+    Screened,
     /// The test does not tell, as a script has only its exit status.
     NotGiven,
 }
@@ -76,6 +78,7 @@ impl Display for Verdict {
             Verdict::Boring(Reason::BugIsGone) => out.write_str("the bug is gone"),
             Verdict::Boring(Reason::OtherFailure) => out.write_str("it fails in another way"),
             Verdict::Boring(Reason::Rejected) => out.write_str("the bug shows, but a control rejects the code"),
+            Verdict::Boring(Reason::Screened) => out.write_str("libclang finds errors in it"),
             Verdict::Boring(Reason::NotGiven) => out.write_str("it is not interesting"),
             Verdict::CannotTell(reason) => reason.fmt(out),
             Verdict::Fault(cause) => out.write_str(cause),

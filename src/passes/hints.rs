@@ -16,6 +16,8 @@ use crate::edit::Edit;
 pub struct Tested<'a> {
     pub candidate: &'a Bundle,
     pub errors: &'a [Diagnostic],
+    /// Whether those are libclang's. The same candidate gets a real test if it is offered again.
+    pub is_screened: bool,
 }
 
 /// A hint that takes several tests. It is [`search::Inquiry`] in the terms of bundles.
@@ -123,7 +125,7 @@ impl Hints {
         const BYTES_PER_HINT: usize = 2000;
         let usual =
             (bundle.snapshot.size().bytes as usize / BYTES_PER_HINT).max(MIN_HINTS).max(2 * bundle.files().len());
-        Hints { pass, list: Vec::new(), limit: usual << bundle.context.focus_level }
+        Hints { pass, list: Vec::new(), limit: usual << bundle.context.phase.width() }
     }
 
     /// An empty edit is dropped later, unless it has an inquiry.

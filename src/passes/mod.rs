@@ -15,7 +15,7 @@ mod text;
 
 use search::{Policy, Stage};
 
-use crate::analysis::Bundle;
+use crate::analysis::{Bundle, Phase};
 pub use hints::{Hints, Inquiry, Proposal, Tested};
 pub use polish::last_names::{Renamer, telling_words};
 
@@ -26,8 +26,8 @@ pub struct Pass {
     pub policy: Policy,
     /// Whether it changes names or paths, which `--no-rename` forbids.
     pub renames: bool,
-    /// Whether it runs while the search waits for a slice.
-    pub prepares: bool,
+    /// The phases in which it runs although a big step is at hand.
+    pub prepares: fn(Phase) -> bool,
     pub propose: fn(&Bundle, &mut Hints),
 }
 
@@ -37,7 +37,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         summary,
         propose,
         renames: false,
-        prepares: false,
+        prepares: |_| false,
         policy: Policy { stage: Stage::Early, prior, all_at_once: false, serial: false },
     }
 }
@@ -59,8 +59,19 @@ impl Pass {
         self
     }
 
+    #[allow(dead_code)]
+    const fn cuts_the_graph(mut self) -> Pass {
+        self.prepares = |phase| phase == Phase::Graph;
+        self
+    }
+
+    const fn prepares_a_slice(mut self) -> Pass {
+        self.prepares = |phase| phase != Phase::Graph;
+        self
+    }
+
     const fn prepares(mut self) -> Pass {
-        self.prepares = true;
+        self.prepares = |_| true;
         self
     }
 
@@ -90,10 +101,10 @@ pub const PASSES: &[Pass] = &[
     pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().prepares(),
     pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").prepares(),
     pass("least-header", 0.5, slice::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").prepares(),
-    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().prepares(),
-    pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").prepares(),
-    pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").prepares(),
-    pass("binary-reduction", 0.5, slice::reduction::propose, "Finds a declaration that the bug needs and nothing names, and drops those after it").serial().prepares(),
+    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().prepares_a_slice(),
+    pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").prepares_a_slice(),
+    pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").prepares_a_slice(),
+    pass("binary-reduction", 0.5, slice::reduction::propose, "Finds a declaration that the bug needs and nothing names, and drops those after it").serial().prepares_a_slice(),
     pass("cut-library", 0.5, cpp::cut_library::propose, "Replaces a use of a library by what the compiler says it is, or by one of its arguments"),
     pass("includes", 0.5, build::includes::propose, "Removes an include or an import, with all that it alone holds"),
     pass("hollow-files", 0.8, build::hollow_files::propose, "Deletes the headers that only include others"),

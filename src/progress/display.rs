@@ -95,7 +95,7 @@ impl Display {
             Event::Trying { pass, bytes, .. } if self.verbosity == Verbosity::Debug => {
                 self.print(&format!("    trying {pass}, which leaves {bytes} non-blank\n"), true);
             }
-            Event::Tested { report, .. } | Event::Screened(report) if self.verbosity == Verbosity::Debug => {
+            Event::Tested { report, .. } if self.verbosity == Verbosity::Debug => {
                 let (seconds, run, replayed) =
                     (report.elapsed.as_secs_f64(), report.commands_run, report.commands_cached);
                 self.print(

@@ -26,8 +26,6 @@ pub enum Event<'a> {
         ticket: Ticket,
         report: &'a Report,
     },
-    /// A candidate needs no test, as it has these errors.
-    Screened(&'a Report),
     Tried {
         pass: &'static str,
         hints: usize,

@@ -30,6 +30,7 @@ impl Running {
             Event::Trying { ticket, pass, .. } => {
                 self.tests.entry(ticket).and_modify(|test| test.pass = Some(pass));
             }
+            Event::Tested { ticket, report } if report.is_screened() => _ = self.tests.remove(&ticket),
             Event::Tested { ticket, .. } => {
                 self.rounds = self.rounds.max(self.tests.remove(&ticket).map_or(0, |test| test.round));
             }

@@ -115,6 +115,10 @@ impl Stats {
                 }
             }
             Event::Submitted(_) => _ = figures.first_test_s.get_or_insert(now),
+            Event::Tested { report, .. } if report.is_screened() => {
+                figures.screened += 1;
+                figures.worker_busy_s += report.elapsed.as_secs_f64();
+            }
             Event::Tested { report, .. } => {
                 figures.last_run.tests += u64::from(report.attempts);
                 figures.tests += u64::from(report.attempts);
@@ -126,7 +130,6 @@ impl Stats {
                 figures.commands_cached += report.commands_cached;
                 figures.worker_busy_s += report.elapsed.as_secs_f64();
             }
-            Event::Screened(_) => figures.screened += 1,
             Event::Tried { pass, success, .. } => {
                 let pass = figures.passes.entry(pass.to_string()).or_default();
                 pass.tries += 1;

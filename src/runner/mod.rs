@@ -149,6 +149,12 @@ impl<'a> TestRunner<'a> {
         }
     }
 
+    /// How many commands one build may run at once, to fill the cache while the other workers have little to do.
+    pub fn parallel_commands(&self, reuse: Reuse) -> usize {
+        let fills_the_cache = reuse == Reuse::Shared && self.resources.farm.is_none();
+        if fills_the_cache { self.resources.workers.min(platform::cores()) } else { 1 }
+    }
+
     pub fn is_full(&self) -> bool {
         self.in_flight >= self.resources.workers
     }

@@ -42,6 +42,8 @@ pub struct Store {
     pub edit: Option<Snapshot>,
     /// Whether the history holds more than this run's input and results: earlier runs, or the user's edits.
     pub holds_other_work: bool,
+    /// Whether this run has made the folder.
+    is_new: bool,
     retired: Vec<swap::Retired>,
     _lock: File,
     _claims: Vec<Listener>,
@@ -77,6 +79,7 @@ impl Store {
     /// Opens or creates the state of `place`, and completes a publication that was cut short.
     pub fn open(place: &Path, places: Vec<(Root, PathBuf)>) -> Result<Store> {
         let folder = state_folder(place);
+        let is_new = !folder.exists();
         for (_, place) in &places {
             writable::check(place)?;
         }
@@ -100,6 +103,7 @@ impl Store {
             history,
             notes,
             known: None,
+            is_new,
             retired: Vec::new(),
             _lock: lock,
             _claims: claims.into_iter().flatten().collect(),
@@ -133,6 +137,11 @@ impl Store {
 
     pub fn write(&self, name: &str, value: &impl Serialize) -> Result<()> {
         record::write(&self.folder.join(name), record::FIRST_FORMAT, value)
+    }
+
+    /// For a run that has refused its input. The state of earlier runs stays.
+    pub fn discard_if_new(self) -> Result<()> {
+        if self.is_new { self.discard() } else { Ok(()) }
     }
 
     /// Leaves no state behind.

@@ -59,6 +59,11 @@ impl Step {
         &self.command().words
     }
 
+    /// The words without their places in the Makefile.
+    pub fn texts(&self) -> Vec<BString> {
+        self.words().iter().map(|word| word.text.clone()).collect()
+    }
+
     pub fn line(&self) -> &CommandLine {
         &self.line
     }

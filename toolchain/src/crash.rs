@@ -10,6 +10,7 @@ pub use stack::Frame;
 
 /// A shared library for `LD_PRELOAD`, with which Clang and GCC print frames where they would print none.
 pub const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tracer.so"));
+pub const TRACER_NAME: &str = "libmodshrink-tracer.so";
 
 /// With this variable set, Clang looks up no symbols when it crashes, which is several times quicker.
 pub const NO_SYMBOLS: &str = "LLVM_DISABLE_SYMBOLIZATION";

@@ -92,6 +92,12 @@ impl Diagnostic {
         [self].into_iter().chain(&self.stack).chain(&self.notes)
     }
 
+    /// Whether it finds fault with the code, and not with a flag or with a file that the command reads or writes.
+    pub fn is_about_code(&self) -> bool {
+        self.line > 0
+            && !regex!(r"\b(files?|compiled module|precompiled|PCH|mapper)\b").is_match(&self.message.to_str_lossy())
+    }
+
     /// Whether a function is needed with its body, and not only declared.
     pub fn misses_a_definition(&self) -> bool {
         ["defin", "constant expression", "deduc"].iter().any(|word| self.message.contains_str(word))

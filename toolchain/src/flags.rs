@@ -61,6 +61,11 @@ pub fn chooses_library(word: &[u8]) -> bool {
     word.starts_with(b"-stdlib=") || word.starts_with(b"--stdlib=")
 }
 
+/// Whether a word only seeds the names of internal symbols. Bazel gives each command another.
+pub fn seeds_names(word: &[u8]) -> bool {
+    word.starts_with(b"-frandom-seed=")
+}
+
 pub fn is_clang_module(file: &[u8]) -> bool {
     path::extension(file) == CLANG_MODULE_EXTENSION.as_bytes()
 }

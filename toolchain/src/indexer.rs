@@ -38,6 +38,8 @@ pub struct Index {
     /// From the definition of each function to its first declaration, which is the one that references lead to.
     pub definitions: FxHashSet<(Position, Position)>,
     pub errors: Vec<Position>,
+    /// The same errors as Clang prints them.
+    pub messages: Vec<BString>,
     /// The error at which Clang has stopped, as it does for a missing header.
     pub fatal_error: Option<BString>,
 }
@@ -175,6 +177,10 @@ extern "C" fn on_diagnostics(data: CXClientData, diagnostics: CXDiagnosticSet, _
             if severity >= CXDiagnostic_Error {
                 let position = collector.position(clang_getDiagnosticLocation(diagnostic));
                 collector.index.errors.extend(position);
+                collector
+                    .index
+                    .messages
+                    .push(text(clang_formatDiagnostic(diagnostic, CXDiagnostic_DisplaySourceLocation)));
             }
             if severity == CXDiagnostic_Fatal {
                 collector.index.fatal_error = Some(text(clang_getDiagnosticSpelling(diagnostic)).trim().into());

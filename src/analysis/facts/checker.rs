@@ -1,4 +1,4 @@
-//! Finds the errors in a small bundle without a build, through a process that keeps libclang loaded.
+//! Finds the errors in a bundle without a build, through a process that keeps libclang loaded.
 
 use std::ffi::CString;
 use std::os::fd::AsFd;
@@ -9,10 +9,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bstr::{BString, ByteSlice};
 use toolchain::{indexer, syntax_check};
 
-use super::units::{self, Units};
-use crate::analysis::{Bundle, Class};
-use crate::edit::Edit;
-use crate::oracle::{receive, send};
+use super::units::Units;
+use crate::analysis::Bundle;
+use crate::oracle::{Sandbox, receive, send};
 use crate::platform::{self, Listener, Stream};
 use crate::process::{Invocation, Limits, Resident, TICK};
 use crate::workspace::disk;
@@ -20,8 +19,9 @@ use crate::workspace::disk;
 /// With this first argument, this binary acts as the checker.
 pub const CHECKER: &str = "--act-as-checker";
 const SOCKET: &str = "socket";
-/// The run waits for each answer, so a unit that takes longer is left to the test.
-const MAX_WAIT: Duration = Duration::from_secs(1);
+/// A unit that takes longer than this is left to the test.
+const LEAST_WAIT: Duration = Duration::from_secs(2);
+const WAIT_PER_MB: Duration = Duration::from_secs(10);
 
 /// A folder, and the command that reads a unit there.
 type Request = (BString, Vec<BString>);
@@ -39,7 +39,7 @@ pub fn act_as_checker() -> Result<()> {
 
 pub struct Checker {
     pub clang: PathBuf,
-    folder: PathBuf,
+    sandbox: Sandbox,
     stream: Stream,
     _process: Resident,
 }
@@ -57,16 +57,16 @@ impl Checker {
             ensure!(!process.has_ended(), "libclang cannot be loaded");
         }
         let (stream, _) = listener.accept()?;
-        stream.set_read_timeout(Some(MAX_WAIT))?;
-        Ok(Checker { clang: clang.into(), folder, stream, _process: process })
+        Ok(Checker { clang: clang.into(), sandbox: Sandbox::new(folder.join("units")), stream, _process: process })
     }
 
     /// What Clang prints for the bundle without its modules, or `None` if it cannot read it to the end. After an error,
     /// this checker is of no more use.
-    pub fn errors(&self, bundle: &Bundle) -> Result<Option<Vec<u8>>> {
-        let folder = self.folder.join("units");
-        disk::remove(&folder)?;
-        let Ok(units) = plain(bundle).and_then(|plain| Units::write(bundle, &plain, &folder)) else { return Ok(None) };
+    pub fn errors(&mut self, bundle: &Bundle) -> Result<Option<Vec<u8>>> {
+        let Ok(units) = Units::new(bundle, self.sandbox.top()) else { return Ok(None) };
+        self.sandbox.fill(&units.files, b"")?;
+        self.stream
+            .set_read_timeout(Some(LEAST_WAIT + WAIT_PER_MB.mul_f64(bundle.snapshot.size().nonblank as f64 / 1e6)))?;
         let mut log = Vec::new();
         for unit in &units.list {
             let words = [self.clang.as_os_str()].into_iter().chain(unit.arguments.iter().map(AsRef::as_ref));
@@ -80,18 +80,4 @@ impl Checker {
         }
         Ok(Some(log))
     }
-}
-
-/// Each module reads its headers by itself, so they often have lost their guards.
-fn plain(bundle: &Bundle) -> Result<crate::workspace::Snapshot> {
-    let plain = units::without_module_syntax(bundle)?;
-    if bundle.module_count() == 0 {
-        return Ok(plain);
-    }
-    let mut edit = Edit::default();
-    for file in bundle.files_of(Class::Cpp) {
-        let end = plain.get(&file.path).map_or(0, |entry| entry.blob.bytes.len());
-        edit.replace(&file.path, end..end, "\n#pragma once\n");
-    }
-    edit.apply(&plain).context("its headers cannot be guarded")
 }

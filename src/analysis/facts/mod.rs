@@ -14,21 +14,26 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use decl_graph::Edges;
+use syntax::Name;
+use toolchain::Toolchain;
 
 use super::{Bundle, dependencies};
 use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::disk;
 pub use checker::{CHECKER, Checker, act_as_checker};
+use index::Seen;
 pub use index::{INDEXER, act_as_indexer};
 use units::Units;
 pub use values::Values;
 
 const MAX_RUN_TIME: Duration = Duration::from_secs(600);
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Facts {
-    pub edges: Arc<Edges>,
+    pub edges: Edges,
     pub values: Arc<Values>,
+    /// The identities of the errors that Clang has found, which the build's own commands do not mind.
+    pub errors: Vec<Name>,
     /// The Clang that has read the bundle best, which is the one to ask from now on.
     pub clang: Option<PathBuf>,
 }
@@ -38,6 +43,7 @@ pub struct Facts {
 struct Reading<'a> {
     bundle: &'a Bundle,
     units: &'a Units,
+    threads: usize,
     cancel: &'a Cancel,
 }
 
@@ -48,37 +54,43 @@ impl Reading<'_> {
     }
 }
 
-/// Asks the `clangs` in turn until one reads the bundle without errors. Works in `folder`, which it removes again.
-pub fn gather(bundle: &Bundle, clangs: &[PathBuf], folder: &Path, cancel: &Cancel) -> Result<Facts> {
+/// Asks the `clangs` in turn until one reads the bundle well. Works in `folder`, which it removes again.
+pub fn gather(bundle: &Bundle, clangs: &[PathBuf], folder: &Path, threads: usize, cancel: &Cancel) -> Result<Facts> {
     ensure!(bundle.fits_a_graph(), "the bundle has too many declarations as yet");
-    let units = Units::write(bundle, &units::without_module_syntax(bundle)?, folder);
-    let facts = units.and_then(|units| ask(Reading { bundle, units: &units, cancel }, clangs));
+    let units = Units::new(bundle, folder)?;
+    let written = disk::write_tree(&units.files, folder).context("its copy cannot be written");
+    let facts = written.and_then(|()| ask(Reading { bundle, units: &units, threads, cancel }, clangs));
     let _ = disk::remove(folder);
     facts
 }
 
 fn ask(reading: Reading, clangs: &[PathBuf]) -> Result<Facts> {
+    // One reading may start a dozen errors from one cause. Only more than that are worth another.
+    const TOLERATED_ERRORS: usize = 20;
     let earlier = &reading.bundle.context.facts;
     let clangs = earlier.clang.as_ref().map_or(clangs, std::slice::from_ref);
-    let (mut best, mut cause) = (None::<(&PathBuf, decl_graph::Sightings)>, None);
+    let flaws = |seen: &Seen| (seen.unread_units, seen.errors.len());
+    let (mut best, mut cause) = (None::<(&PathBuf, Seen)>, None);
     for clang in clangs {
         match index::sightings(reading, clang) {
-            Ok(found) if best.as_ref().is_none_or(|(_, best)| found.errors.len() < best.errors.len()) => {
-                best = Some((clang, found))
-            }
+            Ok(seen) if best.as_ref().is_none_or(|(_, best)| flaws(&seen) < flaws(best)) => best = Some((clang, seen)),
             Ok(_) => {}
-            Err(error) => cause = Some(error),
+            Err(error) => _ = cause.get_or_insert(error),
         }
-        if best.as_ref().is_some_and(|(_, best)| best.errors.is_empty()) {
+        // GCC's code has errors under any Clang, so the newest is as good as it gets.
+        let is_own = reading.bundle.build().steps.iter().any(|step| step.action.toolchain == Some(Toolchain::Clang));
+        if best.as_ref().is_some_and(|(_, best)| !is_own || flaws(best) <= (0, TOLERATED_ERRORS)) {
             break;
         }
     }
-    let (clang, sightings) = best.ok_or_else(|| cause.unwrap_or(anyhow!("there is no clang++ on PATH")))?;
+    let (clang, seen) = best.ok_or_else(|| cause.unwrap_or(anyhow!("there is no clang++ on PATH")))?;
     let graph = dependencies::graph(reading.bundle, &Edges::default());
-    let values = values::dump(reading, clang, &graph).context("its dump cannot be read")?;
+    // The edges are worth having without the values.
+    let values = values::dump(reading, clang, &graph).ok().flatten();
     Ok(Facts {
-        edges: Arc::new(Edges::new(&graph, &sightings)),
+        edges: Edges::new(&graph, &seen.sightings),
         values: values.map_or_else(|| Arc::clone(&earlier.values), Arc::new),
+        errors: seen.errors,
         clang: Some(clang.clone()),
     })
 }

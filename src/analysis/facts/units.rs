@@ -1,24 +1,28 @@
-//! The build's commands as plain translation units, which Clang can read without any compiled module.
+//! The flat units as libclang reads them: with Clang's flags, and over a copy of the bundle without module syntax.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use base::path;
 use bstr::{BString, ByteSlice};
 use include_graph::{DirectiveKind, Target};
-use toolchain::{Argument, Role, Toolchain, flags, gcc_dialect, stand_in};
+use rustc_hash::FxHashMap;
+use toolchain::{Role, Toolchain, flags, gcc_dialect, stand_in};
 
+use crate::analysis::flat_units::{Imports, flat_units};
 use crate::analysis::{Bundle, Class, File, FileId};
-use crate::edit::Edit;
 use crate::platform;
-use crate::workspace::{Snapshot, Step, disk};
+use crate::workspace::{Entry, Root, Snapshot, Step};
 
 pub struct Units {
     pub folder: PathBuf,
     /// The copy of the bundle that they include.
     pub top: PathBuf,
     pub list: Vec<Unit>,
+    /// What has to be written into the folder.
+    pub files: Snapshot,
 }
 
 pub struct Unit {
@@ -30,45 +34,37 @@ pub struct Unit {
 }
 
 impl Units {
-    /// A command gets no unit if a later one reads its sources with the same flags. `plain` is the bundle's tree
-    /// [`without_module_syntax`].
-    pub fn write(bundle: &Bundle, plain: &Snapshot, folder: &Path) -> Result<Units> {
-        let top = folder.join("tree");
-        disk::write_tree(plain, &top)?;
-        let mut covered: Vec<(Vec<Argument>, Vec<bool>)> = Vec::new();
-        let mut list = Vec::new();
-        for (index, step) in bundle.build().steps.iter().enumerate().rev().filter(|(_, step)| step.needed) {
-            let mut own = sources(bundle, index);
-            if own.is_empty() {
-                continue;
+    pub fn new(bundle: &Bundle, folder: &Path) -> Result<Units> {
+        let (mut list, mut files) = (Vec::new(), plain_files(bundle));
+        let is_mentioned = std::cell::RefCell::new(FxHashMap::default());
+        // A macro that no file mentions does not set a command apart. The host's headers may mention any.
+        let flags_of = |step: &Step| {
+            let mut flags = stand_in::flags(&step.texts(), step.action.toolchain);
+            if step.line().has(Role::NoStandardIncludes) {
+                flags.retain(|flag| {
+                    let name = flag.value.split_str("=").next().unwrap_or_default();
+                    let search = || bundle.files_of(Class::Cpp).any(|file| file.text().contains_str(name));
+                    flag.role != Role::Define || *is_mentioned.borrow_mut().entry(name.to_vec()).or_insert_with(search)
+                });
             }
-            let (mut flags, imported) = (flags_of(bundle, step), imported(bundle, index));
-            add_folders_of(&imported, bundle, step, &mut flags);
-            let place = covered.iter().position(|(other, _)| *other == flags).unwrap_or(covered.len());
-            if place == covered.len() {
-                covered.push((flags.clone(), vec![false; bundle.files().len()]));
-            }
-            own.retain(|file| !covered[place].1[*file]);
-            let Some(name) = own.first().map(|file| bundle.file(*file).path[..].into()) else { continue };
-            let files: Vec<FileId> = imported.into_iter().chain(own).collect();
-            for file in bundle.reach().closure(files.iter().copied(), |_| true) {
-                covered[place].1[file] = true;
-            }
-
-            let is_clang = step.action.toolchain == Some(Toolchain::Clang);
-            let mut text = if is_clang { Vec::new() } else { gcc_dialect::PRELUDE.as_bytes().to_vec() };
-            for file in files {
-                text.extend([b"#include \"tree/", &bundle.file(file).path[..], b"\"\n"].concat());
-            }
-            let source = folder.join(format!("unit{index}"));
-            std::fs::write(&source, text)?;
-            let words = flags.iter().flat_map(|flag| &flag.words).map(|word| platform::os(word).into());
-            let language = if compiles_c(step) { flags::AS_C } else { flags::AS_CXX };
-            let arguments = words.chain([language.into(), source.into()]).collect();
-            list.push(Unit { name, dir: step.dir.clone(), arguments });
+            flags
+        };
+        for unit in flat_units(bundle, Imports::AsText, flags_of) {
+            let step = &bundle.build().steps[unit.step];
+            let prelude = if step.action.toolchain == Some(Toolchain::Clang) { "" } else { gcc_dialect::PRELUDE };
+            let source = format!("unit{}", unit.step);
+            files.push((source.as_bytes().into(), Entry::file([prelude.as_bytes(), &unit.text(bundle)].concat())));
+            let words = unit.flags.iter().flat_map(|flag| &flag.words).map(|word| platform::os(word).into());
+            let language = if unit.is_c(bundle) { flags::AS_C } else { flags::AS_CXX };
+            list.push(Unit {
+                name: unit.files.last().map_or_else(BString::default, |file| bundle.file(*file).path[..].into()),
+                dir: step.dir.clone(),
+                arguments: words.chain([language.into(), folder.join(source).into()]).collect(),
+            });
         }
         ensure!(!list.is_empty(), "no command is known that compiles a source of the input");
-        Ok(Units { folder: folder.into(), top, list })
+        let files = Snapshot::new(vec![Root::WHOLE_TREE], files);
+        Ok(Units { folder: folder.into(), top: folder.join("tree"), list, files })
     }
 
     /// The file of the bundle that Clang has named so while it read this unit.
@@ -78,83 +74,33 @@ impl Units {
     }
 }
 
-fn compiles_c(step: &Step) -> bool {
-    match step.line().values(Role::Language).last() {
-        Some(language) => language == "c" || language == "c-header",
-        None => step.line().values(Role::Input).any(|input| matches!(path::extension(input), b"c" | b"i")),
-    }
-}
-
-/// A macro that no file mentions does not set a command apart. The host's headers may mention any.
-fn flags_of(bundle: &Bundle, step: &Step) -> Vec<Argument> {
-    let words: Vec<BString> = step.words().iter().map(|word| word.text.clone()).collect();
-    let mut flags = stand_in::flags(&words, step.action.toolchain);
-    let reads_outside = !step.line().has(Role::NoStandardIncludes);
-    flags.retain(|flag| {
-        let name = flag.value.split_str("=").next().unwrap_or_default();
-        flag.role != Role::Define
-            || reads_outside
-            || bundle.files_of(Class::Cpp).any(|file| file.text().contains_str(name))
-    });
-    flags
-}
-
-/// An imported module may find its headers in folders that only its own command names.
-fn add_folders_of(imported: &[FileId], bundle: &Bundle, importer: &Step, flags: &mut Vec<Argument>) {
-    for (step, roots) in bundle.build().steps.iter().zip(&bundle.reach().roots) {
-        if step.dir != importer.dir || !step.makes_module || !roots.iter().any(|root| imported.contains(root)) {
-            continue;
-        }
-        let words: Vec<BString> = step.words().iter().map(|word| word.text.clone()).collect();
-        for flag in stand_in::flags(&words, step.action.toolchain) {
-            if matches!(flag.role, Role::QuoteDir | Role::IncludeDir | Role::SystemDir) && !flags.contains(&flag) {
-                flags.push(flag);
+/// The files of the copy, in which module units are plain headers. Each declaration keeps its line and its column.
+fn plain_files(bundle: &Bundle) -> Vec<(Arc<[u8]>, Entry)> {
+    let (reach, has_modules) = (bundle.reach(), bundle.module_count() > 0);
+    let mut files = Vec::new();
+    for (file, (path, entry)) in bundle.files().iter().zip(bundle.snapshot.entries()) {
+        let mut entry = entry.clone();
+        if file.class == Class::Cpp && reach.read[file.id] {
+            let mut text = gcc_dialect::for_clang(&plain_text(file));
+            // Each module reads its headers by itself, so they often have lost their guards.
+            if has_modules && !is_included_twice_by_one_file(bundle, file.id) && !defines_macros(file) {
+                text.extend(b"\n#pragma once\n");
             }
+            entry = entry.with_text(text);
         }
-    }
-}
-
-/// The files that a command starts from, but for those that its flags include.
-fn sources(bundle: &Bundle, step: usize) -> Vec<FileId> {
-    let forced: Vec<_> = bundle.build().steps[step].line().values(Role::ForcedInclude).collect();
-    let is_source = |id: &FileId| {
-        let file = bundle.file(*id);
-        file.class == Class::Cpp && !forced.iter().any(|name| path::file_name(name) == path::file_name(&file.path))
-    };
-    bundle.reach().roots[step].iter().copied().filter(is_source).collect()
-}
-
-/// The sources of the named modules and the precompiled headers that a command uses, each after those that it uses.
-fn imported(bundle: &Bundle, step: usize) -> Vec<FileId> {
-    let (steps, reach) = (&bundle.build().steps, bundle.reach());
-    let mut files: Vec<FileId> = Vec::new();
-    for header in steps[step].paths(Role::IncludePch).filter_map(|file| bundle.build().producer(&file)) {
-        files.extend(sources(bundle, header));
-    }
-    let own = sources(bundle, step);
-    let implemented: Vec<_> = own.iter().filter_map(|id| bundle.file(*id).blob.scan().module.as_ref()).collect();
-    let interface = |id: &FileId| bundle.file(*id).blob.scan().module.as_ref().filter(|module| module.importable);
-    let all = || (0..steps.len()).flat_map(|step| sources(bundle, step));
-    let primary = all().filter(|id| interface(id).is_some_and(|it| implemented.iter().any(|own| own.name == it.name)));
-    let used = reach.closure(primary.chain(own.iter().copied()), |_| true);
-    for file in all().filter(|id| interface(id).is_some() && used.contains(id) && !own.contains(id)) {
-        if !files.contains(&file) {
-            files.push(file);
-        }
+        files.push(([b"tree/", &path[..]].concat().into(), entry));
     }
     files
 }
 
-/// Turns module units into plain headers, and leaves each declaration at its line and column.
-pub fn without_module_syntax(bundle: &Bundle) -> Result<Snapshot> {
-    let mut edit = Edit::default();
-    for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
-        let text = gcc_dialect::for_clang(&plain_text(file));
-        if text != file.text() {
-            edit.replace(&file.path, 0..file.text().len(), text);
-        }
-    }
-    edit.apply(&bundle.snapshot).context("its modules cannot be made plain")
+fn is_included_twice_by_one_file(bundle: &Bundle, file: FileId) -> bool {
+    bundle.reach().includers[file].windows(2).any(|pair| pair[0].0 == pair[1].0)
+}
+
+/// Such a file has a guard, or may be meant to give other code each time.
+fn defines_macros(file: &File) -> bool {
+    let is_about_a_macro = |kind| matches!(kind, DirectiveKind::Define | DirectiveKind::Undef | DirectiveKind::If);
+    file.blob.scan().directives.iter().any(|line| is_about_a_macro(line.kind(file.text())))
 }
 
 fn plain_text(file: &File) -> Vec<u8> {

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Coordinator;
-use crate::analysis::Preprocessed;
 use crate::analysis::facts::Facts;
+use crate::analysis::{Knowledge, Preprocessed};
 use crate::engine::news::{Consulted, News};
 
 impl Coordinator<'_> {
@@ -31,9 +31,7 @@ impl Coordinator<'_> {
                 .progress
                 .note_once(format!("some macros cannot be expanded, which is slower, as {cause}"));
         }
-        let another_follows = self.background.will_preprocess_again();
-        self.searcher
-            .inform(|context| (context.preprocessed, context.awaits_preprocessor) = (Arc::new(found), another_follows));
+        self.searcher.inform(|context| context.preprocessed = Knowledge::of(found));
     }
 
     /// Older facts stay in use if Clang has given none.
@@ -44,11 +42,9 @@ impl Coordinator<'_> {
                 "slices go by names alone, which is slower, as Clang does not say what they refer to: {cause:#}"
             ));
         }
-        self.searcher.inform(|context| {
-            context.awaits_facts = false;
-            if let Ok(facts) = facts {
-                context.facts = facts;
-            }
+        self.searcher.inform(|context| match facts {
+            Ok(facts) => context.facts = Knowledge::of(facts),
+            Err(_) => context.facts.give_up_waiting(),
         });
     }
 

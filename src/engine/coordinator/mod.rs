@@ -1,5 +1,6 @@
 //! The loop that keeps the workers busy with the search's candidates.
 
+mod control;
 mod ending;
 mod findings;
 
@@ -13,18 +14,20 @@ use search::{Notice, Problem, Search};
 
 use super::background::Background;
 use super::confirm::Confirmations;
+use super::control_choice::ControlChoice;
 use super::news::News;
 use super::outcome::{Ending, Outcome};
 use super::own_headers::OutsideHeaders;
 use super::saving::{self, Saver};
-use super::screen::Screen;
+use super::screen::{Screen, Suspect};
 use super::searcher::Searcher;
+use super::start::Start;
 use super::takeover::better_edit;
 use super::tester::Tester;
 use crate::analysis::Bundle;
 use crate::analysis::diagnostics::has_lost_the_bug;
 use crate::failure::Expectation;
-use crate::oracle::{NoAnswer, Report, Ticket, Verdict};
+use crate::oracle::{NoAnswer, Reason, Report, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
 use crate::progress::Event;
 use crate::runner::Message;
@@ -32,11 +35,12 @@ use crate::store::audience;
 use crate::workspace::Snapshot;
 
 pub struct Coordinator<'a> {
-    // Its process ends before the tester's scratch folder is removed.
-    screen: Screen,
+    screen: Arc<Screen>,
     tester: Tester<'a>,
     searcher: Searcher,
     confirmations: Confirmations,
+    /// `None` once the control has been chosen, and under a script.
+    control_choice: Option<ControlChoice>,
     saver: Saver,
     headers: OutsideHeaders,
     background: Background,
@@ -51,19 +55,14 @@ pub struct Coordinator<'a> {
 }
 
 impl<'a> Coordinator<'a> {
-    pub fn new(
-        tester: Tester<'a>,
-        searcher: Searcher,
-        saver: Saver,
-        headers: OutsideHeaders,
-        background: Background,
-        news: Receiver<News>,
-    ) -> Self {
+    pub fn new(start: Start<'a>, saver: Saver) -> Self {
+        let Start { tester, searcher, background, news, headers, control_choice } = start;
         let config = tester.config;
         Coordinator {
-            screen: Screen::new(config.techniques.precheck, config.lock_step || config.resources.workers == 1),
+            screen: Screen::new(config.techniques.precheck, tester.runner.scratch.path()),
             confirmations: Confirmations::default(),
-            bytes_at_start: searcher.best().snapshot.size().bytes,
+            control_choice,
+            bytes_at_start: saver.published().snapshot.size().bytes,
             running: FxHashMap::default(),
             shown: searcher.best().clone(),
             last_pass: None,
@@ -82,9 +81,13 @@ impl<'a> Coordinator<'a> {
         if config.keys {
             self.tester.runner.listen_to_keys();
         }
+        if !self.awaits_its_control() {
+            self.saver.begin();
+        }
         let ending = self.shrink_and_confirm();
         self.background.stop();
         self.tester.runner.cancel_all();
+        self.screen.stop();
         let progress = &mut *self.tester.runner.progress;
         // What was learned during a fault is not to be trusted.
         if ending.is_ok() {
@@ -92,13 +95,18 @@ impl<'a> Coordinator<'a> {
         }
         let (original, result) = (self.saver.first_input().clone(), self.saver.published().clone());
         progress.tell(Event::Ended(&result));
+        let has_begun = self.saver.has_begun();
         let store = self.saver.finish();
         for news in self.news.try_iter() {
             if let News::Note(note) = news {
                 progress.note(note);
             }
         }
-        let (store, ending) = (store?, ending?);
+        let (store, ending) = match (store?, ending) {
+            (store, Ok(ending)) => (store, ending),
+            (store, Err(refusal)) if !has_begun => return store.discard_if_new().and(Err(refusal)),
+            (_, Err(error)) => return Err(error),
+        };
         if config.tidy {
             saving::tidy(store, config, progress)?;
         }
@@ -115,6 +123,7 @@ impl<'a> Coordinator<'a> {
                 other => other?,
             };
             self.background.stop();
+            self.end_without_control();
             if let Some(earlier) = self.headers.result_without_copies(self.searcher.best(), ending) {
                 self.restart(earlier);
             }
@@ -132,17 +141,20 @@ impl<'a> Coordinator<'a> {
             self.tester.runner.alarm.check()?;
             self.take_over_edit()?;
             let left = self.searcher.best().snapshot.size().bytes as f64 / self.bytes_at_start.max(1) as f64;
-            if self.tester.config.enough.is_some_and(|enough| 1.0 - left >= enough) {
+            if self.tester.config.enough.is_some_and(|enough| 1.0 - left >= enough) && !self.awaits_its_control() {
                 return Ok(Ending::LimitReached);
             }
-            self.background.gather_facts(&self.tester.runner, self.searcher.best());
-            self.background.preprocess(self.tester.config, &self.tester.runner, self.searcher.best());
-            self.background.consult(self.tester.config, &self.tester.runner, self.searcher.best(), false);
+            self.start_background_work();
+            self.seek_control(false);
             // With one worker the analysis lands at a fixed point, so that a run repeats.
             let waits = (self.tester.runner.resources.workers == 1 || self.tester.config.lock_step)
                 && self.background.is_running();
             if !waits {
                 self.fill()?;
+            }
+            if self.tester.runner.is_idle() {
+                self.start_background_work();
+                self.seek_control(!self.background.is_running());
             }
             if self.tester.runner.is_idle() {
                 self.background.consult(self.tester.config, &self.tester.runner, self.searcher.best(), true);
@@ -169,26 +181,45 @@ impl<'a> Coordinator<'a> {
         }
     }
 
+    fn start_background_work(&mut self) {
+        let (Tester { config, runner, .. }, best) = (&self.tester, self.searcher.best());
+        self.background.gather_facts(runner, best);
+        self.background.preprocess(config, runner, best);
+        self.background.consult(config, runner, best, false);
+    }
+
     fn fill(&mut self) -> Result<()> {
-        // A result that only prepares for a slice is not worth a whole build.
-        if !self.searcher.search.problem.is_preparing(self.searcher.best()) {
+        if !self.awaits_its_control() && !self.control_choice.as_ref().is_some_and(ControlChoice::is_checking_a_result)
+        {
             self.confirmations.start_if_due(&mut self.tester, self.searcher.best(), self.saver.published());
         }
-        while !self.tester.runner.is_full() {
+        while !self.tester.runner.is_full() && !self.has_a_result_that_awaits_its_control() {
             let advice_follows = self.background.next_adviser(self.tester.config, self.searcher.best(), true).is_some();
-            self.searcher.search.expect_more(self.background.is_running() || advice_follows);
+            // The polish would make a result that no control has accepted harder to mend.
+            let control_follows = self.control_choice.is_some() && !self.searcher.search.problem.is_preparing();
+            self.searcher.search.expect_more(self.background.is_running() || advice_follows || control_follows);
             let next = self.searcher.compute(&self.tester.runner.alarm, Search::next_trial)?;
             self.pass_on_notices();
             let Some((ticket, candidate)) = next else { break };
+            let (search, mut job) = (&self.searcher.search, self.tester.job(&candidate));
+            let suspect = Suspect {
+                best: search.best().clone(),
+                candidate: candidate.clone(),
+                is_probe: search.is_probe(ticket),
+            };
             // Only a test can tell that a name has to stay.
-            if !self.searcher.search.is_polishing()
-                && let Some(report) = self.screen.reject(&self.tester.runner, self.searcher.best(), &candidate)
-            {
-                self.tester.runner.progress.tell(Event::Screened(&report));
-                self.settle(ticket, search::Outcome::Invalid, Arc::new(report))?;
-                continue;
+            if !search.is_polishing() && self.screen.applies(&suspect) {
+                // A round of tests is not to be spent on what takes no time.
+                if !self.tester.config.lock_step {
+                    job = self.screen.before(job, suspect);
+                } else if let Some(log) = self.screen.reject(&suspect, job.limits) {
+                    let report = Report { verdict: Verdict::Boring(Reason::Screened), ..Report::of_log(log) };
+                    self.tester.runner.progress.tell(Event::Tested { ticket: Ticket::Trial(ticket), report: &report });
+                    self.settle(ticket, search::Outcome::Invalid, Arc::new(report))?;
+                    continue;
+                }
             }
-            self.tester.runner.submit(Ticket::Trial(ticket), self.tester.job(&candidate));
+            self.tester.runner.submit(Ticket::Trial(ticket), job);
             if let Some(pass) = self.searcher.search.pass_of(ticket) {
                 let (pass, bytes) = (self.tester.config.passes[pass].name, candidate.snapshot.size().nonblank);
                 self.tester.runner.progress.tell(Event::Trying { ticket: Ticket::Trial(ticket), pass, bytes });
@@ -203,6 +234,9 @@ impl<'a> Coordinator<'a> {
     fn handle(&mut self, message: Message) -> Result<()> {
         match message {
             Message::Done(Ticket::Trial(ticket), report) => self.tested(ticket, report)?,
+            Message::Done(ticket, report) if self.control_choice.as_ref().is_some_and(|it| it.awaits(ticket)) => {
+                self.take_control(&report)?
+            }
             Message::Done(ticket, report) => {
                 // A cold test that was cancelled still reports.
                 if let Some(bundle) = self.confirmations.take(ticket) {
@@ -317,7 +351,8 @@ impl<'a> Coordinator<'a> {
         }
         let best = self.searcher.best();
         self.tester.runner.progress.tell(Event::OnlyPolishLeft(self.searcher.search.has_only_polish_left()));
-        if best.snapshot.digest() != self.shown.snapshot.digest() {
+        if best.snapshot.digest() != self.shown.snapshot.digest() && !self.awaits_its_control() {
+            self.saver.checkpoint(best);
             self.tester.runner.progress.tell(Event::Shrunk { before: &self.shown, after: best });
             self.shown = best.clone();
         }
@@ -341,11 +376,15 @@ impl<'a> Coordinator<'a> {
 
     fn publish(&mut self, bundle: &Bundle) {
         self.saver.publish(bundle);
+        self.saver.checkpoint(self.searcher.best());
         self.saver.save(self.tester.runner.progress, self.searcher.memory());
     }
 
     /// Says whether the user has edited INPUT to something better, from which the search now goes on.
     fn take_over_edit(&mut self) -> Result<bool> {
+        if self.awaits_its_control() {
+            return Ok(false);
+        }
         let Some(edited) = better_edit(&self.saver, &self.searcher, &mut self.tester)? else { return Ok(false) };
         // The edit may read other headers of this machine than the original did, and that is the user's choice.
         if let Some(report) = edited.report.get() {
@@ -361,6 +400,9 @@ impl<'a> Coordinator<'a> {
     fn drop_running_tests(&mut self) {
         self.running.clear();
         self.confirmations.forget_running();
+        if let Some(choice) = &mut self.control_choice {
+            choice.forget_running();
+        }
         self.tester.runner.cancel_all();
     }
 

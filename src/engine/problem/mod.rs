@@ -14,9 +14,9 @@ use rustc_hash::FxHashSet;
 use search::culprits::Answer;
 use search::{Hint, Obstacle, Policy, Probe, Problem, Rebased};
 
-use crate::analysis::dependencies::{Dependencies, Lessons};
-use crate::analysis::diagnostics::{complaints, missing_definitions, new_errors};
-use crate::analysis::{Bundle, Context};
+use crate::analysis::dependencies::Lessons;
+use crate::analysis::diagnostics::{Diagnostic, complaints, identity, missing_definitions, new_errors};
+use crate::analysis::{Bundle, Context, Phase, Situation};
 use crate::edit::{Action, Edit};
 use crate::oracle::Report;
 use crate::passes::{Hints, Inquiry, Pass, Proposal, Tested};
@@ -40,13 +40,11 @@ pub struct Reduction {
     pub context: Arc<Context>,
     pub panics: Arc<Panics>,
     techniques: Techniques,
-    /// The size at which the search has last stopped waiting for a slice, as none would pass.
-    unsliced_size: Option<u64>,
 }
 
 impl Reduction {
     pub fn new(passes: Vec<Pass>, context: Arc<Context>, techniques: Techniques) -> Reduction {
-        Reduction { passes, context, panics: Arc::default(), techniques, unsliced_size: None }
+        Reduction { passes, context, panics: Arc::default(), techniques }
     }
 
     pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
@@ -95,6 +93,19 @@ impl Reduction {
         (!has_new_defect && !guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
     }
 
+    /// A new view of the bundle, unless it has the present context and the phase stays.
+    fn enter_next_phase(&mut self, bundle: &Arc<Bundle>, has_stalled: bool) -> Option<Arc<Bundle>> {
+        let is_outdated = !Arc::ptr_eq(&bundle.context, &self.context);
+        let bundle = if is_outdated { self.view(bundle) } else { bundle.clone() };
+        let now = unless_it_panics(|| Situation::of(&bundle)).unwrap_or_default();
+        let phase = self.context.phase.next(Situation { has_stalled, ..now });
+        if phase == self.context.phase {
+            return is_outdated.then_some(bundle);
+        }
+        self.update_context(|context| context.phase = phase);
+        Some(self.view(&bundle))
+    }
+
     fn allowed(&self, bundle: &Bundle, mut edit: Edit) -> Edit {
         edit.patches.retain(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action));
         edit
@@ -114,22 +125,16 @@ impl Problem for Reduction {
 
     fn hints(&self, index: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[index];
-        let waits = self.is_preparing(bundle) && !pass.prepares;
-        let relies_on_slices = self.context.relies_on_slices();
-        if waits && relies_on_slices && self.context.lessons.misses_a_part != Some(true) {
+        let phase = self.context.phase;
+        let waits = phase.is_preparing() && !(pass.prepares)(phase);
+        if waits && !matches!(phase, Phase::Graph | Phase::Search) {
             return Vec::new();
         }
-        // An edit of the user's code may cut the library loose: any that frees much of it if the compiler has named no
-        // library, and a cheap one once the slice has failed.
-        let goes_first = |hint: &Hint<Self>| {
-            let frees_much = !relies_on_slices && hint.worth * 4 > Self::size(bundle);
-            !hint.bulk && (frees_much || bundle.costs().is_cheap(hint.cost))
-        };
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
         // An edit of a library that compiles seldom keeps what a program does, so the user's code comes first.
-        let puts_off_bulk = !pass.prepares && !pass.policy.all_at_once && bundle.fails_at_run_time();
+        let puts_off_bulk = !(pass.prepares)(Phase::Slice) && !pass.policy.all_at_once && bundle.fails_at_run_time();
         let list = || {
             let mut hints = Hints::within_memory(pass.name, bundle);
             (pass.propose)(bundle, &mut hints);
@@ -146,7 +151,7 @@ impl Problem for Reduction {
                 }
                 hint
             };
-            usable.map(hint).filter(|hint| !waits || goes_first(hint)).collect()
+            usable.map(hint).filter(|hint| !waits || pays_before_a_slice(bundle, pass, hint)).collect()
         };
         self.panics.guard(index, list).unwrap_or_default()
     }
@@ -205,35 +210,49 @@ impl Problem for Reduction {
             lessons.needed.extend(lesson.needed);
             lessons.implied.extend(lesson.implied);
             lessons.wrong_guesses.extend(lesson.wrong_guesses);
-            lessons.misses_a_part = lesson.misses_a_part.or(lessons.misses_a_part);
-            lessons.is_beyond_repair = lesson.is_beyond_repair.or(lessons.is_beyond_repair);
+            lessons.keeps_directives |= lesson.keeps_directives;
+            lessons.live_slice = lesson.live_slice.or(lessons.live_slice);
         });
     }
 
-    fn is_preparing(&self, bundle: &Arc<Bundle>) -> bool {
-        let is_mostly_dead = |known: &Dependencies| known.dead_bytes > known.live.size();
-        let has_given_up = self.unsliced_size.is_some_and(|size| Self::size(bundle) * 2 > size);
-        // Where the compiler has named no library, the passes may cut all of it loose before the macros are gone.
-        let awaits_facts = self.context.awaits_facts && (self.context.is_in_a_library || bundle.is_preprocessed());
-        !has_given_up
-            && self.context.lessons.is_beyond_repair != Some(true)
-            && !bundle.focus().complete
-            && (awaits_facts || bundle.known_dependencies().is_some_and(is_mostly_dead))
+    fn is_preparing(&self) -> bool {
+        self.context.phase.is_preparing()
+    }
+
+    fn awaits_knowledge(&self, bundle: &Arc<Bundle>) -> bool {
+        let Context { phase, preprocessed, facts, .. } = &*self.context;
+        *phase != Phase::Graph && (preprocessed.is_awaited() || (facts.is_awaited() && bundle.can_be_sliced()))
+    }
+
+    fn review(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {
+        self.enter_next_phase(bundle, false)
     }
 
     fn widen(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {
-        const WIDEST: u32 = 12;
-        if self.is_preparing(bundle) {
-            self.unsliced_size = Some(Self::size(bundle));
-            return Some(self.view(bundle));
-        }
-        let is_waiting = self.context.awaits_preprocessor || (self.context.awaits_facts && bundle.is_preprocessed());
-        if bundle.focus().complete || is_waiting || self.context.focus_level >= WIDEST {
-            return None;
-        }
-        self.update_context(|context| context.focus_level += 1);
-        Some(self.view(bundle))
+        self.enter_next_phase(bundle, !self.awaits_knowledge(bundle))
     }
+}
+
+/// Whether a hint is expected to save more than it costs, by making the builds that lead to a slice cheaper.
+fn pays_before_a_slice(bundle: &Bundle, pass: &Pass, hint: &Hint<Reduction>) -> bool {
+    // Expanding the macros costs a build and its control, reading costs one more, and the first slices about two.
+    const BUILDS_AHEAD: f64 = 5.0;
+    let share = (hint.worth as f64 / bundle.snapshot.size().nonblank.max(1) as f64).min(1.0);
+    let chance = f64::from((pass.policy.prior * hint.odds).min(1.0));
+    !hint.bulk && chance * share * BUILDS_AHEAD * bundle.costs().of_share(1.0) as f64 > hint.cost as f64
+}
+
+fn errors_to_mend(base: &Bundle, answer: Answer, report: &Report) -> Vec<Diagnostic> {
+    let mut errors = new_errors(report, &base.context.expected_errors);
+    if answer == Answer::CannotTell {
+        errors.extend(missing_definitions(report));
+    }
+    if report.is_screened() {
+        errors.retain(|error| !base.context.facts.errors.contains(&identity(error)));
+    }
+    // A crash of the compiler is no error that the code could be mended for.
+    errors.retain(|error| !error.is_internal);
+    errors
 }
 
 struct Inquiring {
@@ -248,13 +267,9 @@ impl search::Inquiry<Reduction> for Inquiring {
     }
 
     fn report(&mut self, base: &Arc<Bundle>, probe: Probe, answer: Answer, tested: Option<(&Arc<Bundle>, &Report)>) {
-        let errors = tested.map(|(_, report)| {
-            let missing = if answer == Answer::CannotTell { missing_definitions(report) } else { Vec::new() };
-            [new_errors(report, &base.context.expected_errors), missing].concat()
-        });
-        // A crash of the compiler is no error that the code could be mended for.
-        let errors = errors.map(|errors| errors.into_iter().filter(|error| !error.is_internal).collect::<Vec<_>>());
-        let tested = tested.zip(errors.as_deref()).map(|((candidate, _), errors)| Tested { candidate, errors });
+        let errors = tested.map(|(_, report)| errors_to_mend(base, answer, report)).unwrap_or_default();
+        let tested =
+            tested.map(|(candidate, report)| Tested { candidate, errors: &errors, is_screened: report.is_screened() });
         self.panics.guard(self.pass, || self.inquiry.report(base, probe, answer, tested));
     }
 

@@ -35,6 +35,8 @@ impl Watch<'_> {
     pub(super) fn key(&self, call: &Call, replacing_headers: &[BString]) -> Digest {
         let mut env: Vec<_> =
             call.request.env.iter().filter(|(name, _)| !VOLATILE.iter().any(|volatile| name == volatile)).collect();
+        // The tracer acts only once a compiler has crashed.
+        env.retain(|(name, value)| name != "LD_PRELOAD" || !is_only_the_tracer(value));
         env.sort();
         let compiler = self.digest(&self.name(b"", &call.program));
         let is_shared = self.reuse == Reuse::Shared;
@@ -99,6 +101,10 @@ impl Watch<'_> {
         }
         self.cache.insert(key, entry);
     }
+}
+
+fn is_only_the_tracer(libraries: &[u8]) -> bool {
+    libraries.find_byteset(": ").is_none() && libraries.ends_with_str(toolchain::crash::TRACER_NAME)
 }
 
 /// The digest of a file, and whether it depends on the path `home`. It is read in pieces, as a PCM can be huge.

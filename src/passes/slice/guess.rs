@@ -7,7 +7,7 @@ use search::culprits::Answer;
 use super::removal::removal;
 use super::repair::Repairs;
 use crate::analysis::Bundle;
-use crate::analysis::dependencies::Lessons;
+use crate::analysis::dependencies::{Lessons, LiveSlice};
 use crate::edit::Edit;
 use crate::passes::{Inquiry, Tested};
 
@@ -30,8 +30,6 @@ pub struct Guess {
     /// `None` while it waits for a test.
     answer: Option<Answer>,
     is_running: bool,
-    /// Whether its last test has found errors in the code.
-    is_broken: bool,
     repairs: Repairs,
 }
 
@@ -43,7 +41,6 @@ impl Guess {
             if_wrong,
             answer: None,
             is_running: false,
-            is_broken: false,
             repairs: Repairs::default(),
         }
     }
@@ -65,7 +62,6 @@ impl Inquiry for Guess {
 
     fn report(&mut self, base: &Bundle, probe: Probe, answer: Answer, tested: Option<Tested>) {
         self.is_running = false;
-        self.is_broken = answer == Answer::CannotTell && tested.is_some_and(|tested| !tested.errors.is_empty());
         if !self.repairs.mend(probe, &mut self.closure, base, answer, tested) {
             self.answer = Some(answer);
         }
@@ -74,10 +70,8 @@ impl Inquiry for Guess {
     fn lesson(&mut self) -> Option<Lessons> {
         let mut lesson = Lessons { implied: self.repairs.helpful_keys(self.closure.graph()), ..Lessons::default() };
         match (self.answer?, self.if_wrong) {
-            (answer, IfWrong::Search) => {
-                lesson.is_beyond_repair = Some(self.is_broken);
-                lesson.misses_a_part = (answer != Answer::Fails).then_some(true);
-            }
+            (Answer::Passes, IfWrong::Search) => lesson.live_slice = Some(LiveSlice::LostTheBug),
+            (Answer::CannotTell, IfWrong::Search) => lesson.live_slice = Some(LiveSlice::DidNotCompile),
             (Answer::Passes, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
             _ if lesson.implied.is_empty() => return None,
             _ => {}

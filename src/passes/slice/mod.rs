@@ -9,6 +9,7 @@ pub mod least_header;
 pub mod reduction;
 mod removal;
 mod repair;
+mod scaffolding;
 pub mod shortcut;
 mod suspects;
 #[cfg(test)]
@@ -58,7 +59,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 fn dependencies(bundle: &Bundle) -> Option<(&Dependencies, f32)> {
     match bundle.known_dependencies() {
         Some(dependencies) => Some((dependencies, odds::USUAL)),
-        None if bundle.context.focus_level > 0 && bundle.fits_a_graph() => {
+        None if bundle.context.phase.width() > 0 && bundle.fits_a_graph() => {
             Some((bundle.dependencies(), odds::VERY_UNLIKELY))
         }
         None => None,

@@ -13,19 +13,16 @@ use super::removal::removal;
 use super::repair::Repairs;
 use super::suspects::Suspects;
 use crate::analysis::Bundle;
-use crate::analysis::dependencies::{Lessons, PartKey};
+use crate::analysis::dependencies::{Lessons, LiveSlice, PartKey};
 use crate::edit::Edit;
 use crate::passes::{Hints, Inquiry, Tested};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some((dependencies, odds)) = super::dependencies(bundle) else { return };
     // Until the slice of all that is live has been tried, and has left nothing or has failed, that is quicker.
-    let (live, misses_a_part) = (dependencies.live.size(), bundle.context.lessons.misses_a_part == Some(true));
+    let (live, misses_a_part) =
+        (dependencies.live.size(), bundle.context.lessons.live_slice.unwrap_or_default() != LiveSlice::Untried);
     if !super::has_a_library(bundle, dependencies) || (dependencies.dead_bytes > live && !misses_a_part) {
-        return;
-    }
-    // Where the compiler has named no library, the other passes may cut all of it loose in fewer tests.
-    if !bundle.context.relies_on_slices() && bundle.context.focus_level == 0 && !bundle.focus().complete {
         return;
     }
     // The culprit is taken to lie halfway, and each probe to keep that much.
@@ -101,7 +98,7 @@ impl Inquiry for BinaryReduction {
         Some(Lessons {
             needed,
             implied: search.repairs.helpful_keys(graph),
-            misses_a_part: Some(false),
+            live_slice: Some(LiveSlice::Untried),
             ..Lessons::default()
         })
     }

@@ -6,6 +6,7 @@ use bstr::ByteSlice;
 use decl_graph::{Closure, Removal};
 use rustc_hash::FxHashSet;
 
+use super::scaffolding::needless_directives;
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 use crate::rewrite::{cut, is_balanced};
@@ -25,7 +26,17 @@ pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
             edit.replace(&file.path, range, text);
         }
     }
-    edit
+    if bundle.context.lessons.keeps_directives || bundle.focus().complete {
+        return edit;
+    }
+    // A directive in a body that is replaced goes with that.
+    let cuts = needless_directives(bundle, closure).into_iter().map(|(file, directive)| {
+        let mut edit = Edit::default();
+        cut(&mut edit, file, directive);
+        edit
+    });
+    let all: Vec<Edit> = [edit].into_iter().chain(cuts).collect();
+    Edit::merge(&Vec::from_iter(&all)).0
 }
 
 /// Such a macro opens or closes a namespace. The outline may take it for a part of the declaration beside it.

@@ -9,14 +9,16 @@ use syntax::{DeclKind, Name, name_of};
 
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::PartKey;
-use crate::analysis::diagnostics::{Diagnostic, last_name, locate};
+use crate::analysis::diagnostics::{Diagnostic, identity, last_name, locate};
 use crate::passes::Tested;
 
 /// Later errors mostly follow from earlier ones.
-const MAX_ERRORS: usize = 12;
+const MAX_ERRORS: usize = 30;
 
-/// A closure seldom misses anything, so a slice that is still broken after this many repairs is given up.
-const MAX_REPAIRS: u32 = 5;
+/// Repairs go on while errors disappear, but not for ever.
+const MAX_REPAIRS: u32 = 16;
+/// A slice is given up once one error has outlived so many repairs. That is one for each remedy.
+const MAX_FRUITLESS_REPAIRS: u32 = 3;
 /// After so many, a slice that has left out unused declarations takes them back.
 const PRECISE_REPAIRS: u32 = 3;
 
@@ -35,18 +37,22 @@ enum Remedy {
 #[derive(Default)]
 struct Attempts {
     count: u32,
-    put_back: Vec<Part>,
+    /// The first error of the last test, and how many repairs it has outlived.
+    first_error: Option<Name>,
+    fruitless: u32,
+    /// What has been put back, each with the error that it is for.
+    put_back: Vec<(Name, Part)>,
 }
 
 #[derive(Default)]
 pub struct Repairs {
     by_probe: FxHashMap<Probe, Attempts>,
-    /// What was put back in the slices that then compiled.
+    /// What was put back for errors that then disappeared.
     helpful: Vec<Part>,
 }
 
 impl Repairs {
-    /// Takes the answer to a probe. Says whether its closure has been mended, and deserves another test.
+    /// Takes the answer to a probe. Says whether it deserves another test, as its closure has been mended.
     pub fn mend(
         &mut self,
         probe: Probe,
@@ -57,40 +63,25 @@ impl Repairs {
     ) -> bool {
         let mut attempts = self.by_probe.remove(&probe).unwrap_or_default();
         if answer != Answer::CannotTell {
-            self.helpful.extend(attempts.put_back);
+            self.helpful.extend(attempts.put_back.iter().map(|(_, part)| *part));
             return false;
         }
-        let Some(tested) = tested.filter(|tested| !tested.errors.is_empty() && attempts.count < MAX_REPAIRS) else {
+        let Some(tested) = tested.filter(|tested| !tested.errors.is_empty()) else { return false };
+        let errors: Vec<Name> = tested.errors.iter().map(identity).collect();
+        let has_helped = attempts.put_back.extract_if(.., |(error, _)| !errors.contains(error));
+        self.helpful.extend(has_helped.map(|(_, part)| part));
+        let is_the_same = attempts.first_error.replace(errors[0]) == Some(errors[0]);
+        attempts.fruitless = if is_the_same { attempts.fruitless + 1 } else { 0 };
+
+        let may_go_on = attempts.count < MAX_REPAIRS && attempts.fruitless < MAX_FRUITLESS_REPAIRS;
+        let is_mended = may_go_on && attempts.put_back_for(tested, closure, base);
+        // libclang may mind what the build's compiler does not.
+        if !is_mended && !tested.is_screened {
             return false;
-        };
-        // An instantiation that was not foreseen misses many things, of which each test would show only one.
-        if closure.instantiates_nothing() || attempts.count >= PRECISE_REPAIRS {
-            let before = closure.parts().len();
-            closure.relent();
-            if closure.parts().len() > before {
-                self.by_probe.insert(probe, Attempts { count: attempts.count + 1, ..attempts });
-                return true;
-            }
         }
-        for remedy in [Remedy::Named, Remedy::NamedInNotes, Remedy::Members] {
-            let before = closure.parts().len();
-            for part in missing(remedy, closure, base, tested) {
-                if !closure.is_live(part) {
-                    // The compiler may miss a name that the code does not spell.
-                    match closure.graph().class(part.decl()) {
-                        Some(_) => closure.add_when_met(part),
-                        None => closure.add([part]),
-                    }
-                    attempts.put_back.push(part);
-                }
-            }
-            if closure.parts().len() > before {
-                attempts.count += 1;
-                self.by_probe.insert(probe, attempts);
-                return true;
-            }
-        }
-        false
+        attempts.count += 1;
+        self.by_probe.insert(probe, attempts);
+        true
     }
 
     pub fn apply_helpful(&self, closure: &mut Closure) {
@@ -104,13 +95,47 @@ impl Repairs {
     }
 }
 
-fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tested: Tested) -> Vec<Part> {
-    let (graph, first) = (closure.graph(), &tested.errors[0]);
+impl Attempts {
+    /// Says whether the closure has grown.
+    fn put_back_for(&mut self, tested: Tested, closure: &mut Closure, base: &Bundle) -> bool {
+        let before = closure.parts().len();
+        // An instantiation that was not foreseen misses many things, of which each test would show only one.
+        if closure.instantiates_nothing() || self.count >= PRECISE_REPAIRS {
+            closure.restore_types();
+            if closure.parts().len() == before {
+                closure.restore_functions();
+            }
+        }
+        for remedy in [Remedy::Named, Remedy::NamedInNotes, Remedy::Members] {
+            if closure.parts().len() > before {
+                break;
+            }
+            let count = if matches!(remedy, Remedy::Named) { MAX_ERRORS } else { 1 };
+            for error in tested.errors.iter().take(count) {
+                for part in missing(remedy, error, closure, base, tested.candidate) {
+                    if closure.is_live(part) {
+                        continue;
+                    }
+                    // The compiler may miss a name that the code does not spell.
+                    match closure.graph().class(part.decl()) {
+                        Some(_) => closure.add_when_met(part),
+                        None => closure.add([part]),
+                    }
+                    self.put_back.push((identity(error), part));
+                }
+            }
+        }
+        closure.parts().len() > before
+    }
+}
+
+fn missing(remedy: Remedy, error: &Diagnostic, closure: &Closure, base: &Bundle, tried: &Bundle) -> Vec<Part> {
+    let graph = closure.graph();
     let lines: Vec<&Diagnostic> = match remedy {
-        Remedy::Named => tested.errors.iter().take(MAX_ERRORS).collect(),
-        Remedy::NamedInNotes => first.notes.iter().chain(&first.stack).collect(),
+        Remedy::Named => vec![error],
+        Remedy::NamedInNotes => error.notes.iter().chain(&error.stack).collect(),
         Remedy::Members => {
-            let words = first.lines().flat_map(Diagnostic::quoted).flat_map(words_in);
+            let words = error.lines().flat_map(Diagnostic::quoted).flat_map(words_in);
             let classes = words.flat_map(|(_, word)| namesakes(closure, name_of(word)));
             let members = classes.filter(|id| closure.is_live(Part::Body(*id))).flat_map(|id| graph.members_of(id));
             return members.map(|id| Part::Head(*id)).collect();
@@ -118,8 +143,8 @@ fn missing(remedy: Remedy, closure: &Closure, base: &Bundle, tested: Tested) -> 
     };
     let mut parts = Vec::new();
     for line in lines {
-        parts.extend(stubs_at(closure, base, tested.candidate, line));
-        for id in subjects(tested.candidate, line).into_iter().flat_map(|name| namesakes(closure, name)) {
+        parts.extend(stubs_at(closure, base, tried, line));
+        for id in subjects(tried, line).into_iter().flat_map(|name| namesakes(closure, name)) {
             let is_function = graph.decl(id).1.kind == DeclKind::Function;
             parts.push(if is_function && !line.misses_a_definition() { Part::Head(id) } else { graph.whole(id) });
         }

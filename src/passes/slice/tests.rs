@@ -43,7 +43,12 @@ fn repaired(library: &str, outputs: &[&str]) -> Vec<String> {
         libraries.push(text(&tried, "sys/a.h"));
         let Some(output) = outputs.next() else { break };
         let errors = parse(output.as_bytes());
-        slice.report(&base, probe, Answer::CannotTell, Some(Tested { candidate: &tried, errors: &errors }));
+        slice.report(
+            &base,
+            probe,
+            Answer::CannotTell,
+            Some(Tested { candidate: &tried, errors: &errors, is_screened: false }),
+        );
     }
     libraries
 }

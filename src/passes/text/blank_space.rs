@@ -11,7 +11,7 @@ const LARGE_FILE_BYTES: usize = 100_000;
 
 /// Blank space makes no test slower, so it waits until it is a good part of a file.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    if bundle.context.awaits_preprocessor {
+    if bundle.context.preprocessed.is_awaited() {
         return;
     }
     for file in bundle.focus().order.iter().map(|id| bundle.file(*id)) {

@@ -22,7 +22,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             hints.remove(file, comment.clone());
         }
         // An edit would outdate what the preprocessor is about to tell, which removes comments too.
-        if !bundle.context.awaits_preprocessor {
+        if !bundle.context.preprocessed.is_awaited() {
             let mut edit = Edit::default();
             for comment in far {
                 cut(&mut edit, file, comment.clone());

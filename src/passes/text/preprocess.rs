@@ -31,8 +31,12 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let Some(observed) = bundle.context.preprocessed.of(file) else { continue };
         let mut edit = Edit::default();
         let guarded = guard(file).is_some();
-        let expansion = if guarded || !observed.is_sometimes_empty() { observed.expansion() } else { None };
-        match expansion.map(|text| expanded(file, text)) {
+        let expansion = if guarded || !observed.is_sometimes_empty() {
+            bundle.context.preprocessed.observations.expansion(&file.path)
+        } else {
+            None
+        };
+        match expansion.map(|text| expanded(file, &text)) {
             Some(text) if text.len() < file.text().len() * 3 + 10_000 => {
                 if text.len() + 16 < file.text().len() || has_macro_uses(file, &text) {
                     edit.replace(&file.path, 0..file.text().len(), text);

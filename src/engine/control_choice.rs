@@ -1,0 +1,113 @@
+//! When the control of the built-in test is chosen, and on which version of the bundle.
+//!
+//! An error needs its control before any result counts, so that is sought on the input while the first probes run. A
+//! crash is a bug whatever the code, so its control is sought only once the bundle has shrunk and builds are cheap.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::analysis::Bundle;
+use crate::failure::{CONTROL_ALLOWANCE, Choice, GuardSearch, Guards, Wanted};
+use crate::oracle::{Job, Report, Reuse, Test, Ticket};
+use crate::process::Origin;
+use crate::runner::TestRunner;
+
+fn job(search: &Arc<GuardSearch>, bundle: &Bundle, reuse: Reuse, runner: &TestRunner) -> Job {
+    let mut job = runner.job(&bundle.snapshot, &(search.clone() as Arc<dyn Test>), reuse);
+    job.limits.time = runner.resources.timeout.unwrap_or(runner.slowest * 8 + CONTROL_ALLOWANCE);
+    job
+}
+
+/// Waits for the guards of a bundle, and says which they are.
+pub fn choose_now(wanted: Wanted, bundle: &Arc<Bundle>, reuse: Reuse, runner: &mut TestRunner) -> Result<Guards> {
+    let search = GuardSearch::new(wanted, bundle.clone());
+    let report = runner.run(job(&search, bundle, reuse, runner))?;
+    let Choice { guards, notes, .. } = search.result(&report.verdict)?;
+    for note in notes {
+        runner.progress.note(note);
+    }
+    Ok(guards)
+}
+
+/// A choice that has yet to be made.
+pub struct ControlChoice {
+    wanted: Wanted,
+    input: Arc<Bundle>,
+    running: Option<Running>,
+}
+
+struct Running {
+    ticket: Ticket,
+    search: Arc<GuardSearch>,
+    bundle: Arc<Bundle>,
+}
+
+pub struct Chosen {
+    pub guards: Guards,
+    /// The version of the bundle that has passed them.
+    pub accepted: Arc<Bundle>,
+}
+
+impl ControlChoice {
+    pub fn new(wanted: Wanted, input: Arc<Bundle>) -> ControlChoice {
+        ControlChoice { wanted, input, running: None }
+    }
+
+    /// Whether no result counts until the choice is made. A control that the user has named may turn out to be wrong.
+    pub fn is_needed_first(&self) -> bool {
+        !self.wanted.need.is_optional() || self.wanted.good_compiler.is_some()
+    }
+
+    pub fn input(&self) -> &Arc<Bundle> {
+        &self.input
+    }
+
+    /// Whether a control is being sought for a result, so that the run may soon go back to that.
+    pub fn is_checking_a_result(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| !self.is_input(&running.bundle))
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
+    pub fn is_input(&self, bundle: &Bundle) -> bool {
+        bundle.snapshot.digest() == self.input.snapshot.digest()
+    }
+
+    pub fn start(&mut self, bundle: &Arc<Bundle>, reuse: Reuse, runner: &mut TestRunner) {
+        let search = GuardSearch::new(self.wanted.clone(), bundle.clone());
+        let mut job = job(&search, bundle, reuse, runner);
+        if self.is_input(bundle) {
+            (job.limits.origin, job.limits.memory) = (Origin::Original, runner.resources.memory_limit);
+        }
+        self.running = Some(Running { ticket: runner.submit_own(job), search, bundle: bundle.clone() });
+    }
+
+    /// For when all tests have been cancelled.
+    pub fn forget_running(&mut self) {
+        self.running = None;
+    }
+
+    pub fn awaits(&self, ticket: Ticket) -> bool {
+        self.running.as_ref().is_some_and(|running| running.ticket == ticket)
+    }
+
+    /// Takes the report of its job. `None` if it goes on with the input, whose code the reduction may have broken.
+    pub fn finish(&mut self, report: &Report, reuse: Reuse, runner: &mut TestRunner) -> Result<Option<Chosen>> {
+        let Some(Running { search, bundle, .. }) = self.running.take() else { return Ok(None) };
+        let Choice { guards, objectors, notes } = search.result(&report.verdict)?;
+        if guards.control.is_none() && !objectors.is_empty() && !self.is_input(&bundle) {
+            self.wanted.among = Some(objectors);
+            self.start(&self.input.clone(), reuse, runner);
+            return Ok(None);
+        }
+        for note in notes {
+            runner.progress.note(note);
+        }
+        // From now on a test builds the control too.
+        runner.test_time = runner.test_time.map(|time| time + report.elapsed * self.wanted.jobs as u32);
+        Ok(Some(Chosen { guards, accepted: bundle }))
+    }
+}
