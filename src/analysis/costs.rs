@@ -2,9 +2,6 @@
 
 use super::{Bundle, Class, FileId};
 
-/// Starting a compiler takes about as long as compiling this much.
-const START_OF_A_COMMAND: u64 = 60_000;
-
 pub struct Costs {
     /// Of a test in which nothing but the goals is compiled.
     pub least: u64,
@@ -28,6 +25,9 @@ fn unite(into: &mut Bits, other: &Bits) {
 }
 
 impl Costs {
+    /// Starting a compiler takes about as long as compiling this much.
+    pub const START_OF_A_COMMAND: u64 = 60_000;
+
     pub(super) fn new(bundle: &Bundle) -> Costs {
         let (reach, steps) = (bundle.reach(), &bundle.build().steps);
         let compiled: Vec<Vec<FileId>> = (0..steps.len()).map(|step| reach.compiled_by(step)).collect();
@@ -56,9 +56,9 @@ impl Costs {
             };
             (0..steps.len())
                 .filter(runs)
-                .map(|index| START_OF_A_COMMAND + compiled_bytes[index])
+                .map(|index| Self::START_OF_A_COMMAND + compiled_bytes[index])
                 .sum::<u64>()
-                .max(START_OF_A_COMMAND)
+                .max(Self::START_OF_A_COMMAND)
         };
         let mut by_file = vec![Bits::new(); bundle.files().len()];
         for (step, files) in compiled.iter().enumerate() {
@@ -68,7 +68,7 @@ impl Costs {
         }
         let mut known = rustc_hash::FxHashMap::default();
         let files = by_file.iter().map(|bits| *known.entry(bits).or_insert_with(|| cost(bits))).collect();
-        let starts = steps.iter().filter(|step| step.needed).count().max(1) as u64 * START_OF_A_COMMAND;
+        let starts = steps.iter().filter(|step| step.needed).count().max(1) as u64 * Self::START_OF_A_COMMAND;
         Costs { least: cost(&Bits::new()), steps: outdated.iter().map(cost).collect(), files, compiled_bytes, starts }
     }
 

@@ -73,7 +73,13 @@ impl Focus {
         let total: usize = files.iter().map(|file| file.text().len()).sum();
         let own: Vec<_> = files.iter().copied().take_while(|file| !is_system(file)).collect();
         let own_code = OwnCode::new(bundle, &own);
-        let near: Vec<_> = own.iter().filter_map(|file| Some((file.id, own_code.range_in(file.id)?))).collect();
+        let (mut near, mut near_bytes) = (Vec::new(), 0);
+        for (file, range) in own.iter().filter_map(|file| Some((file.id, own_code.range_in(file.id)?))) {
+            near_bytes += range.len();
+            if near_bytes <= own_code::NEAR_BYTES {
+                near.push((file, range));
+            }
+        }
         let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.phase.width()));
         let narrow = bundle.context.phase.width() == 0 && total > budget && !near.is_empty();
         let focus = if narrow { near } else { take_bytes(bundle, &files, budget) };

@@ -11,10 +11,11 @@ use super::dependencies::acts_unasked;
 use super::diagnostics::locate;
 use super::{Bundle, File, FileId};
 
-/// No more of the user's code than this is looked at while the libraries are still there.
-const NEAR_BYTES: usize = 12_000;
+/// No more than this of one source, or of all headers, is looked at while the libraries are still there.
+pub(super) const NEAR_BYTES: usize = 12_000;
 
-/// The user's code near the failure: the files whose tests are cheapest, or a run of declarations in a long one.
+/// The sources of the commands, and the headers whose tests are cheapest. Of a long source it is the run of declarations
+/// that is nearest to the failure.
 pub struct OwnCode {
     by_file: Vec<Option<Range<usize>>>,
 }
@@ -23,13 +24,21 @@ impl OwnCode {
     /// `files` are those outside the system folders, the cheapest to test first.
     pub(super) fn new(bundle: &Bundle, files: &[&File]) -> OwnCode {
         let (mut by_file, mut budget) = (vec![None; bundle.files().len()], NEAR_BYTES);
-        if let Some(first) = files.first().filter(|first| first.text().len() > budget) {
-            let library = LibraryBlocks::new(first.source());
-            by_file[first.id] = Some(grow(bundle, first, budget, |decl| !library.holds(decl)));
-        }
         for file in files {
             let Some(left) = budget.checked_sub(file.text().len()) else { break };
             (by_file[file.id], budget) = (Some(0..file.text().len()), left);
+        }
+        // The source of a command is the user's whatever the others' sizes, unless it only wraps a library.
+        let inputs = bundle.build().steps.iter().flat_map(|step| step.paths(Role::Input));
+        let sources: FxHashSet<FileId> = inputs.filter_map(|path| bundle.find(&path)).collect();
+        for (place, file) in files.iter().enumerate().filter(|(place, file)| *place == 0 || sources.contains(&file.id))
+        {
+            if file.text().len() <= NEAR_BYTES {
+                by_file[file.id] = Some(0..file.text().len());
+            } else if place == 0 || file.blob.scan().module.is_none() {
+                let library = LibraryBlocks::new(file.source());
+                by_file[file.id] = Some(grow(bundle, file, NEAR_BYTES, |decl| !library.holds(decl)));
+            }
         }
         OwnCode { by_file }
     }

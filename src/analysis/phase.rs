@@ -9,6 +9,8 @@ use super::roots::names_a_library;
 pub enum Phase {
     /// The modules of the first build are cached. Commands and modules go, and hardly any text is rewritten.
     Graph,
+    /// The code of the last commands is edited too, where that may free much of what they import.
+    Source,
     /// Files give way to what the preprocessor has made of them.
     Expand,
     /// libclang says what each name refers to.
@@ -93,7 +95,9 @@ impl Phase {
             Phase::Edit { .. } if now.is_in_focus => self,
             _ if now.is_in_focus => Phase::default(),
             Phase::Graph if now.has_modules && !now.has_stalled => self,
+            Phase::Graph if now.is_in_a_library && now.has_modules => Phase::Source,
             Phase::Graph if now.is_in_a_library => Phase::Expand,
+            Phase::Source if now.has_stalled => Phase::Expand,
             // The edits of the user's code may still cut all libraries loose, with their macros.
             Phase::Graph => Phase::default(),
             Phase::Expand if now.can_be_sliced => Phase::Read,
@@ -120,6 +124,11 @@ impl Phase {
     /// Whether a big step is at hand, which would make the tests of most other edits void.
     pub fn is_preparing(self) -> bool {
         !matches!(self, Phase::Trim | Phase::Edit { .. })
+    }
+
+    /// Whether the modules of the first build are to stay as they are. Nothing reads the whole bundle meanwhile.
+    pub fn keeps_the_cache(self) -> bool {
+        matches!(self, Phase::Graph | Phase::Source)
     }
 
     /// Whether the bundle is expected to shrink by slices, and not by cutting its libraries loose.
@@ -151,6 +160,7 @@ mod tests {
             phase
         };
         assert_eq!(after(|_| {}), Phase::Graph);
+        assert_eq!(after(|now| now.has_stalled = true), Phase::Source);
         assert_eq!(after(|now| now.has_stalled = true), Phase::Expand);
         assert_eq!(after(|now| now.can_be_sliced = true), Phase::Read);
         assert_eq!(after(|now| (now.has_facts, now.is_mostly_dead) = (true, true)), Phase::Slice);

@@ -1,13 +1,13 @@
 //! The declarations that the failing compiler has named: in its error, its stack, a missing symbol or its log.
 
 use bstr::{BString, ByteSlice};
-use decl_graph::{DeclId, Graph, Part};
+use decl_graph::{DeclId, Edges, Graph, Part};
 use syntax::{DeclKind, name_of};
 use toolchain::diagnostics::{Diagnostic, Instance};
 use toolchain::{link, symbol};
 
 use super::diagnostics::{locate, outputs};
-use super::{Bundle, File};
+use super::{Bundle, Class, File, FileId};
 
 /// A log ends with the culprit, or soon after it.
 const NAMES_FROM_A_LOG: usize = 3;
@@ -39,6 +39,31 @@ pub(super) fn roots(bundle: &Bundle, graph: &Graph) -> Vec<Root> {
     logged.dedup();
     roots.extend(logged.into_iter().map(|id| Root { part: graph.whole(id), instance: None }));
     roots
+}
+
+/// The roots in a graph of only the files that the failure points to, or that declare a name of the compiler's log.
+/// A graph of all files takes long to make for a big bundle.
+pub fn roots_near_the_failure(bundle: &Bundle) -> (Graph, Vec<Root>) {
+    let lines = bundle.failure().into_iter().flat_map(Diagnostic::lines);
+    let mut files: Vec<FileId> = lines.filter_map(|line| locate(bundle, line)).map(|(file, _)| file).collect();
+    for name in bundle.context.logged_names.iter().take(NAMES_FROM_A_LOG) {
+        let words: Vec<_> = name.split("::").filter(|word| !word.is_empty()).collect();
+        files.extend(
+            bundle.sources().filter(|file| words.iter().all(|word| file.text().contains_str(word))).map(|file| file.id),
+        );
+    }
+    files.sort_unstable();
+    files.dedup();
+    files.retain(|file| bundle.file(*file).class == Class::Cpp);
+    let file = |id: FileId| decl_graph::File {
+        id,
+        source: bundle.file(id).blob.shared_source(),
+        macros: Vec::new(),
+        included_at: None,
+    };
+    let graph = Graph::new(files.into_iter().map(file).collect(), &Edges::default());
+    let roots = roots(bundle, &graph);
+    (graph, roots)
 }
 
 /// Whether the failure itself lies outside the user's own code, or is a symbol that the user's code does not spell.

@@ -79,7 +79,7 @@ pub struct BuiltInOptions {
 
 impl BuiltInOptions {
     /// The test of `modshrink DIR`.
-    pub fn criterion(self, folder: &Path, renames: bool, is_remote: bool) -> Result<Criterion> {
+    pub fn criterion(self, folder: &Path, is_remote: bool) -> Result<Criterion> {
         let good_compiler = self.good_compiler.map(locate_control).transpose()?;
         let setup = Setup::of(folder, self.symptom.symptom(), self.compiler)?;
         let command = format!("make -C {}", super::shell_word(folder));
@@ -112,7 +112,7 @@ impl BuiltInOptions {
         if symptom.memory.is_some() || self.allow_invalid {
             identity.extend(postcard::to_stdvec(&(symptom.memory, self.allow_invalid))?);
         }
-        let options = Options { symptom, good_compiler, renames, allows_invalid: self.allow_invalid, remembered };
+        let options = Options { symptom, good_compiler, allows_invalid: self.allow_invalid, remembered };
         let test = Arc::new(BuiltIn { options, expectation: OnceLock::new() });
         Ok(Criterion {
             test: test.clone(),

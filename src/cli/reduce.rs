@@ -139,11 +139,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         (None, [test, _, ..]) => (Some(test.clone()), &paths[1..]),
         (None, [folder]) if !folder.is_file() => {
             let layout = Layout::new(&paths, shrinking.output.as_deref())?;
-            return shrinking.reduce(
-                layout,
-                built_in.criterion(folder, !shrinking.no_rename, shrinking.farm.is_used())?,
-                &tests,
-            );
+            return shrinking.reduce(layout, built_in.criterion(folder, shrinking.farm.is_used())?, &tests);
         }
         _ => wrong_usage("name a folder with a Makefile, or a test and at least one input"),
     };

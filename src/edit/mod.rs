@@ -62,6 +62,10 @@ impl Edit {
         self.patches.push((path.clone(), Action::Delete));
     }
 
+    pub fn deleting(path: &TreePath) -> Edit {
+        Edit { patches: vec![(path.clone(), Action::Delete)] }
+    }
+
     pub fn extend(&mut self, other: Edit) {
         self.patches.extend(other.patches);
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::config::Config;
 use super::news::{Consulted, News, NewsSender};
 use crate::advice::Timing;
-use crate::analysis::{Bundle, Phase, facts, preprocess};
+use crate::analysis::{Bundle, facts, preprocess};
 use crate::edit::Advice;
 use crate::failure::clangs_for;
 use crate::platform;
@@ -70,7 +70,7 @@ impl Background {
     /// come before its expansions in a good part of the bundle.
     pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
         const MIN_BYTES: u64 = 4000;
-        if !config.preprocessor || self.is_running() || bundle.context.phase == Phase::Graph {
+        if !config.preprocessor || self.is_running() || bundle.context.phase.keeps_the_cache() {
             return;
         }
         let size = bundle.snapshot.size().nonblank;
@@ -100,7 +100,7 @@ impl Background {
         let size = bundle.snapshot.size().nonblank;
         let is_due = self.inspected_size.is_none_or(|last| size * 2 < last || last * 2 < size);
         let (awaited, has_stalled) = (bundle.context.facts.is_awaited(), bundle.context.phase.width() > 0);
-        if !self.wants_facts || !(is_due || awaited) || self.is_running() {
+        if !self.wants_facts || !(is_due || awaited) || self.is_running() || bundle.context.phase.keeps_the_cache() {
             return;
         }
         // Where the test showed no sign of a compiler, facts would cost more than many tests. They wait for a stall.

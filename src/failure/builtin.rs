@@ -3,7 +3,6 @@
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
-use base::path;
 use bstr::ByteSlice;
 use syntax::{DeclKind, name_of};
 
@@ -21,8 +20,6 @@ const LEAST_LIMIT: Duration = Duration::from_secs(5);
 pub struct Options {
     pub symptom: Symptom,
     pub good_compiler: Option<Control>,
-    /// Whether targets may be renamed.
-    pub renames: bool,
     /// Whether the run goes on without a control or frames, and warnings do not count.
     pub allows_invalid: bool,
     /// What the bundle says about itself, and whether it was made with another compiler.
@@ -123,7 +120,7 @@ impl BuiltIn {
 
     fn is_the_bug(&self, expected: &Expectation, found: &Failure, bundle: &Bundle) -> bool {
         let same_target = match (&expected.failure.target, &found.target) {
-            (Some(old), Some(new)) => old == new || self.is_renamed(old.as_bytes(), new.as_bytes(), bundle),
+            (Some(old), Some(new)) => old == new || has_taken_the_place(old.as_bytes(), new.as_bytes(), bundle),
             (old, new) => old == new,
         };
         let held = &expected.failure.signature;
@@ -132,14 +129,13 @@ impl BuiltIn {
             && held.has_become(&found.signature, bundle.snapshot.renames())
             && (!expected.keeps_a_body || symbol_has_a_body(&found.signature, bundle, held.subjects.first()))
     }
+}
 
-    fn is_renamed(&self, old_target: &[u8], new_target: &[u8], bundle: &Bundle) -> bool {
-        // Short names are handed out anew, so the old one may now belong to an earlier target.
-        let mut from_failure = bundle.build().makefile.jobs.iter().skip_while(|job| job.target != new_target);
-        self.options.renames
-            && path::extension(old_target) == path::extension(new_target)
-            && from_failure.all(|job| job.target != old_target)
-    }
+/// Whether the target that fails now stands for the one that did. It may have been renamed, or belong to a new graph.
+fn has_taken_the_place(old_target: &[u8], new_target: &[u8], bundle: &Bundle) -> bool {
+    // Short names are handed out anew, so the old one may now belong to an earlier target.
+    let mut from_failure = bundle.build().makefile.jobs.iter().skip_while(|job| job.target != new_target);
+    from_failure.all(|job| job.target != old_target)
 }
 
 impl Test for BuiltIn {

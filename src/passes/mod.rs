@@ -7,11 +7,13 @@ mod build;
 mod check;
 mod cpp;
 mod endgame;
+mod graph;
 mod hints;
 pub mod odds;
 mod polish;
 mod slice;
 mod text;
+mod uses;
 
 use search::{Policy, Stage};
 
@@ -27,7 +29,7 @@ pub struct Pass {
     /// Whether it changes names or paths, which `--no-rename` forbids.
     pub renames: bool,
     /// The phases in which it runs although a big step is at hand.
-    pub prepares: fn(Phase) -> bool,
+    pub prepares: &'static [Phase],
     pub propose: fn(&Bundle, &mut Hints),
 }
 
@@ -37,7 +39,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         summary,
         propose,
         renames: false,
-        prepares: |_| false,
+        prepares: &[],
         policy: Policy { stage: Stage::Early, prior, all_at_once: false, serial: false },
     }
 }
@@ -59,19 +61,8 @@ impl Pass {
         self
     }
 
-    #[allow(dead_code)]
-    const fn cuts_the_graph(mut self) -> Pass {
-        self.prepares = |phase| phase == Phase::Graph;
-        self
-    }
-
-    const fn prepares_a_slice(mut self) -> Pass {
-        self.prepares = |phase| phase != Phase::Graph;
-        self
-    }
-
-    const fn prepares(mut self) -> Pass {
-        self.prepares = |_| true;
+    const fn during(mut self, phases: &'static [Phase]) -> Pass {
+        self.prepares = phases;
         self
     }
 
@@ -91,20 +82,28 @@ impl Pass {
     }
 }
 
+const GRAPH: &[Phase] = &[Phase::Graph, Phase::Source];
+const SLICES: &[Phase] = &[Phase::Slice, Phase::Search];
+const AFTER_THE_GRAPH: &[Phase] = &[Phase::Expand, Phase::Read, Phase::Slice, Phase::Search];
+const ALWAYS: &[Phase] = &[Phase::Graph, Phase::Source, Phase::Expand, Phase::Read, Phase::Slice, Phase::Search];
+
 /// From coarse to fine. The number is the chance of success that a run starts out assuming.
 /// Passes with many hints and few successes are late. Identifiers are renamed last, as that makes all hints new.
 #[rustfmt::skip]
 pub const PASSES: &[Pass] = &[
-    pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once().prepares(),
-    pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once().prepares(),
-    pass("unreached-commands", 0.9, build::remove_target::unreached, "Removes the commands that come after the failing one").prepares(),
-    pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().prepares(),
-    pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").prepares(),
-    pass("least-header", 0.5, slice::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").prepares(),
-    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().prepares_a_slice(),
-    pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").prepares_a_slice(),
-    pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").prepares_a_slice(),
-    pass("binary-reduction", 0.5, slice::reduction::propose, "Finds a declaration that the bug needs and nothing names, and drops those after it").serial().prepares_a_slice(),
+    pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once().during(ALWAYS),
+    pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once().during(AFTER_THE_GRAPH),
+    pass("unreached-commands", 0.9, build::remove_target::unreached, "Removes the commands that come after the failing one").during(ALWAYS),
+    pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().during(&[Phase::Search]),
+    pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").during(ALWAYS),
+    pass("small-graph", 0.5, graph::small_graph::propose, "Replaces the build by a few tiny modules around the header in which the compiler has failed").serial().during(GRAPH),
+    pass("narrow-module", 0.7, graph::narrow_module::propose, "Lets a module that re-exports a library, as `std` does, keep only what its importers name").serial().during(GRAPH),
+    pass("layers", 0.5, graph::layers::propose, "Takes the code and then the includes out of the files that no other code needs, from the failing command down").all_at_once().during(GRAPH),
+    pass("least-header", 0.5, graph::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").during(&[Phase::Graph, Phase::Source, Phase::Expand]),
+    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().during(AFTER_THE_GRAPH),
+    pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").during(SLICES),
+    pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").during(SLICES),
+    pass("binary-reduction", 0.5, slice::reduction::propose, "Finds a declaration that the bug needs and nothing names, and drops those after it").serial().during(SLICES),
     pass("cut-library", 0.5, cpp::cut_library::propose, "Replaces a use of a library by what the compiler says it is, or by one of its arguments"),
     pass("includes", 0.5, build::includes::propose, "Removes an include or an import, with all that it alone holds"),
     pass("hollow-files", 0.8, build::hollow_files::propose, "Deletes the headers that only include others"),

@@ -26,7 +26,18 @@ pub fn forget_file(bundle: &Bundle, file: &File) -> Edit {
     edit
 }
 
-/// The same, and removes its includes too.
+/// Empties the header that GCC 15 and later need to exist, although nothing includes it. `None` for any other file.
+pub fn forget_probed_header(bundle: &Bundle, file: &File) -> Option<Edit> {
+    let has_gcc_modules = || bundle.build().steps.iter().any(|step| step.action.mapper.is_some());
+    if !file.path.ends_with(toolchain::GCC_PROBED_HEADER) || !has_gcc_modules() {
+        return None;
+    }
+    let mut edit = Edit::default();
+    edit.remove(&file.path, 0..file.text().len());
+    Some(edit)
+}
+
+/// Deletes a file with all that names it, its includes too.
 pub fn remove_file(bundle: &Bundle, file: &File) -> Edit {
     let mut edit = forget_file(bundle, file);
     for (includer, reference) in &bundle.reach().includers[file.id] {

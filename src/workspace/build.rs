@@ -51,8 +51,12 @@ pub struct Step {
 }
 
 impl Step {
+    pub fn job(&self) -> &Job {
+        &self.makefile.jobs[self.job]
+    }
+
     pub fn command(&self) -> &Command {
-        &self.makefile.jobs[self.job].commands[self.index]
+        &self.job().commands[self.index]
     }
 
     pub fn words(&self) -> &[Word] {

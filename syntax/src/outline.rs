@@ -52,21 +52,40 @@ fn read(source: &Source, start: usize, limit: usize) -> Decl {
         colon,
         body,
     };
-    let after_macro = source.closer(head + 1, b"(").unwrap_or(head) + 1;
-    let stands_apart = || source.gap_before(after_macro).iter().filter(|byte| **byte == b'\n').count() > 1;
-    let starts_another = after_macro >= limit
-        || stands_apart()
-        || matches!(source.at(after_macro), b"template" | b"namespace" | b"typedef" | b"using" | b"public");
     if matches!(source.at(head), b"public" | b"private" | b"protected") && source.at(head + 1) == b":" {
         (decl.kind, decl.end) = (DeclKind::Label, end + 1);
-    } else if starts_another && source.is_name(head) && is_macro_like(source.at(head)) {
-        decl.end = after_macro as u32;
+    } else if stands_alone(source, head, limit) {
+        decl.end = after_macro(source, head) as u32;
     } else {
         find_parts(source, &mut decl, limit);
         classify(source, &mut decl);
     }
     decl.end = decl.end.min(limit as u32);
     decl
+}
+
+fn after_macro(source: &Source, name: usize) -> usize {
+    source.closer(name + 1, b"(").unwrap_or(name) + 1
+}
+
+/// Whether this is a macro that belongs to no declaration, as one that opens a namespace. A few may follow each other.
+fn stands_alone(source: &Source, mut name: usize, limit: usize) -> bool {
+    const MAX_IN_A_ROW: usize = 3;
+    for _ in 0..MAX_IN_A_ROW {
+        if !source.is_name(name) || !is_macro_like(source.at(name)) {
+            return false;
+        }
+        let next = after_macro(source, name);
+        if next >= limit || matches!(source.at(next), b"template" | b"namespace" | b"typedef" | b"using" | b"public") {
+            return true;
+        }
+        match source.gap_before(next).iter().filter(|byte| **byte == b'\n').count() {
+            0 => return false,
+            1 => name = next,
+            _ => return true,
+        }
+    }
+    false
 }
 
 /// The end of the requires-clause whose keyword this is.
@@ -114,6 +133,8 @@ fn find_parts(source: &Source, decl: &mut Decl, limit: usize) {
                     at += 1;
                 }
             }
+            // In the head of a namespace, brackets belong to a macro for an attribute.
+            b"(" if decl.kind == DeclKind::Namespace => {}
             b"(" if !assigned && !in_alias && decl.colon == NONE => note_parameters(source, decl, at),
             b":" if !assigned && decl.colon == NONE => decl.colon = at as u32,
             b"{" if !assigned && !is_requirement(source, at) => {
@@ -212,7 +233,10 @@ fn classify(source: &Source, decl: &mut Decl) {
         (b"using", _) => (DeclKind::Using, decl.name_token().or(name_before(end))),
         (b"static_assert" | b"_Static_assert" | b";", _) => (DeclKind::Other, None),
         (_, DeclKind::Namespace) if decl.body == NONE => (DeclKind::Alias, Some(head + 1)),
-        (_, DeclKind::Namespace) => (DeclKind::Namespace, decl.body().and_then(name_before)),
+        (_, DeclKind::Namespace) => {
+            let words = source.top_level(head..decl.body().unwrap_or(head));
+            (DeclKind::Namespace, words.filter(|at| source.is_name(*at) && source.at(at + 1) != b"(").last())
+        }
         (_, DeclKind::Function) if is_typedef => (DeclKind::Alias, decl.name_token()),
         (_, DeclKind::Function) if defines_static_member(source, decl) => (DeclKind::Variable, decl.name_token()),
         (_, DeclKind::Function) => (DeclKind::Function, decl.name_token()),
@@ -303,6 +327,8 @@ mod tests {
     #[test]
     fn finds_kinds_and_names() {
         for (text, expected) in [
+            ("namespace a VISIBILITY(default) { struct B {}; }", "Namespace a, >Class B"),
+            ("OPEN_A\nOPEN_B\n\ntemplate <class> struct B {};", "Other -, Other -, Class B"),
             (
                 "namespace a { struct B : C<int> { public: B() : x{1}, y(2) {} int x; }; }",
                 "Namespace a, >Class B, >>Label -, >>Function B, >>Variable x",

@@ -126,15 +126,15 @@ impl Problem for Reduction {
     fn hints(&self, index: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[index];
         let phase = self.context.phase;
-        let waits = phase.is_preparing() && !(pass.prepares)(phase);
-        if waits && !matches!(phase, Phase::Graph | Phase::Search) {
+        let waits = phase.is_preparing() && !pass.prepares.contains(&phase);
+        if waits && !matches!(phase, Phase::Source | Phase::Search) {
             return Vec::new();
         }
         let allowed = |edit: &Edit| {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
         // An edit of a library that compiles seldom keeps what a program does, so the user's code comes first.
-        let puts_off_bulk = !(pass.prepares)(Phase::Slice) && !pass.policy.all_at_once && bundle.fails_at_run_time();
+        let puts_off_bulk = pass.prepares.is_empty() && !pass.policy.all_at_once && bundle.fails_at_run_time();
         let list = || {
             let mut hints = Hints::within_memory(pass.name, bundle);
             (pass.propose)(bundle, &mut hints);
@@ -221,7 +221,7 @@ impl Problem for Reduction {
 
     fn awaits_knowledge(&self, bundle: &Arc<Bundle>) -> bool {
         let Context { phase, preprocessed, facts, .. } = &*self.context;
-        *phase != Phase::Graph && (preprocessed.is_awaited() || (facts.is_awaited() && bundle.can_be_sliced()))
+        !phase.keeps_the_cache() && (preprocessed.is_awaited() || (facts.is_awaited() && bundle.can_be_sliced()))
     }
 
     fn review(&mut self, bundle: &Arc<Bundle>) -> Option<Arc<Bundle>> {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::analysis::{Bundle, Class};
 use crate::edit::{Action, Edit};
-use crate::rewrite::{forget_file, remove_steps};
+use crate::rewrite::{forget_file, forget_probed_header, remove_steps};
 
 /// A bug may need a module to be loaded that nothing imports, so small ones get a test of their own.
 const MIN_MODULE_BYTES: u64 = 4096;
@@ -61,7 +61,7 @@ pub fn files(before: &Bundle, after: &Bundle) -> Edit {
     for file in after.files().iter().filter(|file| {
         !after.reach().is_held(file.id) && !after.build().is_make_source(&file.path) && was_held(&file.path)
     }) {
-        edit.extend(forget_file(after, file));
+        edit.extend(forget_probed_header(after, file).unwrap_or_else(|| forget_file(after, file)));
     }
     edit
 }

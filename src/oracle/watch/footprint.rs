@@ -61,7 +61,10 @@ impl Footprint {
         let spare_file = platform::bytes(spare_file);
         let listing = ReadListing::of(&line, &action, spare_file, platform::bytes(&header_list));
         let own_list = listing.dependency_file.iter().filter(|file| *file != spare_file);
-        let outputs = action.output.iter().chain(&action.module_output).chain(own_list).cloned().collect();
+        let outputs: Vec<BString> =
+            action.output.iter().chain(&action.module_output).chain(own_list).cloned().collect();
+        // Bazel names each output once more, as the seed for random names.
+        mentions.retain(|word| !outputs.contains(word));
         let lists_reads =
             listing.dependency_file.is_some() || !line.values(Role::Input).any(|input| toolchain::is_source(input));
         let is_complete = compiles_one_file(&line, &action)

@@ -4,8 +4,8 @@
 use toolchain::crash::plain_text;
 use toolchain::stages::{Work, crashes_after_the_front_end};
 
-use crate::analysis::Bundle;
 use crate::analysis::diagnostics::failing_step;
+use crate::analysis::{Bundle, Phase};
 use crate::passes::Hints;
 use crate::process::Exit;
 use crate::rewrite::{only_generates_code, stop_after_front_end, without_work};
@@ -13,6 +13,10 @@ use crate::rewrite::{only_generates_code, stop_after_front_end, without_work};
 const ALL: [Work; 3] = [Work::Optimisation, Work::LinkTimeOptimisation, Work::DebugInformation];
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    // Other flags would void the modules of the first build.
+    if bundle.context.phase == Phase::Source {
+        return;
+    }
     let worth = bundle.snapshot.size().nonblank;
     let failed =
         bundle.report.get().and_then(|report| report.compilations().find(|command| command.exit != Exit::SUCCESS));

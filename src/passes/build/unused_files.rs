@@ -32,6 +32,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     unused.sort_by_key(|(odds, file)| (!reach.listings[file.id].is_empty(), odds.to_bits()));
     for (odds, file) in unused {
         let free = reach.listings[file.id].is_empty();
+        if !free && bundle.context.phase.keeps_the_cache() {
+            break;
+        }
         hints
             .push(forget_file(bundle, file))
             .odds(if free { odds } else { odds * odds::LESS_LIKELY })

@@ -5,7 +5,6 @@
 //! part that is missing.
 
 mod guess;
-pub mod least_header;
 pub mod reduction;
 mod removal;
 mod repair;
@@ -14,7 +13,6 @@ pub mod shortcut;
 mod suspects;
 #[cfg(test)]
 mod tests;
-mod uses;
 
 use std::hash::{BuildHasher, Hash};
 

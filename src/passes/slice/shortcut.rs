@@ -3,9 +3,9 @@
 use decl_graph::{Calls, Closure, DeclId, Graph, Part, has_body};
 use syntax::{DeclKind, Source, Span, code_guard};
 
-use super::uses::{Use, uses};
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
+use crate::passes::uses::{Use, uses};
 use crate::passes::{Hints, odds};
 
 /// The roots that come after so many are seldom the culprit.
