@@ -30,7 +30,9 @@ pub(super) struct Running<P: Problem> {
     base: P::State,
     /// The length of the log at its base.
     pub log_place: usize,
-    has_won: bool,
+    /// The bytes that its hint has promised, and those that its probes have removed.
+    worth: u64,
+    gain: u64,
     /// What has made its last probe fail.
     obstacles: Vec<Obstacle>,
     /// How many probes it has made.
@@ -48,12 +50,18 @@ pub(super) struct Probing {
 }
 
 impl<P: Problem> Search<P> {
-    pub(super) fn begin_inquiry(&mut self, hint: u64, pass: usize, kind: HintKind, inquiry: Box<dyn Inquiry<P>>) {
+    pub(super) fn begin_inquiry(
+        &mut self,
+        (hint, worth): (u64, u64),
+        pass: usize,
+        kind: HintKind,
+        inquiry: Box<dyn Inquiry<P>>,
+    ) {
         self.busy.insert(hint);
         let (base, log_place) = (self.current.clone(), self.log_end());
         self.inquiries.push((
             hint,
-            Running { inquiry, pass, kind, base, log_place, has_won: false, obstacles: Vec::new(), probes: 0 },
+            Running { inquiry, pass, kind, base, log_place, worth, gain: 0, obstacles: Vec::new(), probes: 0 },
         ));
     }
 
@@ -103,21 +111,23 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    pub(super) fn count_win(&mut self, probing: Probing) {
+    pub(super) fn count_win(&mut self, probing: Probing, gain: u64) {
         for (_, running) in self.inquiries.iter_mut().filter(|(hint, _)| *hint == probing.hint) {
-            running.has_won = true;
+            running.gain += gain;
         }
     }
 
     fn end_inquiry(&mut self, index: usize) {
         let (hint, mut running) = self.inquiries.remove(index);
         if running.probes > 0 {
-            self.schedule.passes[running.pass].stats_mut(running.kind).count(running.has_won);
+            // Many tests for a few bytes are no success, if thousands were promised.
+            let share = (running.gain as f32 / running.worth.max(1) as f32).sqrt().min(1.0);
+            self.schedule.passes[running.pass].stats_mut(running.kind).count_share(share);
         }
         self.release(running.pass, &[hint]);
         // Even after a win, the same hint has nothing more to give until much has changed.
         let mark = self.memory.fail(hint, self.now);
-        if running.has_won {
+        if running.gain > 0 {
             mark.failures = 0;
         } else {
             self.memory.obstacles.insert(hint, std::mem::take(&mut running.obstacles));
@@ -131,7 +141,7 @@ impl<P: Problem> Search<P> {
     /// Drops the inquiries whose base others have made this many times smaller.
     pub(super) fn drop_overtaken_inquiries(&mut self, ratio: u64) {
         let size = self.now.size;
-        let is_overtaken = |running: &Running<P>| !running.has_won && P::size(&running.base) > size * ratio;
+        let is_overtaken = |running: &Running<P>| running.gain == 0 && P::size(&running.base) > size * ratio;
         while let Some(index) = self.inquiries.iter().position(|(_, running)| is_overtaken(running)) {
             let (hint, running) = self.inquiries.remove(index);
             for (ticket, _) in self.probes_of(hint).collect::<Vec<_>>() {

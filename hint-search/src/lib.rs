@@ -8,6 +8,7 @@ mod fold;
 mod inquiry;
 mod memory;
 mod plan;
+mod pool;
 mod problem;
 mod schedule;
 mod settle;
@@ -23,12 +24,13 @@ use inquiry::Probing;
 pub use inquiry::{Inquiry, Probe};
 use memory::{Busy, Moment};
 pub use memory::{Memory, MemoryFormat1};
+use pool::{Checked, Pool};
 pub use problem::{Hint, Obstacle, Policy, Problem, Rebased, Stage};
 use schedule::{HintKind, Schedule};
 
 pub type Ticket = u64;
 
-/// How a test ended. All but the last are remembered for the candidate.
+/// How a test ended. All but the last two are remembered for the candidate.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Outcome {
     Interesting,
@@ -36,6 +38,10 @@ pub enum Outcome {
     Boring,
     /// The candidate is broken, so it does not say whether it would have shown the bug.
     Invalid,
+    /// A check that is cheaper than a test has found it broken.
+    Rejected,
+    /// That check has found no error, and the test was left out, as [`Search::may_share_a_test`] has allowed.
+    Checked,
     Unknown,
 }
 
@@ -56,6 +62,7 @@ pub struct Settings {
     pub workers: usize,
     pub seed: u64,
     pub assume: bool,
+    pub pool: bool,
     pub by_yield: bool,
     pub blame: bool,
     pub remember: bool,
@@ -77,12 +84,15 @@ struct Attempt {
     names: Vec<Vec<u64>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
+    /// Whether it comes from a pool, and so gets a test now.
+    is_checked: bool,
 }
 
 enum Origin<P: Problem> {
     Hints(Attempt),
     Probe(Probing),
     Fold(Vec<Proven<P>>),
+    Pool(Vec<Checked<P>>),
     /// The current state itself, which has only been assumed to be interesting.
     Check,
 }
@@ -115,6 +125,7 @@ pub struct Search<P: Problem> {
     running: BTreeMap<Ticket, Trial<P>>,
     tickets: Ticket,
     folds: Folds<P>,
+    pool: Pool<P>,
     assumptions: Assumptions<P>,
     /// By the ids of their hints, the oldest first.
     inquiries: Vec<(u64, inquiry::Running<P>)>,
@@ -137,6 +148,7 @@ impl<P: Problem> Search<P> {
             running: BTreeMap::new(),
             tickets: 0,
             folds: Folds::new(),
+            pool: Pool::new(),
             assumptions: Assumptions::new(),
             inquiries: Vec::new(),
             notices: Vec::new(),
@@ -162,12 +174,12 @@ impl<P: Problem> Search<P> {
         self.is_polishing
     }
 
-    /// The pass whose hints a running trial tries. A fold joins those of several.
+    /// The pass whose hints a running trial tries. A fold or a pool joins those of several.
     pub fn pass_of(&self, ticket: Ticket) -> Option<usize> {
         match &self.running.get(&ticket)?.origin {
             Origin::Hints(attempt) => Some(attempt.pass),
             Origin::Probe(probing) => Some(probing.pass),
-            Origin::Fold(_) | Origin::Check => None,
+            Origin::Fold(_) | Origin::Pool(_) | Origin::Check => None,
         }
     }
 
@@ -227,6 +239,7 @@ impl<P: Problem> Search<P> {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.busy, self.folds) = (Busy::default(), Folds::new());
         self.inquiries.clear();
+        self.pool.clear();
     }
 
     fn log_end(&self) -> usize {

@@ -232,8 +232,13 @@ impl PassStats {
     }
 
     pub fn count(&mut self, passed: bool) {
+        self.count_share(f32::from(passed));
+    }
+
+    /// Counts a try that was a success in part.
+    pub fn count_share(&mut self, share: f32) {
         self.tries = self.tries * Self::DECAY + 1.0;
-        self.successes = self.successes * Self::DECAY + f32::from(passed);
+        self.successes = self.successes * Self::DECAY + share;
     }
 
     /// A verdict that repeats the last one changes the stride by more. A step of a binary search says little about

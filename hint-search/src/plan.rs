@@ -2,6 +2,7 @@
 
 use super::culprits::Answer;
 use super::fold::Proven;
+use super::pool::Checked;
 use super::schedule::{Choice, SearchView, Tier, better, has_much_changed};
 use super::{Attempt, Origin, Outcome, Problem, Search, Ticket, Trial};
 
@@ -45,10 +46,13 @@ impl<P: Problem> Search<P> {
             if self.needs_check(false) {
                 return Some((Origin::Check, P::merge(&[]).0));
             }
-            if let Some(probe) = self.next_probe() {
-                return Some(probe);
+            if let Some(plan) = self.next_probe().or_else(|| self.take_pool(false)) {
+                return Some(plan);
             }
             let Some(choice) = self.choose() else {
+                if let Some(plan) = self.take_pool(true) {
+                    return Some(plan);
+                }
                 return self.needs_check(true).then(|| (Origin::Check, P::merge(&[]).0));
             };
             if let Some(plan) = self.attempt(choice) {
@@ -76,10 +80,12 @@ impl<P: Problem> Search<P> {
         let attempts = self.running.values().flat_map(|trial| match &trial.origin {
             Origin::Hints(attempt) => vec![attempt.pass],
             Origin::Probe(_) | Origin::Check => Vec::new(),
+            Origin::Pool(batch) => batch.iter().map(Checked::pass).collect(),
             Origin::Fold(batch) => batch.iter().map(|proven| proven.pass).collect(),
         });
         let inquiries = self.inquiries.iter().map(|(_, running)| running.pass);
-        let active: Vec<usize> = attempts.chain(inquiries).chain(self.folds.passes()).collect();
+        let active: Vec<usize> =
+            attempts.chain(inquiries).chain(self.folds.passes()).chain(self.pool.passes()).collect();
         let has_part = &|part| self.settings.remember && P::has_part(&self.current, part);
         let width = self.settings.has_spare_workers().then_some(self.settings.workers);
         let (memory, busy, now) = (&self.memory, &self.busy, self.now);
@@ -98,7 +104,7 @@ impl<P: Problem> Search<P> {
                 return if has_stalled { better(Some(fresh), self.choose_put_off()) } else { Some(fresh) };
             }
             let expects_more = self.expects_more || self.problem.awaits_knowledge(&self.current);
-            if self.problem.is_preparing() && (!idle || expects_more) {
+            if !self.pool.is_empty() || (self.problem.is_preparing() && (!idle || expects_more)) {
                 return None;
             }
             if let Some(wider) = self.problem.widen(&self.current) {
@@ -156,8 +162,8 @@ impl<P: Problem> Search<P> {
         let list = &mut self.schedule.passes[pass].hints;
         let first = &mut list[choice.hints[0]];
         if let Some(inquiry) = first.inquiry.take() {
-            let id = first.id;
-            self.begin_inquiry(id, pass, kind, inquiry);
+            let hint = (first.id, first.worth);
+            self.begin_inquiry(hint, pass, kind, inquiry);
             return None;
         }
         let hints: Vec<_> = choice.hints.iter().map(|index| &list[*index]).collect();
@@ -169,7 +175,7 @@ impl<P: Problem> Search<P> {
         let (ids, names): (Vec<_>, _) =
             hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| (hint.id, hint.names.clone())).unzip();
         self.busy.extend(&ids);
-        Some((Origin::Hints(Attempt { pass, kind, ids, names, halved: false }), edit))
+        Some((Origin::Hints(Attempt { pass, kind, ids, names, halved: false, is_checked: false }), edit))
     }
 
     /// Deals with a trial whose candidate is being tested already. If that test began on an earlier state, its edit may

@@ -14,6 +14,9 @@ impl<P: Problem> Search<P> {
     /// Takes the outcome of a test. One that was cancelled is ignored.
     pub fn report(&mut self, ticket: Ticket, outcome: Outcome, evidence: &P::Evidence) {
         let Some(trial) = self.running.remove(&ticket) else { return };
+        if outcome == Outcome::Checked {
+            return self.add_to_pool(trial);
+        }
         let success = outcome == Outcome::Interesting;
         if outcome != Outcome::Unknown {
             self.memory.verdicts.insert(P::key(&trial.candidate), success);
@@ -22,12 +25,15 @@ impl<P: Problem> Search<P> {
             self.memory.sound.insert(P::key(&trial.candidate));
         }
         match &trial.origin {
-            Origin::Hints(Attempt { pass, ids, .. }) => {
-                self.notices.push(Notice::Tried { pass: *pass, hints: ids.len(), success })
+            Origin::Hints(attempt) => {
+                self.notices.push(Notice::Tried { pass: attempt.pass, hints: attempt.ids.len(), success });
+                if outcome.is_tested() {
+                    self.pool.count(attempt, success);
+                }
             }
             Origin::Probe(probing) => self.notices.push(Notice::Tried { pass: probing.pass, hints: 1, success }),
             Origin::Fold(_) => self.assumptions.folds.count(success),
-            Origin::Check => {}
+            Origin::Pool(_) | Origin::Check => {}
         }
         self.settle(trial, outcome, Some(evidence));
     }
@@ -39,20 +45,21 @@ impl<P: Problem> Search<P> {
                 let answer = match outcome {
                     Outcome::Interesting => Answer::Fails,
                     Outcome::Boring => Answer::Passes,
-                    Outcome::Invalid | Outcome::Unknown => Answer::CannotTell,
+                    Outcome::Invalid | Outcome::Rejected | Outcome::Checked | Outcome::Unknown => Answer::CannotTell,
                 };
                 if !passed {
                     self.raise_doubt(self.schedule.passes[probing.pass].policy.prior);
                 }
                 self.answer(*probing, answer, evidence.map(|why| (&trial.candidate, why)));
                 if passed && P::size(&trial.candidate) < trial.started.size {
-                    self.count_win(*probing);
+                    self.count_win(*probing, trial.started.size - P::size(&trial.candidate));
                     self.succeed(trial);
                 }
                 return;
             }
             Origin::Hints(attempt) => self.learn(attempt, passed, evidence.is_some()),
-            Origin::Fold(_) => {}
+            Origin::Pool(_) if !passed && outcome.is_tested() => self.raise_doubt(0.5),
+            Origin::Fold(_) | Origin::Pool(_) => {}
             Origin::Check => return self.settle_check(trial, passed),
         }
         if passed {
@@ -72,18 +79,32 @@ impl<P: Problem> Search<P> {
     }
 
     fn learn(&mut self, attempt: &Attempt, passed: bool, was_tested: bool) {
-        if was_tested {
-            if !passed {
-                self.raise_doubt(self.schedule.passes[attempt.pass].rate(attempt.kind));
-            }
-            let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
-            stats.count(passed);
-            if self.settings.has_spare_workers() {
-                stats.adapt_stride_to_density(attempt.ids.len(), passed, self.settings.workers);
-            } else {
-                stats.adapt_stride(attempt.ids.len(), passed, self.memory.is_in_a_half(attempt.ids[0]));
-            }
+        if !was_tested {
+            return self.infer(attempt, passed);
         }
+        if !passed {
+            self.raise_doubt(self.schedule.passes[attempt.pass].rate(attempt.kind));
+        }
+        self.schedule.passes[attempt.pass].stats_mut(attempt.kind).count(passed);
+        // An attempt from a pool has been taken for a success already.
+        if !(attempt.is_checked && passed) {
+            self.adapt_to_verdict(attempt, passed);
+        }
+    }
+
+    /// Changes how many hints of the pass the next test takes, and which.
+    pub(super) fn adapt_to_verdict(&mut self, attempt: &Attempt, passed: bool) {
+        let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
+        if self.settings.has_spare_workers() {
+            stats.adapt_stride_to_density(attempt.ids.len(), passed, self.settings.workers);
+        } else {
+            stats.adapt_stride(attempt.ids.len(), passed, self.memory.is_in_a_half(attempt.ids[0]));
+        }
+        self.schedule.touch(attempt.pass);
+        self.infer(attempt, passed);
+    }
+
+    fn infer(&mut self, attempt: &Attempt, passed: bool) {
         if !attempt.halved && !self.settings.has_spare_workers() {
             self.memory.infer(&attempt.ids, passed, &self.busy, self.now);
         }
@@ -112,6 +133,7 @@ impl<P: Problem> Search<P> {
                     self.release(proven.pass, &proven.ids);
                 }
             }
+            Origin::Pool(batch) => self.halve_pool(batch, tested.map_or(self.log_end(), |(base, _)| base)),
             Origin::Probe(probing) => self.answer(probing, Answer::CannotTell, None),
             Origin::Check => {}
             Origin::Hints(attempt) if attempt.halved => {}
@@ -151,6 +173,7 @@ impl<P: Problem> Search<P> {
         let mut batch = match trial.origin {
             Origin::Check => return,
             Origin::Fold(batch) => batch,
+            Origin::Pool(batch) => self.prove(batch),
             Origin::Hints(Attempt { pass, ids, halved, .. }) => {
                 let ids = if halved { Vec::new() } else { ids };
                 vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests: self.is_polishing }]
@@ -194,7 +217,7 @@ impl<P: Problem> Search<P> {
     pub(super) fn gain_to_wait_for(&self) -> Option<i64> {
         let is_likely = |trial: &&Trial<P>| match &trial.origin {
             Origin::Fold(_) => true,
-            Origin::Check => false,
+            Origin::Pool(_) | Origin::Check => false,
             Origin::Hints(attempt) => {
                 let pass = &self.schedule.passes[attempt.pass];
                 pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5
@@ -222,7 +245,9 @@ impl<P: Problem> Search<P> {
         for lost in self.folds.rebase(&steps) {
             self.release(lost.pass, &lost.ids);
         }
+        let base = self.log_end();
         self.log.extend(steps);
+        self.rebase_pool(base);
         if self.settings.cancel || self.is_polishing {
             self.drop_overtaken_inquiries(OUTDATED_RATIO);
             self.cancel_useless_trials();
@@ -254,6 +279,7 @@ impl<P: Problem> Search<P> {
                     let is_done = matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done);
                     self.answer(probing, if is_done { Answer::Fails } else { Answer::CannotTell }, None);
                 }
+                Origin::Pool(batch) => self.halve_pool(batch, trial.base),
                 Origin::Check => {}
                 Origin::Hints(attempt) if attempt.halved => {}
                 Origin::Hints(attempt) => self.release(attempt.pass, &attempt.ids),

@@ -106,8 +106,16 @@ struct Record {
 
 /// The oracle returns `None` for "interesting", or what it misses.
 fn run(problem: Numbers, start: Set, workers: usize, oracle: impl Fn(&Set) -> Option<Vec<u64>>) -> Record {
-    let settings =
-        Settings { workers, seed: 0, assume: true, by_yield: true, blame: true, remember: true, cancel: true };
+    let settings = Settings {
+        workers,
+        seed: 0,
+        assume: true,
+        pool: true,
+        by_yield: true,
+        blame: true,
+        remember: true,
+        cancel: true,
+    };
     let mut search = Search::new(problem, start, Memory::default(), settings);
     let (mut record, mut queue) = (Record::default(), VecDeque::new());
     loop {
@@ -231,7 +239,8 @@ fn a_hint_is_not_tried_again_while_its_obstacle_stays() {
     let last_first: Offer = |set| removals(set.iter().rev());
     let record = run(Numbers(vec![(CAREFUL, last_first)]), (0..51).collect(), 1, oracle);
     assert_eq!(record.result, [0, 50].into());
-    assert_eq!(record.tested.iter().filter(|set| !set.contains(&50)).count(), 1);
+    // The test has only lost the bug, so the obstacle is a guess, and the last round tries once more.
+    assert_eq!(record.tested.iter().filter(|set| !set.contains(&50)).count(), 2);
 }
 
 #[test]

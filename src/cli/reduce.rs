@@ -28,7 +28,7 @@ use crate::process::{Alarm, CommandRunner};
 use crate::store::{Layout, audience};
 
 /// What `--without` can switch off, besides any pass.
-const TECHNIQUES: [&str; 13] = [
+const TECHNIQUES: [&str; 14] = [
     "build-cache",
     "fork-server",
     "sandbox-reuse",
@@ -41,6 +41,7 @@ const TECHNIQUES: [&str; 13] = [
     "memory",
     "cancel",
     "assume",
+    "pool",
     "precheck",
 ];
 
@@ -228,6 +229,7 @@ impl Shrinking {
                 workers: resources.workers,
                 seed: self.seed,
                 assume: self.has("assume"),
+                pool: self.has("pool"),
                 by_yield: self.has("yield"),
                 blame: self.has("blame"),
                 remember: self.has("memory"),

@@ -98,8 +98,14 @@ impl ControlChoice {
     pub fn finish(&mut self, report: &Report, reuse: Reuse, runner: &mut TestRunner) -> Result<Option<Chosen>> {
         let Some(Running { search, bundle, .. }) = self.running.take() else { return Ok(None) };
         let Choice { guards, objectors, notes } = search.result(&report.verdict)?;
-        if guards.control.is_none() && !objectors.is_empty() && !self.is_input(&bundle) {
-            self.wanted.among = Some(objectors);
+        // What a control has to bear in a result might be the doing of the reduction.
+        let doubters = match &guards.control {
+            Some(control) if !guards.are_strictest() && !self.wanted.allows_invalid => vec![control.clone()],
+            Some(_) => Vec::new(),
+            None => objectors,
+        };
+        if !doubters.is_empty() && !self.is_input(&bundle) {
+            self.wanted.among = Some(doubters);
             self.start(&self.input.clone(), reuse, runner);
             return Ok(None);
         }

@@ -58,6 +58,8 @@ pub fn learn(
         expectation.failure.signature.forget_frames();
     } else if expectation.failure.signature.lacks_a_place {
         learner.trace(&mut expectation)?;
+    } else if crash::has_read_libcs_debug_information(&build.output) {
+        learner.shorten_backtrace(&mut expectation)?;
     } else if !expectation.failure.signature.frames.is_empty() {
         learner.look_up_symbols(&mut expectation)?;
     }
@@ -243,6 +245,21 @@ impl Learner<'_, '_> {
         if let Some(traced) = Tracer::find(&expectation.failure, (self.bundle, &self.options.symptom), &folder, build)?
         {
             (expectation.failure, expectation.tracer) = traced;
+        }
+        Ok(())
+    }
+
+    /// Lets GCC crash more quickly, if it then shows the same failure.
+    fn shorten_backtrace(&mut self, expectation: &mut Expectation) -> Result<()> {
+        // Without the cache, this would cost a whole build.
+        if self.reuse != Reuse::Shared || self.runner.resources.farm.is_some() {
+            return Ok(());
+        }
+        let tracer = Tracer::without_frames(self.runner.scratch.path())?;
+        let (_, make) = tracer.build(self.bundle, &self.options.symptom)?;
+        let build = self.runner.run(self.job(&make, self.reuse))?.runs.pop();
+        if build.and_then(|build| self.failure(&build)).as_ref() == Some(&expectation.failure) {
+            expectation.tracer = tracer;
         }
         Ok(())
     }

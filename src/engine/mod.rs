@@ -19,6 +19,7 @@ mod outcome;
 mod own_headers;
 mod problem;
 mod publisher;
+mod sampling;
 mod saved_run;
 mod saving;
 mod screen;

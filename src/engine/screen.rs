@@ -1,8 +1,5 @@
 //! Rejects a candidate without a test if libclang finds new errors in it. That is quicker than a build, and shows the
 //! errors of all modules at once.
-//!
-//! A test may not mind such errors. So a sample of those candidates is tested after all, and the first that passes ends
-//! the screening.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -10,35 +7,32 @@ use std::sync::{Arc, Mutex};
 use rustc_hash::FxHashSet;
 use toolchain::syntax_check::is_about_a_repetition;
 
+use super::sampling::Sampling;
 use crate::analysis::diagnostics::{identity, parse};
 use crate::analysis::facts::Checker;
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Job, Reason, Session, Test, Verdict};
+use crate::oracle::{Job, NoAnswer, Reason, Session, Test, Verdict};
 use crate::platform;
 use crate::process::{Limits, Stop};
 use crate::sync::lock;
 use crate::workspace::Digest;
 
-/// One in so many broken candidates is tested, and more at first.
-const SAMPLE: u32 = 32;
 /// libclang may share the bug, or hang on some code. After so many failures it is left alone.
 const MAX_FAILURES: u32 = 4;
 
 pub struct Screen {
     folder: PathBuf,
+    pub sampling: Sampling,
     state: Mutex<State>,
 }
 
 #[derive(Default)]
 struct State {
-    is_off: bool,
     idle: Vec<Checker>,
     in_use: usize,
     /// How many checkers have been started. It names their folders.
     started: u32,
     failures: u32,
-    broken: u32,
-    samples: FxHashSet<Digest>,
     /// The probes that were rejected. An inquiry that cannot mend one asks again, and then gets a test.
     rejected_probes: FxHashSet<Digest>,
 }
@@ -50,6 +44,16 @@ pub struct Suspect {
     pub candidate: Arc<Bundle>,
     /// Whether an inquiry will read its errors.
     pub is_probe: bool,
+    /// Whether it needs no test of its own if it is clean.
+    pub may_be_pooled: bool,
+}
+
+pub enum Screening {
+    /// With what libclang has printed.
+    Broken(Vec<u8>),
+    Clean,
+    /// Only a test can tell.
+    Open,
 }
 
 struct ScreenedTest {
@@ -60,23 +64,27 @@ struct ScreenedTest {
 
 impl Test for ScreenedTest {
     fn judge(&self, session: &mut Session) -> Result<Verdict, Stop> {
-        let Some(log) = self.screen.reject(&self.suspect, session.job.limits) else { return self.test.judge(session) };
-        session.record(log);
-        Ok(Verdict::Boring(Reason::Screened))
+        match self.screen.judge(&self.suspect, session.job.limits).unwrap_or(Screening::Open) {
+            Screening::Broken(log) => {
+                session.record(log);
+                Ok(Verdict::Boring(Reason::Screened))
+            }
+            Screening::Clean if self.suspect.may_be_pooled => Ok(Verdict::CannotTell(NoAnswer::Pooled)),
+            Screening::Clean | Screening::Open => self.test.judge(session),
+        }
     }
 }
 
 impl Screen {
     pub fn new(is_on: bool, scratch: &Path) -> Arc<Screen> {
-        let state = Mutex::new(State { is_off: !is_on, ..State::default() });
-        Arc::new(Screen { folder: scratch.join("screen"), state })
+        Arc::new(Screen { folder: scratch.join("screen"), sampling: Sampling::new(is_on), state: Mutex::default() })
     }
 
     /// Whether libclang can judge such a candidate.
-    pub fn applies(&self, Suspect { best, candidate, is_probe }: &Suspect) -> bool {
+    pub fn applies(&self, Suspect { best, candidate, is_probe, .. }: &Suspect) -> bool {
         let is_slice = *is_probe && best.context.phase.relies_on_slices();
         let has_few_libraries = best.focus().complete || best.context.phase.relies_on_slices();
-        !lock(&self.state).is_off
+        self.sampling.is_on()
             && best.context.facts.clang.is_some()
             && !reads_the_host(best)
             && (is_slice || (has_few_libraries && edits_only_code(best, candidate)))
@@ -87,19 +95,16 @@ impl Screen {
         Job { test: Arc::new(ScreenedTest { screen: self.clone(), suspect, test: job.test.clone() }), ..job }
     }
 
-    /// What libclang has printed, if the candidate needs no test.
-    pub fn reject(&self, Suspect { best, candidate, is_probe }: &Suspect, limits: Limits) -> Option<Vec<u8>> {
+    /// `None` if libclang has failed.
+    pub fn judge(&self, Suspect { best, candidate, is_probe, .. }: &Suspect, limits: Limits) -> Option<Screening> {
         let digest = candidate.snapshot.digest();
-        {
-            let state = lock(&self.state);
-            if state.rejected_probes.contains(&digest) || state.samples.contains(&digest) {
-                return None;
-            }
+        if lock(&self.state).rejected_probes.contains(&digest) {
+            return Some(Screening::Open);
         }
         let log = self.check(candidate, limits)?;
         let mut errors = parse(&log);
         if errors.is_empty() {
-            return None;
+            return Some(Screening::Clean);
         }
         // The last facts were read from much the same code, and a big bundle is dear to read again.
         let known = if best.context.phase.is_preparing() {
@@ -110,40 +115,27 @@ impl Screen {
             }
             best.flat_errors.get()?
         };
-        // An edit may only have reworded a known error, which can be the bug's.
-        if !is_probe && errors.len() <= known.len() {
-            return None;
-        }
+        let has_more = errors.len() > known.len();
         errors.retain(|error| !known.contains(&identity(error)));
-        if errors.is_empty() || (candidate.module_count() > 0 && errors.iter().any(is_about_a_repetition)) {
-            return None;
+        if errors.is_empty() {
+            return Some(Screening::Clean);
         }
-        let mut state = lock(&self.state);
+        // An edit may only have reworded a known error, which can be the bug's.
+        if (!is_probe && !has_more) || (candidate.module_count() > 0 && errors.iter().any(is_about_a_repetition)) {
+            return Some(Screening::Open);
+        }
         if *is_probe {
-            state.rejected_probes.insert(digest);
-        } else {
-            state.broken += 1;
-            if state.broken.is_power_of_two() || state.broken.is_multiple_of(SAMPLE) {
-                state.samples.insert(digest);
-                return None;
-            }
+            lock(&self.state).rejected_probes.insert(digest);
+        } else if self.sampling.spares(digest) {
+            return Some(Screening::Open);
         }
-        Some(log)
-    }
-
-    /// Takes a candidate that has passed its test, and says whether that shows the screening to be wrong.
-    pub fn is_refuted_by(&self, passed: &Bundle) -> bool {
-        let mut state = lock(&self.state);
-        let is_refuted = !state.is_off && state.samples.contains(&passed.snapshot.digest());
-        state.is_off |= is_refuted;
-        is_refuted
+        Some(Screening::Broken(log))
     }
 
     /// Ends its processes.
     pub fn stop(&self) {
-        let mut state = lock(&self.state);
-        state.is_off = true;
-        state.idle.clear();
+        self.sampling.switch_off();
+        lock(&self.state).idle.clear();
     }
 
     fn check(&self, bundle: &Bundle, limits: Limits) -> Option<Vec<u8>> {
@@ -151,7 +143,7 @@ impl Screen {
         let (idle, number) = {
             let mut state = lock(&self.state);
             // On a farm there are more workers than this machine could check for.
-            if state.is_off || state.in_use >= platform::cores() {
+            if !self.sampling.is_on() || state.in_use >= platform::cores() {
                 return None;
             }
             state.idle.retain(|checker| checker.clang == *clang);
@@ -165,10 +157,12 @@ impl Screen {
         state.in_use -= 1;
         let Ok((log, checker)) = checked else {
             state.failures += 1;
-            state.is_off |= state.failures >= MAX_FAILURES;
+            if state.failures >= MAX_FAILURES {
+                self.sampling.switch_off();
+            }
             return None;
         };
-        if !state.is_off {
+        if self.sampling.is_on() {
             state.idle.push(checker);
         }
         let log = log?;

@@ -303,8 +303,10 @@ fn begin<'a>(
 }
 
 fn compilers_of(first: &Report) -> Digest {
+    // A control is not part of each run's first test.
+    let commands = first.runs.iter().take(1).flat_map(|run| &run.compilations);
     let programs: std::collections::BTreeSet<_> =
-        first.compilations().map(|command| &command.program).filter(|program| program.starts_with(b"/")).collect();
+        commands.map(|command| &command.program).filter(|program| program.starts_with(b"/")).collect();
     let stamps = programs
         .into_iter()
         .filter_map(|program| std::fs::metadata(platform::path(program)).ok())

@@ -103,6 +103,11 @@ pub struct Guards {
 }
 
 impl Guards {
+    /// Whether the control has had nothing at all to warn of.
+    pub fn are_strictest(&self) -> bool {
+        self.checks.contains(&Check::WarningsInLibrariesToo) && self.warnings.as_ref().is_some_and(|it| it.0.is_empty())
+    }
+
     /// Guards with no check yet. `merges_duplicates` is false if the bug is a symbol that is defined twice.
     pub fn new(control: Control, bundle: &Bundle, merges_duplicates: bool) -> Guards {
         let mut guards = Guards::default();

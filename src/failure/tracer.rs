@@ -1,7 +1,7 @@
 //! Gets the frames of a crash for which the compiler prints none.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use toolchain::crash;
@@ -33,8 +33,7 @@ impl Tracer {
         folder: &Path,
         mut build: impl FnMut(&Snapshot, &Invocation) -> Result<Finished>,
     ) -> Result<Option<(Failure, Tracer)>> {
-        let file = folder.join(crash::TRACER_NAME);
-        std::fs::write(&file, crash::TRACER).with_context(|| format!("cannot write {}", file.display()))?;
+        let file = write_library(folder)?;
         let mut tracers = vec![Tracer::Environment(environment(folder))];
         if let Some(toolchain) =
             bundle.build().steps.iter().rfind(|step| step.needed).and_then(|step| step.action.toolchain)
@@ -56,6 +55,12 @@ impl Tracer {
         Ok(None)
     }
 
+    /// The tracer for a crash that needs no frames. It only makes GCC's own backtrace quicker.
+    pub fn without_frames(folder: &Path) -> Result<Tracer> {
+        write_library(folder)?;
+        Ok(Tracer::Environment([environment(folder), vec![(crash::NO_FRAMES.into(), "1".into())]].concat()))
+    }
+
     /// The tree to build, and the command for that.
     pub fn build(&self, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
         let mut make = symptom.make(bundle)?;
@@ -66,6 +71,12 @@ impl Tracer {
         }
         Ok((bundle.snapshot.clone(), make))
     }
+}
+
+fn write_library(folder: &Path) -> Result<PathBuf> {
+    let file = folder.join(crash::TRACER_NAME);
+    std::fs::write(&file, crash::TRACER).with_context(|| format!("cannot write {}", file.display()))?;
+    Ok(file)
 }
 
 fn environment(folder: &Path) -> Vec<(OsString, OsString)> {

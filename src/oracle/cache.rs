@@ -5,19 +5,23 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::Duration;
 
 use bstr::BString;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::protocol::Outcome;
 use crate::platform::Stamp;
+use crate::process::Cancel;
 use crate::sync::lock;
 use crate::workspace::Digest;
 
 /// A lookup tries the versions of a command one by one, so only this many are kept.
 const MAX_VERSIONS: usize = 48;
 const MAX_ENTRIES: usize = 3000;
+/// A worker that waits for another looks this often whether its own test has been cancelled.
+const CANCEL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Output {
     pub name: BString,
@@ -81,12 +85,53 @@ pub struct Cache {
     /// This counter orders the uses, and names the stored files.
     clock: AtomicU64,
     index: Mutex<Index>,
+    /// The commands that are running, each with the content of what it is expected to read.
+    claimed: Mutex<FxHashSet<Digest>>,
+    released: Condvar,
+}
+
+/// While this lives, other workers wait for a command and do not run it too.
+pub struct Claim<'a> {
+    cache: &'a Cache,
+    work: Digest,
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        lock(&self.cache.claimed).remove(&self.work);
+        self.cache.released.notify_all();
+    }
 }
 
 impl Cache {
     pub fn new(folder: PathBuf, capacity: u64) -> std::io::Result<Cache> {
         fs::create_dir_all(&folder)?;
-        Ok(Cache { folder, capacity, clock: AtomicU64::new(0), index: Mutex::default() })
+        Ok(Cache {
+            folder,
+            capacity,
+            clock: AtomicU64::new(0),
+            index: Mutex::default(),
+            claimed: Mutex::default(),
+            released: Condvar::new(),
+        })
+    }
+
+    /// What the latest version of a command has read, if any worker may use its outputs.
+    pub fn last_reads(&self, key: Digest) -> Option<Arc<[BString]>> {
+        let entry = lock(&self.index).get(&key)?.last()?.entry.clone();
+        entry.home.is_none().then(|| entry.reads.clone())
+    }
+
+    /// Claims a piece of work. If another worker has done so, this waits for its end and gives `None`.
+    pub fn claim_or_wait(&self, work: Digest, cancel: &Cancel) -> Option<Claim<'_>> {
+        let mut claimed = lock(&self.claimed);
+        if claimed.insert(work) {
+            return Some(Claim { cache: self, work });
+        }
+        while claimed.contains(&work) && !cancel.fired() {
+            claimed = self.released.wait_timeout(claimed, CANCEL_INTERVAL).ok()?.0;
+        }
+        None
     }
 
     /// The most recently used version of a command that `fits`.
@@ -168,6 +213,27 @@ mod tests {
         let kept: Vec<Digest> = (0..5).filter(|key| cache.find(*key, |_| true).is_some()).collect();
         assert_eq!(kept, [0, 3, 4]);
         assert_eq!(fs::read_dir(folder.path().join("cache")).unwrap().count(), 3);
+    }
+
+    #[test]
+    fn a_worker_that_misses_the_same_output_waits_for_the_first() {
+        let folder = tempfile::tempdir().unwrap();
+        let (cache, cancel) = (Cache::new(folder.path().join("cache"), 400).unwrap(), Cancel::default());
+        let claim = cache.claim_or_wait(7, &cancel).unwrap();
+        assert!(cache.claim_or_wait(8, &cancel).is_some());
+        std::thread::scope(|scope| {
+            let second = scope.spawn(|| {
+                cache.claim_or_wait(7, &cancel);
+                cache.find(0, |_| true).is_some()
+            });
+            std::thread::sleep(CANCEL_INTERVAL * 3);
+            insert(&cache, folder.path(), 0);
+            drop(claim);
+            assert!(second.join().unwrap());
+        });
+        let _claim = cache.claim_or_wait(7, &cancel).unwrap();
+        cancel.fire();
+        assert!(cache.claim_or_wait(7, &cancel).is_none());
     }
 
     #[test]

@@ -99,8 +99,8 @@ impl Local {
         let _ = fs::remove_file(&socket);
         let listener = platform::at_socket(&socket, Listener::bind)?;
         invocation.env.extend(self.shim_environment(socket));
-        let forking = self.may_fork(job).then_some(Forking { servers: &self.fork_servers, limits: job.limits, cancel });
-        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse, forking);
+        let forking = self.may_fork(job).then_some(Forking { servers: &self.fork_servers, limits: job.limits });
+        let watch = Watch::new(&self.sandbox, &self.home, &self.common.cache, job.reuse, forking, cancel);
         // The scope ends the talk with every shim before the sandbox changes again.
         let ran = std::thread::scope(|scope| {
             let watch = &watch;

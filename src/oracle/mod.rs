@@ -124,7 +124,7 @@ impl Report {
     }
 
     pub fn is_screened(&self) -> bool {
-        self.verdict == Verdict::Boring(Reason::Screened)
+        matches!(self.verdict, Verdict::Boring(Reason::Screened) | Verdict::CannotTell(NoAnswer::Pooled))
     }
 
     /// The files outside the tree that its compilers have read.

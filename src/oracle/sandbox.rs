@@ -46,6 +46,10 @@ impl Sandbox {
         &self.top
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.written.keys().map(|name| &name[..])
+    }
+
     /// The digest of a file, if it is still as it was written.
     pub fn digest(&self, name: &[u8], metadata: &Metadata) -> Option<Digest> {
         self.written.get(name).filter(|file| file.stamp == Stamp::of(metadata)).map(|file| file.digest)

@@ -143,6 +143,7 @@ pub const PASSES: &[Pass] = &[
     pass("early-exit", 0.5, cpp::early_exit::propose, "Lets a wrong program fail at the branch that only it takes"),
     pass("range-loops", 0.4, cpp::range_loops::propose, "Runs the body of a loop over a container once, on numbers"),
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
+    pass("join-namespaces", 0.95, cpp::join_namespaces::propose, "Joins neighbouring blocks of one namespace").all_at_once(),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),
     pass("unwrap-class", 0.3, cpp::unwrap_class::propose, "Moves the members out of a class that serves only as a scope"),
     pass("aliases", 0.6, cpp::aliases::propose, "Replaces an alias or a constant by its meaning, and an empty class by its base"),

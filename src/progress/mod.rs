@@ -1,6 +1,7 @@
 //! What the user sees of a run. The display, the log and the statistics all hear one stream of events.
 
 mod display;
+mod pace;
 mod running;
 mod stats;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 use crate::analysis::Bundle;
 use crate::oracle::{Report, Ticket};
 pub use display::{Display, Verbosity};
+use pace::Pace;
 pub use stats::{Figures, Stats};
 
 pub enum Event<'a> {
@@ -55,17 +57,24 @@ pub enum Event<'a> {
 pub struct Progress {
     pub stats: Stats,
     display: Display,
+    pace: Pace,
     noted: HashSet<String>,
 }
 
 impl Progress {
     pub fn new(workers: usize, display: Display) -> Progress {
-        Progress { stats: Stats::new(workers), display, noted: HashSet::new() }
+        Progress { stats: Stats::new(workers), display, pace: Pace::default(), noted: HashSet::new() }
     }
 
     pub fn tell(&mut self, event: Event) {
+        if let Event::Tested { ticket, report } = event {
+            self.pace.count(self.stats.running.pass_of(ticket), report);
+        }
         self.stats.hear(&event);
         self.display.hear(&event, &self.stats);
+        if let Some(remark) = self.pace.remark(self.elapsed(), self.stats.figures.bytes) {
+            self.display.hear(&Event::Note(&remark), &self.stats);
+        }
     }
 
     pub fn note(&mut self, text: impl AsRef<str>) {

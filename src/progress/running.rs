@@ -38,6 +38,10 @@ impl Running {
         }
     }
 
+    pub fn pass_of(&self, ticket: Ticket) -> Option<&'static str> {
+        self.tests.get(&ticket)?.pass
+    }
+
     pub fn age_of_oldest(&self) -> Option<Duration> {
         self.tests.values().map(|test| test.started.elapsed()).max()
     }

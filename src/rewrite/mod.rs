@@ -35,7 +35,12 @@ pub use textual::{as_text, module_unit};
 /// Replaces a range so that no two words run together, and no empty line stays behind.
 pub fn splice(edit: &mut Edit, file: &File, range: Range<usize>, replacement: &[u8]) {
     let text = file.text();
-    let range = if replacement.is_empty() { with_its_line(text, range) } else { range };
+    let mut range = if replacement.is_empty() { with_its_line(text, range) } else { range };
+    let starts_a_line = |at: usize| at == 0 || text[at - 1] == b'\n';
+    if replacement.is_empty() && !range.is_empty() && starts_a_line(range.start) && starts_a_line(range.end) {
+        let empty_lines = text[range.end..].lines_with_terminator().take_while(|line| line.trim_ascii().is_empty());
+        range.end += empty_lines.map(<[u8]>::len).sum::<usize>();
+    }
     let (before, after) = (text[..range.start].last(), text.get(range.end));
     let joins = |left: Option<&u8>, right: Option<&u8>| {
         left.zip(right).is_some_and(|(left, right)| is_word_byte(*left) && is_word_byte(*right))

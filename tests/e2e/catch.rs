@@ -63,14 +63,14 @@ fn a_crash_becomes_a_report_with_the_test_for_its_compiler() {
 }
 
 #[test]
-fn a_module_that_the_crash_does_not_need_goes_under_a_control_without_modules() {
+fn a_module_that_the_crash_does_not_need_goes() {
     let cxx = "clang++-19 -std=c++20";
     let dir = project(
         "import m;\n#pragma clang __debug parser_crash\n",
         &format!("{cxx} --precompile m.cppm && {cxx} -fmodule-file=m=m.pcm"),
     );
     dir.write("m.cppm", "export module m;\n");
-    dir.modshrink(&CATCH).exits(3).says("without modules, which must").says("The bug does not need modules");
+    dir.modshrink(&CATCH).exits(3).says("The bug does not need modules");
     assert!(!dir.read("out/bug.md").contains("[modules]"));
 }
 

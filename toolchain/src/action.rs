@@ -38,6 +38,8 @@ pub struct Action {
     pub mapper: Option<Mapper>,
     /// Whether Clang's header modules, which module maps describe, are on.
     pub uses_module_maps: bool,
+    /// Whether Clang looks for module maps beside the headers that it reads.
+    pub searches_module_maps: bool,
     /// The file that `-o` names or would name. GCC writes none for a header unit.
     pub output: Option<BString>,
     /// The module that Clang writes beside that file.
@@ -51,6 +53,14 @@ pub fn is_source(input: &[u8]) -> bool {
         b"i" | b"ii" | b"pcm" | b"s" | b"ll" | b"bc" | b"o" | b"obj" | b"lo" | b"a" | b"so"
     );
     !is_compiled && !path::file_name(input).contains_str(".so.")
+}
+
+/// Whether Clang finds a module map with this path on its own.
+pub fn is_implicit_module_map(file: &[u8]) -> bool {
+    matches!(
+        path::file_name(file),
+        b"module.modulemap" | b"module.private.modulemap" | b"module.map" | b"module_private.map"
+    )
 }
 
 pub(crate) fn has_flag(line: &CommandLine, flag: &str) -> bool {
@@ -78,6 +88,9 @@ impl Action {
             searches_angled: language == b"c++-system-header" || has_flag(line, "-fmodule-header=system"),
             mapper,
             uses_module_maps: toolchain != Some(Toolchain::Gcc) && has_flag(line, "-fmodules"),
+            searches_module_maps: toolchain != Some(Toolchain::Gcc)
+                && (has_flag(line, "-fmodules") || has_flag(line, "-fimplicit-module-maps"))
+                && !has_flag(line, "-fno-implicit-module-maps"),
             output: None,
             module_output: None,
         };

@@ -12,6 +12,14 @@ pub use stack::Frame;
 pub const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tracer.so"));
 pub const TRACER_NAME: &str = "libmodshrink-tracer.so";
 
+/// With this variable set, the tracer prints nothing, and only makes GCC's own backtrace quicker.
+pub const NO_FRAMES: &str = "MODSHRINK_NO_FRAMES";
+
+/// Whether GCC's backtrace has read the debug information of libc.
+pub fn has_read_libcs_debug_information(output: &[u8]) -> bool {
+    output.contains_str("internal compiler error") && output.contains_str("/csu/libc-start.c:")
+}
+
 /// With this variable set, Clang looks up no symbols when it crashes, which is several times quicker.
 pub const NO_SYMBOLS: &str = "LLVM_DISABLE_SYMBOLIZATION";
 

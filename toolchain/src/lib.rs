@@ -42,7 +42,7 @@ mod own_headers;
 mod reads;
 mod side_files;
 
-pub use action::{Action, Header, HeaderForm, is_source};
+pub use action::{Action, Header, HeaderForm, is_implicit_module_map, is_source};
 pub use compiled_module::{CompiledModule, FOLDER_NOTE};
 pub use compiler::{Arg, Argument, CommandLine, Family, Role};
 pub use dependency_file::dependency_file_inputs;

@@ -19,7 +19,7 @@ use super::news::News;
 use super::outcome::{Ending, Outcome};
 use super::own_headers::OutsideHeaders;
 use super::saving::{self, Saver};
-use super::screen::{Screen, Suspect};
+use super::screen::{Screen, Screening, Suspect};
 use super::searcher::Searcher;
 use super::start::Start;
 use super::takeover::better_edit;
@@ -141,15 +141,16 @@ impl<'a> Coordinator<'a> {
             self.tester.runner.alarm.check()?;
             self.take_over_edit()?;
             let left = self.searcher.best().snapshot.size().bytes as f64 / self.bytes_at_start.max(1) as f64;
-            if self.tester.config.enough.is_some_and(|enough| 1.0 - left >= enough) && !self.awaits_its_control() {
+            let is_enough = self.tester.config.enough.is_some_and(|enough| 1.0 - left >= enough);
+            if is_enough && self.control_choice.is_none() {
                 return Ok(Ending::LimitReached);
             }
             self.start_background_work();
-            self.seek_control(false);
+            self.seek_control(is_enough);
             // With one worker the analysis lands at a fixed point, so that a run repeats.
             let waits = (self.tester.runner.resources.workers == 1 || self.tester.config.lock_step)
                 && self.background.is_running();
-            if !waits {
+            if !waits && !is_enough {
                 self.fill()?;
             }
             if self.tester.runner.is_idle() {
@@ -206,16 +207,17 @@ impl<'a> Coordinator<'a> {
                 best: search.best().clone(),
                 candidate: candidate.clone(),
                 is_probe: search.is_probe(ticket),
+                may_be_pooled: search.may_share_a_test(ticket),
             };
             // Only a test can tell that a name has to stay.
             if !search.is_polishing() && self.screen.applies(&suspect) {
                 // A round of tests is not to be spent on what takes no time.
                 if !self.tester.config.lock_step {
                     job = self.screen.before(job, suspect);
-                } else if let Some(log) = self.screen.reject(&suspect, job.limits) {
+                } else if let Some(Screening::Broken(log)) = self.screen.judge(&suspect, job.limits) {
                     let report = Report { verdict: Verdict::Boring(Reason::Screened), ..Report::of_log(log) };
                     self.tester.runner.progress.tell(Event::Tested { ticket: Ticket::Trial(ticket), report: &report });
-                    self.settle(ticket, search::Outcome::Invalid, Arc::new(report))?;
+                    self.settle(ticket, search::Outcome::Rejected, Arc::new(report))?;
                     continue;
                 }
             }
@@ -296,7 +298,9 @@ impl<'a> Coordinator<'a> {
                 self.tester.runner.progress.note_once(format!("candidates that try to change {path} are dropped"));
                 search::Outcome::Unknown
             }
+            Verdict::CannotTell(NoAnswer::Pooled) => search::Outcome::Checked,
             Verdict::CannotTell(_) => search::Outcome::Unknown,
+            Verdict::Boring(Reason::Screened) => search::Outcome::Rejected,
             Verdict::Interesting
                 if !self.headers.stand_in(&report) && !candidate.defects().exceed(self.searcher.best().defects()) =>
             {
@@ -311,7 +315,10 @@ impl<'a> Coordinator<'a> {
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
         self.settle(ticket, outcome, report)?;
-        if outcome == search::Outcome::Interesting && self.screen.is_refuted_by(&candidate) {
+        let checks = [&self.screen.sampling, &self.searcher.search.problem.precheck];
+        if outcome == search::Outcome::Interesting
+            && checks.iter().any(|check| check.is_refuted_by(candidate.snapshot.digest()))
+        {
             self.searcher.search.forget_failures();
         }
         Ok(())

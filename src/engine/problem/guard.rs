@@ -1,12 +1,14 @@
 //! Candidates that are rejected without a test.
 
 mod commands;
+mod cycles;
 mod names;
 
 use crate::analysis::scripts::comment_lines;
 use crate::analysis::{Bundle, Class};
 use crate::edit::{Edit, rewrite};
 use crate::workspace::TreePath;
+pub use cycles::opens_an_endless_cycle;
 pub use names::loses_a_declaration;
 
 /// Parsing a longer file would take a noticeable part of a test's time.

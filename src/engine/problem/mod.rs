@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 use search::culprits::Answer;
 use search::{Hint, Obstacle, Policy, Probe, Problem, Rebased};
 
+use super::sampling::Sampling;
 use crate::analysis::dependencies::Lessons;
 use crate::analysis::diagnostics::{Diagnostic, complaints, identity, missing_definitions, new_errors};
 use crate::analysis::{Bundle, Context, Phase, Situation};
@@ -39,12 +40,19 @@ pub struct Reduction {
     pub passes: Vec<Pass>,
     pub context: Arc<Context>,
     pub panics: Arc<Panics>,
+    pub(super) precheck: Arc<Sampling>,
     techniques: Techniques,
 }
 
 impl Reduction {
     pub fn new(passes: Vec<Pass>, context: Arc<Context>, techniques: Techniques) -> Reduction {
-        Reduction { passes, context, panics: Arc::default(), techniques }
+        Reduction {
+            passes,
+            context,
+            panics: Arc::default(),
+            precheck: Arc::new(Sampling::new(techniques.precheck)),
+            techniques,
+        }
     }
 
     pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
@@ -67,9 +75,9 @@ impl Reduction {
     fn candidate(&self, before: &Bundle, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
         let mut steps = vec![self.allowed(before, edit.clone())];
         let mut after = self.step(before, &steps[0])?;
-        if self.techniques.precheck
-            && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after))
-        {
+        let is_broken = self.precheck.is_on()
+            && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after));
+        if guard::opens_an_endless_cycle(before, &after) {
             return None;
         }
         if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
@@ -82,6 +90,9 @@ impl Reduction {
                     steps.push(edit);
                 }
             }
+        }
+        if is_broken && !self.precheck.spares(after.snapshot.digest()) {
+            return None;
         }
         // Only the polish adds anything, and it must not outgrow the input.
         let (old, new) = (before.snapshot.size(), after.snapshot.size());

@@ -10,14 +10,14 @@ use rustc_hash::FxHashMap;
 use toolchain::{FOLDER_NOTE, flags};
 
 use super::{Call, Made, Watch};
-use crate::oracle::cache::Entry;
+use crate::oracle::cache::{Claim, Entry};
 use crate::oracle::{Reuse, protocol};
 use crate::platform::{self, Stamp};
 use crate::sync::lock;
 use crate::workspace::{Digest, digest};
 
 /// Variables that differ between tests and mean nothing to a compiler that succeeds.
-const VOLATILE: [&str; 10] = [
+const VOLATILE: [&str; 11] = [
     "_",
     "PWD",
     "OLDPWD",
@@ -28,6 +28,7 @@ const VOLATILE: [&str; 10] = [
     "MAKEOVERRIDES",
     protocol::SOCKET,
     toolchain::crash::NO_SYMBOLS,
+    toolchain::crash::NO_FRAMES,
 ];
 
 impl Watch<'_> {
@@ -47,8 +48,21 @@ impl Watch<'_> {
         digest(&[setting, command].concat())
     }
 
+    /// Replays a command, after waiting for another worker that is running it on the same files. Otherwise the caller
+    /// runs it, and holds the claim until it is stored.
+    pub(super) fn restore_or_claim(&self, key: Digest) -> Result<Arc<Entry>, Option<Claim<'_>>> {
+        if let Some(entry) = self.restore(key) {
+            return Ok(entry);
+        }
+        let Some(reads) = self.cache.last_reads(key) else { return Err(None) };
+        let digests = reads.iter().map(|name| self.digest(name).unwrap_or_default()).chain([key]);
+        let work = digest(&Vec::from_iter(digests.flat_map(Digest::to_le_bytes)));
+        let claim = self.cache.claim_or_wait(work, self.cancel);
+        self.restore(key).ok_or(claim)
+    }
+
     /// Finds a version of the command whose reads have not changed, and puts its outputs in place.
-    pub(super) fn restore(&self, key: Digest) -> Option<Arc<Entry>> {
+    fn restore(&self, key: Digest) -> Option<Arc<Entry>> {
         let mut known: FxHashMap<BString, Option<Digest>> = FxHashMap::default();
         let mut current_digest = |name: &BString| match known.get(name) {
             Some(digest) => *digest,

@@ -40,6 +40,7 @@ pub struct Watch<'a> {
     cache: &'a Cache,
     reuse: Reuse,
     forking: Option<Forking<'a>>,
+    cancel: &'a Cancel,
     /// The outputs of this test's commands.
     made: Mutex<FxHashMap<BString, Made>>,
     /// The `.gch` files that this test's commands have made, cached or not.
@@ -57,7 +58,6 @@ pub struct Watch<'a> {
 pub struct Forking<'a> {
     pub servers: &'a ForkServers,
     pub limits: Limits,
-    pub cancel: &'a Cancel,
 }
 
 /// An output of a cached command. Its identity holds for as long as the file has this stamp.
@@ -110,6 +110,7 @@ impl<'a> Watch<'a> {
         cache: &'a Cache,
         reuse: Reuse,
         forking: Option<Forking<'a>>,
+        cancel: &'a Cancel,
     ) -> Self {
         Watch {
             sandbox,
@@ -117,6 +118,7 @@ impl<'a> Watch<'a> {
             cache,
             reuse,
             forking,
+            cancel,
             made: Mutex::default(),
             precompiled_headers: Mutex::default(),
             compilations: Mutex::default(),
@@ -161,10 +163,13 @@ impl<'a> Watch<'a> {
         }
         let may_be_cached = matches!(self.reuse, Reuse::Shared | Reuse::PerWorker) && footprint.is_complete;
         let key = if may_be_cached { Some(self.key(&call, &findable.replacing_headers)) } else { None };
-        if let Some(entry) = key.and_then(|key| self.restore(key)) {
-            self.record(&call, &entry.outcome, true, entry.reads.clone());
-            return Ok(Some(LastWord::Replay(entry.outcome.clone())));
-        }
+        let _claim = match key.map_or(Err(None), |key| self.restore_or_claim(key)) {
+            Ok(entry) => {
+                self.record(&call, &entry.outcome, true, entry.reads.clone());
+                return Ok(Some(LastWord::Replay(entry.outcome.clone())));
+            }
+            Err(claim) => claim,
+        };
 
         let neighbours = key.map(|_| self.neighbours(&call, &footprint));
         let outcome = self.run(stream, &call, &footprint)?;
@@ -216,7 +221,7 @@ impl<'a> Watch<'a> {
 
     /// GCC's driver loads quickly, and starts its compiler anew in any case.
     fn fork_server(&self, call: &Call, footprint: &Footprint) -> Option<Lease<'a>> {
-        let Forking { servers, limits, cancel } = self.forking.as_ref()?;
+        let Forking { servers, limits } = self.forking.as_ref()?;
         let program = platform::path(&call.program);
         // A fork is no descendant of the test, so it has none of its descriptors and is hidden from its meter.
         let needs_ancestors = call.request.env.iter().any(|(name, _)| name == meter::IS_METERED)
@@ -224,7 +229,7 @@ impl<'a> Watch<'a> {
         if footprint.action.toolchain != Some(Toolchain::Clang) || program.starts_with(self.home) || needs_ancestors {
             return None;
         }
-        servers.lease(call.request, program, *limits, cancel)
+        servers.lease(call.request, program, *limits, self.cancel)
     }
 
     /// Finds out what a command that has just run has read and written.

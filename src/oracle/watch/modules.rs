@@ -4,7 +4,7 @@ use std::fs;
 
 use base::path;
 use bstr::BString;
-use toolchain::{CompiledModule, DEFAULT_MODULE_FOLDER, Mapping, Toolchain, flags};
+use toolchain::{CompiledModule, DEFAULT_MODULE_FOLDER, Mapping, Toolchain, flags, is_implicit_module_map};
 use walkdir::WalkDir;
 
 use super::footprint::Footprint;
@@ -14,10 +14,10 @@ use crate::sync::lock;
 
 /// The files that were within a command's reach before it ran. Names are from the top of the tree.
 pub struct Findable {
-    /// Clang's prebuilt modules and GCC's precompiled headers. No list tells which of them were used.
+    /// Clang's prebuilt modules and module maps, and GCC's precompiled headers. No list tells which of them were used.
     unlisted: Vec<BString>,
     gcc_modules: Vec<(BString, Stamp)>,
-    /// The precompiled headers and header units, whose mere presence changes what an `#include` does.
+    /// The precompiled headers, module maps and header units, whose mere presence changes what an `#include` does.
     pub replacing_headers: Vec<BString>,
 }
 
@@ -33,6 +33,10 @@ impl Watch<'_> {
         let mut unlisted = Vec::new();
         if footprint.action.toolchain != Some(Toolchain::Clang) {
             unlisted.extend(lock(&self.precompiled_headers).iter().cloned());
+        }
+        if footprint.action.searches_module_maps {
+            unlisted.extend(self.sandbox.names().filter(|name| is_implicit_module_map(name)).map(BString::from));
+            unlisted.sort_unstable();
         }
         let mut replacing_headers = unlisted.clone();
         for folder in &footprint.prebuilt_folders {

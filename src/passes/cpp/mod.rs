@@ -11,6 +11,7 @@ pub mod early_exit;
 pub mod entity;
 pub mod expressions;
 pub mod inline_function;
+pub mod join_namespaces;
 pub mod library_statements;
 pub mod namespaces;
 pub mod parameters;

@@ -9,13 +9,16 @@ use crate::passes::Hints;
 /// A file of this size waits for a stall, as each of its lines may give a patch.
 const LARGE_FILE_BYTES: usize = 100_000;
 
-/// Blank space makes no test slower, so it waits until it is a good part of a file.
+/// Blank space makes no test slower, so it waits until it is a good part of a file. Once most lines are empty it counts
+/// like code, as the run may be stopped at any time.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     if bundle.context.preprocessed.is_awaited() {
         return;
     }
     for file in bundle.focus().order.iter().map(|id| bundle.file(*id)) {
-        if file.text().len() >= LARGE_FILE_BYTES && !bundle.focus().complete {
+        let empty_lines = file.text().lines().filter(|line| line.trim_ascii().is_empty()).count();
+        let is_mostly_empty = empty_lines * 2 > file.text().lines().count();
+        if file.text().len() >= LARGE_FILE_BYTES && !bundle.focus().complete && !is_mostly_empty {
             continue;
         }
         // To a compiler a lone CR ends a line, and to the other passes it does not.
@@ -38,7 +41,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
             at += line.len();
         }
-        if removed > 50 && removed * 10 > file.text().len() {
+        if removed > 50 && is_mostly_empty {
+            hints.push(edit).frees(removed as u64);
+        } else if removed > 50 && removed * 10 > file.text().len() {
             hints.push(edit).cost(bundle.costs().files[file.id] * 20);
         }
     }

@@ -2,11 +2,17 @@
 //
 // A stripped GCC leaves out all frames that lack debug information. Clang dies in its own handler if the stack is
 // damaged. So the first fault comes here, and then goes to the handler that the compiler has asked for.
+//
+// It also keeps GCC from unpacking the debug information of libc for its own backtrace. Where that is installed, it takes
+// longer than compiling a small file, and gives only frames that say nothing about the crash.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <errno.h>
+#include <linux/fcntl.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +26,7 @@ enum { MAX_FRAMES = 256, GCC_INTERNAL_ERROR_STATUS = 4 };
 static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
 static struct sigaction compilers_handlers[NSIG];
 static volatile sig_atomic_t is_intercepted[NSIG], is_unwinding, has_traced;
+static int is_gcc;
 static sigjmp_buf unwinding_failed;
 static char handler_stack[1 << 17];
 
@@ -122,6 +129,29 @@ sighandler_t signal(int number, sighandler_t handler) {
   return sigaction(number, &action, &old) ? SIG_ERR : old.sa_handler;
 }
 
+static int starts_with(const char *text, const char *start) { return !strncmp(text, start, strlen(start)); }
+
+static int open_unless_libc(const char *function, const char *path, int flags, va_list rest) {
+  const char *name = is_gcc ? file_name(path) : "";
+  if (starts_with(name, "libc.so.") || starts_with(name, "libm.so.") || starts_with(name, "ld-linux")) {
+    errno = ENOENT;
+    return -1;
+  }
+  int (*real)(const char *, int, ...) = dlsym(RTLD_NEXT, function);
+  return real(path, flags, flags & (O_CREAT | __O_TMPFILE) ? va_arg(rest, unsigned) : 0);
+}
+
+#define DEFINE_OPEN(function)                                                                                          \
+  int function(const char *path, int flags, ...) {                                                                     \
+    va_list rest;                                                                                                      \
+    va_start(rest, flags);                                                                                             \
+    int result = open_unless_libc(#function, path, flags, rest);                                                       \
+    va_end(rest);                                                                                                      \
+    return result;                                                                                                     \
+  }
+DEFINE_OPEN(open)
+DEFINE_OPEN(open64)
+
 // Make, shells and the programs that the build runs load this too, and are left alone.
 __attribute__((constructor)) static void start(void) {
   char path[4096] = "";
@@ -129,6 +159,9 @@ __attribute__((constructor)) static void start(void) {
     return;
   const char *name = file_name(path);
   if (strncmp(name, "cc1", 3) && strncmp(name, "lto1", 4) && !strstr(name, "clang"))
+    return;
+  is_gcc = !strstr(name, "clang");
+  if (getenv("MODSHRINK_NO_FRAMES"))
     return;
   sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
   struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};

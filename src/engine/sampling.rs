@@ -1,0 +1,74 @@
+//! Keeps a check honest that rejects candidates without a test.
+//!
+//! A test may not mind broken code, as when the compiler crashes on it. So a sample of the rejected candidates is tested
+//! after all, and the first that passes switches the check off.
+
+use std::sync::Mutex;
+
+use rustc_hash::FxHashSet;
+
+use crate::sync::lock;
+use crate::workspace::Digest;
+
+/// One in so many rejected candidates is tested, and more at first.
+const SAMPLE: u32 = 32;
+
+#[derive(Default)]
+pub struct Sampling(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    is_off: bool,
+    rejected: u32,
+    samples: FxHashSet<Digest>,
+}
+
+impl Sampling {
+    pub fn new(is_on: bool) -> Sampling {
+        Sampling(Mutex::new(State { is_off: !is_on, ..State::default() }))
+    }
+
+    pub fn is_on(&self) -> bool {
+        !lock(&self.0).is_off
+    }
+
+    pub fn switch_off(&self) {
+        lock(&self.0).is_off = true;
+    }
+
+    /// Takes a candidate that the check has rejected, and says whether it gets a test all the same.
+    pub fn spares(&self, candidate: Digest) -> bool {
+        let mut state = lock(&self.0);
+        if !state.samples.contains(&candidate) {
+            state.rejected += 1;
+            if !state.rejected.is_power_of_two() && !state.rejected.is_multiple_of(SAMPLE) {
+                return false;
+            }
+            state.samples.insert(candidate);
+        }
+        true
+    }
+
+    /// Takes a candidate that has passed its test, and says whether that shows the check to be wrong.
+    pub fn is_refuted_by(&self, passed: Digest) -> bool {
+        let mut state = lock(&self.0);
+        let is_refuted = !state.is_off && state.samples.contains(&passed);
+        state.is_off |= is_refuted;
+        is_refuted
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_sample_that_passes_switches_the_check_off() {
+        let sampling = Sampling::new(true);
+        let spared: Vec<Digest> = (1..=100).filter(|candidate| sampling.spares(*candidate)).collect();
+        assert_eq!(spared, [1, 2, 4, 8, 16, 32, 64, 96]);
+        assert!(sampling.spares(96));
+        assert!(!sampling.is_refuted_by(3) && sampling.is_on());
+        assert!(sampling.is_refuted_by(4) && !sampling.is_on());
+    }
+}
