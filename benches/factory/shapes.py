@@ -1,18 +1,28 @@
 """The ways in which a build can reach a library through modules. Each gives the files of a case, or None."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from .bazel import Target, build_files
+from .includes import NotInstalledError, include_graph
+from .layers import StandardLibrary, layers_of
 from .uses import Use
 
 Files = dict[str, str]
 
 LIBCXX = Path("/usr/lib/llvm-19")
 STD_MODULE = LIBCXX / "share/libc++/v1/std.cppm"
+# The user's own layers from the bottom up, each with those that it builds on.
+DIAMOND = {"base": [], "left": ["base"], "right": ["base"], "top": ["left", "right"]}
 
 
 def is_clang(compiler: str) -> bool:
     return compiler.startswith("clang")
+
+
+def calls(functions: list[str]) -> str:
+    return "".join(f"  {function}();\n" for function in functions)
 
 
 def unit(name: str, use: Use, function: str, before: str = "") -> str:
@@ -124,12 +134,56 @@ def cmake(compiler: str, use: Use) -> Files | None:
     }
 
 
-SHAPES: list[Callable[[str, Use], Files | None]] = [
-    module,
-    linked,
-    header_modules,
-    header_unit,
-    big_file,
-    std_module,
-    cmake,
-]
+def layers(standard_library: StandardLibrary, compiler: str, use: Use) -> Files | None:
+    """Each folder of a library is an explicit header module, and a diamond of the user's own lies on top."""
+    if not is_clang(compiler) or not use.package:
+        return None
+    try:
+        library = layers_of(include_graph(compiler, use), standard_library)
+    except NotInstalledError:
+        return None
+    files = {"main.cc": f'#include "app/top.h"\n{use.includes()}int main() {{\n  top();\n{use.body}}}\n'}
+    targets = list(library.targets)
+    for name, below in DIAMOND.items():
+        includes = "".join(f'#include "app/{other}.h"\n' for other in below) + use.includes()
+        files[f"app/{name}.h"] = f"#pragma once\n{includes}inline int {name}() {{\n{calls(below)}{use.body}}}\n"
+        needs = library.entries | {f"//app:{other}" for other in below}
+        targets.append(Target(f"//app:{name}", [f"app/{name}.h"], needs))
+    return files | build_files(targets, library.textual, library.entries | {"//app:top"})
+
+
+def partitions(compiler: str, use: Use) -> Files | None:
+    """One named module whose partitions import each other in layers. Each has the headers in its global fragment."""
+    if compiler == "clang++-14":
+        return None  # It has no partitions yet, and says so.
+    files = {"main.cc": "import lib;\nint main() { return top(); }\n"}
+    for name, below in DIAMOND.items():
+        imports = "".join(f"import :{other};\n" for other in below)
+        head = f"module;\n{use.includes()}export module lib:{name};\n{imports}"
+        files[f"lib-{name}.cc"] = f"{head}export inline int {name}() {{\n{calls(below)}{use.body}}}\n"
+    files["lib.cc"] = "export module lib;\n" + "".join(f"export import :{name};\n" for name in DIAMOND)
+
+    imported = {f"lib-{name}": [f"lib-{other}" for other in below] for name, below in DIAMOND.items()}
+    imported["lib"] = list(imported)
+    if is_clang(compiler):
+        flags, suffix, action = "-fprebuilt-module-path=.", "pcm", "-x c++-module --precompile"
+    else:
+        flags, suffix, action = "-fmodules-ts", "o", "-c"
+    text = f"CXXFLAGS = -std=c++20 {flags} $(SEARCH)\n\nall: main.o\n\n"
+    for stem, stems in imported.items():
+        inputs = " ".join([f"{stem}.cc", *(f"{other}.{suffix}" for other in stems)])
+        text += f"{stem}.{suffix}: {inputs}\n\t$(CXX) $(CXXFLAGS) {action} $< -o $@\n\n"
+    return files | {"Makefile": text + f"main.o: main.cc lib.{suffix}\n\t$(CXX) $(CXXFLAGS) -c $< -o $@\n"}
+
+
+SHAPES: dict[str, Callable[[str, Use], Files | None]] = {
+    "module": module,
+    "linked": linked,
+    "header-modules": header_modules,
+    "header-unit": header_unit,
+    "big-file": big_file,
+    "std-module": std_module,
+    "cmake": cmake,
+    "partitions": partitions,
+    **{f"layers-{library.value}": partial(layers, library) for library in StandardLibrary},
+}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+LLVM_HEADERS = "/usr/lib/llvm-19/include"
+
 
 @dataclass(frozen=True)
 class Use:
@@ -10,13 +12,19 @@ class Use:
     body: str
     """The statements of a function that returns an int."""
     package: str = ""
+    """The Debian packages of the library, with spaces between them. The standard library needs none."""
+    search: str = ""
+    """The folder of the headers, if a compiler does not look there by itself."""
+
+    def flags(self) -> list[str]:
+        return ["-idirafter", self.search] if self.search else []
 
     def includes(self) -> str:
         return "".join(f"#include <{header}>\n" for header in self.headers)
 
 
-def use(name: str, headers: str, *statements: str, package: str = "") -> Use:
-    return Use(name, tuple(headers.split()), "".join(f"  {statement}\n" for statement in statements), package)
+def use(name: str, headers: str, *statements: str, package: str = "", search: str = "") -> Use:
+    return Use(name, tuple(headers.split()), "".join(f"  {statement}\n" for statement in statements), package, search)
 
 
 USES = [
@@ -77,5 +85,63 @@ USES = [
         "boost::variant2::variant<int, char> v = 'a';",
         "return boost::variant2::visit([](auto x) { return int(x); }, v);",
         package="libboost-dev",
+    ),
+    use(
+        "absl-hash",
+        "absl/container/flat_hash_set.h",
+        "absl::flat_hash_set<int> seen{1, 2};",
+        "return seen.insert(3).second;",
+        package="libabsl-dev",
+    ),
+    use(
+        "absl-split",
+        "absl/strings/str_split.h",
+        "std::vector<std::string> parts = absl::StrSplit(\"a,b\", ',');",
+        "return int(parts.size());",
+        package="libabsl-dev",
+    ),
+    use(
+        "absl-time",
+        "absl/time/time.h",
+        "return int(absl::ToChronoSeconds(absl::Minutes(2)).count());",
+        package="libabsl-dev",
+    ),
+    use(
+        "absl-span",
+        "absl/types/span.h absl/algorithm/container.h",
+        "int values[] = {2, 1};",
+        "auto span = absl::MakeSpan(values);",
+        "absl::c_sort(span);",
+        "return span.front();",
+        package="libabsl-dev",
+    ),
+    use(
+        "json",
+        "nlohmann/json.hpp",
+        'return nlohmann::json::parse("[1]")[0].get<int>();',
+        package="nlohmann-json3-dev",
+    ),
+    use(
+        "range-v3",
+        "range/v3/view/iota.hpp range/v3/view/take.hpp",
+        "auto first = ranges::views::iota(1) | ranges::views::take(3);",
+        "return *first.begin();",
+        package="librange-v3-dev",
+    ),
+    use(
+        "llvm-map",
+        "llvm/ADT/DenseMap.h llvm/ADT/SmallVector.h",
+        "llvm::DenseMap<int, llvm::SmallVector<int, 2>> m;",
+        "return m[1].emplace_back(2);",
+        package="llvm-19-dev",
+        search=LLVM_HEADERS,
+    ),
+    use(
+        "llvm-error",
+        "llvm/Support/Error.h",
+        "llvm::Expected<int> count = 1;",
+        "return count ? *count : int(llvm::toString(count.takeError()).size());",
+        package="llvm-19-dev",
+        search=LLVM_HEADERS,
     ),
 ]
