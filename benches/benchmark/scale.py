@@ -1,14 +1,18 @@
-"""Inputs that are hard for the search or for modshrink's own cost. Their tests need no compiler."""
+"""Inputs that are hard for the search or for modshrink's own cost. They need no real compiler."""
 
 import argparse
 import json
+import os
 import random
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from . import layered
 from .main import build_modshrink
 
 HAS_NEEDLE = "grep -rqs NEEDLE r"
@@ -19,7 +23,8 @@ FIRST_REDUCTION = ("--stopping-threshold", "0.02")
 class Input:
     name: str
     make: Callable[[Path], None]
-    test: str = HAS_NEEDLE
+    test: str | layered.Trigger = HAS_NEEDLE
+    """Shell commands, or the bug of a stand-in compiler, which modshrink then learns from the build."""
     flags: tuple[str, ...] = ()
 
 
@@ -86,6 +91,16 @@ def many_rules(top: Path) -> None:
         write(top / f"s{number}.cc", "int NEEDLE;\n" if number == 3000 else f"int v{number};\n")
 
 
+def layered_builds(megabytes: int, modules: int) -> list[Input]:
+    """A run ends at 10 KB, since the stand-in compiler knows too little C++ to judge finer edits."""
+    make = partial(layered.make, megabytes=megabytes, modules=modules)
+    flags = ("--stopping-threshold", str(1 - 0.01 / megabytes))
+    return [
+        Input(f"graph-{megabytes}MB", make, layered.Trigger.ANY_USE, flags),
+        Input(f"layers-{megabytes}MB", make, layered.Trigger.OWN_CODE, flags),
+    ]
+
+
 HEADER_TEST = "grep -qs NEEDLE r/d0/h2000.h"
 HEADER_FLAGS = ("--without", "preprocessor", *FIRST_REDUCTION)
 INPUTS = [
@@ -98,14 +113,31 @@ INPUTS = [
     Input("file-50MB", preprocessed(50), flags=FIRST_REDUCTION),
     Input("line-5MB", preprocessed(5, " "), flags=FIRST_REDUCTION),
     Input("rules-5000", many_rules, "grep -qs NEEDLE r/s3000.cc && grep -qs s3000 r/Makefile", FIRST_REDUCTION),
+    *layered_builds(5, 10),
+    *layered_builds(15, 30),
+    *layered_builds(50, 100),
 ]
+# These take long and need gigabytes of disk, so they run only when they are named.
+BIG_INPUTS = [*layered_builds(150, 300), *layered_builds(500, 1000)]
+
+
+def reduce(modshrink: Path, case: Input, limit_s: float, scratch: Path) -> None:
+    case.make(scratch / "r")
+    command = [str(modshrink), "-n", "1", "--time-limit", str(limit_s), "--stats", "stats.json", *case.flags]
+    environment = dict(os.environ)
+    if isinstance(case.test, layered.Trigger):
+        layered.install_compilers(scratch / "bin", case.test)
+        environment["PATH"] = f"{scratch / 'bin'}{os.pathsep}{environment['PATH']}"
+    else:
+        command += ["--shell", "sh", "-c", case.test]
+    done = subprocess.run([*command, "r"], cwd=scratch, env=environment, capture_output=True, check=False)
+    if done.returncode:
+        sys.exit(f"benches/scale: modshrink has failed on {case.name}\n{done.stderr[-2000:].decode(errors='replace')}")
 
 
 def measure(modshrink: Path, case: Input, limit_s: float) -> str:
     with tempfile.TemporaryDirectory(prefix="modshrink-scale-") as scratch:
-        case.make(Path(scratch, "r"))
-        options = ["-n", "1", "--shell", "sh", "--time-limit", str(limit_s), "--stats", "stats.json", *case.flags]
-        subprocess.run([modshrink, *options, "-c", case.test, "r"], cwd=scratch, capture_output=True, check=True)
+        reduce(modshrink, case, limit_s, Path(scratch))
         stats = json.loads(Path(scratch, "stats.json").read_text())
     first = stats["first_reduction_s"]
     cells = [
@@ -120,9 +152,9 @@ def measure(modshrink: Path, case: Input, limit_s: float) -> str:
 
 
 def main(arguments: list[str]) -> int:
-    inputs = {case.name: case for case in INPUTS}
+    inputs = {case.name: case for case in [*INPUTS, *BIG_INPUTS]}
     parser = argparse.ArgumentParser(prog="benches/scale", description=__doc__, epilog=f"Inputs: {', '.join(inputs)}.")
-    parser.add_argument("names", nargs="*", metavar="INPUT", help="default: all")
+    parser.add_argument("names", nargs="*", metavar="INPUT", help="default: all of up to 50 MB")
     parser.add_argument("--binary", type=Path, help="the modshrink to run (default: build it in release mode)")
     parser.add_argument("--limit", type=float, default=300, metavar="SECONDS", help="for each run (default: 300)")
     options = parser.parse_args(arguments)
@@ -131,6 +163,6 @@ def main(arguments: list[str]) -> int:
     modshrink = options.binary.absolute() if options.binary else build_modshrink()
 
     print("| Input | Tests | Non-blank bytes left | First reduction | Own CPU | Memory |\n|---|--:|--:|--:|--:|--:|")
-    for name in options.names or inputs:
+    for name in options.names or [case.name for case in INPUTS]:
         print(measure(modshrink, inputs[name], options.limit), flush=True)
     return 0
