@@ -1,21 +1,30 @@
-//! Folds that are taken without a test. Their parts have passed one by one, so the whole nearly always does, and the
-//! next success proves it at no cost.
+//! Steps that are taken without a whole test, as they nearly always pass and the next success proves it at no cost.
+//!
+//! One kind is a fold, whose parts have passed one by one. The other is a candidate that shows the bug, and that a cheap
+//! check finds valid, so that its guards can wait.
+
+use rustc_hash::FxHashSet;
 
 use super::fold::Proven;
 use super::memory::{Moment, PassStats};
-use super::{Notice, Origin, Problem, Search, Trial};
+use super::{Notice, Origin, Outcome, Problem, Search, Ticket, Trial};
 
 /// The chance that a fold passes, until the run has measured it.
 const PRIOR: f32 = 0.9;
 /// Below this chance, going back would cost more than the tests that are saved.
 const MIN_CHANCE: f32 = 0.7;
+/// After so many assumed steps, tests have their guards until one has passed. No more is lost by going back.
+const MAX_UNGUARDED_STEPS: u32 = 8;
 
 /// What is needed to go back to the last state that has passed a test.
 pub(super) struct Assumption<P: Problem> {
     pub tested: P::State,
     tested_at: Moment,
-    /// The parts of the first fold, which were made for that state.
+    /// The parts of the first step, which were made for that state.
     first: Vec<Proven<P>>,
+    steps: u32,
+    /// The hints of the steps that have had no guards.
+    unguarded: Vec<u64>,
     /// They are passed on once the folds have proved right.
     gains: Vec<Notice>,
     /// The odds that the current state is not interesting. Each test that might have passed and has not raises them.
@@ -27,11 +36,25 @@ pub(super) struct Assumptions<P: Problem> {
     pub folds: PassStats,
     /// Set after a fold has failed, until a test has passed.
     pub is_wary: bool,
+    /// How often the guards have held for the steps that had none.
+    guards: PassStats,
+    /// The hints of such steps that have been taken back.
+    suspects: FxHashSet<u64>,
 }
 
 impl<P: Problem> Assumptions<P> {
     pub fn new() -> Self {
-        Assumptions { open: None, folds: PassStats::default(), is_wary: false }
+        Assumptions {
+            open: None,
+            folds: PassStats::default(),
+            is_wary: false,
+            guards: PassStats::default(),
+            suspects: FxHashSet::default(),
+        }
+    }
+
+    fn count(&mut self, closed: &Assumption<P>, was_right: bool) {
+        if closed.unguarded.is_empty() { self.folds.count(was_right) } else { self.guards.count(was_right) }
     }
 }
 
@@ -48,19 +71,56 @@ impl<P: Problem> Search<P> {
     pub(super) fn assume(&mut self, trial: Trial<P>) {
         let Origin::Fold(batch) = trial.origin else { return };
         self.problem.inherit(&self.current, &trial.candidate, &trial.steps);
-        let gains = self.share_gain(&batch, self.now.size as i64 - P::size(&trial.candidate) as i64);
         let chance = self.assumptions.folds.rate(PRIOR);
+        self.open_assumption(batch, &trial.candidate).doubt += (1.0 - chance) / chance;
+        self.advance(trial.candidate, trial.steps);
+    }
+
+    /// Whether a running trial may do without its guards if a cheap check finds it valid. The caller then reports
+    /// [`Outcome::Unguarded`] in the place of a success.
+    pub fn may_skip_guards(&self, ticket: Ticket) -> bool {
+        let Assumptions { open, is_wary, guards, suspects, .. } = &self.assumptions;
+        let is_trusted = match self.running.get(&ticket).map(|trial| &trial.origin) {
+            None | Some(Origin::Check) => false,
+            Some(Origin::Hints(attempt)) => !attempt.ids.iter().any(|id| suspects.contains(id)),
+            Some(Origin::Probe(_) | Origin::Fold(_) | Origin::Pool(_)) => true,
+        };
+        is_trusted
+            && self.settings.assume
+            && !self.settings.has_spare_workers()
+            && !is_wary
+            && !self.is_polishing
+            && !self.problem.is_preparing()
+            && open.as_ref().is_none_or(|open| open.steps < MAX_UNGUARDED_STEPS)
+            && guards.rate(PRIOR) >= MIN_CHANCE
+    }
+
+    pub(super) fn assume_guards_hold(&mut self, batch: Vec<Proven<P>>, candidate: P::State, steps: Vec<P::Edit>) {
+        let hints: Vec<u64> = batch.iter().flat_map(|proven| &proven.ids).copied().collect();
+        let open = self.open_assumption(batch, &candidate);
+        // A probe has no hints.
+        open.unguarded.extend(if hints.is_empty() { vec![0] } else { hints });
+        // The bug is known to show. Failures say nothing against the state until tests have their guards again.
+        open.doubt = if open.steps < MAX_UNGUARDED_STEPS { 0.0 } else { (1.0 - PRIOR) / PRIOR };
+        self.advance(candidate, steps);
+    }
+
+    /// Adds a step to the open assumption, or opens one.
+    fn open_assumption(&mut self, batch: Vec<Proven<P>>, candidate: &P::State) -> &mut Assumption<P> {
+        let gains = self.share_gain(&batch, self.now.size as i64 - P::size(candidate) as i64);
         let (tested, tested_at) = (self.current.clone(), self.now);
         let open = self.assumptions.open.get_or_insert(Assumption {
             tested,
             tested_at,
             first: batch,
+            steps: 0,
+            unguarded: Vec::new(),
             gains: Vec::new(),
             doubt: 0.0,
         });
         open.gains.extend(gains);
-        open.doubt += (1.0 - chance) / chance;
-        self.advance(trial.candidate, trial.steps);
+        open.steps += 1;
+        open
     }
 
     /// Counts a failed test of the current state's offspring, which had this chance.
@@ -78,8 +138,8 @@ impl<P: Problem> Search<P> {
     }
 
     /// Takes a success that has yet to be folded in. It speaks for the state that it began on, and is one to go back to.
-    pub(super) fn note_success(&mut self, started: Moment, candidate: &P::State) {
-        let Some(open) = &mut self.assumptions.open else { return };
+    pub(super) fn note_success(&mut self, started: Moment, candidate: &P::State, outcome: Outcome) {
+        let Some(open) = self.assumptions.open.as_mut().filter(|_| outcome == Outcome::Interesting) else { return };
         if started.epoch == self.now.epoch {
             open.doubt = 0.0;
         } else if started.epoch > open.tested_at.epoch && P::rank(candidate) < P::rank(&open.tested) {
@@ -92,7 +152,7 @@ impl<P: Problem> Search<P> {
     pub(super) fn confirm(&mut self) {
         self.assumptions.is_wary = false;
         if let Some(open) = self.assumptions.open.take() {
-            self.assumptions.folds.count(true);
+            self.assumptions.count(&open, true);
             self.notices.extend(open.gains);
         }
     }
@@ -120,7 +180,8 @@ impl<P: Problem> Search<P> {
     /// Goes back to the last state that has passed a test, and forgets the failures since.
     fn retract(&mut self) {
         let Some(open) = self.assumptions.open.take() else { return };
-        self.assumptions.folds.count(false);
+        self.assumptions.count(&open, false);
+        self.assumptions.suspects.extend(&open.unguarded);
         self.assumptions.is_wary = true;
         self.drop_all_trials();
         self.memory.forget_failures_after(open.tested_at);

@@ -51,6 +51,11 @@ impl Bisection {
         self.open().contains(&length)
     }
 
+    /// Whether a test is running whose answer would narrow the range.
+    pub fn is_waiting(&self) -> bool {
+        self.running.range(self.open()).next().is_some()
+    }
+
     /// The next length to test. It halves the widest stretch that no running test divides.
     pub fn next_length(&mut self) -> Option<usize> {
         let range = self.open();

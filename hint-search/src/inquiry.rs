@@ -19,6 +19,10 @@ pub trait Inquiry<P: Problem>: Send {
     /// Whether a running probe can still tell it anything.
     fn wants(&self, probe: Probe) -> bool;
 
+    /// Whether this probe becomes the state if it shows the bug. Otherwise it only answers a question, and the edits
+    /// of later probes need not apply on top of it.
+    fn is_a_result(&self, probe: Probe) -> bool;
+
     /// What it has found out for later inquiries. It is asked once, at its end.
     fn lesson(&mut self) -> Option<P::Lesson>;
 }
@@ -47,6 +51,7 @@ pub(super) struct Probing {
     pub pass: usize,
     pub probe: Probe,
     pub is_first: bool,
+    pub is_a_result: bool,
 }
 
 impl<P: Problem> Search<P> {
@@ -79,7 +84,13 @@ impl<P: Problem> Search<P> {
                 continue;
             };
             running.probes += 1;
-            let probing = Probing { hint, pass: running.pass, probe, is_first: running.probes == 1 };
+            let probing = Probing {
+                hint,
+                pass: running.pass,
+                probe,
+                is_first: running.probes == 1,
+                is_a_result: running.inquiry.is_a_result(probe),
+            };
             let log_place = running.log_place;
             match rebase_over::<P>(&edit, self.since(log_place)) {
                 Rebased::Whole(edit) | Rebased::Partial(edit) => return Some((Origin::Probe(probing), edit)),

@@ -30,7 +30,7 @@ use schedule::{HintKind, Schedule};
 
 pub type Ticket = u64;
 
-/// How a test ended. All but the last two are remembered for the candidate.
+/// How a test ended. All but the last three are remembered for the candidate.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Outcome {
     Interesting,
@@ -42,7 +42,20 @@ pub enum Outcome {
     Rejected,
     /// That check has found no error, and the test was left out, as [`Search::may_share_a_test`] has allowed.
     Checked,
+    /// It shows the bug, and its guards were left out, as [`Search::may_skip_guards`] has allowed.
+    Unguarded,
     Unknown,
+}
+
+impl Outcome {
+    fn shows_the_bug(self) -> bool {
+        matches!(self, Outcome::Interesting | Outcome::Unguarded)
+    }
+
+    /// Whether a test has run, and has given a verdict.
+    fn is_tested(self) -> bool {
+        matches!(self, Outcome::Interesting | Outcome::Unguarded | Outcome::Boring | Outcome::Invalid)
+    }
 }
 
 /// What the caller should know or do.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fold::{Proven, rebase_over};
 use super::memory::PassStats;
 use super::schedule::HintKind;
-use super::{Attempt, Notice, Origin, Outcome, Problem, Rebased, Search, Ticket, Trial};
+use super::{Attempt, Notice, Origin, Problem, Rebased, Search, Ticket, Trial};
 
 /// The chance that a checked edit passes its test, until the run has measured that for its pass.
 const PRIOR: f32 = 0.6;
@@ -84,7 +84,7 @@ impl<P: Problem> Pool<P> {
 
 impl<P: Problem> Search<P> {
     /// Whether a running trial needs no test of its own if the check finds no error in it. The caller then reports
-    /// [`Outcome::Checked`].
+    /// [`Checked`](super::Outcome::Checked).
     pub fn may_share_a_test(&self, ticket: Ticket) -> bool {
         let Some(Trial { origin: Origin::Hints(attempt), candidate, .. }) = self.running.get(&ticket) else {
             return false;
@@ -176,12 +176,5 @@ impl<P: Problem> Search<P> {
                 Rebased::Partial(_) | Rebased::Done => self.release(checked.attempt.pass, &checked.attempt.ids),
             }
         }
-    }
-}
-
-impl Outcome {
-    /// Whether a test has run, and has given a verdict.
-    pub(super) fn is_tested(self) -> bool {
-        matches!(self, Outcome::Interesting | Outcome::Boring | Outcome::Invalid)
     }
 }

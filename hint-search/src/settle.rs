@@ -17,8 +17,8 @@ impl<P: Problem> Search<P> {
         if outcome == Outcome::Checked {
             return self.add_to_pool(trial);
         }
-        let success = outcome == Outcome::Interesting;
-        if outcome != Outcome::Unknown {
+        let success = outcome.shows_the_bug();
+        if !matches!(outcome, Outcome::Unknown | Outcome::Unguarded) {
             self.memory.verdicts.insert(P::key(&trial.candidate), success);
         }
         if outcome == Outcome::Boring {
@@ -39,11 +39,11 @@ impl<P: Problem> Search<P> {
     }
 
     pub(super) fn settle(&mut self, trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {
-        let passed = outcome == Outcome::Interesting;
+        let passed = outcome.shows_the_bug();
         match &trial.origin {
             Origin::Probe(probing) => {
                 let answer = match outcome {
-                    Outcome::Interesting => Answer::Fails,
+                    Outcome::Interesting | Outcome::Unguarded => Answer::Fails,
                     Outcome::Boring => Answer::Passes,
                     Outcome::Invalid | Outcome::Rejected | Outcome::Checked | Outcome::Unknown => Answer::CannotTell,
                 };
@@ -51,9 +51,9 @@ impl<P: Problem> Search<P> {
                     self.raise_doubt(self.schedule.passes[probing.pass].policy.prior);
                 }
                 self.answer(*probing, answer, evidence.map(|why| (&trial.candidate, why)));
-                if passed && P::size(&trial.candidate) < trial.started.size {
+                if passed && probing.is_a_result && P::size(&trial.candidate) < trial.started.size {
                     self.count_win(*probing, trial.started.size - P::size(&trial.candidate));
-                    self.succeed(trial);
+                    self.succeed(trial, outcome);
                 }
                 return;
             }
@@ -63,7 +63,7 @@ impl<P: Problem> Search<P> {
             Origin::Check => return self.settle_check(trial, passed),
         }
         if passed {
-            return self.succeed(trial);
+            return self.succeed(trial, outcome);
         }
         let lone_hint = match &trial.origin {
             Origin::Hints(Attempt { ids, halved: false, .. }) if ids.len() == 1 => Some(ids[0]),
@@ -167,7 +167,7 @@ impl<P: Problem> Search<P> {
         self.schedule.passes[attempt.pass].stats_mut(attempt.kind).allow(cleared.len());
     }
 
-    fn succeed(&mut self, trial: Trial<P>) {
+    fn succeed(&mut self, trial: Trial<P>, outcome: Outcome) {
         let gain = trial.started.size as i64 - P::size(&trial.candidate) as i64;
         let is_fold = matches!(trial.origin, Origin::Fold(_));
         let mut batch = match trial.origin {
@@ -186,9 +186,12 @@ impl<P: Problem> Search<P> {
         // Taking a small step now would make a bigger one stale that is being tested.
         let may_wait = !is_fold && !self.is_polishing;
         if stale || (may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
-            self.note_success(trial.started, &trial.candidate);
+            self.note_success(trial.started, &trial.candidate, outcome);
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
+        }
+        if outcome == Outcome::Unguarded {
+            return self.assume_guards_hold(batch, trial.candidate, trial.steps);
         }
         self.confirm();
         let gains = self.share_gain(&batch, gain);
@@ -222,7 +225,9 @@ impl<P: Problem> Search<P> {
                 let pass = &self.schedule.passes[attempt.pass];
                 pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5
             }
-            Origin::Probe(probing) => probing.is_first && self.schedule.passes[probing.pass].policy.prior > 0.5,
+            Origin::Probe(probing) => {
+                probing.is_first && probing.is_a_result && self.schedule.passes[probing.pass].policy.prior > 0.5
+            }
         };
         let fresh = self.running.values().filter(|trial| trial.base == self.log_end());
         fresh.filter(is_likely).map(|trial| self.now.size as i64 - P::size(&trial.candidate) as i64).max()

@@ -34,8 +34,8 @@ pub struct Lessons {
     pub implied: FxHashSet<PartKey>,
     /// The guesses that have lost the bug. No smaller bundle brings it back.
     pub wrong_guesses: FxHashSet<u64>,
-    /// Whether the bug is lost with the includes and macros that seem to serve nothing.
-    pub keeps_directives: bool,
+    /// Whether the bug is lost with the includes and macros that seem to serve nothing. `None` until that has been tried.
+    pub keeps_directives: Option<bool>,
     /// `None` in a lesson that says nothing about it.
     pub live_slice: Option<LiveSlice>,
 }

@@ -88,6 +88,12 @@ pub fn missing_definitions(report: &Report) -> Vec<Diagnostic> {
 pub fn has_lost_the_bug(report: &Report, expected: &[Name]) -> bool {
     match report.verdict {
         Verdict::Boring(Reason::BugIsGone) => true,
+        // One bug can bring another along, whose errors then come first.
+        Verdict::Boring(Reason::OtherFailure) => {
+            let errors = errors_of(report);
+            let has_the_first = errors.iter().any(|error| expected.first() == Some(&identity(error)));
+            !errors.is_empty() && !has_the_first && !has_failed_anew(report, expected)
+        }
         Verdict::Boring(Reason::NotGiven) => !has_failed_anew(report, expected),
         _ => false,
     }

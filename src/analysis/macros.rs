@@ -29,7 +29,8 @@ impl MacroUses {
         let (mut in_definitions, mut open): (FxHashMap<Name, u32>, Vec<Name>) = Default::default();
         let mut prefixes: FxHashMap<Name, Vec<Name>> = FxHashMap::default();
         let mut only_file = FxHashMap::default();
-        for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id]) {
+        // An `#include_next` may lead to a file that no include is known to.
+        for file in bundle.files_of(Class::Cpp) {
             for directive in &file.blob.scan().directives {
                 let words = words_in(&file.text()[directive.keyword.end..directive.range.end]);
                 let names: Vec<Name> = words.map(|(_, word)| name_of(word)).collect();

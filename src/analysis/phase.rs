@@ -7,8 +7,10 @@ use super::roots::names_a_library;
 /// A big bundle goes through these in their order. A small one is edited from the start.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Phase {
-    /// The modules of the first build are cached. Commands and modules go, and hardly any text is rewritten.
+    /// The modules of the first build are cached. A new build is tried, of a few of them or of tiny new ones.
     Graph,
+    /// The build is taken apart from the top, one layer of files at a time.
+    Layers,
     /// The code of the last commands is edited too, where that may free much of what they import.
     Source,
     /// Files give way to what the preprocessor has made of them.
@@ -94,12 +96,13 @@ impl Phase {
         match self {
             Phase::Edit { .. } if now.is_in_focus => self,
             _ if now.is_in_focus => Phase::default(),
-            Phase::Graph if now.has_modules && !now.has_stalled => self,
-            Phase::Graph if now.is_in_a_library && now.has_modules => Phase::Source,
-            Phase::Graph if now.is_in_a_library => Phase::Expand,
+            Phase::Graph | Phase::Layers if now.has_modules && !now.has_stalled => self,
+            Phase::Graph => Phase::Layers,
+            Phase::Layers if now.is_in_a_library && now.has_modules => Phase::Source,
+            Phase::Layers if now.is_in_a_library => Phase::Expand,
             Phase::Source if now.has_stalled => Phase::Expand,
             // The edits of the user's code may still cut all libraries loose, with their macros.
-            Phase::Graph => Phase::default(),
+            Phase::Layers => Phase::default(),
             Phase::Expand if now.can_be_sliced => Phase::Read,
             Phase::Read if now.has_facts => Phase::Slice,
             Phase::Read | Phase::Slice | Phase::Search | Phase::Trim if !now.can_be_sliced => without_slices,
@@ -128,7 +131,7 @@ impl Phase {
 
     /// Whether the modules of the first build are to stay as they are. Nothing reads the whole bundle meanwhile.
     pub fn keeps_the_cache(self) -> bool {
-        matches!(self, Phase::Graph | Phase::Source)
+        matches!(self, Phase::Graph | Phase::Layers | Phase::Source)
     }
 
     /// Whether the bundle is expected to shrink by slices, and not by cutting its libraries loose.
@@ -160,6 +163,7 @@ mod tests {
             phase
         };
         assert_eq!(after(|_| {}), Phase::Graph);
+        assert_eq!(after(|now| now.has_stalled = true), Phase::Layers);
         assert_eq!(after(|now| now.has_stalled = true), Phase::Source);
         assert_eq!(after(|now| now.has_stalled = true), Phase::Expand);
         assert_eq!(after(|now| now.can_be_sliced = true), Phase::Read);

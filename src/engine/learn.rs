@@ -258,7 +258,8 @@ impl Learner<'_, '_> {
         let tracer = Tracer::without_frames(self.runner.scratch.path())?;
         let (_, make) = tracer.build(self.bundle, &self.options.symptom)?;
         let build = self.runner.run(self.job(&make, self.reuse))?.runs.pop();
-        if build.and_then(|build| self.failure(&build)).as_ref() == Some(&expectation.failure) {
+        let is_same = |found: Failure| expectation.failure.signature.has_become(&found.signature, &Default::default());
+        if build.and_then(|build| self.failure(&build)).is_some_and(is_same) {
             expectation.tracer = tracer;
         }
         Ok(())

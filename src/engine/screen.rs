@@ -46,6 +46,8 @@ pub struct Suspect {
     pub is_probe: bool,
     /// Whether it needs no test of its own if it is clean.
     pub may_be_pooled: bool,
+    /// Whether it needs no control then.
+    pub may_skip_guards: bool,
 }
 
 pub enum Screening {
@@ -70,7 +72,11 @@ impl Test for ScreenedTest {
                 Ok(Verdict::Boring(Reason::Screened))
             }
             Screening::Clean if self.suspect.may_be_pooled => Ok(Verdict::CannotTell(NoAnswer::Pooled)),
-            Screening::Clean | Screening::Open => self.test.judge(session),
+            Screening::Clean => {
+                session.may_skip_guards = self.suspect.may_skip_guards;
+                self.test.judge(session)
+            }
+            Screening::Open => self.test.judge(session),
         }
     }
 }

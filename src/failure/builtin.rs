@@ -159,8 +159,11 @@ impl Test for BuiltIn {
         if !expected.allows_warnings(&build.output) {
             return Ok(Verdict::Boring(Reason::Rejected));
         }
-        // The guards cost more builds, so they come last.
-        if let Some(guards) = expected.guards.get()
+        // The guards cost more builds, so they come last. No compiler's front end can stand in for a link or a run.
+        let fails_to_compile =
+            expected.failure.signature.kind == Kind::Diagnostic || expected.failure.signature.kind.is_crash();
+        if let Some(guards) = expected.guards.get().filter(|guards| guards.control.is_some())
+            && !(fails_to_compile && guards.only_compile() && session.skips_guards())
             && !guards.hold(session, &bundle, &self.options.symptom)?
         {
             return Ok(Verdict::Boring(Reason::Rejected));

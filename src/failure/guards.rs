@@ -103,6 +103,11 @@ pub struct Guards {
 }
 
 impl Guards {
+    /// Whether none of them is about how the built program behaves.
+    pub fn only_compile(&self) -> bool {
+        !self.checks.iter().any(|check| check.runs_the_program())
+    }
+
     /// Whether the control has had nothing at all to warn of.
     pub fn are_strictest(&self) -> bool {
         self.checks.contains(&Check::WarningsInLibrariesToo) && self.warnings.as_ref().is_some_and(|it| it.0.is_empty())

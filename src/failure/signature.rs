@@ -236,8 +236,10 @@ impl Signature {
     }
 
     /// Whether `found` is this failure after the renames, with no new error.
-    pub(super) fn has_become(&self, found: &Signature, renames: &Renames) -> bool {
-        let same_frames = self.frames == found.frames || (self.kind == Kind::Sanitizer && self.frames.is_empty());
+    pub fn has_become(&self, found: &Signature, renames: &Renames) -> bool {
+        // Whether GCC prints its frames depends on the debug information that the machine has for libc.
+        let may_gain_frames = matches!(self.kind, Kind::Sanitizer | Kind::InternalError) && self.frames.is_empty();
+        let same_frames = self.frames == found.frames || may_gain_frames;
         let is_held = |held: &Subject| found.subjects.iter().any(|subject| held.has_become(subject, renames));
         let is_known = |subject: &Subject| self.subjects.iter().any(|held| held.has_become(subject, renames));
         let same_subjects =

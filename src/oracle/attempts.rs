@@ -17,6 +17,7 @@ pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Repor
     let mut report = Report {
         verdict: Verdict::of(false),
         runs: Vec::new(),
+        is_unguarded: false,
         attempts: 0,
         elapsed: started.elapsed(),
         commands_run: 0,
@@ -24,9 +25,10 @@ pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Repor
     };
     let mut successes = 0;
     loop {
-        let mut session = Session { job, cancel, executor, runs: Vec::new() };
+        let mut session =
+            Session { job, cancel, may_skip_guards: false, is_unguarded: false, executor, runs: Vec::new() };
         report.verdict = judge(&mut session);
-        report.runs = session.runs;
+        (report.runs, report.is_unguarded) = (session.runs, session.is_unguarded);
         report.attempts += 1;
         let cached = report.compilations().filter(|command| command.cached).count() as u64;
         report.commands_run += report.compilations().count() as u64 - cached;

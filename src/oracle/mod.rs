@@ -104,6 +104,8 @@ pub struct Report {
     pub verdict: Verdict,
     /// The programs of the last attempt.
     pub runs: Vec<Arc<Finished>>,
+    /// Whether the test has left out the guards that keep the code valid.
+    pub is_unguarded: bool,
     pub attempts: u32,
     pub elapsed: Duration,
     pub commands_run: u64,
@@ -116,6 +118,7 @@ impl Report {
         Report {
             verdict: Verdict::Interesting,
             runs: vec![Arc::new(Finished::unwatched((Exit::SUCCESS, output)))],
+            is_unguarded: false,
             attempts: 1,
             elapsed: Duration::ZERO,
             commands_run: 0,
@@ -160,6 +163,9 @@ pub trait Remote: Send + Sync {
 pub struct Session<'a> {
     pub job: &'a Job,
     pub cancel: &'a Cancel,
+    /// Set where the code is very likely valid, and a later test will make sure.
+    pub may_skip_guards: bool,
+    is_unguarded: bool,
     executor: &'a mut dyn Executor,
     runs: Vec<Arc<Finished>>,
 }
@@ -167,6 +173,12 @@ pub struct Session<'a> {
 impl Session<'_> {
     pub fn run(&mut self, invocation: &Invocation) -> Result<Arc<Finished>, Stop> {
         self.run_as(self.job, invocation)
+    }
+
+    /// For a test that could do without its guards. Says whether it may, which its report then tells.
+    pub fn skips_guards(&mut self) -> bool {
+        self.is_unguarded = self.may_skip_guards;
+        self.is_unguarded
     }
 
     /// Adds to the report what a program outside the sandboxes has printed.

@@ -30,6 +30,10 @@ pub trait Inquiry: Send {
         true
     }
 
+    fn is_a_result(&self, _probe: Probe) -> bool {
+        true
+    }
+
     fn lesson(&mut self) -> Option<Lessons> {
         None
     }

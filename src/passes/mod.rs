@@ -30,6 +30,8 @@ pub struct Pass {
     pub renames: bool,
     /// The phases in which it runs although a big step is at hand.
     pub prepares: &'static [Phase],
+    /// Whether it runs in no other phase.
+    pub only_prepares: bool,
     pub propose: fn(&Bundle, &mut Hints),
 }
 
@@ -40,6 +42,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         propose,
         renames: false,
         prepares: &[],
+        only_prepares: false,
         policy: Policy { stage: Stage::Early, prior, all_at_once: false, serial: false },
     }
 }
@@ -66,6 +69,11 @@ impl Pass {
         self
     }
 
+    const fn only_during(mut self, phases: &'static [Phase]) -> Pass {
+        self.only_prepares = true;
+        self.during(phases)
+    }
+
     const fn serial(mut self) -> Pass {
         self.policy.serial = true;
         self
@@ -82,10 +90,11 @@ impl Pass {
     }
 }
 
-const GRAPH: &[Phase] = &[Phase::Graph, Phase::Source];
+const GRAPH: &[Phase] = &[Phase::Graph, Phase::Layers, Phase::Source];
 const SLICES: &[Phase] = &[Phase::Slice, Phase::Search];
 const AFTER_THE_GRAPH: &[Phase] = &[Phase::Expand, Phase::Read, Phase::Slice, Phase::Search];
-const ALWAYS: &[Phase] = &[Phase::Graph, Phase::Source, Phase::Expand, Phase::Read, Phase::Slice, Phase::Search];
+const ALWAYS: &[Phase] =
+    &[Phase::Graph, Phase::Layers, Phase::Source, Phase::Expand, Phase::Read, Phase::Slice, Phase::Search];
 
 /// From coarse to fine. The number is the chance of success that a run starts out assuming.
 /// Passes with many hints and few successes are late. Identifiers are renamed last, as that makes all hints new.
@@ -97,9 +106,10 @@ pub const PASSES: &[Pass] = &[
     pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().during(&[Phase::Search]),
     pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").during(ALWAYS),
     pass("small-graph", 0.5, graph::small_graph::propose, "Replaces the build by a few tiny modules around the header in which the compiler has failed").serial().during(GRAPH),
+    pass("needed-modules", 0.5, graph::needed_modules::propose, "Replaces the failing command by a source that loads only the header modules which the bug needs").serial().only_during(&[Phase::Graph]),
     pass("narrow-module", 0.7, graph::narrow_module::propose, "Lets a module that re-exports a library, as `std` does, keep only what its importers name").serial().during(GRAPH),
-    pass("layers", 0.5, graph::layers::propose, "Takes the code and then the includes out of the files that no other code needs, from the failing command down").all_at_once().during(GRAPH),
-    pass("least-header", 0.5, graph::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").during(&[Phase::Graph, Phase::Source, Phase::Expand]),
+    pass("layers", 0.5, graph::layers::propose, "Takes the code and then the includes out of the files that no other code needs, from the failing command down").all_at_once().only_during(&[Phase::Layers, Phase::Source]),
+    pass("least-header", 0.5, graph::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").during(&[Phase::Graph, Phase::Layers, Phase::Source, Phase::Expand]),
     pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().during(AFTER_THE_GRAPH),
     pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").during(SLICES),
     pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").during(SLICES),

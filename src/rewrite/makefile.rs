@@ -26,8 +26,16 @@ struct Rule {
     lines: Vec<Line>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flags {
+    /// Those that commands share come first, from a variable.
+    Shared,
+    /// Each command keeps the order of its words, and so its place in the cache.
+    InPlace,
+}
+
 /// `None` if some recipe could not be written down with the same meaning.
-pub(super) fn plain(makefile_edit: &MakefileEdit) -> Option<Vec<u8>> {
+pub(super) fn plain(makefile_edit: &MakefileEdit, flags: Flags) -> Option<Vec<u8>> {
     let build = makefile_edit.bundle.build();
     let (home, ended) = (path::parent(build.makefile_path.as_ref()?), makefile_edit.ended_jobs());
     let jobs = build.makefile.jobs.iter().enumerate().filter(|(index, job)| job.needed && !ended.contains(index));
@@ -42,7 +50,11 @@ pub(super) fn plain(makefile_edit: &MakefileEdit) -> Option<Vec<u8>> {
     let rules = in_order(rules)?;
     let awaited: BTreeSet<_> = rules.iter().flat_map(|rule| &rule.prerequisites).collect();
     let goals: Vec<_> = rules.iter().map(|rule| &rule.target).filter(|target| !awaited.contains(target)).collect();
-    let variables = Variables::of(&rules)?;
+    let mut variables = Variables::of(&rules)?;
+    if flags == Flags::InPlace {
+        variables.flags.clear();
+        variables.module_flags.clear();
+    }
     let mut text = variables.definitions();
     text.extend(exports(&build.makefile)?);
     if rules.len() > 1 && goals != [b"all"] {

@@ -6,6 +6,7 @@ use base::path;
 use bstr::BString;
 use makefile::Span;
 
+use super::makefile::{Flags, plain};
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 
@@ -83,9 +84,18 @@ impl<'a> MakefileEdit<'a> {
     }
 
     pub fn rewritten(&self) -> Option<Edit> {
+        self.written_anew(Flags::Shared)
+    }
+
+    /// The same, where the commands that have not changed must not be run again.
+    pub fn rewritten_word_for_word(&self) -> Option<Edit> {
+        self.written_anew(Flags::InPlace)
+    }
+
+    fn written_anew(&self, flags: Flags) -> Option<Edit> {
         let makefile = self.bundle.file(self.bundle.find(self.bundle.build().makefile_path.as_ref()?)?);
         let mut edit = Edit::default();
-        edit.replace(&makefile.path, 0..makefile.text().len(), super::makefile::plain(self)?);
+        edit.replace(&makefile.path, 0..makefile.text().len(), plain(self, flags)?);
         Some(edit)
     }
 

@@ -208,6 +208,7 @@ impl<'a> Coordinator<'a> {
                 candidate: candidate.clone(),
                 is_probe: search.is_probe(ticket),
                 may_be_pooled: search.may_share_a_test(ticket),
+                may_skip_guards: search.may_skip_guards(ticket),
             };
             // Only a test can tell that a name has to stay.
             if !search.is_polishing() && self.screen.applies(&suspect) {
@@ -304,7 +305,11 @@ impl<'a> Coordinator<'a> {
             Verdict::Interesting
                 if !self.headers.stand_in(&report) && !candidate.defects().exceed(self.searcher.best().defects()) =>
             {
-                search::Outcome::Interesting
+                if report.is_unguarded {
+                    search::Outcome::Unguarded
+                } else {
+                    search::Outcome::Interesting
+                }
             }
             Verdict::Boring(_) if has_lost_the_bug(&report, &candidate.context.expected_errors) => {
                 search::Outcome::Boring

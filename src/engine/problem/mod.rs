@@ -94,9 +94,10 @@ impl Reduction {
         if is_broken && !self.precheck.spares(after.snapshot.digest()) {
             return None;
         }
-        // Only the polish adds anything, and it must not outgrow the input.
+        // The polish must not outgrow the input. A probe that only asks a question may.
         let (old, new) = (before.snapshot.size(), after.snapshot.size());
-        if new.bytes > old.bytes.max(self.context.input_bytes) && new.nonblank >= old.nonblank {
+        let outgrows_the_input = new.bytes > old.bytes.max(self.context.input_bytes) && new.nonblank >= old.nonblank;
+        if outgrows_the_input && !self.context.phase.is_preparing() {
             return None;
         }
         // A large candidate is looked at only if it passes its test, as parsing it takes a good part of one.
@@ -138,7 +139,8 @@ impl Problem for Reduction {
         let pass = &self.passes[index];
         let phase = self.context.phase;
         let waits = phase.is_preparing() && !pass.prepares.contains(&phase);
-        if waits && !matches!(phase, Phase::Source | Phase::Search) {
+        let is_out_of_phase = pass.only_prepares && !pass.prepares.contains(&phase);
+        if is_out_of_phase || (waits && !matches!(phase, Phase::Source | Phase::Search)) {
             return Vec::new();
         }
         let allowed = |edit: &Edit| {
@@ -221,7 +223,7 @@ impl Problem for Reduction {
             lessons.needed.extend(lesson.needed);
             lessons.implied.extend(lesson.implied);
             lessons.wrong_guesses.extend(lesson.wrong_guesses);
-            lessons.keeps_directives |= lesson.keeps_directives;
+            lessons.keeps_directives = lesson.keeps_directives.or(lessons.keeps_directives);
             lessons.live_slice = lesson.live_slice.or(lessons.live_slice);
         });
     }
@@ -286,6 +288,10 @@ impl search::Inquiry<Reduction> for Inquiring {
 
     fn wants(&self, probe: Probe) -> bool {
         self.inquiry.wants(probe)
+    }
+
+    fn is_a_result(&self, probe: Probe) -> bool {
+        self.inquiry.is_a_result(probe)
     }
 
     fn lesson(&mut self) -> Option<Lessons> {

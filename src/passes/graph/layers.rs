@@ -9,16 +9,15 @@ use std::ops::Range;
 use rustc_hash::FxHashSet;
 use syntax::DeclKind;
 
-use super::bytes_with_includes;
 use super::culprit::Culprit;
-use crate::analysis::diagnostics::failing_step;
+use super::{bytes_with_includes, failing_step};
 use crate::analysis::{Bundle, Class, File, FileId};
 use crate::edit::Edit;
 use crate::passes::{Hints, odds};
 use crate::rewrite::{cut, forget_file};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let Some(failing) = failing_step(bundle).filter(|_| !bundle.focus().complete) else { return };
+    let Some(failing) = failing_step(bundle) else { return };
     let (step, reach, costs) = (&bundle.build().steps[failing], bundle.reach(), bundle.costs());
     if step.line().links() {
         return;
@@ -61,7 +60,7 @@ fn offer_uses(bundle: &Bundle, source: &File, share: u64, hints: &mut Hints) {
     let Some(culprit) = Culprit::of(bundle) else { return };
     let has_one = culprit.statements.iter().any(|statement| bstr::ByteSlice::contains_str(source.text(), statement));
     for statement in culprit.statements.iter().rev().filter(|_| !has_one) {
-        let function = [b"void use() { ", &statement[..], b" }\n"].concat();
+        let function = [b"void use_culprit() { ", &statement[..], b" }\n"].concat();
         hints.push(without_code(source, &function)).frees(share).odds(odds::LESS_LIKELY).known_as(statement).alone();
     }
 }

@@ -12,13 +12,12 @@ use makefile::{quote_in_recipe, quote_target};
 use rustc_hash::FxHashMap;
 use search::Probe;
 use search::culprits::Answer;
-use toolchain::module_kind::{ModuleKind, general_arguments};
+use toolchain::module_kind::ModuleKind;
 use toolchain::{Role, Toolchain};
 
 use super::culprit::Culprit;
 use super::shapes::{Shape, Sketch};
-use super::{bytes_with_includes, include_line};
-use crate::analysis::diagnostics::failing_step;
+use super::{bytes_with_includes, failing_step, general_words, include_line};
 use crate::analysis::{Bundle, Class, Costs, FileId};
 use crate::edit::{Action, Edit};
 use crate::passes::{Hints, Inquiry, Tested};
@@ -79,30 +78,13 @@ struct SmallGraphs {
 
 impl SmallGraphs {
     fn new(bundle: &Bundle) -> Option<SmallGraphs> {
-        let build = bundle.build();
         let index = failing_step(bundle)?;
-        let step = &build.steps[index];
-        // The new Makefile would drop what the user has protected, or what else the old one does for the commands.
-        let protects_any = bundle
-            .files()
-            .iter()
-            .any(|file| file.class != Class::Opaque && bundle.context.protection.is_marked(&file.path));
-        if step.line().links() || protects_any || build.makefile.jobs[step.job].rule.is_none() {
-            return None;
-        }
-        let mut arguments = general_arguments(&step.texts())?;
-        for other in build.steps.iter().filter(|other| other.makes_module && other.dir == step.dir) {
-            for folder in general_arguments(&other.texts())?.into_iter().filter(|it| it.is_search_folder()) {
-                if !arguments.contains(&folder) {
-                    arguments.push(folder);
-                }
-            }
-        }
+        let step = &bundle.build().steps[index];
         let culprit = Culprit::of(bundle)?;
         Some(SmallGraphs {
             kind: kind_of_modules(bundle, step)?,
             step: index,
-            general_words: arguments.into_iter().flat_map(|argument| argument.words).collect(),
+            general_words: general_words(bundle, step)?,
             headers: with_includers(bundle, culprit.header),
             culprit,
             question: Question::CompilesAlone,

@@ -4,7 +4,7 @@ use decl_graph::Closure;
 use search::Probe;
 use search::culprits::Answer;
 
-use super::removal::removal;
+use super::removal::{removal, removal_of_code, takes_directives};
 use super::repair::Repairs;
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::{Lessons, LiveSlice};
@@ -31,6 +31,8 @@ pub struct Guess {
     answer: Option<Answer>,
     is_running: bool,
     repairs: Repairs,
+    /// Set once it has failed in this way without the needless directives, and is tried with them.
+    without_directives: Option<Answer>,
 }
 
 impl Guess {
@@ -42,6 +44,7 @@ impl Guess {
             answer: None,
             is_running: false,
             repairs: Repairs::default(),
+            without_directives: None,
         }
     }
 
@@ -55,25 +58,39 @@ impl Inquiry for Guess {
         if self.answer.is_some() || std::mem::replace(&mut self.is_running, true) {
             return None;
         }
-        let mut edit = removal(base, &self.closure);
+        let remove = if self.without_directives.is_some() { removal_of_code } else { removal };
+        let mut edit = remove(base, &self.closure);
         edit.extend(self.addition.clone());
         Some((0, edit))
     }
 
     fn report(&mut self, base: &Bundle, probe: Probe, answer: Answer, tested: Option<Tested>) {
         self.is_running = false;
-        if !self.repairs.mend(probe, &mut self.closure, base, answer, tested) {
+        if self.repairs.mend(probe, &mut self.closure, base, answer, tested) {
+            return;
+        }
+        // No search among declarations could find an include or a macro that is missing.
+        let may_miss_a_directive = answer != Answer::Fails
+            && matches!(self.if_wrong, IfWrong::Search)
+            && takes_directives(base)
+            && base.context.lessons.keeps_directives.is_none();
+        if may_miss_a_directive && self.without_directives.is_none() {
+            self.without_directives = Some(answer);
+        } else {
             self.answer = Some(answer);
         }
     }
 
     fn lesson(&mut self) -> Option<Lessons> {
         let mut lesson = Lessons { implied: self.repairs.helpful_keys(self.closure.graph()), ..Lessons::default() };
-        match (self.answer?, self.if_wrong) {
+        let answer = self.answer?;
+        lesson.keeps_directives =
+            self.without_directives.map(|before| answer != before && answer != Answer::CannotTell);
+        match (answer, self.if_wrong) {
             (Answer::Passes, IfWrong::Search) => lesson.live_slice = Some(LiveSlice::LostTheBug),
             (Answer::CannotTell, IfWrong::Search) => lesson.live_slice = Some(LiveSlice::DidNotCompile),
             (Answer::Passes, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
-            _ if lesson.implied.is_empty() => return None,
+            _ if lesson.implied.is_empty() && lesson.keeps_directives.is_none() => return None,
             _ => {}
         }
         Some(lesson)

@@ -25,13 +25,18 @@ use crate::edit::Edit;
 use crate::passes::{Hints, Proposal, odds};
 use guess::{Guess, IfWrong};
 
+/// Less dead code than this share makes a test hardly any dearer.
+const RIPE_SHARE: f32 = 0.1;
+
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some((dependencies, odds)) = dependencies(bundle) else { return };
     let live_bytes = dependencies.live.size();
     let (dead_bytes, needed) = (dependencies.dead_bytes, bundle.context.lessons.needed.len());
     if dead_bytes > 0 {
         let guess = Guess::new(dependencies.live.clone(), IfWrong::Search);
-        push(bundle, hints, live_bytes, guess).odds(odds).known_as(dead_bytes);
+        // Dead code loses nothing by waiting, and one test then takes more of it.
+        let ripeness = (dead_bytes as f32 / (RIPE_SHARE * (live_bytes + dead_bytes) as f32)).min(1.0);
+        push(bundle, hints, live_bytes, guess).odds(odds * ripeness).known_as(dead_bytes);
     }
     if !has_a_library(bundle, dependencies) {
         return;

@@ -12,6 +12,24 @@ use crate::edit::Edit;
 use crate::rewrite::{cut, is_balanced};
 
 pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
+    let edit = removal_of_code(bundle, closure);
+    if !takes_directives(bundle) {
+        return edit;
+    }
+    // A directive in a body that is replaced goes with that.
+    let mut all = vec![edit];
+    for (file, directive) in needless_directives(bundle, closure) {
+        cut(all.push_mut(Edit::default()), file, directive);
+    }
+    Edit::merge(&Vec::from_iter(&all)).0
+}
+
+/// Whether includes and macros go with the code that they have served.
+pub fn takes_directives(bundle: &Bundle) -> bool {
+    bundle.context.lessons.keeps_directives != Some(true) && !bundle.focus().complete
+}
+
+pub fn removal_of_code(bundle: &Bundle, closure: &Closure) -> Edit {
     let (mut edit, braces) = (Edit::default(), macros_with_a_lone_brace(bundle));
     for Removal { file, tokens, text } in closure.removals() {
         let file = bundle.file(file);
@@ -26,17 +44,7 @@ pub fn removal(bundle: &Bundle, closure: &Closure) -> Edit {
             edit.replace(&file.path, range, text);
         }
     }
-    if bundle.context.lessons.keeps_directives || bundle.focus().complete {
-        return edit;
-    }
-    // A directive in a body that is replaced goes with that.
-    let cuts = needless_directives(bundle, closure).into_iter().map(|(file, directive)| {
-        let mut edit = Edit::default();
-        cut(&mut edit, file, directive);
-        edit
-    });
-    let all: Vec<Edit> = [edit].into_iter().chain(cuts).collect();
-    Edit::merge(&Vec::from_iter(&all)).0
+    edit
 }
 
 /// Such a macro opens or closes a namespace. The outline may take it for a part of the declaration beside it.

@@ -48,7 +48,7 @@ fn in_header(header: &File, statement: &[u8]) -> Edit {
     let guard = code_guard(header.text(), header.blob.scan(), header.source());
     let end = guard.map_or(header.text().len(), |[.., end]| end.range.start);
     let mut edit = Edit::default();
-    edit.replace(&header.path, end..end, [b"\ninline void use() { ", statement, b" }\n"].concat());
+    edit.replace(&header.path, end..end, [b"\ninline void use_in_header() { ", statement, b" }\n"].concat());
     edit
 }
 

@@ -31,7 +31,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 cut(&mut only_macro, file, guard[2].range.clone());
                 found.push((odds::VERY_UNLIKELY, only_macro));
             }
-            found.push((if once { odds::VERY_LIKELY } else { odds::DOUBTFUL }, edit));
+            // Without their guards, the headers of a library take many times as long to fail.
+            if once || bundle.focus().complete {
+                found.push((if once { odds::VERY_LIKELY } else { odds::DOUBTFUL }, edit));
+            }
         }
         let observed = bundle.context.preprocessed.of(file);
         for conditional in conditionals(text, scan).iter().rev().skip(usize::from(guard.is_some())) {
