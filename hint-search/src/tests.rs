@@ -32,7 +32,9 @@ impl Problem for Numbers {
         let hint = |edit: Change| {
             let first = u64::from(*edit.remove.first().unwrap());
             let (id, worth) = (first << 8 | pass as u64, edit.remove.len() as u64);
-            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, names: vec![first], edit, inquiry: None }
+            let inquires = self.0[pass].0.prior == INQUIRING.prior;
+            let inquiry = inquires.then(|| Box::new(Prefixes(Bisection::new(state.len(), Vec::new()))) as _);
+            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, names: vec![first], edit, inquiry }
         };
         self.0[pass].1(state).into_iter().map(hint).collect()
     }
@@ -85,6 +87,8 @@ impl Problem for Numbers {
 }
 
 const CAREFUL: Policy = Policy { stage: Stage::Early, prior: 0.5, all_at_once: false, serial: false };
+/// Each hint of a pass with this policy is an inquiry.
+const INQUIRING: Policy = Policy { prior: 0.9, serial: true, ..CAREFUL };
 const BOLD: Policy = Policy { all_at_once: true, ..CAREFUL };
 
 fn removals<'a>(numbers: impl Iterator<Item = &'a u32>) -> Vec<Change> {
@@ -280,5 +284,109 @@ fn any_oracle_ends_at_a_fixed_point_without_repeating_a_test() {
         if workers == 1 {
             assert_eq!(record.tested.iter().collect::<BTreeSet<_>>().len(), record.tested.len(), "seed {seed}");
         }
+    }
+}
+
+/// Finds the shortest prefix of a set that is still interesting.
+struct Prefixes(Bisection);
+
+impl Inquiry<Numbers> for Prefixes {
+    fn next(&mut self, base: &Set) -> Option<(Probe, Change)> {
+        let length = self.0.next_length()?;
+        Some((length, Change { remove: base.iter().skip(length).copied().collect() }))
+    }
+    fn report(&mut self, _: &Set, length: Probe, answer: culprits::Answer, _: Option<(&Set, &Vec<u64>)>) {
+        self.0.answer(length, answer);
+    }
+    fn wants(&self, length: Probe) -> bool {
+        self.0.is_open(length)
+    }
+    fn is_a_result(&self, _: Probe) -> bool {
+        true
+    }
+    fn lesson(&mut self) -> Option<u32> {
+        None
+    }
+}
+
+/// What a compiler, a cheap check and a guard say about a set.
+struct Judges {
+    needed: Vec<u32>,
+    /// Each user with what it uses. The check sees the first list, and only the guard the second.
+    checked: Vec<(u32, u32)>,
+    guarded: Vec<(u32, u32)>,
+}
+
+impl Judges {
+    fn breaks(rules: &[(u32, u32)], set: &Set) -> bool {
+        rules.iter().any(|(user, used)| set.contains(user) && !set.contains(used))
+    }
+
+    fn outcome(&self, set: &Set, (may_share, may_skip): (bool, bool)) -> Outcome {
+        if Judges::breaks(&self.checked, set) {
+            Outcome::Rejected
+        } else if may_share {
+            Outcome::Checked
+        } else if !self.needed.iter().all(|number| set.contains(number)) {
+            Outcome::Boring
+        } else if may_skip {
+            Outcome::Unguarded
+        } else if Judges::breaks(&self.guarded, set) {
+            Outcome::Invalid
+        } else {
+            Outcome::Interesting
+        }
+    }
+
+    fn accept(&self, set: &Set) -> bool {
+        self.outcome(set, (false, false)) == Outcome::Interesting
+    }
+}
+
+#[test]
+fn pools_inquiries_and_late_guards_end_at_a_fixed_point_that_passes_every_judge() {
+    let mut seen = Vec::new();
+    for seed in 0..200 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut rules = |count| (0..count).map(|_| (random.u32(..120), random.u32(..120))).collect();
+        let (checked, guarded) = (rules(60), rules(seed % 8));
+        let judges = Judges { needed: random.choose_multiple(0..120, 4), checked, guarded };
+        let workers = random.usize(1..6);
+        let settings = Settings {
+            workers,
+            seed,
+            assume: true,
+            pool: true,
+            by_yield: true,
+            blame: true,
+            remember: true,
+            cancel: true,
+        };
+        let problem = Numbers(vec![(CAREFUL, each), (INQUIRING, |set| removals(set.iter().take(1)))]);
+        let mut search = Search::new(problem, (0..120).collect(), Memory::default(), settings);
+        let mut running = Vec::new();
+        loop {
+            while running.len() < workers
+                && let Some((ticket, candidate)) = search.next_trial()
+            {
+                running.push((ticket, candidate, (search.may_share_a_test(ticket), search.may_skip_guards(ticket))));
+            }
+            if running.is_empty() {
+                break;
+            }
+            let (ticket, candidate, shortcuts) = running.swap_remove(random.usize(..running.len()));
+            // A probe may meet a timeout.
+            let times_out = search.is_probe(ticket) && random.u8(..8) == 0;
+            let outcome = if times_out { Outcome::Unknown } else { judges.outcome(&candidate, shortcuts) };
+            seen.push(outcome);
+            search.report(ticket, outcome, &Vec::new());
+            assert!(judges.accept(search.best()), "seed {seed}");
+        }
+        for number in search.best() {
+            assert!(!judges.accept(&(search.best() - &[*number].into())), "seed {seed}");
+        }
+    }
+    for outcome in [Outcome::Checked, Outcome::Unguarded, Outcome::Invalid, Outcome::Unknown] {
+        assert!(seen.contains(&outcome), "{outcome:?}");
     }
 }

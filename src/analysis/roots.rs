@@ -2,6 +2,7 @@
 
 use bstr::{BString, ByteSlice};
 use decl_graph::{DeclId, Edges, Graph, Part};
+use syntax::words::{is_keyword, words_in};
 use syntax::{DeclKind, name_of};
 use toolchain::diagnostics::{Diagnostic, Instance};
 use toolchain::{link, symbol};
@@ -30,6 +31,7 @@ pub(super) fn roots(bundle: &Bundle, graph: &Graph) -> Vec<Root> {
             }
             roots.extend(part_at(bundle, graph, frame).map(|part| Root { part, instance: None }));
         }
+        roots.extend(foreign_types(bundle, failure).into_iter().filter_map(|name| named_root(graph, name.into())));
     }
     if let Some(error) = first_link_error(bundle) {
         roots.extend(named_root(graph, error.symbol[error.role.len()..].trim().into()));
@@ -66,12 +68,25 @@ pub fn roots_near_the_failure(bundle: &Bundle) -> (Graph, Vec<Root>) {
     (graph, roots)
 }
 
-/// Whether the failure itself lies outside the user's own code, or is a symbol that the user's code does not spell.
+/// The qualified names and instances in a message that have a part which the user's code does not spell.
+fn foreign_types<'a>(bundle: &Bundle, failure: &'a Diagnostic) -> Vec<&'a [u8]> {
+    let is_foreign = |word: &[u8]| !is_keyword(word) && !is_in_own_code(bundle, word);
+    let is_a_type = |text: &&[u8]| text.contains_str("::") || (text.contains(&b'<') && text.ends_with(b">"));
+    let types = failure.quoted().filter(is_a_type).filter(|text| !text.starts_with(b"#"));
+    types.filter(|text| words_in(text).any(|(_, word)| is_foreign(word))).collect()
+}
+
+fn is_in_own_code(bundle: &Bundle, word: &[u8]) -> bool {
+    bundle
+        .sources()
+        .any(|file| bundle.own_code().range_in(file.id).is_some_and(|own| file.text()[own].contains_str(word)))
+}
+
+/// Whether the failure itself lies outside the user's own code, or is about a type or a symbol that this does not spell.
 pub fn names_a_library(bundle: &Bundle) -> bool {
     let place = bundle.failure().and_then(|failure| locate(bundle, failure));
     let is_foreign = |error: &link::LinkError| {
-        let name = error.name.rsplit("::").next().unwrap_or_default();
-        !bundle.sources().any(|file| bundle.own_code().contains(file.id, 0) && file.text().contains_str(name))
+        !is_in_own_code(bundle, error.name.rsplit("::").next().unwrap_or_default().as_bytes())
     };
     // An error about a macro calls for no slice, and expanding the macros would lose it.
     let is_about_a_macro = |file: &File, offset: usize| {
@@ -83,7 +98,8 @@ pub fn names_a_library(bundle: &Bundle) -> bool {
     };
     place.is_some_and(|(file, offset)| {
         !bundle.own_code().contains(file, offset) && !is_about_a_macro(bundle.file(file), offset)
-    }) || first_link_error(bundle).as_ref().is_some_and(is_foreign)
+    }) || bundle.failure().is_some_and(|failure| !foreign_types(bundle, failure).is_empty())
+        || first_link_error(bundle).as_ref().is_some_and(is_foreign)
 }
 
 fn first_link_error(bundle: &Bundle) -> Option<link::LinkError> {

@@ -79,7 +79,8 @@ impl Background {
             // An edit makes a file's recorded expansion stale. If over 3% of the code still has conditionals, the
             // preprocessor runs again sooner, because slices misread such files.
             let has_stale_expansions = size <= last * 3 / 4 && bundle.unexpanded_bytes() > size / 32;
-            let is_due = size >= MIN_BYTES && (has_shrunk_to_a_quarter || has_stale_expansions);
+            let has_gone_back = size * 3 / 4 > last;
+            let is_due = size >= MIN_BYTES && (has_shrunk_to_a_quarter || has_stale_expansions || has_gone_back);
             if !is_due && !bundle.context.preprocessed.is_awaited() {
                 return;
             }

@@ -159,11 +159,11 @@ impl Test for BuiltIn {
         if !expected.allows_warnings(&build.output) {
             return Ok(Verdict::Boring(Reason::Rejected));
         }
-        // The guards cost more builds, so they come last. No compiler's front end can stand in for a link or a run.
-        let fails_to_compile =
-            expected.failure.signature.kind == Kind::Diagnostic || expected.failure.signature.kind.is_crash();
+        // The guards cost more builds, so they come last. Only they can tell whether a program behaves as it should.
+        let kind = expected.failure.signature.kind;
+        let fails_to_build = matches!(kind, Kind::Diagnostic | Kind::Link) || kind.is_crash();
         if let Some(guards) = expected.guards.get().filter(|guards| guards.control.is_some())
-            && !(fails_to_compile && guards.only_compile() && session.skips_guards())
+            && !(fails_to_build && guards.only_compile() && session.skips_guards())
             && !guards.hold(session, &bundle, &self.options.symptom)?
         {
             return Ok(Verdict::Boring(Reason::Rejected));

@@ -68,7 +68,7 @@ fn a_slice_finds_what_the_bug_needs_and_nothing_names() {
     let dir = toy_library("g++");
     dir.write("test.sh", dir.read("test.sh") + "[ $? = 0 ] && grep -rq 'return 277;' repro\n");
     let stats = reduce(&dir, &[]);
-    assert!(dir.squeezed("repro").contains("return277;"));
+    assert!(stats["passes"]["binary-reduction"]["successes"].as_u64().unwrap() > 0, "{stats}");
     assert!(stats["tests"].as_u64().unwrap() < 60, "{stats}");
 }
 

@@ -13,6 +13,7 @@ mod faults;
 mod finish;
 mod fork_server;
 mod gcc;
+mod graph;
 mod harm;
 mod import;
 mod listings;

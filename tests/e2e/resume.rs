@@ -95,3 +95,19 @@ fn no_input_is_shared_with_another_run() {
     eventually(|| dir.log().contains("files"));
     dir.modshrink(&["./test.sh", "repro/b.txt", "repro/a.txt"]).exits(1).says("another modshrink");
 }
+
+#[test]
+fn a_gain_that_is_too_small_to_publish_survives_a_kill() {
+    let needed: String = (0..200).map(|number| format!("int needed_{number};\n")).collect();
+    let dir = Workdir::with_files(&format!(
+        "//--- a.cc\n// {}\n{needed}//--- test.sh\n#!/bin/sh\nsleep 0.5\n[ $(grep -c '^int needed_[0-9]*;$' a.cc) = 200 ]\n",
+        "payroll ".repeat(20)
+    ));
+    let run = dir.start(&["-n", "1", "./test.sh", "a.cc"]);
+    crate::support::eventually(|| dir.path("a.cc.modshrink/checkpoint").exists());
+    run.signal("KILL");
+    run.status();
+    assert!(dir.read("a.cc").contains("payroll"));
+    dir.modshrink(&["-n", "1", "--stopping-threshold", "0", "./test.sh", "a.cc"]).exits(0).says("no time to confirm");
+    assert!(!dir.read("a.cc").contains("payroll"));
+}

@@ -183,6 +183,9 @@ impl<'a> Coordinator<'a> {
     }
 
     fn start_background_work(&mut self) {
+        if self.has_a_result_that_awaits_its_control() {
+            return;
+        }
         let (Tester { config, runner, .. }, best) = (&self.tester, self.searcher.best());
         self.background.gather_facts(runner, best);
         self.background.preprocess(config, runner, best);

@@ -21,8 +21,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for comment in near {
             hints.remove(file, comment.clone());
         }
-        // An edit would outdate what the preprocessor is about to tell, which removes comments too.
-        if !bundle.context.preprocessed.is_awaited() {
+        // An edit would outdate the file's expansion, which has no comments either.
+        let has_an_expansion = bundle.context.preprocessed.of(file).is_some() && bundle.context.phase.width() == 0;
+        if !bundle.context.preprocessed.is_awaited() && !has_an_expansion {
             let mut edit = Edit::default();
             for comment in far {
                 cut(&mut edit, file, comment.clone());
