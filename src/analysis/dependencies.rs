@@ -36,8 +36,18 @@ pub struct Lessons {
     pub wrong_guesses: FxHashSet<u64>,
     /// Whether the bug is lost with the includes and macros that seem to serve nothing. `None` until that has been tried.
     pub keeps_directives: Option<bool>,
+    /// How many expansions of macros in a row have lost the bug.
+    pub lost_by_expansions: u32,
     /// `None` in a lesson that says nothing about it.
     pub live_slice: Option<LiveSlice>,
+}
+
+impl Lessons {
+    /// Whether the bug seems to live in the preprocessor, or in the places of the code. Where it needs only a few files
+    /// as they are, every other half of a binary search passes.
+    pub fn is_expansion_hopeless(&self) -> bool {
+        self.lost_by_expansions >= 5
+    }
 }
 
 /// What has come of the slice that keeps all that is live, since the last search for what it misses.

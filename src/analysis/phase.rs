@@ -47,6 +47,7 @@ pub struct Situation {
     pub is_in_a_library: bool,
     /// Whether the macros are gone, and a graph of the declarations fits into memory.
     pub can_be_sliced: bool,
+    pub is_expansion_hopeless: bool,
     pub has_facts: bool,
     pub is_mostly_dead: bool,
     pub live_slice: LiveSlice,
@@ -64,6 +65,7 @@ impl Situation {
             has_modules: bundle.module_count() > 0,
             is_in_a_library: !context.logged_names.is_empty() || names_a_library(bundle),
             can_be_sliced: bundle.can_be_sliced(),
+            is_expansion_hopeless: context.lessons.is_expansion_hopeless(),
             has_facts: !context.facts.is_awaited(),
             is_mostly_dead: dependencies.is_some_and(|known| known.dead_bytes > known.live.size()),
             live_slice: context.lessons.live_slice.unwrap_or_default(),
@@ -104,6 +106,8 @@ impl Phase {
             // The edits of the user's code may still cut all libraries loose, with their macros.
             Phase::Layers => Phase::default(),
             Phase::Expand if now.can_be_sliced => Phase::Read,
+            // The wider edits include the slices that go by the code as it is written.
+            Phase::Expand if now.is_expansion_hopeless => Phase::Edit { width: 1, unsliced_size: Some(now.size) },
             Phase::Read if now.has_facts => Phase::Slice,
             Phase::Read | Phase::Slice | Phase::Search | Phase::Trim if !now.can_be_sliced => without_slices,
             Phase::Slice | Phase::Search if !now.is_mostly_dead => Phase::Trim,
@@ -202,6 +206,7 @@ mod tests {
                 has_modules: bit(1),
                 is_in_a_library: bit(2),
                 can_be_sliced: bit(3),
+                is_expansion_hopeless: bit(7),
                 has_facts: true,
                 is_mostly_dead: bit(4),
                 live_slice: [LiveSlice::Untried, LiveSlice::LostTheBug, LiveSlice::DidNotCompile][(bits >> 5) % 3],

@@ -26,6 +26,10 @@ pub fn uses(graph: &Graph, root: &Root) -> Vec<Use> {
     let (source, decl) = graph.decl(member);
     let own_name = || Some([&name, &b"::"[..], source.at(decl.name_token()?)].concat());
     let spelled = match (&root.instance, graph.is_templated(member)) {
+        // A message about the template itself names no arguments.
+        (Some(instance), true) if member != outermost && !instance.contains(&b'<') => {
+            own_name().map(|full| [&name[..], b"<int>", &full[name.len()..]].concat())
+        }
         (Some(instance), _) => Some(without_parameters(instance)),
         (None, false) if member == outermost => Some(name.clone()),
         (None, false) => own_name(),

@@ -20,6 +20,7 @@ fn fifty_header_modules() -> Workdir {
             _ => module - 2..module,
         };
         let mut header: String = needs.clone().map(|other| format!("#include \"m{other}.h\"\n")).collect();
+        header.insert_str(0, "#pragma once\n");
         header.extend((0..40).map(|number| format!("inline int idle_{module}_{number}() {{ return {number}; }}\n")));
         if module == 2 || module == 5 {
             header += &format!("template <class T> struct Pair {{ T member{module}; }};\n");
@@ -48,8 +49,8 @@ fn fifty_header_modules() -> Workdir {
 #[test]
 fn two_modules_of_fifty_are_found_without_building_any_again() {
     let dir = fifty_header_modules();
-    let options = ["-n", "1", "--allow-invalid", "--stopping-threshold", "0.9", "--stats", "stats.json", "repro"];
-    dir.modshrink(&options).exits(0);
+    let test = "make -s -C repro 2>&1 | grep -q 'is not present in definition'";
+    dir.modshrink(&["-n", "1", "--stopping-threshold", "0.9", "--stats", "stats.json", "-c", test, "repro"]).exits(0);
     let (stats, result) = (dir.json("stats.json"), dir.squeezed("repro"));
     assert!(successes(&stats, "needed-modules") > 0 && stats["modules"] == 2, "{stats}");
     // The first build has 51, and each other test has one or two.
@@ -100,9 +101,9 @@ fn every_small_graph_builds_with_each_kind_of_modules() {
     kinds.par_iter().for_each(|(files, import, making, using): &(&str, &str, String, String)| {
         // The test logs each small graph that does not build, and takes only the chain.
         let dir = Workdir::with_files(&format!(
-            "{files}//--- repro/other.cc\n//--- repro/lib.h\n#ifdef BOOM\nint part = missing;\n#endif\n\
-             //--- repro/main.cc\n{import}\n#define BOOM\n#include \"lib.h\"\n\
-             //--- repro/Makefile\nmain.o: big\n\t{using} -c main.cc -o main.o\nbig:\n\t{making}\n"
+            "{files}//--- repro/other.cc\n//--- repro/sys/lib.h\n#ifdef BOOM\n#error missing\n#endif\n\
+             //--- repro/main.cc\n{import}\n#define BOOM\n#include <lib.h>\n\
+             //--- repro/Makefile\nmain.o: big\n\t{using} -isystem sys -c main.cc -o main.o\nbig:\n\t{making}\n"
         ));
         dir.write("repro/big.h", format!("/*{}*/\n", "=".repeat(3_000_000)));
         dir.write(

@@ -71,8 +71,8 @@ impl ModuleKind {
 }
 
 /// The flag with which Clang reads a module map.
-pub fn loading_a_map(map: &str) -> String {
-    format!("-fmodule-map-file={map}")
+pub fn loading_a_map(map: &[u8]) -> BString {
+    [b"-fmodule-map-file=", map].concat().into()
 }
 
 /// The arguments of a command that would serve any other source and module too. `None` unless it runs an ordinary

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Coordinator;
 use crate::analysis::facts::Facts;
-use crate::analysis::{Knowledge, Preprocessed};
+use crate::analysis::{Knowledge, Phase, Preprocessed};
 use crate::engine::news::{Consulted, News};
 
 impl Coordinator<'_> {
@@ -32,6 +32,20 @@ impl Coordinator<'_> {
                 .note_once(format!("some macros cannot be expanded, which is slower, as {cause}"));
         }
         self.searcher.inform(|context| context.preprocessed = Knowledge::of(found));
+    }
+
+    /// Takes the outcome of any trial. A binary search among expansions costs a whole build for each step, so it ends
+    /// once they all lose the bug.
+    pub(super) fn count_expansion(&mut self, ticket: u64, outcome: search::Outcome) {
+        let pass = self.searcher.search.pass_of(ticket).map(|pass| self.tester.config.passes[pass].name);
+        let context = &self.searcher.search.problem.context;
+        if pass != Some("preprocess") || context.phase != Phase::Expand {
+            return;
+        }
+        let lost = if outcome == search::Outcome::Boring { context.lessons.lost_by_expansions + 1 } else { 0 };
+        if lost != context.lessons.lost_by_expansions {
+            self.searcher.inform(|context| Arc::make_mut(&mut context.lessons).lost_by_expansions = lost);
+        }
     }
 
     /// Older facts stay in use if Clang has given none.

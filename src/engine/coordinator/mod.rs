@@ -320,6 +320,7 @@ impl<'a> Coordinator<'a> {
             Verdict::Interesting | Verdict::Boring(_) => search::Outcome::Invalid,
         };
 
+        self.count_expansion(ticket, outcome);
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
         self.settle(ticket, outcome, report)?;

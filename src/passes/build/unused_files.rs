@@ -4,7 +4,7 @@ use base::path;
 use rustc_hash::FxHashSet;
 use syntax::name_of;
 
-use crate::analysis::{Bundle, File};
+use crate::analysis::{Bundle, Class, File};
 use crate::passes::{Hints, odds};
 use crate::rewrite::forget_file;
 
@@ -21,9 +21,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let seen = seen.filter(|name| !name.ends_with(toolchain::GCC_PROBED_HEADER));
     let seen: FxHashSet<_> = seen.filter_map(|name| bundle.find(name)).collect();
     let odds = |file: &File| match reach.read[file.id] {
+        // Clang reads each map that it finds, whatever is in it.
+        _ if is_an_empty_map(file) => Some(odds::USUAL),
         _ if seen.contains(&file.id) || build.is_make_source(&file.path) => None,
         // A link may lie on the way to a file that is read.
-        _ if file.class == crate::analysis::Class::Opaque && file.blob.bytes.len() < 4096 => Some(odds::DOUBTFUL),
+        _ if file.class == Class::Opaque && file.blob.bytes.len() < 4096 => Some(odds::DOUBTFUL),
         false => Some(odds::USUAL),
         true => (!seen.is_empty() && !reach.includers[file.id].is_empty()).then_some(odds::LESS_LIKELY),
     };
@@ -40,6 +42,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .odds(if free { odds } else { odds * odds::LESS_LIKELY })
             .provides([name_of(path::file_name(&file.path))]);
     }
+}
+
+fn is_an_empty_map(file: &File) -> bool {
+    file.class == Class::ModuleMap && file.blob.module_map().modules.is_empty()
 }
 
 #[cfg(test)]

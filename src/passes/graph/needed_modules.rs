@@ -7,7 +7,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use base::path;
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use search::culprits::Answer;
 use search::{Bisection, Probe};
 use toolchain::flags;
@@ -110,7 +110,10 @@ impl NeededModules {
         for module in &loaded {
             let relative = |file: &[u8]| path::relative(&failing.dir, file);
             let (map, _) = reach.map_modules[*module]?;
-            words.push(loading_a_map(&relative(&bundle.file(map).path).to_str_lossy()).into());
+            let map = loading_a_map(&relative(&bundle.file(map).path));
+            if !words.contains(&map) {
+                words.push(map);
+            }
             words.push(flags::load_module(None, &relative(steps[*module].outputs.first()?)));
             for header in reach.roots[*module].iter().filter(|file| is_public_header(bundle, **file, *module)) {
                 text.extend(include_line(bundle, &source, *header));

@@ -170,7 +170,7 @@ impl Sketch<'_> {
             };
             let mut arguments: Vec<BString> = loaded.iter().filter_map(|name| self.kind.loading(name)).collect();
             if self.has_a_map() {
-                arguments.push(loading_a_map(MAP).into());
+                arguments.push(loading_a_map(MAP.as_bytes()));
             }
             arguments.extend(action.split(' ').map(BString::from));
             let made = node.imports.iter().filter_map(|name| self.kind.making(name, MAP));

@@ -34,8 +34,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let header = search.headers[0];
     let frees = bundle.snapshot.size().nonblank.saturating_sub(bytes_with_includes(bundle, header));
     let cost = cost(bundle, header, Shape::OneModule);
+    // Its probes no longer apply once another pass has changed the Makefile, so it then starts anew.
+    let identity = (&bundle.file(header).path, bundle.build().steps.len() - search.step);
     if cost * MIN_PROBES <= search.budget {
-        hints.push(Edit::default()).inquiry(search).frees(frees).cost(cost).known_as(&bundle.file(header).path);
+        hints.push(Edit::default()).inquiry(search).frees(frees).cost(cost).known_as(identity);
     }
 }
 
@@ -93,7 +95,8 @@ impl SmallGraphs {
             probes: 0,
             compiles_alone: false,
             sound_statements: Vec::new(),
-            budget: bundle.costs().of_share(1.0),
+            // No command stands for the modules that Clang builds on its own.
+            budget: bundle.costs().of_share(1.0).max(bundle.snapshot.size().nonblank),
         })
     }
 

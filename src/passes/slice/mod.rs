@@ -63,7 +63,8 @@ fn dependencies(bundle: &Bundle) -> Option<(&Dependencies, f32)> {
     match bundle.known_dependencies() {
         Some(dependencies) => Some((dependencies, odds::USUAL)),
         None if bundle.context.phase.width() > 0 && bundle.fits_a_graph() => {
-            Some((bundle.dependencies(), odds::VERY_UNLIKELY))
+            let has_no_better_way = bundle.context.lessons.is_expansion_hopeless();
+            Some((bundle.dependencies(), if has_no_better_way { odds::USUAL } else { odds::VERY_UNLIKELY }))
         }
         None => None,
     }

@@ -8,7 +8,7 @@ use syntax::{Source, code_guard, conditionals, name_of};
 
 use crate::analysis::{Bundle, File};
 use crate::edit::{Edit, rewrite};
-use crate::passes::Hints;
+use crate::passes::{Hints, odds};
 use crate::rewrite::cut;
 
 /// Attributes that change no meaning within one program. Expanded, they can outweigh the code.
@@ -18,6 +18,7 @@ const INERT_ATTRIBUTES: &str = "visibility type_visibility abi_tag exclude_from_
 
 /// Each hint stands alone, because the `#define`s stay until no file needs them.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let odds = if bundle.context.lessons.is_expansion_hopeless() { odds::LAST_RESORT } else { odds::USUAL };
     // Outer code is left as it was written, unless it hides behind a library's macros.
     let calls_macro = |file: &File| {
         let (source, uses) = (file.source(), bundle.library().uses_in(file.id, 0..usize::MAX));
@@ -45,7 +46,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             _ => remove_dead_text(file, observed, &mut edit),
         }
         // The slice can take most of a file once its macros are gone.
-        hints.push(edit).in_bulk().frees(file.blob.nonblank).provides([name_of(&file.path)]);
+        hints.push(edit).in_bulk().odds(odds).frees(file.blob.nonblank).provides([name_of(&file.path)]);
     }
 }
 
