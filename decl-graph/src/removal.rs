@@ -38,7 +38,8 @@ impl Closure {
                 continue;
             }
             let head = decl.head()..body_tokens(decl).start;
-            if let Some(keyword) = source.find(head.clone(), b"constexpr").filter(|_| self.is_stubbed(id)) {
+            let keyword = source.find(head.clone(), b"constexpr").or_else(|| source.find(head.clone(), b"consteval"));
+            if let Some(keyword) = keyword.filter(|_| self.is_stubbed(id)) {
                 let text: &[u8] = if source.find(head, b"inline").is_some() { b"" } else { b"inline" };
                 removals.push(Removal { file, tokens: keyword..keyword + 1, text });
             }

@@ -118,8 +118,8 @@ fn flags_of(step: &Step) -> Vec<Argument> {
 fn has_work(bundle: &Bundle, unit: &FlatUnit) -> bool {
     let has_directives = |file: &File| {
         let scan = file.blob.scan();
-        !matches!(path::extension(&file.path), b"i" | b"ii")
-            && !(scan.directives.is_empty() && scan.references.is_empty())
+        let is_preprocessed = matches!(path::extension(&file.path), b"i" | b"ii");
+        !is_preprocessed && scan.directives.len() + scan.references.len() > 0
     };
     unit.flags.iter().any(|flag| flag.role == Role::ForcedInclude)
         || unit.files.iter().any(|file| has_directives(bundle.file(*file)))

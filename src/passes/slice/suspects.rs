@@ -23,6 +23,8 @@ impl Suspects {
         let (graph, live) = (Arc::clone(dependencies.graph()), &dependencies.live);
         let sliced = graph.ids().filter(|id| is_sliced(graph.decl(*id).0, graph.decl(*id).1));
         let all: Vec<Part> = sliced.flat_map(|id| [Part::Head(id), graph.whole(id)]).collect();
+        // A late declaration brings along the early ones that it needs, and leaves out the rest of the libraries.
+        let last_first: Vec<Part> = all.rchunks(2).flatten().copied().collect();
 
         let own_declarations = bundle.own_code().all_declarations(bundle, &graph);
         let kind = |part: Part| graph.decl(part.decl()).1.kind;
@@ -48,8 +50,8 @@ impl Suspects {
             those(&|part| {
                 is_named(part.decl()) && graph.class(part.decl()).is_none_or(|_| is_in_live_class(part.decl()))
             }),
-            those(&may_instantiate),
-            all.clone(),
+            last_first.iter().copied().filter(|part| may_instantiate(*part)).collect(),
+            last_first.clone(),
         ];
 
         let mut listed = FxHashSet::default();
