@@ -99,12 +99,12 @@ impl Phase {
             Phase::Edit { .. } if now.is_in_focus => self,
             _ if now.is_in_focus => Phase::default(),
             Phase::Graph | Phase::Layers if now.has_modules && !now.has_stalled => self,
-            Phase::Graph => Phase::Layers,
-            Phase::Layers if now.is_in_a_library && now.has_modules => Phase::Source,
-            Phase::Layers if now.is_in_a_library => Phase::Expand,
-            Phase::Source if now.has_stalled => Phase::Expand,
+            Phase::Graph if now.is_in_a_library => Phase::Layers,
             // The edits of the user's code may still cut all libraries loose, with their macros.
-            Phase::Layers => Phase::default(),
+            Phase::Graph => Phase::default(),
+            Phase::Layers if now.has_modules => Phase::Source,
+            Phase::Layers => Phase::Expand,
+            Phase::Source if now.has_stalled => Phase::Expand,
             Phase::Expand if now.can_be_sliced => Phase::Read,
             // The wider edits include the slices that go by the code as it is written.
             Phase::Expand if now.is_expansion_hopeless => Phase::Edit { width: 1, unsliced_size: Some(now.size) },

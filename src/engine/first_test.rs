@@ -23,7 +23,7 @@ const MANY_HOST_BYTES: u64 = 1_000_000;
 /// A test whose whole build takes less is repeated at once. A slower one that is flaky shows that at the first confirmation.
 const QUICK_TEST: Duration = Duration::from_millis(700);
 /// So many runs tell a steady test from chance.
-const FEW_RUNS: Patience = Patience::runs(4);
+const FEW_RUNS: u32 = 4;
 /// A test that has failed once needs more passes to count as steady.
 const RUNS_AFTER_A_MISS: Patience = Patience::runs(8);
 
@@ -54,7 +54,10 @@ pub fn first_test(
         if !passed || elapsed.max(runner.slowest) >= QUICK_TEST {
             return Ok(passed);
         }
-        runner.always_passes(&runner.job(tree, test, *reuse), FEW_RUNS)
+        // The built-in test has seen the bug while it learned it, and once more for any frames.
+        let learned = config.criterion.built_in.as_ref().and_then(|test| test.expectation.get());
+        let runs = FEW_RUNS - learned.map_or(0, |it| if it.failure.signature.frames.is_empty() { 1 } else { 2 });
+        runner.always_passes(&runner.job(tree, test, *reuse), Patience::runs(runs))
     });
     match checked {
         Ok(false) => {}

@@ -79,7 +79,11 @@ fn ask(reading: Reading, clangs: &[PathBuf]) -> Result<Facts> {
         }
         // GCC's code has errors under any Clang, so the newest is as good as it gets.
         let is_own = reading.bundle.build().steps.iter().any(|step| step.action.toolchain == Some(Toolchain::Clang));
-        if best.as_ref().is_some_and(|(_, best)| !is_own || flaws(best) <= (0, TOLERATED_ERRORS)) {
+        // A Clang that has the bug without modules too sees nothing of the code behind its error.
+        let has_the_bug =
+            |seen: &Seen| seen.errors.iter().any(|it| reading.bundle.context.expected_errors.contains(it));
+        let is_good = |seen: &Seen| flaws(seen) <= (0, TOLERATED_ERRORS) && !has_the_bug(seen);
+        if best.as_ref().is_some_and(|(_, best)| !is_own || is_good(best)) {
             break;
         }
     }

@@ -19,13 +19,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for unit in bundle.sources().filter(is_a_library) {
         let Some(module) = ReExports::of(bundle, unit) else { continue };
         let named = names_in_importers(bundle, unit);
-        // Lookup finds an operator by its operands, so no importer names it.
-        for with_operators in [false, true] {
-            let (edit, kept) = module.narrowed(bundle, &named, with_operators);
+        // Lookup finds an operator by its operands, so no importer names it. And the least header that seems to give a
+        // name may do so only under another standard.
+        for (with_operators, choices) in [(false, 1), (true, 1), (false, 3)] {
+            let (edit, kept) = module.narrowed(bundle, &named, with_operators, choices);
             let all = bytes_with_includes(bundle, unit.id);
             if kept * 2 < all {
                 let cost = bundle.costs().of_share(kept as f64 / all as f64);
-                hints.push(edit).frees(all - kept).cost(cost).known_as((&unit.path, with_operators)).alone();
+                hints.push(edit).frees(all - kept).cost(cost).known_as((&unit.path, with_operators, choices)).alone();
             }
         }
     }
@@ -70,9 +71,9 @@ impl<'a> ReExports<'a> {
     }
 
     /// The edit, and the bytes of the headers that the module still includes.
-    fn narrowed(&self, bundle: &Bundle, named: &FxHashSet<Name>, with_operators: bool) -> (Edit, u64) {
+    fn narrowed(&self, bundle: &Bundle, named: &FxHashSet<Name>, with_operators: bool, choices: usize) -> (Edit, u64) {
         let mut edit = Edit::default();
-        let (headers, declared) = self.headers_for(bundle, named);
+        let (headers, declared) = self.headers_for(bundle, named, choices);
         for file in &self.lists {
             let source = file.source();
             let is_kept = |decl: &Decl| {
@@ -111,8 +112,8 @@ impl<'a> ReExports<'a> {
     }
 
     /// The least headers that define the re-exported ones among these names and lead to the culprit, and all that they
-    /// declare.
-    fn headers_for(&self, bundle: &Bundle, named: &FxHashSet<Name>) -> (Vec<FileId>, FxHashSet<Name>) {
+    /// declare. Each name gets this many `choices` of them.
+    fn headers_for(&self, bundle: &Bundle, named: &FxHashSet<Name>, choices: usize) -> (Vec<FileId>, FxHashSet<Name>) {
         let reach = bundle.reach();
         let usings = self.lists.iter().flat_map(|file| file.source().decls.iter().map(|decl| (file.source(), decl)));
         let usings = usings.filter(|(_, decl)| decl.kind == DeclKind::Using);
@@ -147,8 +148,8 @@ impl<'a> ReExports<'a> {
         by_size.sort();
         let mut chosen = FxHashSet::default();
         for files in needs {
-            let least = by_size.iter().find(|(.., included)| files.iter().any(|file| included.contains(file)));
-            chosen.extend(least.map(|(_, header, _)| *header));
+            let least = by_size.iter().filter(|(.., included)| files.iter().any(|file| included.contains(file)));
+            chosen.extend(least.take(choices).map(|(_, header, _)| *header));
         }
         let headers: Vec<FileId> = self.headers.iter().copied().filter(|header| chosen.remove(header)).collect();
         let included = reach.closure(headers.iter().copied(), |_| true);

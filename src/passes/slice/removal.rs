@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use decl_graph::{Closure, Removal};
+use include_graph::{Directive, DirectiveKind};
 use rustc_hash::FxHashSet;
+use syntax::DeclKind;
 
 use super::scaffolding::needless_directives;
 use crate::analysis::{Bundle, File};
@@ -62,11 +64,23 @@ fn macros_with_a_lone_brace(bundle: &Bundle) -> FxHashSet<&[u8]> {
     names
 }
 
+/// Such a pragma belongs to a statement, and is an error without it.
+fn is_a_pragma_in_a_function(file: &File, directive: &Directive) -> bool {
+    let source = file.source();
+    let next = source.token_at(directive.range.start);
+    let around = source.decl_at(next).map(|decl| &source.decls[decl]);
+    directive.kind(file.text()) == DirectiveKind::Pragma
+        && around.is_some_and(|decl| decl.kind == DeclKind::Function && decl.body().is_some_and(|body| body < next))
+}
+
 fn cut_around_directives(edit: &mut Edit, file: &File, range: Range<usize>) {
     let directives = &file.blob.scan().directives;
     let following = &directives[directives.partition_point(|line| line.range.start < range.start)..];
     let mut start = range.start;
     for directive in following.iter().take_while(|line| line.range.start < range.end) {
+        if is_a_pragma_in_a_function(file, directive) {
+            continue;
+        }
         let line_start = file.text()[..directive.range.start].rfind_byte(b'\n').unwrap_or(0);
         if start < line_start {
             edit.remove(&file.path, start..line_start);

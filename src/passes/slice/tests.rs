@@ -115,3 +115,9 @@ fn each_planted_declaration_costs_one_binary_search() {
         assert!(tests <= count as u32 * (declarations.ilog2() + 3), "{planted:?} of {declarations}: {tests}");
     }
 }
+
+#[test]
+fn a_pragma_in_a_function_goes_with_it() {
+    let library = "#pragma pack(1)\ninline void idle() {\n#pragma GCC unroll 4\nfor (;;);\n}\nint other;\n";
+    assert_eq!(repaired(library, &[])[0].trim(), "#pragma pack(1)");
+}
