@@ -214,8 +214,9 @@ impl<P: Problem> Search<P> {
             return None;
         }
         let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };
-        // A probe needs an answer of its own.
-        let twin = self.running.iter().find(|(_, twin)| !is_probe && P::key(&twin.candidate) == key);
+        // A probe needs an answer of its own. So does a fold: its parts would come back at once, by their known verdicts.
+        let may_share = !is_probe && !matches!(trial.origin, Origin::Fold(_));
+        let twin = self.running.iter().find(|(_, twin)| may_share && P::key(&twin.candidate) == key);
         if let Some((ticket, _)) = twin {
             self.share_test(*ticket, trial);
             return None;
