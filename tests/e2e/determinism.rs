@@ -58,7 +58,7 @@ fn pcms_that_record_their_folder_are_found_in_a_build_that_crashes() {
 
 #[test]
 fn a_container_keyed_by_pointers_is_found_and_named() {
-    let dir = with_one_command("standin", "A B C D E F G H I J K L a b c");
+    let dir = with_one_command("standin", "A B C D E F G H I J K L M N O P Q R S T U V W X Y Z a b c");
     dir.sh(&format!(
         "mkdir bin && g++ -std=c++20 {} -o bin/standin",
         checkout("fixtures/pointer-order/standin.cc").display()
