@@ -23,8 +23,8 @@ pub(super) struct Assumption<P: Problem> {
     /// The parts of the first step, which were made for that state.
     first: Vec<Proven<P>>,
     steps: u32,
-    /// The hints of the steps that have had no guards.
-    unguarded: Vec<u64>,
+    /// The hints of the steps that have had no guards, if any has not. A probe has no hints.
+    unguarded: Option<Vec<u64>>,
     /// They are passed on once the folds have proved right.
     gains: Vec<Notice>,
     /// The odds that the current state is not interesting. Each test that might have passed and has not raises them.
@@ -54,7 +54,7 @@ impl<P: Problem> Assumptions<P> {
     }
 
     fn count(&mut self, closed: &Assumption<P>, was_right: bool) {
-        if closed.unguarded.is_empty() { self.folds.count(was_right) } else { self.guards.count(was_right) }
+        if closed.unguarded.is_none() { self.folds.count(was_right) } else { self.guards.count(was_right) }
     }
 }
 
@@ -98,8 +98,7 @@ impl<P: Problem> Search<P> {
     pub(super) fn assume_guards_hold(&mut self, batch: Vec<Proven<P>>, candidate: P::State, steps: Vec<P::Edit>) {
         let hints: Vec<u64> = batch.iter().flat_map(|proven| &proven.ids).copied().collect();
         let open = self.open_assumption(batch, &candidate);
-        // A probe has no hints.
-        open.unguarded.extend(if hints.is_empty() { vec![0] } else { hints });
+        open.unguarded.get_or_insert_default().extend(hints);
         // The bug is known to show. Failures say nothing against the state until tests have their guards again.
         open.doubt = if open.steps < MAX_UNGUARDED_STEPS { 0.0 } else { (1.0 - PRIOR) / PRIOR };
         self.advance(candidate, steps);
@@ -114,7 +113,7 @@ impl<P: Problem> Search<P> {
             tested_at,
             first: batch,
             steps: 0,
-            unguarded: Vec::new(),
+            unguarded: None,
             gains: Vec::new(),
             doubt: 0.0,
         });
@@ -181,7 +180,7 @@ impl<P: Problem> Search<P> {
     fn retract(&mut self) {
         let Some(open) = self.assumptions.open.take() else { return };
         self.assumptions.count(&open, false);
-        self.assumptions.suspects.extend(&open.unguarded);
+        self.assumptions.suspects.extend(open.unguarded.iter().flatten());
         self.assumptions.is_wary = true;
         self.drop_all_trials();
         self.memory.forget_failures_after(open.tested_at);

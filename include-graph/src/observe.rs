@@ -29,8 +29,9 @@ pub struct Observed {
     ran: FxHashMap<usize, Include>,
     /// The includes that ran, by their operands as written, which survive edits to the file.
     pub(crate) by_operand: FxHashMap<BString, Include>,
-    /// The operands of the includes that never ran.
-    pub(crate) inactive: FxHashSet<BString>,
+    /// The operands of the includes that never ran, with their depths. An edit may bring in another include of the
+    /// same file, which is not in that branch.
+    pub(crate) inactive: FxHashSet<(BString, usize)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -238,7 +239,7 @@ impl Observations {
                 match lines.find_map(|line| file.ran.remove(&line)) {
                     Some(include) => file.by_operand.entry(operand).or_default().absorb(include),
                     None => {
-                        file.inactive.insert(operand);
+                        file.inactive.insert((operand, reference.depth));
                     }
                 }
             }
@@ -248,7 +249,7 @@ impl Observations {
             }
             // An edit may spell a computed include out.
             let spelled: FxHashSet<_> = file.by_operand.values().flat_map(|include| &include.spellings).collect();
-            file.inactive.retain(|operand| !file.by_operand.contains_key(operand) && !spelled.contains(operand));
+            file.inactive.retain(|(operand, _)| !file.by_operand.contains_key(operand) && !spelled.contains(operand));
         }
     }
 
@@ -279,11 +280,13 @@ impl Observations {
         text
     }
 
-    /// A file without code that varies may only choose a template, as Boost's iterations do.
+    /// A file without code that varies may only choose a template, as Boost's iterations do, or a file by a macro.
     fn leads_to_a_template(&self, code: &IncludedCode) -> bool {
         let Some(file) = self.get(&code.path) else { return false };
         let only_chooses = file.varies && !has_code(&code.output.text);
-        file.is_template || (only_chooses && code.output.included.iter().any(|inner| self.leads_to_a_template(inner)))
+        let computes_an_include = file.by_operand.values().any(|include| include.spellings.len() > 1);
+        let includes_a_template = || code.output.included.iter().any(|inner| self.leads_to_a_template(inner));
+        file.is_template || (only_chooses && (computes_an_include || includes_a_template()))
     }
 
     /// The facts about one file, if a unit entered it.

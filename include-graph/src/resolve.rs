@@ -29,7 +29,7 @@ impl<T: Ord, F: Fn(&[u8]) -> Option<T>> Resolver<'_, F> {
     pub fn resolve(&self, includer: &[u8], text: &[u8], reference: &Reference) -> Vec<T> {
         let operand = text[reference.operand.clone()].as_bstr();
         let observed = self.observations.get(includer);
-        if observed.is_some_and(|file| file.inactive.contains(operand)) {
+        if observed.is_some_and(|file| file.inactive.contains(&(operand.into(), reference.depth))) {
             return Vec::new();
         }
         let ran = observed.and_then(|file| file.by_operand.get(operand));

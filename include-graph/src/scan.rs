@@ -58,6 +58,10 @@ impl Directive {
         }
     }
 
+    pub fn is_pragma_once(&self, text: &[u8]) -> bool {
+        self.kind(text) == DirectiveKind::Pragma && &text[self.operand.clone()] == b"once"
+    }
+
     /// The name of the macro, if this is a `#define`.
     pub fn defined_macro<'a>(&self, text: &'a [u8]) -> Option<&'a [u8]> {
         if self.kind(text) != DirectiveKind::Define {
@@ -86,6 +90,8 @@ pub struct Reference {
     pub operand: Range<usize>,
     pub target: Target,
     pub line: usize,
+    /// How many conditionals are open around an include.
+    pub(crate) depth: usize,
     /// Whether it is an `import` declaration, and no directive.
     pub import: bool,
 }
@@ -118,7 +124,7 @@ pub fn scan(text: &[u8]) -> Scan {
     let mut line = 1;
     // The newlines before this offset are counted in `line`.
     let mut counted = 0;
-    let mut previous_end = 0;
+    let (mut previous_end, mut depth) = (0, 0);
     for token in lex(text).filter(|token| token.kind != TokenKind::Comment) {
         let start = token.start as usize;
         let may_declare = matches!(&text[token.range()], b"export" | b"import" | b"module")
@@ -132,7 +138,7 @@ pub fn scan(text: &[u8]) -> Scan {
         if may_declare {
             found.add_declaration(text, start, line);
         } else {
-            found.add_directive(text, token, line);
+            found.add_directive(text, token, line, &mut depth);
         }
     }
     found
@@ -161,7 +167,7 @@ fn header_name(text: &[u8], operand: Range<usize>, next: bool) -> Option<(Range<
 }
 
 impl Scan {
-    fn add_directive(&mut self, text: &[u8], token: Token, line: usize) {
+    fn add_directive(&mut self, text: &[u8], token: Token, line: usize, depth: &mut usize) {
         let range = token.range();
         let mut parts = parts(text, range.start + 1..range.end);
         let keyword = parts.next().unwrap_or(range.end..range.end);
@@ -169,10 +175,15 @@ impl Scan {
         let operand = first.start..parts.last().map_or(first.end, |last| last.end);
         let next = &text[keyword.clone()] == b"include_next";
         let directive = Directive { range: range.clone(), keyword, operand: operand.clone(), line };
-        if directive.kind(text) == DirectiveKind::Include {
-            let (operand, target) =
-                header_name(&text[..range.end], operand.clone(), next).unwrap_or((operand.clone(), Target::Computed));
-            self.references.push(Reference { range: range.clone(), operand, target, line, import: false });
+        match directive.kind(text) {
+            DirectiveKind::Include => {
+                let (operand, target) =
+                    header_name(&text[..range.end], operand.clone(), next).unwrap_or((operand, Target::Computed));
+                self.references.push(Reference { range, operand, target, line, depth: *depth, import: false });
+            }
+            DirectiveKind::If | DirectiveKind::Ifndef => *depth += 1,
+            DirectiveKind::Endif => *depth = depth.saturating_sub(1),
+            _ => {}
         }
         self.directives.push(directive);
     }
@@ -189,7 +200,7 @@ impl Scan {
         if keyword == b"import"
             && let Some((operand, target)) = header_name(&text[..end], operand.clone(), false)
         {
-            self.references.push(Reference { range, operand, target, line, import: true });
+            self.references.push(Reference { range, operand, target, line, depth: 0, import: true });
             return Some(());
         }
         let name: BString = name.into_iter().flat_map(|part| &text[part]).copied().collect();
@@ -210,7 +221,7 @@ impl Scan {
                     _ => b"",
                 };
                 let target = Target::Module([prefix, &name].concat().into());
-                self.references.push(Reference { range, operand, target, line, import: true });
+                self.references.push(Reference { range, operand, target, line, depth: 0, import: true });
             }
             _ => {}
         }

@@ -34,9 +34,9 @@ fn edges(observations: &Observations) -> Vec<String> {
     edges
 }
 
-fn observe(compiler: &str) -> Observations {
+fn observe(compiler: &str, files: &[(&str, &str)]) -> Observations {
     let dir = tempfile::tempdir().unwrap();
-    for (name, text) in FILES {
+    for (name, text) in files {
         std::fs::create_dir_all(dir.path().join(name).parent().unwrap()).unwrap();
         std::fs::write(dir.path().join(name), text).unwrap();
     }
@@ -45,7 +45,7 @@ fn observe(compiler: &str) -> Observations {
     let output = command.output().unwrap();
     assert!(output.status.success());
     let scans: BTreeMap<_, _> =
-        FILES.iter().map(|(name, text)| (name.as_bytes(), (text.as_bytes(), scan(text.as_bytes())))).collect();
+        files.iter().map(|(name, text)| (name.as_bytes(), (text.as_bytes(), scan(text.as_bytes())))).collect();
     let locate =
         |name: &[u8]| Some(BString::from(path::join(b"", name))).filter(|path| scans.contains_key(path.as_slice()));
     let mut observations = Observations::read(bstr::ByteSlice::lines(&output.stdout[..]), locate);
@@ -56,7 +56,7 @@ fn observe(compiler: &str) -> Observations {
 #[test]
 fn the_preprocessor_shows_computed_skipped_and_dead_includes() {
     for compiler in ["clang++-19", "g++"] {
-        let observations = observe(compiler);
+        let observations = observe(compiler, &FILES);
         let expected =
             ["main.cc > a/é.h", "main.cc > a/next.h", "main.cc > late.h", "late.h > a/é.h", "a/next.h > b/next.h"];
         assert_eq!(edges(&observations), expected, "{compiler}");
@@ -64,6 +64,35 @@ fn the_preprocessor_shows_computed_skipped_and_dead_includes() {
         let main = observations.get(b"main.cc").unwrap();
         assert!(main.any_live(3..4));
         assert!(!main.any_live(4..7));
+    }
+}
+
+#[test]
+fn an_include_that_has_left_its_dead_branch_counts_again() {
+    let observations = observe("g++", &FILES);
+    let search_paths = [SearchPath { quoted: vec![], angled: vec!["a".into()] }];
+    let resolver = Resolver {
+        search_paths: &search_paths,
+        observations: &observations,
+        find: |path: &[u8]| Some(BString::from(path)),
+    };
+    let edited = b"#include <dead.h>\n";
+    assert_eq!(resolver.resolve(b"main.cc", edited, &scan(edited).references[0]), ["a/dead.h"]);
+}
+
+#[test]
+fn the_choice_of_a_file_by_a_macro_is_spelled_out_in_each_includer() {
+    let files = [
+        ("main.cc", "#include \"one.h\"\n#define NAME <y.h>\n#include \"chooser.h\"\n"),
+        ("one.h", "#define NAME <x.h>\n#include \"chooser.h\"\n"),
+        ("chooser.h", "#include NAME\n#undef NAME\n"),
+        ("a/x.h", "int x;\n"),
+        ("a/y.h", "int y;\n"),
+        ("forced.h", ""),
+    ];
+    for compiler in ["clang++-19", "g++"] {
+        let expansion = observe(compiler, &files).expansion(b"one.h").unwrap();
+        assert_eq!(expansion.as_bstr(), "#define NAME <x.h>\n#include <x.h>\n#undef NAME\n", "{compiler}");
     }
 }
 

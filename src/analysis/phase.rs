@@ -43,7 +43,7 @@ pub struct Situation {
     /// Whether the fine passes see all the code.
     pub is_in_focus: bool,
     pub has_modules: bool,
-    /// Whether the compiler has named a place or a declaration in a library.
+    /// Whether the compiler has named a place or a declaration in a library. Only the first phase asks.
     pub is_in_a_library: bool,
     /// Whether the macros are gone, and a graph of the declarations fits into memory.
     pub can_be_sliced: bool,
@@ -63,7 +63,8 @@ impl Situation {
             size: bundle.snapshot.size().nonblank,
             is_in_focus,
             has_modules: bundle.module_count() > 0,
-            is_in_a_library: !context.logged_names.is_empty() || names_a_library(bundle),
+            is_in_a_library: context.phase == Phase::Graph
+                && (!context.logged_names.is_empty() || names_a_library(bundle)),
             can_be_sliced: bundle.can_be_sliced(),
             is_expansion_hopeless: context.lessons.is_expansion_hopeless(),
             has_facts: !context.facts.is_awaited(),

@@ -1,6 +1,7 @@
 //! Rejects a candidate without a test if libclang finds new errors in it. That is quicker than a build, and shows the
 //! errors of all modules at once.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -58,6 +59,13 @@ pub enum Screening {
     Open,
 }
 
+/// What libclang has made of one bundle.
+enum Reading {
+    Errors(Vec<u8>),
+    TooSlow,
+    None,
+}
+
 struct ScreenedTest {
     screen: Arc<Screen>,
     suspect: Suspect,
@@ -107,7 +115,14 @@ impl Screen {
         if lock(&self.state).rejected_probes.contains(&digest) {
             return Some(Screening::Open);
         }
-        let log = self.check(candidate, limits)?;
+        let log = match self.check(candidate, limits) {
+            Reading::Errors(log) => log,
+            // An edit has made a template recurse without end, which would cost a compiler seconds too.
+            Reading::TooSlow if !is_probe && self.reads_in_time(best, limits) && !self.sampling.spares(digest) => {
+                return Some(Screening::Broken(Vec::new()));
+            }
+            Reading::TooSlow | Reading::None => return None,
+        };
         let mut errors = parse(&log);
         if errors.is_empty() {
             return Some(Screening::Clean);
@@ -117,7 +132,7 @@ impl Screen {
             &best.context.facts.errors
         } else {
             if best.flat_errors.get().is_none() {
-                self.check(best, limits)?;
+                self.check(best, limits);
             }
             best.flat_errors.get()?
         };
@@ -144,13 +159,23 @@ impl Screen {
         lock(&self.state).idle.clear();
     }
 
-    fn check(&self, bundle: &Bundle, limits: Limits) -> Option<Vec<u8>> {
-        let clang = bundle.context.facts.clang.as_ref()?;
+    fn reads_in_time(&self, best: &Bundle, limits: Limits) -> bool {
+        let is_read = best.flat_errors.get().is_some() || matches!(self.check(best, limits), Reading::Errors(_));
+        // Then the timeout was the candidate's fault, and not libclang's.
+        if is_read {
+            let mut state = lock(&self.state);
+            state.failures = state.failures.saturating_sub(1);
+        }
+        is_read
+    }
+
+    fn check(&self, bundle: &Bundle, limits: Limits) -> Reading {
+        let Some(clang) = &bundle.context.facts.clang else { return Reading::None };
         let (idle, number) = {
             let mut state = lock(&self.state);
             // On a farm there are more workers than this machine could check for.
             if !self.sampling.is_on() || state.in_use >= platform::cores() {
-                return None;
+                return Reading::None;
             }
             state.idle.retain(|checker| checker.clang == *clang);
             (state.in_use, state.started) = (state.in_use + 1, state.started + u32::from(state.idle.is_empty()));
@@ -161,19 +186,23 @@ impl Screen {
 
         let mut state = lock(&self.state);
         state.in_use -= 1;
-        let Ok((log, checker)) = checked else {
-            state.failures += 1;
-            if state.failures >= MAX_FAILURES {
-                self.sampling.switch_off();
+        let (log, checker) = match checked {
+            Ok(answered) => answered,
+            Err(error) => {
+                state.failures += 1;
+                if state.failures >= MAX_FAILURES {
+                    self.sampling.switch_off();
+                }
+                let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
+                return if cause == Some(io::ErrorKind::WouldBlock) { Reading::TooSlow } else { Reading::None };
             }
-            return None;
         };
         if self.sampling.is_on() {
             state.idle.push(checker);
         }
-        let log = log?;
+        let Some(log) = log else { return Reading::None };
         _ = bundle.flat_errors.set(parse(&log).iter().map(identity).collect());
-        Some(log)
+        Reading::Errors(log)
     }
 }
 

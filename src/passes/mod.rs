@@ -117,6 +117,7 @@ pub const PASSES: &[Pass] = &[
     pass("cut-library", 0.5, cpp::cut_library::propose, "Replaces a use of a library by what the compiler says it is, or by one of its arguments"),
     pass("includes", 0.5, build::includes::propose, "Removes an include or an import, with all that it alone holds"),
     pass("hollow-files", 0.8, build::hollow_files::propose, "Deletes the headers that only include others"),
+    pass("join-headers", 0.8, build::join_headers::propose, "Makes one file of all headers that the same sources read"),
     pass("remove-file", 0.3, build::remove_file::propose, "Deletes a file with all references to it"),
     pass("remove-module", 0.4, build::remove_module::propose, "Removes a module's rule and flags; its headers become part of their users"),
     pass("inner-header", 0.15, build::inner_header::propose, "Makes a header unit from a header that it includes"),

@@ -1,6 +1,7 @@
 //! Deleting and moving files, with all that refers to them.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use base::path;
 use bstr::{BString, ByteSlice};
@@ -52,12 +53,39 @@ pub fn spell_include(from: &[u8], to: &[u8]) -> Vec<u8> {
     [b"\"", &path::relative(path::parent(from), to)[..], b"\""].concat()
 }
 
+/// The line with which the file at `from` includes a header. A library's header is named as its library does, so that
+/// it counts as the system's where it did before.
+pub fn include_line(bundle: &Bundle, from: &[u8], header: FileId) -> Vec<u8> {
+    let by_path = || spell_include(from, &bundle.file(header).path);
+    [b"#include ", &library_name(bundle, header).map_or_else(by_path, <[u8]>::to_vec)[..], b"\n"].concat()
+}
+
+/// The name in angle brackets by which some file includes a header.
+pub fn library_name(bundle: &Bundle, header: FileId) -> Option<&[u8]> {
+    let reach = bundle.reach();
+    for (includer, index) in &reach.includers[header] {
+        let file = bundle.file(*includer);
+        let reference = &file.blob.scan().references[*index];
+        let is_angled = matches!(reference.target, Target::Header { angled: true, next: false, .. });
+        if is_angled && reach.targets[*includer][*index].len() == 1 {
+            return Some(&file.text()[reference.operand.clone()]);
+        }
+    }
+    None
+}
+
+/// The three lines of a header's guard, and then any `#pragma once`.
+pub fn guard_lines(header: &File) -> Vec<Range<usize>> {
+    let (text, scan) = (header.text(), header.blob.scan());
+    let guard = include_guard(text, scan, header.source()).into_iter().flatten();
+    let once = scan.directives.iter().filter(|directive| directive.is_pragma_once(text));
+    guard.chain(once).map(|directive| directive.range.clone()).collect()
+}
+
 /// The text of a header without its guard, fit to stand in `host`.
 pub fn content_for(bundle: &Bundle, header: &File, host: &File) -> Vec<u8> {
     let (text, scan) = (header.text(), header.blob.scan());
-    let guard = include_guard(text, scan, header.source()).into_iter().flatten();
-    let once = scan.directives.iter().filter(|directive| &text[directive.operand.clone()] == b"once");
-    let mut changes: Vec<_> = guard.chain(once).map(|directive| (directive.range.clone(), Vec::new())).collect();
+    let mut changes: Vec<_> = guard_lines(header).into_iter().map(|line| (line, Vec::new())).collect();
     for (reference, targets) in scan.references.iter().zip(&bundle.reach().targets[header.id]) {
         let (Target::Header { name, angled, next }, [target]) = (&reference.target, &targets[..]) else { continue };
         let target = &bundle.file(*target).path;

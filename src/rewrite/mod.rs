@@ -22,7 +22,8 @@ pub use code::{
     Rewriter, Use, declarations_named, declarations_of_interest, is_balanced, template_parameters, uses_of,
 };
 pub use files::{
-    Moves, content_for, forget_file, forget_probed_header, fresh_bundle, remove_file, spell_include, stale_outputs,
+    Moves, content_for, forget_file, forget_probed_header, fresh_bundle, guard_lines, include_line, library_name,
+    remove_file, spell_include, stale_outputs,
 };
 pub use from_make::with_commands_of_make;
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};

@@ -1,5 +1,6 @@
-//! Reads the errors of GNU ld, gold, lld and mold.
+//! The flags and the errors of GNU ld, gold, lld and mold.
 
+use crate::compiler::{CommandLine, Role};
 use crate::symbol::qualified_name;
 
 /// Lets the first of several definitions of a symbol stand.
@@ -22,6 +23,24 @@ pub fn run_paths(flag: &[u8]) -> Option<Vec<&[u8]>> {
     let list =
         starts.iter().find_map(|start| flag.strip_prefix(start.as_bytes())).filter(|list| !list.contains(&b','))?;
     Some(list.split(|byte| *byte == b':').filter(|folder| !folder.is_empty()).collect())
+}
+
+pub fn is_object(file: &[u8]) -> bool {
+    matches!(base::path::extension(file), b"o" | b"obj")
+}
+
+/// Whether a command links objects, and has no flag that could lead the linker to other files than the system's.
+pub fn reads_only_its_objects(line: &CommandLine) -> bool {
+    let is_plain = regex!(r"^-(pthread|static.*|shared|(no-)?pie|stdlib=.*|l.+|[fgmO][^/]*)$");
+    line.has(Role::Input)
+        && !line.is_cl
+        && line.args.iter().all(|arg| match arg.role {
+            Role::Input => is_object(&arg.value),
+            Role::Other => arg.words.len() == 1 && is_plain.is_match(&String::from_utf8_lossy(&arg.value)),
+            Role::Compile | Role::Preprocess | Role::SyntaxOnly | Role::EmitModule | Role::Cc1 => false,
+            Role::Language | Role::Sysroot | Role::ResponseFile => false,
+            _ => true,
+        })
 }
 
 /// Extended regular expressions for the two errors, in the words of any linker.

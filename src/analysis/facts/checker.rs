@@ -19,8 +19,9 @@ use crate::workspace::disk;
 /// With this first argument, this binary acts as the checker.
 pub const CHECKER: &str = "--act-as-checker";
 const SOCKET: &str = "socket";
-/// A unit that takes longer than this is left to the test.
-const LEAST_WAIT: Duration = Duration::from_secs(2);
+/// libclang is given up on a unit that takes longer than this. Its first one may have to wait for the disk.
+const LEAST_WAIT: Duration = Duration::from_millis(500);
+const FIRST_WAIT: Duration = Duration::from_secs(2);
 const WAIT_PER_MB: Duration = Duration::from_secs(10);
 
 /// A folder, and the command that reads a unit there.
@@ -41,6 +42,7 @@ pub struct Checker {
     pub clang: PathBuf,
     sandbox: Sandbox,
     stream: Stream,
+    least_wait: Duration,
     _process: Resident,
 }
 
@@ -57,7 +59,8 @@ impl Checker {
             ensure!(!process.has_ended(), "libclang cannot be loaded");
         }
         let (stream, _) = listener.accept()?;
-        Ok(Checker { clang: clang.into(), sandbox: Sandbox::new(folder.join("units")), stream, _process: process })
+        let sandbox = Sandbox::new(folder.join("units"));
+        Ok(Checker { clang: clang.into(), sandbox, stream, least_wait: FIRST_WAIT, _process: process })
     }
 
     /// What Clang prints for the bundle without its modules, or `None` if it cannot read it to the end. After an error,
@@ -65,8 +68,9 @@ impl Checker {
     pub fn errors(&mut self, bundle: &Bundle) -> Result<Option<Vec<u8>>> {
         let Ok(units) = Units::new(bundle, self.sandbox.top()) else { return Ok(None) };
         self.sandbox.fill(&units.files, b"")?;
-        self.stream
-            .set_read_timeout(Some(LEAST_WAIT + WAIT_PER_MB.mul_f64(bundle.snapshot.size().nonblank as f64 / 1e6)))?;
+        let least_wait = std::mem::replace(&mut self.least_wait, LEAST_WAIT);
+        let megabytes = bundle.snapshot.size().nonblank as f64 / 1e6;
+        self.stream.set_read_timeout(Some(least_wait + WAIT_PER_MB.mul_f64(megabytes)))?;
         let mut log = Vec::new();
         for unit in &units.list {
             let words = [self.clang.as_os_str()].into_iter().chain(unit.arguments.iter().map(AsRef::as_ref));

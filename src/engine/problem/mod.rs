@@ -75,11 +75,11 @@ impl Reduction {
     fn candidate(&self, before: &Bundle, edit: &Edit) -> Option<(Arc<Bundle>, Vec<Edit>)> {
         let mut steps = vec![self.allowed(before, edit.clone())];
         let mut after = self.step(before, &steps[0])?;
-        let is_broken = self.precheck.is_on()
-            && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after));
         if guard::opens_an_endless_cycle(before, &after) {
             return None;
         }
+        let is_broken = self.precheck.is_on()
+            && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after));
         if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
             for sweep in [sweep::modules, sweep::files] {
                 let edit = self.allowed(&after, sweep(before, &after));
@@ -91,6 +91,7 @@ impl Reduction {
                 }
             }
         }
+        // A sample is known by the candidate that is tested, so this waits for the sweep.
         if is_broken && !self.precheck.spares(after.snapshot.digest()) {
             return None;
         }

@@ -107,8 +107,8 @@ impl Watch<'_> {
             if holds_home {
                 entry.home = Some(self.home.to_owned());
             }
-            // The identity covers the inputs, as a PCM need not change when one that it imports does.
-            let identity = content ^ inputs;
+            // A PCM need not change when one that it imports does. An object is all that a link sees of its inputs.
+            let identity = if toolchain::link::is_object(&name) { content } else { content ^ inputs };
             lock(&self.made).insert(name.clone(), Made { stamp: Stamp::of_content(&metadata), identity });
             let Some(output) = self.cache.keep_output(name, &place, identity) else { return };
             entry.outputs.push(output);

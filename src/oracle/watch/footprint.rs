@@ -16,6 +16,8 @@ pub struct Footprint {
     pub header_list: PathBuf,
     /// Whether all that it reads and writes can be known, so that it may be cached.
     pub is_complete: bool,
+    /// Whether it only links objects, whose content is then all that counts.
+    pub is_link: bool,
     /// The files that it writes, besides GCC's modules.
     pub outputs: Vec<BString>,
     /// Words that may name a file.
@@ -35,9 +37,11 @@ impl Footprint {
         let mut mentions = Vec::new();
         let words = with_response_files(&request.words, dir, &mut mentions);
         let line = compiler::parse(&words)?;
+        let is_link = toolchain::link::reads_only_its_objects(&line);
         let is_output =
             |role| matches!(role, Role::Output | Role::ModuleOutput | Role::DependencyFile | Role::DependencyOption);
-        for arg in line.args.iter().filter(|arg| !is_output(arg.role)) {
+        let may_be_read = |role| if is_link { matches!(role, Role::Input | Role::Other) } else { !is_output(role) };
+        for arg in line.args.iter().filter(|arg| may_be_read(arg.role)) {
             mentions.push(arg.value.clone());
             if let Some((_, operand)) = arg.value.rsplit_once_str("=") {
                 mentions.push(operand.into());
@@ -46,7 +50,7 @@ impl Footprint {
 
         let mut action = Action::of(&line, Some(real_file));
         action.apply_environment(&request.env);
-        let mapper = action.mapper.clone();
+        let mapper = if is_link { None } else { action.mapper.clone() };
         if let Some(Mapper::File { name, .. }) = &mapper {
             mentions.push(name.clone());
         }
@@ -67,19 +71,21 @@ impl Footprint {
         mentions.retain(|word| !outputs.contains(word));
         let lists_reads =
             listing.dependency_file.is_some() || !line.values(Role::Input).any(|input| toolchain::is_source(input));
-        let is_complete = compiles_one_file(&line, &action)
+        let is_complete = (is_link || compiles_one_file(&line, &action))
             && lists_reads
             && mapper.is_some() == mapping.is_some()
             && !toolchain::writes_side_files(&words);
         // A server would see the second run, and might answer it by building something.
         let second_listing =
             if mapper == Some(Mapper::Server) { None } else { toolchain::preprocessor_listing(&words, &action) };
-        let prebuilt_folders = line.values(Role::PrebuiltModulePath).cloned().collect();
+        let prebuilt_folders =
+            if is_link { Vec::new() } else { line.values(Role::PrebuiltModulePath).cloned().collect() };
         Some(Footprint {
             action,
             listing,
             header_list,
             is_complete,
+            is_link,
             outputs,
             mentions,
             prebuilt_folders,

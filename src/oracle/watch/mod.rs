@@ -187,10 +187,17 @@ impl<'a> Watch<'a> {
             }
         }
         self.record(&call, &outcome, false, reads.clone());
+        // Other failures may be a matter of chance, as crashes are.
+        let misses_or_repeats_a_symbol = footprint.is_link
+            && outcome.exit == Exit::Code(1)
+            && !toolchain::link::errors(&outcome.stderr.to_str_lossy()).is_empty();
+        let has_made_something = outcome.exit == Exit::SUCCESS && !outputs.is_empty();
+        if misses_or_repeats_a_symbol {
+            outputs.clear();
+        }
         if let Some(key) = key
-            && outcome.exit == Exit::SUCCESS
             && are_complete
-            && !outputs.is_empty()
+            && (has_made_something || misses_or_repeats_a_symbol)
         {
             self.store(key, Entry { reads, digests, outputs: Vec::new(), outcome, home: None }, outputs);
         }

@@ -7,7 +7,7 @@ use syntax::include_guard;
 use crate::analysis::{Bundle, Class, File, FileId};
 use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::rewrite::{forget_file, spell_include, splice};
+use crate::rewrite::{forget_file, include_line, splice};
 
 /// One hint for all of them: as they include each other, no two could go independently.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
@@ -24,7 +24,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let goes: Vec<bool> =
             (0..hollow.len()).map(|id| hollow[id] && (with_modular || reach.owners[id].is_empty())).collect();
         if goes.iter().filter(|goes| **goes).count() > 1 && (with_modular || goes != hollow) {
-            hints.push(without(bundle, &goes)).alone();
+            hints.push(without(bundle, &goes)).known_as(with_modular).alone();
         }
     }
 }
@@ -62,7 +62,7 @@ fn without(bundle: &Bundle, goes: &[bool]) -> Edit {
                         lines.extend(outside_includes(bundle, next).filter(|line| seen_outside.insert(line.clone())));
                         open.extend(reach.targets[next].iter().flatten().rev());
                     }
-                    (true, false) => lines.push([b"#include ", &shortest_spelling(bundle, file, next)[..]].concat()),
+                    (true, false) => lines.push(include_line(bundle, &file.path, next).trim_ascii_end().to_vec()),
                     _ => {}
                 }
             }
@@ -86,20 +86,6 @@ fn outside_includes(bundle: &Bundle, id: FileId) -> impl Iterator<Item = Vec<u8>
     };
     let lines = outside.map(|(reference, _)| reference).filter(is_read);
     lines.map(|reference| [b"#include ", &file.text()[reference.operand.clone()]].concat())
-}
-
-fn shortest_spelling(bundle: &Bundle, from: &File, to: FileId) -> Vec<u8> {
-    let includers = bundle.reach().includers[to]
-        .iter()
-        .map(|(id, index)| (bundle.file(*id), &bundle.file(*id).blob.scan().references[*index]));
-    let mut angled = includers.filter(|(_, reference)| {
-        matches!(reference.target, include_graph::Target::Header { angled: true, next: false, .. })
-    });
-    let direct = bundle.reach().includers[to].iter().all(|(id, index)| bundle.reach().targets[*id][*index].len() == 1);
-    match angled.next() {
-        Some((file, reference)) if direct => file.text()[reference.operand.clone()].to_vec(),
-        _ => spell_include(&from.path, &bundle.file(to).path),
-    }
 }
 
 #[cfg(test)]

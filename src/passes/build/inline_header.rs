@@ -5,11 +5,14 @@ use crate::edit::Edit;
 use crate::passes::{Hints, odds};
 use crate::rewrite::{content_for, cut, forget_file, spell_include};
 
-/// Until a bundle is this small, or the other passes have stalled on all of it, its headers are better deleted than moved.
-const MAX_BUNDLE_BYTES: u64 = 200_000;
+/// Until a bundle is small, or the other passes have stalled on all of it, its headers are better deleted than moved.
+pub(super) fn are_headers_worth_moving(bundle: &Bundle) -> bool {
+    const MAX_BUNDLE_BYTES: u64 = 200_000;
+    bundle.snapshot.size().nonblank <= MAX_BUNDLE_BYTES || bundle.focus().complete
+}
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    if bundle.snapshot.size().nonblank > MAX_BUNDLE_BYTES && !bundle.focus().complete {
+    if !are_headers_worth_moving(bundle) {
         return;
     }
     let reach = bundle.reach();

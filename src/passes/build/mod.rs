@@ -10,6 +10,7 @@ pub mod includes;
 pub mod inline_header;
 pub mod inline_module;
 pub mod inner_header;
+pub mod join_headers;
 pub mod long_build;
 pub mod make_clutter;
 pub mod merge_headers;

@@ -6,11 +6,12 @@ use include_graph::DirectiveKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{Decl, DeclKind, Name};
 
+use super::bytes_with_includes;
 use super::culprit::Culprit;
-use super::{bytes_with_includes, include_line};
 use crate::analysis::{Bundle, File, FileId};
 use crate::edit::Edit;
 use crate::passes::Hints;
+use crate::rewrite::include_line;
 use crate::rewrite::{cut, is_balanced};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {

@@ -14,11 +14,12 @@ use toolchain::flags;
 use toolchain::module_kind::loading_a_map;
 
 use super::culprit::Culprit;
-use super::{failing_step, general_words, include_line};
+use super::{failing_step, general_words};
 use crate::analysis::{Bundle, Class, FileId};
 use crate::edit::{Action, Edit};
 use crate::passes::{Hints, Inquiry, Tested};
 use crate::rewrite::MakefileEdit;
+use crate::rewrite::include_line;
 
 const SOURCE: &str = "modules_main.cc";
 const OBJECT: &str = "modules_main.o";

@@ -17,11 +17,12 @@ use toolchain::{Role, Toolchain};
 
 use super::culprit::Culprit;
 use super::shapes::{Shape, Sketch};
-use super::{bytes_with_includes, failing_step, general_words, include_line};
+use super::{bytes_with_includes, failing_step, general_words};
 use crate::analysis::{Bundle, Class, Costs, FileId};
 use crate::edit::{Action, Edit};
 use crate::passes::{Hints, Inquiry, Tested};
 use crate::rewrite::forget_probed_header;
+use crate::rewrite::include_line;
 use crate::workspace::Step;
 
 /// A header that does not compile alone gives way to one that includes it, this many times.

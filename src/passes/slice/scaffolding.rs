@@ -122,9 +122,8 @@ fn needless_includes<'a>(bundle: &'a Bundle, has_purpose: &[bool]) -> Vec<(&'a F
 fn may_repeat(bundle: &Bundle, file: FileId) -> bool {
     let file = bundle.file(file);
     let (text, scan) = (file.text(), file.blob.scan());
-    let is_guard = |line: &include_graph::Directive| match line.kind(text) {
-        DirectiveKind::Pragma => &text[line.operand.clone()] == b"once",
-        kind => matches!(kind, DirectiveKind::Ifndef | DirectiveKind::If),
+    let is_guard = |line: &include_graph::Directive| {
+        line.is_pragma_once(text) || matches!(line.kind(text), DirectiveKind::Ifndef | DirectiveKind::If)
     };
     bundle.reach().owners[file.id].is_empty() && !scan.directives.iter().any(is_guard)
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use include_graph::{Directive, Observed};
+use include_graph::{Directive, DirectiveKind, Observed};
 use syntax::{Source, code_guard, conditionals, name_of};
 
 use crate::analysis::{Bundle, File};
@@ -31,13 +31,12 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }) {
         let Some(observed) = bundle.context.preprocessed.of(file) else { continue };
         let mut edit = Edit::default();
-        let guarded = guard(file).is_some();
-        let expansion = if guarded || !observed.is_sometimes_empty() {
-            bundle.context.preprocessed.observations.expansion(&file.path)
-        } else {
-            None
-        };
-        match expansion.map(|text| expanded(file, &text)) {
+        let expansion = bundle.context.preprocessed.observations.expansion(&file.path).and_then(|output| {
+            let guard = guard(file, &output);
+            let gives_the_same_each_time = guard.is_some() || !observed.is_sometimes_empty();
+            gives_the_same_each_time.then(|| expanded(file, guard, &output))
+        });
+        match expansion {
             Some(text) if text.len() < file.text().len() * 3 + 10_000 => {
                 if text.len() + 16 < file.text().len() || has_macro_uses(file, &text) {
                     edit.replace(&file.path, 0..file.text().len(), text);
@@ -50,22 +49,26 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     }
 }
 
-/// The line that tests the file's guard.
-fn guard(file: &File) -> Option<&Directive> {
-    code_guard(file.text(), file.blob.scan(), file.source()).map(|[test, ..]| test)
+/// The line that tests the file's guard. That may lie in one branch of another conditional, as in a file that also
+/// serves as its own template. Then the output starts by defining it.
+fn guard<'a>(file: &'a File, output: &[u8]) -> Option<&'a Directive> {
+    let (text, scan) = (file.text(), file.blob.scan());
+    if let Some([test, ..]) = code_guard(text, scan, file.source()) {
+        return Some(test);
+    }
+    let name = output.lines().next()?.strip_prefix(b"#define ")?.fields().next()?;
+    scan.directives.iter().find(|line| line.kind(text) == DirectiveKind::Ifndef && &text[line.operand.clone()] == name)
 }
 
 fn has_macro_uses(file: &File, expanded: &[u8]) -> bool {
     Source::parse(expanded.into()).len() != file.source().len()
 }
 
-fn expanded(file: &File, output: &[u8]) -> Vec<u8> {
+fn expanded(file: &File, guard: Option<&Directive>, output: &[u8]) -> Vec<u8> {
     let (text, scan) = (file.text(), file.blob.scan());
     let mut lines: Vec<Vec<u8>> = Vec::new();
-    let guard = guard(file);
     // The preprocessor obeys these without printing them.
-    let pragmas =
-        scan.directives.iter().filter(|directive| directive.kind(text) == include_graph::DirectiveKind::Pragma);
+    let pragmas = scan.directives.iter().filter(|directive| directive.kind(text) == DirectiveKind::Pragma);
     let unprinted = pragmas
         .filter(|pragma| ["once", "system_header"].iter().any(|word| text[pragma.operand.clone()].ends_with_str(word)));
     lines.extend(

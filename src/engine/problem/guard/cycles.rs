@@ -2,7 +2,6 @@
 //!
 //! A compiler follows each path through such a cycle 200 files deep, so its test would run into the timeout.
 
-use include_graph::DirectiveKind;
 use petgraph::graphmap::DiGraphMap;
 use syntax::conditionals;
 
@@ -36,10 +35,7 @@ fn has_an_endless_cycle(bundle: &Bundle) -> bool {
 /// The indices of the includes that the preprocessor follows each time that it is asked for the file.
 fn unguarded_includes(file: &Blob) -> Vec<usize> {
     let (text, scan) = (&file.bytes, file.scan());
-    let is_once = |line: &include_graph::Directive| {
-        line.kind(text) == DirectiveKind::Pragma && &text[line.operand.clone()] == b"once"
-    };
-    if scan.references.is_empty() || scan.directives.iter().any(is_once) {
+    if scan.references.is_empty() || scan.directives.iter().any(|line| line.is_pragma_once(text)) {
         return Vec::new();
     }
     let mut guarded = Vec::new();
