@@ -42,7 +42,8 @@ impl Bisection {
         Bisection { patience, ..self }
     }
 
-    pub(crate) fn open(&self) -> Range<usize> {
+    /// The lengths whose answers would still narrow the range.
+    pub fn open(&self) -> Range<usize> {
         self.least..self.enough
     }
 

@@ -201,6 +201,11 @@ impl<P: Problem> Search<P> {
         self.running.get(&ticket).is_some_and(|trial| matches!(trial.origin, Origin::Probe(_)))
     }
 
+    /// Whether an inquiry is running that would lose many tests if the search were restarted or tightened.
+    pub fn is_in_a_long_inquiry(&self) -> bool {
+        self.inquiries.iter().any(|(_, running)| self.schedule.passes[running.pass].policy.serial)
+    }
+
     pub fn memory(&self) -> Memory {
         self.memory.worth_saving()
     }

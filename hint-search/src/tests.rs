@@ -108,19 +108,13 @@ struct Record {
     notices: Vec<Notice>,
 }
 
+fn settings(workers: usize, seed: u64) -> Settings {
+    Settings { workers, seed, assume: true, pool: true, by_yield: true, blame: true, remember: true, cancel: true }
+}
+
 /// The oracle returns `None` for "interesting", or what it misses.
 fn run(problem: Numbers, start: Set, workers: usize, oracle: impl Fn(&Set) -> Option<Vec<u64>>) -> Record {
-    let settings = Settings {
-        workers,
-        seed: 0,
-        assume: true,
-        pool: true,
-        by_yield: true,
-        blame: true,
-        remember: true,
-        cancel: true,
-    };
-    let mut search = Search::new(problem, start, Memory::default(), settings);
+    let mut search = Search::new(problem, start, Memory::default(), settings(workers, 0));
     let (mut record, mut queue) = (Record::default(), VecDeque::new());
     loop {
         while queue.len() < workers {
@@ -352,18 +346,8 @@ fn pools_inquiries_and_late_guards_end_at_a_fixed_point_that_passes_every_judge(
         let (checked, guarded) = (rules(60), rules(seed % 8));
         let judges = Judges { needed: random.choose_multiple(0..120, 4), checked, guarded };
         let workers = random.usize(1..6);
-        let settings = Settings {
-            workers,
-            seed,
-            assume: true,
-            pool: true,
-            by_yield: true,
-            blame: true,
-            remember: true,
-            cancel: true,
-        };
         let problem = Numbers(vec![(CAREFUL, each), (INQUIRING, |set| removals(set.iter().take(1)))]);
-        let mut search = Search::new(problem, (0..120).collect(), Memory::default(), settings);
+        let mut search = Search::new(problem, (0..120).collect(), Memory::default(), settings(workers, seed));
         let mut running = Vec::new();
         loop {
             while running.len() < workers

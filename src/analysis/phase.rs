@@ -196,6 +196,13 @@ mod tests {
         assert_eq!(edit(1, Some(1000)).next(Situation { size: 500, ..now }), Phase::Slice);
     }
 
+    #[test]
+    fn an_expansion_that_keeps_losing_the_bug_gives_way_to_the_wider_edits() {
+        let now = Situation { size: 1000, ..Situation::default() };
+        assert_eq!(Phase::Expand.next(now), Phase::Expand);
+        assert_eq!(Phase::Expand.next(Situation { is_expansion_hopeless: true, ..now }), edit(1, Some(1000)));
+    }
+
     /// No situation makes the steps go in a circle, and stalls always end in the widest edits.
     #[test]
     fn every_situation_comes_to_rest() {

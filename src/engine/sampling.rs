@@ -1,7 +1,7 @@
 //! Keeps a check honest that rejects candidates without a test.
 //!
 //! A test may not mind broken code, as when the compiler crashes on it. So a sample of the rejected candidates is tested
-//! after all, and the first that passes switches the check off.
+//! after all, and the check is switched off if they pass.
 
 use std::sync::Mutex;
 
@@ -12,6 +12,7 @@ use crate::workspace::Digest;
 
 /// One in so many rejected candidates is tested, and more at first.
 const SAMPLE: u32 = 32;
+const FEW_SAMPLES: usize = 3;
 
 #[derive(Default)]
 pub struct Sampling(Mutex<State>);
@@ -21,6 +22,7 @@ struct State {
     is_off: bool,
     rejected: u32,
     samples: FxHashSet<Digest>,
+    passed: usize,
 }
 
 impl Sampling {
@@ -49,12 +51,16 @@ impl Sampling {
         true
     }
 
-    /// Takes a candidate that has passed its test, and says whether that shows the check to be wrong.
-    pub fn is_refuted_by(&self, passed: Digest) -> bool {
+    /// Takes a candidate that has passed its test, and says whether that shows the check to be wrong. Where the result
+    /// is to be valid code, a few such candidates only show that the compiler is lax.
+    pub fn is_refuted_by(&self, passed: Digest, wants_valid_code: bool) -> bool {
         let mut state = lock(&self.0);
-        let is_refuted = !state.is_off && state.samples.contains(&passed);
-        state.is_off |= is_refuted;
-        is_refuted
+        if state.is_off || !state.samples.contains(&passed) {
+            return false;
+        }
+        state.passed += 1;
+        state.is_off = !wants_valid_code || (state.passed >= FEW_SAMPLES && state.passed * 3 > state.samples.len());
+        state.is_off
     }
 }
 
@@ -68,7 +74,15 @@ mod tests {
         let spared: Vec<Digest> = (1..=100).filter(|candidate| sampling.spares(*candidate)).collect();
         assert_eq!(spared, [1, 2, 4, 8, 16, 32, 64, 96]);
         assert!(sampling.spares(96));
-        assert!(!sampling.is_refuted_by(3) && sampling.is_on());
-        assert!(sampling.is_refuted_by(4) && !sampling.is_on());
+        assert!(!sampling.is_refuted_by(3, false) && sampling.is_on());
+        assert!(sampling.is_refuted_by(4, false) && !sampling.is_on());
+    }
+
+    #[test]
+    fn where_valid_code_is_wanted_it_takes_a_third_of_the_samples() {
+        let sampling = Sampling::new(true);
+        let spared: Vec<Digest> = (1..=160).filter(|candidate| sampling.spares(*candidate)).collect();
+        assert_eq!(spared.len(), 10);
+        assert_eq!(spared.iter().position(|sample| sampling.is_refuted_by(*sample, true)), Some(3));
     }
 }

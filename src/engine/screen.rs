@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rustc_hash::FxHashSet;
+use syntax::Name;
 use toolchain::syntax_check::is_about_a_repetition;
 
 use super::sampling::Sampling;
@@ -115,7 +116,9 @@ impl Screen {
         if lock(&self.state).rejected_probes.contains(&digest) {
             return Some(Screening::Open);
         }
-        let log = match self.check(candidate, limits) {
+        // A control would reject the warnings. But no repair could mend them, and the facts do not list the old ones.
+        let is_strict = best.context.invariants.stays_valid && !is_probe && !best.context.phase.is_preparing();
+        let log = match self.check(candidate, is_strict, limits) {
             Reading::Errors(log) => log,
             // An edit has made a template recurse without end, which would cost a compiler seconds too.
             Reading::TooSlow if !is_probe && self.reads_in_time(best, limits) && !self.sampling.spares(digest) => {
@@ -128,14 +131,8 @@ impl Screen {
             return Some(Screening::Clean);
         }
         // The last facts were read from much the same code, and a big bundle is dear to read again.
-        let known = if best.context.phase.is_preparing() {
-            &best.context.facts.errors
-        } else {
-            if best.flat_errors.get().is_none() {
-                self.check(best, limits);
-            }
-            best.flat_errors.get()?
-        };
+        let known =
+            if best.context.phase.is_preparing() { &best.context.facts.errors } else { self.errors_of(best, limits)? };
         let has_more = errors.len() > known.len();
         errors.retain(|error| !known.contains(&identity(error)));
         if errors.is_empty() {
@@ -159,8 +156,15 @@ impl Screen {
         lock(&self.state).idle.clear();
     }
 
+    fn errors_of<'a>(&self, best: &'a Bundle, limits: Limits) -> Option<&'a Vec<Name>> {
+        if best.flat_errors.get().is_none() {
+            self.check(best, best.context.invariants.stays_valid, limits);
+        }
+        best.flat_errors.get()
+    }
+
     fn reads_in_time(&self, best: &Bundle, limits: Limits) -> bool {
-        let is_read = best.flat_errors.get().is_some() || matches!(self.check(best, limits), Reading::Errors(_));
+        let is_read = self.errors_of(best, limits).is_some();
         // Then the timeout was the candidate's fault, and not libclang's.
         if is_read {
             let mut state = lock(&self.state);
@@ -169,7 +173,7 @@ impl Screen {
         is_read
     }
 
-    fn check(&self, bundle: &Bundle, limits: Limits) -> Reading {
+    fn check(&self, bundle: &Bundle, is_strict: bool, limits: Limits) -> Reading {
         let Some(clang) = &bundle.context.facts.clang else { return Reading::None };
         let (idle, number) = {
             let mut state = lock(&self.state);
@@ -182,7 +186,7 @@ impl Screen {
             (state.idle.pop(), state.started)
         };
         let checker = idle.map_or_else(|| Checker::start(clang, self.folder.join(number.to_string()), limits), Ok);
-        let checked = checker.and_then(|mut checker| Ok((checker.errors(bundle)?, checker)));
+        let checked = checker.and_then(|mut checker| Ok((checker.errors(bundle, is_strict)?, checker)));
 
         let mut state = lock(&self.state);
         state.in_use -= 1;
@@ -201,7 +205,9 @@ impl Screen {
             state.idle.push(checker);
         }
         let Some(log) = log else { return Reading::None };
-        _ = bundle.flat_errors.set(parse(&log).iter().map(identity).collect());
+        if is_strict == bundle.context.invariants.stays_valid {
+            _ = bundle.flat_errors.set(parse(&log).iter().map(identity).collect());
+        }
         Reading::Errors(log)
     }
 }

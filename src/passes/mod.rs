@@ -90,6 +90,9 @@ impl Pass {
     }
 }
 
+/// The name of the pass whose failures end [`Phase::Expand`].
+pub const PREPROCESS: &str = "preprocess";
+
 const GRAPH: &[Phase] = &[Phase::Graph, Phase::Layers, Phase::Source];
 const SLICES: &[Phase] = &[Phase::Slice, Phase::Search];
 const AFTER_THE_GRAPH: &[Phase] = &[Phase::Expand, Phase::Read, Phase::Slice, Phase::Search];
@@ -110,7 +113,7 @@ pub const PASSES: &[Pass] = &[
     pass("narrow-module", 0.7, graph::narrow_module::propose, "Lets a module that re-exports a library, as `std` does, keep only what its importers name").serial().during(GRAPH),
     pass("layers", 0.5, graph::layers::propose, "Takes the code and then the includes out of the files that no other code needs, from the failing command down").all_at_once().only_during(&[Phase::Layers, Phase::Source]),
     pass("least-header", 0.5, graph::least_header::propose, "Drops the user's code, and includes only the header in which the compiler has failed").during(&[Phase::Graph, Phase::Layers, Phase::Source, Phase::Expand]),
-    pass("preprocess", 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().during(&[Phase::Expand, Phase::Read]),
+    pass(PREPROCESS, 0.8, text::preprocess::propose, "Replaces a library file by what the preprocessor made of it").all_at_once().during(&[Phase::Expand, Phase::Read]),
     pass("shortcut", 0.6, slice::shortcut::propose, "Replaces the user's code by the least use of a declaration that the compiler has named").during(SLICES),
     pass("slice", 0.9, slice::propose, "Keeps only the declarations that the failure needs, and puts back what the compiler misses").during(SLICES),
     pass("binary-reduction", 0.5, slice::reduction::propose, "Finds a declaration that the bug needs and nothing names, and drops those after it").serial().during(SLICES),

@@ -100,3 +100,18 @@ fn a_module_that_no_argument_names_is_replayed() {
     assert!(!dir.read("repro/u.cc").contains("junk"));
     assert!(dir.json("stats.json")["commands_cached"].as_u64().unwrap() > 2);
 }
+
+#[test]
+fn a_link_of_the_same_objects_is_replayed_with_its_errors() {
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\nprog: a.o\n\tg++ a.o -o prog\na.o: a.cc\n\tg++ -c a.cc -o a.o\n\
+         //--- repro/a.cc\nstruct First {};\nint missing();\nusing Second = First;\nint other() { return 1; }\n\
+         template <class T> struct Third {};\nenum Fourth { one };\nint main() { return missing() + other(); }\n\
+         //--- test.sh\n#!/bin/sh\nmake -s -C repro 2>&1 | grep -q 'undefined reference to .missing'\n",
+    );
+    let options = ["--keep", "Makefile", "--no-rename", "--debug", "-n", "1"];
+    let ran = dir.modshrink(&[&options[..], &["./test.sh", "repro"]].concat()).exits(0);
+    assert!(ran.stderr.contains("1 commands run, 1 replayed: it is interesting"), "{}", ran.stderr);
+    assert!(!ran.stderr.contains("cold test"), "{}", ran.stderr);
+    assert!(dir.passes_test("repro"));
+}

@@ -63,3 +63,24 @@ fn a_fork_that_hangs_ends_with_its_test() {
     assert!(dir.read("repro/a.c").contains("guard"));
     assert!(!dir.has_processes());
 }
+
+/// With an outside assembler there are two jobs, so the driver starts the front end as a process of its own.
+#[test]
+fn the_drivers_own_jobs_are_forks_too_and_keep_their_status() {
+    let dir = Workdir::with_files("//--- repro/a.c\nint idle;\n#pragma clang __debug crash\nint other;\n");
+    let (plugin, log) = (dir.path("plugin.so"), dir.path("compilers.log"));
+    dir.write("plugin.c", "#include <stdlib.h>\n__attribute__((constructor)) void tell(void) { system(\"tr '\\\\0' ' ' < /proc/$PPID/cmdline; echo\"); }\n");
+    dir.sh("cc -shared -fPIC plugin.c -o plugin.so").exits(0);
+    dir.write(
+        "test.sh",
+        format!(
+            "#!/bin/sh\nclang-19 -fplugin={} -fno-crash-diagnostics -fno-integrated-as -c repro/a.c -o a.o > log 2>&1\n\
+             grep -q 'frontend command failed due to signal' log && cat log >> {}\n",
+            plugin.display(),
+            log.display()
+        ),
+    );
+    dir.modshrink(&["-n", "1", "./test.sh", "repro"]).exits(0);
+    assert!(forks(&dir) > 0, "{}", dir.read("compilers.log"));
+    assert_eq!(dir.squeezed("repro"), "#pragmaclang__debugcrash");
+}

@@ -1,7 +1,8 @@
 //! A compiler that has been loaded once, and forks for each command.
 //!
 //! A client connects to its socket, and sends a [`request`] together with its three standard streams. The answer is the
-//! status that `waitpid` has given. A server runs one command at a time.
+//! status that `waitpid` has given. A server runs one command at a time. That command's fork may send it others in the
+//! same way, on a connection of its own.
 
 use bstr::BString;
 

@@ -102,6 +102,19 @@ mod tests {
     }
 
     #[test]
+    fn a_link_that_may_read_other_files_is_told_from_a_plain_one() {
+        let is_plain = |command: &str| {
+            reads_only_its_objects(&crate::compiler::parse(&Vec::from_iter(command.split(' '))).unwrap())
+        };
+        assert!(is_plain("g++ -std=c++20 -O2 -flto -pthread -Iinclude a.o b.o -lm -o prog"));
+        for words in
+            ["a.cc", "lib.a", "-Llib -lx", "-L lib", "-Wl,-T,script", "-T script", "-Bbin", "--sysroot=s", "-c"]
+        {
+            assert!(!is_plain(&format!("g++ a.o {words} -o prog")), "{words}");
+        }
+    }
+
+    #[test]
     fn each_linker_is_read() {
         for (line, is_duplicate, role, name) in [
             (

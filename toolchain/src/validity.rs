@@ -7,6 +7,8 @@ use crate::{Arg, Role};
 
 /// Switches on those warnings of [`BROKEN_CODE`] that Clang or GCC has off by default.
 pub const WARNINGS: [&str; 3] = ["-Wreturn-type", "-Wuninitialized", "-Wnonnull"];
+/// Makes errors of Clang's warnings about what edits most often break, whatever flags have come before.
+pub const WARNINGS_AS_ERRORS: [&str; 2] = ["-Werror=return-type", "-Werror=uninitialized"];
 /// A bundle's libraries are reduced like its other code, so their warnings count too.
 pub const WARNINGS_IN_LIBRARIES: &str = "-Wsystem-headers";
 pub const UNOPTIMISED: &str = "-O0";

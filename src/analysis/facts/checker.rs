@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use bstr::{BString, ByteSlice};
-use toolchain::{indexer, syntax_check};
+use toolchain::{indexer, syntax_check, validity};
 
 use super::units::Units;
 use crate::analysis::Bundle;
@@ -64,8 +64,8 @@ impl Checker {
     }
 
     /// What Clang prints for the bundle without its modules, or `None` if it cannot read it to the end. After an error,
-    /// this checker is of no more use.
-    pub fn errors(&mut self, bundle: &Bundle) -> Result<Option<Vec<u8>>> {
+    /// this checker is of no more use. A strict reading takes warnings of broken code for errors.
+    pub fn errors(&mut self, bundle: &Bundle, is_strict: bool) -> Result<Option<Vec<u8>>> {
         let Ok(units) = Units::new(bundle, self.sandbox.top()) else { return Ok(None) };
         self.sandbox.fill(&units.files, b"")?;
         let least_wait = std::mem::replace(&mut self.least_wait, LEAST_WAIT);
@@ -76,8 +76,11 @@ impl Checker {
             let words = [self.clang.as_os_str()].into_iter().chain(unit.arguments.iter().map(AsRef::as_ref));
             let dir = units.top.join(platform::path(&unit.dir));
             std::fs::create_dir_all(&dir)?;
-            let request: Request =
-                (platform::bytes(&dir).into(), words.map(|word| platform::bytes(word).into()).collect());
+            let mut words: Vec<BString> = words.map(|word| platform::bytes(word).into()).collect();
+            if is_strict {
+                words.extend(validity::WARNINGS_AS_ERRORS.map(BString::from));
+            }
+            let request: Request = (platform::bytes(&dir).into(), words);
             send(&self.stream, &request)?;
             let Some(errors): Option<BString> = receive(&self.stream)? else { return Ok(None) };
             log.extend(errors.replace([platform::bytes(&units.top), b"/"].concat(), ""));

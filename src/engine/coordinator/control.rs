@@ -28,7 +28,7 @@ impl Coordinator<'_> {
         let (best, input) = (self.searcher.best(), choice.input().clone());
         // The big steps keep code valid by their nature, and the fine passes do not.
         let has_halved = best.snapshot.size().nonblank * 2 <= input.snapshot.size().nonblank;
-        let takes_fine_steps = !best.context.phase.is_preparing();
+        let takes_fine_steps = !best.context.phase.is_preparing() && !self.searcher.search.is_in_a_long_inquiry();
         if choice.is_needed_first() {
             choice.start(&input, self.tester.reuse, &mut self.tester.runner);
         } else if is_stuck || (has_halved && takes_fine_steps) {

@@ -8,6 +8,7 @@ use super::Coordinator;
 use crate::analysis::facts::Facts;
 use crate::analysis::{Knowledge, Phase, Preprocessed};
 use crate::engine::news::{Consulted, News};
+use crate::passes::PREPROCESS;
 
 impl Coordinator<'_> {
     pub(super) fn take_news(&mut self) -> Result<()> {
@@ -39,7 +40,7 @@ impl Coordinator<'_> {
     pub(super) fn count_expansion(&mut self, ticket: u64, outcome: search::Outcome) {
         let pass = self.searcher.search.pass_of(ticket).map(|pass| self.tester.config.passes[pass].name);
         let context = &self.searcher.search.problem.context;
-        if pass != Some("preprocess") || context.phase != Phase::Expand {
+        if pass != Some(PREPROCESS) || context.phase != Phase::Expand {
             return;
         }
         let lost = if outcome == search::Outcome::Boring { context.lessons.lost_by_expansions + 1 } else { 0 };

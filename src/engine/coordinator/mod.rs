@@ -324,11 +324,14 @@ impl<'a> Coordinator<'a> {
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
         self.settle(ticket, outcome, report)?;
-        let checks = [&self.screen.sampling, &self.searcher.search.problem.precheck];
-        if outcome == search::Outcome::Interesting
-            && checks.iter().any(|check| check.is_refuted_by(candidate.snapshot.digest()))
-        {
-            self.searcher.search.forget_failures();
+        if outcome == search::Outcome::Interesting {
+            let (digest, wants_valid_code) = (candidate.snapshot.digest(), candidate.context.invariants.stays_valid);
+            // The precheck's grammar lacks some valid C++, so it is never given the benefit of the doubt.
+            if self.screen.sampling.is_refuted_by(digest, wants_valid_code)
+                || self.searcher.search.problem.precheck.is_refuted_by(digest, false)
+            {
+                self.searcher.search.forget_failures();
+            }
         }
         Ok(())
     }

@@ -187,9 +187,9 @@ mod tests {
                 "{MAKEFILE}{headers}//--- m.cc\n#include \"a.h\"\n#include \"b.h\"\n//--- n.cc\n#include \"d.h\"\n"
             ),
             &format!(
-                "{MAKEFILE}//--- a.h\n#ifndef A\n#define A\n#include \"c.h\"\nint a;\nint b;\n#endif\n\
-                 //--- c.h\n#pragma once\nint c;\nint d;\n\
-                 //--- m.cc\n#include \"a.h\"\n//--- n.cc\n#include \"c.h\"\n"
+                "{MAKEFILE}//--- a.h\n#ifndef A\n#define A\n#include \"d.h\"\nint a;\nint b;\n#endif\n\
+                 //--- d.h\n#pragma once\nint c;\nint d;\n\
+                 //--- m.cc\n#include \"a.h\"\n//--- n.cc\n#include \"d.h\"\n"
             ),
         );
     }

@@ -1,5 +1,6 @@
 //! The parts that a bug may need although the failure does not name them, the likeliest first.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use decl_graph::{DeclId, Graph, Part, is_sliced};
@@ -14,6 +15,8 @@ pub struct Suspects {
     pub list: Vec<Part>,
     /// Where each kind of suspects ends.
     ends: Vec<usize>,
+    /// How many have been moved to the front of those that are not live.
+    moved: usize,
 }
 
 impl Suspects {
@@ -61,12 +64,27 @@ impl Suspects {
             list.extend(kind.into_iter().filter(|part| !kept.is_live(*part) && listed.insert(*part)));
             ends.push(list.len());
         }
-        Suspects { graph, list, ends }
+        Suspects { graph, list, ends, moved: 0 }
     }
 
     /// The lengths that are worth a test before any middle: all that is live, nothing, and then each further kind.
     pub fn likely_lengths(&self) -> Vec<usize> {
         [self.ends[0], 0].into_iter().chain(self.ends[1..].iter().copied()).collect()
+    }
+
+    /// Where the live bodies end, with the suspects that have been moved behind them.
+    pub fn front(&self) -> usize {
+        self.ends[0] + self.moved
+    }
+
+    /// Moves a stretch there, and drops all suspects after it. Those before it follow, the nearest first, as the
+    /// declarations that a bug needs often stand together.
+    pub fn move_to_the_front(&mut self, stretch: Range<usize>) {
+        let front = self.front();
+        self.list.truncate(stretch.end);
+        self.list[front..].reverse();
+        self.moved += stretch.len();
+        self.ends = vec![self.ends[0], self.front()];
     }
 
     /// The slice with this many suspects. Once all live bodies are among them, it follows the calls of the others too.

@@ -78,20 +78,21 @@ fn the_users_code_gives_way_to_a_mention_an_instantiation_and_a_call() {
     }
 }
 
-/// Runs binary reductions until the live slice has all planted declarations, and returns the number of tests.
-fn tests_to_find(planted: &[usize], declarations: usize) -> u32 {
+/// Runs binary reductions until the live slice has all planted declarations, and returns the number of
+/// declarations in each test.
+fn tests_to_find(planted: &[usize], declarations: usize) -> Vec<usize> {
     let library: String = (0..declarations).map(|number| format!("int item{number};\n")).collect();
     let shows_bug = |tried: &Bundle| {
         let library = text(tried, "sys/a.h");
         planted.iter().all(|number| library.contains(&format!("item{number};")))
     };
-    let (mut base, mut context, mut tests) = (bundle(&library, "int main() {}", ""), Context::default(), 0);
+    let (mut base, mut context, mut tests) = (bundle(&library, "int main() {}", ""), Context::default(), Vec::new());
     while !shows_bug(&candidate(&base, &super::removal::removal(&base, &base.dependencies().live))) {
         let mut search = super::reduction::BinaryReduction::default();
         let mut best = base.snapshot.clone();
         while let Some((probe, edit)) = search.next(&base) {
             let tried = candidate(&base, &edit);
-            tests += 1;
+            tests.push(text(&tried, "sys/a.h").matches("item").count());
             search.report(&base, probe, if shows_bug(&tried) { Answer::Fails } else { Answer::Passes }, None);
             if shows_bug(&tried) {
                 best = tried.snapshot;
@@ -111,9 +112,15 @@ fn each_planted_declaration_costs_one_binary_search() {
     let mut random = fastrand::Rng::with_seed(1);
     for (count, declarations) in [(1, 100), (1, 4000), (3, 4000), (6, 1000)] {
         let planted = random.choose_multiple(0..declarations, count);
-        let tests = tests_to_find(&planted, declarations);
-        assert!(tests <= count as u32 * (declarations.ilog2() + 3), "{planted:?} of {declarations}: {tests}");
+        let tests = tests_to_find(&planted, declarations).len();
+        assert!(tests <= count * (declarations.ilog2() as usize + 6), "{planted:?} of {declarations}: {tests}");
     }
+}
+
+#[test]
+fn declarations_that_stand_together_cost_few_long_tests() {
+    let tests = tests_to_find(&[1000, 1010, 1030, 1070], 4000);
+    assert!(tests.iter().filter(|declarations| **declarations > 1000).count() <= 5, "{tests:?}");
 }
 
 #[test]

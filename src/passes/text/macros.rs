@@ -51,7 +51,12 @@ pub fn directives(bundle: &Bundle, hints: &mut Hints) {
     }
     found.sort_by_key(|(is_macro, ..)| *is_macro);
     for (is_macro, file, directive) in found {
-        hints.remove(file, directive.range.clone()).odds(if is_macro { odds::UNLIKELY } else { odds::LIKELY });
+        let hint = hints.remove(file, directive.range.clone());
+        if is_macro {
+            hint.odds(odds::UNLIKELY);
+        } else {
+            hint.odds(odds::LIKELY).in_bulk();
+        }
     }
 }
 

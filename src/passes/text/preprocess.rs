@@ -19,6 +19,8 @@ const INERT_ATTRIBUTES: &str = "visibility type_visibility abi_tag exclude_from_
 /// Each hint stands alone, because the `#define`s stay until no file needs them.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let odds = if bundle.context.lessons.is_expansion_hopeless() { odds::LAST_RESORT } else { odds::USUAL };
+    // One file that keeps its macros keeps all their definitions too, so it may grow by a part of the whole.
+    let allowed_growth = (bundle.snapshot.size().nonblank as usize / 16).max(10_000);
     // Outer code is left as it was written, unless it hides behind a library's macros.
     let calls_macro = |file: &File| {
         let (source, uses) = (file.source(), bundle.library().uses_in(file.id, 0..usize::MAX));
@@ -37,7 +39,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             gives_the_same_each_time.then(|| expanded(file, guard, &output))
         });
         match expansion {
-            Some(text) if text.len() < file.text().len() * 3 + 10_000 => {
+            Some(text) if text.len() < file.text().len() * 3 + allowed_growth => {
                 if text.len() + 16 < file.text().len() || has_macro_uses(file, &text) {
                     edit.replace(&file.path, 0..file.text().len(), text);
                 }
