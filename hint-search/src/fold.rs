@@ -15,17 +15,20 @@ pub struct Proven<P: Problem> {
 pub struct Folds<P: Problem> {
     /// They become one candidate.
     arrivals: Vec<Proven<P>>,
+    /// What they gain together, until they change.
+    joint_gain: Option<u64>,
     /// The parts of a failed fold, each of which becomes a candidate of its own.
     parts: Vec<Vec<Proven<P>>>,
 }
 
 impl<P: Problem> Folds<P> {
     pub fn new() -> Self {
-        Folds { arrivals: Vec::new(), parts: Vec::new() }
+        Folds { arrivals: Vec::new(), joint_gain: None, parts: Vec::new() }
     }
 
     pub fn add(&mut self, proven: impl IntoIterator<Item = Proven<P>>) {
         self.arrivals.extend(proven);
+        self.joint_gain = None;
     }
 
     /// Divides a failed fold by its passes, as edits of one pass seldom get in each other's way.
@@ -49,9 +52,14 @@ impl<P: Problem> Folds<P> {
         self.parts.pop()
     }
 
-    /// What the arrivals gain together.
-    pub fn gain(&self) -> u64 {
-        self.arrivals.iter().map(|proven| proven.gain).sum()
+    /// What the arrivals gain together. `gain_of` tells that for an edit.
+    pub fn gain(&mut self, gain_of: impl FnOnce(&P::Edit) -> u64) -> u64 {
+        let sum = self.arrivals.iter().map(|proven| proven.gain).sum();
+        if self.arrivals.len() < 2 {
+            return sum;
+        }
+        let edits = Vec::from_iter(self.arrivals.iter().map(|proven| &proven.edit));
+        *self.joint_gain.get_or_insert_with(|| gain_of(&P::merge(&edits).0).max(sum))
     }
 
     pub fn passes(&self) -> impl Iterator<Item = usize> {
@@ -66,6 +74,7 @@ impl<P: Problem> Folds<P> {
 
     /// Moves the arrivals over `done`, and returns those that it has settled or collides with.
     pub fn rebase(&mut self, done: &[P::Edit]) -> Vec<Proven<P>> {
+        self.joint_gain = None;
         self.parts.iter_mut().chain([&mut self.arrivals]).flat_map(|batch| rebase_batch(batch, done)).collect()
     }
 }

@@ -35,7 +35,7 @@ impl<P: Problem> Search<P> {
                 return Some(self.fold(part));
             }
             let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
-            let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.folds.gain() as i64);
+            let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.gain_of_arrivals());
             // Arrivals wait for a running fold, as they would need another test once it has passed.
             if !folding
                 && !overtaken
@@ -59,6 +59,14 @@ impl<P: Problem> Search<P> {
                 return Some(plan);
             }
         }
+    }
+
+    /// Edits may free far more together than apart, as the last includes of a library do.
+    fn gain_of_arrivals(&mut self) -> i64 {
+        let (problem, current, size) = (&self.problem, &self.current, self.now.size);
+        self.folds.gain(|edit| {
+            problem.apply(current, edit).map_or(0, |(candidate, _)| size.saturating_sub(P::size(&candidate)))
+        }) as i64
     }
 
     fn fold(&mut self, batch: Vec<Proven<P>>) -> (Origin<P>, P::Edit) {
