@@ -23,7 +23,7 @@ pub(super) struct Assumption<P: Problem> {
     /// The parts of the first step, which were made for that state.
     first: Vec<Proven<P>>,
     steps: u32,
-    /// The hints of the steps that have had no guards, if any has not. A probe has no hints.
+    /// The hints of the steps that have had no guards. `None` if there is no such step, as a probe has no hints.
     unguarded: Option<Vec<u64>>,
     /// They are passed on once the folds have proved right.
     gains: Vec<Notice>,

@@ -34,6 +34,8 @@ pub struct Lessons {
     pub implied: FxHashSet<PartKey>,
     /// The guesses that have lost the bug. No smaller bundle brings it back.
     pub wrong_guesses: FxHashSet<u64>,
+    /// The guesses that no repair could mend, each with the size of the bundle then. They say nothing about the bug.
+    pub broken_guesses: FxHashMap<u64, u64>,
     /// Whether the bug is lost with the includes and macros that seem to serve nothing. `None` until that has been tried.
     pub keeps_directives: Option<bool>,
     /// How many expansions of macros in a row have lost the bug.

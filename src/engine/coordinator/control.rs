@@ -26,7 +26,8 @@ impl Coordinator<'_> {
     pub(super) fn seek_control(&mut self, is_stuck: bool) {
         let Some(choice) = self.control_choice.as_mut().filter(|choice| !choice.is_running()) else { return };
         let (best, input) = (self.searcher.best(), choice.input().clone());
-        // The big steps keep code valid by their nature, and the fine passes do not.
+        // The big steps keep code valid by their nature, and the fine passes do not. Taking the control in would end a
+        // binary search before it has its answer.
         let has_halved = best.snapshot.size().nonblank * 2 <= input.snapshot.size().nonblank;
         let takes_fine_steps = !best.context.phase.is_preparing() && !self.searcher.search.is_in_a_long_inquiry();
         if choice.is_needed_first() {

@@ -224,6 +224,7 @@ impl Problem for Reduction {
             lessons.needed.extend(lesson.needed);
             lessons.implied.extend(lesson.implied);
             lessons.wrong_guesses.extend(lesson.wrong_guesses);
+            lessons.broken_guesses.extend(lesson.broken_guesses);
             lessons.keeps_directives = lesson.keeps_directives.or(lessons.keeps_directives);
             lessons.live_slice = lesson.live_slice.or(lessons.live_slice);
         });

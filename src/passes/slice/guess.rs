@@ -31,8 +31,8 @@ pub struct Guess {
     answer: Option<Answer>,
     is_running: bool,
     repairs: Repairs,
-    /// Whether its last test has met errors that it could not mend.
-    is_broken: bool,
+    /// The size of the bundle, if its last test has met errors that it could not mend.
+    broken_at: Option<u64>,
     /// Set once it has failed in this way without the needless directives, and is tried with them.
     without_directives: Option<Answer>,
 }
@@ -46,7 +46,7 @@ impl Guess {
             answer: None,
             is_running: false,
             repairs: Repairs::default(),
-            is_broken: false,
+            broken_at: None,
             without_directives: None,
         }
     }
@@ -72,7 +72,8 @@ impl Inquiry for Guess {
         if self.repairs.mend(probe, &mut self.closure, base, answer, tested) {
             return;
         }
-        self.is_broken = answer == Answer::CannotTell && tested.is_some_and(|tested| !tested.errors.is_empty());
+        let is_broken = answer == Answer::CannotTell && tested.is_some_and(|tested| !tested.errors.is_empty());
+        self.broken_at = is_broken.then(|| base.snapshot.size().nonblank);
         // No search among declarations could find an include or a macro that is missing.
         let may_miss_a_directive = answer != Answer::Fails
             && matches!(self.if_wrong, IfWrong::Search)
@@ -94,7 +95,7 @@ impl Inquiry for Guess {
             (Answer::Passes, IfWrong::Search) => lesson.live_slice = Some(LiveSlice::LostTheBug),
             (Answer::CannotTell, IfWrong::Search) => lesson.live_slice = Some(LiveSlice::DidNotCompile),
             (Answer::Passes, IfWrong::Forget(key)) => _ = lesson.wrong_guesses.insert(key),
-            (_, IfWrong::Forget(key)) if self.is_broken => _ = lesson.wrong_guesses.insert(key),
+            (_, IfWrong::Forget(key)) if let Some(size) = self.broken_at => _ = lesson.broken_guesses.insert(key, size),
             _ if lesson.implied.is_empty() && lesson.keeps_directives.is_none() => return None,
             _ => {}
         }

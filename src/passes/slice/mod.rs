@@ -82,7 +82,8 @@ fn seeds_alone(dependencies: &Dependencies) -> Closure {
     closure
 }
 
-/// Adds a guess, unless one with this key has been wrong or it keeps all that is live.
+/// Adds a guess, unless one with this key has been wrong or it keeps all that is live. One that did not compile gets
+/// another try once the bundle has shrunk to a tenth.
 fn push_once<'a>(
     bundle: &Bundle,
     hints: &'a mut Hints,
@@ -91,7 +92,8 @@ fn push_once<'a>(
     slice: impl FnOnce() -> Closure,
 ) -> Option<&'a mut Proposal> {
     let key = FxBuildHasher.hash_one(key);
-    if bundle.context.lessons.wrong_guesses.contains(&key) {
+    let (lessons, size) = (&bundle.context.lessons, bundle.snapshot.size().nonblank);
+    if lessons.wrong_guesses.contains(&key) || lessons.broken_guesses.get(&key).is_some_and(|then| size * 10 > *then) {
         return None;
     }
     let closure = slice();
