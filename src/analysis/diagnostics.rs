@@ -71,7 +71,7 @@ pub fn new_errors(report: &Report, expected: &[Name]) -> Vec<Diagnostic> {
 
 /// The symbols that a link has missed, as errors with no place.
 pub fn missing_definitions(report: &Report) -> Vec<Diagnostic> {
-    let errors = outputs(report).flat_map(|output| toolchain::link::errors(&output.to_str_lossy()));
+    let errors = outputs(report).flat_map(|output| toolchain::link::errors(&toolchain::crash::plain_text(output)));
     let as_diagnostic = |error: toolchain::link::LinkError| Diagnostic {
         file: Default::default(),
         line: 0,
@@ -103,7 +103,8 @@ pub fn has_lost_the_bug(report: &Report, expected: &[Name]) -> bool {
 fn has_failed_anew(report: &Report, expected: &[Name]) -> bool {
     // A crash or a failed link has no error in a source to compare, so it may be any.
     let has_broken_down = |output: &Vec<u8>| {
-        toolchain::crash::is_reported(output) || !toolchain::link::errors(&output.to_str_lossy()).is_empty()
+        toolchain::crash::is_reported(output)
+            || !toolchain::link::errors(&toolchain::crash::plain_text(output)).is_empty()
     };
     let fails_in_silence =
         |command: &Compilation| command.exit != Exit::SUCCESS && parse(&command.diagnostics).is_empty();

@@ -32,7 +32,9 @@ use crate::oracle::Report;
 use crate::process::Exit;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
-pub use defects::{Defects, Invariants, imported_names};
+pub use defects::{
+    Defects, Invariants, flags_with_meaning, imported_names, is_hidden_from, module_at, modules_declaring,
+};
 use dependencies::{Dependencies, Lessons};
 use diagnostics::Diagnostic;
 use facts::Facts;

@@ -42,13 +42,16 @@ pub struct Arguments {
     /// Leave all in the export: this machine's paths, your user name and environment, comments and unread files
     #[arg(long)]
     keep_private: bool,
+    /// Write nothing unless the compiler is at fault
+    #[arg(long)]
+    if_confirmed: bool,
     #[command(flatten)]
     confinement: ConfinementOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
-    let Arguments { dir, format, output, compiler, good_compiler, symptom, keep_private, .. } = arguments;
+    let Arguments { dir, format, output, compiler, good_compiler, symptom, keep_private, if_confirmed, .. } = arguments;
     let Some(format) = format.or(Format::of_name(platform::bytes(&output))) else {
         wrong_usage(format!("the name {} stands for no format; pass --format", output.display()))
     };
@@ -75,6 +78,10 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let source = |path: &[u8]| if place.is_file() { place.clone() } else { place.join(platform::path(path)) };
     let sources: Vec<_> = bug.bundle.files().iter().map(|file| source(&file.path)).collect();
     let case = Case::new(bug, secrets, good_compiler, saved.and_then(|saved| saved.control), &runner)?;
+    if if_confirmed && case.doubt().is_some() {
+        note(format!("{} is not written, as {}", output.display(), case.blame));
+        return Ok(0);
+    }
     match export(&case, format, platform::bytes(output.file_name().unwrap_or_default()))? {
         Export::Folder(tree) => audience::write_new_folder(&tree, &output, &sources)?,
         // It may be a pipe or a terminal.
@@ -84,13 +91,12 @@ pub fn run(arguments: Arguments) -> Result<u8> {
             set_aside(&output, &bytes)
         })?,
     }
-    let passes = match (&case.good_compiler, case.doubt) {
-        (Some(compiler), _) => format!("It passes with {compiler}.\n"),
-        (None, Some(doubt)) => format!("{doubt} The export says so.\n"),
-        (None, None) => String::new(),
-    };
+    let mut verdict = format!("{}\n", case.blame.sentence());
+    if let Some(compiler) = &case.good_compiler {
+        verdict += &format!("It passes with {compiler}.\n");
+    }
     print(format!(
-        "Wrote {}. Replayed in a new folder, it shows: {}\n{passes}",
+        "Wrote {}. Replayed in a new folder, it shows: {}\n{verdict}",
         shell_word(&output),
         case.description()
     ));

@@ -10,7 +10,7 @@ use super::confinement::ConfinementOptions;
 use super::{locate_compiler, print, shell_word};
 use crate::human::{counted, human_bytes, note};
 use crate::import::{Commands, Copy, Request, Source};
-use crate::process::CommandRunner;
+use crate::process::{CommandRunner, Exit};
 use crate::store::audience;
 use crate::workspace::disk;
 
@@ -70,13 +70,29 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         note("running your command as it is, so it writes wherever it always does");
     }
     let runner = CommandRunner::new(request.symptom.hang)?;
-    let (Copy { tree, sources, .. }, signature) = Commands::read(&request, &runner)?.import(&request, &runner)?;
-    audience::write_new_folder(&tree, &output, &sources)?;
+    let commands = Commands::read(&request, &runner)?;
+    let has_failed = commands.run().is_some_and(|(exit, _)| exit != Exit::SUCCESS);
+    let (mut replayed, groups) = commands.replay(&request, &runner)?;
+    let [group, others @ ..] = &groups[..] else { bail!("no command fails, so there is nothing to import") };
+    if group.is_a_probe() && has_failed && request.target.is_none() {
+        bail!(
+            "the build has gone on after the failure of {0}, and no compiler has failed it.{1} To import that command all the same, pass --target {0}",
+            group.target,
+            replayed.remark()
+        );
+    }
+    let imported = replayed.import(group, &runner)?;
+    let Copy { tree, sources, .. } = &imported.copy;
+    audience::write_new_folder(tree, &output, sources)?;
     print(format!(
-        "Imported {} in {}. The bundle fails as the build does, with: {signature:#}\nNext: modshrink {}\n",
+        "Imported {} in {}. The bundle fails as the build does, with: {:#}\n",
         human_bytes(tree.size().bytes),
         counted(tree.size().files, "file"),
-        shell_word(&output),
+        group.signature(),
     ));
+    for other in others.iter().filter(|other| !other.is_a_probe()) {
+        note(format!("--target {} imports another failure: {}", other.target, other.signature().headline()));
+    }
+    print(format!("{}\nNext: modshrink {}\n", imported.diagnose(None, &runner)?.blame.sentence(), shell_word(&output)));
     Ok(0)
 }

@@ -21,6 +21,7 @@ use super::options::{LogLevel, TestOptions, seconds, share};
 use super::{INTERRUPTED, print, wrong_usage};
 use crate::commands::views::summary;
 use crate::engine::{self, Config, Criterion, Ending, Outcome, Techniques};
+use crate::failure::Party;
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
 use crate::platform;
@@ -308,7 +309,9 @@ fn next_step(config: &Config, outcome: &Outcome) -> String {
     let runs_a_tool = build.steps.last().is_some_and(|step| step.line().tool_separator().is_some());
     // No test suite has a form for these.
     let has_no_form = runs_a_tool || built_in.is_some_and(|options| options.symptom.memory.is_some());
-    let output = match build.steps.last().and_then(|step| step.action.toolchain).filter(|_| !has_no_form) {
+    let is_unconfirmed = outcome.blame.as_ref().is_some_and(|blame| blame.party != Party::Compiler);
+    let output = match build.steps.last().and_then(|step| step.action.toolchain) {
+        _ if has_no_form || is_unconfirmed => "--format markdown -o bug.md",
         Some(Toolchain::Clang) => "--format lit -o bug.cpp",
         Some(Toolchain::Gcc) if outcome.result.module_count() > 0 => "--format dejagnu -o bug",
         _ => "--format markdown -o bug.md",

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use bstr::BString;
 
-use crate::failure::{Bug, Compiler, Observed, Outcome, Trial, installed_compilers};
+use crate::failure::{Compiler, Observed, Outcome, Trial, diagnose, installed_compilers};
 use crate::human::note;
 use crate::process::CommandRunner;
 
@@ -16,14 +16,15 @@ pub fn versions(seen: Observed, named: Vec<BString>, runner: &CommandRunner) -> 
             "this bug is one of {tool}, which no compiler can stand in for; put each release of it into the Makefile by hand"
         );
     }
-    let bug = Bug::new(&seen.bundle, seen.failure, &seen.symptom, seen.is_flaky, runner)?;
-    note(format!("the bug is: {}", bug.failure.signature.headline()));
+    let bug = seen.traced(runner)?;
+    note(format!("the failure is: {}", bug.failure.signature.headline()));
+    note(diagnose(&bug.bundle, &bug.question().without_guards(), &mut &*runner)?.blame.to_string());
     let mut compilers: Vec<_> = named.into_iter().map(|name| Compiler::ask(name, runner)).collect();
     if compilers.is_empty() {
         compilers = installed_compilers(None, runner);
     }
     ensure!(!compilers.is_empty(), "there is no clang++ and no g++ on PATH; name compilers with --compiler");
-    compilers.into_iter().map(|compiler| bug.try_compiler(compiler)).collect()
+    compilers.into_iter().map(|compiler| bug.try_compiler(compiler, runner)).collect()
 }
 
 pub fn as_table(trials: &[Trial]) -> String {

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::analysis::Bundle;
-use crate::failure::{CONTROL_ALLOWANCE, Choice, GuardSearch, Guards, Wanted};
+use crate::failure::{CONTROL_ALLOWANCE, Diagnosis, GuardSearch, Need, Question};
 use crate::oracle::{Job, Report, Reuse, Test, Ticket};
 use crate::process::Origin;
 use crate::runner::TestRunner;
@@ -19,20 +19,33 @@ fn job(search: &Arc<GuardSearch>, bundle: &Bundle, reuse: Reuse, runner: &TestRu
     job
 }
 
-/// Waits for the guards of a bundle, and says which they are.
-pub fn choose_now(wanted: Wanted, bundle: &Arc<Bundle>, reuse: Reuse, runner: &mut TestRunner) -> Result<Guards> {
-    let search = GuardSearch::new(wanted, bundle.clone());
+/// Waits for the diagnosis of a bundle, and tells it.
+pub fn choose_now(
+    question: Question,
+    bundle: &Arc<Bundle>,
+    reuse: Reuse,
+    runner: &mut TestRunner,
+) -> Result<Diagnosis> {
+    let need = question.need;
+    let search = GuardSearch::new(question, bundle.clone(), runner.parallel_commands(reuse));
     let report = runner.run(job(&search, bundle, reuse, runner))?;
-    let Choice { guards, notes, .. } = search.result(&report.verdict)?;
-    for note in notes {
-        runner.progress.note(note);
+    let diagnosis = search.result(&report.verdict)?;
+    tell(&diagnosis, need, runner);
+    Ok(diagnosis)
+}
+
+fn tell(diagnosis: &Diagnosis, need: Need, runner: &mut TestRunner) {
+    if need != Need::Script {
+        runner.progress.note(diagnosis.blame.to_string());
     }
-    Ok(guards)
+    for note in &diagnosis.notes {
+        runner.progress.note(note.clone());
+    }
 }
 
 /// A choice that has yet to be made.
 pub struct ControlChoice {
-    wanted: Wanted,
+    question: Question,
     input: Arc<Bundle>,
     running: Option<Running>,
 }
@@ -44,19 +57,19 @@ struct Running {
 }
 
 pub struct Chosen {
-    pub guards: Guards,
-    /// The version of the bundle that has passed them.
+    pub diagnosis: Diagnosis,
+    /// The version of the bundle that has passed its guards.
     pub accepted: Arc<Bundle>,
 }
 
 impl ControlChoice {
-    pub fn new(wanted: Wanted, input: Arc<Bundle>) -> ControlChoice {
-        ControlChoice { wanted, input, running: None }
+    pub fn new(question: Question, input: Arc<Bundle>) -> ControlChoice {
+        ControlChoice { question, input, running: None }
     }
 
     /// Whether no result counts until the choice is made. A control that the user has named may turn out to be wrong.
     pub fn is_needed_first(&self) -> bool {
-        !self.wanted.need.is_optional() || self.wanted.good_compiler.is_some()
+        !self.question.need.is_optional() || self.question.good_compiler.is_some()
     }
 
     pub fn input(&self) -> &Arc<Bundle> {
@@ -77,7 +90,7 @@ impl ControlChoice {
     }
 
     pub fn start(&mut self, bundle: &Arc<Bundle>, reuse: Reuse, runner: &mut TestRunner) {
-        let search = GuardSearch::new(self.wanted.clone(), bundle.clone());
+        let search = GuardSearch::new(self.question.clone(), bundle.clone(), runner.parallel_commands(reuse));
         let mut job = job(&search, bundle, reuse, runner);
         if self.is_input(bundle) {
             (job.limits.origin, job.limits.memory) = (Origin::Original, runner.resources.memory_limit);
@@ -97,23 +110,22 @@ impl ControlChoice {
     /// Takes the report of its job. `None` if it goes on with the input, whose code the reduction may have broken.
     pub fn finish(&mut self, report: &Report, reuse: Reuse, runner: &mut TestRunner) -> Result<Option<Chosen>> {
         let Some(Running { search, bundle, .. }) = self.running.take() else { return Ok(None) };
-        let Choice { guards, objectors, notes } = search.result(&report.verdict)?;
+        let diagnosis = search.result(&report.verdict)?;
+        let Diagnosis { guards, objectors, .. } = &diagnosis;
         // What a control has to bear in a result might be the doing of the reduction.
         let doubters = match &guards.control {
-            Some(control) if !guards.are_strictest() && !self.wanted.allows_invalid => vec![control.clone()],
+            Some(control) if !guards.are_strictest() && !self.question.allows_invalid => vec![control.clone()],
             Some(_) => Vec::new(),
-            None => objectors,
+            None => objectors.clone(),
         };
         if !doubters.is_empty() && !self.is_input(&bundle) {
-            self.wanted.among = Some(doubters);
+            self.question.among = Some(doubters);
             self.start(&self.input.clone(), reuse, runner);
             return Ok(None);
         }
-        for note in notes {
-            runner.progress.note(note);
-        }
+        tell(&diagnosis, self.question.need, runner);
         // From now on a test builds the control too.
-        runner.test_time = runner.test_time.map(|time| time + report.elapsed * self.wanted.jobs as u32);
-        Ok(Some(Chosen { guards, accepted: bundle }))
+        runner.test_time = runner.test_time.map(|time| time + report.elapsed * runner.parallel_commands(reuse) as u32);
+        Ok(Some(Chosen { diagnosis, accepted: bundle }))
     }
 }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use bstr::BString;
 use toolchain::crash;
 use toolchain::diagnostics::{self, Diagnostic};
 
 use super::control_choice::choose_now;
 use super::farm_check;
-use crate::analysis::{Bundle, Invariants, imported_names};
+use crate::analysis::{Bundle, Invariants, flags_with_meaning, imported_names};
 use crate::failure::{
-    BuiltIn, Control, Expectation, Failure, KeepValid, Kind, Need, Options, SavedFailure, Symptom, Tracer, Wanted,
-    Warnings, in_parallel,
+    Across, BuiltIn, Control, Expectation, Failure, Guards, KeepValid, Kind, Options, Question, SavedFailure, Symptom,
+    Tracer, Warnings, in_parallel,
 };
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
 use crate::process::{Exit, Invocation, OutOfTime, flaky};
@@ -27,14 +28,14 @@ struct Learner<'a, 'b> {
     reuse: Reuse,
 }
 
-/// The failure, and what its guards have to suit. `saved` is what an earlier run with the same options held on to.
+/// The failure, and the question for its diagnosis. `saved` is what an earlier run with the same options held on to.
 pub fn learn(
     test: &BuiltIn,
     saved: Option<&SavedFailure>,
     bundle: &Arc<Bundle>,
     reuse: Reuse,
     runner: &mut TestRunner,
-) -> Result<(Expectation, Wanted)> {
+) -> Result<(Expectation, Question)> {
     let options = &test.options;
     let mut learner = Learner { options, runner, bundle, make: options.symptom.make(bundle)?, reuse };
     let build = learner.failing_build()?;
@@ -79,16 +80,11 @@ pub fn learn(
     if !options.allows_invalid {
         expectation.own_warnings = Some(Warnings::of(&build.output));
     }
-    let wanted = Wanted {
-        need: Need::of(&expectation.failure, &build, is_at_run_time),
-        symptom: options.symptom.clone(),
-        allows_invalid: options.allows_invalid,
-        good_compiler: options.good_compiler.clone(),
-        earlier: saved.and_then(|saved| saved.control.clone()),
-        among: None,
-        jobs: runner.parallel_commands(reuse),
-    };
-    Ok((expectation, wanted))
+    let mut question = Question::new(&expectation.failure, &build, bundle, &options.symptom);
+    question.allows_invalid = options.allows_invalid;
+    question.good_compiler.clone_from(&options.good_compiler);
+    question.earlier = saved.and_then(|saved| saved.control.clone());
+    Ok((expectation, question))
 }
 
 /// Whether one build of a bundle fails with the words of the last run's failure. Its frames are compared later.
@@ -103,7 +99,7 @@ pub fn fails_as_saved(
     let make: Arc<dyn Test> = Arc::new(symptom.make(bundle)?);
     let build = runner.run(runner.job(&bundle.snapshot, &make, reuse))?.runs.pop();
     let failure = build.and_then(|build| Failure::of(&build, symptom, bundle));
-    Ok(failure.is_some_and(|failure| saved.has_words_of(&failure.signature)))
+    Ok(failure.is_some_and(|failure| saved.signature().is_same(&failure.signature, Across::Machines)))
 }
 
 /// What the search must hold, as the control cannot see it.
@@ -117,7 +113,16 @@ pub fn invariants(expectation: &Expectation, options: &Options, bundle: &Bundle)
     if sees_no_modules && !options.allows_invalid {
         visible_names.extend(imported_names(bundle));
     }
-    Invariants { stays_valid: !options.allows_invalid, visible_names: visible_names.into() }
+    Invariants {
+        stays_valid: !options.allows_invalid,
+        visible_names: visible_names.into(),
+        held_flags: held_flags(expectation.guards.get(), bundle),
+    }
+}
+
+/// The flags without which a program that the guards run may be invalid.
+pub fn held_flags(guards: Option<&Guards>, bundle: &Bundle) -> Arc<[BString]> {
+    if guards.is_none_or(Guards::only_compile) { Arc::default() } else { flags_with_meaning(bundle).into() }
 }
 
 /// Finds the guards for the user's own test, which has passed with the report `first`.
@@ -133,19 +138,12 @@ pub fn learn_guards(
     if bundle.build().steps.is_empty() {
         bail!("--keep-valid finds no compiler command; put a Makefile in the input, or call the compiler by its name");
     }
-    let wanted = Wanted {
-        need: Need::Script,
-        symptom: Symptom::default(),
-        allows_invalid: false,
-        good_compiler: test.good_compiler.clone(),
-        earlier: None,
-        among: None,
-        jobs: runner.parallel_commands(reuse),
-    };
-    match choose_now(wanted, bundle, reuse, runner) {
+    let mut question = Question::of_a_script();
+    question.good_compiler.clone_from(&test.good_compiler);
+    match choose_now(question, bundle, reuse, runner) {
         // A run whose time is up reduces nothing, so it needs no guards.
         Err(error) if error.is::<OutOfTime>() => {}
-        other => _ = test.guards.set(other?),
+        other => _ = test.guards.set(other?.guards),
     }
     Ok(())
 }
@@ -258,8 +256,7 @@ impl Learner<'_, '_> {
         let tracer = Tracer::without_frames(self.runner.scratch.path())?;
         let (_, make) = tracer.build(self.bundle, &self.options.symptom)?;
         let build = self.runner.run(self.job(&make, self.reuse))?.runs.pop();
-        let is_same = |found: Failure| expectation.failure.signature.has_become(&found.signature, &Default::default());
-        if build.and_then(|build| self.failure(&build)).is_some_and(is_same) {
+        if build.is_some_and(|build| expectation.failure.signature.is_shown_by(&(build.exit, build.output.clone()))) {
             expectation.tracer = tracer;
         }
         Ok(())

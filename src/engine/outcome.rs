@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis::Bundle;
+use crate::failure::{Blame, Signature};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Ending {
@@ -20,6 +21,10 @@ pub struct Outcome {
     pub result: Arc<Bundle>,
     /// Whether `--allow-invalid` has let an error be reduced without a control.
     pub may_be_deserved: bool,
+    /// The failure that the built-in test has held, with its frames.
+    pub failure: Option<Signature>,
+    /// The verdict on the input, if the run has got as far.
+    pub blame: Option<Blame>,
     /// What the tests have said about candidates.
     pub memory: search::Memory,
 }

@@ -17,7 +17,7 @@ use super::control_choice::{ControlChoice, choose_now};
 use super::coordinator::Coordinator;
 use super::first_test::{check_surroundings, first_test};
 use super::input::{protection, with_its_compiler, without_stale_outputs};
-use super::learn::{fails_as_saved, invariants, learn, learn_guards};
+use super::learn::{fails_as_saved, held_flags, invariants, learn, learn_guards};
 use super::news::News;
 use super::outcome::Outcome;
 use super::own_headers::OutsideHeaders;
@@ -29,7 +29,7 @@ use super::tester::Tester;
 use super::totals::Beginning;
 use crate::analysis::diagnostics::{errors_of, identity};
 use crate::analysis::{Bundle, Class, Context, Knowledge, Phase, Protection};
-use crate::failure::{BuiltIn, Expectation, Need, SavedFailure, SeenCommands, Wanted, recorded_makefile};
+use crate::failure::{BuiltIn, Expectation, Need, Question, SavedFailure, SeenCommands, recorded_makefile};
 use crate::oracle::{Report, Reuse, Verdict, count_errors};
 use crate::platform::{self, Stamp};
 use crate::process::{Exit, Origin, OutOfTime};
@@ -170,15 +170,15 @@ fn learn_failure(
     bundle: &Arc<Bundle>,
     reuse: Reuse,
     runner: &mut TestRunner,
-) -> Result<(Expectation, Option<Wanted>)> {
+) -> Result<(Expectation, Option<Question>)> {
     let (old, started) = (loaded.failure.as_ref(), Instant::now());
-    let (expectation, wanted) = learn(built_in, old, bundle, reuse, runner)?;
+    let (expectation, question) = learn(built_in, old, bundle, reuse, runner)?;
     let mut left_to_choose = None;
     // The verdicts of the last run count only under its control. Nothing but its guards makes a program's failure a bug.
-    if wanted.earlier.is_some() || wanted.need == Need::WrongCode {
-        _ = expectation.guards.set(choose_now(wanted, bundle, reuse, runner)?);
+    if question.earlier.is_some() || question.need == Need::WrongCode {
+        expectation.take(choose_now(question, bundle, reuse, runner)?);
     } else {
-        left_to_choose = Some(wanted);
+        left_to_choose = Some(question);
     }
     // The first test repeats the builds that have just ended in time.
     runner.alarm.deadline = runner.alarm.deadline.map(|deadline| deadline.max(Instant::now() + started.elapsed()));
@@ -204,10 +204,10 @@ fn begin<'a>(
             warm.files().par_iter().filter(|file| file.class == Class::Cpp).for_each(|file| _ = file.blob.scan())
         });
     }
-    let mut wanted = None;
+    let mut question = None;
     if let Some(built_in) = &config.criterion.built_in {
         let (expectation, left_to_choose) = learn_failure(built_in, loaded, &bundle, reuse, &mut runner)?;
-        wanted = left_to_choose;
+        question = left_to_choose;
         let old = loaded.failure.as_ref();
         let new = SavedFailure::of(&expectation, config.criterion.fingerprint);
         if let Some(old) = old.filter(|old| !old.is_same_bug(&new)) {
@@ -231,6 +231,7 @@ fn begin<'a>(
     if let Some(test) = &config.criterion.keep_valid {
         learn_guards(test, &first, &bundle, reuse, &mut runner)?;
         context.invariants.stays_valid = true;
+        context.invariants.held_flags = held_flags(test.guards.get(), &bundle);
         // The guards add to the time that a test takes, and to the files that it reads.
         runner.test_time = None;
         let job = reliability.for_confirmation(runner.job(&bundle.snapshot, &config.criterion.test, reuse));
@@ -297,7 +298,7 @@ fn begin<'a>(
         background: Background::new(config, sender),
         news,
         headers,
-        control_choice: wanted.map(|wanted| ControlChoice::new(wanted, bundle.without_views())),
+        control_choice: question.map(|question| ControlChoice::new(question, bundle.without_views())),
     };
     Ok((start, Setting { test: config.criterion.fingerprint, compilers, origin: loaded.origin }))
 }

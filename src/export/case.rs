@@ -12,9 +12,10 @@ use toolchain::{Toolchain, crash, flags};
 use super::privacy::Secrets;
 use crate::analysis::{Bundle, FileId};
 use crate::failure::{
-    self, Check, Compiler, Control, Failure, Guards, Kind, Observed, Signature, Symptom, newer_compilers,
+    self, Blame, Compiler, Control, Diagnosis, Failure, Installed, Kind, Observed, Party, Signature, Symptom, diagnose,
 };
 use crate::human::{last_lines, note};
+use crate::oracle::Finished;
 use crate::platform;
 use crate::process::flaky::first_sight;
 use crate::process::{CommandRunner, Exit, Invocation};
@@ -22,8 +23,6 @@ use crate::workspace::{Entry, Snapshot, TreePath};
 
 /// How often an exported script repeats the build of a flaky bug.
 pub const MAX_TRIES: u32 = 50;
-
-const NO_CONTROL: &str = "Unconfirmed: no compiler is known to accept this code, so it may deserve its failure.";
 
 pub struct Case<'a> {
     /// Without anything private.
@@ -40,8 +39,7 @@ pub struct Case<'a> {
     pub symptom: Symptom,
     /// Whether the command that shows the bug runs a tool such as clang-tidy, and no compiler.
     pub is_of_a_tool: bool,
-    /// The sentence that marks an export whose failure may be deserved.
-    pub doubt: Option<&'static str>,
+    pub blame: Blame,
     pub runner: &'a CommandRunner,
     pub(super) secrets: Secrets,
     run_with_symbols: (Exit, Vec<u8>),
@@ -65,9 +63,22 @@ impl<'a> Case<'a> {
         of_the_run: Option<Control>,
         runner: &'a CommandRunner,
     ) -> Result<Case<'a>> {
-        let Observed { bundle: original, symptom, failure, output, is_flaky } = observed;
+        let observed = observed.traced(runner)?;
+        let mut question = observed.question();
+        // A test can be run only with a control that is a compiler, and another compiler would leave a tool as it is.
+        let is_of_a_tool = observed.bundle.build().failing_tool().is_some();
+        let newest = Installed::beside(&observed.bundle).newer.into_iter().take(1).map(Control::Compiler);
+        question.among = Some(newest.collect());
+        if !is_of_a_tool {
+            question.good_compiler = named;
+            question.earlier = of_the_run.filter(|control| control.compiler().is_some());
+        }
+        let Diagnosis { blame, guards, .. } = diagnose(&observed.bundle, &question, &mut &*runner)?;
+        let is_good = !is_of_a_tool && (guards.lacks_pattern || observed.symptom.pattern.is_none());
+        let good_compiler = if is_good { guards.control.as_ref().and_then(Control::compiler).cloned() } else { None };
+
+        let Observed { bundle: original, symptom, failure, build: Finished { output, .. }, is_flaky } = observed;
         let signature = failure.signature.clone();
-        let is_of_a_tool = original.build().failing_tool().is_some();
         let compiler =
             original.build().compiler().cloned().with_context(|| {
                 format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output))
@@ -85,16 +96,11 @@ impl<'a> Case<'a> {
             (secrets.hide(name).into(), entry.with_text(text))
         };
         let tree = Snapshot::new(original.snapshot.roots().to_vec(), original.snapshot.entries().map(public));
-        // Another compiler would leave the tool as it is.
-        let control =
-            if is_of_a_tool { None } else { control(&original, named, of_the_run, &signature, &symptom, runner)? };
-        let good_compiler = control.as_ref().and_then(Control::compiler).cloned();
-        let is_doubtful = control.is_none() && signature.kind.needs_control();
         let mut case = Case {
             bundle: Bundle::new(tree, Default::default()),
             good_compiler,
             is_of_a_tool,
-            doubt: if is_doubtful { Some(NO_CONTROL) } else { None },
+            blame,
             toolchain: Compiler::ask(compiler.clone(), runner).toolchain,
             failure,
             own_headers: RefCell::default(),
@@ -143,7 +149,12 @@ impl<'a> Case<'a> {
 
     /// The line that heads a test: its title, and any doubt.
     pub fn heading(&self) -> String {
-        self.doubt.map_or(self.title(), |doubt| format!("{}. {doubt}", self.title()))
+        self.doubt().map_or(self.title(), |doubt| format!("{}. {doubt}", self.title()))
+    }
+
+    /// The sentence that marks an export whose failure may be deserved.
+    pub fn doubt(&self) -> Option<String> {
+        if self.blame.party == Party::Compiler { None } else { Some(self.blame.sentence()) }
     }
 
     /// The commands up to the one that fails. `None` if it takes make to run them.
@@ -172,6 +183,17 @@ impl<'a> Case<'a> {
             }
         }
         Some(lines)
+    }
+
+    /// The bug as other compilers are tried on it.
+    pub fn observed(&self) -> Observed {
+        Observed {
+            bundle: Bundle::new(self.bundle.snapshot.clone(), Default::default()),
+            symptom: self.symptom.clone(),
+            failure: self.failure.clone(),
+            build: Finished::unwatched(self.run_with_symbols.clone()),
+            is_flaky: self.is_flaky,
+        }
     }
 
     /// The folder of the Makefile.
@@ -231,51 +253,4 @@ impl<'a> Case<'a> {
             ),
         }
     }
-}
-
-/// The first control that accepts the bundle. A compiler is preferred, as a test can be run with it.
-fn control(
-    bundle: &Bundle,
-    named: Option<Control>,
-    of_the_run: Option<Control>,
-    signature: &Signature,
-    symptom: &Symptom,
-    runner: &CommandRunner,
-) -> Result<Option<Control>> {
-    let complaint = |control: &Control| -> Result<Option<Vec<u8>>> {
-        let guards = Guards::new(control.clone(), bundle, !signature.is_duplicate_symbol());
-        let Ok((tree, make)) = guards.build(Check::Plain, bundle, symptom) else { return Ok(Some(Vec::new())) };
-        let run = runner.run_on(&tree, &make)?;
-        Ok(symptom.ends_the_wait(&run).then_some(run.1))
-    };
-    if let Some(named) = named {
-        return match complaint(&named)? {
-            None => Ok(Some(named)),
-            Some(output) => bail!(
-                "the build fails with {named} too; reduce the original again with --good-compiler. It printed:{}",
-                last_lines(&output)
-            ),
-        };
-    }
-    let newer = newer_compilers(bundle).into_iter().next();
-    let mut controls: Vec<_> = of_the_run.into_iter().chain(newer.clone().map(Control::Compiler)).collect();
-    controls.sort_by_key(|control| control.compiler().is_none());
-    // Unless a run has held its visibility, a build without modules is no control for most diagnostics.
-    if matches!(signature.kind, Kind::Link | Kind::WrongCode)
-        || toolchain::diagnostics::is_only_about_merging(&signature.text)
-    {
-        controls.extend([Control::WithoutModules, Control::WithoutLto, Control::Unoptimised]);
-    }
-    controls.dedup();
-    for control in controls {
-        if complaint(&control)?.is_none() {
-            return Ok(Some(control));
-        }
-    }
-    if let Some(newer) = newer.filter(|_| !signature.kind.is_crash()) {
-        note(format!(
-            "{newer} fails on this too. Either it has the bug, or the code is invalid; reducing with --good-compiler keeps it valid"
-        ));
-    }
-    Ok(None)
 }

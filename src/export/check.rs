@@ -28,8 +28,8 @@ pub fn script(case: &Case) -> Vec<u8> {
         .shell_with_limit(&case.bundle)
         .map_or(String::new(), |word| format!(" {}", quote(word.as_bytes())));
     let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
-    let doubt = case.doubt.map_or(String::new(), |doubt| format!("# {doubt}\n"));
-    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n{doubt}{START}\n", case.description());
+    let verdict = case.blame.sentence();
+    let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n# {verdict}\n{START}\n", case.description());
     let build = match case.symptom.memory_limit() {
         Some(limit) => format!("({limit} && make -s -B{home}) > build.log 2>&1"),
         None => format!("make -s -B{home}{limit} > build.log 2>&1"),

@@ -9,7 +9,7 @@ use toolchain::Toolchain;
 use super::Case;
 use super::paste::script;
 use crate::analysis::diagnostics::without_colour;
-use crate::failure::{self, Bug, Compiler, Outcome, Trial, installed_compilers};
+use crate::failure::{self, Compiler, Outcome, Party, Trial, installed_compilers};
 use crate::human::note;
 use crate::workspace::{Root, Snapshot};
 
@@ -24,11 +24,16 @@ pub fn issue(case: &Case) -> Result<Vec<u8>> {
     let version = bstr::join("\n", version.lines().take(2).filter(|line| !line.starts_with(b"Copyright")));
     let trials = trials(case)?;
     let mut text = format!("# {}\n\n", title(case, &trials));
-    if let Some(doubt) = case.doubt {
-        text += &format!("{doubt}\n\n");
-    }
+    text += &format!("{}\n\n", case.blame.sentence());
     text += &format!("### To reproduce\n\nPaste this into a shell.\n\n{}", fenced("sh", &script.to_str_lossy()));
     text += &format!("### Output\n\n{}", fenced("text", &tidy_output(case)?));
+    let frames: Vec<_> = case.signature.functions().collect();
+    if !frames.iter().all(|frame| case.output().contains_str(frame)) {
+        text += &format!(
+            "The compiler prints no frames of its own. A tracer has found these, the innermost first:\n\n{}",
+            fenced("text", &frames.join("\n"))
+        );
+    }
     if case.is_flaky {
         text += "It does not happen in every run.\n\n";
     }
@@ -53,10 +58,10 @@ fn trials(case: &Case) -> Result<Vec<Trial>> {
     let mut trials = vec![Trial { compiler: own, outcome: Outcome::Fails, failure: None }];
     // A Makefile that hides its compiler's name can be tried with that one only.
     if !case.is_of_a_tool && failure::with_compiler(&case.bundle, "c++").is_ok() {
-        let bug = Bug::new(&case.bundle, case.failure.clone(), &case.symptom, case.is_flaky, case.runner)?;
+        let bug = case.observed();
         for compiler in others {
             if trials.iter().all(|known| known.compiler.version != compiler.version) {
-                trials.push(bug.try_compiler(compiler)?);
+                trials.push(bug.try_compiler(compiler, case.runner)?);
             }
         }
     }
@@ -81,7 +86,8 @@ fn title(case: &Case, trials: &[Trial]) -> String {
         let failing = since_it_passed.filter(|trial| trial.outcome == Outcome::Fails);
         let mut majors: Vec<_> = failing.filter_map(|trial| trial.compiler.version.split('.').next()).collect();
         majors.dedup();
-        if !majors.is_empty() {
+        // A compiler that has become stricter has not regressed.
+        if !majors.is_empty() && case.blame.party == Party::Compiler {
             tags += &format!("[{} Regression] ", majors.join("/"));
         }
         tags += if has_modules { "[modules] " } else { "" };

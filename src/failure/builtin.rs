@@ -7,7 +7,9 @@ use bstr::ByteSlice;
 use syntax::{DeclKind, name_of};
 
 use super::subject::Subject;
-use super::{Control, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer, Warnings};
+use super::{
+    Across, Blame, Control, Diagnosis, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer, Warnings,
+};
 use crate::analysis::{Bundle, Class, File};
 use crate::oracle::{Finished, Job, Reason, Reuse, Session, Test, Verdict};
 use crate::process::{Exit, Stop};
@@ -36,6 +38,8 @@ pub struct Expectation {
     pub own_warnings: Option<Warnings>,
     /// Until they have been chosen, a candidate only has to show the bug.
     pub guards: OnceLock<Guards>,
+    /// It is known once the guards are.
+    pub blame: OnceLock<Blame>,
     /// How much of the last cold test has gone to the failing build, and not to the guards.
     share_of_time: Mutex<f32>,
 }
@@ -55,6 +59,7 @@ impl Expectation {
             keeps_a_body,
             own_warnings: None,
             guards: OnceLock::new(),
+            blame: OnceLock::new(),
             share_of_time: Mutex::new(1.0),
         }
     }
@@ -62,6 +67,11 @@ impl Expectation {
     /// Whether invalid code fails in this way too, and nothing guards against that.
     pub fn may_be_deserved(&self) -> bool {
         self.failure.signature.kind.needs_control() && self.control().is_none()
+    }
+
+    pub fn take(&self, diagnosis: Diagnosis) -> &Guards {
+        self.blame.get_or_init(|| diagnosis.blame);
+        self.guards.get_or_init(|| diagnosis.guards)
     }
 
     pub fn control(&self) -> Option<&Control> {
@@ -77,7 +87,7 @@ impl Expectation {
 
 /// Whether the bundle defines the function or class that a link error is about, in the class that the error names.
 /// `held` says which of the error's symbols that is, if not the first.
-fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option<&Subject>) -> bool {
+pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option<&Subject>) -> bool {
     let is_held = |symbol: &&Subject| held.is_none_or(|held| held.has_become(symbol, bundle.snapshot.renames()));
     let symbol = error.subjects.iter().find(is_held).filter(|_| error.kind == Kind::Link);
     let Some((name, scopes)) = symbol.and_then(|symbol| symbol.path.split_last()) else { return false };
@@ -126,7 +136,7 @@ impl BuiltIn {
         let held = &expected.failure.signature;
         same_target
             && expected.failure.architecture == found.architecture
-            && held.has_become(&found.signature, bundle.snapshot.renames())
+            && held.is_same(&found.signature, Across::Edits(bundle.snapshot.renames()))
             && (!expected.keeps_a_body || symbol_has_a_body(&found.signature, bundle, held.subjects.first()))
     }
 }

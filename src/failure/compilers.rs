@@ -1,15 +1,20 @@
 //! The compilers on PATH that could stand in for a bundle's own.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use bstr::{BString, ByteSlice};
+use rustc_hash::FxHashMap;
 use toolchain::compiler::family;
-use toolchain::{Toolchain, flags};
+use toolchain::{Toolchain, driver, flags};
 
 use crate::analysis::Bundle;
 use crate::platform;
 use crate::process::{Cancel, Invocation, Limits, run_process};
+use crate::sync::lock;
 
 /// Each list has the newest release first, and each release once.
 #[derive(Default)]
@@ -44,9 +49,19 @@ impl Installed {
     }
 }
 
-/// The C++ compilers on PATH that are later releases of the bundle's own, the newest first.
-pub fn newer_compilers(bundle: &Bundle) -> Vec<BString> {
-    Installed::beside(bundle).newer
+/// Whether `compiler` is a later release of the bundle's own.
+pub(super) fn is_later_release(bundle: &Bundle, compiler: &[u8]) -> bool {
+    let toolchain = |name: &[u8]| Toolchain::of_version_text(&answer(name, &[flags::PRINT_VERSION])?);
+    let Some(own) = bundle.build().compiler() else { return false };
+    toolchain(own).is_some_and(|own| toolchain(compiler) == Some(own))
+        && version(own).is_some_and(|own| version(compiler) > Some(own))
+}
+
+/// Whether the commands of a bundle run different releases, or both Clang and GCC.
+pub(super) fn mixes_releases(bundle: &Bundle) -> bool {
+    let steps = bundle.build().steps.iter().filter(|step| step.needed && step.line().tool_separator().is_none());
+    let programs: BTreeSet<&BString> = steps.map(|step| step.program()).collect();
+    programs.len() > 1 && programs.iter().filter_map(|program| version(program)).collect::<BTreeSet<_>>().len() > 1
 }
 
 type Release = (Vec<u32>, BString);
@@ -86,13 +101,29 @@ pub(super) fn releases(toolchain: Toolchain) -> Vec<Release> {
     releases
 }
 
-fn version(compiler: &[u8]) -> Option<Vec<u32>> {
+/// What a compiler prints for these arguments. It is asked only once, as every candidate's control needs the answer.
+fn answer(compiler: &[u8], arguments: &[&str]) -> Option<Arc<[u8]>> {
+    type Answers = FxHashMap<Vec<OsString>, Option<Arc<[u8]>>>;
     const MAX_WAIT: Duration = Duration::from_secs(10);
-    let words = vec![platform::os(compiler).into(), flags::PRINT_RELEASE.into()];
-    let question = Invocation { words, ..Invocation::default() };
-    let here = std::env::current_dir().ok()?;
-    let (_, output) = run_process(&question, &here, Limits::time(MAX_WAIT), &Cancel::default()).ok()?;
+    static ANSWERS: LazyLock<Mutex<Answers>> = LazyLock::new(Mutex::default);
+    let words: Vec<OsString> =
+        [platform::os(compiler).into()].into_iter().chain(arguments.iter().map(Into::into)).collect();
+    let ask = |words: &Vec<OsString>| {
+        let here = std::env::current_dir().ok()?;
+        let ran = run_process(&Invocation::new(words), &here, Limits::time(MAX_WAIT), &Cancel::default());
+        Some(ran.ok()?.1.into())
+    };
+    lock(&ANSWERS).entry(words).or_insert_with_key(ask).clone()
+}
+
+/// The flag for the standard of C or of C++ that a compiler uses unasked.
+pub fn default_standard(compiler: &[u8], is_c: bool) -> Option<&'static str> {
+    driver::default_standard(&answer(compiler, &driver::macro_question(is_c))?)
+}
+
+pub(super) fn version(compiler: &[u8]) -> Option<Vec<u32>> {
+    let output = answer(compiler, &[flags::PRINT_RELEASE])?;
     // A wrapper's warnings come first.
-    let answer = output.lines().next_back()?.to_str().ok()?.trim();
-    answer.split('.').map(|part| part.trim_end_matches(char::is_alphabetic).parse().ok()).collect()
+    let release = output.lines().next_back()?.to_str().ok()?.trim();
+    release.split('.').map(|part| part.trim_end_matches(char::is_alphabetic).parse().ok()).collect()
 }

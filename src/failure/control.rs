@@ -5,7 +5,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 use toolchain::stages::Work;
 
-use super::replace_compiler::{with_compiler, with_last_flags, without_tools};
+use super::replace_compiler::{with_compiler, with_last_flags, with_own_standard, without_tools};
 use crate::analysis::Bundle;
 use crate::rewrite::{MakefileEdit, as_text, front_end_only, without_work};
 use crate::workspace::Snapshot;
@@ -33,7 +33,10 @@ impl Control {
             as_text(bundle).and_then(|edit| edit.apply(&bundle.snapshot)).context("it cannot be built without modules")
         };
         match self {
-            Control::Compiler(compiler) => with_compiler(&without_tools(bundle, compiler)?, compiler),
+            Control::Compiler(compiler) => {
+                let plain = without_tools(bundle, compiler)?;
+                with_compiler(&with_own_standard(&plain, compiler)?.unwrap_or(plain), compiler)
+            }
             Control::WithoutModules => without_modules(),
             Control::CompilerWithoutModules(compiler) => {
                 // A reduction may have taken the last module away.
@@ -56,6 +59,16 @@ impl Control {
     /// The compiler that takes the place of the build's own, with no other change.
     pub fn compiler(&self) -> Option<&BString> {
         if let Control::Compiler(compiler) = self { Some(compiler) } else { None }
+    }
+
+    /// Its name without the folder of its compiler, which may be private.
+    pub fn public_name(&self) -> String {
+        let name = |compiler: &BString| BString::from(base::path::file_name(compiler));
+        match self {
+            Control::Compiler(compiler) => name(compiler).to_string(),
+            Control::CompilerWithFlags(compiler, _) => format!("{} with other flags", name(compiler)),
+            other => other.to_string(),
+        }
     }
 
     pub fn drops_modules(&self) -> bool {

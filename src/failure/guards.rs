@@ -7,9 +7,9 @@ use base::path;
 use bstr::ByteSlice;
 use include_graph::DirectiveKind;
 use makefile::{Command, quote_in_recipe, quote_target};
-use toolchain::{Arg, Role, Toolchain, link, validity};
+use toolchain::{Arg, Role, Toolchain, link, meaning, validity};
 
-use super::replace_compiler::with_flags;
+use super::replace_compiler::{with_flags, with_last_flags};
 use super::{Control, Symptom};
 use crate::analysis::variables::commands_and_scripts;
 use crate::analysis::{Bundle, Class};
@@ -96,6 +96,9 @@ pub struct Guards {
     pub warnings: Option<Warnings>,
     /// Whether the control's output must not match `--signature`.
     pub lacks_pattern: bool,
+    /// Whether the program must also fail with the flags that define what no sanitizer checks. Without this, an edit
+    /// could trade the bug for a type pun.
+    pub fails_when_defined: bool,
     /// Whether the control may link a definition twice, as it must where modules have become headers.
     merges_duplicates: bool,
     /// How many units of named modules the link may leave out. A control without modules would not miss their code.
@@ -162,6 +165,13 @@ impl Guards {
         if self.unlinked_units.is_some_and(|most| unlinked_units(bundle) > most) {
             return Ok(false);
         }
+        if self.fails_when_defined {
+            let Ok(defined) = with_defining_flags(bundle) else { return Ok(false) };
+            let Ok(make) = symptom.make(bundle) else { return Ok(false) };
+            if session.run_as(&Job { tree: defined.snapshot, ..session.job.clone() }, &make)?.exit == Exit::SUCCESS {
+                return Ok(false);
+            }
+        }
         for check in &self.checks {
             let Ok((tree, make)) = self.build(*check, bundle, symptom) else { return Ok(false) };
             let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
@@ -178,6 +188,14 @@ impl Guards {
         }
         self.warnings.as_ref().is_none_or(|warnings| warnings.allow(&control.output))
     }
+}
+
+/// The same build, with the flags that define what is otherwise undefined or left open.
+pub(super) fn with_defining_flags(bundle: &Bundle) -> Result<Bundle> {
+    let steps = &bundle.build().steps;
+    let toolchain = steps.last().and_then(|step| step.action.toolchain).unwrap_or(Toolchain::Clang);
+    let has_only_c = steps.iter().all(|step| step.compiles_c() != Some(false));
+    with_last_flags(bundle, &Vec::from_iter(meaning::defining_flags(toolchain, has_only_c).into_iter().map(Into::into)))
 }
 
 /// The bundle stays as it is if its Makefile cannot be edited.

@@ -1,9 +1,12 @@
 //! How a build fails, and the built-in test that holds on to that.
 
+mod blame;
+mod builder;
 mod builtin;
-mod choice;
+mod comparison;
 mod compilers;
 mod control;
+mod diagnosis;
 mod guards;
 mod keep_valid;
 mod need;
@@ -19,7 +22,6 @@ mod symptom;
 #[cfg(test)]
 mod tests;
 mod tracer;
-mod triage;
 mod versions;
 
 use std::ffi::OsString;
@@ -30,10 +32,13 @@ use base::path;
 use crate::analysis::Bundle;
 use crate::platform;
 use crate::process::{Invocation, Program};
+pub use blame::{Blame, Party};
+pub use builder::Builder;
 pub use builtin::{BuiltIn, Expectation, Options};
-pub use choice::{CONTROL_ALLOWANCE, Choice, GuardSearch, Wanted};
-pub use compilers::{Installed, clangs_for, newer_compilers};
+pub use comparison::Across;
+pub use compilers::{Installed, clangs_for, default_standard};
 pub use control::Control;
+pub use diagnosis::{CONTROL_ALLOWANCE, Diagnosis, GuardSearch, Question, diagnose};
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
 pub use keep_valid::{KeepValid, recorded_makefile};
 pub use need::Need;
@@ -46,8 +51,7 @@ pub use saved::{SavedFailure, SeenCommands};
 pub use signature::{Kind, Signature, failed_target};
 pub use symptom::Symptom;
 pub use tracer::Tracer;
-pub use triage::{Triage, triage};
-pub use versions::{Bug, Compiler, Outcome, Trial, installed_compilers};
+pub use versions::{Compiler, Outcome, Trial, installed_compilers};
 
 const ONE_JOB: &str = "-j1";
 

@@ -30,7 +30,7 @@ pub enum Need {
 }
 
 impl Need {
-    pub fn of(failure: &Failure, build: &Finished, is_at_run_time: bool) -> Need {
+    pub(super) fn of(failure: &Failure, build: &Finished, is_at_run_time: bool) -> Need {
         // What the user's pattern matches may be an ordinary error.
         let plain = Signature::of(&build.output).filter(|plain| !plain.is_only_an_exit_status());
         let signature =
@@ -55,34 +55,23 @@ impl Need {
         matches!(self, Need::Crash { .. } | Need::Exhaustion)
     }
 
-    /// The controls to try, the soundest first.
-    pub fn controls(self, bundle: &Bundle) -> Vec<Control> {
+    /// The controls to try where the verdict needs none, the soundest first.
+    pub(super) fn controls(self, bundle: &Bundle, Installed { newer, older, other }: &Installed) -> Vec<Control> {
         let applies = |control: &Control| control.tree(bundle).is_ok();
-        // Another compiler may differ from this one where the language lets it, so only the user can call it good.
-        if self == Need::WrongCode {
-            let by_flags = [Control::WithoutLto, Control::Unoptimised].into_iter().filter(applies);
-            return [Control::WithoutModules].into_iter().chain(by_flags).collect();
-        }
-        let Installed { newer, older, other } = Installed::beside(bundle);
         let mut controls = Vec::new();
         if self == (Need::Crash { is_after_the_front_end: true }) {
             controls.extend(Some(Control::FrontEnd).filter(applies));
         }
-        controls.extend(newer.into_iter().map(Control::Compiler));
+        controls.extend(newer.iter().cloned().map(Control::Compiler));
         let runs_a_tool = bundle.build().steps.iter().any(|step| step.line().tool_separator().is_some());
         if matches!(self, Need::Output | Need::Script) && !runs_a_tool {
             controls.push(Control::Unchanged);
         }
-        if self != Need::Diagnostic {
-            controls.push(Control::WithoutModules);
+        controls.push(Control::WithoutModules);
+        if self == Need::Exhaustion {
+            controls.extend([Control::WithoutLto, Control::Unoptimised]);
         }
-        if matches!(self, Need::Link { .. } | Need::Exhaustion) {
-            controls.extend([Control::WithoutLto, Control::Unoptimised].into_iter().filter(applies));
-        }
-        controls.extend(older.into_iter().chain(other.first().cloned()).map(Control::Compiler));
-        if self == Need::Diagnostic {
-            controls.push(Control::WithoutModules);
-        }
+        controls.extend(older.iter().chain(other.first()).cloned().map(Control::Compiler));
         controls.extend(other.first().cloned().map(Control::CompilerWithoutModules));
         if self == Need::Exhaustion {
             controls.retain(applies);

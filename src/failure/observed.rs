@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
-use super::{Failure, Symptom};
+use super::{Failure, Question, Symptom, Tracer};
 use crate::analysis::Bundle;
 use crate::oracle::Finished;
 use crate::process::flaky::{Patience, Rate, first_sight, measure};
-use crate::process::{CommandRunner, Exit};
+use crate::process::{CommandRunner, Exit, Invocation};
 use crate::rewrite::with_commands_of_make;
+use crate::workspace::Snapshot;
 
 /// A quick build is repeated this often to see whether it always fails.
 const STEADINESS: Patience = Patience { runs: 3, time: std::time::Duration::from_secs(1) };
@@ -17,9 +18,36 @@ pub struct Observed {
     pub bundle: Bundle,
     pub symptom: Symptom,
     pub failure: Failure,
-    /// What the build that failed has printed.
-    pub output: Vec<u8>,
+    /// The build that has shown the bug.
+    pub build: Finished,
     pub is_flaky: bool,
+}
+
+impl Observed {
+    /// A flaky bug gets several runs before a build counts as passing.
+    pub(super) fn build(&self, tree: &Snapshot, make: &Invocation, runner: &CommandRunner) -> Result<Finished> {
+        let is_settled = |run: &_| !self.is_flaky || self.symptom.ends_the_wait(run);
+        Ok(Finished::unwatched(first_sight(|| runner.run_on(tree, make), is_settled)?.0))
+    }
+
+    /// A failure of `bundle` with the frames that the tracer finds, where the compiler prints none.
+    pub(super) fn with_frames(&self, failure: Failure, bundle: &Bundle, runner: &CommandRunner) -> Result<Failure> {
+        if !failure.signature.lacks_a_place {
+            return Ok(failure);
+        }
+        let build = |tree: &Snapshot, make: &Invocation| self.build(tree, make, runner);
+        let traced = Tracer::find(&failure, (bundle, &self.symptom), &runner.new_folder()?, build)?;
+        Ok(traced.map_or(failure, |(traced, _)| traced))
+    }
+
+    pub fn question(&self) -> Question {
+        Question::new(&self.failure, &self.build, &self.bundle, &self.symptom)
+    }
+
+    /// The same bug, with its own frames.
+    pub fn traced(self, runner: &CommandRunner) -> Result<Observed> {
+        Ok(Observed { failure: self.with_frames(self.failure.clone(), &self.bundle, runner)?, ..self })
+    }
 }
 
 pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Result<Observed> {
@@ -34,8 +62,8 @@ pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Resu
         if failure.signature.is_shown_by(&listed_run) {
             let (bundle, listed) = (Bundle::new(tree, Default::default()), Finished::unwatched(listed_run));
             let failure = Failure::read(&listed, &symptom, &bundle)?;
-            return Ok(Observed { bundle, symptom, failure, output: listed.output, is_flaky });
+            return Ok(Observed { bundle, symptom, failure, build: listed, is_flaky });
         }
     }
-    Ok(Observed { bundle, symptom, failure, output: run.1, is_flaky })
+    Ok(Observed { bundle, symptom, failure, build: Finished::unwatched(run), is_flaky })
 }

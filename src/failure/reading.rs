@@ -37,6 +37,11 @@ impl Failure {
         Some(Failure { signature, target, architecture: driver::foreign_architecture(&words) })
     }
 
+    /// For a build that was ended from outside, so that make has named no target.
+    pub fn of_a_hang() -> Failure {
+        Failure { signature: Signature::new(Kind::Hang, ""), target: Some(String::new()), architecture: None }
+    }
+
     /// The same for a build that must show a bug. The error says why what it shows is none.
     pub fn read(build: &Finished, symptom: &Symptom, bundle: &Bundle) -> Result<Failure> {
         let Symptom { pattern, hang, memory, .. } = symptom;
@@ -103,20 +108,5 @@ impl Failure {
             Kind::Sanitizer | Kind::Hang => runs_a_built_program(bundle),
             _ => false,
         }
-    }
-
-    /// Whether another release or build of the compiler has failed in the same way. Offsets and inlining differ between
-    /// those, so it is enough that the innermost function of one is among the other's.
-    pub fn is_in_another_release(&self, found: &Failure) -> bool {
-        let (ours, theirs) = (&self.signature, &found.signature);
-        let has_innermost_of = |one: &Signature, other: &Signature| {
-            other.functions().next().is_none_or(|innermost| one.functions().any(|function| function == innermost))
-        };
-        // A message may end with a place in the compiler's source, or with what stands in for a missing stack.
-        let [our_text, their_text] = [ours, theirs].map(|signature| signature.text.split(", at").next());
-        self.target == found.target
-            && (ours.kind, our_text, &ours.tool) == (theirs.kind, their_text, &theirs.tool)
-            && ours.subjects.first() == theirs.subjects.first()
-            && (has_innermost_of(ours, theirs) || has_innermost_of(theirs, ours))
     }
 }

@@ -10,6 +10,7 @@ use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 use toolchain::{Toolchain, flags};
 
+use super::comparison::lasting_text;
 use super::{Compiler, Signature, Symptom, installed_compilers};
 use crate::analysis::Bundle;
 use crate::platform;
@@ -121,8 +122,10 @@ impl Remembered {
     /// A sentence, if this is not the failure that the bundle was made for.
     pub fn remark_on_failure(&self, found: &Signature) -> Option<String> {
         let found = found.outline();
-        (found != self.failure)
-            .then(|| format!("the bundle was made for `{}`, and here it shows `{found}`", self.failure))
+        if lasting_text(&found) == lasting_text(&self.failure) {
+            return None;
+        }
+        Some(format!("the bundle was made for `{}`, and here it shows `{found}`", self.failure))
     }
 }
 

@@ -5,15 +5,16 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, bail};
 use bstr::{BString, ByteSlice};
-use toolchain::Role;
 use toolchain::compiler::{SYNTAX_ONLY, cl, family};
 use toolchain::driver::is_cxx_driver;
+use toolchain::{GCC_PROBED_HEADER, Role};
 
+use super::default_standard;
 use crate::analysis::Bundle;
-use crate::edit::Edit;
+use crate::edit::{Edit, rewrite};
 use crate::platform;
 use crate::rewrite::MakefileEdit;
-use crate::workspace::Snapshot;
+use crate::workspace::{Build, COMPILER_VARIABLES, Entry, Snapshot, Step};
 
 fn compilers(bundle: &Bundle) -> BTreeSet<&BString> {
     let steps = bundle.build().steps.iter().filter(|step| step.line().tool_separator().is_none());
@@ -46,39 +47,79 @@ fn places_of(program: &[u8], text: &[u8]) -> Vec<Range<usize>> {
     places.filter(is_whole).collect()
 }
 
-/// Writes `successor(program)` wherever a Makefile names one of the programs. A Makefile that takes `CXX` or `CC`
-/// from the environment or from make itself gets the line `assignment(variable)`.
+/// Writes `successor(program)` wherever a Makefile names one of the programs. A variable that has its program from the
+/// environment or from make itself gets a line of its own.
 fn replace_programs(
     bundle: &Bundle,
     programs: &BTreeSet<&BString>,
     successor: impl Fn(&[u8]) -> Vec<u8>,
-    assignment: impl Fn(&str) -> Vec<u8>,
 ) -> Result<Edit> {
+    let changes = |text: &[u8]| {
+        let of_one = |program: &&BString| {
+            places_of(program, text).into_iter().map(|place| (place, successor(program))).collect::<Vec<_>>()
+        };
+        programs.iter().flat_map(of_one).collect::<Vec<_>>()
+    };
     let build = bundle.build();
     let makefile = build.makefile_path.as_ref().context("the bundle has no Makefile")?;
     let sources: BTreeSet<_> = build.makefile.sources.iter().filter_map(|name| bundle.snapshot.follow(name)).collect();
     let mut edit = Edit::default();
     for source in sources {
         let Some(text) = bundle.snapshot.get(source).and_then(|entry| entry.text()) else { continue };
-        for program in programs {
-            for place in places_of(program, text) {
-                edit.replace(source, place, successor(program));
-            }
+        for (place, replacement) in changes(text) {
+            edit.replace(source, place, replacement);
         }
         let mut lines = Vec::new();
-        for name in ["CXX", "CC"] {
-            let is_inherited =
-                std::env::var_os(name).is_some() || build.makefile.variables.iter().all(|set| set.name != name);
+        for (name, value) in inherited_compilers(build) {
             let has_only_built_in_rules = !text.contains(&b'\t');
-            let is_used = text.contains_str(format!("({name})")) || text.contains_str(format!("{{{name}}}"));
-            if source == makefile && is_inherited && (is_used || has_only_built_in_rules) {
-                lines.extend(assignment(name));
+            let is_used =
+                text.contains_str([b"(", name, b")"].concat()) || text.contains_str([b"{", name, b"}"].concat());
+            let value = value.replace("$", "$$").replace("#", "\\#");
+            if source == makefile && (is_used || has_only_built_in_rules) && !changes(&value).is_empty() {
+                lines.extend([name, b" = ", &rewrite(&value, 0..value.len(), changes(&value)), b"\n"].concat());
             }
         }
         let start = base::bom_length(text);
         edit.replace(source, start..start, lines);
     }
     Ok(edit)
+}
+
+/// The variables that name a compiler unless the Makefile sets them, with their values.
+fn inherited_compilers(build: &Build) -> impl Iterator<Item = (&[u8], &[u8])> {
+    const OF_MAKE: [(&[u8], &[u8]); 2] = [(b"CXX", b"g++"), (b"CC", b"cc")];
+    let of_environment = COMPILER_VARIABLES.iter().map(|(name, value)| (&name[..], &value[..]));
+    let is_unset = |name: &[u8]| {
+        COMPILER_VARIABLES.iter().all(|(set, _)| set != name)
+            && build.makefile.variables.iter().all(|set| set.name != name)
+    };
+    of_environment.chain(OF_MAKE.into_iter().filter(move |(name, _)| is_unset(name)))
+}
+
+/// The bundle with `successor(program)` in each command, where `has_it` tells a command that has got it. A Makefile that
+/// puts a compiler's name together from parts is written anew first.
+fn with_programs(
+    bundle: &Bundle,
+    successor: impl Fn(&[u8]) -> Vec<u8>,
+    has_it: impl Fn(&Step) -> bool,
+) -> Result<Bundle> {
+    let replaced = |bundle: &Bundle| edited(bundle, &replace_programs(bundle, &compilers(bundle), &successor)?);
+    let stayed = |changed: &Bundle| {
+        let mut steps = changed.build().steps.iter().filter(|step| step.line().tool_separator().is_none());
+        steps.find(|step| !has_it(step)).map(|step| step.program().clone())
+    };
+    let mut changed = replaced(bundle)?;
+    if stayed(&changed).is_some()
+        && let Some(plain) = MakefileEdit::new(bundle).rewritten()
+    {
+        changed = replaced(&edited(bundle, &plain)?)?;
+    }
+    if let Some(program) = stayed(&changed) {
+        bail!(
+            "cannot put another compiler in the place of {program}; name it in one variable of the Makefile, CXX = ..."
+        );
+    }
+    Ok(changed)
 }
 
 fn edited(bundle: &Bundle, edit: &Edit) -> Result<Bundle> {
@@ -94,31 +135,57 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
         true => [&driver(false)[..], b" ", cl::DRIVER_MODE.as_bytes()].concat(),
         false => driver(family(old).is_some() && !is_cxx_driver(old)),
     };
-    let assignment = |name: &str| [name.as_bytes(), b" = ", &driver(name == "CC"), b"\n"].concat();
-    let changed = edited(bundle, &replace_programs(bundle, &compilers(bundle), successor, assignment)?)?;
-    if let Some(stayed) = compilers(&changed).into_iter().find(|word| **word != compiler && **word != c_compiler) {
-        bail!(
-            "cannot put another compiler in the place of {stayed}; name it in one variable of the Makefile, CXX = ..."
-        );
+    let changed = with_programs(bundle, successor, |step| step.program() == compiler || *step.program() == c_compiler)?;
+    Ok(with_probed_header(&changed).unwrap_or(changed.snapshot))
+}
+
+/// GCC 15 and later look for one header in each build with modules. A bundle for an earlier release may lack it.
+fn with_probed_header(bundle: &Bundle) -> Option<Snapshot> {
+    let has_only_the_bundle = |step: &&Step| step.action.mapper.is_some() && step.line().has(Role::NoStandardIncludes);
+    let step = bundle.build().steps.iter().find(has_only_the_bundle)?;
+    if bundle.files().iter().any(|file| file.path.ends_with(GCC_PROBED_HEADER)) {
+        return None;
     }
-    Ok(changed.snapshot)
+    let folder = step.paths(Role::SystemDir).chain(step.paths(Role::IncludeDir)).next()?;
+    let header = base::path::join(&folder, GCC_PROBED_HEADER);
+    bundle.snapshot.changed(&[], vec![(header.into(), Entry::file(Vec::new()))])
+}
+
+/// The same bundle, whose commands ask for the standard that their compiler uses unasked, if `other` has another.
+pub(super) fn with_own_standard(bundle: &Bundle, other: &[u8]) -> Result<Option<Bundle>> {
+    let mut makefile_edit = MakefileEdit::new(bundle);
+    for (index, step) in bundle.build().steps.iter().enumerate() {
+        let line = step.line();
+        let Some(is_c) = step.compiles_c() else { continue };
+        if line.has(Role::Standard) || step.has_flag("-ansi") || line.is_cl || line.tool_separator().is_some() {
+            continue;
+        }
+        if let Some(standard) = default_standard(step.program(), is_c)
+            && default_standard(other, is_c) != Some(standard)
+        {
+            makefile_edit.append(index, vec![standard.into()]);
+        }
+    }
+    if makefile_edit.is_empty() {
+        return Ok(None);
+    }
+    edited(bundle, &makefile_edit.finish().context("it has another default standard; put -std= into the Makefile")?)
+        .map(Some)
 }
 
 /// The same bundle, with flags right after the compiler in all its commands.
 pub(super) fn with_flags(bundle: &Bundle, flags: &[&str]) -> Result<Bundle> {
-    let flags = flags.join(" ");
-    let successor = |old: &[u8]| [&spelled(old)[..], b" ", flags.as_bytes()].concat();
-    let assignment = |name: &str| format!("{name} += {flags}\n").into_bytes();
-    edited(bundle, &replace_programs(bundle, &compilers(bundle), successor, assignment)?)
+    let text = flags.join(" ");
+    let successor = |old: &[u8]| [&spelled(old)[..], b" ", text.as_bytes()].concat();
+    let first = base::shell::words_of(text.replace("$$", "$").replace("\\#", "#").as_bytes()).into_iter().next();
+    with_programs(bundle, successor, |step| step.words().iter().any(|word| Some(&word.text) == first.as_ref()))
 }
 
 /// The same bundle, with flags at the end of all its commands, where they overrule the others.
 pub(super) fn with_last_flags(bundle: &Bundle, flags: &[BString]) -> Result<Bundle> {
     let mut makefile_edit = MakefileEdit::new(bundle);
-    for (index, step) in bundle.build().steps.iter().enumerate() {
-        if let Some((last, arg)) = step.line().args.iter().enumerate().next_back() {
-            makefile_edit.replace_arg(index, last, vec![step.text_of(arg), flags.to_vec()]);
-        }
+    for index in 0..bundle.build().steps.len() {
+        makefile_edit.append(index, flags.to_vec());
     }
     edited(bundle, &makefile_edit.finish().context("flags cannot be added to the Makefile's commands")?)
 }
@@ -139,6 +206,6 @@ pub(super) fn without_tools(bundle: &Bundle, compiler: &[u8]) -> Result<Bundle> 
         return Ok(bundle.successor(bundle.snapshot.clone(), bundle.context.clone(), true));
     }
     let mut edit = makefile_edit.spliced().context("cannot put a compiler in the place of the tool")?;
-    edit.extend(replace_programs(bundle, &tools, |_| spelled(compiler), |_| Vec::new())?);
+    edit.extend(replace_programs(bundle, &tools, |_| spelled(compiler))?);
     edited(bundle, &edit)
 }

@@ -3,7 +3,7 @@
 use bstr::BString;
 use serde::{Deserialize, Serialize};
 
-use super::{Control, Expectation, Kind, Signature};
+use super::{Across, Control, Expectation, Kind, Signature};
 use crate::workspace::Digest;
 
 /// Names are no part of it, as a result has other ones than its input.
@@ -69,8 +69,11 @@ impl SavedFailure {
         Some(SavedFailure { options, kind, text, description, frames, place: None, control })
     }
 
-    pub fn has_words_of(&self, signature: &Signature) -> bool {
-        (self.kind, &self.text) == (signature.kind, &signature.text)
+    pub fn signature(&self) -> Signature {
+        let (tool, pass, _) = self.place.clone().unwrap_or_default();
+        let mut signature = Signature::new(self.kind, &self.text);
+        (signature.tool, signature.pass, signature.frames) = (tool, pass, self.frames.clone());
+        signature
     }
 
     /// Whether the verdicts of a run that held this one still count. Those of format 1 came from a laxer test.
@@ -79,9 +82,8 @@ impl SavedFailure {
     }
 
     pub fn is_same_bug(&self, now: &SavedFailure) -> bool {
-        if self.place.is_some() {
-            return (self.kind, &self.text, &self.frames, &self.place)
-                == (now.kind, &now.text, &now.frames, &now.place);
+        if let (Some((.., old_architecture)), Some((.., architecture))) = (&self.place, &now.place) {
+            return old_architecture == architecture && self.signature().is_same(&now.signature(), Across::Sources);
         }
         // Format 1 may hold only the start of a message or of a frame's name, or libc's frames for GCC's. It calls an
         // error of the back end an assertion, and one that it could not read wrong code.

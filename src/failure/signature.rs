@@ -12,7 +12,6 @@ use toolchain::link;
 
 use super::subject::Subject;
 use crate::process::Exit;
-use crate::workspace::Renames;
 
 /// Saved runs hold the index of a variant, so new ones go at the end.
 #[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
@@ -94,14 +93,24 @@ pub fn failed_target(output: &[u8]) -> Option<(String, String)> {
 }
 
 /// A message without names, numbers and guesses at the spelling.
-fn shape(message: &str) -> String {
+fn without_names(message: &str) -> String {
     static VARYING: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"(^|[ (])(?:[`'][^']*'|"[^"]*"|0x[0-9a-f]+|-?[0-9]+(?:st|nd|rd|th)?)"#));
     let blanked = VARYING.replace_all(message, "${1}_").replace(" (aka _)", "").replace(" {aka _}", "");
     blanked.split("; did you mean").next().unwrap_or_default().trim().into()
 }
 
-fn errors_in(output: &[u8]) -> Vec<Diagnostic> {
+/// A message without names, numbers and paths. A path without quotes is known by its start or by its ending.
+pub(super) fn shape(message: &str) -> String {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(^|[ (])(?:\.{0,2}/[^\s,;)]*[^\s,;:.)]|[^\s('\x22`]+\.(?:[pg]c[mh]|\w+map|[acho]|so|cc|[ch](?:pp|xx)m?)\b)",
+        )
+    });
+    without_names(&PATH.replace_all(message, "${1}_"))
+}
+
+pub(super) fn errors_in(output: &[u8]) -> Vec<Diagnostic> {
     let mut errors = diagnostics::parse(output);
     errors.retain(|error| !crash::is_echo(error));
     errors
@@ -112,7 +121,7 @@ impl Signature {
     pub const ONLY_A_STATUS: &str = "a command fails with no message by which that could be told from any other failure; \
                                      name words of its output with --signature REGEX, or reduce with a test of your own";
 
-    fn new(kind: Kind, text: impl Into<String>) -> Signature {
+    pub(super) fn new(kind: Kind, text: impl Into<String>) -> Signature {
         Signature {
             kind,
             text: text.into(),
@@ -128,7 +137,9 @@ impl Signature {
     }
 
     fn worded(kind: Kind, message: &str) -> Signature {
-        Signature { wording: Some(message.into()), ..Signature::new(kind, shape(message)) }
+        // A path in the message of a crash is that of the compiler's own source.
+        let text = if kind.is_crash() { without_names(message) } else { shape(message) };
+        Signature { wording: Some(message.into()), ..Signature::new(kind, text) }
     }
 
     fn with_errors(self, errors: &[Diagnostic]) -> Signature {
@@ -224,52 +235,6 @@ impl Signature {
         Signature::of(&[output, format!("\nmake: *** [program] {ending}\n").as_bytes()].concat())
     }
 
-    /// Whether a run shows this failure, and no error that it did not have.
-    pub fn is_shown_by(&self, run: &(Exit, Vec<u8>)) -> bool {
-        let found = match self.kind {
-            Kind::Pattern => {
-                regex::bytes::Regex::new(&self.text).ok().and_then(|regex| Signature::matching(&regex, &run.1))
-            }
-            _ => Signature::of_run(run),
-        };
-        found.is_some_and(|found| self.has_become(&found, &Renames::default()))
-    }
-
-    /// Whether `found` is this failure after the renames, with no new error.
-    pub fn has_become(&self, found: &Signature, renames: &Renames) -> bool {
-        // Whether GCC prints its frames depends on the debug information that the machine has for libc.
-        let may_gain_frames = matches!(self.kind, Kind::Sanitizer | Kind::InternalError) && self.frames.is_empty();
-        let same_frames = self.frames == found.frames || may_gain_frames;
-        let is_held = |held: &Subject| found.subjects.iter().any(|subject| held.has_become(subject, renames));
-        let is_known = |subject: &Subject| self.subjects.iter().any(|held| held.has_become(subject, renames));
-        let same_subjects =
-            self.subjects.first().is_none_or(|held| is_held(held) && found.subjects.iter().all(is_known));
-        self.kind == found.kind
-            && self.text == found.text
-            && (&self.tool, &self.pass) == (&found.tool, &found.pass)
-            && same_frames
-            && same_subjects
-            && found.errors.is_subset(&self.errors)
-    }
-
-    /// Whether the output of a whole build has this failure among others. `own` is what it was read from.
-    pub fn is_among(&self, own: &[u8], output: &[u8]) -> bool {
-        let text = crash::plain_text(output);
-        match self.kind {
-            Kind::Diagnostic | Kind::Unimplemented => {
-                errors_in(output).iter().any(|error| shape(&error.message.to_str_lossy()) == self.text)
-            }
-            Kind::Link if self.subjects.is_empty() => text.contains(&self.text),
-            Kind::Link => link::errors(&text).iter().any(|error| {
-                error.is_duplicate == self.is_duplicate_symbol() && Subject::of_link_error(error) == self.subjects[0]
-            }),
-            kind if kind.is_crash() => {
-                crash::lasting_words(&crash::plain_text(own)).iter().all(|words| text.contains(words))
-            }
-            _ => true,
-        }
-    }
-
     /// Whether it says no more than that a command has failed.
     pub fn is_only_an_exit_status(&self) -> bool {
         self.kind == Kind::WrongCode && self.wording.is_none()
@@ -277,7 +242,11 @@ impl Signature {
 
     /// The names that its error quotes.
     pub fn quoted_names(&self) -> Vec<String> {
-        let quoted = self.wording.iter().flat_map(|wording| wording.split('\'').skip(1).step_by(2));
+        Signature::names_quoted_in(self.wording.as_deref().unwrap_or_default())
+    }
+
+    pub(super) fn names_quoted_in(message: &str) -> Vec<String> {
+        let quoted = message.split('\'').skip(1).step_by(2);
         let subjects =
             quoted.filter(|text| !text.starts_with('#')).filter_map(|text| Subject::of_diagnostic(text.as_bytes()));
         let mut names: Vec<_> = subjects.filter_map(|mut subject| subject.path.pop()).collect();
@@ -292,6 +261,11 @@ impl Signature {
         self.places.clear();
     }
 
+    /// Takes the frames that people see from another sighting of the same crash.
+    pub fn take_frames(&mut self, other: &Signature) {
+        self.places.clone_from(&other.places);
+    }
+
     /// Takes the frames that people see from a run of the same crash with the symbolizer on.
     pub fn take_symbols(&mut self, run: &(Exit, Vec<u8>)) {
         if let Some(found) = Signature::of_run(run)
@@ -300,6 +274,11 @@ impl Signature {
         {
             self.places = found.places;
         }
+    }
+
+    /// The frames of a crash that have names, the innermost first.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.places.iter().filter_map(|frame| frame.name.as_deref())
     }
 
     /// Whether the compiler dies after errors of the code's own, so that a mended one still fails.

@@ -170,6 +170,12 @@ fn each_kind_of_failure_is_read() {
             "ld: a.o: undefined reference to `n::f(int)'\nclang: error: linker command failed\n",
             "link error: undefined symbol",
         ),
+        (
+            "error: module file out/a.pcm cannot be loaded due to a configuration mismatch\n",
+            "error: module file _ cannot be loaded due to a configuration mismatch",
+        ),
+        ("a.cc:1:1: error: cannot read /tmp/x/cache: no such file\n", "error: cannot read _: no such file"),
+        ("\x1b[0;1;31mmold: error: \x1b[0mundefined symbol: g()\n", "link error: undefined symbol"),
         ("ld.lld: error: duplicate symbol: g\n", "link error: duplicate symbol"),
         ("got 19make: *** [Makefile:4: check] Error 3\n", "a command fails: Error 3"),
         ("make: *** [Makefile:4: a.o] Error 124\n", "hang"),
@@ -226,9 +232,9 @@ fn a_symbol_follows_renames_and_nothing_else() {
         (&["other()"], false),
         (&["guard variable for f()::c", "seed()"], false),
     ] {
-        assert_eq!(held.has_become(&link(symbols), &renames), matches, "{symbols:?}");
+        assert_eq!(held.is_same(&link(symbols), Across::Edits(&renames)), matches, "{symbols:?}");
     }
-    assert!(!link(&["A::~A()"]).has_become(&link(&["A::A()"]), &renames));
+    assert!(!link(&["A::~A()"]).is_same(&link(&["A::A()"]), Across::Edits(&renames)));
 }
 
 #[test]

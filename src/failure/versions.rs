@@ -8,13 +8,10 @@ use toolchain::driver::release;
 use toolchain::{Toolchain, flags};
 
 use super::compilers::releases;
-use super::{Failure, Kind, Signature, Symptom, Tracer, with_compiler};
+use super::{Across, Control, Failure, Kind, Observed, Signature, Symptom};
 use crate::analysis::Bundle;
-use crate::oracle::Finished;
 use crate::platform;
-use crate::process::flaky::first_sight;
-use crate::process::{CommandRunner, Exit, Invocation};
-use crate::workspace::Snapshot;
+use crate::process::{CommandRunner, Exit};
 
 #[derive(Clone)]
 pub struct Compiler {
@@ -69,69 +66,25 @@ pub fn installed_compilers(toolchain: Option<Toolchain>, runner: &CommandRunner)
     names.map(|(_, name)| Compiler::ask(name, runner)).collect()
 }
 
-/// A bug as it is compared with the failures of other compilers.
-pub struct Bug<'a> {
-    bundle: &'a Bundle,
-    symptom: &'a Symptom,
-    is_flaky: bool,
-    runner: &'a CommandRunner,
-    pub failure: Failure,
-}
-
-impl<'a> Bug<'a> {
-    pub fn new(
-        bundle: &'a Bundle,
-        seen: Failure,
-        symptom: &'a Symptom,
-        is_flaky: bool,
-        runner: &'a CommandRunner,
-    ) -> Result<Bug<'a>> {
-        let bug = Bug { bundle, symptom, is_flaky, runner, failure: seen };
-        Ok(Bug { failure: bug.with_frames(bug.failure.clone(), bundle)?, ..bug })
-    }
-
-    /// A flaky bug gets several runs before a compiler counts as passing.
-    fn build(&self, tree: &Snapshot, make: &Invocation) -> Result<Finished> {
-        let is_settled = |run: &_| !self.is_flaky || self.symptom.ends_the_wait(run);
-        Ok(Finished::unwatched(first_sight(|| self.runner.run_on(tree, make), is_settled)?.0))
-    }
-
-    fn with_frames(&self, failure: Failure, bundle: &Bundle) -> Result<Failure> {
-        if !failure.signature.lacks_a_place {
-            return Ok(failure);
-        }
-        let build = |tree: &Snapshot, make: &Invocation| self.build(tree, make);
-        let traced = Tracer::find(&failure, (bundle, self.symptom), &self.runner.new_folder()?, build)?;
-        Ok(traced.map_or(failure, |(traced, _)| traced))
-    }
-
-    /// Builds the bundle with another compiler.
-    pub fn try_compiler(&self, compiler: Compiler) -> Result<Trial> {
-        let bundle = Bundle::new(with_compiler(self.bundle, &compiler.name)?, Default::default());
-        let build = self.build(&bundle.snapshot, &self.symptom.make(&bundle)?)?;
+impl Observed {
+    /// Builds the bundle with another compiler, in the same standard.
+    pub fn try_compiler(&self, compiler: Compiler, runner: &CommandRunner) -> Result<Trial> {
+        let bundle = Bundle::new(Control::Compiler(compiler.name.clone()).tree(&self.bundle)?, Default::default());
+        let build = self.build(&bundle.snapshot, &self.symptom.make(&bundle)?, runner)?;
         let found =
-            Failure::of(&build, self.symptom, &bundle).or_else(|| Failure::of(&build, &Symptom::default(), &bundle));
-        let found = found.map(|found| self.with_frames(found, &bundle)).transpose()?;
+            Failure::of(&build, &self.symptom, &bundle).or_else(|| Failure::of(&build, &Symptom::default(), &bundle));
+        let found = found.map(|found| self.with_frames(found, &bundle, runner)).transpose()?;
         let bug = &self.failure.signature;
+        let is_known_error = |found: &Signature| found.kind == Kind::Diagnostic && bug.errors.contains(&found.text);
         let outcome = match &found {
             None if build.exit == Exit::SUCCESS => Outcome::Passes,
-            Some(found) if self.failure.is_in_another_release(found) => Outcome::Fails,
+            Some(found) if found.target == self.failure.target && bug.is_same(&found.signature, Across::Releases) => {
+                Outcome::Fails
+            }
             // The code's own errors stay when the crash is mended.
-            Some(found) if bug.crashes_on_invalid_code() && bug.has_errors_of(&found.signature) => Outcome::Passes,
+            Some(found) if bug.crashes_on_invalid_code() && is_known_error(&found.signature) => Outcome::Passes,
             _ => Outcome::Other,
         };
         Ok(Trial { compiler, outcome, failure: found.map(|found| found.signature) })
-    }
-}
-
-impl Signature {
-    /// The frames of a crash that have names, the innermost first.
-    pub fn functions(&self) -> impl Iterator<Item = &str> {
-        self.places.iter().filter_map(|frame| frame.name.as_deref())
-    }
-
-    /// Whether a failure is only a rejection of code, with errors that came before this crash too.
-    fn has_errors_of(&self, found: &Signature) -> bool {
-        found.kind == Kind::Diagnostic && self.errors.contains(&found.text)
     }
 }

@@ -64,7 +64,12 @@ impl Build {
         Ok(build)
     }
 
-    /// The last failure comes first, as a build also fails on purpose while it probes the compiler.
+    /// Whether the goals are all commands that were seen to fail, so that each is to be examined.
+    pub fn has_failed_goals(&self) -> bool {
+        self.goals.iter().all(|goal| self.commands[*goal].status.has_failed())
+    }
+
+    /// The last failure comes first, as an earlier one may be a probe that we have not recognised as one.
     fn failed_commands(&self) -> Result<Vec<usize>> {
         let made: BTreeSet<_> = self.commands.iter().flat_map(Command::outputs).collect();
         let has_its_inputs = |command: &Command| {
@@ -72,8 +77,9 @@ impl Build {
             command.action.as_ref().is_none_or(|action| action.searches_input)
                 || (!command.paths(&[Role::Input]).is_empty() && command.paths(&[Role::Input]).iter().all(is_there))
         };
-        let failed = (0..self.commands.len()).rev().filter(|index| self.commands[*index].status == Status::Failed);
-        let (goals, lost): (Vec<_>, Vec<_>) = failed.partition(|index| has_its_inputs(&self.commands[*index]));
+        let failed = (0..self.commands.len()).rev().filter(|index| self.commands[*index].status.has_failed());
+        let (goals, mut lost): (Vec<_>, Vec<_>) = failed.partition(|index| has_its_inputs(&self.commands[*index]));
+        lost.retain(|index| self.commands[*index].status == Status::Failed);
         match (&goals[..], &lost[..]) {
             ([], [last, ..]) => bail!(
                 "{} has failed, but its input is gone, or came through a pipe; make the build keep it in a file",
@@ -92,7 +98,8 @@ impl Build {
         let name = path::join(b"", target.as_bytes());
         let from_here = absolute(platform::bytes(&std::env::current_dir()?), &name);
         let names_it = |command: &Command| {
-            command.paths(&[Role::Output, Role::Input]).iter().any(|file| {
+            let program = Some(absolute(&command.dir, &command.program)).filter(|_| command.is_a_run);
+            command.paths(&[Role::Output, Role::Input]).iter().chain(&program).any(|file| {
                 *file == from_here
                     || *file == absolute(&command.dir, &name)
                     || file.ends_with(&[b"/", &name[..]].concat())

@@ -44,8 +44,18 @@ pub enum Status {
     Unknown,
     Passed,
     Failed,
+    /// It has failed, and the build has gone on as if that were expected.
+    Tolerated,
+    /// It has failed, and the build has gone on until another compiler's command failed.
+    Superseded,
     /// It is meant to fail with errors, so only a crash is a bug.
     ErrorsExpected,
+}
+
+impl Status {
+    pub fn has_failed(self) -> bool {
+        matches!(self, Status::Failed | Status::Tolerated | Status::Superseded)
+    }
 }
 
 impl Listed {
@@ -146,7 +156,7 @@ impl Command {
         // A scan only tells the build tool its order, so it counts only where it has failed.
         let is_scan = !scanner.is_empty() || line.has(Role::DependencyOption) && line.has(Role::Preprocess);
         if !is_real
-            || (is_scan && listed.status != Status::Failed)
+            || (is_scan && !listed.status.has_failed())
             || !(line.has(Role::Input) || line.has(Role::ResponseFile))
         {
             return None;
@@ -367,6 +377,14 @@ impl Command {
     }
 
     /// What messages call it.
+    /// The name by which `--target` finds it from the current folder.
+    pub fn name_as_target(&self) -> BString {
+        let named = self.paths(&[Role::Output]).into_iter().chain(self.paths(&[Role::Input])).next();
+        let file = if self.is_a_run { absolute(&self.dir, &self.program) } else { named.unwrap_or_default() };
+        let here = std::env::current_dir().unwrap_or_default();
+        path::below(platform::bytes(&here), &file).unwrap_or(&file).into()
+    }
+
     pub fn title(&self) -> BString {
         self.values(Role::Output).last().or(self.values(Role::Input).next()).unwrap_or(&self.program).clone()
     }

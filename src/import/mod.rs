@@ -1,13 +1,14 @@
 //! From a failing build to a self-contained bundle.
 //!
 //! One of the `sources` lists the commands, and `build` makes sense of them. A `replay` runs them beside the user's
-//! tree, which shows the one that fails and the files that are read. `assemble` copies those and writes the Makefile,
+//! tree, which shows those that fail and the files that are read. `assemble` copies those and writes the Makefile,
 //! and `proof` runs the copy.
 
 mod assemble;
 mod build;
 mod command;
 mod compiler;
+mod group;
 mod imports;
 mod libraries;
 mod listing;
@@ -21,11 +22,13 @@ mod tools;
 use anyhow::Result;
 
 use crate::analysis::Bundle;
-use crate::failure::{Remembered, Signature};
+use crate::failure::{Control, Diagnosis, Failure, Question, Remembered, Symptom, diagnose};
 use crate::human::note;
+use crate::oracle::Finished;
 use crate::process::{CommandRunner, Exit, Interrupted};
 pub use assemble::Copy;
 use build::Build;
+pub use group::Group;
 use listing::{Listing, Origin};
 pub use request::{Request, Source};
 pub use sources::CannotWatch;
@@ -43,27 +46,64 @@ impl Commands {
         if let Origin::Watched { exit, output, .. } = &self.0.origin { Some((*exit, output)) } else { None }
     }
 
-    /// The bundle, and the failure that it shares with the build.
-    pub fn import(self, request: &Request, runner: &CommandRunner) -> Result<(Copy, Signature)> {
+    /// Runs the commands that may fail, beside the user's tree.
+    pub fn replay(self, request: &Request, runner: &CommandRunner) -> Result<(Replayed, Vec<Group>)> {
         let mut build = Build::new(self.0, request)?;
         compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
-        let failure = replay::first_failure(&build, runner)?;
+        let groups = group::groups(replay::failures(&build, runner)?, &build);
+        Ok((Replayed(build), groups))
+    }
+}
+
+/// A build whose failures are known.
+pub struct Replayed(Build);
+
+/// A bundle that fails as the build does.
+pub struct Imported {
+    pub copy: Copy,
+    build: Finished,
+    symptom: Symptom,
+}
+
+impl Replayed {
+    /// What to say of the programs that were not replayed, in sentences with a space before each.
+    pub fn remark(&self) -> &str {
+        &self.0.remark
+    }
+
+    pub fn import(&mut self, group: &Group, runner: &CommandRunner) -> Result<Imported> {
+        let (build, failure) = (&mut self.0, &group.failure);
         let as_listed = build.commands.clone();
         let mut was_native = false;
         for needed in &failure.needed {
             was_native |= compiler::name_processor(&mut build.commands[needed.command], runner)?;
         }
-        let mut copy = match proof::proven_bundle(&build, &failure, runner) {
+        let (mut copy, run) = match proof::proven_bundle(build, failure, runner) {
             Err(error) if was_native && !error.is::<Interrupted>() => {
                 note(
                     "the bug needs more of this processor than its name says, so `native` stays, and it may not show elsewhere",
                 );
-                proof::proven_bundle(&Build { commands: as_listed, ..build }, &failure, runner)?
+                build.commands = as_listed;
+                proof::proven_bundle(build, failure, runner)?
             }
             other => other?,
         };
         let bundle = Bundle::new(copy.tree.clone(), Default::default());
-        copy.tree = Remembered::new(&bundle, &failure.signature, &request.symptom, runner).added_to(&copy.tree)?;
-        Ok((copy, failure.signature))
+        copy.tree = Remembered::new(&bundle, &failure.signature, &build.symptom, runner).added_to(&copy.tree)?;
+        Ok(Imported { copy, build: run, symptom: build.symptom.clone() })
+    }
+}
+
+impl Imported {
+    pub fn diagnose(&self, good_compiler: Option<Control>, runner: &CommandRunner) -> Result<Diagnosis> {
+        let bundle = Bundle::new(self.copy.tree.clone(), Default::default());
+        // A command that has passed the time limit has taken make with it.
+        let failure = match Failure::of(&self.build, &self.symptom, &bundle) {
+            Some(failure) if self.build.exit != Exit::TIMED_OUT => failure,
+            _ => Failure::of_a_hang(),
+        };
+        let mut question = Question::new(&failure, &self.build, &bundle, &self.symptom).without_guards();
+        question.good_compiler = good_compiler;
+        diagnose(&bundle, &question, &mut &*runner)
     }
 }

@@ -12,11 +12,13 @@ use super::replay::Failure;
 use crate::analysis::Bundle;
 use crate::failure;
 use crate::human::{last_lines, note};
+use crate::oracle::Finished;
 use crate::platform;
 use crate::process::CommandRunner;
 use crate::process::flaky::first_sight;
 
-pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -> Result<Copy> {
+/// The copy, and its build that has failed.
+pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -> Result<(Copy, Finished)> {
     let mut output = Vec::new();
     let mut needs_original = false;
     for extent in [Extent::Lean, Extent::Full] {
@@ -39,7 +41,7 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
             run()
         })?;
         if failure.signature.is_shown_by(&ran) {
-            return Ok(copy);
+            return Ok((copy, Finished::unwatched(ran)));
         }
         needs_original = failure.signature.is_shown_by(&run_once()?);
         output = ran.1;

@@ -23,7 +23,7 @@ use crate::failure::{Signature, Symptom, cheap_crashes};
 use crate::human::{counted, last_lines, note};
 use crate::platform;
 use crate::process::flaky::first_sight;
-use crate::process::{CommandRunner, Exit, Invocation};
+use crate::process::{CommandRunner, Exit, Interrupted, Invocation};
 
 /// The files and the folder in which a compiler tells what it has read.
 const DEPENDENCY_FILE: &str = "dependencies";
@@ -45,6 +45,8 @@ pub struct Failure {
     pub signature: Signature,
     /// In the order in which they ran. The last one fails.
     pub needed: Vec<Needed>,
+    /// How the last of them has ended in the user's build.
+    pub status: Status,
 }
 
 struct Replay<'a> {
@@ -55,14 +57,17 @@ struct Replay<'a> {
     needs: Vec<BTreeSet<usize>>,
     mirror: PathBuf,
     outputs: PathBuf,
+    /// What each command that has been replayed has read.
+    reads: BTreeMap<usize, Vec<BString>>,
 }
 
 /// The remedy for a watched build that had less to do than the failure needs.
 const BUILD_FROM_CLEAN: &str = "Clean the build and import again, or make it run all commands, as `make -B` does";
 
-pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
+/// The failure of each goal that was seen to fail, or else the first that any goal has. There is at least one.
+pub fn failures(build: &Build, runner: &CommandRunner) -> Result<Vec<Failure>> {
     let commands = &build.commands;
-    let replay = Replay {
+    let mut replay = Replay {
         commands,
         symptom: &build.symptom,
         runner,
@@ -70,31 +75,28 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
         needs: imports::needs(commands),
         mirror: runner.new_folder()?,
         outputs: runner.new_folder()?,
+        reads: BTreeMap::new(),
     };
-    let mut reads = BTreeMap::new();
-    for index in build.goals.iter().flat_map(|goal| with_needs(*goal, &replay.needs)) {
-        if reads.contains_key(&index) {
-            continue;
+    let (mut failures, mut refusals) = (Vec::new(), Vec::new());
+    for goal in &build.goals {
+        match replay.failure_of(*goal, build) {
+            Ok(found) => failures.extend(found),
+            Err(error) if error.is::<Interrupted>() || !build.has_failed_goals() => return Err(error),
+            Err(refusal) => refusals.push((commands[*goal].status, refusal)),
         }
-        let command = &commands[index];
-        // A command that was seen to fail may do so only now and then.
-        let is_settled = |(run, _): &(Run, _)| run.0 != Exit::SUCCESS || command.status != Status::Failed;
-        let ((run, read), _) = first_sight(|| replay.run(index), is_settled)?;
-        reads.insert(index, read);
-        let Some(signature) = build.symptom.read(&run) else { continue };
-        if command.status == Status::ErrorsExpected && signature.kind.needs_control() {
-            continue;
+        if !failures.is_empty() && !build.has_failed_goals() {
+            break;
         }
-        refuse_missing_files(build, command, &replay.needs[index], &run.1)?;
-        refuse_another_failure(build, command, &signature, &run.1)?;
-        let needed = |command: usize| Needed {
-            command,
-            uses: replay.needs[command].iter().copied().collect(),
-            reads: reads.remove(&command).unwrap_or_default(),
-        };
-        let failure = Failure { signature, needed: with_needs(index, &replay.needs).into_iter().map(needed).collect() };
-        replay.check_compiled_inputs(build, &failure)?;
-        return Ok(failure);
+    }
+    // What the build has failed over matters more than any probe.
+    let counts = |status: Status| status == Status::Failed || failures.is_empty();
+    if failures.iter().all(|failure| failure.status == Status::Tolerated)
+        && let Some((_, refusal)) = refusals.into_iter().find(|(status, _)| counts(*status))
+    {
+        return Err(refusal);
+    }
+    if !failures.is_empty() {
+        return Ok(failures);
     }
     if let Some(pattern) = &build.symptom.pattern {
         bail!("no command prints anything that matches --signature '{pattern}', so there is nothing to import");
@@ -106,7 +108,7 @@ pub fn first_failure(build: &Build, runner: &CommandRunner) -> Result<Failure> {
     };
     bail!(
         "all commands succeed when replayed ({}), so there is nothing to import.{} {remedy}",
-        counted(reads.len(), "command"),
+        counted(replay.reads.len(), "command"),
         build.remark
     )
 }
@@ -121,7 +123,13 @@ fn refuse_another_failure(build: &Build, command: &Command, found: &Signature, p
     let seen = Signature::of(output).filter(|seen| !seen.is_only_an_exit_status());
     let in_the_build = match seen {
         _ if command.status == Status::Passed => "succeeds".into(),
-        Some(seen) if !found.is_among(printed, output) => format!("shows `{}`", seen.headline()),
+        // A probe's messages are seldom shown.
+        Some(seen)
+            if !matches!(command.status, Status::Tolerated | Status::Superseded)
+                && !found.is_among(printed, output) =>
+        {
+            format!("shows `{}`", seen.headline())
+        }
         _ => return Ok(()),
     };
     bail!(
@@ -151,6 +159,36 @@ fn refuse_missing_files(build: &Build, command: &Command, needs: &BTreeSet<usize
 }
 
 impl Replay<'_> {
+    /// Runs a goal with all that it needs and that has not run yet, until one of them fails.
+    fn failure_of(&mut self, goal: usize, build: &Build) -> Result<Option<Failure>> {
+        for index in with_needs(goal, &self.needs) {
+            if self.reads.contains_key(&index) {
+                continue;
+            }
+            let command = &self.commands[index];
+            // A command that was seen to fail may do so only now and then.
+            let is_settled = |(run, _): &(Run, _)| run.0 != Exit::SUCCESS || command.status != Status::Failed;
+            let ((run, read), _) = first_sight(|| self.run(index), is_settled)?;
+            self.reads.insert(index, read);
+            let Some(signature) = build.symptom.read(&run) else { continue };
+            if command.status == Status::ErrorsExpected && signature.kind.needs_control() {
+                continue;
+            }
+            refuse_missing_files(build, command, &self.needs[index], &run.1)?;
+            refuse_another_failure(build, command, &signature, &run.1)?;
+            let needed = |command: usize| Needed {
+                command,
+                uses: self.needs[command].iter().copied().collect(),
+                reads: self.reads.get(&command).cloned().unwrap_or_default(),
+            };
+            let needed = with_needs(index, &self.needs).into_iter().map(needed).collect();
+            let failure = Failure { signature, needed, status: command.status };
+            self.check_compiled_inputs(build, &failure)?;
+            return Ok(Some(failure));
+        }
+        Ok(None)
+    }
+
     /// The code in a module or an object cannot be reduced unless the bundle has the command that made it.
     fn check_compiled_inputs(&self, build: &Build, failure: &Failure) -> Result<()> {
         for needed in &failure.needed {

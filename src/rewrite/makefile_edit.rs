@@ -46,6 +46,14 @@ impl<'a> MakefileEdit<'a> {
         self.args.insert((step, arg), with);
     }
 
+    /// Adds words at the end of a command, where they overrule its others.
+    pub fn append(&mut self, step: usize, words: Vec<BString>) {
+        let command = &self.bundle.build().steps[step];
+        if let Some((last, arg)) = command.line().args.iter().enumerate().next_back() {
+            self.args.entry((step, last)).or_insert(vec![command.text_of(arg)]).push(words);
+        }
+    }
+
     pub fn move_target(&mut self, old: &[u8], new: &[u8]) {
         self.moved.insert(old.to_vec(), new.to_vec());
     }

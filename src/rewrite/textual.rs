@@ -7,10 +7,11 @@ use base::lex::{TokenKind, lex};
 use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use syntax::words::words_in;
+use toolchain::compiler::SYNTAX_ONLY;
 use toolchain::{Arg, Role, flags};
 
 use super::{MakefileEdit, spell_include};
-use crate::analysis::{Bundle, Class, File};
+use crate::analysis::{Bundle, Class, File, FileId};
 use crate::edit::{Action, Edit};
 use crate::workspace::Step;
 
@@ -56,15 +57,18 @@ pub fn module_unit<'a>(bundle: &'a Bundle, path: &[u8]) -> Option<&'a File> {
 fn commands(bundle: &Bundle) -> Option<Edit> {
     let steps = &bundle.build().steps;
     let mut makefile_edit = MakefileEdit::new(bundle);
+    let (unread_modules, mut new_sources) = (modules_with_unread_headers(bundle), Edit::default());
     for (index, step) in steps.iter().enumerate().filter(|(_, step)| step.needed) {
         let is_goal = bundle.reach().goals[index];
         let is_input = steps.iter().flat_map(|user| user.paths(Role::Input)).any(|input| step.outputs.contains(&input));
         let is_named = step.paths(Role::Input).any(|input| module_unit(bundle, &input).is_some());
-        let makes_header_module = step.action.makes_header_unit() || bundle.reach().map_modules[index].is_some();
-        if makes_header_module && is_goal {
-            return None;
-        }
-        if makes_header_module || (is_named && step.line().has(Role::EmitModule) && !is_goal && !is_input) {
+        let is_header_module = makes_header_module(bundle, index);
+        let is_needless = if is_header_module {
+            !unread_modules.contains(&index)
+        } else {
+            is_named && step.line().has(Role::EmitModule)
+        };
+        if is_needless && !is_goal && !is_input {
             makefile_edit.remove_step(index, Vec::new());
             continue;
         }
@@ -74,13 +78,24 @@ fn commands(bundle: &Bundle) -> Option<Edit> {
                 role if role.configures_modules() => makefile_edit.drop_arg(index, place),
                 Role::ModuleOutput => makefile_edit.drop_arg(index, place),
                 Role::Language if is_named => makefile_edit.drop_arg(index, place),
+                Role::Language | Role::EmitModule | Role::Compile if is_header_module => {
+                    makefile_edit.drop_arg(index, place)
+                }
+                Role::Input if is_header_module => {
+                    let action = if is_input { flags::PREPROCESS } else { SYNTAX_ONLY };
+                    let source = source_of_headers(bundle, index, &mut new_sources)?;
+                    let args = [action.into(), flags::plain_language(step.line()), source];
+                    makefile_edit.replace_arg(index, place, args.map(|word| vec![word]).into());
+                }
                 // A later command compiles the module's file, which then holds the preprocessed unit.
                 Role::EmitModule if is_named => makefile_edit.replace_arg(
                     index,
                     place,
                     vec![vec![if is_input { flags::PREPROCESS } else { flags::COMPILE }.into()]],
                 ),
-                Role::Input if is_named && needs_a_language(step, &arg.value) => {
+                Role::Input
+                    if flags::is_clang_module(&arg.value) || (is_named && needs_a_language(step, &arg.value)) =>
+                {
                     makefile_edit.replace_arg(index, place, as_plain_source(step, place))
                 }
                 _ => {}
@@ -94,7 +109,48 @@ fn commands(bundle: &Bundle) -> Option<Edit> {
             own.append(&mut inherited);
         }
     }
-    if makefile_edit.is_empty() { Some(Edit::default()) } else { makefile_edit.finish() }
+    if !makefile_edit.is_empty() {
+        new_sources.extend(makefile_edit.finish()?);
+    }
+    Some(new_sources)
+}
+
+fn makes_header_module(bundle: &Bundle, step: usize) -> bool {
+    bundle.build().steps[step].action.makes_header_unit() || bundle.reach().map_modules[step].is_some()
+}
+
+fn headers_of<'a>(bundle: &'a Bundle, step: usize) -> impl Iterator<Item = FileId> + 'a {
+    bundle.reach().roots[step].iter().copied().filter(move |file| bundle.reach().owners[*file].contains(&step))
+}
+
+/// The steps of the header modules that have a header which no later command includes. The failure may lie in that.
+fn modules_with_unread_headers(bundle: &Bundle) -> BTreeSet<usize> {
+    let (reach, mut modules) = (bundle.reach(), BTreeSet::new());
+    let mut is_read = vec![false; reach.read.len()];
+    for (index, _) in bundle.build().steps.iter().enumerate().rev().filter(|(_, step)| step.needed) {
+        if makes_header_module(bundle, index) && headers_of(bundle, index).any(|header| !is_read[header]) {
+            modules.insert(index);
+        }
+        for file in reach.closure(reach.roots[index].iter().copied(), |file| !is_read[file]) {
+            is_read[file] = true;
+        }
+    }
+    modules
+}
+
+/// Creates a source that includes the headers of a step's module, and returns its name for that step.
+fn source_of_headers(bundle: &Bundle, index: usize, edit: &mut Edit) -> Option<BString> {
+    let step = &bundle.build().steps[index];
+    let home = base::path::parent(bundle.build().makefile_path.as_ref()?);
+    let source = base::path::join(home, format!("modshrink-headers-{index}.cc").as_bytes());
+    let mut names: Vec<_> = headers_of(bundle, index).map(|id| spell_include(&source, &bundle.file(id).path)).collect();
+    // A header unit may be made of a header of the system.
+    if let (true, Some(header)) = (names.is_empty(), &step.action.header) {
+        names.push([b"<", &header.name[..], b">"].concat());
+    }
+    let text = names.iter().flat_map(|name| [b"#include ", &name[..], b"\n"].concat()).collect();
+    edit.patches.push((source[..].into(), Action::Create(text)));
+    Some(base::path::relative(&step.dir, &source).into())
 }
 
 /// The flags that the headers of a step's imports need, and that it lacks. A named module defines its macros itself.
@@ -165,7 +221,6 @@ fn define_own_macros(bundle: &Bundle, file: &File, edit: &mut Edit) {
 
 fn needs_a_language(step: &Step, input: &[u8]) -> bool {
     match base::path::extension(input) {
-        _ if flags::is_clang_module(input) => true,
         b"c" | b"cc" | b"cpp" | b"cxx" => step.line().has(Role::Language),
         _ => toolchain::is_source(input),
     }

@@ -17,7 +17,7 @@ const MAKEFILE_NAMES: [&[u8]; 3] = [b"GNUmakefile", b"makefile", b"Makefile"];
 
 /// The variables of the environment that name a compiler, for a Makefile that says `$(CLANG)` and does not set it.
 /// Others are left out, as a test has its own `TMPDIR` and `PATH`.
-static COMPILER_VARIABLES: LazyLock<Vec<(BString, BString)>> = LazyLock::new(|| {
+pub static COMPILER_VARIABLES: LazyLock<Vec<(BString, BString)>> = LazyLock::new(|| {
     let variables = std::env::vars_os().map(|(name, value)| (name.into_encoded_bytes(), value.into_encoded_bytes()));
     let names_compiler = |value: &[u8]| value.fields().next().and_then(compiler::family).is_some();
     variables.filter(|(_, value)| names_compiler(value)).map(|(name, value)| (name.into(), value.into())).collect()
@@ -95,6 +95,24 @@ impl Step {
 
     pub fn has_flag(&self, flag: &str) -> bool {
         self.line().args.iter().any(|arg| arg.value == flag)
+    }
+
+    /// Whether its sources are C, and not C++. `None` if it has none, as a link does, or has both.
+    pub fn compiles_c(&self) -> Option<bool> {
+        if let Some(language) = self.line.values(Role::Language).last() {
+            return match language.split_str("-").next() {
+                Some(b"c") => Some(true),
+                Some(b"c++") => Some(false),
+                _ => None,
+            };
+        }
+        let is_code = |input: &&BString| toolchain::is_source(input) || matches!(path::extension(input), b"i" | b"ii");
+        let is_c = |input: &BString| {
+            matches!(path::extension(input), b"c" | b"i" | b"h") && !toolchain::driver::is_cxx_driver(self.program())
+        };
+        let mut sources = self.line.values(Role::Input).filter(is_code).map(is_c);
+        let first = sources.next()?;
+        if sources.all(|other| other == first) { Some(first) } else { None }
     }
 
     /// The file that an input stands for, if the tree has it. Some commands look it up like an `#include`.

@@ -8,7 +8,7 @@ mod renames;
 mod snapshot;
 
 pub use blob::{Blob, Digest, digest, nonblank};
-pub use build::{Build, RecordedCommand, Step};
+pub use build::{Build, COMPILER_VARIABLES, RecordedCommand, Step};
 pub use renames::Renames;
 pub use snapshot::{Entry, Kind, Root, Size, Snapshot, TreePath};
 

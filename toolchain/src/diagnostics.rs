@@ -98,6 +98,41 @@ impl Diagnostic {
             && !regex!(r"\b(files?|compiled module|precompiled|PCH|mapper)\b").is_match(&self.message.to_str_lossy())
     }
 
+    /// Whether it says that two definitions of one thing do not fit together, or that a thing is defined twice.
+    pub fn is_a_conflict(&self) -> bool {
+        let merging =
+            regex!("different definitions in different modules|is not present in definition|same mangled name");
+        merging.is_match(&self.message.to_str_lossy()) || self.earlier_declaration().is_some()
+    }
+
+    /// The note that points to the declaration with which this one conflicts.
+    pub fn earlier_declaration(&self) -> Option<&Diagnostic> {
+        let earlier = regex!(
+            r"^(previous|existing|original|other) .*(de[cf]|argument)|previously de[cf]|included multiple times"
+        );
+        self.notes.iter().find(|note| earlier.is_match(&note.message.to_str_lossy()))
+    }
+
+    /// Whether the compiler cannot make sense of a compiled module that it has found and accepted.
+    pub fn is_about_a_damaged_module(&self) -> bool {
+        let damage = regex!(
+            "Bad file data|failed to read compiled module cluster|failed to load (pendings|binding)|malformed or corrupted|recursive lazy load"
+        );
+        damage.is_match(&self.message.to_str_lossy())
+    }
+
+    /// Whether the driver refuses an argument.
+    pub fn is_about_a_flag(&self) -> bool {
+        let refusal = regex!("^(unknown|unrecognized|unsupported|invalid|bad) .*(argument|option|value|target)");
+        self.line == 0 && refusal.is_match(&self.message.to_str_lossy())
+    }
+
+    /// Whether it or a note names a flag with which the compiler would go on, such as a standard or a limit.
+    pub fn asks_for_a_flag(&self) -> bool {
+        let flag = regex!(r"(^|[ '(])-(std=|f[a-z]{2}|m[a-z]{2})");
+        [self].into_iter().chain(&self.notes).any(|line| flag.is_match(&line.message.to_str_lossy()))
+    }
+
     /// Whether a function is needed with its body, and not only declared.
     pub fn misses_a_definition(&self) -> bool {
         ["defin", "constant expression", "deduc"].iter().any(|word| self.message.contains_str(word))
@@ -138,6 +173,13 @@ pub fn gcc_column_offset(line: &[u8], column: usize) -> usize {
 /// Whether a text may have an error in it. This is much faster than [`parse`].
 pub fn mentions_an_error(text: &[u8]) -> bool {
     ["error: ", "Error: ", "\"error\""].iter().any(|sign| text.contains_str(sign))
+}
+
+/// The warnings in `text`, without their notes.
+pub fn warnings(text: &[u8]) -> Vec<Diagnostic> {
+    let text = classic(text);
+    let lines = text.lines().filter(|line| !line.starts_with(b" ")).filter_map(|line| read_line(&plain(line)));
+    lines.filter(|(kind, _)| *kind == Line::Warning).map(|(_, warning)| warning).collect()
 }
 
 /// The errors in `text`, each with its stack and its notes.
@@ -212,12 +254,6 @@ fn plain(line: &[u8]) -> Vec<u8> {
         Some(found) => format!("{}: error: {}", &found[1], found[2].replace('`', "'")).into(),
         None => line,
     }
-}
-
-/// Whether an error says that what two modules hold does not fit together, or cannot be read. No missing `export` or
-/// `import` can cause that.
-pub fn is_only_about_merging(message: &str) -> bool {
-    regex!("different definitions in different modules|is not present in definition|failed to read compiled module|malformed or corrupted|recursive lazy load|same mangled name").is_match(message)
 }
 
 #[cfg(test)]

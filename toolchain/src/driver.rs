@@ -4,6 +4,7 @@ use base::path;
 use bstr::{BString, ByteSlice};
 
 use crate::compiler::{Argument, Role, family};
+use crate::diagnostics::classic;
 
 /// Makes a driver print its jobs, and run none.
 pub const PRINT_JOBS: &str = "-###";
@@ -76,17 +77,26 @@ pub fn config_flags(text: &[u8], folder: &[u8]) -> Vec<BString> {
     words.into_iter().map(|word| word.replace("<CFGDIR>", folder).into()).collect()
 }
 
-/// The shell words with which a driver prints its predefined macros for C++.
-pub const PRINT_MACROS: &str = "-dM -E -x c++ /dev/null";
+/// The arguments with which a driver prints its predefined macros for C or for C++.
+pub fn macro_question(is_c: bool) -> [&'static str; 4] {
+    ["-dM", "-E", if is_c { "-xc" } else { "-xc++" }, "/dev/null"]
+}
 
-/// The flag for the standard that a compiler uses unasked, from what it prints for [`PRINT_MACROS`].
+/// The flag for the standard that a compiler uses unasked, from its answer to [`macro_question`].
 pub fn default_standard(macros: &[u8]) -> Option<&'static str> {
-    let date = macros.lines().find_map(|line| line.strip_prefix(b"#define __cplusplus "))?;
-    match date.get(..4)? {
-        b"2014" => Some("-std=gnu++14"),
-        b"2017" => Some("-std=gnu++17"),
-        b"2020" => Some("-std=gnu++20"),
-        b"2023" => Some("-std=gnu++23"),
+    let year = |name: &str| {
+        let definition = format!("#define {name} ");
+        macros.lines().find_map(|line| line.strip_prefix(definition.as_bytes())?.get(..4))
+    };
+    match (year("__cplusplus"), year("__STDC_VERSION__")) {
+        (Some(b"1997"), _) => Some("-std=gnu++98"),
+        (Some(b"2014"), _) => Some("-std=gnu++14"),
+        (Some(b"2017"), _) => Some("-std=gnu++17"),
+        (Some(b"2020"), _) => Some("-std=gnu++20"),
+        (Some(b"2023"), _) => Some("-std=gnu++2b"),
+        (None, Some(b"2011")) => Some("-std=gnu11"),
+        (None, Some(b"2017")) => Some("-std=gnu17"),
+        (None, Some(b"2023")) => Some("-std=gnu2x"),
         _ => None,
     }
 }
@@ -127,6 +137,7 @@ pub fn release(version_text: &[u8]) -> String {
 ///
 /// `is_built` says whether a named module was made for the command. Not finding such a one may be the bug.
 pub fn lacks_a_file(output: &[u8], is_built: impl Fn(&[u8]) -> bool) -> bool {
+    let output = classic(output);
     let messages = || output.lines().filter(|line| !line.starts_with(b" "));
     let is_about_a_file = |line: &[u8]| {
         let module = line.split_once_str("error: module '").and_then(|(_, rest)| rest.split_once_str("' not found"));
@@ -141,7 +152,7 @@ pub fn lacks_a_file(output: &[u8], is_built: impl Fn(&[u8]) -> bool) -> bool {
 /// The names of the warnings that a compiler has printed, as in `-WNAME`. Some may have become errors.
 pub fn warning_names(output: &[u8]) -> Vec<BString> {
     let mut names = Vec::new();
-    for line in output.lines().filter(|line| !line.starts_with(b" ")) {
+    for line in classic(output).lines().filter(|line| !line.starts_with(b" ")) {
         if let Some((_, name)) = line.strip_suffix(b"]").and_then(|line| line.rsplit_once_str(" [-W")) {
             let name = BString::from(name.strip_prefix(b"error=").unwrap_or(name).trim_end_with(|end| end == '='));
             if !names.contains(&name) {
@@ -155,7 +166,7 @@ pub fn warning_names(output: &[u8]) -> Vec<BString> {
 /// Whether a compiler has printed any warning, besides the one that GCC adds to each error in a module's interface.
 pub fn warns(output: &[u8]) -> bool {
     let is_warning = |line: &[u8]| line.contains_str("warning: ") && !line.contains_str("warning: not writing module");
-    output.lines().any(|line| !line.starts_with(b" ") && is_warning(line))
+    classic(output).lines().any(|line| !line.starts_with(b" ") && is_warning(line))
 }
 
 /// The architecture for which a command's words ask, if that is not this machine's.

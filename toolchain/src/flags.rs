@@ -3,9 +3,13 @@
 use base::path;
 use bstr::{BString, ByteSlice};
 
+use crate::{CommandLine, Role};
+
 pub const OUTPUT: &str = "-o";
 pub const COMPILE: &str = "-c";
 pub const PREPROCESS: &str = "-E";
+/// Prints only the code, without line markers and warnings.
+pub const PREPROCESS_QUIETLY: [&str; 3] = [PREPROCESS, "-P", "-w"];
 /// Makes Clang write a named module without its object.
 pub const PRECOMPILE: &str = "--precompile";
 
@@ -29,6 +33,13 @@ pub const PRINT_RESOURCE_FOLDER: &str = "-print-resource-dir";
 
 pub const CLANG_MODULE_EXTENSION: &str = "pcm";
 pub const GCC_MODULE_EXTENSION: &str = "gcm";
+
+/// The flag for the language of a command that compiles headers, as it applies to a source that includes them.
+pub fn plain_language(line: &CommandLine) -> BString {
+    let language = line.values(Role::Language).last().map_or(&b"c++"[..], |language| language);
+    let end = ["-system-header", "-user-header", "-header", "-module"].iter().find_map(|ending| language.find(ending));
+    [b"-x", &language[..end.unwrap_or(language.len())]].concat().into()
+}
 
 /// Makes Clang load a module's file. A named module is given with its name.
 pub fn load_module(name: Option<&[u8]>, file: &[u8]) -> BString {
@@ -54,6 +65,11 @@ pub fn loads_explicit_module(word: &[u8]) -> bool {
 /// Whether a word of a command makes it write a module and no object.
 pub fn leaves_out_the_object(word: &[u8]) -> bool {
     word == PRECOMPILE.as_bytes() || word == b"-fmodule-only"
+}
+
+/// Whether a word of a command leaves the code of a header module to an object that is made from that module.
+pub fn keeps_code_in_a_module(word: &[u8]) -> bool {
+    word == b"-fmodules-codegen"
 }
 
 /// Whether a word of a command chooses Clang's standard library.
@@ -82,7 +98,7 @@ pub fn is_precompiled(file: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Role, compiler};
+    use crate::compiler;
 
     #[test]
     fn written_flags_are_read_back() {

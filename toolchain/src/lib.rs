@@ -23,6 +23,7 @@ pub mod indexer;
 pub mod link;
 pub mod lit;
 pub mod llvm;
+pub mod meaning;
 pub mod module_kind;
 pub mod overlay;
 pub mod stages;

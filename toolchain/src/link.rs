@@ -44,7 +44,7 @@ pub fn reads_only_its_objects(line: &CommandLine) -> bool {
 }
 
 /// Extended regular expressions for the two errors, in the words of any linker.
-pub const UNDEFINED: &str = "undefined (reference to|(hidden |protected )?symbol)";
+pub const UNDEFINED: &str = "undefined (reference|(hidden |protected |internal )?symbol)";
 pub const DUPLICATE: &str = "multiple definition of|duplicate symbol";
 
 /// A symbol that is missing, or is defined twice.
@@ -59,17 +59,34 @@ pub struct LinkError {
     pub name: String,
 }
 
-pub fn errors(output: &str) -> Vec<LinkError> {
-    let quoted = regex!(r"(undefined reference to|multiple definition of) [`'](.*?)'(?:$|;| follow)");
-    let bare = regex!(r"error: (undefined|duplicate) (?:hidden |protected )?symbol: (.*)");
-    let mut errors = Vec::new();
+/// The symbol in a line of any linker, and whether it is defined twice.
+fn symbol_in(line: &str) -> Option<(&str, bool)> {
+    let forms = [
+        // GNU ld and gold.
+        regex!(r"(undefined reference to|multiple definition of) (?:symbol )?[`'](.*?)'(?:$|;| follow|, version )"),
+        // Mold puts the files before the symbol, at least in its older releases.
+        regex!(r"mold: error: (undefined|duplicate) symbol: (?:.*: )?(.*)"),
+        regex!(r"error: (undefined|duplicate) (?:hidden |protected |internal )?symbol: (.*)"),
+        // Lld, where a shared library misses the symbol.
+        regex!(r"error: (undefined) reference(?: due to --no-allow-shlib-undefined)?: (.*)"),
+        regex!(r": (undefined) reference to (.*) \[--no-allow-shlib-undefined\]$"),
+    ];
     // GCC's front end has words of its own for a second definition of an enumeration.
-    for line in output.lines().filter(|line| !line.contains("error: multiple definition of")) {
-        let Some(found) = quoted.captures(line).or_else(|| bare.captures(line)) else { continue };
-        let symbol = &found[2];
+    if regex!(r":[0-9]+: error: multiple definition of").is_match(line) {
+        return None;
+    }
+    let found = forms.iter().find_map(|form| form.captures(line))?;
+    Some((found.get(2)?.as_str(), !found[1].starts_with("undefined")))
+}
+
+/// `output` is from [`crate::crash::plain_text`].
+pub fn errors(output: &str) -> Vec<LinkError> {
+    let mut errors = Vec::new();
+    for (symbol, is_duplicate) in output.lines().filter_map(symbol_in) {
+        let symbol = regex!(r"@@?[A-Z][A-Z_]*_[0-9][0-9.]*$").split(symbol).next().unwrap_or(symbol);
         let role = regex!(r"^[\w #-]+ (?:for module|for|to) ").find(symbol).map_or("", |role| role.as_str());
         errors.push(LinkError {
-            is_duplicate: !found[1].starts_with("undefined"),
+            is_duplicate,
             symbol: symbol.into(),
             role: role.trim_end().into(),
             name: qualified_name(&symbol[role.len()..]).unwrap_or_default(),
@@ -80,7 +97,7 @@ pub fn errors(output: &str) -> Vec<LinkError> {
 
 /// The longest run of plain words in a linker's first error. It names no file or symbol, as those change.
 pub fn phrase_of_first_error(output: &str) -> Option<String> {
-    let lines = regex!(r"(?m)^(?:\S*/|\S*-)?(?:ld(?:\.\w+)?|mold): (.*)$").captures_iter(output);
+    let lines = regex!(r"(?m)^(?:\S*/|\S*-)?(?:ld(?:\.\w+)?|mold)(?:-[0-9]+)?: (.*)$").captures_iter(output);
     let mut messages = lines.filter_map(|line| line.get(1)).map(|message| message.as_str());
     let message = messages.find(|message| !message.contains("warning: ") && !message.ends_with(':'))?;
     let words: Vec<&str> = message.split(' ').collect();
@@ -98,6 +115,7 @@ mod tests {
         let output = "/usr/bin/ld: a.o: warning: this is only a warning\n\
             /usr/bin/ld: _ZW1m1t: TLS definition in m.o section .tbss mismatches non-TLS reference in u.o\n";
         assert_eq!(phrase_of_first_error(output).as_deref(), Some("mismatches non-TLS reference in"));
+        assert_eq!(phrase_of_first_error("ld.lld-19: error: a.o: unknown file type").unwrap(), "unknown file type");
         assert_eq!(phrase_of_first_error("world: this is no linker"), None);
     }
 
@@ -132,6 +150,13 @@ mod tests {
             ("a.o:a.cc:function main: error: undefined reference to 'A<2u>::b'", false, "", "A::b"),
             ("ld.lld: error: undefined symbol: initializer for module m", false, "initializer for module", "m"),
             ("ld.lld: error: duplicate symbol: vtable for n::A", true, "vtable for", "n::A"),
+            ("ld.lld-19: error: undefined reference: n::f()", false, "", "n::f"),
+            ("ld.lld: error: undefined reference due to --no-allow-shlib-undefined: f()", false, "", "f"),
+            ("ld.lld: error: ./libl.so: undefined reference to f() [--no-allow-shlib-undefined]", false, "", "f"),
+            ("/usr/bin/ld.gold: error: b.o: multiple definition of 'n::x'", true, "", "n::x"),
+            ("/usr/bin/ld: a.o: undefined reference to symbol 'cos@@GLIBC_2.2.5'", false, "", "cos"),
+            ("mold: error: undefined symbol: n::f(int)", false, "", "n::f"),
+            ("mold: error: duplicate symbol: b c.o: lib.a(a.o): n::x", true, "", "n::x"),
         ] {
             let [error] = &errors(line)[..] else { panic!("{line}") };
             assert_eq!((error.is_duplicate, &error.role[..], &error.name[..]), (is_duplicate, role, name));

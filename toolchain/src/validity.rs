@@ -11,6 +11,7 @@ pub const WARNINGS: [&str; 3] = ["-Wreturn-type", "-Wuninitialized", "-Wnonnull"
 pub const WARNINGS_AS_ERRORS: [&str; 2] = ["-Werror=return-type", "-Werror=uninitialized"];
 /// A bundle's libraries are reduced like its other code, so their warnings count too.
 pub const WARNINGS_IN_LIBRARIES: &str = "-Wsystem-headers";
+pub const NO_WARNINGS: &str = "-w";
 pub const UNOPTIMISED: &str = "-O0";
 pub const OPTIMISED: &str = "-O2";
 pub const ADDRESS_AND_UNDEFINED_SANITIZERS: [&str; 3] =
@@ -35,19 +36,25 @@ const BROKEN_CODE: &str = "-Wreturn-type -Wreturn-mismatch -Wmain-return-type -W
 /// Whether an argument hides all warnings, or makes errors of them.
 pub fn overrides_warnings(arg: &Arg) -> bool {
     arg.role == Role::Warning
-        && (arg.value == "-w" || arg.value == "-Wno-everything" || arg.value.starts_with(b"-Werror"))
+        && (arg.value == NO_WARNINGS || arg.value == "-Wno-everything" || arg.value.starts_with(b"-Werror"))
 }
 
 pub fn sets_optimisation(arg: &Arg) -> bool {
     arg.role == Role::Other && arg.value.starts_with(b"-O")
 }
 
-/// How many places have each warning about broken code. A warning goes by its message without the names in it.
+/// Whether a warning says that the compiler accepts more than the standard in use.
+pub fn is_about_an_extension(warning: &[u8]) -> bool {
+    let flag = regex!(r"\[-(W[\w+-]+-extensions?|Wgnu[\w-]*|Wmicrosoft[\w-]*|Wpedantic|fpermissive)\]$");
+    flag.is_match(&String::from_utf8_lossy(warning))
+}
+
+/// How many places have each warning about broken code or an extension. A warning goes by its message without the names in it.
 pub fn broken_code_warnings(output: &[u8]) -> BTreeMap<String, usize> {
     let mut counts = BTreeMap::new();
     for line in plain_text(output).lines().collect::<BTreeSet<_>>() {
         if let Some(found) = regex!(r"^\S.*: warning: (.*) \[(-[\w+-]+)=?\]$").captures(line)
-            && BROKEN_CODE.split_whitespace().any(|flag| flag == &found[2])
+            && (BROKEN_CODE.split_whitespace().any(|flag| flag == &found[2]) || is_about_an_extension(line.as_bytes()))
         {
             *counts.entry(regex!("'[^']*'").replace_all(&found[1], "_").into_owned()).or_default() += 1;
         }

@@ -64,6 +64,21 @@ pub(super) fn count(bundle: &Bundle) -> [i64; 5] {
     [differing, in_two_modules, in_two_objects, attached_headers as i64, differing_macros(bundle, &readers)]
 }
 
+/// In how many modules a name is declared at namespace scope. All code outside named modules counts as one.
+pub fn modules_declaring(bundle: &Bundle, name: &str) -> usize {
+    let mut modules = FxHashSet::default();
+    for file in
+        bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id] && file.text().contains_str(name))
+    {
+        let source = file.source();
+        let has_the_name = |decl: &&Decl| decl.name_token().is_some_and(|token| source.at(token) == name.as_bytes());
+        for decl in source.decls.iter().filter(has_the_name).filter(|decl| has_linkage(source, decl)) {
+            modules.insert(module_at(file, source.start(decl.head())));
+        }
+    }
+    modules.len()
+}
+
 fn has_linkage(source: &Source, decl: &Decl) -> bool {
     use DeclKind::{Alias, Class, Enum, Function, Variable};
     let is_unnamed = |block: &Decl| source.at(block.head()) == b"namespace" && block.name_token().is_none();
@@ -94,7 +109,7 @@ fn declaration<'a>(file: &'a File, decl: &Decl) -> Declaration<'a> {
 }
 
 /// The module in whose purview an offset lies, outside any `extern "C++"`.
-fn module_at(file: &File, offset: usize) -> Option<&[u8]> {
+pub fn module_at(file: &File, offset: usize) -> Option<&[u8]> {
     let module = file.blob.scan().module.as_ref().filter(|module| module.range.start < offset)?;
     let source = file.source();
     let next = source.token_at(offset);

@@ -1,20 +1,24 @@
-//! The defects of code with modules that a build of the same code as text cannot see.
+//! The defects of code that its control cannot see, mostly because that is built without modules.
 //!
 //! They are counted from the outline, which misreads some valid code. So a candidate may have as many as the bundle
 //! that it comes from, and no more.
 
 mod definitions;
 mod grammar;
+mod meaning;
 #[cfg(test)]
 mod tests;
 mod visibility;
 
 use std::sync::Arc;
 
+use bstr::BString;
 use syntax::{Decl, DeclKind, Source};
 
 use super::{Bundle, Class, FileId};
-pub use visibility::imported_names;
+pub use definitions::{module_at, modules_declaring};
+pub use meaning::flags_with_meaning;
+pub use visibility::{imported_names, is_hidden_from};
 
 /// What a run holds besides its test. The default holds nothing.
 #[derive(Clone, Default)]
@@ -23,6 +27,8 @@ pub struct Invariants {
     pub stays_valid: bool,
     /// The names in the error and those that importers use, if no compiler can say whether they are visible. They are those of the input.
     pub visible_names: Arc<[String]>,
+    /// The flags of the input that give its program its meaning, if that is run.
+    pub held_flags: Arc<[BString]>,
 }
 
 /// How often a bundle has each kind of defect, or `None` where that kind does not apply.
@@ -30,7 +36,7 @@ pub struct Defects(Vec<Option<i64>>);
 
 impl Defects {
     pub(super) fn of(bundle: &Bundle) -> Defects {
-        let Invariants { stays_valid, visible_names } = &bundle.context.invariants;
+        let Invariants { stays_valid, visible_names, held_flags } = &bundle.context.invariants;
         let mut counts = Vec::new();
         if *stays_valid {
             counts.extend(definitions::count(bundle).map(Some));
@@ -39,6 +45,7 @@ impl Defects {
         for name in visible_names.iter() {
             counts.extend(visibility::count(bundle, bundle.snapshot.renames().present_name(name)));
         }
+        counts.extend(held_flags.iter().map(|flag| Some(meaning::count(bundle, flag))));
         Defects(counts)
     }
 

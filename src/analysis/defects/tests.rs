@@ -21,7 +21,11 @@ const LAX: &str = "//--- Makefile\na.o:\n\tg++ -fmodules-ts -c a.cc\n//--- a.cc\
 
 fn adds_a_defect(listing: &str, old: &str, new: &str) -> bool {
     assert!(listing.contains(old), "{old}");
-    let invariants = Invariants { stays_valid: true, visible_names: ["shown".into(), "hidden".into()].into() };
+    let invariants = Invariants {
+        stays_valid: true,
+        visible_names: ["shown".into(), "hidden".into()].into(),
+        ..Invariants::default()
+    };
     let context = std::sync::Arc::new(Context { invariants, ..Context::default() });
     let [before, after] = [listing, &listing.replacen(old, new, 1)]
         .map(|text| Bundle::new(Snapshot::from_listing(text), context.clone()));

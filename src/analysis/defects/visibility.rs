@@ -13,29 +13,10 @@ use crate::analysis::{Bundle, Class, File, FileId};
 /// arguments lead to it, so the other counts are of what would end that: declarations and calls without a class among
 /// their arguments, declarations without a namespace, and friends that have gone.
 pub(super) fn count(bundle: &Bundle, spelling: &str) -> [Option<i64>; 4] {
-    let name = name_of(spelling.as_bytes());
-    let word = if spelling.starts_with("operator") { "operator" } else { spelling };
-    let mentions =
-        |file: &&File| file.class == Class::Cpp && bundle.reach().read[file.id] && file.text().contains_str(word);
-    let files: Vec<&File> = bundle.files().iter().filter(mentions).collect();
-    let defines_macro = |file: &File| {
-        file.blob.scan().directives.iter().any(|line| line.defined_macro(file.text()) == Some(spelling.as_bytes()))
-    };
-    let declares = |file: &&&File| declarations(file.source(), name).next().is_some() || defines_macro(file);
-    let declaring: Vec<FileId> = files.iter().filter(declares).map(|file| file.id).collect();
-
-    let mut hidden = 0;
-    for (step, sources) in units(bundle) {
-        let reachable = bundle.reach().closure(sources.iter().copied(), |_| true);
-        let seen = visible_files(bundle, step, &sources);
-        let is_seen = |id: &FileId| {
-            let source = bundle.file(*id).source();
-            let is_exported = |decl| enclosing(source, decl).any(|decl| source.at(decl.span().start) == b"export");
-            seen.contains(&(*id, Seen::Whole))
-                || (seen.contains(&(*id, Seen::Exports)) && declarations(source, name).any(is_exported))
-        };
-        hidden += i64::from(declaring.iter().any(|id| reachable.contains(id)) && !declaring.iter().any(is_seen));
-    }
+    let (name, files) = (name_of(spelling.as_bytes()), files_with(bundle, spelling));
+    let declaring = declaring(&files, spelling);
+    let hidden =
+        units(bundle).filter(|(step, sources)| is_hidden(bundle, *step, sources, &declaring, name)).count() as i64;
     if hidden == 0 {
         return [Some(0), None, None, None];
     }
@@ -63,6 +44,40 @@ pub(super) fn count(bundle: &Bundle, spelling: &str) -> [Option<i64>; 4] {
         }
     }
     [hidden, plain_declarations, plain_uses, -friends].map(Some)
+}
+
+fn files_with<'a>(bundle: &'a Bundle, spelling: &str) -> Vec<&'a File> {
+    let word = if spelling.starts_with("operator") { "operator" } else { spelling };
+    bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id] && file.text().contains_str(word)).collect()
+}
+
+/// Those of the files that declare a name, or define it as a macro.
+fn declaring(files: &[&File], spelling: &str) -> Vec<FileId> {
+    let defines_macro = |file: &File| {
+        file.blob.scan().directives.iter().any(|line| line.defined_macro(file.text()) == Some(spelling.as_bytes()))
+    };
+    let declares = |file: &File| declarations(file.source(), name_of(spelling.as_bytes())).next().is_some();
+    files.iter().filter(|file| declares(file) || defines_macro(file)).map(|file| file.id).collect()
+}
+
+/// Whether a unit would see one of the declarations as text, and sees none with modules.
+fn is_hidden(bundle: &Bundle, step: usize, sources: &[FileId], declaring: &[FileId], name: Name) -> bool {
+    let reachable = bundle.reach().closure(sources.iter().copied(), |_| true);
+    let seen = visible_files(bundle, step, sources);
+    let is_seen = |id: &FileId| {
+        let source = bundle.file(*id).source();
+        let is_exported = |decl| enclosing(source, decl).any(|decl| source.at(decl.span().start) == b"export");
+        seen.contains(&(*id, Seen::Whole))
+            || (seen.contains(&(*id, Seen::Exports)) && declarations(source, name).any(is_exported))
+    };
+    declaring.iter().any(|id| reachable.contains(id)) && !declaring.iter().any(is_seen)
+}
+
+/// Whether modules hide a name from a unit that has this file as its own source.
+pub fn is_hidden_from(bundle: &Bundle, source: FileId, spelling: &str) -> bool {
+    let declaring = declaring(&files_with(bundle, spelling), spelling);
+    let mut own_units = units(bundle).filter(|(_, sources)| sources.contains(&source));
+    own_units.any(|(step, _)| is_hidden(bundle, step, &[source], &declaring, name_of(spelling.as_bytes())))
 }
 
 /// The names that a named module exports and one of its importers spells. Each is counted for every candidate, so

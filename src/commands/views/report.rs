@@ -30,6 +30,8 @@ pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str, shows_origin
     });
     let compiler =
         if compiler.is_empty() { String::new() } else { format!("<p>With <b>{}</b></p>\n", escape(compiler)) };
+    let verdict =
+        outcome.blame.as_ref().map_or(String::new(), |blame| format!("<p>{}</p>\n", escape(&blame.sentence())));
     let ending = match outcome.ending {
         Ending::Finished => "The run came to its end",
         Ending::LimitReached => "The run stopped at its limit",
@@ -38,7 +40,7 @@ pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str, shows_origin
     let runs = if figures.runs > 1 { format!(", counting all {} runs", figures.runs) } else { String::new() };
     let mut page = format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
-         <title>modshrink: {bug}</title>\n<style>\n{}</style>\n<h1>{bug}</h1>\n{compiler}{}{output}<h2>{sizes}</h2>\n\
+         <title>modshrink: {bug}</title>\n<style>\n{}</style>\n<h1>{bug}</h1>\n{compiler}{verdict}{}{output}<h2>{sizes}</h2>\n\
          <p>{ending} after {} and {}{runs}. The build cache answered {} of {}.</p>\n{}\n",
         include_str!("report.css"),
         files(&outcome.result),
@@ -68,7 +70,12 @@ fn bug(outcome: &Outcome) -> Option<(String, String)> {
         None => report.runs.first().map(|run| (run.exit, &run.output))?,
     };
     let output = without_scratch_paths(&without_colour(output));
-    let headline = Signature::of_run(&(exit, output.clone()))?.headline();
+    let mut failure = Signature::of_run(&(exit, output.clone()))?;
+    // The run has the frames by name, and the result has the message without the input's names.
+    if let Some(held) = &outcome.failure {
+        failure.take_frames(held);
+    }
+    let headline = failure.headline();
     let lines = output.lines().filter(|line| !line.contains_str("Program arguments:")).take(LINES);
     Some((headline, bstr::join("\n", lines).to_str_lossy().into()))
 }

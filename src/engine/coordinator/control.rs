@@ -42,14 +42,14 @@ impl Coordinator<'_> {
         let config = self.tester.config;
         let (Some(choice), Some(test)) = (&mut self.control_choice, &config.criterion.built_in) else { return Ok(()) };
         let Some(expectation) = test.expectation.get() else { return Ok(()) };
-        let Some(Chosen { guards, accepted }) = choice.finish(report, self.tester.reuse, &mut self.tester.runner)?
+        let Some(Chosen { diagnosis, accepted }) = choice.finish(report, self.tester.reuse, &mut self.tester.runner)?
         else {
             return Ok(());
         };
         let input = choice.input().clone();
         self.control_choice = None;
         self.saver.begin();
-        if expectation.guards.get_or_init(|| guards).control.is_none() {
+        if expectation.take(diagnosis).control.is_none() {
             return Ok(());
         }
         self.saver.save_failure(SavedFailure::of(expectation, config.criterion.fingerprint));

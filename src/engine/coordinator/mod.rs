@@ -112,7 +112,10 @@ impl<'a> Coordinator<'a> {
         }
         let expectation = config.criterion.built_in.as_ref().and_then(|test| test.expectation.get());
         let may_be_deserved = expectation.is_some_and(Expectation::may_be_deserved);
-        Ok(Outcome { ending, memory: self.searcher.memory().unwrap_or_default(), original, result, may_be_deserved })
+        let failure = expectation.map(|expected| expected.failure.signature.clone());
+        let blame = expectation.and_then(|expected| expected.blame.get().cloned());
+        let memory = self.searcher.memory().unwrap_or_default();
+        Ok(Outcome { ending, memory, original, result, may_be_deserved, failure, blame })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {

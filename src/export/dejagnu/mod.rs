@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use base::path;
 use base::shell::quote;
 use bstr::{BString, ByteSlice};
-use toolchain::{Action, HeaderForm, Role, Toolchain, compiler, crash, diagnostics, driver};
+use toolchain::{Action, HeaderForm, Role, Toolchain, compiler, crash, diagnostics, driver, validity};
 
 use super::case::{Case, Line};
 use crate::analysis::FileId;
@@ -66,7 +66,7 @@ pub fn test(case: &Case, folder: &[u8]) -> Result<Snapshot> {
     if test.units.is_empty() || test.units.len() > 26 {
         bail!("the harness takes 1 to 26 units, and this has {}; reduce the bundle first", test.units.len());
     }
-    test.pin_standard()?;
+    test.pin_standard();
     let test = test.tolerated()?.with_fewest_flags()?;
     case.replay(&test.as_installed(), &test.script(&case.compiler))?;
     if let Some(output) = test.complaint_of_good_compiler()? {
@@ -138,17 +138,14 @@ impl<'a> Test<'a> {
     }
 
     /// Without `-std` in its first file, a test is run in several standards.
-    fn pin_standard(&mut self) -> Result<()> {
+    fn pin_standard(&mut self) {
         let lacks_it = |unit: &Unit| !unit.flags.iter().any(|flag| flag.starts_with(b"-std="));
         if self.units.iter().any(lacks_it) {
-            let script = [&quote(&self.case.compiler)[..], b" ", driver::PRINT_MACROS.as_bytes()].concat();
-            let (_, macros) = self.case.run_script(&self.tree(""), &script, Vec::new())?;
-            let standard = driver::default_standard(&macros);
+            let standard = crate::failure::default_standard(&self.case.compiler, false);
             for unit in self.units.iter_mut().filter(|unit| lacks_it(unit)) {
                 unit.flags.extend(standard.map(BString::from));
             }
         }
-        Ok(())
     }
 
     /// The test with what it takes for the harness to accept all but the bug.
@@ -179,11 +176,19 @@ impl<'a> Test<'a> {
 
     /// Says whether any flag was added.
     fn silence_warnings(&mut self, output: &[u8]) -> bool {
-        let mut has_changed = false;
+        let mut flags = Vec::new();
         for name in driver::warning_names(output) {
-            let flag = BString::from([b"-Wno-", &name[..]].concat());
-            let is_the_bug = self.case.signature.text.contains(&format!("={name}]"));
-            for unit in self.units.iter_mut().filter(|unit| !is_the_bug && !unit.flags.contains(&flag)) {
+            if !self.case.signature.text.contains(&format!("={name}]")) {
+                flags.push(BString::from([b"-Wno-", &name[..]].concat()));
+            }
+        }
+        // Some warnings have no flag of their own.
+        if driver::warning_names(output).is_empty() && driver::warns(output) {
+            flags.push(validity::NO_WARNINGS.into());
+        }
+        let mut has_changed = false;
+        for flag in flags {
+            for unit in self.units.iter_mut().filter(|unit| !unit.flags.contains(&flag)) {
                 unit.flags.push(flag.clone());
                 has_changed = true;
             }

@@ -7,6 +7,7 @@ mod log;
 mod ninja;
 mod reproducer;
 mod shell;
+mod tolerance;
 mod watch;
 
 use std::path::{Path, PathBuf};

@@ -14,6 +14,7 @@ use bstr::{BString, ByteSlice};
 use toolchain::{Role, compiler, tools};
 
 use super::ninja;
+use super::tolerance::{self, Run};
 use crate::import::command::{Command, Listed, Status};
 use crate::import::listing::{Listing, Origin};
 use crate::platform;
@@ -47,7 +48,7 @@ enum Kind {
 struct Record {
     listed: Listed,
     kind: Kind,
-    started: Instant,
+    run: Run,
 }
 
 #[derive(Default)]
@@ -101,7 +102,11 @@ pub fn commands(
         }
         bail!(Interrupted);
     }
-    let records = std::mem::take(&mut lock(&recorder).records);
+    let mut records = std::mem::take(&mut lock(&recorder).records);
+    let statuses = tolerance::statuses(&Vec::from_iter(records.iter().map(|record| (&record.listed, &record.run))));
+    for (record, status) in records.iter_mut().zip(statuses) {
+        record.listed.status = status;
+    }
     let seen: Vec<_> =
         records.into_iter().filter(|record| record.kind != Kind::Replaced).map(|record| record.listed).collect();
     let origin = Origin::Watched { dir: platform::bytes(dir).to_vec(), exit, output: output.into_bytes() };
@@ -144,6 +149,7 @@ impl Recorder {
             Event::Ended(process, exit) => {
                 self.alive.remove(&process);
                 if let Some(index) = self.running.remove(&process) {
+                    self.records[index].run.ended = Some(Instant::now());
                     self.records[index].listed.status =
                         if exit == Exit::SUCCESS { Status::Passed } else { Status::Failed };
                 }
@@ -175,7 +181,11 @@ impl Recorder {
             self.records[*wrapper].kind = Kind::Replaced;
         }
         self.running.insert(process, self.records.len());
-        self.records.push(Record { listed, kind, started: Instant::now() });
+        let environment = if listed.words[0].ends_with(b"make") { process.environment() } else { Vec::new() };
+        let flags = environment.iter().find_map(|item| item.strip_prefix(b"MAKEFLAGS=")).unwrap_or_default();
+        let stops_at_a_failure = tolerance::stops_at_a_failure(&listed.words, flags);
+        let run = Run { started: Instant::now(), ended: None, callers, stops_at_a_failure };
+        self.records.push(Record { listed, kind, run });
     }
 
     /// Response files are read now, as the build may delete them.
@@ -216,7 +226,7 @@ impl Recorder {
     fn end_compilers(&self, limit: Duration) {
         for (process, index) in &self.running {
             let record = &self.records[*index];
-            if record.kind == Kind::Compiler && record.started.elapsed() > limit {
+            if record.kind == Kind::Compiler && record.run.started.elapsed() > limit {
                 process.kill_with_descendants();
             }
         }

@@ -1,0 +1,159 @@
+//! Gives each failure of a build its verdict, and chooses the one to reduce.
+
+use std::collections::VecDeque;
+use std::ffi::OsString;
+
+use anyhow::Result;
+use toolchain::Toolchain;
+
+use super::Settings;
+use crate::analysis::Bundle;
+use crate::failure::{Compiler, Diagnosis, Party};
+use crate::human::{counted, note};
+use crate::import::{Commands, Copy, Group, Imported, Replayed, Request};
+use crate::process::{CommandRunner, Interrupted};
+use crate::store::with_suffix;
+
+pub(super) struct Caught {
+    pub copy: Copy,
+    /// The format and the name of the test for upstream. An undecided failure gets none, nor does a tool's.
+    pub upstream: Option<(&'static str, &'static str)>,
+}
+
+struct Examined {
+    group: Group,
+    imported: Imported,
+    diagnosis: Diagnosis,
+}
+
+impl Examined {
+    fn can_be_reduced(&self) -> bool {
+        self.diagnosis.blame.party != Party::Code && self.diagnosis.objection.is_none()
+    }
+
+    fn is_confirmed(&self) -> bool {
+        self.can_be_reduced() && self.diagnosis.blame.party == Party::Compiler
+    }
+
+    /// The lowest is the one most worth a report.
+    fn rank(&self) -> (bool, bool, bool) {
+        let party = self.diagnosis.blame.party;
+        (!self.can_be_reduced(), party != Party::Compiler, party != Party::Undecided)
+    }
+}
+
+/// The failures of one build.
+pub(super) struct Failures<'a> {
+    settings: &'a Settings,
+    replayed: Replayed,
+    /// Those that have no verdict yet, the likeliest bug first.
+    waiting: VecDeque<Group>,
+    examined: Vec<Examined>,
+}
+
+impl<'a> Failures<'a> {
+    pub fn new(commands: Commands, request: &Request, settings: &'a Settings, runner: &CommandRunner) -> Result<Self> {
+        let (replayed, mut groups) = commands.replay(request, runner)?;
+        groups.retain(|group| !group.is_a_probe());
+        Ok(Failures { settings, replayed, waiting: groups.into(), examined: Vec::new() })
+    }
+
+    fn examine(&mut self, group: Group, runner: &CommandRunner) -> Result<Examined> {
+        let imported = self.replayed.import(&group, runner)?;
+        let diagnosis = imported.diagnose(self.settings.control.clone(), runner)?;
+        Ok(Examined { group, imported, diagnosis })
+    }
+
+    /// Tells the verdict on the build, and returns the failure to reduce, if one deserves that.
+    pub fn choose(&mut self, runner: &CommandRunner) -> Result<Option<Caught>> {
+        let mut refusal = None;
+        while !self.examined.last().is_some_and(Examined::is_confirmed)
+            && let Some(group) = self.waiting.pop_front_if(|group| !group.is_tolerated())
+        {
+            match self.examine(group, runner) {
+                Ok(examined) => self.examined.push(examined),
+                Err(error) if error.is::<Interrupted>() => return Err(error),
+                Err(error) => _ = refusal.get_or_insert(error),
+            }
+        }
+        self.examined.sort_by_key(Examined::rank);
+        if self.examined.first().is_some_and(Examined::can_be_reduced) {
+            let chosen = self.examined.remove(0);
+            tell(&chosen);
+            return Ok(Some(caught(chosen, runner)));
+        }
+        match (refusal, self.examined.first()) {
+            (Some(refusal), _) => return Err(refusal),
+            (None, Some(first)) => note(format!("{}; no report was made{}", first.diagnosis.blame, remedy(first))),
+            (None, None) => {
+                note(format!("no report was made, as no compiler has failed the build.{}", self.replayed.remark()))
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn has_others(&self) -> bool {
+        !self.waiting.is_empty() || self.examined.iter().any(Examined::can_be_reduced)
+    }
+
+    /// Names each further failure that deserves a reduction, with the command for that.
+    pub fn name_others(mut self, build: &[OsString], runner: &CommandRunner) -> Result<()> {
+        let (output, mut number) = (&self.settings.output, 1);
+        let mut name = |group: &Group, party: Party| {
+            number += 1;
+            let kind = if party == Party::Compiler { "a compiler's bug" } else { "an undecided failure" };
+            let kind = if group.is_tolerated() {
+                format!("{kind} that the build has tolerated")
+            } else {
+                format!("{kind} too")
+            };
+            let command = group.how_to_reduce(&with_suffix(output, &format!("-{number}")), build);
+            note(format!("{} has {kind}: {}. To reduce it: {command}", group.target, group.signature().headline()));
+        };
+        for other in self.examined.iter().filter(|other| other.can_be_reduced()) {
+            name(&other.group, other.diagnosis.blame.party);
+        }
+        while let Some(group) = self.waiting.pop_front() {
+            if group.is_a_bug_in_any_code() {
+                name(&group, Party::Compiler);
+                continue;
+            }
+            match self.examine(group, runner) {
+                Ok(other) if other.can_be_reduced() => name(&other.group, other.diagnosis.blame.party),
+                Err(error) if error.is::<Interrupted>() => return Err(error),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn tell(Examined { group, diagnosis, .. }: &Examined) {
+    let others = match group.count - 1 {
+        0 => String::new(),
+        count => format!(", like {}", counted(count, "other command")),
+    };
+    note(format!("{} fails{others}: {}", group.target, group.signature().headline()));
+    note(diagnosis.blame.to_string());
+}
+
+fn remedy(examined: &Examined) -> &'static str {
+    let Diagnosis { blame, guards, .. } = &examined.diagnosis;
+    match blame.party {
+        Party::Undecided if guards.control.is_none() => {
+            ". With another compiler, or --good-compiler, it could be decided"
+        }
+        _ => "",
+    }
+}
+
+fn caught(Examined { imported, diagnosis, .. }: Examined, runner: &CommandRunner) -> Caught {
+    let bundle = Bundle::new(imported.copy.tree.clone(), Default::default());
+    let toolchain = bundle.build().compiler().and_then(|compiler| Compiler::ask(compiler.clone(), runner).toolchain);
+    let upstream = match toolchain {
+        _ if diagnosis.blame.party != Party::Compiler || bundle.build().failing_tool().is_some() => None,
+        Some(Toolchain::Gcc) => Some(("dejagnu", "bug")),
+        _ => Some(("lit", "bug.cpp")),
+    };
+    Caught { copy: imported.copy, upstream }
+}
