@@ -33,7 +33,16 @@ pub fn locate(bundle: &Bundle, line: &Diagnostic) -> Option<(FileId, usize)> {
         let suffix = [b"/", &path::join(b"", &line.file)[..]].concat();
         bundle.files().iter().find(|file| file.path.ends_with(&suffix)).map(|file| file.id)
     };
-    let file = dirs.filter_map(|dir| bundle.find(&path::join(dir, &line.file))).next().or_else(by_suffix)?;
+    // A module records the whole path that a file had in the folder of its build.
+    let in_a_copy = || {
+        let whole = path::join(b"", &line.file);
+        if !whole.starts_with(b"/") || toolchain::is_own_header(&whole) {
+            return None;
+        }
+        whole.find_iter("/").find_map(|slash| bundle.find(&whole[slash + 1..]))
+    };
+    let named = dirs.filter_map(|dir| bundle.find(&path::join(dir, &line.file))).next();
+    let file = named.or_else(by_suffix).or_else(in_a_copy)?;
     let text = bundle.file(file).text();
     let line_start = if line.line == 1 { 0 } else { memchr::memchr_iter(b'\n', text).nth(line.line - 2)? + 1 };
     // GCC counts the columns that a terminal shows, and Clang counts bytes.

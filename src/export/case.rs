@@ -63,7 +63,10 @@ impl<'a> Case<'a> {
         of_the_run: Option<Control>,
         runner: &'a CommandRunner,
     ) -> Result<Case<'a>> {
+        // An export is replayed without the tracer, so its frames are only for people to read.
+        let mut signature = observed.failure.signature.clone();
         let observed = observed.traced(runner)?;
+        signature.take_frames(&observed.failure.signature);
         let mut question = observed.question();
         // A test can be run only with a control that is a compiler, and another compiler would leave a tool as it is.
         let is_of_a_tool = observed.bundle.build().failing_tool().is_some();
@@ -78,7 +81,6 @@ impl<'a> Case<'a> {
         let good_compiler = if is_good { guards.control.as_ref().and_then(Control::compiler).cloned() } else { None };
 
         let Observed { bundle: original, symptom, failure, build: Finished { output, .. }, is_flaky } = observed;
-        let signature = failure.signature.clone();
         let compiler =
             original.build().compiler().cloned().with_context(|| {
                 format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output))

@@ -105,11 +105,13 @@ impl Diagnostic {
         merging.is_match(&self.message.to_str_lossy()) || self.earlier_declaration().is_some()
     }
 
-    /// The note that points to the declaration with which this one conflicts.
+    /// The line that points to the declaration with which this one conflicts.
     pub fn earlier_declaration(&self) -> Option<&Diagnostic> {
-        let earlier = regex!(
-            r"^(previous|existing|original|other) .*(de[cf]|argument)|previously de[cf]|included multiple times"
-        );
+        // Where that is the same place, Clang points to the two includes.
+        if self.notes.iter().any(|note| note.message.contains_str("included multiple times")) {
+            return Some(self);
+        }
+        let earlier = regex!(r"^(previous|existing|original|other) .*(de[cf]|argument)|previously de[cf]");
         self.notes.iter().find(|note| earlier.is_match(&note.message.to_str_lossy()))
     }
 

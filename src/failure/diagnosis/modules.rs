@@ -34,8 +34,11 @@ pub(super) fn examine(trials: &mut Trials, error: &Diagnostic) -> Result<Result<
     if errors_in(&trials.question.output).iter().any(Diagnostic::is_about_a_damaged_module) {
         return Ok(Ok("it cannot read a module that it has written itself"));
     }
-    let place = place_of(bundle, error).filter(|(file, offset)| is_ordinary_code(file, *offset));
-    let Some((file, offset)) = place else {
+    let place = place_of(bundle, error);
+    if place.is_none() && error.is_about_code() && !error.file.starts_with(b"<") {
+        return Ok(Err(Explanation::Possible("the error lies outside the bundle")));
+    }
+    let Some((file, offset)) = place.filter(|(file, offset)| is_ordinary_code(file, *offset)) else {
         return Ok(Err(Explanation::Certain(
             "the error is about how the modules are set up, which text has no rules for",
         )));
@@ -148,7 +151,10 @@ fn quoted_names(error: &Diagnostic) -> Vec<String> {
 pub(super) fn lacks_an_export(bundle: &Bundle, error: &Diagnostic) -> bool {
     let Some((file, offset)) = place_of(bundle, error) else { return false };
     let source = file.source();
-    let at = source.token_at(offset);
+    let mut at = source.token_at(offset);
+    while source.at(at + 1) == b"::" && !is_hidden_from(bundle, file.id, &source.at(at).to_str_lossy()) {
+        at += 2;
+    }
     let name = source.at(at).to_str_lossy();
     let has_typed_argument = || source.items(at + 1).into_iter().flatten().any(|token| source.is_name(token));
     let may_be_found_by_arguments = source.at(at + 1) == b"(" && source.before(at) != b"::" && has_typed_argument();
