@@ -67,6 +67,13 @@ pub fn errors_of(report: &Report) -> Vec<Diagnostic> {
     outputs(report).flat_map(|text| parse(text)).collect()
 }
 
+/// The warnings of a test's first build. Those of the control come later.
+pub fn warnings_of(report: &Report) -> Vec<Diagnostic> {
+    let Some(run) = report.runs.first() else { return Vec::new() };
+    let watched = run.compilations.iter().map(|command| &command.diagnostics);
+    watched.chain([&run.output, &run.logs]).flat_map(|text| toolchain::diagnostics::warnings(text)).collect()
+}
+
 /// The errors that an edit has caused. Where a control has run, those of the compiler before it are the bug's.
 pub fn new_errors(report: &Report, expected: &[Name]) -> Vec<Diagnostic> {
     let mut errors =

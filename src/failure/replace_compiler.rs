@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use bstr::{BString, ByteSlice};
 use toolchain::compiler::{SYNTAX_ONLY, cl, family};
 use toolchain::driver::is_cxx_driver;
-use toolchain::{GCC_PROBED_HEADER, Role};
+use toolchain::{Family, GCC_PROBED_HEADER, Role, Toolchain};
 
 use super::default_standard;
 use crate::analysis::Bundle;
@@ -136,7 +136,23 @@ pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snap
         false => driver(family(old).is_some() && !is_cxx_driver(old)),
     };
     let changed = with_programs(bundle, successor, |step| step.program() == compiler || *step.program() == c_compiler)?;
+    let changed = without_flag_that_gcc_lacks(&changed).unwrap_or(changed);
     Ok(with_probed_header(&changed).unwrap_or(changed.snapshot))
+}
+
+/// An import gives Clang a flag that GCC refuses. The bundle's headers come before the system's without it too.
+fn without_flag_that_gcc_lacks(bundle: &Bundle) -> Option<Bundle> {
+    let mut makefile_edit = MakefileEdit::new(bundle);
+    for (index, step) in bundle.build().steps.iter().enumerate() {
+        let flag = step.line().args.iter().position(|arg| arg.value == Toolchain::Clang.no_system_headers_flag());
+        if let Some(place) = flag.filter(|_| family(step.program()) == Some(Family::Gcc)) {
+            makefile_edit.drop_arg(index, place);
+        }
+    }
+    if makefile_edit.is_empty() {
+        return None;
+    }
+    edited(bundle, &makefile_edit.finish()?).ok()
 }
 
 /// GCC 15 and later look for one header in each build with modules. A bundle for an earlier release may lack it.

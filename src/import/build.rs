@@ -14,6 +14,7 @@ use super::request::{Request, WATCH_INSTEAD};
 use super::{imports, libraries, tools};
 use crate::failure::Symptom;
 use crate::platform;
+use crate::process::Exit;
 
 pub struct Build {
     pub origin: Origin,
@@ -44,7 +45,7 @@ impl Build {
         if build.commands.is_empty() {
             let tools = &build.remark;
             match build.origin {
-                Origin::Watched { exit, .. } if exit != crate::process::Exit::SUCCESS => bail!(
+                Origin::Watched { exit, .. } if exit != Exit::SUCCESS => bail!(
                     "the command ended with {exit}, and started no compiler; mend what it says above.{tools} A build server's compilers are not seen, so import its log"
                 ),
                 Origin::Watched { exit, .. } => bail!(
@@ -79,7 +80,10 @@ impl Build {
         };
         let failed = (0..self.commands.len()).rev().filter(|index| self.commands[*index].status.has_failed());
         let (goals, mut lost): (Vec<_>, Vec<_>) = failed.partition(|index| has_its_inputs(&self.commands[*index]));
-        lost.retain(|index| self.commands[*index].status == Status::Failed);
+        // A probe deletes its input, and is not why a build has failed.
+        if !matches!(self.origin, Origin::Watched { exit: Exit::SUCCESS, .. }) {
+            lost.retain(|index| self.commands[*index].status == Status::Failed);
+        }
         match (&goals[..], &lost[..]) {
             ([], [last, ..]) => bail!(
                 "{} has failed, but its input is gone, or came through a pipe; make the build keep it in a file",

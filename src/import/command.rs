@@ -376,7 +376,6 @@ impl Command {
         files
     }
 
-    /// What messages call it.
     /// The name by which `--target` finds it from the current folder.
     pub fn name_as_target(&self) -> BString {
         let named = self.paths(&[Role::Output]).into_iter().chain(self.paths(&[Role::Input])).next();
@@ -385,6 +384,7 @@ impl Command {
         path::below(platform::bytes(&here), &file).unwrap_or(&file).into()
     }
 
+    /// What messages call it.
     pub fn title(&self) -> BString {
         self.values(Role::Output).last().or(self.values(Role::Input).next()).unwrap_or(&self.program).clone()
     }

@@ -195,6 +195,7 @@ pub const PASSES: &[Pass] = &[
     pass("rename-files", 0.9, polish::rename_files::propose, "Gives modules, files and targets short regular names").stage(Stage::LateAndPolish).renames(),
     pass("rename", 0.9, polish::rename::shorten, "Gives identifiers short names").stage(Stage::Polish).all_at_once().renames(),
     pass("mend", 0.9, polish::mend::propose, "Gives a function the type or the `return` that a test has done without").stage(Stage::Polish).all_at_once(),
+    pass("warnings", 0.9, polish::warnings::propose, "Mends a warning about an unused value, a missing body or the language of a header").stage(Stage::Polish).all_at_once(),
     pass("final-makefile", 1.0, polish::plain_makefile::propose, "Leaves a plain Makefile that is right under `make -j`").stage(Stage::Polish),
     pass("final-names", 1.0, polish::rename::in_order, "Names identifiers in alphabetical order").stage(Stage::Polish).renames(),
     pass("format", 1.0, polish::format::propose, "Formats sources and maps").stage(Stage::Polish).all_at_once(),

@@ -61,13 +61,15 @@ fn a_hang_is_held() {
 }
 
 #[test]
-fn wrong_code_needs_a_good_compiler() {
+fn wrong_code_needs_a_build_that_passes() {
     let dir = Workdir::with_files(
         "//--- repro/Makefile\ncheck: app\n\t./app\napp:\n\tclang++-19 a.cc -o app\n\
          //--- repro/a.cc\nint unused() { return 1; }\nint main() { return __clang_major__ == 19; }\n",
     );
-    reduce(&dir, &[]).exits(1).says("--good-compiler");
-    reduce(&dir, &["--good-compiler", "clang++-22", "--stopping-threshold", "0.15"]).exits(0).says("a command fails");
+    // The program asks for the release, so the later one proves nothing.
+    reduce(&dir, &["--stopping-threshold", "0.15"]).exits(0).says("the control is clang++-22").says("undecided");
     assert!(!dir.read("repro/a.cc").contains("unused"));
     dir.sh("make -s -C repro").exits(2);
+    dir.sh("rm -r repro.* repro/app; echo 'int main() { return 1; }' > repro/a.cc").exits(0);
+    reduce(&dir, &[]).exits(1).says("--good-compiler");
 }

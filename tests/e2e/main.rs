@@ -31,5 +31,6 @@ mod travel;
 mod truth;
 mod untidy;
 mod upstream;
+mod verdicts;
 mod views;
 mod watch;

@@ -94,13 +94,13 @@ fn wrong_code_is_run_under_sanitizers() {
          //--- repro/a.c\n#include <assert.h>\nint main(void) { int a[2] = {0}, i = 2;\ni = 1;\n\
          volatile int x = a[i]; assert(__clang_major__ != 19); }\n",
     );
-    reduce(&dir, &["lines"], &["repro"]).exits(1).says("its assert").says("--good-compiler");
     let arguments = ["--good-compiler", "clang-22", "repro"];
-    reduce(&dir, &["lines"], &arguments).exits(0).says("must also pass with: ASan and UBSan at -O0, -O2, MSan");
+    let ran = reduce(&dir, &["lines"], &arguments).exits(0).says("its assert");
+    ran.says("must also pass with: ASan and UBSan at -O0, -O2, MSan");
     assert!(dir.read("repro/a.c").contains("i = 1;"));
 
     dir.write("repro/a.c", dir.read("repro/a.c").replace("i = 1;", ""));
-    reduce(&dir, &[], &arguments).exits(1).says("the input itself has undefined behaviour");
+    reduce(&dir, &[], &arguments).exits(1).says("input itself has undefined behaviour");
 }
 
 #[test]
@@ -185,7 +185,7 @@ fn an_export_with_no_control_is_marked() {
     for (format, output, file) in [("dir", "bug", "bug/check"), ("lit", "a.cpp", "a.cpp"), ("markdown", "a.md", "a.md")]
     {
         dir.modshrink(&["export", "repro", "--format", format, "-o", output]).exits(0).says("Unconfirmed");
-        assert!(dir.read(file).contains("Unconfirmed: no compiler is known to accept this code"), "{format}");
+        assert!(dir.read(file).contains("Unconfirmed. This looks like an error in the code"), "{format}");
     }
 }
 

@@ -15,6 +15,7 @@ pub const PRECOMPILE: &str = "--precompile";
 
 pub const AS_C: &str = "-xc";
 pub const AS_CXX: &str = "-xc++";
+pub const AS_CXX_HEADER: &str = "-xc++-header";
 /// Ends the effect of [`AS_C`] or [`AS_CXX`] for later inputs.
 pub const BY_EXTENSION: &str = "-xnone";
 

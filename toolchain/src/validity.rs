@@ -45,8 +45,27 @@ pub fn sets_optimisation(arg: &Arg) -> bool {
 
 /// Whether a warning says that the compiler accepts more than the standard in use.
 pub fn is_about_an_extension(warning: &[u8]) -> bool {
-    let flag = regex!(r"\[-(W[\w+-]+-extensions?|Wgnu[\w-]*|Wmicrosoft[\w-]*|Wpedantic|fpermissive)\]$");
+    let flag = regex!(r"\[-(W[\w+-]+-extensions?|Wgnu[\w-]*|Wmicrosoft[\w-]*|Wglobal-module|Wpedantic|fpermissive)\]$");
     flag.is_match(&String::from_utf8_lossy(warning))
+}
+
+/// A warning that means no harm, and that a small edit mends.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Blemish {
+    UnusedValue,
+    /// The function is inline or internal, and is used without a body.
+    UndefinedFunction,
+    HeaderTakenForC,
+}
+
+pub fn blemish(warning: &[u8]) -> Option<Blemish> {
+    let kinds = [
+        (regex!(r"\[-Wunused-(value|result|comparison|volatile-lvalue)\]$"), Blemish::UnusedValue),
+        (regex!(r"\[-Wundefined-(inline|internal)\]$|used but never defined"), Blemish::UndefinedFunction),
+        (regex!("^treating 'c-header' input as"), Blemish::HeaderTakenForC),
+    ];
+    let warning = String::from_utf8_lossy(warning);
+    kinds.into_iter().find(|(sign, _)| sign.is_match(&warning)).map(|(_, kind)| kind)
 }
 
 /// How many places have each warning about broken code or an extension. A warning goes by its message without the names in it.

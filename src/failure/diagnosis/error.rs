@@ -171,8 +171,12 @@ fn without_any_acceptance(trials: &mut Trials, error: &Diagnostic) -> Result<Fin
     let agrees = |printed: &[u8]| {
         errors_in(printed).iter().any(|found| is_at_the_same_line(error, found) || identity(found) == identity(error))
     };
+    // An earlier release may share a bug that a later one has lost, where that stops at something else.
+    let Installed { newer, older, .. } = trials.installed();
+    let is_outranked = |control: &Control| !newer.is_empty() && control.compiler().is_some_and(|it| older.contains(it));
     let mut agreeing = trials.rejections().filter(|(_, printed)| agrees(printed)).map(|(control, _)| control);
-    let witness = agreeing.find(|control| **control != Control::WithoutModules).map(Control::public_name);
+    let witness = agreeing.find(|control| **control != Control::WithoutModules && !is_outranked(control));
+    let witness = witness.map(Control::public_name);
     let fails_as_text_too = agrees(trials.printed_by(&Control::WithoutModules));
     let blame = match witness {
         Some(witness) if !has_modules => Blame::code(format!("{witness} rejects it too, and no compiler accepts it")),
@@ -181,6 +185,7 @@ fn without_any_acceptance(trials: &mut Trials, error: &Diagnostic) -> Result<Fin
         }
         _ if has_modules && modules::lacks_an_export(trials.bundle, error) => Blame::code(modules::NOT_VISIBLE),
         Some(_) => Blame::undecided("other releases reject it too, and the build without modules fails in another way"),
+        None if !newer.is_empty() => Blame::undecided("no later release gets as far as this error"),
         None => Blame::undecided("no other installed compiler gets as far as this error"),
     };
     Ok(blame.with(None))

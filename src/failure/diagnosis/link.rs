@@ -11,6 +11,7 @@ use crate::failure::compilers::mixes_releases;
 use crate::failure::guards::unlinked_units;
 use crate::failure::{Across, Blame, Control, Kind, Signature};
 use crate::process::Exit;
+use crate::workspace::Step;
 
 pub(super) fn examine(trials: &mut Trials) -> Result<Finding> {
     let bundle = trials.bundle;
@@ -66,9 +67,8 @@ fn links_only_if_optimised(trials: &mut Trials, later: &Control) -> Result<bool>
 /// What in the use of modules makes the error deserved, for code that links as text.
 fn explain(trials: &mut Trials, error: &Signature) -> Result<Option<Explanation>> {
     let bundle = trials.bundle;
-    let leaves_code_to_a_module = |step: &crate::workspace::Step| {
-        step.line().values(Role::ModuleOption).any(|flag| flags::keeps_code_in_a_module(flag))
-    };
+    let leaves_code_to_a_module =
+        |step: &Step| step.line().values(Role::ModuleOption).any(|flag| flags::keeps_code_in_a_module(flag));
     let path = error.subjects.first().map_or(&[][..], |symbol| &symbol.path);
     if unlinked_units(bundle) > 0 {
         return Ok(Some(Explanation::Certain("the object of a module is left out of the link")));

@@ -54,7 +54,7 @@ impl Question {
         }
     }
 
-    /// The same for a command that wants only the verdict.
+    /// For a command that wants the verdict, and no control for a reduction.
     pub fn without_guards(self) -> Question {
         Question { among: Some(Vec::new()), ..self }
     }

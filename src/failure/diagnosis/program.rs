@@ -4,7 +4,7 @@ use anyhow::Result;
 use toolchain::{meaning, validity};
 
 use super::{Diagnosis, Trials};
-use crate::analysis::{Bundle, Class};
+use crate::analysis::{Bundle, Class, File};
 use crate::failure::guards::with_defining_flags;
 use crate::failure::{Blame, Check, Control, Guards, Installed, Kind, Need, Party, Signature};
 use crate::process::{Exit, Invocation, Program};
@@ -75,7 +75,7 @@ fn blame_by_controls(trials: &mut Trials, by_flags: Vec<Control>, control: &Cont
     if let Some(control) = trials.first_accepting(by_flags)? {
         return Ok(Blame::compiler(format!("{IS_CLEAN} {}", control.public_name())));
     }
-    let is_a_source = |file: &&crate::analysis::File| bundle.reach().roots.iter().any(|roots| roots.contains(&file.id));
+    let is_a_source = |file: &&File| bundle.reach().roots.iter().any(|roots| roots.contains(&file.id));
     let mut sources = bundle.files_of(Class::Cpp).filter(is_a_source);
     if !sources.any(|source| meaning::asks_for_the_release(source.text()))
         && let Some(later) = trials.first_accepting(trials.later_releases().into_iter().take(1))?

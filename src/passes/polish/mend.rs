@@ -3,7 +3,7 @@
 
 use syntax::{Decl, DeclKind, Source};
 
-use crate::analysis::Bundle;
+use crate::analysis::{Bundle, File};
 use crate::passes::Hints;
 use crate::passes::endgame::void_functions::result_type;
 
@@ -23,19 +23,23 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 .into_iter()
                 .any(has);
             let key = (source.text(function.span()), &file.path);
-            match result_type(source, function) {
-                None if is_free(source, function) => {
-                    let result = if is_main || has(b"return") { "int " } else { "void " };
-                    hints.replace(file, source.start(name)..source.start(name), result).known_as(key);
-                }
-                Some(result) if !is_main && !leaves && !is_void(source, function, source.text(result.clone())) => {
-                    let value = if file.path.ends_with(b".c") { "return 0;" } else { "return {};" };
-                    hints.replace(file, source.start(end)..source.start(end), value).known_as(key);
-                }
-                _ => {}
+            if result_type(source, function).is_none() && is_free(source, function) {
+                let result = if is_main || has(b"return") { "int " } else { "void " };
+                hints.replace(file, source.start(name)..source.start(name), result).known_as(key);
+            } else if let Some(statement) = return_statement(file, function).filter(|_| !is_main && !leaves) {
+                hints.replace(file, source.start(end)..source.start(end), statement).known_as(key);
             }
         }
     }
+}
+
+/// The least statement that ends a function, if it has a result.
+pub(super) fn return_statement(file: &File, function: &Decl) -> Option<&'static str> {
+    let source = file.source();
+    if is_void(source, function, source.text(result_type(source, function)?)) {
+        return None;
+    }
+    Some(if file.path.ends_with(b".c") { "return 0;" } else { "return {};" })
 }
 
 /// A member without a type is a constructor.

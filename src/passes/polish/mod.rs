@@ -8,3 +8,4 @@ pub mod merge_maps;
 pub mod plain_makefile;
 pub mod rename;
 pub mod rename_files;
+pub mod warnings;
