@@ -7,7 +7,7 @@ use bstr::BString;
 
 use super::locate_compiler;
 use crate::analysis::Bundle;
-use crate::failure::{Remembered, SeenCommands, Symptom, with_compiler};
+use crate::failure::{Remembered, SeenCommands, Symptom, with_compiler, with_known_compilers};
 use crate::human::note;
 use crate::process::CommandRunner;
 use crate::rewrite::fresh_bundle;
@@ -74,7 +74,7 @@ impl Setup {
     }
 
     pub fn open(&self, place: &Path) -> Result<Bundle> {
-        let bundle = open(place)?;
+        let bundle = with_known_compilers(open(place)?, &self.symptom)?;
         match &self.compiler {
             Some(compiler) => Ok(Bundle::new(with_compiler(&bundle, compiler)?, Default::default())),
             None => Ok(bundle),

@@ -12,6 +12,7 @@ use crate::commands::versions::{as_json, as_table, versions};
 use crate::failure::observe;
 use crate::platform;
 use crate::process::CommandRunner;
+use crate::rewrite::hides_its_compilers;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -37,8 +38,9 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
     let Arguments { dir, compiler, json, symptom, .. } = arguments;
     // Without the bundle's own compiler, the first one that is named shows the bug.
-    let lacks_its_own =
-        bundle::open(&dir)?.build().compiler().is_some_and(|own| which::which(platform::os(own)).is_err());
+    let bundle = bundle::open(&dir)?;
+    let is_missing = bundle.build().compiler().is_some_and(|own| which::which(platform::os(own)).is_err());
+    let lacks_its_own = is_missing && !hides_its_compilers(&bundle);
     let setup = Setup::of(&dir, symptom.symptom(), compiler.first().filter(|_| lacks_its_own).cloned())?;
     let compilers = compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let runner = CommandRunner::new(None)?;

@@ -9,7 +9,7 @@ use globset::GlobSet;
 use super::config::Config;
 use crate::analysis::scripts::Scripts;
 use crate::analysis::{Bundle, Protection};
-use crate::failure::with_compiler;
+use crate::failure::{with_compiler, with_known_compilers};
 use crate::progress::Progress;
 use crate::rewrite::stale_outputs;
 use crate::workspace::{RECORD_OF_THE_BUG, Snapshot};
@@ -27,10 +27,17 @@ pub fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
     Ok(protection)
 }
 
-pub fn with_its_compiler(config: &Config, loaded: Snapshot) -> Result<Snapshot> {
+/// The input with the compilers that its tests are to run, named so that a control can replace them.
+pub fn with_its_compiler(config: &Config, loaded: Snapshot, protection: &Protection) -> Result<Snapshot> {
+    let mut bundle = Bundle::new(loaded, Default::default());
+    if let Some(built_in) = &config.criterion.built_in
+        && bundle.build().makefile.sources.iter().all(|source| !protection.keeps(source))
+    {
+        bundle = with_known_compilers(bundle, &built_in.options.symptom)?;
+    }
     match &config.criterion.compiler {
-        Some(compiler) => with_compiler(&Bundle::new(loaded, Default::default()), compiler),
-        None => Ok(loaded),
+        Some(compiler) => with_compiler(&bundle, compiler),
+        None => Ok(bundle.snapshot),
     }
 }
 

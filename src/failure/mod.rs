@@ -42,7 +42,7 @@ pub use diagnosis::{CONTROL_ALLOWANCE, Diagnosis, GuardSearch, Question, diagnos
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
 pub use keep_valid::{KeepValid, recorded_makefile};
 pub use need::Need;
-pub use observed::{Observed, observe};
+pub use observed::{Observed, observe, with_known_compilers};
 pub use reading::Failure;
 pub use regression::{Regression, Resource};
 pub use remembered::Remembered;

@@ -7,7 +7,7 @@ use crate::analysis::Bundle;
 use crate::oracle::Finished;
 use crate::process::flaky::{Patience, Rate, first_sight, measure};
 use crate::process::{CommandRunner, Exit, Invocation};
-use crate::rewrite::with_commands_of_make;
+use crate::rewrite::{hides_its_compilers, with_commands_of_make};
 use crate::workspace::Snapshot;
 
 /// A quick build is repeated this often to see whether it always fails.
@@ -48,6 +48,20 @@ impl Observed {
     pub fn traced(self, runner: &CommandRunner) -> Result<Observed> {
         Ok(Observed { failure: self.with_frames(self.failure.clone(), &self.bundle, runner)?, ..self })
     }
+}
+
+/// The bundle with the commands that make runs, if only make can tell its compilers. No control could be built without
+/// those.
+pub fn with_known_compilers(bundle: Bundle, symptom: &Symptom) -> Result<Bundle> {
+    if !hides_its_compilers(&bundle) {
+        return Ok(bundle);
+    }
+    let runner = CommandRunner::new(symptom.hang)?;
+    let listed = with_commands_of_make(&bundle, &runner)?.map(|tree| Bundle::new(tree, Default::default()));
+    if listed.is_none_or(|listed| listed.build().steps.is_empty()) {
+        return Ok(bundle);
+    }
+    Ok(observe(bundle, symptom.clone(), &runner)?.bundle)
 }
 
 pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Result<Observed> {

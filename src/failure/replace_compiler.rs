@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use bstr::{BString, ByteSlice};
 use toolchain::compiler::{SYNTAX_ONLY, cl, family};
 use toolchain::driver::is_cxx_driver;
@@ -13,7 +13,7 @@ use super::default_standard;
 use crate::analysis::Bundle;
 use crate::edit::{Edit, rewrite};
 use crate::platform;
-use crate::rewrite::MakefileEdit;
+use crate::rewrite::{MakefileEdit, hides_its_compilers};
 use crate::workspace::{Build, COMPILER_VARIABLES, Entry, Snapshot, Step};
 
 fn compilers(bundle: &Bundle) -> BTreeSet<&BString> {
@@ -103,6 +103,8 @@ fn with_programs(
     successor: impl Fn(&[u8]) -> Vec<u8>,
     has_it: impl Fn(&Step) -> bool,
 ) -> Result<Bundle> {
+    const REMEDY: &str = "name it in one variable of the Makefile, CXX = ...";
+    ensure!(!hides_its_compilers(bundle), "only make can tell which compiler the build runs; {REMEDY}");
     let replaced = |bundle: &Bundle| edited(bundle, &replace_programs(bundle, &compilers(bundle), &successor)?);
     let stayed = |changed: &Bundle| {
         let mut steps = changed.build().steps.iter().filter(|step| step.line().tool_separator().is_none());
@@ -115,9 +117,7 @@ fn with_programs(
         changed = replaced(&edited(bundle, &plain)?)?;
     }
     if let Some(program) = stayed(&changed) {
-        bail!(
-            "cannot put another compiler in the place of {program}; name it in one variable of the Makefile, CXX = ..."
-        );
+        bail!("cannot put another compiler in the place of {program}; {REMEDY}");
     }
     Ok(changed)
 }

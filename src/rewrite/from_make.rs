@@ -8,7 +8,20 @@ use toolchain::Role;
 use crate::analysis::Bundle;
 use crate::platform;
 use crate::process::{CommandRunner, Exit, Invocation};
-use crate::workspace::{Entry, Snapshot, disk};
+use crate::workspace::{Entry, Snapshot, Step, disk};
+
+/// Whether only make can tell the compilers, as with `$(shell which c++)`. We read such a call as empty, and so take a
+/// flag or the rest of a path for the program.
+pub fn hides_its_compilers(bundle: &Bundle) -> bool {
+    let is_misread = |step: &Step| {
+        let program = step.program();
+        let is_there = which::which(platform::os(program)).is_ok()
+            || bundle.snapshot.follow(&path::join(&step.dir, program)).is_some();
+        !is_there && (toolchain::compiler::family(program).is_none() || program.starts_with(b"/"))
+    };
+    let build = bundle.build();
+    !build.makefile.exact && (build.steps.is_empty() || build.steps.iter().any(|step| step.needed && is_misread(step)))
+}
 
 /// The bundle with a Makefile that only lists what `make -n` prints.
 ///

@@ -25,7 +25,7 @@ pub use files::{
     Moves, content_for, forget_file, forget_probed_header, fresh_bundle, guard_lines, include_line, library_name,
     remove_file, spell_include, stale_outputs,
 };
-pub use from_make::with_commands_of_make;
+pub use from_make::{hides_its_compilers, with_commands_of_make};
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
 pub use makefile_edit::MakefileEdit;
 pub use modules::{remove_steps, without_modules};

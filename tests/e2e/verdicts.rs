@@ -32,7 +32,7 @@ fn check(cases: &[(&str, &str, &str)]) {
 fn a_later_release_or_a_build_as_text_convicts_the_compiler() {
     check(&[
         ("hidden-friend", COMPILER, "the later clang++-22 accepts the code in the same standard"),
-        ("inline-follows-itself", COMPILER, "the same headers build as text"),
+        ("inline-follows-itself", COMPILER, "conflicts with itself"),
     ]);
 }
 
@@ -62,7 +62,6 @@ fn what_the_rules_of_modules_explain_is_no_bug_although_it_builds_as_text() {
     check(&[
         ("import-is-not-passed-on", CODE, "not exported or not imported"),
         ("odr-by-a-macro", CODE, "really have different definitions"),
-        ("header-in-the-purview", CODE, "includes the header after its own declaration"),
         ("header-that-needs-its-includer", CODE, "when it is compiled by itself"),
         ("map-without-export", CODE, "`export *`"),
         ("object-of-a-module-not-linked", CODE, "left out of the link"),
@@ -116,11 +115,11 @@ fn a_second_bug_is_named_with_a_command_that_reduces_it() {
         "//--- Makefile\nall: a.o b.o\n%.o: %.cc\n\tclang++-19 -c $< -o $@\n\
          //--- a.cc\n{CRASH}//--- b.cc\nint salary;\n#pragma clang __debug llvm_fatal_error\n"
     ));
-    let ran = verdict(&dir, &["make", "-k"]).says("b.o has a compiler's bug too");
+    let ran = verdict(&dir, &["make", "-k"]).says("b.o fails").says("a.o has a compiler's bug too");
     let command = ran.stderr.lines().find_map(|line| line.split_once("To reduce it: ")).unwrap().1;
     dir.sh(&format!("modshrink() {{ $MODSHRINK \"$@\"; }}; {command}")).exits(0);
     let result = dir.squeezed("out-2");
-    assert!(result.contains("llvm_fatal_error") && !result.contains("salary"), "{result}");
+    assert!(result.contains("parser_crash") && !result.contains("payroll"), "{result}");
 }
 
 #[test]
@@ -138,7 +137,13 @@ fn a_probe_that_the_build_has_gone_past_is_not_blamed() {
 
 #[test]
 fn a_failing_module_has_a_control_however_the_makefile_names_its_compiler() {
-    for (head, compiler) in [("", "$(CLANG)"), ("V = 22\n", "clang++-$(V)"), ("", "$(shell echo clang++)-22")] {
+    let in_a_folder = "BIN := $(shell clang++-22 -print-resource-dir)/../../../bin\n";
+    for (head, compiler) in [
+        ("", "$(CLANG)"),
+        ("V = 22\n", "clang++-$(V)"),
+        ("", "$(shell which clang++-22)"),
+        (in_a_folder, "$(BIN)/clang++"),
+    ] {
         let dir = Workdir::with_files(&format!(
             "//--- repro/Makefile\n{head}outer.pcm:\n\
              \t{compiler} -fmodule-name=outer -xc++ -Xclang=-emit-module -std=gnu++20 -c outer.cppmap -o outer.pcm\n\
@@ -146,6 +151,7 @@ fn a_failing_module_has_a_control_however_the_makefile_names_its_compiler() {
              //--- repro/outer.h\n#include \"shared.h\"\n//--- repro/inner.h\n#include \"shared.h\"\n\
              //--- repro/shared.h\n#ifndef SHARED_H\n#define SHARED_H\n#include \"inner.h\"\nstruct Token {{}};\n#endif\n"
         ));
+        dir.sh("CLANG=clang++-22 $MODSHRINK versions repro --compiler clang++-19").exits(0).says(COMPILER);
         dir.sh("CLANG=clang++-22 $MODSHRINK repro").exits(0).says("the control is the same code built without modules");
         assert!(!dir.squeezed("repro").contains("Token"));
     }

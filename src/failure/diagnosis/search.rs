@@ -25,6 +25,9 @@ pub struct GuardSearch {
 
 impl GuardSearch {
     pub fn new(question: Question, bundle: Arc<Bundle>, jobs: usize) -> Arc<GuardSearch> {
+        // The guards will read each candidate's Makefile without the commands that the first test has recorded.
+        let is_exact = bundle.build().makefile.exact;
+        let bundle = if is_exact { bundle } else { Arc::new(Bundle::new(bundle.snapshot.clone(), Default::default())) };
         Arc::new(GuardSearch { question, bundle, jobs, result: Mutex::default() })
     }
 
