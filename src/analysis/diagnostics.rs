@@ -29,6 +29,7 @@ pub fn locate(bundle: &Bundle, line: &Diagnostic) -> Option<(FileId, usize)> {
         return None;
     }
     let dirs = bundle.build().steps.last().map(|step| &step.dir[..]).into_iter().chain([&[][..]]);
+    let find = |name: &[u8]| dirs.clone().find_map(|dir| bundle.find(&path::join(dir, name)));
     let by_suffix = || {
         let suffix = [b"/", &path::join(b"", &line.file)[..]].concat();
         bundle.files().iter().find(|file| file.path.ends_with(&suffix)).map(|file| file.id)
@@ -39,10 +40,9 @@ pub fn locate(bundle: &Bundle, line: &Diagnostic) -> Option<(FileId, usize)> {
         if !whole.starts_with(b"/") || toolchain::is_own_header(&whole) {
             return None;
         }
-        whole.find_iter("/").find_map(|slash| bundle.find(&whole[slash + 1..]))
+        whole.find_iter("/").find_map(|slash| find(&whole[slash + 1..]))
     };
-    let named = dirs.filter_map(|dir| bundle.find(&path::join(dir, &line.file))).next();
-    let file = named.or_else(by_suffix).or_else(in_a_copy)?;
+    let file = find(&line.file).or_else(by_suffix).or_else(in_a_copy)?;
     let text = bundle.file(file).text();
     let line_start = if line.line == 1 { 0 } else { memchr::memchr_iter(b'\n', text).nth(line.line - 2)? + 1 };
     // GCC counts the columns that a terminal shows, and Clang counts bytes.

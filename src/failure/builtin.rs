@@ -166,7 +166,8 @@ impl Test for BuiltIn {
         if let Some(reason) = self.difference(expected, &build, &bundle) {
             return Ok(Verdict::Boring(reason));
         }
-        if !expected.allows_warnings(&build.output) {
+        let keeps_the_evidence = expected.guards.get().is_none_or(|it| it.allow_failure(&bundle, &build.output));
+        if !keeps_the_evidence || !expected.allows_warnings(&build.output) {
             return Ok(Verdict::Boring(Reason::Rejected));
         }
         // The guards cost more builds, so they come last. Only they can tell whether a program behaves as it should.

@@ -9,6 +9,7 @@ use include_graph::DirectiveKind;
 use makefile::{Command, quote_in_recipe, quote_target};
 use toolchain::{Arg, Role, Toolchain, link, meaning, validity};
 
+use super::conflict::Conflict;
 use super::replace_compiler::{with_flags, with_last_flags};
 use super::{Control, Symptom};
 use crate::analysis::variables::commands_and_scripts;
@@ -99,6 +100,8 @@ pub struct Guards {
     /// Whether the program must also fail with the flags that define what no sanitizer checks. Without this, an edit
     /// could trade the bug for a type pun.
     pub fails_when_defined: bool,
+    /// How close the declarations of the input's conflict are, if the control would not see them drift apart.
+    conflict: Option<Conflict>,
     /// Whether the control may link a definition twice, as it must where modules have become headers.
     merges_duplicates: bool,
     /// How many units of named modules the link may leave out. A control without modules would not miss their code.
@@ -130,6 +133,17 @@ impl Guards {
     /// For a failure of the compiler itself, which no link comes before.
     pub fn without_need_to_link(self) -> Guards {
         Guards { unlinked_units: None, ..self }
+    }
+
+    /// For an error, where `output` is that of the input's failing build.
+    pub(super) fn holding_its_conflict(self, bundle: &Bundle, output: &[u8]) -> Guards {
+        let is_blind = self.control.as_ref().is_some_and(Control::drops_modules);
+        Guards { conflict: Conflict::in_output(bundle, output).filter(|_| is_blind), ..self }
+    }
+
+    /// Whether the failing build of a candidate has printed evidence as strong as the input's.
+    pub(super) fn allow_failure(&self, bundle: &Bundle, output: &[u8]) -> bool {
+        self.conflict.is_none() || Conflict::in_output(bundle, output) >= self.conflict
     }
 
     /// The tree of one check, and the command that builds it.

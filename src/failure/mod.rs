@@ -5,6 +5,7 @@ mod builder;
 mod builtin;
 mod comparison;
 mod compilers;
+mod conflict;
 mod control;
 mod diagnosis;
 mod guards;

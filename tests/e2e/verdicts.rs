@@ -158,6 +158,14 @@ fn a_failing_module_has_a_control_however_the_makefile_names_its_compiler() {
 }
 
 #[test]
+fn a_false_conflict_does_not_become_a_true_one() {
+    let dir = case("inline-follows-itself");
+    dir.modshrink(&["catch", "-o", "out", "--", "sh", "b.sh"]).exits(1);
+    assert!(dir.read("out/bug.md").contains("conflicts with itself"), "{}", dir.read("out/bug.md"));
+    assert!(dir.path("out/bug.cpp").exists());
+}
+
+#[test]
 fn wrong_code_keeps_the_flag_that_makes_its_type_pun_valid() {
     // __builtin_constant_p stands in for a miscompile.
     let dir = Workdir::with_files(

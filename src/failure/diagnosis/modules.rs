@@ -16,9 +16,9 @@ use crate::analysis::diagnostics::identity;
 use crate::analysis::{Bundle, Class, File, FileId, is_hidden_from, module_at};
 use crate::edit::Edit;
 use crate::failure::Signature;
+use crate::failure::conflict::Conflict;
 use crate::failure::signature::errors_in;
 use crate::process::Exit;
-use crate::rewrite::guard_lines;
 
 pub(super) const NOT_VISIBLE: &str = "what the error is about is not exported or not imported";
 
@@ -48,10 +48,9 @@ pub(super) fn examine(trials: &mut Trials, error: &Diagnostic) -> Result<Result<
     } else {
         explain(trials, error, file)?
     };
-    let refutes_itself = error.earlier_declaration().and_then(|note| place_of(bundle, note));
     Ok(match explanation {
         Some(explanation) => Err(explanation),
-        None if refutes_itself.is_some_and(|(other, at)| (other.id, at) == (file.id, offset)) => Ok(
+        None if Conflict::of(bundle, error) == Some(Conflict::AtOnePlace) => Ok(
             "it says that a declaration in a guarded header conflicts with itself, and the code builds without modules",
         ),
         None => {
@@ -132,15 +131,13 @@ fn explain_conflict(
     if has_differing_definitions(trials, error)? {
         return Ok(Some(Explanation::Certain("its modules really have different definitions")));
     }
-    if earlier.is_some_and(|(other, _)| other.id != file.id) {
-        return Ok(Some(Explanation::Possible(
-            "the two declarations are in different headers, which may never meet as text",
-        )));
-    }
-    if earlier.is_some() && guard_lines(file).is_empty() {
-        return Ok(Some(Explanation::Possible("the header has no include guard")));
-    }
-    Ok(None)
+    Ok(match Conflict::of(bundle, error) {
+        Some(Conflict::AcrossHeaders) => {
+            Some(Explanation::Possible("the two declarations are in different headers, which may never meet as text"))
+        }
+        Some(Conflict::InAnUnguardedHeader) => Some(Explanation::Possible("the header has no include guard")),
+        _ => None,
+    })
 }
 
 fn quoted_names(error: &Diagnostic) -> Vec<String> {

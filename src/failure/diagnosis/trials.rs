@@ -76,7 +76,11 @@ impl<'a> Trials<'a> {
     fn new_guards(&self, control: &Control) -> Guards {
         let need = self.question.need;
         let guards = Guards::new(control.clone(), self.bundle, need != Need::Link { is_duplicate: true });
-        if matches!(need, Need::Crash { .. } | Need::Diagnostic) { guards.without_need_to_link() } else { guards }
+        match need {
+            Need::Diagnostic => guards.without_need_to_link().holding_its_conflict(self.bundle, &self.question.output),
+            Need::Crash { .. } => guards.without_need_to_link(),
+            _ => guards,
+        }
     }
 
     fn try_control(&mut self, control: &Control) -> Result<Trial> {
