@@ -33,7 +33,8 @@ use crate::process::Exit;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
 pub use defects::{
-    Defects, Invariants, flags_with_meaning, imported_names, is_hidden_from, module_at, modules_declaring,
+    Defects, Invariants, declarations_named, flags_with_meaning, imported_names, is_hidden_from, module_at,
+    modules_declaring,
 };
 use dependencies::{Dependencies, Lessons};
 use diagnostics::Diagnostic;

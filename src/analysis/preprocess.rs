@@ -13,7 +13,7 @@ use bstr::BString;
 use bstr::io::BufReadExt;
 use include_graph::{Observations, Observed, PREPROCESS_FLAGS};
 use rustc_hash::FxHashMap;
-use toolchain::{Argument, Role};
+use toolchain::Role;
 
 use super::diagnostics::parse;
 use super::flat_units::{FlatUnit, Imports, flat_units};
@@ -47,7 +47,7 @@ impl Preprocessed {
 /// Works in `folder`, which it removes again. A unit that fails leaves its files to the lexical scan.
 pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cancel) -> Preprocessed {
     let top = folder.join("tree");
-    let mut units = flat_units(bundle, Imports::Ignored, flags_of);
+    let mut units = flat_units(bundle, Imports::Ignored, Step::preprocessor_flags);
     units.retain(|unit| has_work(bundle, unit));
     let masks = Masks::of(bundle);
     let tree = masks.edit.apply(&bundle.snapshot);
@@ -106,13 +106,6 @@ pub fn preprocess(bundle: &Bundle, folder: &Path, threads: usize, cancel: &Cance
         digests.remove(&bundle.file(*file).path);
     }
     Preprocessed { observations, digests, failure: failure.into_inner() }
-}
-
-/// Only what shapes the preprocessor's work: any other flag might write a file or load a module.
-fn flags_of(step: &Step) -> Vec<Argument> {
-    let mut flags = Argument::all_of(&toolchain::compiler::cl::in_usual_spelling(&step.texts()));
-    flags.retain(|flag| flag.role.shapes_preprocessing() || matches!(flag.role, Role::Cc1 | Role::Other));
-    flags
 }
 
 fn has_work(bundle: &Bundle, unit: &FlatUnit) -> bool {

@@ -336,6 +336,11 @@ impl Reach {
     pub fn is_held(&self, file: FileId) -> bool {
         self.read[file] || self.listings[file].iter().any(|listing| self.read[listing.map])
     }
+
+    /// Whether some command starts from this file.
+    pub fn is_root(&self, file: FileId) -> bool {
+        self.roots.iter().any(|roots| roots.contains(&file))
+    }
 }
 
 fn is_implementation_unit(file: &File) -> bool {

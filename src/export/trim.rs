@@ -10,7 +10,6 @@ use crate::edit::Edit;
 use crate::failure::{Observed, Symptom, observe};
 use crate::platform;
 use crate::process::CommandRunner;
-use crate::process::flaky::first_sight;
 use crate::rewrite::{MakefileEdit, cut, forget_file};
 use crate::workspace::Snapshot;
 
@@ -29,7 +28,7 @@ pub fn observe_without_environment(bundle: Bundle, symptom: Symptom, runner: &mu
     }
     let with_values = observe(bundle.with_context(bundle.context.clone()), symptom.clone(), runner)?;
     runner.hidden_variables = variables.iter().map(|variable| platform::os(&variable.name).into()).collect();
-    if !shows_the_bug(&with_values, &bundle.snapshot, runner)? {
+    if !with_values.is_shown_by(&bundle.snapshot, runner)? {
         let names = bstr::join(" or ", variables.iter().map(|variable| &variable.name));
         bail!(
             "the bug needs {} from your environment, which an export does not hold; {REMEDY}",
@@ -37,12 +36,6 @@ pub fn observe_without_environment(bundle: Bundle, symptom: Symptom, runner: &mu
         );
     }
     observe(bundle, symptom, runner)
-}
-
-fn shows_the_bug(bug: &Observed, tree: &Snapshot, runner: &CommandRunner) -> Result<bool> {
-    let make = bug.symptom.make(&bug.bundle)?;
-    let (run, _) = first_sight(|| runner.run_on(tree, &make), |run| !bug.is_flaky || bug.symptom.ends_the_wait(run))?;
-    Ok(bug.failure.signature.is_shown_by(&run))
 }
 
 /// The same bug in the bundle without its clutter.
@@ -70,9 +63,8 @@ fn without_clutter(bug: &Observed, bundle: &Bundle, runner: &CommandRunner) -> R
         let (edit, _) = Edit::merge(&Vec::from_iter(gone.map(|(_, edit)| edit)));
         edit.apply(&bundle.snapshot).unwrap_or(bundle.snapshot.clone())
     };
-    let answer = |kept: &Vec<usize>| {
-        Ok(if shows_the_bug(bug, &keeping(kept), runner)? { Answer::Fails } else { Answer::Passes })
-    };
+    let answer =
+        |kept: &Vec<usize>| Ok(if bug.is_shown_by(&keeping(kept), runner)? { Answer::Fails } else { Answer::Passes });
     if edits.is_empty() || answer(&Vec::new())? == Answer::Fails {
         return Ok(keeping(&[]));
     }

@@ -121,7 +121,7 @@ pub fn default_standard(compiler: &[u8], is_c: bool) -> Option<&'static str> {
     driver::default_standard(&answer(compiler, &driver::macro_question(is_c))?)
 }
 
-pub(super) fn version(compiler: &[u8]) -> Option<Vec<u32>> {
+fn version(compiler: &[u8]) -> Option<Vec<u32>> {
     let output = answer(compiler, &[flags::PRINT_RELEASE])?;
     // A wrapper's warnings come first.
     let release = output.lines().next_back()?.to_str().ok()?.trim();

@@ -30,6 +30,12 @@ impl Observed {
         Ok(Finished::unwatched(first_sight(|| runner.run_on(tree, make), is_settled)?.0))
     }
 
+    /// Whether another version of the bundle fails in the same way.
+    pub fn is_shown_by(&self, tree: &Snapshot, runner: &CommandRunner) -> Result<bool> {
+        let Finished { exit, output, .. } = self.build(tree, &self.symptom.make(&self.bundle)?, runner)?;
+        Ok(self.failure.signature.is_shown_by(&(exit, output)))
+    }
+
     /// A failure of `bundle` with the frames that the tracer finds, where the compiler prints none.
     pub(super) fn with_frames(&self, failure: Failure, bundle: &Bundle, runner: &CommandRunner) -> Result<Failure> {
         if !failure.signature.lacks_a_place {

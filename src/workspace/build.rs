@@ -7,7 +7,7 @@ use bstr::{BString, ByteSlice};
 use include_graph::SearchPath;
 use makefile::{Command, Job, Makefile, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
-use toolchain::{Action, Arg, CommandLine, Role, compiler, flags};
+use toolchain::{Action, Arg, Argument, CommandLine, Role, compiler, flags};
 
 use super::{Snapshot, TreePath, gcc_modules};
 use crate::platform;
@@ -95,6 +95,13 @@ impl Step {
 
     pub fn has_flag(&self, flag: &str) -> bool {
         self.line().args.iter().any(|arg| arg.value == flag)
+    }
+
+    /// Only what shapes the preprocessor's work: any other flag might write a file or load a module.
+    pub fn preprocessor_flags(&self) -> Vec<Argument> {
+        let mut flags = Argument::all_of(&compiler::cl::in_usual_spelling(&self.texts()));
+        flags.retain(|flag| flag.role.shapes_preprocessing() || matches!(flag.role, Role::Cc1 | Role::Other));
+        flags
     }
 
     /// Whether its sources are C, and not C++. `None` if it has none, as a link does, or has both.

@@ -64,19 +64,23 @@ pub(super) fn count(bundle: &Bundle) -> [i64; 5] {
     [differing, in_two_modules, in_two_objects, attached_headers as i64, differing_macros(bundle, &readers)]
 }
 
-/// In how many modules a name is declared at namespace scope. All code outside named modules counts as one.
-pub fn modules_declaring(bundle: &Bundle, name: &str) -> usize {
-    let mut modules = FxHashSet::default();
+/// The declarations of a name in the code that the build reads.
+pub fn declarations_named<'a>(bundle: &'a Bundle, name: &str) -> Vec<(&'a File, &'a Decl)> {
+    let mut found = Vec::new();
     for file in
         bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id] && file.text().contains_str(name))
     {
         let source = file.source();
         let has_the_name = |decl: &&Decl| decl.name_token().is_some_and(|token| source.at(token) == name.as_bytes());
-        for decl in source.decls.iter().filter(has_the_name).filter(|decl| has_linkage(source, decl)) {
-            modules.insert(module_at(file, source.start(decl.head())));
-        }
+        found.extend(source.decls.iter().filter(has_the_name).map(|decl| (file, decl)));
     }
-    modules.len()
+    found
+}
+
+/// In how many modules a name is declared at namespace scope. All code outside named modules counts as one.
+pub fn modules_declaring(bundle: &Bundle, name: &str) -> usize {
+    let linked = declarations_named(bundle, name).into_iter().filter(|(file, decl)| has_linkage(file.source(), decl));
+    linked.map(|(file, decl)| module_at(file, file.source().start(decl.head()))).collect::<FxHashSet<_>>().len()
 }
 
 fn has_linkage(source: &Source, decl: &Decl) -> bool {

@@ -16,7 +16,7 @@ use bstr::BString;
 use syntax::{Decl, DeclKind, Source};
 
 use super::{Bundle, Class, FileId};
-pub use definitions::{module_at, modules_declaring};
+pub use definitions::{declarations_named, module_at, modules_declaring};
 pub use meaning::flags_with_meaning;
 pub use visibility::{imported_names, is_hidden_from};
 

@@ -38,9 +38,7 @@ pub(super) fn examine(trials: &mut Trials) -> Result<Finding> {
         return Ok(Blame::code(format!("it links without modules, but {cause}")).with(Control::WithoutModules));
     }
     // Without optimisation, a template that one source instantiates by chance serves the others too.
-    let by_flags =
-        [Control::WithoutLto, Control::Unoptimised].into_iter().filter(|control| control.tree(bundle).is_ok());
-    if let Some(other) = trials.first_accepting(by_flags.chain(trials.other_compilers()))? {
+    if let Some(other) = trials.first_accepting([trials.less_optimised(), trials.other_compilers()].concat())? {
         let evidence = format!("{} links it, which may be luck, so the toolchain may be right", other.public_name());
         return Ok(Blame::undecided(evidence).with(other));
     }
@@ -79,11 +77,10 @@ fn explain(trials: &mut Trials, error: &Signature) -> Result<Option<Explanation>
     } else if error.is_duplicate_symbol() || !symbol_has_a_body(error, bundle, None) {
         return Ok(Some(Explanation::Possible("it is not clear which unit should define the symbol")));
     }
-    if let Some((file, decl)) = path.last().and_then(|name| first_declaration(bundle, name)) {
-        let readings = readings::of_declaration(trials, file, decl, None)?;
-        if readings.iter().any(|reading| *reading != readings[0]) {
-            return Ok(Some(Explanation::Possible("the definition depends on macros that not all modules have")));
-        }
+    if let Some((file, decl)) = path.last().and_then(|name| first_declaration(bundle, name))
+        && readings::differ(&readings::of_declaration(trials, file, decl, None)?)
+    {
+        return Ok(Some(Explanation::Possible("the definition depends on macros that not all modules have")));
     }
     Ok(None)
 }

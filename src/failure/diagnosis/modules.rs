@@ -13,7 +13,7 @@ use toolchain::diagnostics::Diagnostic;
 use super::error::place_of;
 use super::{Trials, readings};
 use crate::analysis::diagnostics::identity;
-use crate::analysis::{Bundle, Class, File, FileId, is_hidden_from, module_at};
+use crate::analysis::{Bundle, Class, File, FileId, declarations_named, is_hidden_from, module_at};
 use crate::edit::Edit;
 use crate::failure::Signature;
 use crate::failure::conflict::Conflict;
@@ -95,7 +95,7 @@ pub(super) fn has_differing_definitions(trials: &mut Trials, error: &Diagnostic)
     }
     let mut readings = readings::of_declaration(trials, file, decl, Some(error))?;
     readings.retain(|reading| !reading.is_empty());
-    Ok(readings.iter().any(|reading| *reading != readings[0]))
+    Ok(readings::differ(&readings))
 }
 
 /// Whether a place lies in the purview of a named module, or in a header that one includes there.
@@ -140,10 +140,6 @@ fn explain_conflict(
     })
 }
 
-fn quoted_names(error: &Diagnostic) -> Vec<String> {
-    Signature::names_quoted_in(&error.message.to_str_lossy())
-}
-
 /// Whether the error is at a name that the unit cannot see, and that no argument's type could lead to.
 pub(super) fn lacks_an_export(bundle: &Bundle, error: &Diagnostic) -> bool {
     let Some((file, offset)) = place_of(bundle, error) else { return false };
@@ -169,8 +165,9 @@ fn explain(trials: &mut Trials, error: &Diagnostic, file: &File) -> Result<Optio
     }
     let mut places = [error].into_iter().chain(&error.stack).filter_map(|line| place_of(bundle, line));
     let has_named_modules = bundle.files_of(Class::Cpp).any(|unit| unit.blob.scan().module.is_some());
-    let is_a_source = |file: &File| bundle.reach().roots.iter().any(|roots| roots.contains(&file.id));
-    if has_named_modules && places.any(|(file, offset)| is_a_source(file) || is_attached(bundle, file, offset)) {
+    if has_named_modules
+        && places.any(|(file, offset)| bundle.reach().is_root(file.id) || is_attached(bundle, file, offset))
+    {
         return Ok(Some(Explanation::Possible("named modules hide names and have rules that text lacks")));
     }
     if let Some(tree) =
@@ -186,10 +183,9 @@ fn explain(trials: &mut Trials, error: &Diagnostic, file: &File) -> Result<Optio
         }));
     }
     let own = place_of(bundle, error).and_then(|(file, offset)| Some((file, outermost(file, offset)?)));
-    let names = quoted_names(error);
+    let names = Signature::names_quoted_in(&error.message.to_str_lossy());
     for (file, decl) in own.into_iter().chain(names.iter().filter_map(|name| first_declaration(bundle, name))) {
-        let readings = readings::of_declaration(trials, file, decl, Some(error))?;
-        if readings.iter().any(|reading| *reading != readings[0]) {
+        if readings::differ(&readings::of_declaration(trials, file, decl, Some(error))?) {
             return Ok(Some(Explanation::Possible("a declaration depends on macros that not all modules have")));
         }
     }
@@ -198,15 +194,7 @@ fn explain(trials: &mut Trials, error: &Diagnostic, file: &File) -> Result<Optio
 
 /// The declaration at namespace scope around the first one of a name, preferably one with a body.
 pub(super) fn first_declaration<'a>(bundle: &'a Bundle, name: &str) -> Option<(&'a File, &'a Decl)> {
-    let mut found = Vec::new();
-    for file in
-        bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id] && file.text().contains_str(name))
-    {
-        let source = file.source();
-        let has_the_name = |decl: &&Decl| decl.name_token().is_some_and(|token| source.at(token) == name.as_bytes());
-        found.extend(source.decls.iter().filter(has_the_name).map(|decl| (file, decl)));
-    }
-    let (file, decl) = found.into_iter().min_by_key(|(_, decl)| decl.body().is_none())?;
+    let (file, decl) = declarations_named(bundle, name).into_iter().min_by_key(|(_, decl)| decl.body().is_none())?;
     Some((file, outermost(file, file.source().start(decl.head()))?))
 }
 
@@ -219,8 +207,7 @@ fn exporting_all(bundle: &Bundle) -> Edit {
             if let Some(body) = &module.body
                 && !module.members.iter().any(|member| exports_all(&member.kind))
             {
-                let end = map.text()[..=body.end.min(map.text().len() - 1)].rfind_byte(b'}').unwrap_or(body.end);
-                edit.replace(&map.path, end..end, "\nexport *\n");
+                edit.replace(&map.path, body.end..body.end, "\nexport *\n");
             }
         }
     }

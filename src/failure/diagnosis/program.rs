@@ -4,7 +4,7 @@ use anyhow::Result;
 use toolchain::{meaning, validity};
 
 use super::{Diagnosis, Trials};
-use crate::analysis::{Bundle, Class, File};
+use crate::analysis::{Bundle, Class};
 use crate::failure::guards::with_defining_flags;
 use crate::failure::{Blame, Check, Control, Guards, Installed, Kind, Need, Party, Signature};
 use crate::process::{Exit, Invocation, Program};
@@ -15,12 +15,11 @@ const REPEATS: u32 = 6;
 
 pub(super) fn diagnose(mut trials: Trials) -> Result<Diagnosis> {
     let bundle = trials.bundle;
-    let applies = |control: &Control| control.tree(bundle).is_ok();
-    let by_flags: Vec<_> = [Control::WithoutLto, Control::Unoptimised].into_iter().filter(applies).collect();
+    let by_flags = trials.less_optimised();
     // The other family differs wherever the language lets it, so only the user can call it good.
     let mut releases: Vec<_> = trials.later_releases().into_iter().take(1).collect();
     releases.extend(trials.installed().older.first().cloned().map(Control::Compiler));
-    let as_text = Some(Control::WithoutModules).filter(applies);
+    let as_text = Some(Control::WithoutModules).filter(|control| control.tree(bundle).is_ok());
     let controls = [trials.chosen(), as_text.into_iter().collect(), by_flags.clone(), releases].concat();
     let Some(control) = trials.first_accepting(controls)? else {
         let blame = match trials.rejections().find(|(_, printed)| fails_at_run_time(printed)) {
@@ -75,8 +74,7 @@ fn blame_by_controls(trials: &mut Trials, by_flags: Vec<Control>, control: &Cont
     if let Some(control) = trials.first_accepting(by_flags)? {
         return Ok(Blame::compiler(format!("{IS_CLEAN} {}", control.public_name())));
     }
-    let is_a_source = |file: &&File| bundle.reach().roots.iter().any(|roots| roots.contains(&file.id));
-    let mut sources = bundle.files_of(Class::Cpp).filter(is_a_source);
+    let mut sources = bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id));
     if !sources.any(|source| meaning::asks_for_the_release(source.text()))
         && let Some(later) = trials.first_accepting(trials.later_releases().into_iter().take(1))?
     {

@@ -5,7 +5,7 @@ use base::path;
 use bstr::{BString, ByteSlice};
 use syntax::{Decl, conditionals};
 use toolchain::diagnostics::Diagnostic;
-use toolchain::{Argument, Role, compiler, flags};
+use toolchain::{Role, compiler, flags};
 
 use super::Trials;
 use crate::analysis::{Bundle, Class, File, FileId};
@@ -66,12 +66,8 @@ fn units_reading<'a>(bundle: &'a Bundle, file: FileId, error: Option<&Diagnostic
 impl Unit<'_> {
     /// The command that reads it as text, and does `action` with it.
     fn command(&self, action: &[&str]) -> Invocation {
-        let mut arguments = Argument::all_of(&compiler::cl::in_usual_spelling(&self.step.texts()));
-        arguments.retain(|flag| {
-            flag.role.shapes_preprocessing()
-                || flag.role == Role::Cc1
-                || (flag.role == Role::Other && !flag.is_action())
-        });
+        let mut arguments = self.step.preprocessor_flags();
+        arguments.retain(|flag| flag.role != Role::Other || !flag.is_action());
         let mut words: Vec<BString> = vec![self.step.program().clone()];
         words.extend(arguments.into_iter().flat_map(|argument| argument.words));
         words.extend(action.iter().map(|word| BString::from(*word)));
@@ -106,6 +102,10 @@ pub(super) fn of_declaration(
         }
     }
     Ok(readings)
+}
+
+pub(super) fn differ(readings: &[Vec<u8>]) -> bool {
+    readings.iter().any(|reading| *reading != readings[0])
 }
 
 /// The bytes of a declaration, widened until no conditional begins or ends inside them alone.

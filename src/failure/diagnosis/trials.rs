@@ -60,6 +60,12 @@ impl<'a> Trials<'a> {
         controls
     }
 
+    /// The builds without LTO and at -O0, where those differ from the bundle's own.
+    pub fn less_optimised(&self) -> Vec<Control> {
+        let controls = [Control::WithoutLto, Control::Unoptimised].into_iter();
+        controls.filter(|control| control.tree(self.bundle).is_ok()).collect()
+    }
+
     /// One build of a control on any version of the bundle. One that cannot be set up has failed, and says why.
     pub fn build(&mut self, guards: &Guards, check: Check, bundle: &Bundle) -> Result<Arc<Finished>> {
         match guards.build(check, bundle, &self.question.symptom) {
