@@ -74,7 +74,10 @@ impl Setup {
     }
 
     pub fn open(&self, place: &Path) -> Result<Bundle> {
-        let bundle = with_known_compilers(open(place)?, &self.symptom)?;
+        let mut bundle = open(place)?;
+        if let Some(tree) = with_known_compilers(&bundle, &self.symptom)? {
+            bundle = Bundle::new(tree, Default::default());
+        }
         match &self.compiler {
             Some(compiler) => Ok(Bundle::new(with_compiler(&bundle, compiler)?, Default::default())),
             None => Ok(bundle),

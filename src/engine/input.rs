@@ -28,17 +28,16 @@ pub fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
 }
 
 /// The input with the compilers that its tests are to run, named so that a control can replace them.
-pub fn with_its_compiler(config: &Config, loaded: Snapshot, protection: &Protection) -> Result<Snapshot> {
-    let mut bundle = Bundle::new(loaded, Default::default());
+/// An input that stays as it is keeps its evaluated Makefile.
+pub fn with_its_compiler(config: &Config, mut input: Bundle) -> Result<Bundle> {
     if let Some(built_in) = &config.criterion.built_in
-        && bundle.build().makefile.sources.iter().all(|source| !protection.keeps(source))
+        && input.build().makefile.sources.iter().all(|source| !input.context.protection.keeps(source))
+        && let Some(tree) = with_known_compilers(&input, &built_in.options.symptom)?
     {
-        bundle = with_known_compilers(bundle, &built_in.options.symptom)?;
+        input = Bundle::new(tree, input.context);
     }
-    match &config.criterion.compiler {
-        Some(compiler) => with_compiler(&bundle, compiler),
-        None => Ok(bundle.snapshot),
-    }
+    let Some(compiler) = &config.criterion.compiler else { return Ok(input) };
+    Ok(Bundle::new(with_compiler(&Bundle::new(input.snapshot, Default::default()), compiler)?, input.context))
 }
 
 /// A file that a rule makes would pass for up to date, and stand in for the build.

@@ -130,9 +130,9 @@ fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<L
             script.as_bstr()
         ));
     }
-    let tree = with_its_compiler(config, loaded.clone(), &protection)?;
     let context = Context { protection, not_c: config.not_c, input_bytes: loaded.size().bytes, ..Context::default() };
-    let input = without_stale_outputs(Bundle::new(tree, Arc::new(context)), progress);
+    let input =
+        without_stale_outputs(with_its_compiler(config, Bundle::new(loaded.clone(), Arc::new(context)))?, progress);
     let beginning = super::totals::carry_on(store, &loaded, &input, progress)?;
     progress.tell(Event::Started(&input));
     Ok(Loaded {

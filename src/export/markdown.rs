@@ -27,8 +27,8 @@ pub fn issue(case: &Case) -> Result<Vec<u8>> {
     text += &format!("{}\n\n", case.blame.sentence());
     text += &format!("### To reproduce\n\nPaste this into a shell.\n\n{}", fenced("sh", &script.to_str_lossy()));
     text += &format!("### Output\n\n{}", fenced("text", &tidy_output(case)?));
-    let frames: Vec<_> = case.signature.functions().collect();
-    if !frames.iter().all(|frame| case.output().contains_str(frame)) {
+    let (frames, output) = (Vec::from_iter(case.signature.functions()), case.output());
+    if !frames.iter().all(|frame| output.contains_str(frame)) {
         text += &format!(
             "The compiler prints no frames of its own. A tracer has found these, the innermost first:\n\n{}",
             fenced("text", &frames.join("\n"))

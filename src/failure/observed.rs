@@ -58,16 +58,17 @@ impl Observed {
 
 /// The bundle with the commands that make runs, if only make can tell its compilers. No control could be built without
 /// those.
-pub fn with_known_compilers(bundle: Bundle, symptom: &Symptom) -> Result<Bundle> {
-    if !hides_its_compilers(&bundle) {
-        return Ok(bundle);
+pub fn with_known_compilers(bundle: &Bundle, symptom: &Symptom) -> Result<Option<Snapshot>> {
+    if !hides_its_compilers(bundle) {
+        return Ok(None);
     }
     let runner = CommandRunner::new(symptom.hang)?;
-    let listed = with_commands_of_make(&bundle, &runner)?.map(|tree| Bundle::new(tree, Default::default()));
+    let listed = with_commands_of_make(bundle, &runner)?.map(|tree| Bundle::new(tree, Default::default()));
     if listed.is_none_or(|listed| listed.build().steps.is_empty()) {
-        return Ok(bundle);
+        return Ok(None);
     }
-    Ok(observe(bundle, symptom.clone(), &runner)?.bundle)
+    let bundle = Bundle::new(bundle.snapshot.clone(), Default::default());
+    Ok(Some(observe(bundle, symptom.clone(), &runner)?.bundle.snapshot))
 }
 
 pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Result<Observed> {

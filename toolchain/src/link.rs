@@ -71,11 +71,11 @@ fn symbol_in(line: &str) -> Option<(&str, bool)> {
         regex!(r"error: (undefined) reference(?: due to --no-allow-shlib-undefined)?: (.*)"),
         regex!(r": (undefined) reference to (.*) \[--no-allow-shlib-undefined\]$"),
     ];
+    let found = forms.iter().find_map(|form| form.captures(line))?;
     // GCC's front end has words of its own for a second definition of an enumeration.
     if regex!(r":[0-9]+: error: multiple definition of").is_match(line) {
         return None;
     }
-    let found = forms.iter().find_map(|form| form.captures(line))?;
     Some((found.get(2)?.as_str(), !found[1].starts_with("undefined")))
 }
 

@@ -176,14 +176,14 @@ impl<'a> Test<'a> {
 
     /// Says whether any flag was added.
     fn silence_warnings(&mut self, output: &[u8]) -> bool {
-        let mut flags = Vec::new();
-        for name in driver::warning_names(output) {
+        let (names, mut flags) = (driver::warning_names(output), Vec::new());
+        for name in &names {
             if !self.case.signature.text.contains(&format!("={name}]")) {
                 flags.push(BString::from([b"-Wno-", &name[..]].concat()));
             }
         }
         // Some warnings have no flag of their own.
-        if driver::warning_names(output).is_empty() && driver::warns(output) {
+        if names.is_empty() && driver::warns(output) {
             flags.push(validity::NO_WARNINGS.into());
         }
         let mut has_changed = false;
