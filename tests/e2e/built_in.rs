@@ -67,7 +67,8 @@ fn wrong_code_needs_a_build_that_passes() {
          //--- repro/a.cc\nint unused() { return 1; }\nint main() { return __clang_major__ == 19; }\n",
     );
     // The program asks for the release, so the later one proves nothing.
-    reduce(&dir, &["--stopping-threshold", "0.15"]).exits(0).says("the control is clang++-22").says("undecided");
+    let ran = reduce(&dir, &["--stopping-threshold", "0.15"]).exits(0).says("a command fails");
+    ran.says("the control is clang++-22").says("undecided");
     assert!(!dir.read("repro/a.cc").contains("unused"));
     dir.sh("make -s -C repro").exits(2);
     dir.sh("rm -r repro.* repro/app; echo 'int main() { return 1; }' > repro/a.cc").exits(0);

@@ -100,7 +100,7 @@ fn wrong_code_is_run_under_sanitizers() {
     assert!(dir.read("repro/a.c").contains("i = 1;"));
 
     dir.write("repro/a.c", dir.read("repro/a.c").replace("i = 1;", ""));
-    reduce(&dir, &[], &arguments).exits(1).says("input itself has undefined behaviour");
+    reduce(&dir, &[], &arguments).exits(1).says("The input itself has undefined behaviour");
 }
 
 #[test]
