@@ -18,7 +18,7 @@ use crate::process::CommandRunner;
 use crate::workspace::digest;
 
 /// For bugs that do not make a command fail. Reducing, import and export all take these.
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct SymptomOptions {
     /// The bug is output that matches this, such as a false warning
     #[arg(long, value_name = "REGEX", value_parser = Regex::new)]
@@ -49,7 +49,7 @@ fn identity_of(control: &Option<Control>) -> Option<BString> {
     control.as_ref().map(|control| control.compiler().cloned().unwrap_or(control.to_string().into()))
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "The bug, and valid code")]
 pub struct BuiltInOptions {
     #[command(flatten)]
@@ -78,6 +78,11 @@ pub struct BuiltInOptions {
 }
 
 impl BuiltInOptions {
+    /// For a bundle that remembers its bug.
+    pub fn plain(good_compiler: Option<PathBuf>, allow_invalid: bool) -> BuiltInOptions {
+        BuiltInOptions { good_compiler, allow_invalid, ..BuiltInOptions::default() }
+    }
+
     /// The test of `modshrink DIR`.
     pub fn criterion(self, folder: &Path, is_remote: bool) -> Result<Criterion> {
         let good_compiler = self.good_compiler.map(locate_control).transpose()?;

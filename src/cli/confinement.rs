@@ -23,13 +23,6 @@ pub struct ConfinementOptions {
 }
 
 impl ConfinementOptions {
-    /// The same options for another command of ours.
-    pub fn words(&self) -> Vec<std::ffi::OsString> {
-        let flags = [("--no-confine", self.no_confine), ("--isolate", self.isolate)];
-        let paths = self.allow_write.iter().flat_map(|path| ["--allow-write".into(), path.into()]);
-        flags.into_iter().filter(|(_, is_set)| *is_set).map(|(flag, _)| flag.into()).chain(paths).collect()
-    }
-
     pub fn apply(&self) -> Result<()> {
         let mut rules = Rules { is_offline: self.isolate, ..Rules::default() };
         for path in &self.allow_write {

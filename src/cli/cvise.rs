@@ -40,7 +40,7 @@ const REFUSED: [(&str, &str); 4] = [
     ("hints-file", "use --hints-from 'cat FILE', with the format in docs/hints.md"),
 ];
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "From C-Vise")]
 pub struct CviseOptions {
     /// Treat all files as plain text
@@ -56,6 +56,7 @@ pub struct CviseOptions {
 }
 
 /// The names of those in the two tables that were given.
+#[derive(Default)]
 struct Others(Vec<&'static str>);
 
 fn others() -> impl Iterator<Item = (&'static str, bool)> {

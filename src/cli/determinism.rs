@@ -58,7 +58,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let compilers = other_compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let comparisons =
         Comparisons { runs, compilers, flags: other_flag.into_iter().map(Into::into).collect(), dirs: other_dir };
-    shrinking.confinement.apply()?;
+    shrinking.searching.confinement.apply()?;
     let runner = CommandRunner::new(tests.timeout)?;
     let verdict = compare_builds(&bundle::open(&dir)?, &comparisons, &runner)?;
     print(if json { serde_json::to_string_pretty(&verdict)? + "\n" } else { verdict.to_string() });
@@ -77,7 +77,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         };
         shrinking.allow_empty = true;
         shrinking.summary_to_stderr = true;
-        let status = shrinking.reduce(Layout::new(&[dir], shrinking.output.as_deref())?, criterion, &tests)?;
+        let status = shrinking.reduce(Layout::new(&[dir], shrinking.output.as_deref())?, criterion, &tests)?.status();
         return Ok(if status == 0 { DIFFERS } else { status });
     }
     Ok(DIFFERS)

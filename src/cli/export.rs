@@ -42,16 +42,13 @@ pub struct Arguments {
     /// Leave all in the export: this machine's paths, your user name and environment, comments and unread files
     #[arg(long)]
     keep_private: bool,
-    /// Write nothing unless the compiler is at fault
-    #[arg(long)]
-    if_confirmed: bool,
     #[command(flatten)]
     confinement: ConfinementOptions,
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
-    let Arguments { dir, format, output, compiler, good_compiler, symptom, keep_private, if_confirmed, .. } = arguments;
+    let Arguments { dir, format, output, compiler, good_compiler, symptom, keep_private, .. } = arguments;
     let Some(format) = format.or(Format::of_name(platform::bytes(&output))) else {
         wrong_usage(format!("the name {} stands for no format; pass --format", output.display()))
     };
@@ -78,10 +75,6 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let source = |path: &[u8]| if place.is_file() { place.clone() } else { place.join(platform::path(path)) };
     let sources: Vec<_> = bug.bundle.files().iter().map(|file| source(&file.path)).collect();
     let case = Case::new(bug, secrets, good_compiler, saved.and_then(|saved| saved.control), &runner)?;
-    if if_confirmed && case.doubt().is_some() {
-        note(format!("{} is not written, as {}", output.display(), case.blame));
-        return Ok(0);
-    }
     match export(&case, format, platform::bytes(output.file_name().unwrap_or_default()))? {
         Export::Folder(tree) => audience::write_new_folder(&tree, &output, &sources)?,
         // It may be a pipe or a terminal.

@@ -3,14 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::built_in::SymptomOptions;
 use super::confinement::ConfinementOptions;
 use super::{locate_compiler, print, shell_word};
 use crate::human::{counted, human_bytes, note};
-use crate::import::{Commands, Copy, Request, Source};
-use crate::process::{CommandRunner, Exit};
+use crate::import::{self, Copy, Purpose, Recording, Request, Source};
+use crate::process::{CommandRunner, Exit, Interrupted};
 use crate::store::audience;
 use crate::workspace::disk;
 
@@ -57,22 +57,17 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     if !disk::is_missing_or_empty(&output) {
         bail!("the output {} exists; remove it, or choose another path", output.display());
     }
-    let source = source.map_or(Source::Command(command), Source::Listing);
-    let request = Request {
-        source,
-        target,
-        directory,
-        symptom,
-        spares_leak_checks: false,
-        compiler: compiler.map(locate_compiler).transpose()?,
+    let directory =
+        directory.map(|dir| dir.canonicalize().with_context(|| format!("there is no folder {}", dir.display())));
+    let compiler = compiler.map(locate_compiler).transpose()?;
+    let request = Request { target, directory: directory.transpose()?, symptom, compiler };
+    let source = match source {
+        Some(place) => Source::Listing(place),
+        None => Source::Watched(run_build(&command, &request)?.into()),
     };
-    if matches!(request.source, Source::Command(_)) {
-        note("running your command as it is, so it writes wherever it always does");
-    }
+    let has_failed = matches!(&source, Source::Watched(build) if build.ending.exit != Exit::SUCCESS);
     let runner = CommandRunner::new(request.symptom.hang)?;
-    let commands = Commands::read(&request, &runner)?;
-    let has_failed = commands.run().is_some_and(|(exit, _)| exit != Exit::SUCCESS);
-    let (mut replayed, groups) = commands.replay(&request, &runner)?;
+    let (mut replayed, groups) = import::replay(source, &request, &runner)?;
     let [group, others @ ..] = &groups[..] else { bail!("no command fails, so there is nothing to import") };
     if group.is_a_probe() && has_failed && request.target.is_none() {
         bail!(
@@ -93,6 +88,21 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     for other in others.iter().filter(|other| !other.is_a_probe()) {
         note(format!("--target {} imports another failure: {}", other.target, other.signature().headline()));
     }
-    print(format!("{}\nNext: modshrink {}\n", imported.diagnose(None, &runner)?.blame.sentence(), shell_word(&output)));
+    print(format!(
+        "{}\nNext: modshrink {}\n",
+        imported.diagnose(None, false, &runner)?.blame.sentence(),
+        shell_word(&output)
+    ));
     Ok(0)
+}
+
+fn run_build(words: &[OsString], request: &Request) -> Result<Recording> {
+    let dir = request.directory.clone().unwrap_or(".".into());
+    if which::which_in(&words[0], std::env::var_os("PATH"), std::path::absolute(&dir)?).is_err() {
+        bail!("there is no program {} to run; is it executable, and does it need a ./ before it?", words[0].display());
+    }
+    note("running your command as it is, so it writes wherever it always does");
+    let recording = import::watch(words, &dir, &request.symptom, Purpose::Import)?;
+    ensure!(!recording.ending.was_interrupted, Interrupted);
+    Ok(recording)
 }

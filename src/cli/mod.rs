@@ -50,7 +50,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run a build, and turn any compiler bug that stops it into a report
-    Catch(catch::Arguments),
+    Catch(Box<catch::Arguments>),
     /// Make a self-contained bundle from a failing build
     Import(import::Arguments),
     /// Write a bundle as a test for LLVM or GCC, a script for bisecting, an issue or an archive
@@ -94,10 +94,10 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
     {
         wrong_usage(format!("there is no command or file `{first}`; did you mean `modshrink {meant}`?"));
     }
-    let cli = Cli::parse_from(words);
+    let cli = Cli::parse_from(&words);
     let status = match cli.command {
         None => reduce::run(cli.reduce),
-        Some(Command::Catch(arguments)) => catch::run(arguments),
+        Some(Command::Catch(arguments)) => catch::run(*arguments, &words),
         Some(Command::Import(arguments)) => import::run(arguments),
         Some(Command::Export(arguments)) => export::run(arguments),
         Some(Command::Versions(arguments)) => versions::run(arguments),

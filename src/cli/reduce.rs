@@ -19,13 +19,14 @@ use super::cvise::{self, CviseOptions};
 use super::farm::FarmOptions;
 use super::options::{LogLevel, TestOptions, seconds, share};
 use super::{INTERRUPTED, print, wrong_usage};
-use crate::commands::views::summary;
+use crate::commands::views::{self, Heading, summary};
 use crate::engine::{self, Config, Criterion, Ending, Outcome, Techniques};
 use crate::failure::Party;
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
 use crate::platform;
 use crate::process::{Alarm, CommandRunner};
+use crate::progress::Figures;
 use crate::store::{Layout, audience};
 
 /// What `--without` can switch off, besides any pass.
@@ -77,33 +78,15 @@ pub struct Shrinking {
     /// Stop once this share of the bytes is gone, such as 0.9
     #[arg(long, value_name = "SHARE", value_parser = share)]
     stopping_threshold: Option<f64>,
-    /// Leave the files that match untouched
-    #[arg(long, value_name = "GLOB", value_parser = Glob::new)]
-    keep: Vec<Glob>,
-    /// Keep identifiers, and the paths of the files and targets that remain
-    #[arg(long)]
-    no_rename: bool,
-    /// Build everything for every test
-    #[arg(long)]
-    no_build_cache: bool,
     /// Accept a test that passes on empty input
     #[arg(long)]
     pub allow_empty: bool,
-    /// Vary the order of the search
-    #[arg(long, default_value_t = 0, value_name = "N")]
-    seed: u64,
-    /// Switch passes off, or techniques of the search
-    #[arg(long, visible_alias = "remove-pass", value_name = "NAME", value_delimiter = ',')]
-    without: Vec<String>,
     /// List the passes, and exit
     #[arg(long)]
     list_passes: bool,
     /// Print each change; the d key toggles this
     #[arg(long)]
     print_diff: bool,
-    /// Write the run's figures as JSON
-    #[arg(long, value_name = "FILE")]
-    stats: Option<PathBuf>,
     /// Keep no INPUT.orig, and no INPUT.modshrink unless it holds earlier runs or your edits
     #[arg(long)]
     tidy: bool,
@@ -117,16 +100,53 @@ pub struct Shrinking {
     #[arg(long)]
     skip_key_off: bool,
     #[command(flatten)]
-    advice: AdviceOptions,
-    #[command(flatten)]
-    farm: FarmOptions,
+    pub searching: Searching,
     #[command(flatten)]
     cvise: CviseOptions,
-    #[command(flatten)]
-    pub confinement: ConfinementOptions,
     /// Set where standard output holds another command's findings.
     #[arg(skip)]
     pub summary_to_stderr: bool,
+}
+
+/// The options of a reduction that `catch` takes too.
+#[derive(Args)]
+#[command(next_help_heading = "Reducing")]
+pub struct Searching {
+    /// Leave the files that match untouched
+    #[arg(long, value_name = "GLOB", value_parser = Glob::new)]
+    keep: Vec<Glob>,
+    /// Keep identifiers, and the paths of the files and targets that remain
+    #[arg(long)]
+    no_rename: bool,
+    /// Build everything for every test
+    #[arg(long)]
+    no_build_cache: bool,
+    /// Vary the order of the search
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Switch passes off, or techniques of the search
+    #[arg(long, visible_alias = "remove-pass", value_name = "NAME", value_delimiter = ',')]
+    without: Vec<String>,
+    /// Write the run's figures as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    #[command(flatten)]
+    advice: AdviceOptions,
+    #[command(flatten)]
+    pub farm: FarmOptions,
+    #[command(flatten)]
+    pub confinement: ConfinementOptions,
+}
+
+pub struct Reduced {
+    pub outcome: Outcome,
+    pub figures: Figures,
+}
+
+impl Reduced {
+    pub fn status(&self) -> u8 {
+        if self.outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 }
+    }
 }
 
 pub fn run(arguments: Arguments) -> Result<u8> {
@@ -135,13 +155,14 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         print(PASSES.iter().map(|pass| format!("{:<21}{}\n", pass.name, pass.summary)).collect::<String>());
         return Ok(0);
     }
-    shrinking.confinement.apply()?;
+    shrinking.searching.confinement.apply()?;
     let (file, inputs) = match (&commands, &paths[..]) {
         (Some(_), [_, ..]) => (None, &paths[..]),
         (None, [test, _, ..]) => (Some(test.clone()), &paths[1..]),
         (None, [folder]) if !folder.is_file() => {
             let layout = Layout::new(&paths, shrinking.output.as_deref())?;
-            return shrinking.reduce(layout, built_in.criterion(folder, shrinking.farm.is_used())?, &tests);
+            let criterion = built_in.criterion(folder, shrinking.searching.farm.is_used())?;
+            return Ok(shrinking.reduce(layout, criterion, &tests)?.status());
         }
         _ => wrong_usage("name a folder with a Makefile, or a test and at least one input"),
     };
@@ -160,11 +181,12 @@ pub fn run(arguments: Arguments) -> Result<u8> {
         built_in: None,
         keep_valid: None,
     };
-    shrinking.reduce(layout, built_in.guarded(criterion)?, &tests)
+    Ok(shrinking.reduce(layout, built_in.guarded(criterion)?, &tests)?.status())
 }
 
-impl Shrinking {
-    fn passes(&self) -> Vec<Pass> {
+impl Searching {
+    /// Ends the program if an option names what is not there.
+    pub fn check(&self) {
         if let Some(unknown) = self.without.iter().find(|name| {
             !TECHNIQUES.contains(&name.as_str())
                 && PASSES.iter().all(|pass| pass.name != *name)
@@ -175,6 +197,9 @@ impl Shrinking {
                 TECHNIQUES.join(", ")
             ));
         }
+    }
+
+    fn passes(&self) -> Vec<Pass> {
         let mut passes = PASSES.to_vec();
         passes.retain(|pass| self.has(pass.name) && !(pass.renames && self.no_rename));
         // The last pass would rename what these two were told to leave.
@@ -191,21 +216,44 @@ impl Shrinking {
     fn has(&self, name: &str) -> bool {
         self.without.iter().all(|off| off != name && !cvise::our_passes(off).is_some_and(|ours| ours.contains(&name)))
     }
+}
 
-    /// Runs the reduction, prints its summary, and returns the exit status.
-    pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<u8> {
-        self.cvise.explain(&self.without);
-        let own = [&self.stats, &self.report, &tests.log_file].into_iter().flatten().cloned();
+impl Shrinking {
+    /// For another command, which says itself what comes next.
+    pub fn plain(searching: Searching, time_limit: Option<Duration>) -> Shrinking {
+        Shrinking {
+            output: None,
+            time_limit,
+            stopping_threshold: None,
+            allow_empty: false,
+            list_passes: false,
+            print_diff: false,
+            tidy: false,
+            report: None,
+            lock_step: false,
+            skip_key_off: false,
+            searching,
+            cvise: CviseOptions::default(),
+            summary_to_stderr: true,
+        }
+    }
+
+    /// Runs the reduction, and prints its summary.
+    pub fn reduce(&self, layout: Layout, criterion: Criterion, tests: &TestOptions) -> Result<Reduced> {
+        let searching = &self.searching;
+        searching.check();
+        self.cvise.explain(&searching.without);
+        let own = [&searching.stats, &self.report, &tests.log_file].into_iter().flatten().cloned();
         layout.refuse_inside(own.chain(platform::OWN_OUTPUTS.map(PathBuf::from)))?;
-        let (mut passes, advisers) = (self.passes(), self.advice.advisers()?);
+        let (mut passes, advisers) = (searching.passes(), searching.advice.advisers()?);
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
         let mut resources = tests.resources(platform::cores());
-        resources.incremental_sandboxes = self.has("sandbox-reuse");
-        resources.forks_compilers = self.has("fork-server");
+        resources.incremental_sandboxes = searching.has("sandbox-reuse");
+        resources.forks_compilers = searching.has("fork-server");
         resources.deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-        let (farm, patience) = (self.farm.clone(), tests.patience);
+        let (farm, patience) = (searching.farm.clone(), tests.patience);
         resources.farm = Alarm::new(resources.deadline)?.run(move || farm.connect(patience))??;
-        if resources.farm.is_some() && self.confinement.isolate {
+        if resources.farm.is_some() && searching.confinement.isolate {
             wrong_usage("--isolate cannot be used with --remote, as a farm confines its actions itself");
         }
         let log_level = if self.cvise.debug { LogLevel::Debug } else { tests.log_level };
@@ -215,7 +263,7 @@ impl Shrinking {
             let opened = std::fs::File::options().create(true).append(true).open(path);
             opened.with_context(|| format!("cannot write {}", path.display()))
         };
-        let stats = self.stats.as_ref().map(create).transpose()?;
+        let stats = searching.stats.as_ref().map(create).transpose()?;
         let report = self.report.as_ref().map(create).transpose()?;
         // These two may quote the input.
         for file in [&self.report, &tests.log_file].into_iter().flatten().filter(|file| file.is_file()) {
@@ -228,23 +276,23 @@ impl Shrinking {
             not_c: self.cvise.not_c,
             search: Settings {
                 workers: resources.workers,
-                seed: self.seed,
-                assume: self.has("assume"),
-                pool: self.has("pool"),
-                by_yield: self.has("yield"),
-                blame: self.has("blame"),
-                remember: self.has("memory"),
-                cancel: self.has("cancel"),
+                seed: searching.seed,
+                assume: searching.has("assume"),
+                pool: searching.has("pool"),
+                by_yield: searching.has("yield"),
+                blame: searching.has("blame"),
+                remember: searching.has("memory"),
+                cancel: searching.has("cancel"),
             },
             techniques: Techniques {
-                sweep: self.has("sweep"),
-                worth: self.has("worth"),
-                precheck: self.has("precheck"),
+                sweep: searching.has("sweep"),
+                worth: searching.has("worth"),
+                precheck: searching.has("precheck"),
             },
-            keep: self.keep.iter().cloned().chain(cvise::kept_files(&self.without)).collect(),
-            build_cache: !self.no_build_cache && self.has("build-cache"),
-            preprocessor: self.has("preprocessor"),
-            facts: self.has("facts") && !self.cvise.not_c,
+            keep: searching.keep.iter().cloned().chain(cvise::kept_files(&searching.without)).collect(),
+            build_cache: !searching.no_build_cache && searching.has("build-cache"),
+            preprocessor: searching.has("preprocessor"),
+            facts: searching.has("facts") && !self.cvise.not_c,
             allow_empty: self.allow_empty,
             enough: self.stopping_threshold,
             tidy: self.tidy,
@@ -263,20 +311,18 @@ impl Shrinking {
             overwrite(file, &serde_json::to_vec(figures)?).context("cannot write the statistics")?;
         }
         let outcome = outcome?;
-        let summary = summary(&outcome, figures, !self.no_rename);
+        let summary = summary(&outcome, figures, !searching.no_rename);
         if self.summary_to_stderr {
             let _ = std::io::stderr().write_all(summary.as_bytes());
         } else {
             print(summary + &next_step(&config, &outcome));
         }
         if let Some(file) = report {
-            overwrite(
-                file,
-                crate::commands::views::report(&outcome, figures, &version_text(&outcome), !self.tidy).as_bytes(),
-            )
-            .context("cannot write the report")?;
+            let heading = Heading::of_the_run(&outcome, version_text(&outcome));
+            let page = views::report(&outcome, figures, heading, !self.tidy);
+            overwrite(file, page.as_bytes()).context("cannot write the report")?;
         }
-        Ok(if outcome.ending == Ending::Interrupted { INTERRUPTED } else { 0 })
+        Ok(Reduced { outcome, figures: figures.clone() })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::analysis::scripts::Scripts;
 use crate::analysis::{Bundle, Protection};
 use crate::failure::{with_compiler, with_known_compilers};
 use crate::progress::Progress;
-use crate::rewrite::stale_outputs;
+use crate::rewrite::{stale_outputs, without_header_rules};
 use crate::workspace::{RECORD_OF_THE_BUG, Snapshot};
 
 pub fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
@@ -27,9 +27,12 @@ pub fn protection(config: &Config, inputs: &Snapshot) -> Result<Protection> {
     Ok(protection)
 }
 
-/// The input with the compilers that its tests are to run, named so that a control can replace them.
+/// The input with the Makefile that its tests are to run, whose compilers a control can replace.
 /// An input that stays as it is keeps its evaluated Makefile.
-pub fn with_its_compiler(config: &Config, mut input: Bundle) -> Result<Bundle> {
+pub fn with_its_makefile(config: &Config, mut input: Bundle) -> Result<Bundle> {
+    if let Some(tree) = without_header_rules(&input.snapshot, |path| input.context.protection.keeps(path)) {
+        input = Bundle::new(tree, input.context);
+    }
     if let Some(built_in) = &config.criterion.built_in
         && input.build().makefile.sources.iter().all(|source| !input.context.protection.keeps(source))
         && let Some(tree) = with_known_compilers(&input, &built_in.options.symptom)?

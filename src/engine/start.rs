@@ -16,7 +16,7 @@ use super::config::Config;
 use super::control_choice::{ControlChoice, choose_now};
 use super::coordinator::Coordinator;
 use super::first_test::{check_surroundings, first_test};
-use super::input::{protection, with_its_compiler, without_stale_outputs};
+use super::input::{protection, with_its_makefile, without_stale_outputs};
 use super::learn::{fails_as_saved, held_flags, invariants, learn, learn_guards};
 use super::news::News;
 use super::outcome::Outcome;
@@ -132,7 +132,7 @@ fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<L
     }
     let context = Context { protection, not_c: config.not_c, input_bytes: loaded.size().bytes, ..Context::default() };
     let input =
-        without_stale_outputs(with_its_compiler(config, Bundle::new(loaded.clone(), Arc::new(context)))?, progress);
+        without_stale_outputs(with_its_makefile(config, Bundle::new(loaded.clone(), Arc::new(context)))?, progress);
     let beginning = super::totals::carry_on(store, &loaded, &input, progress)?;
     progress.tell(Event::Started(&input));
     Ok(Loaded {

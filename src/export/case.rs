@@ -2,24 +2,27 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
+use makefile::quote_in_recipe;
 use toolchain::{Toolchain, crash, flags};
 
-use super::privacy::Secrets;
+use super::privacy::{Secrets, without_folders};
+use crate::analysis::diagnostics::without_colour;
 use crate::analysis::{Bundle, FileId};
 use crate::failure::{
-    self, Blame, Compiler, Control, Diagnosis, Failure, Installed, Kind, Observed, Party, Signature, Symptom, diagnose,
+    self, Blame, Compiler, Control, Diagnosis, Failure, Installed, Kind, Observed, Party, Remembered, Signature,
+    Symptom, diagnose,
 };
 use crate::human::{last_lines, note};
 use crate::oracle::Finished;
 use crate::platform;
 use crate::process::flaky::first_sight;
 use crate::process::{CommandRunner, Exit, Invocation};
-use crate::workspace::{Entry, Snapshot, TreePath};
+use crate::workspace::{Entry, Root, Snapshot, Step, TreePath};
 
 /// How often an exported script repeats the build of a flaky bug.
 pub const MAX_TRIES: u32 = 50;
@@ -42,6 +45,8 @@ pub struct Case<'a> {
     pub blame: Blame,
     pub runner: &'a CommandRunner,
     pub(super) secrets: Secrets,
+    /// The folders of the programs that the bundle now knows by their names alone.
+    folders_of_programs: Vec<PathBuf>,
     run_with_symbols: (Exit, Vec<u8>),
     /// The folder of each compiler's own headers, once it has been asked for.
     own_headers: RefCell<BTreeMap<BString, Vec<u8>>>,
@@ -86,12 +91,23 @@ impl<'a> Case<'a> {
                 format!("the Makefile runs no compiler; mend it. It printed:{}", last_lines(&output))
             })?;
         let compiler_name = BString::from(path::file_name(&compiler));
+        // Of two programs with one name, only the first would be found.
+        let mut programs: Vec<&BString> = vec![&compiler];
+        for program in original.build().steps.iter().map(Step::program) {
+            if programs.iter().all(|known| path::file_name(known) != path::file_name(program)) {
+                programs.push(program);
+            }
+        }
+        programs.retain(|program| program.starts_with(b"/"));
+        let folders_of_programs = programs.iter().map(|program| platform::path(path::parent(program)).into()).collect();
+        let by_names = |text: &[u8]| {
+            let spelled = |program: &&BString| (quote_in_recipe(program), quote_in_recipe(path::file_name(program)));
+            programs.iter().map(spelled).fold(text.to_vec(), |text, (whole, name)| text.replace(whole, name))
+        };
         let public = |(name, entry): (&TreePath, &Entry)| {
             let text = match original.id_of(name) {
                 _ if entry.blob.is_binary() => return (secrets.hide(name).into(), entry.clone()),
-                _ if original.build().is_make_source(name) && compiler.starts_with(b"/") => {
-                    secrets.hide(&entry.blob.bytes.replace(&compiler, &compiler_name))
-                }
+                _ if original.build().is_make_source(name) => secrets.hide(&by_names(&entry.blob.bytes)),
                 Some(id) => secrets.hide_in(original.file(id)),
                 None => secrets.hide(&entry.blob.bytes),
             };
@@ -114,6 +130,7 @@ impl<'a> Case<'a> {
             symptom,
             runner,
             secrets,
+            folders_of_programs,
         };
         let left = case.secrets.left_in(&case.bundle);
         if !left.is_empty() {
@@ -132,6 +149,37 @@ impl<'a> Case<'a> {
     /// What the build prints when it fails, with the functions of a crash by name where the compiler has symbols.
     pub fn output(&self) -> Vec<u8> {
         self.secrets.hide(&self.run_with_symbols.1)
+    }
+
+    /// The start of that, with no folder of this machine and nothing that differs from run to run.
+    pub fn tidy_output(&self) -> String {
+        const LINES: usize = 40;
+        let output = without_colour(&self.output());
+        let lines = output.lines().filter(|line| {
+            !line.contains_str("Program arguments:")
+                && !line.starts_with(b"InstalledDir:")
+                && !line.starts_with(b"make")
+        });
+        let text = without_folders(&bstr::join("\n", lines.take(LINES)));
+        regex::bytes::regex!(r"(?-u)(\s)0x[0-9a-f]{12,16} ").replace_all(&text, &b"$1"[..]).to_str_lossy().into()
+    }
+
+    /// The first lines in which the compiler gives its version. One that was built here may name the folder of its source.
+    pub fn version(&self) -> Result<String> {
+        let nothing = Snapshot::new(vec![Root::WHOLE_TREE], []);
+        let script = [&base::shell::quote(&self.compiler)[..], b" ", flags::PRINT_VERSION.as_bytes()].concat();
+        let (_, text) = self.run_script(&nothing, &script, Vec::new())?;
+        let text = bstr::join("\n", text.lines().take(2).filter(|line| !line.starts_with(b"Copyright")));
+        Ok(self.secrets.hide(&without_folders(&text)).to_str_lossy().into())
+    }
+
+    /// The bundle with a record of its bug, once a new folder has shown that.
+    pub fn public_bundle(&self) -> Result<Snapshot> {
+        let make = self.symptom.make(&self.bundle)?;
+        let words = make.words.iter().map(|word| base::shell::quote(platform::bytes(word)));
+        self.replay(&self.bundle.snapshot, &bstr::join(" ", words))?;
+        let program = self.bundle.build().failing_tool().unwrap_or(&self.compiler);
+        Remembered::new(Some(program), &self.signature, &self.symptom, self.runner).added_to(&self.bundle.snapshot)
     }
 
     /// The failure with all its frames.
@@ -222,11 +270,8 @@ impl<'a> Case<'a> {
     ) -> Result<(Exit, Vec<u8>)> {
         let file = self.runner.new_folder()?.join("replay.sh");
         std::fs::write(&file, script)?;
-        let folder =
-            Some(platform::path(path::parent(&self.compiler)).to_owned()).filter(|folder| folder.is_absolute());
-        let search = std::env::join_paths(
-            folder.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())),
-        )?;
+        let own = std::env::var_os("PATH").unwrap_or_default();
+        let search = std::env::join_paths(self.folders_of_programs.iter().cloned().chain(std::env::split_paths(&own)))?;
         let env = env.into_iter().chain([("PATH".into(), search)]).collect();
         self.runner.run_on(tree, &Invocation { words: vec!["sh".into(), file.into()], env, ..Invocation::default() })
     }

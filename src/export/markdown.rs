@@ -1,32 +1,27 @@
 //! An issue to paste, with one block that recreates the bundle and runs it.
 
 use anyhow::Result;
-use base::shell::quote;
 use bstr::ByteSlice;
-use regex::bytes::Regex;
 use toolchain::Toolchain;
 
 use super::Case;
 use super::paste::script;
-use crate::analysis::diagnostics::without_colour;
 use crate::failure::{self, Compiler, Outcome, Party, Trial, installed_compilers};
 use crate::human::note;
 use crate::workspace::{Root, Snapshot};
 
 const MAX_GITHUB_ISSUE_BYTES: usize = 65_536;
-const OUTPUT_LINES: usize = 40;
 
 pub fn issue(case: &Case) -> Result<Vec<u8>> {
     let script = script(case);
     let nothing = Snapshot::new(vec![Root::WHOLE_TREE], []);
     case.replay(&nothing, &script)?;
-    let (_, version) = case.run_script(&nothing, &[&quote(&case.compiler)[..], b" --version"].concat(), Vec::new())?;
-    let version = bstr::join("\n", version.lines().take(2).filter(|line| !line.starts_with(b"Copyright")));
+    let version = case.version()?;
     let trials = trials(case)?;
     let mut text = format!("# {}\n\n", title(case, &trials));
     text += &format!("{}\n\n", case.blame.sentence());
     text += &format!("### To reproduce\n\nPaste this into a shell.\n\n{}", fenced("sh", &script.to_str_lossy()));
-    text += &format!("### Output\n\n{}", fenced("text", &tidy_output(case)?));
+    text += &format!("### Output\n\n{}", fenced("text", &case.tidy_output()));
     let (frames, output) = (Vec::from_iter(case.signature.functions()), case.output());
     if !frames.iter().all(|frame| output.contains_str(frame)) {
         text += &format!(
@@ -37,7 +32,7 @@ pub fn issue(case: &Case) -> Result<Vec<u8>> {
     if case.is_flaky {
         text += "It does not happen in every run.\n\n";
     }
-    text += &format!("### Versions\n\n{}| Version | Result |\n|---|---|\n", fenced("text", &version.to_str_lossy()));
+    text += &format!("### Versions\n\n{}| Version | Result |\n|---|---|\n", fenced("text", &version));
     for Trial { compiler, outcome, .. } in &trials {
         let name = if compiler.toolchain == Some(Toolchain::Gcc) { "GCC" } else { "Clang" };
         text += &format!("| {name} {} | {outcome} |\n", compiler.version);
@@ -110,14 +105,4 @@ fn fenced(language: &str, text: &str) -> String {
 
 fn inline_code(text: &str) -> String {
     format!("{0}{1}{2}{1}{0}", ticks_for(text, 1), if text.contains('`') { " " } else { "" }, text.replace('\n', " "))
-}
-
-fn tidy_output(case: &Case) -> Result<String> {
-    let output = without_colour(&case.output());
-    // Every absolute path is cut down to its last part, and addresses differ from run to run.
-    let noise = Regex::new(r#"(?m-u)(^|[\s('"=])/[^\s:)'"]*/|(\s)0x[0-9a-f]{12,16} "#)?;
-    let lines = output.lines().filter(|line| {
-        !line.contains_str("Program arguments:") && !line.starts_with(b"InstalledDir:") && !line.starts_with(b"make")
-    });
-    Ok(noise.replace_all(&bstr::join("\n", lines.take(OUTPUT_LINES)), &b"$1$2"[..]).to_str_lossy().into())
 }

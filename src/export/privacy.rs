@@ -83,6 +83,11 @@ impl Secrets {
     }
 }
 
+/// The text with each absolute path cut down to its last part.
+pub(super) fn without_folders(text: &[u8]) -> Vec<u8> {
+    regex::bytes::regex!(r#"(?m-u)(^|[\s('"=]|\xE2\x80\x98)/[^\s:)'"]*/"#).replace_all(text, &b"$1"[..]).into_owned()
+}
+
 fn whole_words<'a>(text: &'a [u8], word: &'a [u8]) -> impl Iterator<Item = Range<usize>> + 'a {
     text.find_iter(word).map(|start| start..start + word.len()).filter(|place| {
         let before = &text[..place.start];

@@ -1,8 +1,6 @@
 //! Whether two failures are the same bug. Every command asks here, and says how alike the two can be.
 
-use toolchain::{crash, link};
-
-use super::signature::{errors_in, shape};
+use super::signature::shape;
 use super::subject::Subject;
 use super::{Kind, Signature};
 use crate::process::Exit;
@@ -72,24 +70,6 @@ impl Signature {
             _ => Signature::of_run(run),
         };
         found.is_some_and(|found| self.is_same(&found, Across::Edits(&Renames::default())))
-    }
-
-    /// Whether the output of a whole build has this failure among others. `own` is what it was read from.
-    pub fn is_among(&self, own: &[u8], output: &[u8]) -> bool {
-        let text = crash::plain_text(output);
-        match self.kind {
-            Kind::Diagnostic | Kind::Unimplemented => {
-                errors_in(output).iter().any(|error| shape(&String::from_utf8_lossy(&error.message)) == self.text)
-            }
-            Kind::Link if self.subjects.is_empty() => text.contains(&self.text),
-            Kind::Link => link::errors(&text).iter().any(|error| {
-                error.is_duplicate == self.is_duplicate_symbol() && Subject::of_link_error(error) == self.subjects[0]
-            }),
-            kind if kind.is_crash() => {
-                crash::lasting_words(&crash::plain_text(own)).iter().all(|words| text.contains(words))
-            }
-            _ => true,
-        }
     }
 }
 

@@ -12,7 +12,6 @@ use toolchain::{Toolchain, flags};
 
 use super::comparison::lasting_text;
 use super::{Compiler, Signature, Symptom, installed_compilers};
-use crate::analysis::Bundle;
 use crate::platform;
 use crate::process::CommandRunner;
 use crate::workspace::{Entry, RECORD_OF_THE_BUG, Snapshot};
@@ -57,16 +56,17 @@ impl std::fmt::Display for Release {
 }
 
 impl Remembered {
-    pub fn new(bundle: &Bundle, failure: &Signature, symptom: &Symptom, runner: &CommandRunner) -> Remembered {
+    /// `program` is the compiler or the tool that fails.
+    pub fn new(
+        program: Option<&BString>,
+        failure: &Signature,
+        symptom: &Symptom,
+        runner: &CommandRunner,
+    ) -> Remembered {
         Remembered {
             format_version: FORMAT_VERSION,
             failure: failure.outline(),
-            compiler: bundle
-                .build()
-                .failing_tool()
-                .or(bundle.build().compiler())
-                .map(|program| Release::of(program, runner))
-                .unwrap_or_default(),
+            compiler: program.map(|program| Release::of(program, runner)).unwrap_or_default(),
             signature: symptom.pattern.as_ref().map(Regex::to_string),
             hang: symptom.hang.map(|limit| limit.as_secs_f64()),
             memory_over: symptom.memory,

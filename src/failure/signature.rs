@@ -100,14 +100,17 @@ fn without_names(message: &str) -> String {
     blanked.split("; did you mean").next().unwrap_or_default().trim().into()
 }
 
-/// A message without names, numbers and paths. A path without quotes is known by its start or by its ending.
+/// A message without names, numbers, paths and the words of the code's author. A path without quotes is known by its start or by its ending.
 pub(super) fn shape(message: &str) -> String {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(^|[ (])(?:\.{0,2}/[^\s,;)]*[^\s,;:.)]|[^\s('\x22`]+\.(?:[pg]c[mh]|\w+map|[acho]|so|cc|[ch](?:pp|xx)m?)\b)",
         )
     });
-    without_names(&PATH.replace_all(message, "${1}_"))
+    static OWN_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(static.assert(?:ion)? failed(?: due to requirement _)?|_ is (?:deprecated|unavailable))(?::| _).*")
+    });
+    OWN_WORDS.replace(&without_names(&PATH.replace_all(message, "${1}_")), "${1}").into()
 }
 
 pub(super) fn errors_in(output: &[u8]) -> Vec<Diagnostic> {

@@ -31,7 +31,13 @@ pub struct Build {
 impl Build {
     pub fn new(listing: Listing, request: &Request) -> Result<Build> {
         let commands = understand(&listing.all);
-        let remark = remark_on_others(&listing.all, &commands);
+        let mut remark = remark_on_others(&listing.all, &commands);
+        if let Origin::Watched { unwatched, .. } = &listing.origin
+            && !unwatched.is_empty()
+        {
+            let names = BString::from(bstr::join(", ", unwatched));
+            remark += &format!(" Watching would have changed {names}, so any compiler below that was not seen.");
+        }
         let mut build = Build {
             origin: listing.origin,
             symptom: request.symptom.clone(),
@@ -156,8 +162,12 @@ fn understand(all: &[Listed]) -> Vec<Command> {
             if !command.is_a_run {
                 libraries::name_by_file(&mut command, &made);
             }
-            if !commands.iter().rev().take(REPEAT_DISTANCE).any(|earlier| *earlier == command) {
-                commands.push(command);
+            let is_the_same = |earlier: &Command| {
+                earlier.args == command.args && *earlier == Command { started: earlier.started, ..command.clone() }
+            };
+            match commands.iter_mut().rev().take(REPEAT_DISTANCE).find(|earlier| is_the_same(earlier)) {
+                Some(earlier) => earlier.started = command.started,
+                None => commands.push(command),
             }
         }
     }

@@ -1,11 +1,13 @@
 //! One command of the user's build, and the files that it names.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use base::path;
 use base::response_file;
 use base::script::assignment;
 use bstr::{BString, ByteSlice};
+use serde::{Deserialize, Serialize};
 use toolchain::environment::{SEARCH_VARIABLES, Work, search_flags};
 use toolchain::{Action, Argument, Role, Toolchain, compiler, driver, tools};
 
@@ -28,17 +30,19 @@ const UNWANTED_VARIABLES: [&str; 12] = [
 ];
 
 /// A command as its source lists it.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Listed {
     pub dir: Vec<u8>,
     /// What differs from our own environment.
     pub env: Vec<(BString, BString)>,
     pub words: Vec<BString>,
     pub status: Status,
+    /// When it was seen to start.
+    pub started: Option<SystemTime>,
 }
 
 /// What the source knows about how a command ends.
-#[derive(Clone, Copy, PartialEq, Default)]
+#[derive(Clone, Copy, PartialEq, Default, Serialize, Deserialize)]
 pub enum Status {
     #[default]
     Unknown,
@@ -60,7 +64,7 @@ impl Status {
 
 impl Listed {
     pub fn new(dir: &[u8], words: Vec<BString>) -> Listed {
-        Listed { dir: dir.to_vec(), env: Vec::new(), words, status: Status::Unknown }
+        Listed { dir: dir.to_vec(), env: Vec::new(), words, status: Status::Unknown, started: None }
     }
 
     /// Its words, with those of the response files that exist now.
@@ -92,6 +96,8 @@ pub struct Command {
     /// Whether its program is one that the build has made.
     pub is_a_run: bool,
     pub status: Status,
+    /// When it was seen to start, if it is a compiler's.
+    pub started: Option<SystemTime>,
     /// What it does, if it is a compiler's.
     pub action: Option<Action>,
 }
@@ -174,6 +180,7 @@ impl Command {
             is_compiler: true,
             is_a_run: false,
             status: listed.status,
+            started: listed.started,
             action: None,
         };
         command.follow_own_path();

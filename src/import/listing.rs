@@ -1,5 +1,6 @@
 //! The commands of a build, as a source has listed them.
 
+use bstr::BString;
 use tempfile::TempDir;
 
 use super::command::Listed;
@@ -10,8 +11,15 @@ pub enum Origin {
     File,
     /// A lit test. Its parts stay on disk while this lives.
     Lit { _parts: TempDir },
-    /// The user's command, which ran in this folder and printed this.
-    Watched { dir: Vec<u8>, exit: Exit, output: Vec<u8> },
+    /// The user's command, which ran in this folder.
+    Watched {
+        dir: Vec<u8>,
+        exit: Exit,
+        /// The names of the programs that were let go.
+        unwatched: Vec<BString>,
+        /// The folders that it has removed stay on disk while this lives.
+        _restored: Option<TempDir>,
+    },
 }
 
 pub struct Listing {

@@ -1,6 +1,6 @@
 //! From a failing build to a self-contained bundle.
 //!
-//! One of the `sources` lists the commands, and `build` makes sense of them. A `replay` runs them beside the user's
+//! `watch` or one of the `sources` lists the commands, and `build` makes sense of them. A `replay` runs them beside the user's
 //! tree, which shows those that fail and the files that are read. `assemble` copies those and writes the Makefile,
 //! and `proof` runs the copy.
 
@@ -12,47 +12,38 @@ mod group;
 mod imports;
 mod libraries;
 mod listing;
+mod mirror;
 mod path_map;
 mod proof;
 mod replay;
 mod request;
 mod sources;
 mod tools;
+mod watch;
 
 use anyhow::Result;
 
-use crate::analysis::Bundle;
 use crate::failure::{Control, Diagnosis, Failure, Question, Remembered, Symptom, diagnose};
 use crate::human::note;
 use crate::oracle::Finished;
 use crate::process::{CommandRunner, Exit, Interrupted};
+use crate::rewrite::fresh_bundle;
 pub use assemble::Copy;
 use build::Build;
 pub use group::Group;
-use listing::{Listing, Origin};
 pub use request::{Request, Source};
-pub use sources::CannotWatch;
+pub use watch::{Purpose, Recording, watch};
 
-/// The commands of a build. One that is watched has run by now.
-pub struct Commands(Listing);
-
-impl Commands {
-    pub fn read(request: &Request, runner: &CommandRunner) -> Result<Commands> {
-        Ok(Commands(sources::read(request, runner)?))
-    }
-
-    /// How a watched build has ended, and what it has printed.
-    pub fn run(&self) -> Option<(Exit, &[u8])> {
-        if let Origin::Watched { exit, output, .. } = &self.0.origin { Some((*exit, output)) } else { None }
-    }
-
-    /// Runs the commands that may fail, beside the user's tree.
-    pub fn replay(self, request: &Request, runner: &CommandRunner) -> Result<(Replayed, Vec<Group>)> {
-        let mut build = Build::new(self.0, request)?;
-        compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
-        let groups = group::groups(replay::failures(&build, runner)?, &build);
-        Ok((Replayed(build), groups))
-    }
+/// Runs the commands that may fail, beside the user's tree.
+pub fn replay(source: Source, request: &Request, runner: &CommandRunner) -> Result<(Replayed, Vec<Group>)> {
+    let listing = match source {
+        Source::Listing(place) => sources::read(&place, request, runner)?,
+        Source::Watched(recording) => recording.listing(runner)?,
+    };
+    let mut build = Build::new(listing, request)?;
+    compiler::resolve(&mut build.commands, request.compiler.as_ref(), runner)?;
+    let groups = group::groups(replay::failures(&build, runner)?, &build);
+    Ok((Replayed(build), groups))
 }
 
 /// A build whose failures are known.
@@ -88,15 +79,21 @@ impl Replayed {
             }
             other => other?,
         };
-        let bundle = Bundle::new(copy.tree.clone(), Default::default());
-        copy.tree = Remembered::new(&bundle, &failure.signature, &build.symptom, runner).added_to(&copy.tree)?;
+        let bundle = fresh_bundle(copy.tree.clone());
+        let program = bundle.build().failing_tool().or(bundle.build().compiler());
+        copy.tree = Remembered::new(program, &failure.signature, &build.symptom, runner).added_to(&copy.tree)?;
         Ok(Imported { copy, build: run, symptom: build.symptom.clone() })
     }
 }
 
 impl Imported {
-    pub fn diagnose(&self, good_compiler: Option<Control>, runner: &CommandRunner) -> Result<Diagnosis> {
-        let bundle = Bundle::new(self.copy.tree.clone(), Default::default());
+    pub fn diagnose(
+        &self,
+        good_compiler: Option<Control>,
+        allows_invalid: bool,
+        runner: &CommandRunner,
+    ) -> Result<Diagnosis> {
+        let bundle = fresh_bundle(self.copy.tree.clone());
         // A command that has passed the time limit has taken make with it.
         let failure = match Failure::of(&self.build, &self.symptom, &bundle) {
             Some(failure) if self.build.exit != Exit::TIMED_OUT => failure,
@@ -104,6 +101,7 @@ impl Imported {
         };
         let mut question = Question::new(&failure, &self.build, &bundle, &self.symptom).without_guards();
         question.good_compiler = good_compiler;
+        question.allows_invalid = allows_invalid;
         diagnose(&bundle, &question, &mut &*runner)
     }
 }

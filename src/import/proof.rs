@@ -21,8 +21,13 @@ use crate::process::flaky::first_sight;
 pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -> Result<(Copy, Finished)> {
     let mut output = Vec::new();
     let mut needs_original = false;
-    for extent in [Extent::Lean, Extent::Full] {
+    let mut tried = Vec::new();
+    for extent in [Extent::Portable, Extent::Lean, Extent::Full] {
         let copy = assemble::bundle(build, failure, extent, runner)?;
+        if tried.contains(&copy.tree.digest()) {
+            continue;
+        }
+        tried.push(copy.tree.digest());
         let bundle = Bundle::new(copy.tree.clone(), Default::default());
         let mut make = build.symptom.within_memory(failure::make(&bundle)?);
         // The commands have flags in the place of these.

@@ -17,6 +17,7 @@ use super::build::Build;
 use super::command::{Command, Status, absolute};
 use super::imports::{self, Makers, with_needs};
 use super::listing::Origin;
+use super::mirror::mirror;
 use super::path_map::is_within;
 use super::request::WATCH_INSTEAD;
 use crate::failure::{Signature, Symptom, cheap_crashes};
@@ -113,28 +114,34 @@ pub fn failures(build: &Build, runner: &CommandRunner) -> Result<Vec<Failure>> {
     )
 }
 
-/// The replay has other folders and another environment than the user's build, and may fail for that alone.
-fn refuse_another_failure(build: &Build, command: &Command, found: &Signature, printed: &[u8]) -> Result<()> {
+/// The replay comes later than the user's build, and has other folders. It may fail for that alone.
+fn refuse_another_failure(
+    build: &Build,
+    command: &Command,
+    reads: &[BString],
+    (found, printed): (&Signature, &[u8]),
+) -> Result<()> {
     if found.is_only_an_exit_status() && !command.is_a_run {
         bail!("{}. {} printed:{}", Signature::ONLY_A_STATUS, command.title(), last_lines(printed));
     }
-    let (Origin::Watched { output, .. }, true) = (&build.origin, build.has_shown_the_bug) else { return Ok(()) };
-    // A build may send its compilers' output elsewhere.
-    let seen = Signature::of(output).filter(|seen| !seen.is_only_an_exit_status());
-    let in_the_build = match seen {
-        _ if command.status == Status::Passed => "succeeds".into(),
-        // A probe's messages are seldom shown.
-        Some(seen)
-            if !matches!(command.status, Status::Tolerated | Status::Superseded)
-                && !found.is_among(printed, output) =>
-        {
-            format!("shows `{}`", seen.headline())
+    let (Some(started), true) = (command.started, build.has_shown_the_bug) else { return Ok(()) };
+    let has_changed = |name: &&BString| {
+        let file = platform::path(&absolute(&command.dir, name)).metadata();
+        file.is_ok_and(|file| platform::last_change(&file) > started)
+    };
+    let what = match reads.iter().find(has_changed) {
+        _ if command.status == Status::Passed => {
+            "succeeds in your build, but does it depend on a file that has changed since, or on the place of its output?"
+                .into()
+        }
+        // A crash is a bug whichever version of the code has caused it.
+        Some(file) if !found.kind.is_crash() => {
+            format!("has failed in your build, but {file} has changed since; make the build leave that as it is.")
         }
         _ => return Ok(()),
     };
     bail!(
-        "{} {in_the_build} in your build, but its replay fails with `{}`, so nothing was written. Does it depend on a \
-         file that the build has changed or removed since, or on the place of its output? The replay printed:{}",
+        "{} {what} Its replay fails with `{}`, so nothing was written. It printed:{}",
         command.title(),
         found.headline(),
         last_lines(printed)
@@ -175,7 +182,7 @@ impl Replay<'_> {
                 continue;
             }
             refuse_missing_files(build, command, &self.needs[index], &run.1)?;
-            refuse_another_failure(build, command, &signature, &run.1)?;
+            refuse_another_failure(build, command, &self.reads[&index], (&signature, &run.1))?;
             let needed = |command: usize| Needed {
                 command,
                 uses: self.needs[command].iter().copied().collect(),
@@ -220,21 +227,7 @@ impl Replay<'_> {
                 dir.as_bstr()
             )
         })?;
-        let place = |folder: &Path| self.mirror.join(folder.strip_prefix("/").unwrap_or(folder));
-        for folder in real.ancestors().collect::<Vec<_>>().into_iter().rev() {
-            let copy = place(folder);
-            if copy.is_symlink() {
-                fs::remove_file(&copy)?;
-            }
-            fs::create_dir_all(&copy)?;
-            if fs::read_dir(&copy)?.next().is_none() {
-                let items = fs::read_dir(folder).into_iter().flatten().flatten();
-                for item in items.filter(|item| item.file_name() != platform::os(DEFAULT_MODULE_FOLDER)) {
-                    platform::symlink(item.path(), copy.join(item.file_name()))?;
-                }
-            }
-        }
-        Ok(place(&real))
+        Ok(mirror(&self.mirror, &real)?)
     }
 
     fn redirected(&self, file: &[u8]) -> Vec<u8> {

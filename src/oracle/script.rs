@@ -21,7 +21,8 @@ impl Script {
     /// `dir` is where in the tree the test starts.
     pub fn commands(shell: OsString, commands: OsString, dir: Vec<u8>) -> Script {
         let fingerprint = digest(&[platform::bytes(&shell), platform::bytes(&commands)].join(&0));
-        Script { invocation: Invocation { dir, ..Invocation::new([shell, "-c".into(), commands]) }, fingerprint }
+        let invocation = Invocation { dir, may_log: true, ..Invocation::new([shell, "-c".into(), commands]) };
+        Script { invocation, fingerprint }
     }
 
     /// Explains the usual reasons for which a script cannot run.
@@ -54,7 +55,8 @@ impl Script {
         if platform::mode(&path.metadata()?) & 0o111 == 0 {
             bail!("the test {name} is not executable; run: chmod +x {name}");
         }
-        let invocation = Invocation { dir, program: Program::Script, ..Invocation::new([std::path::absolute(path)?]) };
+        let script = Invocation::new([std::path::absolute(path)?]);
+        let invocation = Invocation { dir, program: Program::Script, may_log: true, ..script };
         Ok(Script { invocation, fingerprint: digest(&text) })
     }
 

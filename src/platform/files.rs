@@ -4,6 +4,7 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use nix::fcntl::{AT_FDCWD, RenameFlags, renameat2};
 use nix::unistd::AccessFlags;
@@ -89,6 +90,13 @@ pub fn copy_extended_attributes(model: Option<&Path>, place: &Path) -> io::Resul
 /// Whether files can be made and removed in the folder.
 pub fn may_change(folder: &Path) -> bool {
     nix::unistd::access(folder, AccessFlags::W_OK | AccessFlags::X_OK).is_ok()
+}
+
+/// When the content was last changed. A time of modification alone may have been copied from another machine.
+pub fn last_change(metadata: &Metadata) -> SystemTime {
+    let (seconds, nanoseconds) =
+        (metadata.mtime(), metadata.mtime_nsec()).min((metadata.ctime(), metadata.ctime_nsec()));
+    SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32)
 }
 
 pub fn on_one_device(first: &Metadata, second: &Metadata) -> bool {

@@ -7,7 +7,6 @@ mod hiding;
 mod processes;
 mod resources;
 mod sockets;
-mod tee;
 mod terminal;
 pub mod trace;
 
@@ -22,7 +21,6 @@ pub use hiding::with_folders_hidden;
 pub use processes::*;
 pub use resources::*;
 pub use sockets::*;
-pub use tee::with_outputs_copied;
 pub use terminal::*;
 
 pub fn bytes(text: &(impl AsRef<OsStr> + ?Sized)) -> &[u8] {

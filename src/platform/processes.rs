@@ -42,6 +42,12 @@ pub fn in_own_group(command: &mut Command) -> &mut Command {
     command.process_group(0)
 }
 
+/// The program is asked to end when the thread that has started it does, however that comes about.
+pub fn ending_with_us(command: &mut Command) -> &mut Command {
+    // SAFETY: The child makes one system call.
+    unsafe { command.pre_exec(|| Ok(nix::sys::prctl::set_pdeathsig(Signal::SIGTERM)?)) }
+}
+
 /// Replaces this process; returns only if that fails.
 pub fn become_process(command: &mut Command) -> io::Error {
     command.exec()
@@ -77,6 +83,10 @@ pub(super) fn descendants() -> Vec<i32> {
         next += 1;
     }
     found
+}
+
+pub fn ask_to_end(process: u32) {
+    let _ = kill(Pid::from_raw(process as i32), Signal::SIGTERM);
 }
 
 pub fn ask_group_to_end(leader: u32) {

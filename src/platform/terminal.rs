@@ -1,12 +1,14 @@
 //! What the user sends while a run goes on: signals, and single keys.
 
+use std::io;
 use std::sync::Mutex;
-use std::{fs, io};
 
+use nix::sys::signal::Signal;
 use nix::sys::termios::{self, LocalFlags, SetArg, Termios};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::trace::was_ignored;
 use crate::sync::lock;
 
 /// Calls `handler` on another thread for each Ctrl-C, TERM or HUP, in the place of any earlier handler.
@@ -18,7 +20,7 @@ pub fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
     }
     let mut wanted = vec![SIGINT, SIGTERM];
     // Under nohup, a hangup is meant to be ignored.
-    if !is_ignored(SIGHUP)? {
+    if !was_ignored(Signal::SIGHUP) {
         wanted.push(SIGHUP);
     }
     let mut signals = Signals::new(wanted)?;
@@ -30,12 +32,6 @@ pub fn on_interrupt(handler: impl Fn() + Send + 'static) -> io::Result<()> {
         }
     });
     Ok(())
-}
-
-fn is_ignored(signal: i32) -> io::Result<bool> {
-    let status = fs::read_to_string("/proc/self/status")?;
-    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
-    Ok(mask.is_some_and(|mask| mask & 1 << (signal - 1) != 0))
 }
 
 /// While this lives, keys reach the program at once and are not echoed.

@@ -15,6 +15,8 @@ pub struct Invocation {
     pub program: Program,
     /// Whether the confinement lists the headers that it reads elsewhere.
     pub lists_headers: bool,
+    /// Whether it is the user's own test, which may append to a log elsewhere.
+    pub may_log: bool,
     /// The only folder in which a confined program really changes files.
     pub own_folder: Option<PathBuf>,
 }

@@ -77,6 +77,10 @@ pub fn run_once(
         rules.writable.push(folder.canonicalize()?.into());
         rules.lists_headers = invocation.lists_headers;
     }
+    if let Some(rules) = &mut rules {
+        rules.may_log = invocation.may_log;
+        rules.logs.retain(|_| invocation.may_log);
+    }
     let (report, output) = run_supervised(invocation, top, limits, rules, cancel, server)?;
     if limits.origin == Origin::Original {
         confinement::learn_from_original(report.peak_memory, report.private_logs)?;

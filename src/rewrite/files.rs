@@ -251,7 +251,7 @@ impl Moves {
 
 /// The bundle that a tree holds, without what an earlier build has left in it.
 pub fn fresh_bundle(tree: Snapshot) -> Bundle {
-    let found = Bundle::new(tree, Default::default());
+    let found = Bundle::new(super::without_header_rules(&tree, |_| false).unwrap_or(tree), Default::default());
     let edit = stale_outputs(&found);
     match edit.apply(&found.snapshot) {
         Some(fresh) if !edit.is_empty() => Bundle::new(fresh, Default::default()),

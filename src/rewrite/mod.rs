@@ -3,6 +3,7 @@
 mod code;
 mod files;
 mod from_make;
+mod header_rules;
 mod header_units;
 mod makefile;
 mod makefile_edit;
@@ -26,6 +27,7 @@ pub use files::{
     remove_file, spell_include, stale_outputs,
 };
 pub use from_make::{hides_its_compilers, with_commands_of_make};
+pub use header_rules::{HEADER_RULES, include_of_header_rules, without_header_rules};
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
 pub use makefile_edit::MakefileEdit;
 pub use modules::{remove_steps, without_modules};

@@ -29,6 +29,7 @@ mod stages;
 mod support;
 mod travel;
 mod truth;
+mod unnoticed;
 mod untidy;
 mod upstream;
 mod verdicts;

@@ -52,15 +52,31 @@ fn what_was_up_to_date_comes_from_ninja() {
 }
 
 #[test]
-fn make_must_run_all_that_the_failure_needs() {
+fn what_was_up_to_date_comes_from_a_dry_run_of_make() {
+    let gcc = ("g++ -std=c++20 -fmodules-ts", "-xc++ -c m.cppm -o m.pcm", "");
+    for (cxx, first, second) in [gcc, ("clang++-19 -std=c++20", "--precompile m.cppm", "-fprebuilt-module-path=.")] {
+        let dir = Workdir::with_files(MODULES);
+        dir.write("Makefile", "all:\n\t@echo ran >> runs\n\t$(MAKE) -s -C p\n");
+        dir.write("p/Makefile", format!("use.o: m.pcm\n\t{cxx} {second} -Iinc -c use.cc\nm.pcm:\n\t@{cxx} {first}\n"));
+        dir.sh("make; $MODSHRINK import -o repro -- make -j2").exits(0);
+        assert_eq!(dir.read("runs"), "ran\nran\n");
+        dir.sh("rm -r p && make -s -C repro").exits(2).says("boom");
+    }
+}
+
+#[test]
+fn an_imported_makefile_notices_an_edited_header_and_names_no_folder_of_this_machine() {
     let dir = Workdir::with_files(MODULES);
-    dir.write(
-        "p/Makefile",
-        "use.o: m.o\n\tg++ -std=c++20 -fmodules-ts -Iinc -c use.cc\nm.o:\n\tg++ -std=c++20 -fmodules-ts -xc++ -c m.cppm\n",
-    );
-    dir.sh("make -C p; $MODSHRINK import -o repro -- make -C p").exits(1).says("make -B");
-    dir.modshrink(&["import", "-o", "repro", "-C", "p", "--", "make", "-B"]).exits(0);
-    stands_alone(&dir);
+    dir.write("p/m.cppm", "module;\n#include \"own header.h\"\nexport module m;\nexport constexpr int n = own;\n");
+    dir.write("p/own header.h", "const int own = 3;\n");
+    let flags = "-std=c++20 -Iinc --gcc-toolchain=/usr -B$PWD -ffile-prefix-map=$PWD=. -DHOME=$PWD/inc";
+    let build = format!("clang++-19 {flags} --precompile m.cppm && clang++-19 {flags} -fmodule-file=m=m.pcm -c use.cc");
+    dir.modshrink(&["import", "-o", "repro", "-C", "p", "--", "sh", "-c", &build]).exits(0);
+    let makefile = dir.read("repro/Makefile");
+    assert!(!makefile.contains("=/") && !makefile.contains("-B") && makefile.contains("-DHOME=./inc"), "{makefile}");
+    dir.sh("make -s -C repro").exits(2).says("boom");
+    dir.sh("sleep 0.05; sed -i s/3/4/ 'repro/own header.h'; make -s -C repro && make -q -C repro").exits(0);
+    dir.sh("sleep 0.05; sed -i s/4/5/ repro/inc/limit.h; make -s -C repro").exits(2).says("boom");
 }
 
 #[test]
@@ -104,7 +120,7 @@ fn the_header_that_gcc_only_probes_comes_along() {
 
 #[test]
 fn a_signal_to_the_import_alone_ends_the_build() {
-    let dir = Workdir::with_files("//--- build.sh\n#!/bin/sh\ntouch started\nwhile :; do sleep 1000; done\n");
+    let dir = Workdir::with_files("//--- build.sh\n#!/bin/sh\ntouch started\nexec sleep 1000\n");
     let running = dir.start(&["import", "-o", "repro", "--", "./build.sh"]);
     eventually(|| dir.path("started").exists());
     running.signal("INT");

@@ -81,13 +81,6 @@ pub fn broken_code_warnings(output: &[u8]) -> BTreeMap<String, usize> {
     counts
 }
 
-/// Whether the bytes of a program hold LeakSanitizer, or name a library that does.
-pub fn has_leak_sanitizer(program: &[u8]) -> bool {
-    ["__lsan_do_leak_check\0", "libasan.so", "liblsan.so"]
-        .iter()
-        .any(|sign| bstr::ByteSlice::contains_str(program, sign))
-}
-
 /// Whether a build has failed over a warning that counts as an error.
 pub fn fails_by_a_warning(output: &[u8]) -> bool {
     regex!(r"(?m)error: .* \[-[Wf][^ ]*\]$").is_match(&plain_text(output))

@@ -4,21 +4,13 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 
 use anyhow::Result;
-use toolchain::Toolchain;
 
 use super::Settings;
-use crate::analysis::Bundle;
-use crate::failure::{Compiler, Diagnosis, Party};
+use crate::failure::{Blame, Diagnosis, Party};
 use crate::human::{counted, note};
-use crate::import::{Commands, Copy, Group, Imported, Replayed, Request};
+use crate::import::{self, Copy, Group, Imported, Recording, Replayed, Request, Source};
 use crate::process::{CommandRunner, Interrupted};
 use crate::store::with_suffix;
-
-pub(super) struct Caught {
-    pub copy: Copy,
-    /// The format and the name of the test for upstream. An undecided failure gets none, nor does a tool's.
-    pub upstream: Option<(&'static str, &'static str)>,
-}
 
 struct Examined {
     group: Group,
@@ -52,20 +44,20 @@ pub(super) struct Failures<'a> {
 }
 
 impl<'a> Failures<'a> {
-    pub fn new(commands: Commands, request: &Request, settings: &'a Settings, runner: &CommandRunner) -> Result<Self> {
-        let (replayed, mut groups) = commands.replay(request, runner)?;
+    pub fn new(build: Recording, request: &Request, settings: &'a Settings, runner: &CommandRunner) -> Result<Self> {
+        let (replayed, mut groups) = import::replay(Source::Watched(build.into()), request, runner)?;
         groups.retain(|group| !group.is_a_probe());
         Ok(Failures { settings, replayed, waiting: groups.into(), examined: Vec::new() })
     }
 
     fn examine(&mut self, group: Group, runner: &CommandRunner) -> Result<Examined> {
         let imported = self.replayed.import(&group, runner)?;
-        let diagnosis = imported.diagnose(self.settings.control.clone(), runner)?;
+        let diagnosis = imported.diagnose(self.settings.control.clone(), self.settings.allows_invalid, runner)?;
         Ok(Examined { group, imported, diagnosis })
     }
 
     /// Tells the verdict on the build, and returns the failure to reduce, if one deserves that.
-    pub fn choose(&mut self, runner: &CommandRunner) -> Result<Option<Caught>> {
+    pub fn choose(&mut self, runner: &CommandRunner) -> Result<Option<(Copy, Blame)>> {
         let mut refusal = None;
         while !self.examined.last().is_some_and(Examined::is_confirmed)
             && let Some(group) = self.waiting.pop_front_if(|group| !group.is_tolerated())
@@ -80,7 +72,7 @@ impl<'a> Failures<'a> {
         if self.examined.first().is_some_and(Examined::can_be_reduced) {
             let chosen = self.examined.remove(0);
             tell(&chosen);
-            return Ok(Some(caught(chosen, runner)));
+            return Ok(Some((chosen.imported.copy, chosen.diagnosis.blame)));
         }
         match (refusal, self.examined.first()) {
             (Some(refusal), _) => return Err(refusal),
@@ -98,7 +90,7 @@ impl<'a> Failures<'a> {
 
     /// Names each further failure that deserves a reduction, with the command for that.
     pub fn name_others(mut self, build: &[OsString], runner: &CommandRunner) -> Result<()> {
-        let (output, mut number) = (&self.settings.output, 1);
+        let (output, mut number) = (&self.settings.folders.public, 1);
         let mut name = |group: &Group, party: Party| {
             number += 1;
             let kind = if party == Party::Compiler { "a compiler's bug" } else { "an undecided failure" };
@@ -145,15 +137,4 @@ fn remedy(examined: &Examined) -> &'static str {
         }
         _ => "",
     }
-}
-
-fn caught(Examined { imported, diagnosis, .. }: Examined, runner: &CommandRunner) -> Caught {
-    let bundle = Bundle::new(imported.copy.tree.clone(), Default::default());
-    let toolchain = bundle.build().compiler().and_then(|compiler| Compiler::ask(compiler.clone(), runner).toolchain);
-    let upstream = match toolchain {
-        _ if diagnosis.blame.party != Party::Compiler || bundle.build().failing_tool().is_some() => None,
-        Some(Toolchain::Gcc) => Some(("dejagnu", "bug")),
-        _ => Some(("lit", "bug.cpp")),
-    };
-    Caught { copy: imported.copy, upstream }
 }

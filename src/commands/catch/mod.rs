@@ -1,86 +1,155 @@
 //! From a build that fails to a report.
 
 mod examine;
-mod report;
+mod folders;
+mod publish;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
-use std::process::Command;
+use std::path::Path;
+use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use base::shell::quote;
+use bstr::ByteSlice;
 
 use crate::failure::{Control, Symptom};
 use crate::human::note;
-use crate::import::{CannotWatch, Commands, Request, Source};
-use crate::process::{Cancel, CommandRunner, Exit, Interrupted};
+use crate::import::{self, Purpose, Recording, Request};
+use crate::platform;
+use crate::process::{Cancel, CommandRunner, Exit, Interrupted, TICK};
+use crate::sync::unless_it_panics;
 use examine::Failures;
-use report::report;
+pub use folders::Folders;
+pub use publish::publish;
+
+/// The part of the time left that the reduction may take. It needs the rest to confirm its last result.
+const SHARE_OF_THE_REDUCTION: f64 = 0.9;
 
 pub struct Settings {
-    pub output: PathBuf,
+    pub folders: Folders,
     pub time_limit: Option<Duration>,
-    pub jobs: Option<u16>,
     pub control: Option<Control>,
-    /// The options that both the reduction and the exports get.
+    pub allows_invalid: bool,
+    /// The user's own options, without the time limit.
     pub options: Vec<OsString>,
+}
+
+impl Settings {
+    fn deadline(&self) -> Option<Instant> {
+        self.time_limit.and_then(|limit| Instant::now().checked_add(limit))
+    }
 }
 
 /// Returns how the build has ended. What goes wrong after that is only told.
 pub fn catch(build: Vec<OsString>, symptom: Symptom, settings: &Settings) -> Result<Exit> {
-    if which::which(&build[0]).is_err() {
+    let is_a_file = platform::bytes(&build[0]).contains(&b'/') && Path::new(&build[0]).exists();
+    if !is_a_file && which::which(&build[0]).is_err() {
         note(format!("there is no program {} to run", build[0].display()));
         return Ok(Exit::Code(127));
     }
-    let runner = match CommandRunner::new(symptom.hang) {
-        Ok(runner) => runner,
-        Err(error) => return run_unwatched(&build, &error),
-    };
-    let request = Request {
-        source: Source::Command(build.clone()),
-        target: None,
-        directory: None,
-        compiler: None,
-        spares_leak_checks: true,
-        symptom,
-    };
-    let commands = match Commands::read(&request, &runner) {
-        Err(error) if error.is::<CannotWatch>() => return run_unwatched(&build, &error),
-        other => other?,
-    };
-    let Some((exit, output)) = commands.run() else { bail!("the build was not watched") };
-    if exit == Exit::SUCCESS && request.symptom.read(&(exit, output.to_vec())).is_none() {
+    let recording = import::watch(&build, Path::new("."), &symptom, Purpose::Catch)?;
+    let exit = recording.ending.exit;
+    if recording.ending.was_interrupted || (exit == Exit::SUCCESS && !recording.has_printed_the_pattern()) {
         return Ok(exit);
     }
-    let deadline = settings.time_limit.and_then(|limit| Instant::now().checked_add(limit));
-    let mut failures = None;
-    let caught = until(deadline, &runner.cancel, || {
-        failures.insert(Failures::new(commands, &request, settings, &runner)?).choose(&runner)
-    });
-    drop(runner);
-    let stop = Cancel::default();
-    match caught.and_then(|caught| caught.map_or(Ok(()), |caught| report(caught, settings, deadline, &stop))) {
-        Ok(()) => {}
-        Err(_) if deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
-            note("the time limit has ended the work on this failure")
-        }
-        Err(error) if error.is::<Interrupted>() => return Ok(exit),
-        Err(error) => note(format!("no report was made: {}", format!("{error:#}").lines().next().unwrap_or_default())),
-    }
-    if let Some(failures) = failures.filter(Failures::has_others)
-        && !stop.fired()
-        && let Ok(runner) = CommandRunner::new(request.symptom.hang)
-        && until(deadline, &runner.cancel, || failures.name_others(&build, &runner)).is_err()
-    {
-        note("the build has more failures, which were not examined");
+    let deadline = settings.deadline();
+    // Not even a panic may change the build's exit status.
+    if let Some(Err(error)) = unless_it_panics(|| follow_up(recording, &build, symptom, settings, deadline)) {
+        tell_of(&error, deadline);
     }
     Ok(exit)
 }
 
-fn run_unwatched(build: &[OsString], cause: &anyhow::Error) -> Result<Exit> {
-    note(format!("no bug can be caught here: {cause:#}"));
-    Ok(Command::new(&build[0]).args(&build[1..]).status()?.into())
+fn tell_of(error: &anyhow::Error, deadline: Option<Instant>) {
+    if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+        note("no report was made, as the time limit came before the failure was examined");
+    } else if !error.is::<Interrupted>() {
+        note(format!("no report was made: {}", format!("{error:#}").lines().next().unwrap_or_default()));
+    }
+}
+
+fn follow_up(
+    recording: Recording,
+    build: &[OsString],
+    symptom: Symptom,
+    settings: &Settings,
+    deadline: Option<Instant>,
+) -> Result<()> {
+    let runner = CommandRunner::new(symptom.hang)?;
+    let request = Request { target: None, directory: None, compiler: None, symptom };
+    let mut failures = until(deadline, &runner.cancel, || Failures::new(recording, &request, settings, &runner))?;
+    let chosen = until(deadline, &runner.cancel, || failures.choose(&runner));
+    drop(runner);
+    let (stop, mut has_begun) = (Cancel::default(), false);
+    let reported = chosen.and_then(|caught| {
+        let Some((copy, blame)) = caught else { return Ok(()) };
+        settings.folders.create(&copy, &blame)?;
+        has_begun = true;
+        reduce_and_publish(settings, deadline, &stop)
+    });
+    match reported {
+        Err(error) if error.is::<Interrupted>() => return Err(error),
+        Err(error) => tell_of(&error, deadline),
+        Ok(()) => {}
+    }
+    if failures.has_others()
+        && !stop.fired()
+        && let Ok(runner) = CommandRunner::new(request.symptom.hang)
+        && until(deadline, &runner.cancel, || failures.name_others(build, &runner)).is_err()
+    {
+        note("the build has more failures, which were not examined");
+    }
+    if has_begun {
+        tell_the_state(settings);
+    }
+    Ok(())
+}
+
+/// Carries on with a report that was cut short, and says whether it is whole now.
+pub fn finish(settings: &Settings) -> Result<bool> {
+    settings.folders.expect_unfinished()?;
+    reduce_and_publish(settings, settings.deadline(), &Cancel::default())?;
+    tell_the_state(settings);
+    Ok(settings.folders.is_finished())
+}
+
+/// That is a process of its own, so that it can be ended at the deadline, and cannot take the build's exit status with
+/// it. A signal fires `stop`.
+fn reduce_and_publish(settings: &Settings, deadline: Option<Instant>, stop: &Cancel) -> Result<()> {
+    let on_interrupt = stop.clone();
+    platform::on_interrupt(move || on_interrupt.fire())?;
+    let mut command = Command::new(platform::own_program());
+    platform::ending_with_us(platform::name_program(&mut command, "modshrink"));
+    command.args(["catch", "--finish", "--in-this-process"]).args(&settings.options);
+    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
+    command.args(left.map(|left| format!("--time-limit={}", (left * SHARE_OF_THE_REDUCTION).max(0.1))));
+    // Standard output is the build's alone.
+    let mut child = command.stdin(Stdio::null()).stdout(std::io::stderr()).spawn()?;
+    while child.try_wait()?.is_none() {
+        if stop.fired() || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            platform::ask_to_end(child.id());
+            child.wait()?;
+        }
+        std::thread::sleep(TICK);
+    }
+    Ok(())
+}
+
+fn tell_the_state(Settings { folders, options, .. }: &Settings) {
+    let word = |path: &Path| quote(platform::bytes(path));
+    let (public, private) = (word(&folders.public), word(&folders.private));
+    if folders.is_finished() {
+        note(format!("{public} holds {}", folders.public_names().join(", ")));
+        return;
+    }
+    let options = bstr::join(" ", options.iter().map(|option| quote(platform::bytes(option))));
+    note(format!(
+        "the report is not finished. {public} is safe to upload, but {private} holds your code; keep that to yourself. \
+         To finish the report: modshrink catch --finish {}",
+        options.as_bstr()
+    ));
 }
 
 /// Fires `cancel` if `work` is still going on at the deadline.

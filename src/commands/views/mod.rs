@@ -6,5 +6,5 @@ mod report;
 mod summary;
 
 pub use graph::Graph;
-pub use report::report;
+pub use report::{Heading, report};
 pub use summary::summary;

@@ -19,17 +19,36 @@ use crate::workspace::RECORD_OF_THE_BUG;
 /// Of an unfinished result, only so much text is shown.
 const MAX_TEXT: usize = 300_000;
 
-/// `compiler` is the line in which the compiler gives its version. The original's graph has its names, so it may be left out.
-pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str, shows_original: bool) -> String {
+/// What a page says beside the run's own facts.
+pub struct Heading {
+    /// The failure in one line, and the start of what its build has printed.
+    pub bug: Option<(String, String)>,
+    /// The line in which the compiler gives its version.
+    pub compiler: String,
+}
+
+impl Heading {
+    pub fn of_the_run(outcome: &Outcome, compiler: String) -> Heading {
+        Heading { bug: bug(outcome), compiler }
+    }
+}
+
+/// The original's graph has its names, so it may be left out.
+pub fn report(
+    outcome: &Outcome,
+    figures: &Figures,
+    Heading { bug, compiler }: Heading,
+    shows_original: bool,
+) -> String {
     let size = |bundle: &Bundle| {
         format!("{} in {}", human_bytes(bundle.snapshot.size().bytes), counted(bundle.snapshot.size().files, "file"))
     };
     let sizes = format!("From {} to {}", size(&outcome.original), size(&outcome.result));
-    let (bug, output) = bug(outcome).map_or((sizes.clone(), String::new()), |(bug, output)| {
+    let (bug, output) = bug.map_or((sizes.clone(), String::new()), |(bug, output)| {
         (escape(&bug), format!("<h2>Output</h2>\n<pre>\n{}</pre>\n", escape(&output)))
     });
     let compiler =
-        if compiler.is_empty() { String::new() } else { format!("<p>With <b>{}</b></p>\n", escape(compiler)) };
+        if compiler.is_empty() { String::new() } else { format!("<p>With <b>{}</b></p>\n", escape(&compiler)) };
     let verdict =
         outcome.blame.as_ref().map_or(String::new(), |blame| format!("<p>{}</p>\n", escape(&blame.sentence())));
     let ending = match outcome.ending {
@@ -60,7 +79,6 @@ pub fn report(outcome: &Outcome, figures: &Figures, compiler: &str, shows_origin
     page + &passes(figures) + "</html>\n"
 }
 
-/// The failure in one line, and the start of what its build has printed.
 fn bug(outcome: &Outcome) -> Option<(String, String)> {
     const LINES: usize = 25;
     let report = outcome.result.report.get()?;

@@ -1,5 +1,6 @@
 //! Copying what a failure needs, with the paths in commands, maps and includes rewritten.
 
+mod places;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -30,6 +31,8 @@ use crate::workspace::{Entry, Kind, Root, Snapshot};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
+    /// Like `Lean`, and with no flag that names a place on this machine.
+    Portable,
     /// Without the variables of the environment, and without the textual headers that maps list and nothing reads.
     /// Bazel lists every system header so.
     Lean,
@@ -193,7 +196,7 @@ impl Assembly<'_> {
 
     /// The textual headers that the copy does without, unless something reads them.
     fn optional_headers<'m>(&self, map: &'m modulemap::ModuleMap) -> Vec<(&'m Range<usize>, &'m Text)> {
-        if self.extent == Extent::Lean { textual_headers(map).collect() } else { Vec::new() }
+        if self.extent != Extent::Full { textual_headers(map).collect() } else { Vec::new() }
     }
 
     /// Adds a file if it is one. A map brings all that it lists, as Clang looks for each of those.

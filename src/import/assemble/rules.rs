@@ -1,34 +1,42 @@
 //! The bundle's Makefile: one rule for each command, with its paths rewritten.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use base::path;
 use bstr::{BString, ByteSlice};
 use makefile::quote_in_recipe;
 use toolchain::environment::OTHER_VARIABLES;
 use toolchain::{Argument, Role, Toolchain, flags, tools};
 
+use super::places::without_places;
 use super::{Assembly, Extent, or_dot};
 use crate::import::command::{Command, absolute, is_of_the_system};
 use crate::import::compiler::is_clangs_own;
 use crate::import::path_map::PathMap;
+use crate::rewrite::{HEADER_RULES, include_of_header_rules};
 
 impl Assembly<'_> {
     fn words(&self, command: &Command, arg: &Argument, places: &PathMap) -> Vec<BString> {
-        let Some(file) = arg.path().map(|name| absolute(&command.dir, name)) else { return arg.words.clone() };
+        let unchanged = || match self.extent {
+            Extent::Portable if arg.role != Role::Input => without_places(arg, places),
+            _ => arg.words.clone(),
+        };
+        let Some(file) = arg.path().map(|name| absolute(&command.dir, name)) else { return unchanged() };
         match arg.role {
             Role::ModuleCachePath => arg.with_path(b"module-cache"),
             Role::PrebuiltModulePath if places.outputs.keys().any(|output| path::parent(output) == file) => {
                 arg.with_path(b".")
             }
             _ if arg.is_overlay() => Vec::new(),
-            _ if is_clangs_own(&[&file[..], b"/"].concat()) => arg.words.clone(),
+            _ if is_clangs_own(&[&file[..], b"/"].concat()) => unchanged(),
             Role::Output if command.gch_output().is_some() => arg.with_path(&places.of(&file)),
             _ if places.outputs.contains_key(&file) || self.files.contains(&file) => arg.with_path(&places.of(&file)),
-            _ if arg.operand_of("-L").is_some() && is_of_the_system(&[&file[..], b"/"].concat()) => arg.words.clone(),
+            _ if arg.operand_of("-L").is_some() && is_of_the_system(&[&file[..], b"/"].concat()) => unchanged(),
             _ if arg.is_search_folder() => {
                 let is_used = self.holds_files(&file) || self.passages.contains(&file);
                 if is_used { arg.with_path(&or_dot(places.of(&file))) } else { Vec::new() }
             }
-            _ => arg.words.clone(),
+            _ => unchanged(),
         }
     }
 
@@ -62,7 +70,7 @@ impl Assembly<'_> {
 
     /// The assignments before a command, for the variables that the build has set and that no flag can stand for.
     fn assignments(&self, command: &Command) -> Vec<BString> {
-        if self.extent == Extent::Lean {
+        if self.extent != Extent::Full {
             return Vec::new();
         }
         let set = command.env.iter().filter(|(name, _)| OTHER_VARIABLES.iter().any(|known| name == known));
@@ -107,7 +115,43 @@ impl Assembly<'_> {
             recipe.extend(arguments.iter().map(|word| quote_in_recipe(word)));
             text.extend(bstr::concat([b"\n", &bstr::join(" ", head)[..], b"\n\t", &bstr::join(" ", recipe), b"\n"]));
         }
+        let headers = self.header_rules(places, target);
+        if !headers.is_empty() {
+            text.extend(include_of_header_rules());
+            files.push((HEADER_RULES, headers));
+        }
         files.push(("Makefile", text));
         files
+    }
+
+    /// Each target with the files that it reads, unless one that it waits for has read them. Each file is a target too,
+    /// so that it may be deleted.
+    fn header_rules(&self, places: &PathMap, target: impl Fn(usize) -> BString) -> Vec<u8> {
+        let (mut text, mut all) = (Vec::new(), BTreeSet::new());
+        let numbers: BTreeMap<&Vec<u8>, usize> = self.files.iter().zip(0..).collect();
+        let mut covered: BTreeMap<usize, BTreeSet<usize>> = BTreeMap::new();
+        for needed in self.needed {
+            let command = &self.build.commands[needed.command];
+            let mut known =
+                BTreeSet::from_iter(needed.uses.iter().filter_map(|used| covered.get(used)).flatten().copied());
+            known.extend(command.paths(&[Role::Input]).iter().filter_map(|source| numbers.get(source)));
+            let mut names = Vec::new();
+            for name in command.args.iter().filter_map(Argument::path).chain(needed.reads.iter().map(|it| &it[..])) {
+                let file = absolute(&command.dir, name);
+                if numbers.get(&file).is_some_and(|number| known.insert(*number)) {
+                    names.extend(makefile::quote_target(&places.of(&file)));
+                }
+            }
+            if !names.is_empty() {
+                text.extend(bstr::concat([&target(needed.command)[..], b": ", &bstr::join(" ", &names), b"\n"]));
+            }
+            all.extend(names);
+            covered.insert(needed.command, known);
+        }
+        // An empty recipe spares make the search for a rule of its own.
+        if !all.is_empty() {
+            text.extend([&bstr::join(" ", all)[..], b": ;\n"].concat());
+        }
+        text
     }
 }

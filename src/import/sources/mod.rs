@@ -1,14 +1,12 @@
-//! The commands of a build, from watching it or from whatever lists them.
+//! The commands of a build, from whatever lists them.
 
 mod bazel;
 pub mod database;
 mod lit;
-mod log;
-mod ninja;
+pub mod log;
+pub mod ninja;
 mod reproducer;
 mod shell;
-mod tolerance;
-mod watch;
 
 use std::path::{Path, PathBuf};
 
@@ -16,19 +14,12 @@ use anyhow::{Context, Result};
 use bstr::ByteSlice;
 
 use super::listing::Listing;
-use super::request::{Request, Source, WATCH_INSTEAD};
+use super::request::{Request, WATCH_INSTEAD};
 use crate::platform;
 use crate::process::CommandRunner;
-pub use watch::CannotWatch;
 
-pub fn read(request: &Request, runner: &CommandRunner) -> Result<Listing> {
-    let dir = request.directory.as_ref();
-    let dir = dir.map(|dir| dir.canonicalize().with_context(|| format!("there is no folder {}", dir.display())));
-    let dir = dir.transpose()?;
-    match &request.source {
-        Source::Command(words) => watch::commands(words, dir.as_deref(), request.spares_leak_checks, runner),
-        Source::Listing(place) => read_file(&find_file(place)?, dir.as_deref(), request, runner),
-    }
+pub fn read(place: &Path, request: &Request, runner: &CommandRunner) -> Result<Listing> {
+    read_file(&find_file(place)?, request.directory.as_deref(), request, runner)
 }
 
 fn find_file(place: &Path) -> Result<PathBuf> {

@@ -27,12 +27,14 @@ const HARMLESS_DEVICES: [&str; 8] =
 /// What a program may change. All paths are canonical. They are `OsString`s, as serde wants a path to be UTF-8.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Rules {
-    /// These files and folders are really changed.
+    /// These files and folders are really changed. The last is the program's own.
     pub writable: Vec<OsString>,
     /// In these folders, changes go to an overlay that ends with the program.
     pub private: Vec<OsString>,
     /// These files are really appended to.
     pub logs: Vec<OsString>,
+    /// Whether the program is the user's own test, as nothing else may have a log.
+    pub may_log: bool,
     pub is_offline: bool,
     /// Whether the watch also lists the headers that are read outside the writable places. That slows each read.
     pub lists_headers: bool,

@@ -7,6 +7,7 @@ use std::io;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use nix::errno::Errno;
 use nix::fcntl::{OFlag, openat};
@@ -17,6 +18,7 @@ use nix::unistd::{AccessFlags, access, getegid, geteuid};
 use super::calls::{self, Effect, Name};
 use super::{Denial, HARMLESS_DEVICES, Rules, is_below};
 use crate::platform;
+use crate::platform::trace::Process;
 
 nix::ioctl_readwrite!(receive_call, b'!', 0, seccomp_notif);
 nix::ioctl_readwrite!(answer_call, b'!', 1, libc::seccomp_notif_resp);
@@ -28,6 +30,7 @@ pub struct Watch {
     log_folders: BTreeMap<PathBuf, File>,
     /// Whether the process is in a user namespace that knows no other owner.
     is_one_user: bool,
+    started: SystemTime,
     /// The files that were changed in private, and whether they were only appended to.
     private_changes: BTreeMap<PathBuf, bool>,
     /// The headers that have been read since the caller last took them.
@@ -62,7 +65,8 @@ impl Watch {
         log_folders: BTreeMap<PathBuf, File>,
         is_one_user: bool,
     ) -> Watch {
-        Watch { listener, rules, log_folders, is_one_user, private_changes: BTreeMap::new(), headers: Vec::new() }
+        let (started, private_changes) = (SystemTime::now(), BTreeMap::new());
+        Watch { listener, rules, log_folders, is_one_user, started, private_changes, headers: Vec::new() }
     }
 
     /// The files in private folders that were appended to, and not changed in any other way.
@@ -93,7 +97,7 @@ impl Watch {
                 self.headers.extend(read.filter(|path| self.is_outside_header(path)).map(Into::into));
                 continue;
             }
-            let Some(attempt) = attempt(&call, &memory, *name, *effect) else { continue };
+            let Some(mut attempt) = attempt(&call, &memory, *name, *effect) else { continue };
             let path = &attempt.path;
             if is_below(path, &self.rules.writable) || is_below(path, &HARMLESS_DEVICES) || path.starts_with("/proc") {
                 continue;
@@ -105,6 +109,7 @@ impl Watch {
                 }
                 continue;
             }
+            attempt.only_appends = attempt.only_appends && self.rules.may_log && !self.is_of_the_bundle(call.pid);
             let is_log = self.log_folders.contains_key(path);
             if is_log && attempt.only_appends && self.open_log(&call, &attempt).is_ok() {
                 return Ok(None);
@@ -119,6 +124,18 @@ impl Watch {
         // SAFETY: The structure is the one that the request names.
         let _ = unsafe { answer_call(self.listener.as_raw_fd(), &mut answer) };
         Ok(None)
+    }
+
+    /// Whether a process runs a program of the bundle or one that the test has built, or descends from such a one.
+    fn is_of_the_bundle(&self, process: u32) -> bool {
+        let own_folder = self.rules.writable.last();
+        let is_built = |program: &Path| {
+            own_folder.is_some_and(|folder| program.starts_with(folder))
+                || (is_below(program, &self.rules.private)
+                    && program.metadata().is_ok_and(|found| platform::last_change(&found) > self.started))
+        };
+        let mut ancestors = std::iter::successors(Some(Process::with_id(process)), |process| process.parent());
+        ancestors.any(|process| process.program().is_ok_and(|program| is_built(&program)))
     }
 
     fn is_outside_header(&self, path: &Path) -> bool {

@@ -119,6 +119,25 @@ fn the_originals_log_grows_and_no_other_file_does() {
 }
 
 #[test]
+fn nothing_of_the_bundle_appends_to_a_file_outside() {
+    for (recipe, test) in [
+        ("./a.out", &[][..]),
+        ("./a.out", &["-c", "make -C repro 2>&1 | grep -q 'Error 7'"]),
+        ("echo more >> OUTSIDE/precious; ./a.out", &[]),
+    ] {
+        let dir = with_outside("");
+        let with_place = |text: &str| text.replace("OUTSIDE", dir.path("outside").to_str().unwrap());
+        let program = "#include <stdio.h>\nstatic int probe(int x) { return __builtin_constant_p(x); }\n\
+            int main(void) { FILE *f = fopen(\"OUTSIDE/precious\", \"a\"); fputs(\"more\", f); return 7 * probe(3); }\n";
+        dir.write("repro/a.c", with_place(program));
+        dir.write("repro/Makefile", with_place(&format!("run: a.out\n\t{recipe}\na.out:\n\tgcc -O2 a.c\n")));
+        let ran = run_on(USUAL, &dir, &[test, &["--stopping-threshold", "0.1", "repro"]].concat());
+        assert_untouched(&dir);
+        ran.exits(if has_namespaces() { 0 } else { 1 });
+    }
+}
+
+#[test]
 fn a_log_that_the_test_removes_is_new_for_each_candidate() {
     let log = r#""${OUTSIDE:?}/log""#;
     for script in [format!("rm -f {log}; cat repro/* >> {log}"), format!("trap 'rm {log}' EXIT; cat repro/* >> {log}")]

@@ -1,17 +1,15 @@
 //! Which failed commands a build has gone past, as it does with a probe for a feature.
 
-use std::time::Instant;
-
 use base::path;
 use bstr::{BString, ByteSlice};
 use toolchain::compiler;
 
 use crate::import::command::{Command, Listed, Status};
 
-/// When a program ran, and below which others.
+/// When a program ran, by the count of the build's events, and below which others.
 pub struct Run {
-    pub started: Instant,
-    pub ended: Option<Instant>,
+    pub started: usize,
+    pub ended: Option<usize>,
     /// The indices of the programs above it, the nearest first.
     pub callers: Vec<usize>,
     /// Whether it starts nothing more after a failure that counts.
@@ -25,15 +23,18 @@ pub fn stops_at_a_failure(words: &[BString], flags: &[u8]) -> bool {
         Some(b"j1") | None => false,
         Some(letters) => letters.iter().take_while(|letter| !b"CfIoW".contains(letter)).any(|it| b"kj".contains(it)),
     };
-    match path::file_name(&words[0]) {
-        b"sh" | b"bash" | b"dash" | b"zsh" | b"ksh" => true,
-        // The first word of the variable has the short options, without a dash.
-        b"make" | b"gmake" => {
-            let dashed = [b"-", flags].concat();
-            !words[1..].iter().map(|word| &word[..]).chain(dashed.fields()).any(goes_on)
-        }
-        _ => false,
-    }
+    // The first word of the variable has the short options, without a dash.
+    let dashed = [b"-", flags].concat();
+    let mut options = words[1..].iter().map(|word| &word[..]).chain(dashed.fields());
+    is_shell(&words[0]) || (is_make(&words[0]) && !options.any(goes_on))
+}
+
+pub fn is_shell(program: &[u8]) -> bool {
+    matches!(path::file_name(program), b"sh" | b"bash" | b"dash" | b"zsh" | b"ksh")
+}
+
+pub fn is_make(program: &[u8]) -> bool {
+    matches!(path::file_name(program), b"make" | b"gmake")
 }
 
 /// The status of each command, where one that has failed may turn out not to have failed the build.
