@@ -100,7 +100,8 @@ fn without_names(message: &str) -> String {
     blanked.split("; did you mean").next().unwrap_or_default().trim().into()
 }
 
-/// A message without names, numbers, paths and the words of the code's author. A path without quotes is known by its start or by its ending.
+/// A message without names, numbers, paths and the words of the code's author. A path without quotes is known by its
+/// start or by its ending.
 pub(super) fn shape(message: &str) -> String {
     static PATH: LazyLock<Regex> = LazyLock::new(|| {
         pattern(

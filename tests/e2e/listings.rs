@@ -106,8 +106,8 @@ fn a_front_end_flag_counts_in_its_joined_form() {
 
 #[test]
 fn a_copy_that_needs_the_original_is_refused() {
-    let dir = Workdir::with_files("//--- project/x.h\n#error boom\n//--- project/a.cc\n#include HEADER\n");
-    dir.write("project/build.sh", "clang++-19 -DHEADER=\\\"$PWD/x.h\\\" -c a.cc\n");
+    let dir = Workdir::with_files("//--- project/x.h\n#error boom\n//--- project/build.sh\nclang++-19 -c a.cc\n");
+    dir.write("project/a.cc", format!("#define HEADER \"{}\"\n#include HEADER\n", dir.path("project/x.h").display()));
     dir.modshrink(&["import", "project/build.sh", "-o", "repro"]).exits(1).says("only while it can read the original");
     assert!(!dir.path("repro").exists());
 }

@@ -214,5 +214,7 @@ fn a_flaky_bug_is_held_by_its_commonest_failure() {
     dir.write("flaky", script);
     dir.write("repro/Makefile", format!("a.o:\n\t'{}'\n", dir.path("flaky").display()));
     dir.write("repro/a.cc", "int a;\n");
-    reduce(&dir, &[], &["--allow-invalid", "repro"]).exits(0).says("must keep failing, with: error: common");
+    dir.write("runs", "");
+    let options = ["--allow-invalid", "--allow-write", "runs", "repro"];
+    reduce(&dir, &[], &options).exits(0).says("must keep failing, with: error: common");
 }

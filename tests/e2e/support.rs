@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+
+use nix::libc;
 
 pub const MODSHRINK: &str = env!("CARGO_BIN_EXE_modshrink");
 
@@ -86,6 +89,16 @@ impl Workdir {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.path("")).env("TMPDIR", self.temp()).env_remove("MAKEFLAGS").stdin(Stdio::null());
+        // Under `nohup` or in the background, the tests inherit ignored signals, which some of them send.
+        let restore_signals = || {
+            for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT] {
+                // SAFETY: The default action runs no code of ours.
+                unsafe { libc::signal(signal, libc::SIG_DFL) };
+            }
+            Ok(())
+        };
+        // SAFETY: The closure makes only calls that are allowed after a fork.
+        unsafe { command.pre_exec(restore_signals) };
         command
     }
 

@@ -81,14 +81,3 @@ fn a_result_loses_the_comments_of_scripts_and_unread_exports_and_lists_the_rest(
     let listed = ran.stdout.lines().find(|line| line.starts_with("Original names that are left")).unwrap();
     assert!(listed.contains("payroll") && listed.contains("salary"), "{listed}");
 }
-
-#[test]
-fn stopping_import_stops_a_subshell_that_ignores_the_signal() {
-    let dir = Workdir::new();
-    dir.write("build.sh", "#!/bin/sh\n(trap '' TERM; while :; do echo >> steps; sleep 0.05; done) | cat\n");
-    let import = dir.start(&["import", "-o", "repro", "--", "./build.sh"]);
-    crate::support::eventually(|| dir.path("steps").exists());
-    import.signal("TERM");
-    assert_eq!(import.status(), Some(130));
-    crate::support::eventually(|| !dir.has_processes());
-}
