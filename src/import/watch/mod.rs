@@ -42,7 +42,7 @@ pub struct Recording {
 pub fn watch(words: &[OsString], dir: &Path, symptom: &Symptom, purpose: Purpose) -> Result<Recording> {
     let listens = purpose == Purpose::Catch && symptom.pattern.is_some();
     let options = Options { runs_untraced: purpose == Purpose::Catch, listens };
-    let mut recorder = Recorder::new(symptom.clone());
+    let mut recorder = Recorder::new(symptom.clone(), listens);
     let ending = trace(words, dir, options, |event| recorder.hear(event)).context("cannot start the build")?;
     Ok(Recording { ending: ending.context(CANNOT_WATCH)?, dir: dir.canonicalize().unwrap_or(dir.into()), recorder })
 }

@@ -14,7 +14,7 @@ use super::tolerance::{self, is_make, is_shell};
 use crate::failure::Symptom;
 use crate::import::command::{Listed, Status};
 use crate::platform;
-use crate::platform::trace::{Event, Process};
+use crate::platform::trace::{Event, Process, ignore_children};
 use crate::process::Exit;
 
 /// A pattern is looked for in so much of a program's output at a time.
@@ -43,6 +43,8 @@ pub struct Recorder {
     pub rescue: Rescue,
     pub has_printed_the_pattern: bool,
     symptom: Symptom,
+    /// Whether it hears what is printed, also by a compiler's own programs.
+    listens: bool,
     count: usize,
     running: HashMap<Process, Running>,
     printed: HashMap<Process, Vec<u8>>,
@@ -50,7 +52,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(symptom: Symptom) -> Recorder {
+    pub fn new(symptom: Symptom, listens: bool) -> Recorder {
         let variable =
             |(name, value): (OsString, OsString)| [platform::bytes(&name), b"=", platform::bytes(&value)].concat();
         Recorder {
@@ -58,6 +60,7 @@ impl Recorder {
             rescue: Rescue::new(),
             has_printed_the_pattern: false,
             symptom,
+            listens,
             count: 0,
             running: HashMap::new(),
             printed: HashMap::new(),
@@ -102,6 +105,9 @@ impl Recorder {
             }
             wrapper.kind = Kind::Other;
             self.journal.add(&Entry::Replaced(wrapper.index));
+        }
+        if kind == Kind::Compiler && !self.listens {
+            ignore_children(process);
         }
         self.rescue.before(&listed);
         let parent = callers.iter().find(|caller| **caller != process).map(|it| &self.running[it].listed.words[0]);

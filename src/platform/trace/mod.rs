@@ -18,6 +18,7 @@ use std::path::Path;
 
 use super::Exit;
 pub use process::Process;
+pub use ptrace::ignore_children;
 pub(super) use start::was_ignored;
 
 pub enum Event<'a> {

@@ -9,6 +9,7 @@ use crate::platform::Exit;
 
 pub(super) enum Request {
     Seize,
+    SetOptions,
     Continue,
     ContinueToNextCall,
     Interrupt,
@@ -20,6 +21,7 @@ pub(super) enum Request {
 pub(super) fn request(request: Request, process: Process, data: libc::c_int) -> bool {
     let request = match request {
         Request::Seize => libc::PTRACE_SEIZE,
+        Request::SetOptions => libc::PTRACE_SETOPTIONS,
         Request::Continue => libc::PTRACE_CONT,
         Request::ContinueToNextCall => libc::PTRACE_SYSCALL,
         Request::Interrupt => libc::PTRACE_INTERRUPT,
@@ -30,9 +32,16 @@ pub(super) fn request(request: Request, process: Process, data: libc::c_int) -> 
     unsafe { libc::ptrace(request, process.0, 0 as libc::c_long, libc::c_long::from(data)) == 0 }
 }
 
+const OWN_EVENTS: libc::c_int = libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACESYSGOOD;
+
 pub(super) fn seize(process: Process) -> bool {
     let forks = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
-    request(Request::Seize, process, forks | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACESYSGOOD)
+    request(Request::Seize, process, forks | OWN_EVENTS)
+}
+
+/// From now on, what the process starts is not traced. It must be waiting for an event to be handled.
+pub fn ignore_children(process: Process) {
+    request(Request::SetOptions, process, OWN_EVENTS);
 }
 
 #[derive(Clone, Copy, PartialEq)]
