@@ -6,6 +6,10 @@ use crate::model::Command;
 use crate::path;
 use crate::session::Session;
 
+pub fn is_make(program: &[u8]) -> bool {
+    matches!(path::split(program).1, b"make" | b"gmake")
+}
+
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Invocation {
     pub dir: BString,
@@ -24,7 +28,7 @@ impl Invocation {
             Some((name.strip_suffix(b":").unwrap_or(name).into(), value.into()))
         };
         let start = command.words.iter().position(|word| !word.text.contains(&b'=') && word.text != "env")?;
-        if !matches!(path::split(&command.words[start].text).1, b"make" | b"gmake") {
+        if !is_make(&command.words[start].text) {
             return None;
         }
         let mut child = Self { dir: command.dir.clone(), overrides: self.overrides.clone(), ..Self::default() };

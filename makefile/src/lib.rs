@@ -26,5 +26,6 @@ mod usage;
 mod variables;
 
 pub use evaluate::{evaluate, evaluate_with};
+pub use invocation::is_make;
 pub use model::{Command, Files, Job, Makefile, Program, Rule, Span, Variable, Word};
 pub use quoting::{quote_in_recipe, quote_target};

@@ -7,7 +7,7 @@ use bstr::BString;
 
 use super::locate_compiler;
 use crate::analysis::Bundle;
-use crate::failure::{Remembered, SeenCommands, Symptom, with_compiler, with_known_compilers};
+use crate::failure::{Remembered, SavedFailure, SeenCommands, Symptom, with_compiler, with_known_compilers};
 use crate::human::note;
 use crate::process::CommandRunner;
 use crate::rewrite::fresh_bundle;
@@ -90,4 +90,9 @@ impl Setup {
             note(remark);
         }
     }
+}
+
+/// The failure that the last reduction of the bundle has held. `place` is canonical.
+pub fn saved_failure(place: &Path) -> Option<SavedFailure> {
+    store::peek(place, SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::built_in::{BuiltInOptions, SymptomOptions};
-use super::bundle::Setup;
+use super::bundle::{Setup, saved_failure};
 use super::options::{TestOptions, seconds};
 use super::reduce::{Reduced, Searching, Shrinking};
 use super::{FAILED, locate_control};
@@ -17,9 +17,8 @@ use crate::commands::catch::{Folders, Settings, catch, finish, publish};
 use crate::commands::views::{Heading, report};
 use crate::engine::{Ending, Outcome};
 use crate::export::{Case, Secrets, observe_without_environment, trim};
-use crate::failure::SavedFailure;
 use crate::process::CommandRunner;
-use crate::store::{self, Layout};
+use crate::store::Layout;
 
 #[derive(clap::Args)]
 #[command(override_usage = "\
@@ -108,7 +107,7 @@ fn reduce_and_publish(arguments: Arguments, folders: &Folders) -> Result<u8> {
 
     let setup = Setup::of(&place, symptom, None)?;
     let (bundle, whole_place) = (setup.open(&place)?, place.canonicalize()?);
-    let saved = store::peek(&whole_place, SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode);
+    let saved = saved_failure(&whole_place);
     let (secrets, mut runner) = (Secrets::new(&bundle, &whole_place), CommandRunner::new(setup.symptom.hang)?);
     let bug = trim(observe_without_environment(bundle, setup.symptom, &mut runner)?, &runner)?;
     let good_compiler = good_compiler.map(locate_control).transpose()?;

@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 
 use super::built_in::SymptomOptions;
-use super::bundle::Setup;
+use super::bundle::{Setup, saved_failure};
 use super::confinement::ConfinementOptions;
 use super::{locate_control, print, shell_word, wrong_usage};
 use crate::export::{Case, Export, Format, Secrets, export, observe_without_environment, trim};
-use crate::failure::{SavedFailure, observe};
+use crate::failure::observe;
 use crate::human::note;
 use crate::platform;
 use crate::process::CommandRunner;
-use crate::store::{self, audience, with_suffix};
+use crate::store::{audience, with_suffix};
 use crate::workspace::disk;
 
 #[derive(clap::Args)]
@@ -65,7 +65,7 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     }
     let mut runner = CommandRunner::new(symptom.hang)?;
     let good_compiler = good_compiler.map(locate_control).transpose()?;
-    let saved = store::peek(&place, SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode);
+    let saved = saved_failure(&place);
     let secrets = if keep_private { Secrets::default() } else { Secrets::new(&bundle, &place) };
     let bug = match keep_private {
         true => observe(bundle, symptom, &runner)?,

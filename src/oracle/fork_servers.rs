@@ -4,7 +4,7 @@
 //! shim starts the compiler itself, so that the test's own supervisor sees the cause.
 
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 use std::time::Duration;
@@ -117,7 +117,8 @@ impl Server {
 
         let socket = home.join(name);
         let mut server = Server { loaded, socket: None, memory: limits.memory, commands: 0, process: None };
-        if !is_binary(&server.loaded.program) {
+        // A script would hand our flag on to a compiler, and its forks would then skip the script.
+        if !platform::is_elf(&server.loaded.program) {
             return Some(server);
         }
         server.process = Some(Resident::start(invocation, home, limits).ok()?);
@@ -152,10 +153,4 @@ impl Drop for Server {
             let _ = fs::remove_file(socket.with_extension("new"));
         }
     }
-}
-
-/// A script would hand our flag on to a compiler, and its forks would then skip the script.
-fn is_binary(program: &Path) -> bool {
-    let mut start = [0; 4];
-    fs::File::open(program).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"\x7fELF"
 }

@@ -1,7 +1,7 @@
 //! Modes, owners and stamps of files, and the calls that make a change to them atomic and durable.
 
 use std::fs::{self, File, Metadata, Permissions};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -97,6 +97,12 @@ pub fn last_change(metadata: &Metadata) -> SystemTime {
     let (seconds, nanoseconds) =
         (metadata.mtime(), metadata.mtime_nsec()).min((metadata.ctime(), metadata.ctime_nsec()));
     SystemTime::UNIX_EPOCH + Duration::new(seconds.max(0) as u64, nanoseconds as u32)
+}
+
+/// Whether a file is a compiled program, library or object, and not a script.
+pub fn is_elf(file: &Path) -> bool {
+    let mut start = [0; 4];
+    File::open(file).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == *b"\x7fELF"
 }
 
 pub fn on_one_device(first: &Metadata, second: &Metadata) -> bool {

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, io};
 
+use bstr::ByteSlice;
 use nix::sys::personality::{self, Persona};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
@@ -65,7 +66,7 @@ pub fn fix_address_layout() -> io::Result<()> {
 }
 
 /// `process` is a name under `/proc`. A process that has ended has no children.
-pub(super) fn children(process: &str) -> Vec<i32> {
+fn children(process: &str) -> Vec<i32> {
     let Ok(threads) = fs::read_dir(format!("/proc/{process}/task")) else { return Vec::new() };
     let mut found = Vec::new();
     for thread in threads.flatten() {
@@ -75,14 +76,22 @@ pub(super) fn children(process: &str) -> Vec<i32> {
     found
 }
 
-pub(super) fn descendants() -> Vec<i32> {
-    let mut found = children("self");
+/// `process` is a name under `/proc`.
+pub(super) fn descendants(process: &str) -> Vec<i32> {
+    let mut found = children(process);
     let mut next = 0;
     while let Some(id) = found.get(next) {
         found.extend(children(&id.to_string()));
         next += 1;
     }
     found
+}
+
+/// The words of one line of a process's status, such as `PPid:`. There are none if it has ended.
+pub(super) fn status(process: &str, field: &str) -> Vec<String> {
+    let status = fs::read(format!("/proc/{process}/status")).unwrap_or_default();
+    let line = status.lines().find_map(|line| line.strip_prefix(field.as_bytes())).unwrap_or_default();
+    line.to_str_lossy().split_whitespace().map(Into::into).collect()
 }
 
 pub fn ask_to_end(process: u32) {
@@ -95,7 +104,7 @@ pub fn ask_group_to_end(leader: u32) {
 
 pub fn kill_descendants(leader: u32) {
     let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
-    for id in descendants() {
+    for id in descendants("self") {
         let _ = kill(Pid::from_raw(id), Signal::SIGKILL);
     }
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
 use nix::sys::time::TimeVal;
 
-use super::processes::descendants;
+use super::processes::{descendants, status};
 
 /// The number of cores is looked up once, as it comes from several files.
 pub fn cores() -> usize {
@@ -43,7 +43,7 @@ pub fn activity_of_descendants() -> (Duration, bool) {
         text.rsplit_once(") ").map_or(Vec::new(), |(_, rest)| rest.split(' ').map(String::from).collect())
     };
     let (mut ticks, mut is_runnable) = (0, false);
-    for process in descendants().into_iter().map(|id| Path::new("/proc").join(id.to_string())) {
+    for process in descendants("self").into_iter().map(|id| Path::new("/proc").join(id.to_string())) {
         ticks += fields(&process.join("stat"))
             .iter()
             .skip(11)
@@ -86,7 +86,7 @@ pub fn peak_memory() -> u64 {
 
 /// The memory that all descendants have in use, without the files that they map.
 pub fn memory_of_descendants() -> u64 {
-    descendants().iter().map(|id| status_bytes(&id.to_string(), "RssAnon:")).sum()
+    descendants("self").iter().map(|id| status_bytes(&id.to_string(), "RssAnon:")).sum()
 }
 
 /// The most memory that any one descendant has used, of those that have ended.
@@ -101,8 +101,6 @@ pub fn volunteer_for_oom_killer() {
 
 /// A size from the `status` file of a process, or 0 if that has ended.
 fn status_bytes(process: &str, field: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let value = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
-    let kibibytes: u64 = value.and_then(|value| value.parse().ok()).unwrap_or(0);
+    let kibibytes: u64 = status(process, field).first().and_then(|value| value.parse().ok()).unwrap_or(0);
     kibibytes * 1024
 }

@@ -73,13 +73,15 @@ pub fn run_once(
     server: Option<Server>,
 ) -> Result<Ran, Stop> {
     let mut rules = confinement::rules_for(limits.origin);
-    if let (Some(rules), Some(folder)) = (&mut rules, &invocation.own_folder) {
-        rules.writable.push(folder.canonicalize()?.into());
-        rules.lists_headers = invocation.lists_headers;
-    }
     if let Some(rules) = &mut rules {
+        if let Some(folder) = &invocation.own_folder {
+            rules.writable.push(folder.canonicalize()?.into());
+            rules.lists_headers = invocation.lists_headers;
+        }
         rules.may_log = invocation.may_log;
-        rules.logs.retain(|_| invocation.may_log);
+        if !invocation.may_log {
+            rules.logs.clear();
+        }
     }
     let (report, output) = run_supervised(invocation, top, limits, rules, cancel, server)?;
     if limits.origin == Origin::Original {

@@ -37,7 +37,7 @@ pub fn with_commands_of_make(bundle: &Bundle, runner: &CommandRunner) -> Result<
     let commands: Vec<_> = lines.iter().flat_map(|line| base::script::split(line, false)).collect();
     let words = |command: &base::script::SimpleCommand| command.words.iter().map(|word| word.text.clone()).collect();
     let printed: Vec<Vec<BString>> = commands.iter().map(words).collect();
-    if printed.iter().flatten().any(|word| matches!(path::file_name(word), b"make" | b"gmake")) {
+    if printed.iter().flatten().any(|word| makefile::is_make(word)) {
         return Ok(None);
     }
     // Our reading has the content of response files in the place of their names.

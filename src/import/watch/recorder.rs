@@ -6,11 +6,12 @@ use std::time::{Instant, SystemTime};
 
 use base::path;
 use bstr::{BString, ByteSlice};
+use makefile::is_make;
 use toolchain::{Role, compiler, tools};
 
 use super::journal::{Entry, Journal};
 use super::rescue::Rescue;
-use super::tolerance::{self, is_make, is_shell};
+use super::tolerance::{self, is_shell};
 use crate::failure::Symptom;
 use crate::import::command::{Listed, Status};
 use crate::platform;
@@ -83,8 +84,7 @@ impl Recorder {
     }
 
     fn start(&mut self, process: Process) {
-        let ancestors: Vec<_> = std::iter::successors(Some(process), |process| process.parent()).collect();
-        let callers: Vec<Process> = ancestors.into_iter().filter(|it| self.running.contains_key(it)).collect();
+        let callers: Vec<Process> = process.with_ancestors().filter(|it| self.running.contains_key(it)).collect();
         let caller_of_kind = |kind: Kind| callers.iter().copied().find(|caller| self.running[caller].kind == kind);
         if caller_of_kind(Kind::Compiler).is_some() {
             return;

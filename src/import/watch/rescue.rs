@@ -5,14 +5,14 @@
 
 use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek};
+use std::io::{self, BufReader, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
 use base::path;
 use bstr::{BString, ByteSlice};
 use tempfile::TempDir;
-use toolchain::{Argument, Role};
+use toolchain::{Argument, Role, flags};
 use walkdir::WalkDir;
 
 use crate::import::command::{Command, Listed, absolute};
@@ -145,9 +145,11 @@ impl Rescue {
 /// It leaves out what a compiler has made, as a replay makes that again.
 fn archive_of(folder: &Path) -> io::Result<File> {
     let is_compiled = |file: &Path| {
-        let mut magic = [0; 4];
-        matches!(path::extension(platform::bytes(file)), b"a" | b"gch" | b"gcm" | b"o" | b"obj" | b"pch" | b"pcm")
-            || File::open(file).and_then(|mut file| file.read_exact(&mut magic)).is_ok_and(|()| magic == *b"\x7fELF")
+        let name = platform::bytes(file);
+        flags::is_precompiled(name)
+            || flags::is_gcc_module(name)
+            || matches!(path::extension(name), b"a" | b"o" | b"obj")
+            || platform::is_elf(file)
     };
     let mut archive = tar::Builder::new(BufWriter::new(tempfile::tempfile()?));
     archive.follow_symlinks(false);

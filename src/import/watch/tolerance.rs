@@ -2,6 +2,7 @@
 
 use base::path;
 use bstr::{BString, ByteSlice};
+use makefile::is_make;
 use toolchain::compiler;
 
 use crate::import::command::{Command, Listed, Status};
@@ -31,10 +32,6 @@ pub fn stops_at_a_failure(words: &[BString], flags: &[u8]) -> bool {
 
 pub fn is_shell(program: &[u8]) -> bool {
     matches!(path::file_name(program), b"sh" | b"bash" | b"dash" | b"zsh" | b"ksh")
-}
-
-pub fn is_make(program: &[u8]) -> bool {
-    matches!(path::file_name(program), b"make" | b"gmake")
 }
 
 /// The status of each command, where one that has failed may turn out not to have failed the build.

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use anyhow::Result;
+use makefile::is_make;
 use toolchain::Role;
 
 use super::journal::Record;
-use super::tolerance::is_make;
 use crate::import::command::{Command, Listed, Status};
 use crate::import::sources::{log, ninja};
 use crate::platform;

@@ -134,8 +134,9 @@ impl Watch {
                 || (is_below(program, &self.rules.private)
                     && program.metadata().is_ok_and(|found| platform::last_change(&found) > self.started))
         };
-        let mut ancestors = std::iter::successors(Some(Process::with_id(process)), |process| process.parent());
-        ancestors.any(|process| process.program().is_ok_and(|program| is_built(&program)))
+        Process::with_id(process)
+            .with_ancestors()
+            .any(|process| process.program().is_ok_and(|program| is_built(&program)))
     }
 
     fn is_outside_header(&self, path: &Path) -> bool {

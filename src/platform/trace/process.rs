@@ -10,6 +10,8 @@ use nix::libc;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
+use crate::platform::processes;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Process(pub(super) libc::pid_t);
 
@@ -46,15 +48,18 @@ impl Process {
 
     /// The words of one line of its status, such as `PPid:`.
     pub(super) fn status(self, name: &str) -> Vec<String> {
-        let status = fs::read(self.entry("status")).unwrap_or_default();
-        let line = status.lines().find_map(|line| line.strip_prefix(name.as_bytes())).unwrap_or_default();
-        line.to_str_lossy().split_whitespace().map(Into::into).collect()
+        processes::status(&self.0.to_string(), name)
     }
 
     /// `None` if that is this process, or init.
-    pub fn parent(self) -> Option<Process> {
+    pub(super) fn parent(self) -> Option<Process> {
         let id = self.status("PPid:").first()?.parse().ok()?;
         (id > 1 && id != std::process::id() as libc::pid_t).then_some(Process(id))
+    }
+
+    /// The process itself, and then each one above it.
+    pub fn with_ancestors(self) -> impl Iterator<Item = Process> {
+        std::iter::successors(Some(self), |process| process.parent())
     }
 
     pub(super) fn living_threads(self) -> Vec<Process> {
@@ -78,10 +83,8 @@ impl Process {
     }
 
     pub fn kill_with_descendants(self) {
-        let children = crate::platform::processes::children(&self.0.to_string());
-        let _ = kill(Pid::from_raw(self.0), Signal::SIGKILL);
-        for child in children {
-            Process(child).kill_with_descendants();
+        for id in [self.0].into_iter().chain(processes::descendants(&self.0.to_string())) {
+            let _ = kill(Pid::from_raw(id), Signal::SIGKILL);
         }
     }
 }
