@@ -1,6 +1,5 @@
 //! The two things that end any wait: Ctrl-C, and `--time-limit`.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -28,19 +27,19 @@ impl std::error::Error for OutOfTime {}
 
 pub struct Alarm {
     /// The number of signals that no wait has answered yet.
-    interrupts: Arc<AtomicU32>,
+    interrupts: &'static AtomicU32,
     pub deadline: Option<Instant>,
 }
 
 impl Alarm {
     /// Takes the signals over from any earlier listener.
     pub fn new(deadline: Option<Instant>) -> Result<Alarm> {
-        let interrupts = Arc::new(AtomicU32::new(0));
-        let counter = interrupts.clone();
-        platform::on_interrupt(move || {
-            counter.fetch_add(1, Relaxed);
+        // All alarms share the count, so that a signal which comes between two of them is not lost.
+        static INTERRUPTS: AtomicU32 = AtomicU32::new(0);
+        platform::on_interrupt(|| {
+            INTERRUPTS.fetch_add(1, Relaxed);
         })?;
-        Ok(Alarm { interrupts, deadline })
+        Ok(Alarm { interrupts: &INTERRUPTS, deadline })
     }
 
     /// Fails once for each signal, and always after the deadline.
@@ -87,10 +86,10 @@ mod tests {
                 std::thread::park();
             }
         };
-        let interrupted = Alarm { interrupts: Arc::new(AtomicU32::new(1)), deadline: None };
+        let interrupted = Alarm { interrupts: Box::leak(Box::new(AtomicU32::new(1))), deadline: None };
         assert!(interrupted.run::<()>(forever).unwrap_err().is::<Interrupted>());
         assert_eq!(interrupted.run(|| 7).unwrap(), 7);
-        let late = Alarm { interrupts: Arc::default(), deadline: Some(Instant::now()) };
+        let late = Alarm { interrupts: Box::leak(Box::default()), deadline: Some(Instant::now()) };
         assert!(late.run::<()>(forever).unwrap_err().is::<OutOfTime>());
     }
 }

@@ -101,3 +101,17 @@ fn bisect_waits_for_a_pass_that_is_slower_than_the_crash() {
     let ran = dir.modshrink(&["bisect", "--list", "list", "--", "sh", "-c", command, "{}"]).exits(0);
     assert_eq!(ran.says("1 line: passes").stdout, "bad\n");
 }
+
+#[test]
+fn a_signal_before_the_input_is_loaded_is_not_lost() {
+    let dir = Workdir::with_lines("");
+    let before = dir.files("repro");
+    // Opening the pipe holds the run up, just after it has created the statistics.
+    dir.sh("mkfifo page").exits(0);
+    let running = dir.start(&["--stats", "stats.json", "--report", "page", "./test.sh", "repro"]);
+    eventually(|| dir.path("stats.json").exists());
+    running.signal("TERM");
+    dir.sh("cat page").exits(0);
+    assert_eq!(running.status(), Some(130), "{}", dir.log());
+    assert_eq!(dir.files("repro"), before);
+}
