@@ -28,9 +28,6 @@ pub fn not_interesting(config: &Config, report: &Report) -> String {
             }
         }
     }
-    if confinement::is_offline() {
-        text += "\nWith --isolate a test has no network.";
-    }
     text.extend(remark_on_base_name(config));
     let quote = |text: &[u8]| base::shell::quote(text).to_string();
     text += "\nNothing was changed. To repeat it by hand:\n    cd \"$(mktemp -d)\"";
@@ -46,7 +43,7 @@ pub fn not_interesting(config: &Config, report: &Report) -> String {
     if !config.layout.test_dir.is_empty() {
         text += &format!("\n    mkdir -p {0} && cd {0}", quote(&config.layout.test_dir));
     }
-    text + &format!("\n    {}; echo $?", config.criterion.command)
+    text + &format!("\n    {}; echo $?{}", config.criterion.command, confinement::as_a_cause())
 }
 
 /// A script for C-Reduce expects each input beside it, whatever folder that comes from.

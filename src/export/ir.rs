@@ -8,12 +8,13 @@ use base::shell::quote;
 use bstr::{BString, ByteSlice};
 use toolchain::llvm::{self, Stage};
 use toolchain::{Argument, Toolchain, compiler, crash, driver};
+use walkdir::WalkDir;
 
 use super::case::{Case, Line};
 use crate::failure::{Compiler, Kind, Signature, cheap_crashes};
 use crate::human::{last_lines, note};
 use crate::platform;
-use crate::process::{Exit, Invocation};
+use crate::process::{Exit, Invocation, programs};
 use crate::workspace::disk;
 
 const REDUCER: &str = "llvm-reduce";
@@ -60,7 +61,8 @@ pub fn test(case: &Case) -> Result<Vec<u8>> {
 }
 
 fn tools_of(case: &Case) -> Result<PathBuf> {
-    let compiler = which::which(platform::os(&case.compiler))?.canonicalize()?;
+    let compiler = programs::real_file(&case.compiler)
+        .with_context(|| format!("there is no compiler {}; install it", case.compiler))?;
     let folder = compiler.parent().unwrap_or(&compiler).to_owned();
     if let Some(missing) = ["opt", "llc", REDUCER].into_iter().find(|tool| !folder.join(tool).exists()) {
         let version = Compiler::ask(case.compiler.clone(), case.runner).version;
@@ -98,24 +100,23 @@ impl Workbench<'_> {
         let mut found = Vec::new();
         if line.is_some() {
             let (level, flags) = (llvm::level(&args).unwrap_or('0'), llvm::own_flags(&args));
-            let stages = [Stage::opt(&format!("default<O{level}>"), &flags), Stage::llc(level, &flags)];
-            for (stage, (is_optimised, file)) in
-                stages.into_iter().zip([(false, "modshrink-raw.ll"), (true, "modshrink-optimised.ll")])
-            {
-                self.run(&[&words[..1], &llvm::emitting(&args, is_optimised, file)].concat())?;
-                found.push((file.into(), stage));
+            let [raw, optimised] = ["modshrink-raw.ll", "modshrink-optimised.ll"];
+            for file in [raw, optimised] {
+                self.run(&[&words[..1], &llvm::emitting(&args, file == optimised, file)].concat())?;
             }
+            found.extend(Stage::pipelines("default", level, &flags).into_iter().map(|stage| (raw.into(), stage)));
+            found.push((optimised.into(), Stage::llc(level, &flags)));
         }
         if line.as_ref().is_none_or(|line| line.links()) {
             words.push(llvm::saving_temporaries(line.is_some()));
             self.run(&words)?;
             let level = llvm::level(&args).unwrap_or('2');
-            let mut names: Vec<BString> =
-                fs::read_dir(&self.folder)?.flatten().map(|entry| platform::bytes(&entry.file_name()).into()).collect();
-            names.sort();
-            found.extend(
-                names.into_iter().rev().filter_map(|name| Some((name.clone(), llvm::stage_after(&name, level)?))),
-            );
+            // A linker leaves those files beside its output, or beside each object.
+            let files = WalkDir::new(&self.folder).sort_by(|one, other| other.file_name().cmp(one.file_name()));
+            for file in files.into_iter().flatten() {
+                let name = platform::bytes(file.path().strip_prefix(&self.folder)?);
+                found.extend(llvm::stages_after(name, level).into_iter().map(|stage| (name.into(), stage)));
+            }
         }
         Ok(found)
     }

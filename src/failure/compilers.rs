@@ -13,7 +13,7 @@ use toolchain::{Toolchain, driver, flags};
 
 use crate::analysis::Bundle;
 use crate::platform;
-use crate::process::{Cancel, Invocation, Limits, run_process};
+use crate::process::{Cancel, Invocation, Limits, programs, run_process};
 use crate::sync::lock;
 
 /// Each list has the newest release first, and each release once.
@@ -36,7 +36,7 @@ impl Installed {
         if family(own).is_none() {
             return Installed::default();
         }
-        let file = which::which(platform::os(own)).ok().and_then(|found| found.canonicalize().ok());
+        let file = programs::real_file(own);
         let (toolchain, other) = match Toolchain::detect(step.line(), file.as_ref().map(platform::bytes)) {
             Some(Toolchain::Clang) => (Toolchain::Clang, Toolchain::Gcc),
             _ => (Toolchain::Gcc, Toolchain::Clang),
@@ -75,7 +75,7 @@ fn names(releases: Vec<Release>) -> Vec<BString> {
 pub fn clangs_for(bundle: &Bundle) -> Vec<PathBuf> {
     let named_version = |name: &BString| name.rsplit_str("-").next()?.to_str().ok()?.parse::<u32>().ok();
     let real_file = |name: &BString| {
-        let file = which::which(platform::os(name)).ok()?.canonicalize().ok()?;
+        let file = programs::real_file(name)?;
         (family(platform::bytes(&file)) == Some(toolchain::Family::Clang)).then_some(file)
     };
     let mut names = drivers(Toolchain::Clang);

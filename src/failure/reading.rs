@@ -68,7 +68,12 @@ impl Failure {
                 _ if found.signature.is_only_an_exit_status()
                     && !(found.is_at_run_time(build, bundle) && super::guards::names_a_built_program(bundle)) =>
                 {
-                    Signature::ONLY_A_STATUS.into()
+                    let printed = last_lines(&build.output);
+                    bail!(
+                        "{}. Nothing was changed. The build printed:{printed}{}",
+                        Signature::ONLY_A_STATUS,
+                        crate::process::confinement::as_a_cause()
+                    )
                 }
                 _ => return Ok(found),
             },

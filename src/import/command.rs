@@ -12,6 +12,7 @@ use toolchain::environment::{SEARCH_VARIABLES, Work, search_flags};
 use toolchain::{Action, Argument, Role, Toolchain, compiler, driver, tools};
 
 use crate::platform;
+use crate::process::programs;
 
 /// The variables that belong to one run of a build, or that would make a compiler write elsewhere.
 const UNWANTED_VARIABLES: [&str; 12] = [
@@ -118,21 +119,29 @@ pub fn is_of_the_system(file: &[u8]) -> bool {
     matches!(top, Some(b"lib" | b"lib32" | b"lib64" | b"include"))
 }
 
-/// The flags of a `--config` file come before all others, so a command can have them in its place.
+/// The flags of a `--config` file come before all others, or last if they are for a link. So a command can have them in
+/// its place.
 fn with_config_files(words: Vec<BString>, dir: &[u8]) -> Vec<BString> {
+    /// Files that include each other would otherwise be read for ever.
+    const MAX_DEPTH: usize = 16;
     let Some(line) = compiler::parse(&words) else { return words };
-    let (mut first, mut rest) = (words[..=line.program].to_vec(), Vec::new());
-    for arg in Argument::all_of(&words) {
-        let file = driver::config_file(&arg).map(|name| absolute(dir, name));
-        match file.and_then(|file| Some((crate::text::read(platform::path(&file)).ok()?, file))) {
-            Some((text, file)) => {
-                let folder = path::parent(&file);
-                first.extend(Listed::new(folder, driver::config_flags(&text, folder)).expanded_words());
-            }
-            None => rest.extend(arg.words),
-        }
+    let (mut first, mut rest, mut last) = (words[..=line.program].to_vec(), Vec::new(), Vec::new());
+    // The next argument is at the end, with the folder of the file that holds it and the number of files above that.
+    let mut pending: Vec<_> = Argument::all_of(&words).into_iter().rev().map(|arg| (arg, dir.to_vec(), 0)).collect();
+    while let Some((arg, dir, depth)) = pending.pop() {
+        let file = driver::config_file(&arg).filter(|_| depth < MAX_DEPTH).map(|name| absolute(&dir, name));
+        let Some((text, file)) = file.and_then(|file| Some((crate::text::read(platform::path(&file)).ok()?, file)))
+        else {
+            if depth == 0 { &mut rest } else { &mut first }.extend(arg.words);
+            continue;
+        };
+        let folder = path::parent(&file);
+        let (for_all, for_links) = driver::config_flags(&text, folder);
+        let inner = Argument::all_of(&Listed::new(folder, [vec!["cc".into()], for_all].concat()).expanded_words());
+        pending.extend(inner.into_iter().rev().map(|arg| (arg, folder.to_vec(), depth + 1)));
+        last.extend(for_links.into_iter().filter(|_| line.links()));
     }
-    [first, rest].concat()
+    [first, rest, last].concat()
 }
 
 impl Command {
@@ -197,9 +206,9 @@ impl Command {
     /// The build may find another compiler under a name than we would.
     fn follow_own_path(&mut self) {
         let Some((_, folders)) = self.env.iter().rfind(|(name, _)| name == "PATH") else { return };
-        let found =
-            which::which_in(platform::os(&self.program), Some(platform::os(folders)), platform::path(&self.dir));
-        if let Ok(found) = found {
+        if let Some(found) =
+            programs::find(&self.program, Some(platform::os(folders).into()), platform::path(&self.dir))
+        {
             self.program = platform::bytes(&found).into();
         }
     }
@@ -293,7 +302,7 @@ impl Command {
     /// For a tool such as clang-tidy, the command in which its own release of Clang reads the same files.
     pub fn as_compilation(&self) -> Option<Command> {
         let flags = compiler::as_compilation(&self.words())?;
-        let file = which::which(platform::os(&self.program)).ok().and_then(|file| file.canonicalize().ok());
+        let file = programs::real_file(&self.program);
         let beside = file.map(|file| file.with_file_name(compiler::DRIVER_OF_TOOLS)).filter(|driver| driver.exists());
         let program: BString = beside.as_ref().map_or(compiler::DRIVER_OF_TOOLS.as_bytes(), platform::bytes).into();
         let mut command =
@@ -309,8 +318,8 @@ impl Command {
 
     /// Works out what the command does with its present program and arguments.
     pub fn find_action(&self) -> Option<Action> {
-        let found = which::which_in(platform::os(&self.program), std::env::var_os("PATH"), platform::path(&self.dir));
-        let real_file = found.ok().and_then(|file| file.canonicalize().ok());
+        let found = programs::find(&self.program, std::env::var_os("PATH"), platform::path(&self.dir));
+        let real_file = found.and_then(|file| file.canonicalize().ok());
         let mut action = Action::of(&compiler::parse(&self.words())?, real_file.as_ref().map(platform::bytes));
         action.apply_environment(&self.env);
         Some(action)

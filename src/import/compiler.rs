@@ -10,6 +10,7 @@ use toolchain::{Argument, Mapper, Role, driver};
 
 use super::command::{Command, absolute};
 use crate::platform;
+use crate::process::programs::real_file;
 use crate::process::{CommandRunner, Invocation};
 
 fn ask(command: &Command, words: impl IntoIterator<Item = BString>, runner: &CommandRunner) -> Result<Vec<u8>> {
@@ -73,7 +74,7 @@ pub fn name_processor(command: &mut Command, runner: &CommandRunner) -> Result<b
 
 /// The compiler, and the flags that a wrapper adds.
 fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, Vec<Argument>)> {
-    let file = which::which(platform::os(&command.program)).ok().with_context(|| {
+    let file = real_file(&command.program).with_context(|| {
         format!("there is no compiler {}; install it, or name another with --compiler", command.program)
     })?;
     let is_script = std::fs::File::open(file).is_ok_and(|mut file| {
@@ -96,12 +97,11 @@ fn real_compiler(command: &Command, runner: &CommandRunner) -> Result<(BString, 
 
 /// A name on PATH for the same program, as the bundle should not hold a path of this machine.
 fn shortest_name(program: &[u8]) -> BString {
-    let real = |name: &[u8]| which::which(platform::os(name)).ok()?.canonicalize().ok();
     let name = path::file_name(program);
     // Debian installs `/usr/lib/llvm-19/bin/clang` as `clang-19`.
     let version = program.split_str("/").find_map(|part| part.strip_prefix(b"llvm")).unwrap_or_default();
     let names = [name.to_vec(), [name, version].concat()];
-    names.into_iter().find(|short| real(short) == real(program)).unwrap_or(program.to_vec()).into()
+    names.into_iter().find(|short| real_file(short) == real_file(program)).unwrap_or(program.to_vec()).into()
 }
 
 /// Clang's own headers belong to its release, so each compiler brings its own.

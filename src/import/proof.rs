@@ -36,7 +36,7 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
         // A run that fails in another way is no matter of chance.
         let run = || first_sight(run_once, |run| build.symptom.ends_the_wait(run)).map(|(run, _)| run);
         let shown = still_readable(build, &copy, runner)?;
-        let hidden = match crate::process::confinement::has_private_folders() {
+        let hidden = match crate::process::confinement::has_own_mounts() {
             // Landlock, which hides the folders, forbids the mounts that make others private.
             true => None,
             false => platform::with_folders_hidden(&copy.original_folders, &shown, run),
@@ -70,8 +70,7 @@ fn still_readable(build: &Build, copy: &Copy, runner: &CommandRunner) -> Result<
     programs.extend(build.commands.iter().filter(|command| !command.is_a_run).map(|command| &command.program[..]));
     programs.sort();
     programs.dedup();
-    for found in programs.into_iter().filter_map(|program| which::which(platform::os(program)).ok()) {
-        let file = found.canonicalize()?;
+    for file in programs.into_iter().filter_map(crate::process::programs::real_file) {
         let prefix = platform::path(path::parent(path::parent(platform::bytes(&file)))).to_owned();
         if copy.original_folders.iter().any(|folder| folder.starts_with(&prefix)) {
             shown.extend(["bin", "lib", "lib64", "libexec"].map(|folder| prefix.join(folder)));

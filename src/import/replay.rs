@@ -23,6 +23,7 @@ use super::request::WATCH_INSTEAD;
 use crate::failure::{Signature, Symptom, cheap_crashes};
 use crate::human::{counted, last_lines, note};
 use crate::platform;
+use crate::process::confinement::as_a_cause;
 use crate::process::flaky::first_sight;
 use crate::process::{CommandRunner, Exit, Interrupted, Invocation};
 
@@ -122,7 +123,7 @@ fn refuse_another_failure(
     (found, printed): (&Signature, &[u8]),
 ) -> Result<()> {
     if found.is_only_an_exit_status() && !command.is_a_run {
-        bail!("{}. {} printed:{}", Signature::ONLY_A_STATUS, command.title(), last_lines(printed));
+        bail!("{}. {} printed:{}{}", Signature::ONLY_A_STATUS, command.title(), last_lines(printed), as_a_cause());
     }
     let (Some(started), true) = (command.started, build.has_shown_the_bug) else { return Ok(()) };
     let has_changed = |name: &&BString| {
@@ -141,10 +142,11 @@ fn refuse_another_failure(
         _ => return Ok(()),
     };
     bail!(
-        "{} {what} Its replay fails with `{}`, so nothing was written. It printed:{}",
+        "{} {what} Its replay fails with `{}`, so nothing was written. It printed:{}{}",
         command.title(),
         found.headline(),
-        last_lines(printed)
+        last_lines(printed),
+        if command.status == Status::Passed { as_a_cause() } else { String::new() }
     )
 }
 
@@ -351,10 +353,15 @@ impl Replay<'_> {
     }
 
     fn run_and_list(&self, command: &Command, words: &[BString], dir: &Path) -> Result<(Run, Vec<BString>)> {
-        let lists = self.runner.new_folder()?;
-        let listing = read_listing(command, &lists);
-        let run = |words: &[BString]| self.run_words(words, command.env.iter().chain(&listing.env), dir);
-        let ran = run(&[words, &listing.arguments].concat())?;
+        let (ran, lists) = toolchain::until_no_flag_is_refused(|| {
+            let lists = self.runner.new_folder()?;
+            let listing = read_listing(command, &lists);
+            let env = command.env.iter().chain(&listing.env);
+            let ran = self.run_words(&[words, &listing.arguments].concat(), env, dir)?;
+            listing.learn_from(&ran.1);
+            anyhow::Ok((ran, lists))
+        })?;
+        let run = |words: &[BString]| self.run_words(words, command.env.iter(), dir);
 
         let read = |name: &str| fs::read(lists.join(name)).unwrap_or_default();
         let mut names = toolchain::dependency_file_inputs(&read(DEPENDENCY_FILE));
@@ -386,7 +393,7 @@ fn read_listing(command: &Command, lists: &Path) -> ReadListing {
         return ReadListing::default();
     };
     let list = |name: &str| BString::from(platform::bytes(&lists.join(name)));
-    let mut listing = ReadListing::of(&line, action, &list(DEPENDENCY_FILE), &list(HEADER_LIST));
+    let mut listing = ReadListing::of(&command.program, &line, action, &list(DEPENDENCY_FILE), &list(HEADER_LIST));
     if !command.args.iter().any(Argument::is_overlay) {
         listing.copy_implicit_headers(&line, action, &list(HEADER_COPIES));
     }

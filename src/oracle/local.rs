@@ -17,7 +17,8 @@ use super::watch::{Forking, Watch};
 use super::{Executor, Finished, Job, Reuse, protocol};
 use crate::platform::{self, Listener};
 use crate::process::{
-    Cancel, Exit, Invocation, MachineFault, Origin, Program, Ran, Stop, confinement, run_once, with_private_writes,
+    Cancel, Exit, Invocation, MachineFault, Origin, Program, Ran, Stop, confinement, environment, run_once,
+    with_private_writes,
 };
 use crate::sync::lock;
 use crate::workspace::disk;
@@ -136,12 +137,12 @@ impl Local {
     /// A fork has addresses of its own, on which a flaky bug may depend, and would not see the test's private folders.
     fn may_fork(&self, job: &Job) -> bool {
         let is_steady = job.attempts == 1 && !job.limits.fixed_addresses;
-        self.common.settings.forks && job.reuse == Reuse::Shared && is_steady && !confinement::has_private_folders()
+        self.common.settings.forks && job.reuse == Reuse::Shared && is_steady && !confinement::has_own_mounts()
     }
 
     fn shim_environment(&self, socket: PathBuf) -> Vec<(OsString, OsString)> {
         let links = &self.common.links;
-        let inherited = |name: &str| std::env::var_os(name).unwrap_or_default();
+        let inherited = |name: &str| environment::inherited(name).unwrap_or_default();
         let joined = |parts: &[&[u8]]| platform::os(&parts.concat()).to_owned();
         let mut env = vec![
             ("PATH", joined(&[platform::bytes(links), b":", platform::bytes(&inherited("PATH"))])),
@@ -207,14 +208,15 @@ impl Executor for Local {
     fn run(&mut self, job: &Job, invocation: &Invocation, cancel: &Cancel) -> Result<Finished, Stop> {
         let temp = self.home.join("tmp");
         let invocation = invocation.clone().with_temp_folder(&temp).within(&self.home);
-        let finished = with_private_writes(job.limits.origin, || {
+        let mut run_afresh = || {
             disk::remove(&temp)?;
             fs::create_dir_all(&temp)?;
             match job.reuse {
                 Reuse::Cold => self.run_cold(job, &invocation, cancel),
                 _ => self.run_in_sandbox(job, invocation.clone(), cancel),
             }
-        })?;
+        };
+        let finished = toolchain::until_no_flag_is_refused(|| with_private_writes(job.limits.origin, &mut run_afresh))?;
         match self.fault_in(&finished) {
             Some(fault) => Err(fault.into()),
             None => Ok(finished),

@@ -14,7 +14,7 @@ use bstr::BString;
 
 use super::protocol::{FollowUp, LINKS, Outcome, REAL_SHELL, Reply, Request, SHELL_NAME, SOCKET, receive, send};
 use crate::platform::{self, Stream};
-use crate::process::{Capped, Exit};
+use crate::process::{Capped, Exit, programs};
 
 /// Takes over the process if it was started through one of our links.
 pub fn take_over(words: &[OsString]) {
@@ -51,10 +51,13 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let search = std::env::join_paths(std::env::split_paths(&search).filter(|dir| dir != links)).unwrap_or_default();
     let dir = std::env::current_dir().unwrap_or_default();
-    let program = which::which_in(&words[0], Some(&search), &dir).ok();
+    let program = programs::find(platform::bytes(&words[0]), Some(search.clone()), &dir);
+    // A compiler looks for its own files by its name, which must not lead it to a link to ccache.
+    let is_behind_a_cache = program != which::which_in(&words[0], Some(&search), &dir).ok();
+    let name = program.as_ref().filter(|_| is_behind_a_cache).map_or(&*words[0], |program| program.as_os_str());
     let compiler = || {
         let mut command = Command::new(program.as_deref().unwrap_or(Path::new(&words[0])));
-        platform::name_program(&mut command, &words[0]).env("PATH", &search);
+        platform::name_program(&mut command, name).env("PATH", &search);
         command
     };
     let mut command = compiler();
@@ -69,7 +72,7 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
         Ok((stream, Reply::Run { arguments, env, fork_server })) => {
             command.args(arguments.iter().map(|word| platform::os(word)));
             command.envs(env.iter().map(|(name, value)| (platform::os(name), platform::os(value))));
-            let forked = fork_server.and_then(|socket| run_forked(platform::path(&socket), &words[0], &command).ok());
+            let forked = fork_server.and_then(|socket| run_forked(platform::path(&socket), name, &command).ok());
             let outcome = forked.map_or_else(|| run_and_copy(&mut command), Ok);
             let outcome = outcome.unwrap_or_else(|error| give_up(&words[0], error));
             // The test must not touch the outputs before the watch has stored them.

@@ -95,7 +95,7 @@ impl Display for NoAnswer {
             NoAnswer::OutOfMemory => out.write_str("it passed the memory limit"),
             NoAnswer::Cancelled => out.write_str("it was cancelled"),
             NoAnswer::Pooled => out.write_str("it will share a test with others"),
-            NoAnswer::Denied(denial) => write!(out, "it tried to change {}", denial.path.display()),
+            NoAnswer::Denied(denial) => write!(out, "it tried to {denial}"),
             NoAnswer::Declined(status) => write!(out, "it exited with {status}"),
         }
     }

@@ -14,7 +14,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-pub use confinement::{Denial, Rules, Watch, spawn_confined};
+pub use confinement::{Confined, Denial, Rules};
 pub use exit::Exit;
 pub use files::*;
 pub use hiding::with_folders_hidden;

@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{fs, io};
 
 use bstr::ByteSlice;
@@ -63,6 +64,14 @@ pub fn adopt_orphans() -> io::Result<()> {
 pub fn fix_address_layout() -> io::Result<()> {
     personality::set(personality::get()? | Persona::ADDR_NO_RANDOMIZE)?;
     Ok(())
+}
+
+/// Docker forbids that by default.
+pub fn can_fix_address_layout() -> bool {
+    // The setting belongs to a thread, and ends with it.
+    static CAN: LazyLock<bool> =
+        LazyLock::new(|| std::thread::spawn(fix_address_layout).join().is_ok_and(|it| it.is_ok()));
+    *CAN
 }
 
 /// `process` is a name under `/proc`. A process that has ended has no children.

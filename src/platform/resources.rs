@@ -89,11 +89,6 @@ pub fn memory_of_descendants() -> u64 {
     descendants("self").iter().map(|id| status_bytes(&id.to_string(), "RssAnon:")).sum()
 }
 
-/// The most memory that any one descendant has used, of those that have ended.
-pub fn peak_memory_of_descendants() -> u64 {
-    getrusage(UsageWho::RUSAGE_CHILDREN).map_or(0, |usage| usage.max_rss() as u64 * 1024)
-}
-
 /// If memory runs out, the kernel ends this process and its descendants before any other.
 pub fn volunteer_for_oom_killer() {
     let _ = fs::write("/proc/self/oom_score_adj", "1000");

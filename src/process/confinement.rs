@@ -4,7 +4,7 @@
 //! be made private, it is so for all later programs, and the program runs again. So ordinary tests pay for no mounts.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{LazyLock, Mutex};
 
 use super::run::run_supervised;
@@ -14,6 +14,8 @@ use crate::sync::lock;
 
 /// A test that names a new place in each run would otherwise be repeated for ever.
 const MAX_REPEATS: usize = 16;
+
+const RUN_UNCONFINED: &str = "Pass --no-confine to run commands with all your rights";
 
 /// Whose code a program runs.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,12 +48,9 @@ pub fn default_memory_limit() -> u64 {
     4 * lock(&CONFINEMENT).peak_memory + (1 << 30)
 }
 
-pub fn has_private_folders() -> bool {
-    lock(&CONFINEMENT).rules.as_ref().is_some_and(|rules| !rules.private.is_empty())
-}
-
-pub fn is_offline() -> bool {
-    lock(&CONFINEMENT).rules.as_ref().is_some_and(|rules| rules.is_offline)
+/// Whether tests have a view of the files that other processes do not share.
+pub fn has_own_mounts() -> bool {
+    lock(&CONFINEMENT).rules.as_ref().is_some_and(Rules::need_mounts)
 }
 
 pub(super) fn rules_for(origin: Origin) -> Option<Rules> {
@@ -67,10 +66,14 @@ pub(super) fn learn_from_original(peak_memory: u64, private_logs: Vec<OsString>)
     else {
         return Ok(());
     };
-    let denial = Denial { path: first.clone(), only_appends: true };
+    let denial = Denial::Change { path: first.clone(), only_appends: true };
     confinement.knows_logs = true;
     // A folder that has to be private for another reason will become so again.
-    rules.private.retain(|folder| !private_logs.iter().any(|log| Path::new(log).starts_with(folder)));
+    for folder in rules.private.clone() {
+        if private_logs.iter().any(|log| Path::new(log).starts_with(&folder)) {
+            forget_below(rules, Path::new(&folder));
+        }
+    }
     rules.logs.extend(private_logs);
     Err(Stop::Denied(denial))
 }
@@ -95,41 +98,95 @@ pub fn with_private_writes<T>(origin: Origin, mut run: impl FnMut() -> Result<T,
     run()
 }
 
-/// The rules under which the change does no harm, or the same ones if there are none.
-fn widen(mut rules: Rules, denial: &Denial, origin: Origin) -> Rules {
-    let path = Path::new(&denial.path);
-    // An overlay has pipes and devices of its own, which lead nowhere.
-    let is_special =
-        path.symlink_metadata().is_ok_and(|found| !(found.is_file() || found.is_dir() || found.is_symlink()));
-    if is_special || rules.logs.contains(&denial.path) {
-        return rules;
+/// The rules under which the call does no harm, or the same ones if there are none.
+fn widen(rules: Rules, denial: &Denial, origin: Origin) -> Rules {
+    let is_original = origin == Origin::Original;
+    let wider = match denial {
+        Denial::Change { path, .. } if rules.logs.contains(path) || is_special(Path::new(path)) => return rules,
+        Denial::Change { path, .. } => with_private(rules.clone(), Path::new(path)),
+        Denial::Mount => Some(Rules { may_mount: true, ..rules.clone() }),
+        Denial::Trace => None,
+    };
+    match (wider.filter(can_confine), denial) {
+        (Some(wider), _) => wider,
+        (None, Denial::Change { path, only_appends: true }) if is_original => {
+            Rules { logs: [rules.logs, vec![path.clone()]].concat(), ..rules }
+        }
+        (None, _) => rules,
     }
-    if let Some(folder) = path.parent().filter(|folder| !rules.private.iter().any(|top| folder.starts_with(top)))
-        && can_be_private(folder)
-    {
-        rules.private.retain(|inner| !Path::new(inner).starts_with(folder));
+}
+
+/// A private pipe or device would lead nowhere.
+fn is_special(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| !(found.is_file() || found.is_dir() || found.is_symlink()))
+}
+
+/// The next step that makes a change private: first its folder, then a copy of the entry itself.
+fn with_private(mut rules: Rules, path: &Path) -> Option<Rules> {
+    let folder = path.parent()?;
+    if !rules.private.iter().any(|known| known == folder) {
+        // The overlay of this folder covers those inside it, unless they are rebuilt for their copies.
+        let copied = rules.copied.clone();
+        let has_copies = |inner: &OsString| copied.iter().any(|entry| Path::new(entry).starts_with(inner));
+        rules.private.retain(|inner| !Path::new(inner).starts_with(folder) || has_copies(inner));
         rules.private.push(folder.into());
-    } else if denial.only_appends && origin == Origin::Original {
-        rules.logs.push(denial.path.clone());
+        rules.private.sort();
+    } else if path.symlink_metadata().is_ok() && !rules.copied.iter().any(|known| known == path) {
+        forget_below(&mut rules, path);
+        rules.copied.push(path.into());
+    } else {
+        return None;
     }
-    rules
+    Some(rules)
 }
 
-fn can_be_private(folder: &Path) -> bool {
-    let rules = Rules { private: vec![folder.into()], ..Rules::default() };
-    let limits = Limits::time(NO_TIME_LIMIT);
-    run_supervised(&Invocation::new(["true"]), &PathBuf::from("/"), limits, Some(rules), &Cancel::default(), None)
-        .is_ok()
+fn forget_below(rules: &mut Rules, top: &Path) {
+    for paths in [&mut rules.private, &mut rules.copied] {
+        paths.retain(|inner| !Path::new(inner).starts_with(top));
+    }
 }
 
-/// What to tell a user whose command cannot go on without the change.
+fn can_confine(rules: &Rules) -> bool {
+    let (program, limits) = (Invocation::new(["true"]), Limits::time(NO_TIME_LIMIT));
+    run_supervised(&program, Path::new("/"), limits, Some(rules.clone()), &Cancel::default(), None).is_ok()
+}
+
+/// What to tell a user whose command cannot go on without the call.
 pub fn explain(denial: &Denial) -> String {
-    let path = Path::new(&denial.path);
-    let folder = base::shell::quote(crate::platform::bytes(path.parent().unwrap_or(path)));
-    format!(
-        "a command tries to change {}, outside its scratch folder, and this machine cannot make that private. Nothing \
-         was changed. Let it write to its working folder or to $TMPDIR, or allow the change with --allow-write {folder} \
-         or --no-confine",
-        path.display()
-    )
+    let (cause, remedy) = match denial {
+        Denial::Change { path, .. } => (
+            "outside its scratch folder, and this machine cannot make that private",
+            format!(
+                "Let it write to its working folder or to $TMPDIR, or allow the change with {} or --no-confine",
+                allowing(Path::new(path).parent().unwrap_or(Path::new(path)))
+            ),
+        ),
+        Denial::Mount => ("as containers do, and this machine cannot confine that", RUN_UNCONFINED.into()),
+        Denial::Trace => (
+            "as debuggers and LeakSanitizer do, but on this machine the confinement traces it already",
+            format!("{RUN_UNCONFINED}, or set ASAN_OPTIONS=detect_leaks=0"),
+        ),
+    };
+    format!("a command tries to {denial}, {cause}. Nothing was changed. {remedy}")
+}
+
+fn allowing(folder: &Path) -> String {
+    format!("--allow-write {}", base::shell::quote(crate::platform::bytes(folder)))
+}
+
+/// How the confinement may have made a command fail that works by hand, and the remedy. It is empty without one.
+pub fn as_a_cause() -> String {
+    let Some(rules) = rules_for(Origin::Original) else { return String::new() };
+    let mut text = "\nIf it works by hand, the confinement may be the cause.".to_owned();
+    if rules.is_offline {
+        text += " With --isolate a command has no network.";
+    }
+    if !rules.private.is_empty() {
+        let flags: Vec<_> = rules.private.iter().map(|folder| allowing(Path::new(folder))).collect();
+        text += &format!(
+            " A command sees a private copy of each folder that it changes, which no server shares; try {}.",
+            flags.join(" ")
+        );
+    }
+    text + &format!(" Programs such as sudo gain no rights. {RUN_UNCONFINED}.")
 }

@@ -10,11 +10,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::supervisor::{self, Ending, Report, Settings};
-use super::{Cancel, Exit, Invocation, Limits, Origin, Stop, TICK, confinement, with_private_writes};
+use super::{Cancel, Exit, Invocation, Limits, Origin, Stop, TICK, confinement, environment, with_private_writes};
 use crate::platform::{self, Listener, Rules, Stream};
-
-/// These variables switch off caches in the user's folders, which a confined program cannot fill.
-const NO_OUTSIDE_CACHES: [(&str, &str); 2] = [("CCACHE_DISABLE", "1"), ("PYTHONDONTWRITEBYTECODE", "1")];
 
 /// A listener, and what is done with each connection to it.
 type Server<'a> = (&'a Listener, &'a dyn Fn(Stream));
@@ -92,7 +89,6 @@ pub fn run_once(
         Ending::Stopped => Err(Stop::Timeout(output)),
         Ending::OutOfMemory => Err(Stop::OutOfMemory),
         Ending::Denied(denial) => Err(Stop::Denied(denial)),
-        Ending::Failed(cause) => Err(Stop::Fault(cause)),
     }
 }
 
@@ -109,7 +105,7 @@ pub(super) fn run_supervised(
     cancel.watch(&control)?;
     let (reader, writer) = io::pipe()?;
     let settings = Settings { memory: limits.memory, fixed_addresses: limits.fixed_addresses, rules };
-    let mut supervisor = start_supervisor(invocation, top, &settings, their_control, writer)?;
+    let mut supervisor = start_supervisor(invocation, top, &settings, limits.origin, (their_control, writer))?;
     let output = wait_for_the_end(&control, reader, limits.time, server)?;
 
     let mut message = Vec::new();
@@ -129,8 +125,8 @@ fn start_supervisor(
     invocation: &Invocation,
     top: &Path,
     settings: &Settings,
-    control: Stream,
-    output: PipeWriter,
+    origin: Origin,
+    (control, output): (Stream, PipeWriter),
 ) -> io::Result<Child> {
     // Collecting the components drops a final slash, which `PWD` must not have.
     let dir: PathBuf = top.join(platform::path(&invocation.dir)).components().collect();
@@ -139,7 +135,15 @@ fn start_supervisor(
     platform::in_own_group(&mut command);
     command.arg(serde_json::to_string(settings)?).args(&invocation.words).current_dir(&dir).env("PWD", &dir);
     if settings.rules.is_some() {
-        command.envs(NO_OUTSIDE_CACHES);
+        command.envs(environment::NO_OUTSIDE_CACHES);
+    }
+    if origin != Origin::User {
+        for name in environment::of_an_outer_make() {
+            command.env_remove(name);
+        }
+    }
+    if let Some((_, folder)) = invocation.env.iter().rfind(|(name, _)| name == toolchain::environment::CACHE_HOME) {
+        environment::share_debug_files(Path::new(folder));
     }
     for name in &invocation.hidden_variables {
         command.env_remove(name);

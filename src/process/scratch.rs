@@ -15,7 +15,7 @@ const LOCK: &str = "modshrink.lock";
 pub struct Scratch {
     path: PathBuf,
     keep: bool,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Scratch {
@@ -28,9 +28,10 @@ impl Scratch {
             // It will hold copies of the input.
             platform::make_private(&path)?;
             let lock = tempfile::NamedTempFile::new_in(&path)?;
-            lock.as_file().lock()?;
-            let lock = if keep { lock.into_file() } else { lock.persist(path.join(LOCK))? };
-            Ok(Scratch { path, keep, _lock: lock })
+            // Some network file systems have no locks. No other run can then tell that the folder is abandoned.
+            let is_locked = lock.as_file().lock().is_ok();
+            let lock = if is_locked && !keep { Some(lock.persist(path.join(LOCK))?) } else { None };
+            Ok(Scratch { path, keep, lock })
         };
         create().with_context(|| format!("cannot work in {}; set TMPDIR to a folder with free space", temp.display()))
     }
@@ -43,17 +44,19 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         if !self.keep {
-            clear(&self.path);
+            clear(&self.path, self.lock.take());
         }
     }
 }
 
 /// The lock goes last, so that a run killed while it clears leaves a folder that is known as ours.
-fn clear(folder: &Path) {
+fn clear(folder: &Path, lock: Option<File>) {
     let content = fs::read_dir(folder).into_iter().flatten().flatten();
     for item in content.filter(|item| item.file_name() != LOCK) {
         let _ = disk::remove(&item.path());
     }
+    // NFS keeps a file that is open, under another name, and so its folder.
+    drop(lock);
     let _ = disk::remove(folder);
 }
 
@@ -64,10 +67,11 @@ fn clear_abandoned(temp: &Path) {
         if !ours {
             continue;
         }
-        if let Ok(lock) = File::open(item.path().join(LOCK))
+        // NFS locks a file only for one who may write to it.
+        if let Ok(lock) = File::options().write(true).open(item.path().join(LOCK))
             && lock.try_lock().is_ok()
         {
-            clear(&item.path());
+            clear(&item.path(), Some(lock));
         }
     }
 }

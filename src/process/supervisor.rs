@@ -7,15 +7,15 @@
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::fd::AsFd;
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::Exit;
-use crate::platform::{self, Denial, Rules, Stream, Watch};
+use crate::platform::{self, Confined, Denial, Rules, Stream};
 use crate::sync::lock;
 
 /// The program name under which this binary acts as a supervisor.
@@ -43,7 +43,6 @@ pub(super) enum Ending {
     Stopped,
     OutOfMemory,
     Denied(Denial),
-    Failed(String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -55,14 +54,12 @@ pub(super) struct Report {
     pub headers: Vec<OsString>,
 }
 
-/// What the thread that watches the program has found.
+/// Why the program has to end, and what it has used until then.
 #[derive(Default)]
 struct Findings {
     /// Whichever comes first counts: the program's own end, or a reason to end it.
     ending: Option<Ending>,
     peak_memory: u64,
-    private_logs: Vec<OsString>,
-    headers: Vec<OsString>,
 }
 
 pub fn main(arguments: &[OsString]) -> io::Result<()> {
@@ -77,82 +74,59 @@ pub fn main(arguments: &[OsString]) -> io::Result<()> {
     control.write_all(&postcard::to_stdvec(&report).map_err(io::Error::other)?)
 }
 
-fn start(mut command: Command, settings: Settings) -> Result<(Child, Option<Watch>)> {
-    platform::adopt_orphans()?;
+fn supervise(mut command: Command, settings: Settings) -> Result<Report> {
+    platform::adopt_orphans().context("this kernel does not let modshrink adopt the processes of a test")?;
     platform::volunteer_for_oom_killer();
     if settings.fixed_addresses {
-        platform::fix_address_layout()?;
+        platform::fix_address_layout().context("this machine does not let address randomisation be switched off")?;
     }
     platform::in_own_group(&mut command).stdin(Stdio::null());
-    let program = command.get_program().to_owned();
-    let (child, watch) = match settings.rules {
-        Some(rules) => {
-            let (child, watch) = platform::spawn_confined(command, rules).context(CANNOT_CONFINE)?;
-            (child, Some(watch))
-        }
-        None => (command.spawn(), None),
+    let cannot_start = format!("cannot start {}", command.get_program().display());
+    let Some(rules) = settings.rules else {
+        let mut child = command.spawn().context(cannot_start)?;
+        return run_to_the_end(child.id(), settings.memory, || Ok(Ending::Ended(child.wait()?.into())));
     };
-    Ok((child.with_context(|| format!("cannot start {}", program.display()))?, watch))
+    let mut confined = Confined::spawn(command, rules).context(CANNOT_CONFINE)?.context(cannot_start)?;
+    let mut report = run_to_the_end(confined.id, settings.memory, || {
+        Ok(confined.wait().context(CANNOT_CONFINE)?.map_or_else(Ending::Denied, Ending::Ended))
+    })?;
+    if matches!(report.ending, Ending::Ended(_)) {
+        report.private_logs = confined.watch.private_logs();
+    }
+    Ok(Report { headers: confined.watch.headers, ..report })
 }
 
-fn supervise(command: Command, settings: Settings) -> Result<Report> {
-    let memory = settings.memory;
-    let (mut child, watch) = start(command, settings)?;
-    let leader = child.id();
+/// Keeps a program within its limits until `wait` returns, and then ends all that is left of it.
+fn run_to_the_end(leader: u32, memory: Option<u64>, wait: impl FnOnce() -> Result<Ending>) -> Result<Report> {
     let findings = Arc::new(Mutex::new(Findings::default()));
     let shared = findings.clone();
-    std::thread::spawn(move || {
-        let mut watch = watch;
-        let reason = wait_for_a_reason_to_end(memory, watch.as_mut(), &shared);
-        // The program must not go on as if the change had merely failed.
-        let grace = if matches!(reason, Ending::Denied(_)) { Duration::ZERO } else { GRACE };
+    let guard = std::thread::Builder::new().spawn(move || {
+        let reason = wait_for_a_reason_to_end(memory, &shared);
         lock(&shared).ending.get_or_insert(reason);
         platform::ask_group_to_end(leader);
-        drop(watch);
-        std::thread::sleep(grace);
+        std::thread::sleep(GRACE);
         platform::kill_descendants(leader);
     });
-    let exit = child.wait()?.into();
-    let ending = lock(&findings).ending.get_or_insert(Ending::Ended(exit)).clone();
+    let waited = guard.context("cannot start a thread; use fewer jobs").and_then(|_| wait());
+    let ending = waited.map(|own| lock(&findings).ending.get_or_insert(own).clone());
     while platform::reap() {
         platform::kill_descendants(leader);
         std::thread::sleep(Duration::from_millis(1));
     }
-    let Findings { peak_memory, private_logs, headers, .. } = std::mem::take(&mut *lock(&findings));
-    let private_logs = if matches!(ending, Ending::Ended(_)) { private_logs } else { Vec::new() };
-    Ok(Report { ending, peak_memory: peak_memory.max(platform::peak_memory_of_descendants()), private_logs, headers })
+    let peak_memory = lock(&findings).peak_memory.max(platform::peak_memory_of_children());
+    Ok(Report { ending: ending?, peak_memory, private_logs: Vec::new(), headers: Vec::new() })
 }
 
-fn wait_for_a_reason_to_end(memory: Option<u64>, mut watch: Option<&mut Watch>, findings: &Mutex<Findings>) -> Ending {
-    let control = io::stdin();
-    let mut last_look = Instant::now();
+fn wait_for_a_reason_to_end(memory: Option<u64>, findings: &Mutex<Findings>) -> Ending {
     loop {
-        let files: Vec<_> = [control.as_fd()].into_iter().chain(watch.as_deref().map(Watch::as_fd)).collect();
-        let ready = platform::readable(&files, TICK);
-        if ready[0] {
+        if platform::readable(&[io::stdin().as_fd()], TICK)[0] {
             return Ending::Stopped;
         }
-        if let Some(watch) = watch.as_deref_mut().filter(|_| ready[1]) {
-            // The program may end as soon as it has its answer, and the report must then wait for this.
-            let mut findings = lock(findings);
-            let answer = watch.answer();
-            findings.headers.append(&mut watch.headers);
-            match answer {
-                Ok(None) => findings.private_logs = watch.private_logs(),
-                Ok(Some(denial)) => return Ending::Denied(denial),
-                Err(error) => {
-                    return Ending::Failed(format!("{CANNOT_CONFINE}: their memory is closed to us: {error}"));
-                }
-            }
-        }
-        if last_look.elapsed() >= TICK {
-            last_look = Instant::now();
-            let used = platform::memory_of_descendants();
-            let mut findings = lock(findings);
-            findings.peak_memory = findings.peak_memory.max(used);
-            if memory.is_some_and(|limit| used > limit) {
-                return Ending::OutOfMemory;
-            }
+        let used = platform::memory_of_descendants();
+        let mut findings = lock(findings);
+        findings.peak_memory = findings.peak_memory.max(used);
+        if memory.is_some_and(|limit| used > limit) {
+            return Ending::OutOfMemory;
         }
     }
 }

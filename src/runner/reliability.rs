@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::TestRunner;
 use crate::oracle::{Job, Verdict};
+use crate::platform;
 use crate::process::flaky::{self, Patience, Rate};
 
 /// Asking for two successes keeps the search from drifting to candidates that hardly ever fail.
@@ -48,8 +49,16 @@ impl Reliability {
         let mut fixed = job.clone();
         fixed.limits.fixed_addresses = true;
         let plain = runner.measure(job, Patience { time, ..Patience::RATE }, Rate::is_well_known)?.with_a_miss();
-        let steady = runner.measure(&fixed, Patience { runs: FIXED_ADDRESS_RUNS, time }, |rate| !rate.is_certain())?;
-        let fixed_addresses = steady.is_certain() && (plain.hits == 0 || steady.runs >= MIN_STEADY_RUNS);
+        let can_fix = runner.resources.farm.is_some() || platform::can_fix_address_layout();
+        let fixed_addresses = can_fix && {
+            let steady =
+                runner.measure(&fixed, Patience { runs: FIXED_ADDRESS_RUNS, time }, |rate| !rate.is_certain())?;
+            steady.is_certain() && (plain.hits == 0 || steady.runs >= MIN_STEADY_RUNS)
+        };
+        let addresses = match can_fix {
+            true => "switching address randomisation off does not help",
+            false => "this machine does not let address randomisation be switched off",
+        };
         let reliability = Reliability {
             flaky: if plain.hits > 0 { Some(plain) } else { None },
             fixed_addresses,
@@ -59,7 +68,7 @@ impl Reliability {
             (false, false) => return Ok(None),
             (false, true) => runner.progress.note("the bug shows only with address randomisation off, so the result needs `setarch -R` too"),
             (true, true) => runner.progress.note(format!("the test is flaky: it passed {plain}. With address randomisation off it always does, so the search runs that way; results are confirmed with it on")),
-            (true, false) => runner.progress.note(format!("the test is flaky: it passed {plain}, and switching address randomisation off does not help. Each candidate gets up to {} runs", plain.attempts() * SUCCESSES)),
+            (true, false) => runner.progress.note(format!("the test is flaky: it passed {plain}, and {addresses}. Each candidate gets up to {} runs", plain.attempts() * SUCCESSES)),
         }
         Ok(Some(reliability))
     }

@@ -45,7 +45,7 @@ pub struct Store {
     /// Whether this run has made the folder.
     is_new: bool,
     retired: Vec<swap::Retired>,
-    _lock: File,
+    lock: File,
     _claims: Vec<Listener>,
 }
 
@@ -105,7 +105,7 @@ impl Store {
             known: None,
             is_new,
             retired: Vec::new(),
-            _lock: lock,
+            lock,
             _claims: claims.into_iter().flatten().collect(),
         };
         store.recover()?;
@@ -146,6 +146,8 @@ impl Store {
 
     /// Leaves no state behind.
     pub fn discard(self) -> Result<()> {
+        // NFS keeps a file that is open, under another name, and so its folder.
+        drop(self.lock);
         Ok(disk::remove(&self.folder)?)
     }
 }

@@ -70,11 +70,18 @@ pub fn config_file(arg: &Argument) -> Option<&[u8]> {
     named.filter(|file| file.contains(&b'/'))
 }
 
-/// The flags in such a file, which lies in `folder`.
-pub fn config_flags(text: &[u8], folder: &[u8]) -> Vec<BString> {
-    let lines = text.lines_with_terminator().filter(|line| !line.trim_start().starts_with(b"#"));
-    let words = base::response_file::words(&bstr::concat(lines).replace("\\\n", ""));
-    words.into_iter().map(|word| word.replace("<CFGDIR>", folder).into()).collect()
+/// The flags in such a file, which lies in `folder`: those for every command, and those that only a link gets.
+pub fn config_flags(text: &[u8], folder: &[u8]) -> (Vec<BString>, Vec<BString>) {
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with(b"#"));
+    let (mut for_all, mut for_links) = (Vec::new(), Vec::new());
+    for word in base::response_file::words(&bstr::join("\n", lines).replace("\\\n", "")) {
+        let word = word.replace("<CFGDIR>", folder);
+        match word.strip_prefix(b"$") {
+            Some(flag) => for_links.push(flag.into()),
+            None => for_all.push(word.into()),
+        }
+    }
+    (for_all, for_links)
 }
 
 /// The arguments with which a driver prints its predefined macros for C or for C++.

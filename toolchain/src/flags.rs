@@ -65,7 +65,7 @@ pub fn loads_explicit_module(word: &[u8]) -> bool {
 
 /// Whether a word of a command makes it write a module and no object.
 pub fn leaves_out_the_object(word: &[u8]) -> bool {
-    word == PRECOMPILE.as_bytes() || word == b"-fmodule-only"
+    word.starts_with(PRECOMPILE.as_bytes()) || word == b"-fmodule-only"
 }
 
 /// Whether a word of a command leaves the code of a header module to an object that is made from that module.

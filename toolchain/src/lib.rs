@@ -50,5 +50,8 @@ pub use dependency_file::dependency_file_inputs;
 pub use detect::Toolchain;
 pub use mapper::{DEFAULT_MODULE_FOLDER, Mapper, Mapping};
 pub use own_headers::{is_clang_resource, is_own_header, own_header_name};
-pub use reads::{GCC_PROBED_HEADER, ReadListing, header_list_names, listings_of_added_sources, preprocessor_listing};
+pub use reads::{
+    GCC_PROBED_HEADER, ReadListing, header_list_names, listings_of_added_sources, preprocessor_listing,
+    until_no_flag_is_refused,
+};
 pub use side_files::{without_side_files, writes_side_files};

@@ -27,6 +27,13 @@ impl Stage {
         Stage { tool: "opt", flags: [&flags, own_flags].concat() }
     }
 
+    /// The ways to run a pipeline such as `default` at a level. LLVM 23 has none for size, and runs that of level 2 on
+    /// functions that are marked as small.
+    pub fn pipelines(kind: &str, level: char, own_flags: &[BString]) -> Vec<Stage> {
+        let levels = if level.is_ascii_digit() { vec![level] } else { vec![level, '2'] };
+        levels.into_iter().map(|level| Stage::opt(&format!("{kind}<O{level}>"), own_flags)).collect()
+    }
+
     pub fn llc(level: char, own_flags: &[BString]) -> Stage {
         let level = if level.is_ascii_digit() { level } else { '2' };
         let flags = [format!("-O{level}").into(), "-filetype=null".into()];
@@ -67,13 +74,13 @@ pub fn saving_temporaries(is_a_driver: bool) -> BString {
     if is_a_driver { format!("-Wl,{SAVE_TEMPS}") } else { SAVE_TEMPS.into() }.into()
 }
 
-/// The stage that comes after a file which [`saving_temporaries`] has left, if that is one of `opt` or `llc`.
-pub fn stage_after(file: &[u8], level: char) -> Option<Stage> {
+/// The stages of `opt` or `llc` that may come after a file which [`saving_temporaries`] has left.
+pub fn stages_after(file: &[u8], level: char) -> Vec<Stage> {
     match file.rsplit_str(".").take(2).collect::<Vec<_>>()[..] {
-        [b"bc", b"precodegen"] => Some(Stage::llc(level, &[])),
-        [b"bc", b"import"] => Some(Stage::opt(&format!("thinlto<O{level}>"), &[])),
-        [b"bc", b"internalize"] => Some(Stage::opt(&format!("lto<O{level}>"), &[])),
-        _ => None,
+        [b"bc", b"precodegen"] => vec![Stage::llc(level, &[])],
+        [b"bc", b"import"] => Stage::pipelines("thinlto", level, &[]),
+        [b"bc", b"internalize"] => Stage::pipelines("lto", level, &[]),
+        _ => Vec::new(),
     }
 }
 

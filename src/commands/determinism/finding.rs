@@ -107,6 +107,11 @@ impl Trigger {
 impl Display for Trigger {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
         match self {
+            Trigger::EveryRun if !crate::platform::can_fix_address_layout() => write!(
+                out,
+                "on every run: with a random number, a process id, the clock, or the address layout, which this machine \
+                 cannot hold still. Docker can with --security-opt seccomp=unconfined"
+            ),
             Trigger::EveryRun => {
                 write!(out, "on every run, with nothing varied: a random number, a process id or the clock")
             }

@@ -140,7 +140,8 @@ impl Variation {
         make.words.push("-k".into());
         make.env.extend(self.environment().into_iter().map(|(name, value)| (name.into(), OsString::from(value))));
         make.env.push(("CCACHE_DISABLE".into(), "1".into()));
-        let limits = Limits { fixed_addresses: !self.factors.contains(&Factor::AddressLayout), ..limits };
+        let fixed_addresses = !self.factors.contains(&Factor::AddressLayout) && platform::can_fix_address_layout();
+        let limits = Limits { fixed_addresses, ..limits };
         let ran = run_once(&make.with_temp_folder(&temp).within(home), &top, limits, cancel, None);
         let outputs = outputs_in(&top, tree);
         disk::remove(&top)?;

@@ -301,8 +301,7 @@ impl<'a> Coordinator<'a> {
                 search::Outcome::Unknown
             }
             Verdict::CannotTell(NoAnswer::Denied(denial)) => {
-                let path = denial.path.display();
-                self.tester.runner.progress.note_once(format!("candidates that try to change {path} are dropped"));
+                self.tester.runner.progress.note_once(format!("candidates that try to {denial} are dropped"));
                 search::Outcome::Unknown
             }
             Verdict::CannotTell(NoAnswer::Pooled) => search::Outcome::Checked,

@@ -63,7 +63,7 @@ impl Footprint {
         let mapping = mapper.as_ref().and_then(|mapper| mapper.mapping(read));
 
         let spare_file = platform::bytes(spare_file);
-        let listing = ReadListing::of(&line, &action, spare_file, platform::bytes(&header_list));
+        let listing = ReadListing::of(real_file, &line, &action, spare_file, platform::bytes(&header_list));
         let own_list = listing.dependency_file.iter().filter(|file| *file != spare_file);
         let outputs: Vec<BString> =
             action.output.iter().chain(&action.module_output).chain(own_list).cloned().collect();
@@ -73,6 +73,7 @@ impl Footprint {
             listing.dependency_file.is_some() || !line.values(Role::Input).any(|input| toolchain::is_source(input));
         let is_complete = (is_link || compiles_one_file(&line, &action))
             && lists_reads
+            && !listing.lacks_a_flag
             && mapper.is_some() == mapping.is_some()
             && !toolchain::writes_side_files(&words);
         // A server would see the second run, and might answer it by building something.

@@ -219,7 +219,10 @@ impl<'a> Watch<'a> {
         let lease = self.fork_server(call, footprint);
         let fork_server = lease.as_ref().map(|lease| platform::bytes(&lease.socket).into());
         protocol::send(stream, &Reply::Run { arguments: footprint.listing.arguments.clone(), env, fork_server })?;
-        let outcome = protocol::receive(stream)?;
+        let outcome: Outcome = protocol::receive(stream)?;
+        if outcome.exit != Exit::SUCCESS {
+            footprint.listing.learn_from(&outcome.stderr);
+        }
         if let Some(lease) = lease {
             lease.end();
         }

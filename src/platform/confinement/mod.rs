@@ -1,24 +1,31 @@
 //! Keeping a program from changing files outside its own folders. None of this needs root.
 //!
 //! The kernel enforces that, with Landlock or with read-only mounts. Neither tells anybody what it has denied, so a
-//! [`Watch`] also sees each attempt to change a file.
+//! [`Watch`] also sees each attempt to change a file, as a seccomp listener or as a tracer. Of each pair, the second
+//! stands in where the kernel refuses the first.
 
 mod calls;
-mod restriction;
+mod filter;
+mod landlock;
+mod listener;
+mod mounts;
+mod tracer;
 mod view;
 mod watch;
 
 use std::ffi::OsString;
+use std::fmt::{self, Display, Formatter};
 use std::fs::File;
-use std::os::fd::OwnedFd;
+use std::io;
 use std::path::Path;
-use std::process::{Child, Command};
-use std::sync::mpsc;
+use std::process::Command;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use watch::Watch;
+use super::Exit;
+use listener::Listener;
+use watch::Watch;
 
 /// Writing to these devices changes no file.
 const HARMLESS_DEVICES: [&str; 8] =
@@ -29,54 +36,100 @@ const HARMLESS_DEVICES: [&str; 8] =
 pub struct Rules {
     /// These files and folders are really changed. The last is the program's own.
     pub writable: Vec<OsString>,
-    /// In these folders, changes go to an overlay that ends with the program.
+    /// What the program changes in these folders ends with it. A folder comes before those inside it.
     pub private: Vec<OsString>,
+    /// These entries of private folders are copied, as the program changes them in a way that takes a copy.
+    pub copied: Vec<OsString>,
     /// These files are really appended to.
     pub logs: Vec<OsString>,
     /// Whether the program is the user's own test, as nothing else may have a log.
     pub may_log: bool,
+    /// Whether the program makes mounts of its own, which Landlock would forbid.
+    pub may_mount: bool,
     pub is_offline: bool,
     /// Whether the watch also lists the headers that are read outside the writable places. That slows each read.
     pub lists_headers: bool,
 }
 
-/// A change that the rules do not allow.
+impl Rules {
+    pub fn need_mounts(&self) -> bool {
+        self.may_mount || !self.private.is_empty()
+    }
+}
+
+/// A call that the rules do not allow.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Denial {
-    pub path: OsString,
-    pub only_appends: bool,
+pub enum Denial {
+    Change {
+        path: OsString,
+        only_appends: bool,
+    },
+    Mount,
+    /// A process has only one tracer, and that is the watch.
+    Trace,
 }
 
-/// Starts a program under the rules. This process must not have started a thread yet, and may get new mounts.
-pub fn spawn_confined(mut command: Command, rules: Rules) -> Result<(std::io::Result<Child>, Watch)> {
-    let has_landlock = restriction::is_supported();
-    let log_folders = watch::open_log_folders(&rules);
-    let mut is_one_user = false;
-    if !rules.private.is_empty() || !has_landlock {
-        is_one_user = view::enter(&rules).context("it has neither Landlock nor mount namespaces")?;
+impl Display for Denial {
+    fn fmt(&self, out: &mut Formatter) -> fmt::Result {
+        match self {
+            Denial::Change { path, .. } => write!(out, "change {}", path.display()),
+            Denial::Mount => write!(out, "mount a file system"),
+            Denial::Trace => write!(out, "trace a process"),
+        }
     }
-    // Landlock and seccomp hold for one thread and what it starts, so the watch stays free. Nobody answers that
-    // thread's own calls before the watch exists, so it opens no file, and its end is not waited for.
-    command.stdin(File::open("/dev/null")?);
-    let (sender, started) = mpsc::channel();
-    let own_rules = rules.clone();
-    std::thread::spawn(move || {
-        let listener = restrict(&own_rules, has_landlock);
-        sender.send(listener.map(|listener| (command.spawn(), listener)))
-    });
-    let (child, listener) = started.recv()??;
-    Ok((child, Watch::new(listener, rules, log_folders, is_one_user)))
 }
 
-/// Confines this thread, and returns the descriptor on which its calls are reported.
-fn restrict(rules: &Rules, has_landlock: bool) -> Result<OwnedFd> {
-    if has_landlock {
-        restriction::forbid_changes(rules)?;
+/// A program that runs under the rules.
+pub struct Confined {
+    pub id: u32,
+    pub watch: Watch,
+    /// `None` if the program is traced instead.
+    listener: Option<Listener>,
+}
+
+impl Confined {
+    /// The outer error is the confinement's, and the inner one the program's. This process must not have started a
+    /// thread yet. It gives up the same rights, and may get new mounts.
+    pub fn spawn(mut command: Command, rules: Rules) -> Result<io::Result<Confined>> {
+        // The listening thread must open no file, as nobody answers its calls yet.
+        command.stdin(File::open("/dev/null").context("it has no /dev/null")?);
+        let mut real: Vec<&Path> = rules.writable.iter().map(Path::new).collect();
+        // The kernel can only leave a file open that exists. The watch lets nothing but an append through.
+        real.extend(rules.logs.iter().map(Path::new).filter(|log| create_log(log).is_ok()));
+
+        let has_landlock = !rules.may_mount && landlock::is_supported();
+        let mut overlays = view::Overlays::default();
+        if rules.need_mounts() || !has_landlock {
+            overlays =
+                view::enter(&rules, &real).context("it has neither Landlock (Linux 5.19) nor mount namespaces")?;
+        }
+        nix::sys::prctl::set_no_new_privs().context("it cannot give up the rights of setuid programs")?;
+        if has_landlock {
+            real.extend(rules.private.iter().map(Path::new));
+            landlock::forbid_changes(&real).context("its Landlock takes no rules")?;
+        }
+        if rules.is_offline {
+            filter::forbid_network().context("it has no seccomp")?;
+        }
+        let reported = filter::Reported { reads: rules.lists_headers, mounts: has_landlock };
+        let started = match listener::spawn(command, reported)? {
+            Ok((listener, started)) => started.map(|id| (id, Some(listener))),
+            Err(command) => tracer::spawn(command, reported)?.map(|id| (id, None)),
+        };
+        Ok(started.map(|(id, listener)| Confined { id, listener, watch: Watch::new(rules, overlays) }))
     }
-    if rules.is_offline {
-        restriction::forbid_network()?;
+
+    /// Waits until the program ends or makes a call that the rules do not allow. Such a call never goes on.
+    pub fn wait(&mut self) -> Result<Result<Exit, Denial>> {
+        match &self.listener {
+            Some(listener) => listener.serve(&mut self.watch),
+            None => tracer::serve(self.id, &mut self.watch),
+        }
     }
-    calls::listen(rules.lists_headers).context("it does not let seccomp report to us")
+}
+
+fn create_log(log: &Path) -> io::Result<File> {
+    File::options().append(true).create(true).open(log)
 }
 
 fn is_below(path: &Path, folders: &[impl AsRef<Path>]) -> bool {

@@ -219,7 +219,7 @@ impl<R: FnMut(Event)> Follower<R> {
 /// The child and its status, if the thread returns from a wait.
 fn collected_by(thread: Process) -> Option<(Process, Exit)> {
     let registers = Registers::of(thread)?;
-    let [_, status, information] = registers.arguments();
+    let [_, status, information, ..] = registers.arguments();
     match (registers.call(), registers.result()) {
         (libc::SYS_wait4, child @ 1..) => Some((Process(child as _), Exit::of_wait_status(thread.int_at(status)?))),
         (libc::SYS_waitid, 0) => {
@@ -234,7 +234,7 @@ fn collected_by(thread: Process) -> Option<(Process, Exit)> {
 /// The text, if the thread is about to write to its standard output or error.
 fn printed_by(thread: Process) -> Option<Vec<u8>> {
     let registers = Registers::of(thread).filter(Registers::enters_the_call)?;
-    let [1 | 2, address, count] = registers.arguments() else { return None };
+    let [1 | 2, address, count, ..] = registers.arguments() else { return None };
     let text = |address: u64, length: u64| thread.memory(address, length.min(MAX_PRINTED_BYTES) as usize);
     let part = |index: u64| text(thread.word_at(address + 16 * index)?, thread.word_at(address + 16 * index + 8)?);
     match registers.call() {

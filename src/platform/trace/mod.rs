@@ -5,7 +5,7 @@
 
 mod follow;
 mod process;
-mod ptrace;
+pub(super) mod ptrace;
 mod registers;
 mod restart;
 mod sensitivity;
@@ -19,6 +19,7 @@ use std::path::Path;
 use super::Exit;
 pub use process::Process;
 pub use ptrace::ignore_children;
+pub(super) use registers::Registers;
 pub(super) use start::was_ignored;
 
 pub enum Event<'a> {

@@ -20,7 +20,7 @@ impl Process {
         Process(id as libc::pid_t)
     }
 
-    pub(super) fn entry(self, name: &str) -> PathBuf {
+    pub(in crate::platform) fn entry(self, name: &str) -> PathBuf {
         format!("/proc/{}/{name}", self.0).into()
     }
 

@@ -7,7 +7,8 @@ use nix::libc;
 use super::Process;
 use crate::platform::Exit;
 
-pub(super) enum Request {
+pub(in crate::platform) enum Request {
+    TraceMe,
     Seize,
     SetOptions,
     Continue,
@@ -18,8 +19,9 @@ pub(super) enum Request {
 }
 
 /// Says whether it has worked. Once a process is traced, a request fails only if that has been killed meanwhile.
-pub(super) fn request(request: Request, process: Process, data: libc::c_int) -> bool {
+pub(in crate::platform) fn request(request: Request, process: Process, data: libc::c_int) -> bool {
     let request = match request {
+        Request::TraceMe => libc::PTRACE_TRACEME,
         Request::Seize => libc::PTRACE_SEIZE,
         Request::SetOptions => libc::PTRACE_SETOPTIONS,
         Request::Continue => libc::PTRACE_CONT,
@@ -32,11 +34,12 @@ pub(super) fn request(request: Request, process: Process, data: libc::c_int) -> 
     unsafe { libc::ptrace(request, process.0, 0 as libc::c_long, libc::c_long::from(data)) == 0 }
 }
 
+pub(in crate::platform) const FORKS: libc::c_int =
+    libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
 const OWN_EVENTS: libc::c_int = libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACESYSGOOD;
 
 pub(super) fn seize(process: Process) -> bool {
-    let forks = libc::PTRACE_O_TRACEFORK | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE;
-    request(Request::Seize, process, forks | OWN_EVENTS)
+    request(Request::Seize, process, FORKS | OWN_EVENTS)
 }
 
 /// From now on, what the process starts is not traced. It must be waiting for an event to be handled.

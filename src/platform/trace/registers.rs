@@ -4,7 +4,7 @@ use nix::libc;
 
 use super::Process;
 
-pub(super) struct Registers {
+pub(in crate::platform) struct Registers {
     thread: Process,
     values: libc::user_regs_struct,
 }
@@ -42,8 +42,8 @@ impl Registers {
         self.result() == -i64::from(libc::ENOSYS)
     }
 
-    pub fn arguments(&self) -> [u64; 3] {
-        [self.values.rdi, self.values.rsi, self.values.rdx]
+    pub fn arguments(&self) -> [u64; 5] {
+        [self.values.rdi, self.values.rsi, self.values.rdx, self.values.r10, self.values.r8]
     }
 
     pub fn result(&self) -> i64 {
@@ -74,8 +74,8 @@ impl Registers {
     }
 
     /// The first one gives way to the result.
-    pub fn arguments(&self) -> [u64; 3] {
-        [self.values.regs[0], self.values.regs[1], self.values.regs[2]]
+    pub fn arguments(&self) -> [u64; 5] {
+        std::array::from_fn(|index| self.values.regs[index])
     }
 
     pub fn result(&self) -> i64 {

@@ -22,7 +22,7 @@ const FLAGS: [(Role, &str); 7] = [
 ];
 
 /// The operand follows in the same word, or in the next if the word ends here.
-const WITH_OPERAND: [(&str, Role); 13] = [
+const WITH_OPERAND: [(&str, Role); 19] = [
     ("Fo:", Role::Output),
     ("Fo", Role::Output),
     ("Fe:", Role::Output),
@@ -36,6 +36,19 @@ const WITH_OPERAND: [(&str, Role); 13] = [
     ("std:", Role::Standard),
     ("Tp", Role::Input),
     ("Tc", Role::Input),
+    (ROOTS[0].0, Role::Sysroot),
+    (ROOTS[1].0, Role::Sysroot),
+    (ROOTS[2].0, Role::Sysroot),
+    ("diasdkdir", Role::Sysroot),
+    ("vctoolsversion", Role::Other),
+    ("winsdkversion", Role::Other),
+];
+
+/// The options that name a folder of Microsoft's headers, with their usual spellings.
+const ROOTS: [(&str, &str); 3] = [
+    ("winsysroot", "-Xmicrosoft-windows-sys-root"),
+    ("vctoolsdir", "-Xmicrosoft-visualc-tools-root"),
+    ("winsdkdir", "-Xmicrosoft-windows-sdk-root"),
 ];
 
 pub fn is_program(program: &[u8]) -> bool {
@@ -84,6 +97,10 @@ pub fn in_usual_spelling(words: &[BString]) -> Vec<BString> {
             Role::SystemDir => "-isystem",
             Role::ForcedInclude => "-include",
             Role::Standard => "-std=",
+            Role::Sysroot => match ROOTS.iter().find(|(name, _)| arg.words[0][1..].starts_with(name.as_bytes())) {
+                Some((_, usual)) => usual,
+                None => continue,
+            },
             Role::Other if ["-f", "-m", "--target", "-Xclang"].iter().any(|own| arg.words[0].starts_with_str(own)) => {
                 usual.extend(arg.words);
                 continue;

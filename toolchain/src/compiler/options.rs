@@ -23,7 +23,7 @@ const FLAGS: &[(Role, &str)] = &[
     (Role::SyntaxOnly, "-fsyntax-only"),
     (
         Role::EmitModule,
-        "-emit-module --precompile -emit-module-interface -emit-reduced-module-interface -emit-header-unit \
+        "-emit-module -emit-module-interface -emit-reduced-module-interface -emit-header-unit \
          -emit-header-module -fmodule-header -emit-pch",
     ),
     (
@@ -31,7 +31,7 @@ const FLAGS: &[(Role, &str)] = &[
         "-nostdinc -nostdinc++ -nostdlibinc -nobuiltininc -nostdsysteminc --no-standard-includes",
     ),
     (Role::Warning, "-w"),
-    (Role::DependencyOption, "-MD -MMD -MP -MG -MV -Mmodules -Mno-modules -sys-header-deps -module-file-deps"),
+    (Role::DependencyOption, "-MD -MMD -MP -MG -MV -Mmodules -Mno-modules -sys-header-deps"),
     (Role::DependencyOption, "--write-dependencies --write-user-dependencies"),
     (Role::Cc1, "-cc1"),
     (Role::Input, "-"),
@@ -51,6 +51,7 @@ const SEPARATE: &[(Role, &str)] = &[
     (Role::SystemDir, "-isystem -cxx-isystem -c-isystem -internal-isystem -internal-externc-isystem -stdlib++-isystem"),
     (Role::AfterDir, "-idirafter --include-directory-after"),
     (Role::Sysroot, "-isysroot --sysroot"),
+    (Role::Sysroot, "-Xmicrosoft-windows-sys-root -Xmicrosoft-visualc-tools-root -Xmicrosoft-windows-sdk-root"),
     (Role::ForcedInclude, "-include -imacros --include --imacros"),
     (Role::Define, "-D --define-macro"),
     (Role::Undefine, "-U --undefine-macro"),
@@ -62,8 +63,8 @@ const SEPARATE: &[(Role, &str)] = &[
     (Role::Other, GCC_SEPARATE),
 ];
 
-const DRIVER_SEPARATE: &str = "-A -B -F -G -L -T -V -b -e -l -u -z -Xanalyzer -Xassembler -Xclang -Xcuda-fatbinary \
-    -Xcuda-ptxas -Xlinker -Xopenmp-target -Xpreprocessor -arch -arcmt-migrate-report-output -ccc-arcmt-migrate \
+const DRIVER_SEPARATE: &str = "-A -B -F -G -L -T -V -b -e -l -u -z -Xanalyzer -Xassembler -Xclang -Xclangas \
+    -Xcuda-fatbinary -Xcuda-ptxas -Xlinker -Xopenmp-target -Xpreprocessor -arch -arcmt-migrate-report-output -ccc-arcmt-migrate \
     -ccc-gcc-name -ccc-install-dir -ccc-objcmt-migrate -darwin-target-variant -darwin-target-variant-triple -dsym-dir \
     -dumpdir -fdebug-compilation-dir -fexperimental-openacc-macro-override -ftrapv-handler -gcc-toolchain \
     -gen-cdb-fragment-path -hlsl-entry -iframework -iframeworkwithsysroot -imultilib -iprefix -isystem-after \
@@ -77,7 +78,8 @@ const DRIVER_SEPARATE: &str = "-A -B -F -G -L -T -V -b -e -l -u -z -Xanalyzer -X
     -dylinker_install_name -exported_symbols_list -filelist -force_load -framework -image_base -init -install_name \
     -lazy_framework -lazy_library -multiply_defined -pagezero_size -read_only_relocs -seg1addr -umbrella -undefined \
     -unexported_symbols_list -weak_framework -weak_library -weak_reference_mismatches \
-    -Xmicrosoft-visualc-tools-root -Zlinker-input -fnew-alignment -seg_addr_table -sub_library -sub_umbrella";
+    -Xmicrosoft-visualc-tools-version -Xmicrosoft-windows-sdk-version \
+    -Zlinker-input -fnew-alignment -seg_addr_table -sub_library -sub_umbrella";
 
 const CC1_SEPARATE: &str = "-add-plugin -analyze-function -analyzer-checker -analyzer-config \
     -analyzer-config-compatibility-mode -analyzer-constraints -analyzer-disable-checker -analyzer-dump-egraph \
@@ -87,6 +89,7 @@ const CC1_SEPARATE: &str = "-add-plugin -analyze-function -analyzer-checker -ana
     -dwarf-debug-flags -dwarf-debug-producer -error-on-deserialized-decl -exception-model -fbracket-depth \
     -fcaret-diagnostics-max-lines -fconstant-string-class -fconstexpr-backtrace-limit -fconstexpr-depth \
     -fconstexpr-steps -fcuda-include-gpubinary -fdiagnostics-format -fdiagnostics-show-category -ferror-limit \
+    -fdx-record-command-line -fexec-charset \
     -fmacro-backtrace-limit -fopenmp-host-ir-file-path -foperator-arrow-depth -fspell-checking-limit -ftabstop \
     -ftemplate-backtrace-limit -ftemplate-depth -function-alignment -header-include-file -internal-iframework -load \
     -main-file-name -mdebug-pass -mfloat-abi -mfpmath -mlimit-float-precision -mlink-bitcode-file \
@@ -103,10 +106,12 @@ const SEVERAL_OPERANDS: &[(usize, &str)] =
     &[(2, "-sectobjectsymbols -segaddr"), (3, "-sectalign -sectcreate -sectorder -segcreate -segprot")];
 
 /// Options whose name goes on after the prefix, and whose operand is the next word.
-const SEPARATE_PREFIXES: [&str; 4] = ["-Xarch_", "-Xoffload-linker", "-Xopenmp-target=", "-plugin-arg-"];
+const SEPARATE_PREFIXES: [&str; 4] = ["-Xarch_", "-Xoffload-", "-Xopenmp-target=", "-plugin-arg-"];
 
-/// Options that start with these are not split, although they start like one in [`JOINED`].
-const WHOLE_PREFIXES: [(&str, Role); 9] = [
+/// Options that start with these have the role whatever follows, even if they start like one in [`JOINED`].
+const WHOLE_PREFIXES: [(&str, Role); 11] = [
+    ("--precompile", Role::EmitModule),
+    ("-module-file-deps", Role::DependencyOption),
     ("-fmodule-header=", Role::EmitModule),
     ("-Wl,", Role::Other),
     ("-Wa,", Role::Other),

@@ -1,21 +1,27 @@
 //! Brings all forms in which compilers print diagnostics to the classic one: `file:line:column: kind: message`.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 use serde_json::Value;
 
-/// The output without colours and links, and with JSON, SARIF and GCC's nested notes as plain lines.
+/// The output without colours and links, and with JSON, SARIF, GCC's nested notes and clang-cl's places as plain lines.
 pub fn classic(output: &[u8]) -> Vec<u8> {
     let output = without_colour(output);
     let (mut text, mut rest) = (Vec::with_capacity(output.len()), &output[..]);
+    let mut is_in_a_diagnostic = false;
     while let Some(line) = rest.lines_with_terminator().next() {
         let mut length = line.len();
+        let next = rest[length..].lines().next().unwrap_or_default().trim();
         if let Some((lines, json_length)) = json(rest) {
             text.extend(lines.bytes());
             length = json_length;
-        } else if let Some(message) = line.trim_start().strip_prefix("• ".as_bytes()).filter(|_| line[0] == b' ') {
+        } else if line[0] != b' ' {
+            is_in_a_diagnostic = line.contains_str(": ");
+            text.extend(&*with_classic_place(line));
+        } else if let Some(message) = nested_note(line, next).filter(|_| is_in_a_diagnostic) {
             // The place of a nested note follows on a line of its own, unless it is that of the error.
-            let next = rest[length..].lines().next().unwrap_or_default().trim();
-            let has_place = regex!(r"^[^|•]+:[0-9]+(:[0-9]+)?:$").is_match(&next.to_str_lossy());
+            let has_place = regex!(r"^[^|•*]+:[0-9]+(:[0-9]+)?:$").is_match(&next.to_str_lossy());
             text.extend([if has_place { next } else { b":" }, b" note: ", message].concat());
         } else {
             text.extend(line);
@@ -23,6 +29,29 @@ pub fn classic(output: &[u8]) -> Vec<u8> {
         rest = &rest[length..];
     }
     text
+}
+
+/// The message after GCC's bullet, which is a star under `LANG=C`. A line of source may start so too, and Clang before 17
+/// quotes that with nothing but a caret on the `next` line.
+fn nested_note<'a>(line: &'a [u8], next: &[u8]) -> Option<&'a [u8]> {
+    let message = ["• ", "* "].iter().find_map(|bullet| line.trim_start().strip_prefix(bullet.as_bytes()))?;
+    let is_source = next.contains(&b'^') && next.iter().all(|byte| b" ~^".contains(byte));
+    (!is_source).then_some(message)
+}
+
+/// Clang also prints a place as `file(line,column):` for Visual Studio, and as `file +line:column:` for vi.
+fn with_classic_place(line: &[u8]) -> Cow<'_, [u8]> {
+    let form = regex::bytes::regex!(
+        r"(?-u)^((?:[A-Z]:)?[^:]+)(?:\(([0-9]+)(?:,([0-9]+))?\) ?| \+([0-9]+)(?::([0-9]+))?): ((?:fatal )?error|warning|note|remark): "
+    );
+    if !["): ", ") : ", " +"].iter().any(|sign| line.contains_str(sign)) {
+        return line.into();
+    }
+    form.replace(line, |found: &regex::bytes::Captures| {
+        let parts: Vec<_> = found.iter().skip(1).flatten().map(|part| part.as_bytes()).collect();
+        let (kind, place) = parts.split_last().expect("the form has a kind");
+        [&place.join(&b':')[..], b": ", kind, b": "].concat()
+    })
 }
 
 /// The text without its terminal escapes.
