@@ -112,9 +112,21 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
         Ok(status) => ExitCode::from(status),
         Err(error) if error.is::<Interrupted>() => ExitCode::from(INTERRUPTED),
         Err(error) => {
-            let _ = writeln!(std::io::stderr(), "modshrink: error: {error:#}");
+            let _ = writeln!(std::io::stderr(), "modshrink: error: {}", in_full(&error));
             ExitCode::from(FAILED)
         }
+    }
+}
+
+/// An error of the system that nothing has explained on its way up still gets a subject and a remedy.
+fn in_full(error: &anyhow::Error) -> String {
+    match error.chain().next().and_then(|top| top.downcast_ref::<std::io::Error>()) {
+        Some(bare) if bare.raw_os_error().is_some() => {
+            let remedy = crate::process::remedy_for(bare)
+                .unwrap_or("Check that you may read the input, and may write to the output's folder and to TMPDIR");
+            format!("the system has refused a call of modshrink's own: {bare}. {remedy}")
+        }
+        _ => format!("{error:#}"),
     }
 }
 

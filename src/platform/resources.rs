@@ -24,6 +24,10 @@ pub fn allow_many_files() {
     }
 }
 
+pub fn is_out_of_files(error: &std::io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(nix::libc::EMFILE | nix::libc::ENFILE))
+}
+
 /// CPU time of this process, and of the descendants that have ended.
 pub fn cpu_times() -> (Duration, Duration) {
     (cpu_time(UsageWho::RUSAGE_SELF), cpu_time(UsageWho::RUSAGE_CHILDREN))

@@ -31,4 +31,4 @@ pub use limits::{Limits, NO_TIME_LIMIT};
 pub use resident::Resident;
 pub use run::{Capped, Ran, run_once, run_process};
 pub use scratch::{Scratch, without_scratch_paths};
-pub use stop::{Interrupted, MachineFault, Stop, as_error};
+pub use stop::{Interrupted, MachineFault, Stop, as_error, remedy_for};

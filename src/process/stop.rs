@@ -22,9 +22,26 @@ pub enum Stop {
 impl From<io::Error> for Stop {
     fn from(error: io::Error) -> Stop {
         match error.kind() {
-            io::ErrorKind::StorageFull => MachineFault::FullDisk.into(),
-            _ => Stop::Fault(error.to_string()),
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => MachineFault::FullDisk.into(),
+            _ => {
+                let remedy = remedy_for(&error).unwrap_or(
+                    "Set TMPDIR to a folder on a local disk, which takes links, modes and sockets. A container must \
+                     allow pipes and local sockets",
+                );
+                let temp = std::env::temp_dir();
+                Stop::Fault(format!("cannot run a command in {}: {error}. {remedy}", temp.display()))
+            }
         }
+    }
+}
+
+/// The remedy for an error that any call may meet, whatever it is about.
+pub fn remedy_for(error: &io::Error) -> Option<&'static str> {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Some("Free some disk space"),
+        io::ErrorKind::OutOfMemory | io::ErrorKind::WouldBlock => Some("Use fewer jobs, or raise `ulimit -u`"),
+        _ if crate::platform::is_out_of_files(error) => Some("Use fewer jobs, or raise `ulimit -n`"),
+        _ => None,
     }
 }
 

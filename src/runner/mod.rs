@@ -92,7 +92,8 @@ impl<'a> TestRunner<'a> {
         };
         let executors = match &resources.farm {
             Some(farm) => (0..resources.workers).map(|_| farm.clone().executor()).collect(),
-            None => Local::executors(scratch.path(), resources.workers, settings)?,
+            None => Local::executors(scratch.path(), resources.workers, settings)
+                .map_err(|error| crate::process::as_error(error.into()))?,
         };
         let pool = Pool::new(executors, move |ticket, report| {
             let _ = reports.send(Message::Done(ticket, report));

@@ -7,7 +7,3 @@ mod privacy;
 mod recipes;
 mod saved_text;
 mod storage;
-
-fn is_root() -> bool {
-    nix::unistd::geteuid().is_root()
-}

@@ -17,6 +17,8 @@ mod graph;
 mod harm;
 mod import;
 mod listings;
+mod machine;
+mod machines;
 mod makefiles;
 mod one_compiler;
 mod passes;

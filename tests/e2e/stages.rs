@@ -3,7 +3,7 @@
 use crate::support::Workdir;
 
 /// The back end cannot select this intrinsic unless the processor has AES.
-const UNSELECTABLE: &str = "\
+pub const UNSELECTABLE: &str = "\
 typedef long long v2 __attribute__((vector_size(16)));
 extern \"C\" v2 aes(v2, v2) asm(\"llvm.x86.aesni.aesenc\");
 int unused;
@@ -108,7 +108,8 @@ fn modules_of_clang_cl_are_imported_cached_and_reduced() {
 
 #[test]
 fn what_a_command_leaves_unsaid_is_imported() {
-    let files = "//--- p/my.cfg\n# Ours\n-std=c++20 -I<CFGDIR>/inc\n//--- p/inc/n.h\nconst int four = 4;\n\
+    let files = "//--- p/my.cfg\n# Ours\r\n--config=inc/more.cfg \\\r\n$-Wl,-s\r\n\
+        //--- p/inc/more.cfg\n-std=c++20 -I<CFGDIR>\n//--- p/inc/n.h\nconst int four = 4;\n\
         //--- p/a.cppm\nexport module a;\nexport const int n = 3;\n\
         //--- p/u.cc\n#include <n.h>\nimport a;\nstatic_assert(n == four, \"boom\");\n";
     let cxx = "clang++-22 --config ./my.cfg -march=native";
@@ -116,7 +117,10 @@ fn what_a_command_leaves_unsaid_is_imported() {
     assert!(import_and_make(&dir).contains("boom"));
     let makefile = dir.read("repro/Makefile");
     assert!(
-        makefile.contains("-march=") && !makefile.contains("native") && !dir.path("repro/a.pcm").exists(),
+        makefile.contains("-march=")
+            && !makefile.contains("native")
+            && !makefile.contains("-Wl")
+            && !dir.path("repro/a.pcm").exists(),
         "{makefile}"
     );
 }

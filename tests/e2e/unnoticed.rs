@@ -49,7 +49,7 @@ fn each_build_ends_as_it_does_without_catch() {
 #[test]
 fn the_same_holds_for_an_ordinary_user() {
     // Where the tests do not run as root, the other test has shown that.
-    if nix::unistd::geteuid().is_root() {
+    if crate::machine::is_root() {
         compare_all(Some(NOBODY));
     }
 }

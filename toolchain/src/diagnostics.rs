@@ -300,6 +300,26 @@ mod tests {
     }
 
     #[test]
+    fn reads_the_places_of_clang_cl_and_for_vi() {
+        let errors = parse(
+            b"./l (1).h(902,39): error: f(1): error: x\nC:\\a.h(3) : note: here\n\
+              a.cc(4,1): fatal error: y\nb.h +5:6: error: z\nc.h:7:8: error: g(1): error: w\n",
+        );
+        assert_eq!(places(&errors), ["./l (1).h:902:39", "a.cc:4:1", "b.h:5:6", "c.h:7:8"]);
+        assert_eq!(places(&errors[0].notes), ["C:\\a.h:3:0"]);
+        assert_eq!([&errors[0].message, &errors[3].message], ["f(1): error: x", "g(1): error: w"]);
+    }
+
+    #[test]
+    fn reads_nested_notes_in_any_locale_and_takes_no_source_for_one() {
+        for bullet in ["•", "*"] {
+            let output = format!("a.cc:4:15: error: no match\n  {bullet} candidate: 'void f()'\n    a.h:2:21:\n");
+            assert_eq!(places(&parse(output.as_bytes())[0].notes), ["a.h:2:21"]);
+        }
+        assert!(parse(b"a.cc:4:5: error: no x\n  * x = 1;\n    ^\n")[0].notes.is_empty());
+    }
+
+    #[test]
     fn gccs_columns_count_tabs_and_characters() {
         assert_eq!(gcc_column_offset(b"\tint x;", 13), 5);
         assert_eq!(gcc_column_offset("ab\t\"é\" x".as_bytes(), 13), 8);

@@ -117,6 +117,17 @@ pub fn without_origin(module: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     #[test]
+    fn a_level_for_size_is_also_tried_as_level_2() {
+        let pipelines = |level| {
+            Vec::from_iter(
+                super::stages_after(b"a.0.2.internalize.bc", level).into_iter().map(|it| it.flags[0].clone()),
+            )
+        };
+        assert_eq!(pipelines('s'), ["-passes=lto<Os>", "-passes=lto<O2>"]);
+        assert_eq!(pipelines('1'), ["-passes=lto<O1>"]);
+    }
+
+    #[test]
     fn a_pipeline_gives_each_pass_once() {
         assert_eq!(
             super::passes_of(b"verify,function<eager-inv>(sroa<a;b>,loop(licm)),verify\n"),

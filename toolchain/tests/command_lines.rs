@@ -50,6 +50,7 @@ fn arguments() {
         ("-Xclang=-triple -Xclang=t -mllvm -x", "Other2:t Other2:-x"),
         ("-fmodule-output -fmodule-output=p -fmodule-file=a=b", "ModuleOutput1: ModuleOutput1:p ModuleFile1:a=b"),
         ("-fno-implicit-modules -fmodulo-sched", "ModuleOption1:-fno-implicit-modules Other1:-fmodulo-sched"),
+        ("--precompile-reduced-bmi -Xclangas x", "EmitModule1:--precompile-reduced-bmi Other2:x"),
         ("-include-pch p -isystems --sysroot=r -MT t", "IncludePch2:p SystemDir1:s Sysroot1:r DependencyOption2:t"),
         ("-Wall -Wl,-x -std=c++20 -Dmodule", "Warning1:-Wall Other1:-Wl,-x Standard1:c++20 Define1:module"),
         ("-plugin-arg-p x -- -c", "Other2:x Other1:-- Input1:-c"),

@@ -7,15 +7,12 @@ use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, Rul
 
 use super::HARMLESS_DEVICES;
 
-/// The first version of Landlock forbids all moves between folders, so it does not count.
-pub fn is_supported() -> bool {
-    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    ruleset.handle_access(AccessFs::from_write(ABI::V2)).and_then(Ruleset::create).is_ok()
-}
-
 pub fn forbid_changes(except: &[&Path]) -> Result<()> {
     let rights = AccessFs::from_write(ABI::V3);
-    let ruleset = Ruleset::default().handle_access(rights)?.create()?;
+    // The first version of Landlock forbids all moves between folders, so it does not count.
+    let ruleset = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
+    let ruleset = ruleset.handle_access(AccessFs::from_write(ABI::V2))?.set_compatibility(CompatLevel::BestEffort);
+    let ruleset = ruleset.handle_access(rights)?.create()?;
     ruleset
         .add_rules(path_beneath_rules(except, rights))?
         .add_rules(path_beneath_rules(HARMLESS_DEVICES, AccessFs::WriteFile | AccessFs::Truncate))?

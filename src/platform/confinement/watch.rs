@@ -76,6 +76,11 @@ impl Watch {
             }
             let Some(attempt) = attempt(call, &memory, *name, *effect) else { continue };
             let path = &attempt.path;
+            // A container maps its users before it mounts.
+            let maps_users = ["uid_map", "gid_map", "setgroups"].iter().any(|name| path.ends_with(name));
+            if maps_users && path.starts_with("/proc") && !self.rules.may_mount {
+                return Ok(Some(Denial::Mount));
+            }
             if is_below(path, &self.rules.writable) || is_below(path, &HARMLESS_DEVICES) || path.starts_with("/proc") {
                 continue;
             }

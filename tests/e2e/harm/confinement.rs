@@ -1,20 +1,10 @@
 //! The kernel keeps tests from the user's files. All changes here aim at a folder that the test has made.
 
 use std::net::TcpListener;
-use std::os::unix::process::CommandExt;
+use std::os::unix::net::UnixListener;
 
-use nix::libc;
-use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
-
-use super::is_root;
-use crate::support::{BROKEN_MODULES, MODSHRINK, Ran, Workdir, run};
-
-/// The system calls that a machine refuses.
-type Machine = &'static [i64];
-const USUAL: Machine = &[];
-const WITHOUT_NAMESPACES: Machine = &[libc::SYS_unshare];
-const WITHOUT_LANDLOCK: Machine = &[libc::SYS_landlock_create_ruleset];
-const WITHOUT_EITHER: Machine = &[libc::SYS_unshare, libc::SYS_landlock_create_ruleset];
+use crate::machine::{self, DOCKER, LANDLOCK, Machine, NAMESPACES, USUAL, has_namespaces, run_on};
+use crate::support::{BROKEN_MODULES, Workdir};
 
 /// `$OUTSIDE` is a folder with one file, `precious`.
 fn with_outside(prelude: &str) -> Workdir {
@@ -24,31 +14,6 @@ fn with_outside(prelude: &str) -> Workdir {
     let check = "grep -qs line117 repro/a.txt";
     dir.write("test.sh", format!("#!/bin/bash\nOUTSIDE='{}'\n{prelude}\n{check}\n", outside.display()));
     dir
-}
-
-/// Runs modshrink as an ordinary user, on a machine that refuses some calls.
-fn run_on(machine: Machine, dir: &Workdir, arguments: &[&str]) -> Ran {
-    const NOBODY: u32 = 4321;
-    dir.sh(&format!("cp {MODSHRINK} ../modshrink")).exits(0);
-    let mut command = dir.command(dir.path("../modshrink"));
-    if is_root() {
-        dir.sh(&format!("chown -R {NOBODY}:{NOBODY} ..")).exits(0);
-        command.uid(NOBODY).gid(NOBODY).env("PATH", "/usr/bin:/bin");
-    }
-    let calls = machine.iter().map(|call| (*call, Vec::new())).collect();
-    let (refusal, architecture) = (SeccompAction::Errno(libc::EPERM as u32), std::env::consts::ARCH);
-    let filter = SeccompFilter::new(calls, SeccompAction::Allow, refusal, architecture.try_into().unwrap()).unwrap();
-    std::thread::scope(|scope| {
-        let refusing_thread = scope.spawn(|| {
-            seccompiler::apply_filter(&BpfProgram::try_from(filter).unwrap()).unwrap();
-            run(command.args(arguments))
-        });
-        refusing_thread.join().unwrap()
-    })
-}
-
-fn has_namespaces() -> bool {
-    Workdir::new().sh("unshare --user --mount true").status == Some(0)
 }
 
 const CHANGES: [&str; 8] = [
@@ -70,9 +35,10 @@ fn assert_untouched(dir: &Workdir) {
 
 #[test]
 fn a_test_sees_its_changes_and_nobody_else_does() {
-    let arguments = ["--stopping-threshold", "0.4", "./test.sh", "repro"];
+    const MACHINES: [Machine; 4] = [USUAL, &[LANDLOCK], machine::WSL, machine::LINUX_4_18];
+    let arguments = ["--stopping-threshold", "0.1", "./test.sh", "repro"];
     for change in CHANGES.iter().filter(|_| has_namespaces()) {
-        for machine in [None, Some(USUAL), Some(WITHOUT_LANDLOCK)] {
+        for machine in MACHINES.map(Some).into_iter().chain([None]) {
             let dir = with_outside(&format!("{change} || exit 1"));
             machine.map_or_else(|| dir.modshrink(&arguments), |machine| run_on(machine, &dir, &arguments)).exits(0);
             assert_untouched(&dir);
@@ -81,18 +47,29 @@ fn a_test_sees_its_changes_and_nobody_else_does() {
 }
 
 #[test]
+fn a_folder_is_replaced_in_private_although_the_overlay_cannot_do_that() {
+    let dir = with_outside(r#"rm -r "${OUTSIDE:?}" && mkdir "$OUTSIDE" && [ ! -e "$OUTSIDE/precious" ] || exit 1"#);
+    if has_namespaces() {
+        run_on(machine::LINUX_6_1, &dir, &["--stopping-threshold", "0.1", "./test.sh", "repro"]).exits(0);
+        assert_untouched(&dir);
+    }
+}
+
+#[test]
 fn a_change_that_cannot_be_private_stops_the_run_even_if_the_test_ignores_it() {
     for change in CHANGES {
         let dir = with_outside(change);
-        run_on(WITHOUT_NAMESPACES, &dir, &["./test.sh", "repro"]).exits(1).says("/outside").says("--allow-write");
-        assert_untouched(&dir);
+        for machine in [DOCKER, &[NAMESPACES, machine::Lack::FreeListener]] {
+            run_on(machine, &dir, &["./test.sh", "repro"]).exits(1).says("/outside").says("--allow-write");
+            assert_untouched(&dir);
+        }
     }
 }
 
 #[test]
 fn a_candidate_that_is_denied_a_change_is_dropped() {
     let dir = with_outside(r#"grep -qs line101 repro/a.txt || rm -f "${OUTSIDE:?}/precious""#);
-    run_on(WITHOUT_NAMESPACES, &dir, &["./test.sh", "repro"]).exits(0).says("outside/precious are dropped");
+    run_on(DOCKER, &dir, &["./test.sh", "repro"]).exits(0).says("outside/precious are dropped");
     assert_untouched(&dir);
     assert_eq!(dir.squeezed("repro"), "line101line117");
 }
@@ -100,13 +77,16 @@ fn a_candidate_that_is_denied_a_change_is_dropped() {
 #[test]
 fn a_kernel_that_can_confine_nothing_needs_the_users_word() {
     let dir = with_outside("");
-    run_on(WITHOUT_EITHER, &dir, &["./test.sh", "repro"]).exits(1).says("--no-confine");
-    run_on(WITHOUT_EITHER, &dir, &["--no-confine", "./test.sh", "repro"]).exits(0);
+    let unwatched = [machine::Lack::FreeListener, machine::Lack::Call(nix::libc::SYS_ptrace, nix::libc::EPERM)];
+    for (machine, lack) in [([LANDLOCK, NAMESPACES], "nor mount namespaces"), (unwatched, "nor seccomp with ptrace")] {
+        run_on(&machine, &dir, &["./test.sh", "repro"]).exits(1).says("--no-confine").says(lack);
+        run_on(&machine, &dir, &["--no-confine", "./test.sh", "repro"]).exits(0);
+    }
 }
 
 #[test]
 fn the_originals_log_grows_and_no_other_file_does() {
-    for machine in [USUAL, WITHOUT_NAMESPACES] {
+    for machine in [USUAL, DOCKER, machine::WSL, machine::LINUX_4_18] {
         let dir = with_outside(
             r#"echo ran >> "$OUTSIDE/../log"
             grep -qs line101 repro/a.txt || { echo more >> "$OUTSIDE/precious"; : > "$OUTSIDE/../log"; }"#,
@@ -205,6 +185,64 @@ fn isolation_forbids_the_network() {
     dir.modshrink(&["--isolate", "./test.sh", "repro"]).exits(0);
     assert!(server.accept().is_err());
     assert_eq!(dir.squeezed("repro"), "line117");
+}
+
+#[cfg(target_arch = "x86_64")]
+#[test]
+fn isolation_takes_only_the_network_from_a_32_bit_program() {
+    // The program exits with the result of a call.
+    let calling = |name: &str, call: &str| {
+        format!(
+            "echo '.globl _start; _start: {call}; int $0x80; mov %eax, %ebx; mov $1, %eax; int $0x80' | \
+             gcc -m32 -nostdlib -static -xassembler - -o outside/{name}"
+        )
+    };
+    let dir = with_outside(
+        r#""$OUTSIDE/local"; [ $? -lt 100 ] || exit 1
+        for program in inet old; do "$OUTSIDE/$program"; [ $? = 243 ] || exit 1; done"#,
+    );
+    let socket = |family: u32| format!("mov $359, %eax; mov ${family}, %ebx; mov $1, %ecx; xor %edx, %edx");
+    let through_socketcall = "push $0; push $1; push $2; mov $102, %eax; mov $1, %ebx; mov %esp, %ecx";
+    for (name, call) in [("local", &*socket(1)), ("inet", &socket(2)), ("old", through_socketcall)] {
+        dir.sh(&calling(name, call)).exits(0);
+    }
+    // Some kernels run no such programs.
+    if dir.sh("outside/inet").status.is_some_and(|descriptor| descriptor < 100) {
+        dir.modshrink(&["--isolate", "--stopping-threshold", "0.1", "./test.sh", "repro"]).exits(0);
+    }
+}
+
+#[test]
+fn a_private_folder_keeps_its_servers_and_its_mounts() {
+    let dir = with_outside(
+        r#"echo new > "$OUTSIDE/precious" && echo > "$OUTSIDE/new" && [ -e "$OUTSIDE/mounted/file" ] || exit 1
+        echo > "$OUTSIDE/mounted/new" && perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new(shift) or die' "$OUTSIDE/server" || exit 1"#,
+    );
+    let server = UnixListener::bind(dir.path("outside/server")).unwrap();
+    dir.sh("mkdir outside/mounted").exits(0);
+    let reduce = r#""$MODSHRINK" --stopping-threshold 0.1 ./test.sh repro"#;
+    // In the second case the mount is locked, as it is for an ordinary user.
+    for user in ["", "unshare --user --map-user=1 --map-group=1"].iter().filter(|_| has_namespaces()) {
+        let mount = "mount -t tmpfs none outside/mounted && touch outside/mounted/file";
+        dir.sh(&format!("unshare -rm sh -c '{mount} && {user} {reduce} && [ ! -e outside/mounted/new ]'")).exits(0);
+        assert_untouched(&dir);
+        assert!(server.accept().is_ok());
+    }
+}
+
+#[test]
+fn a_test_may_make_a_container_and_is_confined_in_it() {
+    let inside = r#"mount -t tmpfs none "$0/empty" && echo > "$0/empty/own" && echo new > "$0/precious""#;
+    let dir = with_outside(&format!(r#"unshare -rm sh -c '{inside}' "$OUTSIDE" || exit 1"#));
+    dir.sh("mkdir outside/empty").exits(0);
+    let arguments = ["--stopping-threshold", "0.1", "./test.sh", "repro"];
+    if has_namespaces() {
+        dir.modshrink(&arguments).exits(0);
+        run_on(USUAL, &dir, &arguments).exits(0);
+    }
+    assert_untouched(&dir);
+    dir.write("test.sh", format!("#!/bin/sh\nperl -e 'syscall({}, 0, 0, 0, 0, 0)'\n", nix::libc::SYS_mount));
+    run_on(&[NAMESPACES], &dir, &arguments).exits(1).says("tries to mount").says("--no-confine");
 }
 
 #[test]

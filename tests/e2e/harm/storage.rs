@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use super::is_root;
+use crate::machine::is_root;
 use crate::support::{Workdir, checkout, run};
 
 #[test]
