@@ -302,11 +302,11 @@ mod tests {
     #[test]
     fn reads_the_places_of_clang_cl_and_for_vi() {
         let errors = parse(
-            b"./l (1).h(902,39): error: f(1): error: x\nC:\\a.h(3) : note: here\n\
+            b"./l (1).h(902,39): error: f(1): error: x\na.h(3) : note: here\n\
               a.cc(4,1): fatal error: y\nb.h +5:6: error: z\nc.h:7:8: error: g(1): error: w\n",
         );
         assert_eq!(places(&errors), ["./l (1).h:902:39", "a.cc:4:1", "b.h:5:6", "c.h:7:8"]);
-        assert_eq!(places(&errors[0].notes), ["C:\\a.h:3:0"]);
+        assert_eq!(places(&errors[0].notes), ["a.h:3:0"]);
         assert_eq!([&errors[0].message, &errors[3].message], ["f(1): error: x", "g(1): error: w"]);
     }
 

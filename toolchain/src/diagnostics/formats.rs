@@ -42,7 +42,7 @@ fn nested_note<'a>(line: &'a [u8], next: &[u8]) -> Option<&'a [u8]> {
 /// Clang also prints a place as `file(line,column):` for Visual Studio, and as `file +line:column:` for vi.
 fn with_classic_place(line: &[u8]) -> Cow<'_, [u8]> {
     let form = regex::bytes::regex!(
-        r"(?-u)^((?:[A-Z]:)?[^:]+)(?:\(([0-9]+)(?:,([0-9]+))?\) ?| \+([0-9]+)(?::([0-9]+))?): ((?:fatal )?error|warning|note|remark): "
+        r"(?-u)^([^:]+)(?:\(([0-9]+)(?:,([0-9]+))?\) ?| \+([0-9]+)(?::([0-9]+))?): ((?:fatal )?error|warning|note|remark): "
     );
     if !["): ", ") : ", " +"].iter().any(|sign| line.contains_str(sign)) {
         return line.into();
