@@ -122,26 +122,36 @@ pub fn is_of_the_system(file: &[u8]) -> bool {
 /// The flags of a `--config` file come before all others, or last if they are for a link. So a command can have them in
 /// its place.
 fn with_config_files(words: Vec<BString>, dir: &[u8]) -> Vec<BString> {
-    /// Files that include each other would otherwise be read for ever.
-    const MAX_DEPTH: usize = 16;
     let Some(line) = compiler::parse(&words) else { return words };
     let (mut first, mut rest, mut last) = (words[..=line.program].to_vec(), Vec::new(), Vec::new());
-    // The next argument is at the end, with the folder of the file that holds it and the number of files above that.
-    let mut pending: Vec<_> = Argument::all_of(&words).into_iter().rev().map(|arg| (arg, dir.to_vec(), 0)).collect();
-    while let Some((arg, dir, depth)) = pending.pop() {
-        let file = driver::config_file(&arg).filter(|_| depth < MAX_DEPTH).map(|name| absolute(&dir, name));
-        let Some((text, file)) = file.and_then(|file| Some((crate::text::read(platform::path(&file)).ok()?, file)))
-        else {
-            if depth == 0 { &mut rest } else { &mut first }.extend(arg.words);
-            continue;
-        };
-        let folder = path::parent(&file);
-        let (for_all, for_links) = driver::config_flags(&text, folder);
-        let inner = Argument::all_of(&Listed::new(folder, [vec!["cc".into()], for_all].concat()).expanded_words());
-        pending.extend(inner.into_iter().rev().map(|arg| (arg, folder.to_vec(), depth + 1)));
-        last.extend(for_links.into_iter().filter(|_| line.links()));
+    for arg in Argument::all_of(&words) {
+        match read_config(&arg, dir, 0) {
+            Some((for_all, for_links)) => {
+                first.extend(for_all);
+                last.extend(for_links.into_iter().filter(|_| line.links()));
+            }
+            None => rest.extend(arg.words),
+        }
     }
     [first, rest, last].concat()
+}
+
+/// The flags for every command and those for a link, from the `--config` file that an argument names and from those that
+/// it includes. `None` if it names none that can be read.
+fn read_config(arg: &Argument, dir: &[u8], depth: usize) -> Option<(Vec<BString>, Vec<BString>)> {
+    /// Files that include each other would otherwise be read for ever.
+    const MAX_DEPTH: usize = 16;
+    let file = absolute(dir, driver::config_file(arg).filter(|_| depth < MAX_DEPTH)?);
+    let folder = path::parent(&file);
+    let (own, mut for_links) = driver::config_flags(&crate::text::read(platform::path(&file)).ok()?, folder);
+    let mut for_all = Vec::new();
+    for inner in Argument::all_of(&Listed::new(folder, [vec!["cc".into()], own].concat()).expanded_words()) {
+        let (more_for_all, more_for_links) =
+            read_config(&inner, folder, depth + 1).unwrap_or((inner.words, Vec::new()));
+        for_all.extend(more_for_all);
+        for_links.extend(more_for_links);
+    }
+    Some((for_all, for_links))
 }
 
 impl Command {

@@ -51,10 +51,11 @@ fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let search = std::env::join_paths(std::env::split_paths(&search).filter(|dir| dir != links)).unwrap_or_default();
     let dir = std::env::current_dir().unwrap_or_default();
-    let program = programs::find(platform::bytes(&words[0]), Some(search.clone()), &dir);
+    let first = which::which_in(&words[0], Some(&search), &dir).ok();
+    let behind_a_cache = first.as_ref().and_then(|first| programs::behind_a_cache(first, Some(search.clone()), &dir));
     // A compiler looks for its own files by its name, which must not lead it to a link to ccache.
-    let is_behind_a_cache = program != which::which_in(&words[0], Some(&search), &dir).ok();
-    let name = program.as_ref().filter(|_| is_behind_a_cache).map_or(&*words[0], |program| program.as_os_str());
+    let name = behind_a_cache.as_deref().map_or(&*words[0], Path::as_os_str);
+    let program = behind_a_cache.clone().or(first);
     let compiler = || {
         let mut command = Command::new(program.as_deref().unwrap_or(Path::new(&words[0])));
         platform::name_program(&mut command, name).env("PATH", &search);

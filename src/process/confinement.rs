@@ -126,8 +126,7 @@ fn with_private(mut rules: Rules, path: &Path) -> Option<Rules> {
     let folder = path.parent()?;
     if !rules.private.iter().any(|known| known == folder) {
         // The overlay of this folder covers those inside it, unless they are rebuilt for their copies.
-        let copied = rules.copied.clone();
-        let has_copies = |inner: &OsString| copied.iter().any(|entry| Path::new(entry).starts_with(inner));
+        let has_copies = |inner: &OsString| rules.copied.iter().any(|entry| Path::new(entry).starts_with(inner));
         rules.private.retain(|inner| !Path::new(inner).starts_with(folder) || has_copies(inner));
         rules.private.push(folder.into());
         rules.private.sort();

@@ -97,18 +97,17 @@ impl Confined {
         // The kernel can only leave a file open that exists. The watch lets nothing but an append through.
         real.extend(rules.logs.iter().map(Path::new).filter(|log| create_log(log).is_ok()));
 
-        let mut overlays = None;
+        let mut overlays = view::Overlays::default();
         if rules.need_mounts() {
-            overlays = Some(view::enter(&rules, &real).context("it has no mount namespaces")?);
+            overlays = view::enter(&rules, &real).context("it has no mount namespaces")?;
         }
         nix::sys::prctl::set_no_new_privs().context("it cannot give up the rights of setuid programs")?;
         let changeable: Vec<_> = real.iter().copied().chain(rules.private.iter().map(Path::new)).collect();
         let has_landlock = !rules.may_mount && landlock::forbid_changes(&changeable).is_ok();
-        let overlays = match overlays {
-            Some(overlays) => overlays,
-            None if has_landlock => view::Overlays::default(),
-            None => view::enter(&rules, &real).context("it has neither Landlock (Linux 5.19) nor mount namespaces")?,
-        };
+        if !has_landlock && !rules.need_mounts() {
+            overlays =
+                view::enter(&rules, &real).context("it has neither Landlock (Linux 5.19) nor mount namespaces")?;
+        }
         if rules.is_offline {
             filter::forbid_network().context("it has no seccomp")?;
         }

@@ -75,7 +75,7 @@ fn make_private(folder: &Path, rules: &Rules, points: &[PathBuf], overlays: &mut
     if !has_copies && overlay(&real, folder, overlays).is_ok() {
         // An overlay shows nothing of what is mounted below its folder, and its sockets lead nowhere.
         let mut restored: Vec<&PathBuf> = Vec::new();
-        let sockets = named_sockets();
+        let sockets = sockets_below(folder);
         for place in points.iter().chain(&sockets) {
             if let Ok(inner) = place.strip_prefix(folder)
                 && place != folder
@@ -108,12 +108,12 @@ fn overlay(real: &Path, folder: &Path, overlays: &mut Overlays) -> Result<()> {
     Ok(())
 }
 
-/// The sockets that servers have bound to an absolute path.
-fn named_sockets() -> Vec<PathBuf> {
+/// The sockets that servers have bound to an absolute path below the folder.
+fn sockets_below(folder: &Path) -> Vec<PathBuf> {
     let table = fs::read("/proc/self/net/unix").unwrap_or_default();
     let paths = table.lines().filter_map(|line| Some(platform::path(&line[line.find(" /")? + 1..])));
     let is_socket = |path: &&Path| path.metadata().is_ok_and(|found| found.file_type().is_socket());
-    paths.filter(is_socket).map(Path::to_owned).collect()
+    paths.filter(|path| path.starts_with(folder)).filter(is_socket).map(Path::to_owned).collect()
 }
 
 /// Fills an empty folder with the entries of the real one.

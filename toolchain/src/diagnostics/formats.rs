@@ -12,17 +12,14 @@ pub fn classic(output: &[u8]) -> Vec<u8> {
     let mut is_in_a_diagnostic = false;
     while let Some(line) = rest.lines_with_terminator().next() {
         let mut length = line.len();
-        let next = rest[length..].lines().next().unwrap_or_default().trim();
         if let Some((lines, json_length)) = json(rest) {
             text.extend(lines.bytes());
             length = json_length;
         } else if line[0] != b' ' {
             is_in_a_diagnostic = line.contains_str(": ");
             text.extend(&*with_classic_place(line));
-        } else if let Some(message) = nested_note(line, next).filter(|_| is_in_a_diagnostic) {
-            // The place of a nested note follows on a line of its own, unless it is that of the error.
-            let has_place = regex!(r"^[^|•*]+:[0-9]+(:[0-9]+)?:$").is_match(&next.to_str_lossy());
-            text.extend([if has_place { next } else { b":" }, b" note: ", message].concat());
+        } else if is_in_a_diagnostic && let Some(note) = nested_note(line, &rest[length..]) {
+            text.extend(note);
         } else {
             text.extend(line);
         }
@@ -31,12 +28,17 @@ pub fn classic(output: &[u8]) -> Vec<u8> {
     text
 }
 
-/// The message after GCC's bullet, which is a star under `LANG=C`. A line of source may start so too, and Clang before 17
-/// quotes that with nothing but a caret on the `next` line.
-fn nested_note<'a>(line: &'a [u8], next: &[u8]) -> Option<&'a [u8]> {
+/// The classic line for one that starts with GCC's bullet, which is a star under `LANG=C`.
+fn nested_note(line: &[u8], following: &[u8]) -> Option<Vec<u8>> {
     let message = ["• ", "* "].iter().find_map(|bullet| line.trim_start().strip_prefix(bullet.as_bytes()))?;
-    let is_source = next.contains(&b'^') && next.iter().all(|byte| b" ~^".contains(byte));
-    (!is_source).then_some(message)
+    let next = following.lines().next().unwrap_or_default().trim();
+    // A line of source may start so too, and Clang before 17 quotes that with nothing but a caret below it.
+    if next.contains(&b'^') && next.iter().all(|byte| b" ~^".contains(byte)) {
+        return None;
+    }
+    // The place of a nested note follows on a line of its own, unless it is that of the error.
+    let has_place = regex!(r"^[^|•*]+:[0-9]+(:[0-9]+)?:$").is_match(&next.to_str_lossy());
+    Some([if has_place { next } else { b":" }, b" note: ", message].concat())
 }
 
 /// Clang also prints a place as `file(line,column):` for Visual Studio, and as `file +line:column:` for vi.
