@@ -20,6 +20,7 @@ mod rewrite;
 mod runner;
 mod store;
 mod sync;
+mod technique;
 mod text;
 mod workspace;
 

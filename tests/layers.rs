@@ -4,7 +4,7 @@ use std::path::Path;
 
 /// From the bottom up. A module may use only those in earlier rows.
 const LAYERS: [&[&str]; 13] = [
-    &["human", "sync", "text"],
+    &["human", "sync", "technique", "text"],
     &["platform"],
     &["workspace"],
     &["edit", "process", "store"],

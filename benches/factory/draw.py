@@ -16,7 +16,7 @@ from typing import Any
 from .bugs import Bug, bug_in, known_cases
 from .cases import REAL, describe, make_bundle, write_case
 from .shapes import SHAPES, Files
-from .uses import USES
+from .uses import USES, Use
 
 COMPILERS = ["g++-11", "g++-12", "g++-14", "g++-15", "clang++-14", "clang++-15", "clang++-16", "clang++-19"]
 # No more bugs than this are drawn in one shape, as some shapes fail far more often than others.
@@ -69,6 +69,13 @@ def parse(arguments: list[str]) -> argparse.Namespace:
         help="pass over the bugs of the cases in these folders, as over those of real/cases",
     )
     parser.add_argument("--avoid", type=re.compile, metavar="REGEX", help="pass over the first errors that match this")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="lay out these cases of earlier draws in OUT, such as span-header-unit-g-11, and draw no others",
+    )
     options = parser.parse_args(arguments)
     if options.out.exists():
         parser.error(f"{options.out} exists; name a new folder")
@@ -77,8 +84,29 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     return options
 
 
+def name_of(use: Use, shape: str, compiler: str) -> str:
+    return f"{use.name}-{shape}-{compiler.replace('++', '')}"
+
+
+def lay_out(out: Path, names: list[str]) -> int:
+    combinations = {name_of(*each): each for each in itertools.product(USES, SHAPES, COMPILERS)}
+    for name in names:
+        if name not in combinations:
+            sys.exit(f"benches/draw: {name} is no use, shape and compiler, as span-header-unit-g-11 is")
+        use, shape, compiler = combinations[name]
+        files = SHAPES[shape](compiler, use) or {}
+        case = describe(compiler, use, files)
+        bug = try_case(case, files, is_new=lambda _compiler, _bug: True)
+        if not bug:
+            sys.exit(f"benches/draw: {name} shows no bug here; are {compiler} and the library installed?")
+        write_case(out / name, case | {"signature": bug.signature}, files)
+    return 0
+
+
 def main(arguments: list[str]) -> int:
     options = parse(arguments)
+    if options.only:
+        return lay_out(options.out, options.only)
     compilers = [compiler for compiler in options.compilers if shutil.which(compiler)]
     combinations = list(itertools.product(options.shapes, USES, compilers))
     random.Random(options.seed).shuffle(combinations)
@@ -100,7 +128,7 @@ def main(arguments: list[str]) -> int:
         if bug := try_case(case, files, is_new):
             identities.add(bug.identity)
             half = "unopened" if len(drawn) % 2 else "open"
-            name = f"{use.name}-{shape}-{compiler.replace('++', '')}"
+            name = name_of(use, shape, compiler)
             write_case(options.out / half / name, case | {"signature": bug.signature}, files)
             drawn.append(shape)
             print(f"{half}/{name}", flush=True)

@@ -86,7 +86,7 @@ impl<P: Problem> Search<P> {
             Some(Origin::Probe(_) | Origin::Fold(_) | Origin::Pool(_)) => true,
         };
         is_trusted
-            && self.settings.assume
+            && self.settings.late_guards
             && !self.settings.has_spare_workers()
             && !is_wary
             && !self.is_polishing

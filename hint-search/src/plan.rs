@@ -94,7 +94,7 @@ impl<P: Problem> Search<P> {
         let inquiries = self.inquiries.iter().map(|(_, running)| running.pass);
         let active: Vec<usize> =
             attempts.chain(inquiries).chain(self.folds.passes()).chain(self.pool.passes()).collect();
-        let has_part = &|part| self.settings.remember && P::has_part(&self.current, part);
+        let has_part = &|part| self.settings.obstacles && P::has_part(&self.current, part);
         let width = self.settings.has_spare_workers().then_some(self.settings.workers);
         let (memory, busy, now) = (&self.memory, &self.busy, self.now);
         let view = SearchView { memory, busy, active: &active, now, has_part, width, seed, by_yield };

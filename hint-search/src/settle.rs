@@ -105,7 +105,7 @@ impl<P: Problem> Search<P> {
     }
 
     fn infer(&mut self, attempt: &Attempt, passed: bool) {
-        if !attempt.halved && !self.settings.has_spare_workers() {
+        if self.settings.infer && !attempt.halved && !self.settings.has_spare_workers() {
             self.memory.infer(&attempt.ids, passed, &self.busy, self.now);
         }
     }

@@ -109,7 +109,19 @@ struct Record {
 }
 
 fn settings(workers: usize, seed: u64) -> Settings {
-    Settings { workers, seed, assume: true, pool: true, by_yield: true, blame: true, remember: true, cancel: true }
+    Settings {
+        workers,
+        seed,
+        assume: true,
+        late_guards: true,
+        obstacles: true,
+        infer: true,
+        pool: true,
+        by_yield: true,
+        blame: true,
+        remember: true,
+        cancel: true,
+    }
 }
 
 /// The oracle returns `None` for "interesting", or what it misses.

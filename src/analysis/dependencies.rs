@@ -140,7 +140,7 @@ impl Dependencies {
     /// dump has told which those are.
     pub fn chosen(&self, bundle: &Bundle) -> Option<Closure> {
         let unused = bundle.context.facts.values.unused(self.graph());
-        if unused.is_empty() {
+        if unused.is_empty() || !bundle.context.techniques.has(crate::technique::Technique::Chosen) {
             return None;
         }
         let mut closure = self.empty_closure(Calls::Followed);

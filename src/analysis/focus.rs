@@ -81,7 +81,10 @@ impl Focus {
             }
         }
         let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.phase.width()));
-        let narrow = bundle.context.phase.width() == 0 && total > budget && !near.is_empty();
+        let narrow = bundle.context.techniques.has(crate::technique::Technique::Focus)
+            && bundle.context.phase.width() == 0
+            && total > budget
+            && !near.is_empty();
         let focus = if narrow { near } else { take_bytes(bundle, &files, budget) };
         let mut in_focus = vec![None; bundle.files().len()];
         for (file, range) in &focus {

@@ -30,6 +30,7 @@ use toolchain::Role;
 
 use crate::oracle::Report;
 use crate::process::Exit;
+use crate::technique::Techniques;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
 pub use defects::{
@@ -53,6 +54,7 @@ pub use reach::Reach;
 #[derive(Clone, Default)]
 pub struct Context {
     pub protection: Protection,
+    pub techniques: Techniques,
     /// The commands of the first test, and the Makefile that they came from.
     pub recorded: Arc<[RecordedCommand]>,
     pub recorded_makefile: Option<Digest>,

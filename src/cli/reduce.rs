@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use globset::Glob;
 use search::Settings;
 use toolchain::{Toolchain, flags};
@@ -20,7 +20,7 @@ use super::farm::FarmOptions;
 use super::options::{LogLevel, TestOptions, seconds, share};
 use super::{INTERRUPTED, print, wrong_usage};
 use crate::commands::views::{self, Heading, summary};
-use crate::engine::{self, Config, Criterion, Ending, Outcome, Techniques};
+use crate::engine::{self, Config, Criterion, Ending, Outcome};
 use crate::failure::Party;
 use crate::oracle::Script;
 use crate::passes::{PASSES, Pass};
@@ -28,24 +28,7 @@ use crate::platform;
 use crate::process::{Alarm, CommandRunner};
 use crate::progress::Figures;
 use crate::store::{Layout, audience};
-
-/// What `--without` can switch off, besides any pass.
-const TECHNIQUES: [&str; 14] = [
-    "build-cache",
-    "fork-server",
-    "sandbox-reuse",
-    "preprocessor",
-    "facts",
-    "sweep",
-    "worth",
-    "yield",
-    "blame",
-    "memory",
-    "cancel",
-    "assume",
-    "pool",
-    "precheck",
-];
+use crate::technique::{Technique, Techniques};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -187,16 +170,28 @@ pub fn run(arguments: Arguments) -> Result<u8> {
 impl Searching {
     /// Ends the program if an option names what is not there.
     pub fn check(&self) {
-        if let Some(unknown) = self.without.iter().find(|name| {
-            !TECHNIQUES.contains(&name.as_str())
-                && PASSES.iter().all(|pass| pass.name != *name)
-                && cvise::our_passes(name).is_none()
-        }) {
-            wrong_usage(format!(
-                "there is no pass `{unknown}`; --list-passes names them, and the techniques are {}",
-                TECHNIQUES.join(", ")
-            ));
+        for name in &self.without {
+            let is_a_pass = PASSES.iter().any(|pass| pass.name == *name) || cvise::our_passes(name).is_some();
+            if !is_a_pass && Technique::from_str(name, false).is_err() {
+                let techniques = Technique::value_variants().iter().filter_map(Technique::to_possible_value);
+                let techniques: Vec<_> = techniques.map(|value| value.get_name().to_owned()).collect();
+                wrong_usage(format!(
+                    "there is no pass `{name}`; --list-passes names them, and the techniques are {}",
+                    techniques.join(", ")
+                ));
+            }
         }
+    }
+
+    fn techniques(&self) -> Techniques {
+        let mut techniques = Techniques::default();
+        for technique in self.without.iter().filter_map(|name| Technique::from_str(name, false).ok()) {
+            techniques.switch_off(technique);
+        }
+        if self.no_build_cache {
+            techniques.switch_off(Technique::BuildCache);
+        }
+        techniques
     }
 
     fn passes(&self) -> Vec<Pass> {
@@ -247,9 +242,13 @@ impl Shrinking {
         layout.refuse_inside(own.chain(platform::OWN_OUTPUTS.map(PathBuf::from)))?;
         let (mut passes, advisers) = (searching.passes(), searching.advice.advisers()?);
         passes.extend(advisers.iter().map(|adviser| Pass::advised(adviser.name())));
+        let mut techniques = searching.techniques();
+        if self.cvise.not_c {
+            techniques.switch_off(Technique::Facts);
+        }
         let mut resources = tests.resources(platform::cores());
-        resources.incremental_sandboxes = searching.has("sandbox-reuse");
-        resources.forks_compilers = searching.has("fork-server");
+        resources.incremental_sandboxes = techniques.has(Technique::SandboxReuse);
+        resources.forks_compilers = techniques.has(Technique::ForkServer);
         resources.deadline = self.time_limit.and_then(|limit| Instant::now().checked_add(limit));
         let (farm, patience) = (searching.farm.clone(), tests.patience);
         resources.farm = Alarm::new(resources.deadline)?.run(move || farm.connect(patience))??;
@@ -277,22 +276,18 @@ impl Shrinking {
             search: Settings {
                 workers: resources.workers,
                 seed: searching.seed,
-                assume: searching.has("assume"),
-                pool: searching.has("pool"),
-                by_yield: searching.has("yield"),
-                blame: searching.has("blame"),
-                remember: searching.has("memory"),
-                cancel: searching.has("cancel"),
+                assume: techniques.has(Technique::Assume),
+                late_guards: techniques.has(Technique::LateGuards),
+                pool: techniques.has(Technique::Pool),
+                by_yield: techniques.has(Technique::Yield),
+                blame: techniques.has(Technique::Blame),
+                remember: techniques.has(Technique::Memory),
+                obstacles: techniques.has(Technique::Obstacles),
+                infer: techniques.has(Technique::Inference),
+                cancel: techniques.has(Technique::Cancel),
             },
-            techniques: Techniques {
-                sweep: searching.has("sweep"),
-                worth: searching.has("worth"),
-                precheck: searching.has("precheck"),
-            },
+            techniques,
             keep: searching.keep.iter().cloned().chain(cvise::kept_files(&searching.without)).collect(),
-            build_cache: !searching.no_build_cache && searching.has("build-cache"),
-            preprocessor: searching.has("preprocessor"),
-            facts: searching.has("facts") && !self.cvise.not_c,
             allow_empty: self.allow_empty,
             enough: self.stopping_threshold,
             tidy: self.tidy,

@@ -15,6 +15,7 @@ use crate::platform;
 use crate::process::Cancel;
 use crate::runner::TestRunner;
 use crate::sync::unless_it_panics;
+use crate::technique::Technique;
 use crate::workspace::{Digest, disk};
 
 /// An adviser that fails this often in a row is dropped.
@@ -46,7 +47,7 @@ impl Background {
             news,
             running: None,
             preprocessed_size: None,
-            wants_facts: config.facts,
+            wants_facts: config.techniques.has(Technique::Facts),
             inspected_size: None,
             consultations: vec![Consultation::default(); config.advisers.len()],
         }
@@ -70,7 +71,10 @@ impl Background {
     /// come before its expansions in a good part of the bundle.
     pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
         const MIN_BYTES: u64 = 4000;
-        if !config.preprocessor || self.is_running() || bundle.context.phase.keeps_the_cache() {
+        if !config.techniques.has(Technique::Preprocessor)
+            || self.is_running()
+            || bundle.context.phase.keeps_the_cache()
+        {
             return;
         }
         let size = bundle.snapshot.size().nonblank;

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use globset::Glob;
 use search::Settings;
 
-use super::problem::Techniques;
 use crate::failure::{BuiltIn, KeepValid};
 use crate::oracle::Test;
 use crate::passes::Pass;
 use crate::runner::Resources;
 use crate::store::Layout;
+use crate::technique::Techniques;
 use crate::workspace::Digest;
 
 /// The test of a reduction.
@@ -39,10 +39,6 @@ pub struct Config {
     pub search: Settings,
     pub techniques: Techniques,
     pub keep: Vec<Glob>,
-    pub build_cache: bool,
-    pub preprocessor: bool,
-    /// Whether Clang is asked what names refer to.
-    pub facts: bool,
     pub allow_empty: bool,
     /// Stops once this share of the bytes is gone.
     pub enough: Option<f64>,

@@ -15,6 +15,7 @@ use crate::process::flaky::Patience;
 use crate::process::{Origin, OutOfTime};
 use crate::runner::TestRunner;
 use crate::runner::reliability::Reliability;
+use crate::technique::Technique;
 use crate::workspace::{Entry, Snapshot, TreePath};
 
 /// With so many bytes of headers outside the bundle, those are what a test spends its time on.
@@ -99,7 +100,9 @@ fn pass_with_most_reuse(
         job.successes = 1;
         let report = runner.run(job)?;
         if report.verdict == Verdict::Interesting {
-            if fallback == Reuse::Unwatched || (fallback == Reuse::Watched && config.build_cache) {
+            if fallback == Reuse::Unwatched
+                || (fallback == Reuse::Watched && config.techniques.has(Technique::BuildCache))
+            {
                 runner.progress.note("the test fails when the build cache stands in for its compiler, so every test builds everything, which is slower");
             }
             *reuse = fallback;

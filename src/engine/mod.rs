@@ -32,5 +32,4 @@ mod trace;
 
 pub use config::{Config, Criterion};
 pub use outcome::{Ending, Outcome};
-pub use problem::Techniques;
 pub use start::reduce;

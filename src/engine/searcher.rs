@@ -27,7 +27,7 @@ pub struct Searcher {
 impl Searcher {
     /// `memory` is what an earlier run has learned, if that may still hold.
     pub fn new(config: &Config, start: &Arc<Bundle>, memory: Option<Memory>) -> Result<Searcher> {
-        let problem = Reduction::new(config.passes.clone(), start.context.clone(), config.techniques);
+        let problem = Reduction::new(config.passes.clone(), start.context.clone());
         Ok(Searcher {
             trusts_saved_verdicts: memory.is_some(),
             search: Search::new(problem, start.clone(), memory.unwrap_or_default(), config.search),

@@ -36,6 +36,7 @@ use crate::process::{Exit, Origin, OutOfTime};
 use crate::progress::{Event, Progress};
 use crate::runner::TestRunner;
 use crate::store::{Store, state_folder};
+use crate::technique::Technique;
 use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
 
 const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
@@ -130,7 +131,13 @@ fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<L
             script.as_bstr()
         ));
     }
-    let context = Context { protection, not_c: config.not_c, input_bytes: loaded.size().bytes, ..Context::default() };
+    let context = Context {
+        protection,
+        techniques: config.techniques,
+        not_c: config.not_c,
+        input_bytes: loaded.size().bytes,
+        ..Context::default()
+    };
     let input =
         without_stale_outputs(with_its_makefile(config, Bundle::new(loaded.clone(), Arc::new(context)))?, progress);
     let beginning = super::totals::carry_on(store, &loaded, &input, progress)?;
@@ -195,7 +202,7 @@ fn begin<'a>(
     let mut runner = TestRunner::new(&config.resources, loaded.input.build().makefile.shell.clone(), progress)?;
     // A run that knows nothing yet about its input can only fail, so the first test gets a moment more.
     runner.alarm.deadline = config.resources.deadline.map(|deadline| deadline + FIRST_TEST_GRACE);
-    let mut reuse = if config.build_cache { Reuse::Shared } else { Reuse::Watched };
+    let mut reuse = if config.techniques.has(Technique::BuildCache) { Reuse::Shared } else { Reuse::Watched };
     let (sender, news) = super::news::channel(&runner);
     let bundle = first_bundle(config, loaded, reuse, &mut runner)?;
     if config.resources.workers > 1 {
@@ -274,10 +281,10 @@ fn begin<'a>(
         .and_then(|path| bundle.snapshot.get(path))
         .map(|entry| entry.blob.digest);
     let runs_a_compiler = first.compilations().next().is_some() || !errors_of(&first).is_empty();
-    if config.facts && runs_a_compiler {
+    if config.techniques.has(Technique::Facts) && runs_a_compiler {
         context.facts = Knowledge::awaited();
     }
-    if config.preprocessor {
+    if config.techniques.has(Technique::Preprocessor) {
         context.preprocessed = Knowledge::awaited();
     }
     context.phase = Phase::Graph;
@@ -287,7 +294,7 @@ fn begin<'a>(
     let headers = OutsideHeaders::new(&first);
     let bundle = bundle.with_context(Arc::new(context.clone()));
     let _ = bundle.report.set(Arc::new(first));
-    if config.facts {
+    if config.techniques.has(Technique::Facts) {
         context.logged_names = super::trace::logged_names(config, &mut runner, &bundle, reuse)?;
     }
     runner.origin = Origin::Candidate;

@@ -47,7 +47,11 @@ pub fn uses(graph: &Graph, root: &Root) -> Vec<Use> {
             (DeclKind::Function, Some(class)) if graph.is_constructor(member) => {
                 statements.push([b"(void)", class, b"(", arguments.as_bytes(), b");"].concat())
             }
-            (DeclKind::Function, _) if decl.template_header(source).is_some() && !instance.ends_with(b">") => {
+            (DeclKind::Function, _)
+                if decl.template_header(source).is_some()
+                    && !instance.ends_with(b">")
+                    && std::env::var_os("NO_ARRAY_USE").is_none() =>
+            {
                 let name = &instance[class.map_or(0, |class| class.len() + "::".len())..];
                 let callee = class.map_or(name.to_vec(), |class| [class, b"().", name].concat());
                 // An array serves as a range and as an iterator.

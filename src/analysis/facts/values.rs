@@ -12,6 +12,7 @@ use toolchain::ast_dump::{self, Usage, Value};
 use super::Reading;
 use super::units::Lines;
 use crate::process::{Invocation, as_error};
+use crate::technique::Technique;
 
 /// A dump is a hundred to a thousand times as long as its source, and is given up at this length.
 const MAX_DUMP_BYTES: u64 = 64 << 20;
@@ -73,7 +74,7 @@ fn is_marked_when_used(graph: &Graph, id: DeclId) -> bool {
 /// `None` while the bundle is too large.
 pub(super) fn dump(reading: Reading, clang: &Path, graph: &Graph) -> Result<Option<Values>> {
     let Reading { bundle, units, .. } = reading;
-    if bundle.snapshot.size().nonblank > MAX_SOURCE_BYTES {
+    if bundle.snapshot.size().nonblank > MAX_SOURCE_BYTES || !bundle.context.techniques.has(Technique::AstDump) {
         return Ok(None);
     }
     let (mut values, output) = (Values::default(), units.folder.join("dump"));

@@ -32,6 +32,7 @@ use crate::process::{Exit, Interrupted, OutOfTime};
 use crate::progress::Event;
 use crate::runner::Message;
 use crate::store::audience;
+use crate::technique::Technique;
 use crate::workspace::Snapshot;
 
 pub struct Coordinator<'a> {
@@ -59,7 +60,7 @@ impl<'a> Coordinator<'a> {
         let Start { tester, searcher, background, news, headers, control_choice } = start;
         let config = tester.config;
         Coordinator {
-            screen: Screen::new(config.techniques.precheck, tester.runner.scratch.path()),
+            screen: Screen::new(config.techniques.has(Technique::Screening), tester.runner.scratch.path()),
             confirmations: Confirmations::default(),
             control_choice,
             bytes_at_start: saver.published().snapshot.size().bytes,

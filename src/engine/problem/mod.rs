@@ -22,18 +22,8 @@ use crate::edit::{Action, Edit};
 use crate::oracle::Report;
 use crate::passes::{Hints, Inquiry, Pass, Proposal, Tested};
 use crate::sync::unless_it_panics;
+use crate::technique::Technique;
 use panics::Panics;
-
-/// Techniques that can be switched off, to measure what each gives.
-#[derive(Clone, Copy)]
-pub struct Techniques {
-    /// Deleting what an edit has cut loose, in the same candidate.
-    pub sweep: bool,
-    /// Valuing a hint by what it frees.
-    pub worth: bool,
-    /// Rejecting broken syntax without a test.
-    pub precheck: bool,
-}
 
 #[derive(Clone)]
 pub struct Reduction {
@@ -41,18 +31,12 @@ pub struct Reduction {
     pub context: Arc<Context>,
     pub panics: Arc<Panics>,
     pub(super) precheck: Arc<Sampling>,
-    techniques: Techniques,
 }
 
 impl Reduction {
-    pub fn new(passes: Vec<Pass>, context: Arc<Context>, techniques: Techniques) -> Reduction {
-        Reduction {
-            passes,
-            context,
-            panics: Arc::default(),
-            precheck: Arc::new(Sampling::new(techniques.precheck)),
-            techniques,
-        }
+    pub fn new(passes: Vec<Pass>, context: Arc<Context>) -> Reduction {
+        let precheck = Arc::new(Sampling::new(context.techniques.has(Technique::Precheck)));
+        Reduction { passes, context, panics: Arc::default(), precheck }
     }
 
     pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
@@ -80,7 +64,7 @@ impl Reduction {
         }
         let is_broken = self.precheck.is_on()
             && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after));
-        if self.techniques.sweep && sweep::may_cut_loose(before, &after, &steps[0]) {
+        if self.context.techniques.has(Technique::Sweep) && sweep::may_cut_loose(before, &after, &steps[0]) {
             for sweep in [sweep::modules, sweep::files] {
                 let edit = self.allowed(&after, sweep(before, &after));
                 if !edit.is_empty()
@@ -148,7 +132,10 @@ impl Problem for Reduction {
             edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
         };
         // An edit of a library that compiles seldom keeps what a program does, so the user's code comes first.
-        let puts_off_bulk = pass.prepares.is_empty() && !pass.policy.all_at_once && bundle.fails_at_run_time();
+        let puts_off_bulk = pass.prepares.is_empty()
+            && !pass.policy.all_at_once
+            && self.context.techniques.has(Technique::OwnCodeFirst)
+            && bundle.fails_at_run_time();
         let list = || {
             let mut hints = Hints::within_memory(pass.name, bundle);
             (pass.propose)(bundle, &mut hints);
@@ -159,7 +146,8 @@ impl Problem for Reduction {
             let hint = |mut proposal: Proposal| {
                 let guarded = |inquiry| Box::new(Inquiring { inquiry, pass: index, panics: self.panics.clone() }) as _;
                 let inquiry = proposal.inquiry.take().map(guarded);
-                let mut hint = value::appraise(bundle, pass, proposal, self.techniques.worth, inquiry);
+                let mut hint =
+                    value::appraise(bundle, pass, proposal, self.context.techniques.has(Technique::Worth), inquiry);
                 if hint.bulk && puts_off_bulk {
                     hint.odds *= crate::passes::odds::LAST_RESORT.powi(2);
                 }

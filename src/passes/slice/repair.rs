@@ -11,6 +11,7 @@ use crate::analysis::Bundle;
 use crate::analysis::dependencies::PartKey;
 use crate::analysis::diagnostics::{Diagnostic, identity, last_name, locate};
 use crate::passes::Tested;
+use crate::technique::Technique;
 
 /// Later errors mostly follow from earlier ones.
 const MAX_ERRORS: usize = 30;
@@ -73,7 +74,9 @@ impl Repairs {
         let is_the_same = attempts.first_error.replace(errors[0]) == Some(errors[0]);
         attempts.fruitless = if is_the_same { attempts.fruitless + 1 } else { 0 };
 
-        let may_go_on = attempts.count < MAX_REPAIRS && attempts.fruitless < MAX_FRUITLESS_REPAIRS;
+        let may_go_on = base.context.techniques.has(Technique::Repairs)
+            && attempts.count < MAX_REPAIRS
+            && attempts.fruitless < MAX_FRUITLESS_REPAIRS;
         let is_mended = may_go_on && attempts.put_back_for(tested, closure, base);
         // libclang may mind what the build's compiler does not.
         if !is_mended && !tested.is_screened {
