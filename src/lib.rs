@@ -27,20 +27,15 @@ mod workspace;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-/// Runs the program. It also serves as a test's supervisor, as a compiler's shim, as a meter and as the indexer.
+/// Runs the program. It also serves as a test's supervisor, as libclang's host, as make's shell and as a compiler's shim.
 pub fn main(words: Vec<OsString>) -> ExitCode {
     if words.first().is_some_and(|name| name == process::supervisor::NAME) {
         return process::supervisor::main(&words[1..]).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    if words.get(1).is_some_and(|word| word == analysis::facts::INDEXER) {
-        return analysis::facts::act_as_indexer(&words[2..]).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    if words.get(1).is_some_and(|word| word == analysis::facts::READER) {
+        return analysis::facts::act_as_reader().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
-    if words.get(1).is_some_and(|word| word == analysis::facts::CHECKER) {
-        return analysis::facts::act_as_checker().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
-    }
-    if words.get(1).is_some_and(|word| word == process::meter::METER) {
-        process::meter::main(&words[2..]).unwrap_or(process::Exit::Code(127)).repeat();
-    }
+    oracle::shell::take_over(&words);
     oracle::shim::take_over(&words);
     cli::main(words)
 }

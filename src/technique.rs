@@ -10,23 +10,19 @@ pub enum Technique {
     Preprocessor,
     Facts,
     AstDump,
-    Chosen,
     Repairs,
     Focus,
     OwnCodeFirst,
     Sweep,
     Worth,
     Yield,
-    Blame,
     Memory,
     Obstacles,
     Inference,
     Cancel,
     Assume,
     LateGuards,
-    Pool,
     Precheck,
-    Screening,
 }
 
 /// A set of techniques. By default it has all.

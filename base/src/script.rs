@@ -87,7 +87,8 @@ pub fn split(script: &[u8], recipe: bool) -> Vec<SimpleCommand> {
     let mut here_document_ends: Vec<BString> = Vec::new();
     while let Some(&byte) = script.get(at) {
         let rest = &script[at..];
-        if matches!(byte, b' ' | b'\t') || (in_prefix && matches!(byte, b'@' | b'-' | b'+')) {
+        let is_a_prefix = in_prefix && matches!(byte, b'@' | b'-' | b'+');
+        if matches!(byte, b' ' | b'\t') || is_a_prefix {
             at += 1;
             continue;
         }

@@ -39,7 +39,7 @@ pub enum Calls {
     Followed,
     /// A body stays only where the code would not compile without it. The others become stubs.
     Stubbed,
-    /// The same for code that instantiates nothing, so that a name which depends on a parameter leads nowhere.
+    /// Bodies become stubs, and the code instantiates nothing, so a name that depends on a parameter leads nowhere.
     Uninstantiated,
 }
 
@@ -276,7 +276,8 @@ impl Closure {
         let (graph, (source, decl)) = (&self.graph, self.graph.decl(id));
         let is_followed = self.followed.contains(&id);
         let is_constexpr = has_word(source, decl.head()..body_tokens(decl).start, &["constexpr", "consteval"]);
-        if !has_body(decl) || (graph.edges.body(id) == Body::Uninstantiated && !is_followed) {
+        let is_never_compiled = graph.edges.body(id) == Body::Uninstantiated && !is_followed;
+        if !has_body(decl) || is_never_compiled {
             return None;
         }
         let is_conversion = graph.name(id) == Some(name_of(b"operator"));
@@ -323,10 +324,15 @@ impl Closure {
     fn missing_type(&self, id: DeclId) -> Option<Name> {
         let (source, decl) = self.graph.decl(id);
         // The operands of a friend often convert to types that nothing else names.
-        if self.graph.entry(id).is_friend && decl.body().is_some() || self.is_live(Part::Head(id)) {
+        let is_a_defined_friend = self.graph.entry(id).is_friend && decl.body().is_some();
+        if is_a_defined_friend || self.is_live(Part::Head(id)) {
             return None;
         }
-        let open = decl.parameters().or(decl.name_token().map(|name| name + 1).filter(|_| decl.specializes))?;
+        let open = match decl.parameters() {
+            Some(open) => open,
+            None if decl.specializes => decl.name_token()? + 1,
+            None => return None,
+        };
         let is_matched = |at: usize| {
             self.graph.is_class_name(source.name(at)) || (decl.specializes && is_builtin_type(source.at(at)))
         };
@@ -475,7 +481,10 @@ impl Closure {
                 }
                 _ => {}
             }
-            for name in member.names(source).into_iter().filter(|_| !is_friend) {
+            if is_friend {
+                continue;
+            }
+            for name in member.names(source) {
                 if let Some(request) = self.wanted_members.get(&name) {
                     self.offer_member(id, *request);
                 }

@@ -13,7 +13,7 @@ pub type Place = (usize, usize);
 pub struct Sightings {
     /// From each use to the declaration that it means.
     pub references: Vec<(Place, Place)>,
-    /// The same in instantiated functions. In their templates, a call may lead to all its overloads.
+    /// The references in instantiated functions. In their templates, a call may lead to all its overloads.
     pub instantiated: Vec<(Place, Place)>,
     /// From the definition of each function to its first declaration.
     pub definitions: Vec<(Place, Place)>,
@@ -43,7 +43,7 @@ struct Known {
 #[derive(Default)]
 pub struct Edges(FxHashMap<u64, Known>);
 
-/// The same by the declarations of one graph.
+/// The edges that the compiler has seen, by the declarations of one graph.
 #[derive(Default)]
 pub(crate) struct Bound {
     /// By part, in order: each target under each name that it declares.

@@ -52,7 +52,7 @@ pub(crate) struct Entry {
     place: u32,
     /// The class or the block of a namespace in which it stands.
     pub parent: Option<DeclId>,
-    /// The same if that is a class.
+    /// Its parent, if that is a class.
     pub class: Option<DeclId>,
     /// The namespace that it is in or, for a block, the one that it opens.
     pub namespace: NamespaceId,
@@ -66,6 +66,11 @@ pub(crate) struct Entry {
 }
 
 impl Entry {
+    /// The name of its class. A friend stands in a class and is no member of it.
+    pub fn member_of(&self) -> Option<Name> {
+        if self.is_friend { None } else { self.owner }
+    }
+
     /// Whether it defines a member outside its class.
     pub fn is_outside(&self) -> bool {
         self.class.is_none() && self.owner.is_some()

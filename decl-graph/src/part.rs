@@ -57,7 +57,8 @@ impl Graph {
     pub fn tokens(&self, part: Part) -> [Span; 2] {
         let (source, decl) = self.decl(part.decl());
         let body = body_tokens(decl);
-        match (part, decl.body().filter(|_| has_body(decl))) {
+        let open = if has_body(decl) { decl.body() } else { None };
+        match (part, open) {
             (Part::Head(_), None) => [decl.span(), 0..0],
             (Part::Head(_), Some(_)) => [decl.span().start..body.start, 0..0],
             (Part::Body(_), Some(open)) if decl.kind == DeclKind::Class => {

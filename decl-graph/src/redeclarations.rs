@@ -9,7 +9,7 @@ impl Graph {
     pub fn redeclarations(&self, id: DeclId) -> Vec<DeclId> {
         let (entry, decl) = (self.entry(id), self.decl(id).1);
         let Some(name) = entry.name else { return Vec::new() };
-        let member_of = entry.owner.filter(|_| !entry.is_friend);
+        let member_of = entry.member_of();
         let namesakes = match member_of {
             Some(owner) if entry.is_outside() || decl.body().is_none() => self.members_named(owner, name),
             None if decl.kind == DeclKind::Function => self.globals(name),
@@ -60,12 +60,12 @@ impl Graph {
         let entry = self.entry(id);
         let Some(name) = entry.name else { return Vec::new() };
         let is_qualified = |id: DeclId| self.decl(id).1.qualifier(self.decl(id).0).is_some();
-        let is_in_scope = |other: DeclId| match entry.owner.filter(|_| !entry.is_friend) {
+        let is_in_scope = |other: DeclId| match entry.member_of() {
             Some(_) => entry.is_outside() || self.entry(other).is_outside() || self.entry(other).class == entry.class,
             None if is_qualified(id) || is_qualified(other) => true,
             None => self.homes(other).any(|home| self.homes(id).any(|own| own == home)),
         };
-        let namesakes = match entry.owner.filter(|_| !entry.is_friend) {
+        let namesakes = match entry.member_of() {
             Some(owner) => self.members_named(owner, name),
             None => self.globals(name),
         };

@@ -20,7 +20,7 @@ pub(crate) enum Lookup {
     In(Name),
     /// By the types of its operands, as for an operator.
     Anywhere,
-    /// The same among the functions that were compiled.
+    /// By the types of its operands, but only among the functions that were compiled.
     Compiled,
 }
 
@@ -85,7 +85,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// The same request for all functions that a token may mean. Few of those are evaluated, whatever the place.
+    /// Weakens a request that goes to all functions which a token may mean. Few of those are evaluated, whatever the place.
     fn at_run_time(self, request: Request) -> Request {
         Request {
             usage: request.usage.min(if self.part.is_body() { Use::Called } else { Use::Unevaluated }),
@@ -253,8 +253,9 @@ impl Closure {
             }
             b"::" => (Some(Lookup::From(NamespaceId::GLOBAL)), matches!(source.at(qualifier), b">" | b")")),
             b"." => (None, true),
+            b"->" if source.before(start - 1) == b"this" => (None, true),
             // An arrow may also lead to a result type.
-            b"->" => (Some(here).filter(|_| source.before(start - 1) != b"this"), true),
+            b"->" => (Some(here), true),
             _ => (Some(here), false),
         };
         if let Some(lookup) = lookup {

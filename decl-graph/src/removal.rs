@@ -39,7 +39,9 @@ impl Closure {
             }
             let head = decl.head()..body_tokens(decl).start;
             let keyword = source.find(head.clone(), b"constexpr").or_else(|| source.find(head.clone(), b"consteval"));
-            if let Some(keyword) = keyword.filter(|_| self.is_stubbed(id)) {
+            if let Some(keyword) = keyword
+                && self.is_stubbed(id)
+            {
                 let text: &[u8] = if source.find(head, b"inline").is_some() { b"" } else { b"inline" };
                 removals.push(Removal { file, tokens: keyword..keyword + 1, text });
             }

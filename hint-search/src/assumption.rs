@@ -1,20 +1,15 @@
 //! Steps that are taken without a whole test, as they nearly always pass and the next success proves it at no cost.
 //!
 //! One kind is a fold, whose parts have passed one by one. The other is a candidate that shows the bug, and that a cheap
-//! check finds valid, so that its guards can wait.
+//! check finds valid, so that its guards can wait. The next whole test covers all such steps. If that fails, the
+//! search goes back to the last state that has passed one, and only that state is ever shown to the caller.
 
 use rustc_hash::FxHashSet;
+use tuning::assumptions::{MAX_UNGUARDED_STEPS, MIN_CHANCE, PRIOR};
 
 use super::fold::Proven;
 use super::memory::{Moment, PassStats};
 use super::{Notice, Origin, Outcome, Problem, Search, Ticket, Trial};
-
-/// The chance that a fold passes, until the run has measured it.
-const PRIOR: f32 = 0.9;
-/// Below this chance, going back would cost more than the tests that are saved.
-const MIN_CHANCE: f32 = 0.7;
-/// After so many assumed steps, tests have their guards until one has passed. No more is lost by going back.
-const MAX_UNGUARDED_STEPS: u32 = 8;
 
 /// What is needed to go back to the last state that has passed a test.
 pub(super) struct Assumption<P: Problem> {
@@ -60,12 +55,18 @@ impl<P: Problem> Assumptions<P> {
 
 impl<P: Problem> Search<P> {
     pub(super) fn may_assume(&self, trial: &Trial<P>) -> bool {
-        self.settings.assume
-            && matches!(trial.origin, Origin::Fold(_))
-            && !self.assumptions.is_wary
-            && !self.is_polishing
-            && self.assumptions.folds.rate(PRIOR) >= MIN_CHANCE
-            && !self.problem.is_preparing()
+        let is_a_fold = matches!(trial.origin, Origin::Fold(_));
+        is_a_fold && self.settings.assume && self.may_rely_on(&self.assumptions.folds)
+    }
+
+    /// Whether this is a time for assumptions, and those with these statistics have mostly been right.
+    fn may_rely_on(&self, stats: &PassStats) -> bool {
+        let must_be_sure = self.assumptions.is_wary || self.is_polishing || self.problem.is_preparing();
+        !must_be_sure && stats.rate(PRIOR) >= MIN_CHANCE
+    }
+
+    fn max_unguarded_steps(&self) -> u32 {
+        (MAX_UNGUARDED_STEPS as f32 / self.settings.caution()) as u32
     }
 
     pub(super) fn assume(&mut self, trial: Trial<P>) {
@@ -79,28 +80,23 @@ impl<P: Problem> Search<P> {
     /// Whether a running trial may do without its guards if a cheap check finds it valid. The caller then reports
     /// [`Outcome::Unguarded`] in the place of a success.
     pub fn may_skip_guards(&self, ticket: Ticket) -> bool {
-        let Assumptions { open, is_wary, guards, suspects, .. } = &self.assumptions;
+        let Assumptions { open, guards, suspects, .. } = &self.assumptions;
         let is_trusted = match self.running.get(&ticket).map(|trial| &trial.origin) {
             None | Some(Origin::Check) => false,
             Some(Origin::Hints(attempt)) => !attempt.ids.iter().any(|id| suspects.contains(id)),
-            Some(Origin::Probe(_) | Origin::Fold(_) | Origin::Pool(_)) => true,
+            Some(Origin::Probe(_) | Origin::Fold(_)) => true,
         };
-        is_trusted
-            && self.settings.late_guards
-            && !self.settings.has_spare_workers()
-            && !is_wary
-            && !self.is_polishing
-            && !self.problem.is_preparing()
-            && open.as_ref().is_none_or(|open| open.steps < MAX_UNGUARDED_STEPS)
-            && guards.rate(PRIOR) >= MIN_CHANCE
+        let has_room = open.as_ref().map_or(0, |open| open.steps) < self.max_unguarded_steps();
+        self.settings.late_guards && is_trusted && has_room && self.may_rely_on(guards)
     }
 
     pub(super) fn assume_guards_hold(&mut self, batch: Vec<Proven<P>>, candidate: P::State, steps: Vec<P::Edit>) {
         let hints: Vec<u64> = batch.iter().flat_map(|proven| &proven.ids).copied().collect();
+        let most = self.max_unguarded_steps();
         let open = self.open_assumption(batch, &candidate);
         open.unguarded.get_or_insert_default().extend(hints);
         // The bug is known to show. Failures say nothing against the state until tests have their guards again.
-        open.doubt = if open.steps < MAX_UNGUARDED_STEPS { 0.0 } else { (1.0 - PRIOR) / PRIOR };
+        open.doubt = if open.steps < most { 0.0 } else { (1.0 - PRIOR) / PRIOR };
         self.advance(candidate, steps);
     }
 
@@ -129,16 +125,28 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// Whether the current state needs a test of its own now. `is_idle` says that there is nothing else to test.
-    pub(super) fn needs_check(&self, is_idle: bool) -> bool {
-        let Some(open) = &self.assumptions.open else { return false };
-        let is_checking = |trial: &Trial<P>| matches!(trial.origin, Origin::Check) && trial.base == self.log_end();
-        (is_idle || open.doubt >= 1.0 || self.settings.has_spare_workers()) && !self.running.values().any(is_checking)
+    /// Whether the current state has become so doubtful that its test comes before any other.
+    pub(super) fn needs_check(&self) -> bool {
+        let doubt = self.assumptions.open.as_ref().map_or(0.0, |open| open.doubt);
+        let is_checking = self.running.values().any(|trial| matches!(trial.origin, Origin::Check));
+        doubt * self.settings.caution() >= 1.0 && !is_checking
+    }
+
+    /// A test of the current state, if that is assumed and has none running.
+    pub(super) fn check(&self) -> Option<(Origin<P>, P::Edit)> {
+        let is_its_test = |trial: &Trial<P>| matches!(trial.origin, Origin::Check) && trial.base == self.log_end();
+        if self.assumptions.open.is_none() || self.running.values().any(is_its_test) {
+            return None;
+        }
+        Some((Origin::Check, P::merge(&[]).0))
     }
 
     /// Takes a success that has yet to be folded in. It speaks for the state that it began on, and is one to go back to.
     pub(super) fn note_success(&mut self, started: Moment, candidate: &P::State, outcome: Outcome) {
-        let Some(open) = self.assumptions.open.as_mut().filter(|_| outcome == Outcome::Interesting) else { return };
+        if outcome != Outcome::Interesting {
+            return;
+        }
+        let Some(open) = &mut self.assumptions.open else { return };
         if started.epoch == self.now.epoch {
             open.doubt = 0.0;
         } else if started.epoch > open.tested_at.epoch && P::rank(candidate) < P::rank(&open.tested) {
@@ -184,10 +192,7 @@ impl<P: Problem> Search<P> {
         self.assumptions.is_wary = true;
         self.drop_all_trials();
         self.memory.forget_failures_after(open.tested_at);
-        self.memory.epochs += 1;
-        self.now = Moment { epoch: self.memory.epochs, size: open.tested_at.size };
-        self.current = self.problem.view(&open.tested);
-        self.schedule.outdate();
+        self.move_to(self.problem.view(&open.tested));
         self.busy.extend(open.first.iter().flat_map(|proven| &proven.ids));
         self.folds.add(open.first);
     }

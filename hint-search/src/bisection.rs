@@ -3,15 +3,14 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use tuning::schedule::MAX_UNANSWERED_PROBES;
+
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Answer {
     Fails,
     Passes,
     CannotTell,
 }
-
-/// After this many lengths without an answer, the search settles for the range that it has.
-const MAX_UNANSWERED: usize = 6;
 
 /// It takes each answer as it comes, so no worker waits for another.
 pub struct Bisection {
@@ -34,7 +33,7 @@ impl Bisection {
             running: BTreeSet::new(),
             unanswered: BTreeSet::new(),
             preferred,
-            patience: MAX_UNANSWERED,
+            patience: MAX_UNANSWERED_PROBES,
         }
     }
 
@@ -93,7 +92,7 @@ impl Bisection {
 
     /// The place of the item without which the test has passed, and with which it fails.
     pub fn culprit(&self) -> Option<usize> {
-        self.enough.checked_sub(1).filter(|_| self.least == self.enough)
+        if self.least == self.enough { self.enough.checked_sub(1) } else { None }
     }
 }
 
@@ -141,6 +140,6 @@ mod tests {
         assert_eq!(search(1000, 1, broken_in_the_middle).0, Some(100));
         let broken_at_the_culprit = |length| if length == 100 { Answer::CannotTell } else { needs(100)(length) };
         assert_eq!(search(1000, 1, broken_at_the_culprit).0, None);
-        assert_eq!(search(1000, 1, |_| Answer::CannotTell), (None, MAX_UNANSWERED as u32));
+        assert_eq!(search(1000, 1, |_| Answer::CannotTell), (None, MAX_UNANSWERED_PROBES as u32));
     }
 }

@@ -81,7 +81,7 @@ impl<E, Ask: FnMut(&[Vec<usize>]) -> Result<Vec<Answer>, E>> Culprits<Ask> {
         self.drop_what_can_go()
     }
 
-    /// The same for a set in which most items are needed. Where tests gave no answer, whole stretches may not be.
+    /// Minimises a set in which most items are needed. Where tests gave no answer, whole stretches may not be.
     pub fn drop_what_can_go(&mut self) -> Result<(), E> {
         let (mut length, mut from) = ((self.best.len() / 16).max(1), 0);
         loop {

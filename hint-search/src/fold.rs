@@ -1,5 +1,7 @@
 //! Successes that were found side by side, waiting to be joined into one candidate.
 
+use tuning::schedule::{FOLD_PARTS, MIN_PARTIAL_GAIN};
+
 use super::problem::{Problem, Rebased};
 
 /// An edit that passed a test on an earlier state, moved to the current one.
@@ -33,9 +35,8 @@ impl<P: Problem> Folds<P> {
 
     /// Divides a failed fold by its passes, as edits of one pass seldom get in each other's way.
     pub fn divide(&mut self, mut batch: Vec<Proven<P>>) {
-        const PARTS_OF_ONE_PASS: usize = 4;
         let is_mixed = batch.iter().any(|proven| proven.pass != batch[0].pass);
-        let length = batch.len().div_ceil(PARTS_OF_ONE_PASS);
+        let length = batch.len().div_ceil(FOLD_PARTS);
         while let Some(pass) = batch.first().map(|proven| proven.pass) {
             let part = match is_mixed {
                 true => batch.extract_if(.., |proven| proven.pass == pass).collect(),
@@ -87,7 +88,7 @@ pub fn rebase_batch<P: Problem>(batch: &mut Vec<Proven<P>>, done: &[P::Edit]) ->
             false
         }
         // Most of a big step is better than none of it, and the test decides.
-        Rebased::Partial(edit) if proven.gain > 4096 => {
+        Rebased::Partial(edit) if proven.gain > MIN_PARTIAL_GAIN => {
             proven.edit = edit;
             false
         }

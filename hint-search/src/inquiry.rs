@@ -1,5 +1,7 @@
 //! Hints that take several tests, as each answer decides what to try next.
 
+use tuning::schedule::OUTDATED_RATIO;
+
 use super::culprits::Answer;
 use super::fold::rebase_over;
 use super::schedule::HintKind;
@@ -113,7 +115,9 @@ impl<P: Problem> Search<P> {
         let others: Vec<_> = self.probes_of(probing.hint).collect();
         let Some((_, running)) = self.inquiries.iter_mut().find(|(hint, _)| *hint == probing.hint) else { return };
         running.inquiry.report(&running.base, probing.probe, answer, tested);
-        if let Some((candidate, evidence)) = tested.filter(|_| answer != Answer::Fails) {
+        if let Some((candidate, evidence)) = tested
+            && answer != Answer::Fails
+        {
             running.obstacles = self.problem.obstacles(&running.base, candidate, evidence);
         }
         for (ticket, _) in others.into_iter().filter(|(_, probe)| !running.inquiry.wants(*probe)) {
@@ -149,10 +153,10 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// Drops the inquiries whose base others have made this many times smaller.
-    pub(super) fn drop_overtaken_inquiries(&mut self, ratio: u64) {
+    /// Drops the inquiries whose base others have made far smaller.
+    pub(super) fn drop_overtaken_inquiries(&mut self) {
         let size = self.now.size;
-        let is_overtaken = |running: &Running<P>| running.gain == 0 && P::size(&running.base) > size * ratio;
+        let is_overtaken = |running: &Running<P>| running.gain == 0 && P::size(&running.base) > size * OUTDATED_RATIO;
         while let Some(index) = self.inquiries.iter().position(|(_, running)| is_overtaken(running)) {
             let (hint, running) = self.inquiries.remove(index);
             for (ticket, _) in self.probes_of(hint).collect::<Vec<_>>() {

@@ -1,5 +1,17 @@
-//! Which candidate to test next. The search knows nothing of C++, processes or time: its caller
-//! asks it for trials and tells it their outcomes.
+//! Which candidate to test next. The search knows nothing of C++, processes or time: its caller asks it for trials with
+//! [`Search::next_trial`], and tells it their outcomes with [`Search::report`].
+//!
+//! A [`Problem`] has passes, and each pass lists [`Hint`]s, which are edits to try. For each free worker, the search
+//! takes the first of these that is at hand:
+//!
+//! 1. A *fold*: successes that were found side by side, joined into one candidate (`fold`).
+//! 2. A test of the current state, if that rests on steps that have become doubtful (`assumption`).
+//! 3. The next probe of an [`Inquiry`], which is a hint that takes several tests (`inquiry`).
+//! 4. The run of like hints that promises the most bytes for its cost (`schedule`).
+//!
+//! A run that fails is halved, and a single hint that fails waits until much has changed (`memory`). `plan` makes the
+//! trials, and `settle` takes their outcomes. The rules are the same for any number of workers. That number only
+//! says into how many parts failed runs are cut, and how long a step may stay untested.
 
 mod assumption;
 mod bisection;
@@ -8,9 +20,10 @@ mod fold;
 mod inquiry;
 mod memory;
 mod plan;
-mod pool;
 mod problem;
 mod schedule;
+#[cfg(test)]
+mod seeded_test;
 mod settle;
 #[cfg(test)]
 mod tests;
@@ -19,18 +32,18 @@ use std::collections::BTreeMap;
 
 use assumption::Assumptions;
 pub use bisection::Bisection;
+use culprits::Answer;
 use fold::{Folds, Proven};
 use inquiry::Probing;
 pub use inquiry::{Inquiry, Probe};
 use memory::{Busy, Moment};
 pub use memory::{Memory, MemoryFormat1};
-use pool::{Checked, Pool};
 pub use problem::{Hint, Obstacle, Policy, Problem, Rebased, Stage};
 use schedule::{HintKind, Schedule};
 
 pub type Ticket = u64;
 
-/// How a test ended. All but the last three are remembered for the candidate.
+/// How a test ended. The first three are remembered for the candidate.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Outcome {
     Interesting,
@@ -38,12 +51,9 @@ pub enum Outcome {
     Boring,
     /// The candidate is broken, so it does not say whether it would have shown the bug.
     Invalid,
-    /// A check that is cheaper than a test has found it broken.
-    Rejected,
-    /// That check has found no error, and the test was left out, as [`Search::may_share_a_test`] has allowed.
-    Checked,
     /// It shows the bug, and its guards were left out, as [`Search::may_skip_guards`] has allowed.
     Unguarded,
+    /// The test has given no answer, as after a timeout.
     Unknown,
 }
 
@@ -52,9 +62,13 @@ impl Outcome {
         matches!(self, Outcome::Interesting | Outcome::Unguarded)
     }
 
-    /// Whether a test has run, and has given a verdict.
-    fn is_tested(self) -> bool {
-        matches!(self, Outcome::Interesting | Outcome::Unguarded | Outcome::Boring | Outcome::Invalid)
+    /// What this says to a binary search.
+    pub fn answer(self) -> Answer {
+        match self {
+            Outcome::Interesting | Outcome::Unguarded => Answer::Fails,
+            Outcome::Boring => Answer::Passes,
+            Outcome::Invalid | Outcome::Unknown => Answer::CannotTell,
+        }
     }
 }
 
@@ -69,26 +83,32 @@ pub enum Notice {
     Cancel(Ticket),
 }
 
-/// The techniques can be switched off, to measure what each gives.
+/// Each flag is a technique that can be switched off, to measure what it gives.
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub workers: usize,
     pub seed: u64,
+    /// Take a fold without a test.
     pub assume: bool,
+    /// Let a valid candidate do without its guards.
     pub late_guards: bool,
-    pub obstacles: bool,
-    pub infer: bool,
-    pub pool: bool,
+    /// Order hints by their promise, and not by their passes.
     pub by_yield: bool,
-    pub blame: bool,
+    /// Let a failed hint wait until much has changed.
     pub remember: bool,
+    /// Let it wait for as long as its [`Obstacle`] stays.
+    pub obstacles: bool,
+    /// Conclude from one half of a failed run what the other would give.
+    pub infer: bool,
+    /// End the tests that a success has made useless.
     pub cancel: bool,
 }
 
 impl Settings {
-    /// Whether a round of tests counts for more than their number.
-    fn has_spare_workers(&self) -> bool {
-        self.workers >= 4
+    /// How many tests a wrong decision spoils, as a multiple of what it does with one or two workers. The more it
+    /// spoils, the sooner an assumed step is tested.
+    fn caution(&self) -> f32 {
+        (self.workers as f32 / 2.0).max(1.0)
     }
 }
 
@@ -97,18 +117,16 @@ struct Attempt {
     pass: usize,
     kind: HintKind,
     ids: Vec<u64>,
-    names: Vec<Vec<u64>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
-    /// Whether it comes from a pool, and so gets a test now.
-    is_checked: bool,
+    /// Whether it is the first try of a pass that takes all its hints at once.
+    takes_all: bool,
 }
 
 enum Origin<P: Problem> {
     Hints(Attempt),
     Probe(Probing),
     Fold(Vec<Proven<P>>),
-    Pool(Vec<Checked<P>>),
     /// The current state itself, which has only been assumed to be interesting.
     Check,
 }
@@ -140,8 +158,9 @@ pub struct Search<P: Problem> {
     busy: Busy,
     running: BTreeMap<Ticket, Trial<P>>,
     tickets: Ticket,
+    /// Successes of the polish that wait for the trials which began before them.
+    held: BTreeMap<Ticket, Trial<P>>,
     folds: Folds<P>,
-    pool: Pool<P>,
     assumptions: Assumptions<P>,
     /// By the ids of their hints, the oldest first.
     inquiries: Vec<(u64, inquiry::Running<P>)>,
@@ -163,8 +182,8 @@ impl<P: Problem> Search<P> {
             busy: Busy::default(),
             running: BTreeMap::new(),
             tickets: 0,
+            held: BTreeMap::new(),
             folds: Folds::new(),
-            pool: Pool::new(),
             assumptions: Assumptions::new(),
             inquiries: Vec::new(),
             notices: Vec::new(),
@@ -182,7 +201,12 @@ impl<P: Problem> Search<P> {
 
     /// Whether every early hint has been tried on all that is left, so that only small gains are to come.
     pub fn has_only_polish_left(&self) -> bool {
-        self.is_polishing || self.stalled_at.is_some_and(|then| !schedule::has_much_changed(then, self.now))
+        self.is_polishing || self.has_stalled()
+    }
+
+    /// Whether the fresh hints have run out, and little has changed since.
+    fn has_stalled(&self) -> bool {
+        self.stalled_at.is_some_and(|then| !schedule::has_much_changed(then, self.now))
     }
 
     /// Whether nothing shrinks the state any more, and the last passes run.
@@ -190,12 +214,12 @@ impl<P: Problem> Search<P> {
         self.is_polishing
     }
 
-    /// The pass whose hints a running trial tries. A fold or a pool joins those of several.
+    /// The pass whose hints a running trial tries. A fold joins those of several.
     pub fn pass_of(&self, ticket: Ticket) -> Option<usize> {
         match &self.running.get(&ticket)?.origin {
             Origin::Hints(attempt) => Some(attempt.pass),
             Origin::Probe(probing) => Some(probing.pass),
-            Origin::Fold(_) | Origin::Pool(_) | Origin::Check => None,
+            Origin::Fold(_) | Origin::Check => None,
         }
     }
 
@@ -244,10 +268,7 @@ impl<P: Problem> Search<P> {
         self.assumptions = Assumptions::new();
         self.memory.verdicts.retain(|_, has_passed| !*has_passed);
         (self.stalled_at, self.is_polishing) = (None, false);
-        self.memory.epochs += 1;
-        self.now = Moment { epoch: self.memory.epochs, size: P::size(passing) };
-        self.current = self.problem.view(passing);
-        self.schedule.outdate();
+        self.move_to(self.problem.view(passing));
     }
 
     /// Lets all hints have another try, because candidates have been rejected wrongly.
@@ -256,11 +277,19 @@ impl<P: Problem> Search<P> {
         self.schedule.outdate();
     }
 
+    /// Makes a state the current one, in a new epoch.
+    fn move_to(&mut self, state: P::State) {
+        self.memory.epochs += 1;
+        self.now = Moment { epoch: self.memory.epochs, size: P::size(&state) };
+        self.current = state;
+        self.schedule.outdate();
+    }
+
     fn drop_all_trials(&mut self) {
         self.notices.extend(std::mem::take(&mut self.running).into_keys().map(Notice::Cancel));
         (self.busy, self.folds) = (Busy::default(), Folds::new());
         self.inquiries.clear();
-        self.pool.clear();
+        self.held.clear();
     }
 
     fn log_end(&self) -> usize {
@@ -276,5 +305,11 @@ impl<P: Problem> Search<P> {
             self.busy.remove(id);
         }
         self.schedule.touch(pass);
+    }
+
+    fn release_all(&mut self, batch: &[Proven<P>]) {
+        for proven in batch {
+            self.release(proven.pass, &proven.ids);
+        }
     }
 }

@@ -1,8 +1,13 @@
 //! What the search has learned: about single hints, about passes, and about whole candidates.
+//!
+//! A hint is known by its text and not by its place, so what is known about it outlives other edits. One that has failed
+//! waits until a quarter of the state is gone, or until nothing else is left.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
+use tuning::rates::{BULK_STRIDE, DECAY, FAILURES_PER_SUCCESS, FREE_FAILURES, PRIOR_TRIES};
 
+use super::Outcome;
 use super::problem::{Obstacle, Policy};
 
 /// Where the search stands. The epoch changes with every accepted step.
@@ -19,7 +24,7 @@ pub struct Mark {
     pub failures: u8,
     /// When it last failed on its own.
     pub failed_at: Option<Moment>,
-    /// Set if it has only been suspected of a failure, and still deserves a test of its own.
+    /// Set if its failure has only been inferred, so that it still deserves a test of its own.
     pub blamed: bool,
 }
 
@@ -93,6 +98,16 @@ impl Memory {
 
     pub fn only_verdicts(self) -> Memory {
         Memory { verdicts: self.verdicts, ..Memory::default() }
+    }
+
+    pub(super) fn remember(&mut self, candidate: u128, outcome: Outcome) {
+        if matches!(outcome, Outcome::Unknown | Outcome::Unguarded) {
+            return;
+        }
+        self.verdicts.insert(candidate, outcome == Outcome::Interesting);
+        if outcome == Outcome::Boring {
+            self.sound.insert(candidate);
+        }
     }
 
     pub(super) fn mark(&self, id: u64) -> Mark {
@@ -180,37 +195,25 @@ pub struct PassStats {
     stride: f32,
     /// The verdict of the last test that has changed the stride.
     last_passed: Option<bool>,
-    /// The hints that recent tests have shown to be removable, and the tests that have met one that is not.
-    good_hints: f32,
-    bad_hints: f32,
 }
 
 impl PassStats {
-    /// The number of tests that the prior counts for.
-    const PRIOR_TRIES: f32 = 3.0;
-    /// With this factor for each test, the counts reflect about the last twelve.
-    const DECAY: f32 = 0.92;
-    /// The first stride of a pass that is sure to succeed on a library. It falls with the cube of the prior.
-    const BULK_STRIDE: f32 = 4096.0;
-
     pub fn new(policy: Policy, bulk: bool) -> PassStats {
         let stride = match (policy.all_at_once, bulk) {
             (true, _) => f32::MAX,
-            (false, true) => Self::BULK_STRIDE * policy.prior.powi(3),
+            (false, true) => BULK_STRIDE * policy.prior.powi(3),
             (false, false) => 1.0,
         };
         PassStats { stride, ..PassStats::default() }
     }
 
     pub fn rate(&self, prior: f32) -> f32 {
-        let rate = (self.successes + prior * Self::PRIOR_TRIES) / (self.tries + Self::PRIOR_TRIES);
+        let rate = (self.successes + prior * PRIOR_TRIES) / (self.tries + PRIOR_TRIES);
         rate * 0.5f32.powf(self.failure_streak())
     }
 
     /// Grows once the recent tests hold next to no success. The faded counts alone would forget a long streak.
     fn failure_streak(&self) -> f32 {
-        const FREE_FAILURES: f32 = 6.0;
-        const FAILURES_PER_SUCCESS: f32 = 20.0;
         (self.tries - FREE_FAILURES - FAILURES_PER_SUCCESS * self.successes).max(0.0)
     }
 
@@ -219,34 +222,18 @@ impl PassStats {
         self.stride as usize
     }
 
-    /// The same where many tests end at once. Each alone would change the stride too little, and the last too much.
-    pub fn adapt_stride_to_density(&mut self, hints: usize, passed: bool, workers: usize) {
-        let decay = 1.0 - 1.0 / workers as f32;
-        self.good_hints = self.good_hints * decay + if passed { hints as f32 } else { (hints - 1) as f32 / 4.0 };
-        self.bad_hints = self.bad_hints * decay + f32::from(!passed);
-        self.stride = (std::f32::consts::LN_2 * self.good_hints / self.bad_hints.max(0.5)).max(1.0);
-    }
-
-    pub fn allow(&mut self, hints: usize) {
-        self.stride = self.stride.max(hints as f32);
-    }
-
     pub fn count(&mut self, passed: bool) {
         self.count_share(f32::from(passed));
     }
 
     /// Counts a try that was a success in part.
     pub fn count_share(&mut self, share: f32) {
-        self.tries = self.tries * Self::DECAY + 1.0;
-        self.successes = self.successes * Self::DECAY + share;
+        self.tries = self.tries * DECAY + 1.0;
+        self.successes = self.successes * DECAY + share;
     }
 
-    /// A verdict that repeats the last one changes the stride by more. A step of a binary search says little about
-    /// the hints at large, unless it is as long as the stride.
-    pub fn adapt_stride(&mut self, hints: usize, passed: bool, is_half: bool) {
-        if is_half && hints < self.stride() {
-            return;
-        }
+    /// A verdict that repeats the last one changes the stride by more.
+    pub fn adapt_stride(&mut self, hints: usize, passed: bool) {
         let factor = if self.last_passed.replace(passed) == Some(passed) { 2.0 } else { std::f32::consts::SQRT_2 };
         let tested = if hints == self.stride() { self.stride } else { hints as f32 };
         self.stride = if passed {

@@ -2,8 +2,8 @@
 
 use super::culprits::Answer;
 use super::fold::Proven;
-use super::pool::Checked;
-use super::schedule::{Choice, SearchView, Tier, better, has_much_changed};
+use super::memory::UNGROUPED;
+use super::schedule::{Choice, SearchView, Tier, better};
 use super::{Attempt, Origin, Outcome, Problem, Search, Ticket, Trial};
 
 impl<P: Problem> Search<P> {
@@ -34,31 +34,29 @@ impl<P: Problem> Search<P> {
                 self.assumptions.is_wary = true;
                 return Some(self.fold(part));
             }
-            let folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
-            let overtaken = self.gain_to_wait_for().is_some_and(|bigger| bigger > self.gain_of_arrivals());
-            // Arrivals wait for a running fold, as they would need another test once it has passed.
-            if !folding
-                && !overtaken
+            if !self.arrivals_wait()
                 && let Some(batch) = self.folds.take()
             {
                 return Some(self.fold(batch));
             }
-            if self.needs_check(false) {
-                return Some((Origin::Check, P::merge(&[]).0));
+            if self.needs_check() {
+                return self.check();
             }
-            if let Some(plan) = self.next_probe().or_else(|| self.take_pool(false)) {
-                return Some(plan);
+            if let Some(probe) = self.next_probe() {
+                return Some(probe);
             }
-            let Some(choice) = self.choose() else {
-                if let Some(plan) = self.take_pool(true) {
-                    return Some(plan);
-                }
-                return self.needs_check(true).then(|| (Origin::Check, P::merge(&[]).0));
-            };
+            // With nothing else to test, an assumed state gets its test however likely it is.
+            let Some(choice) = self.choose() else { return self.check() };
             if let Some(plan) = self.attempt(choice) {
                 return Some(plan);
             }
         }
+    }
+
+    /// Successes wait for a running fold or a greater gain, as they would need another test once that has passed.
+    fn arrivals_wait(&mut self) -> bool {
+        let is_folding = self.running.values().any(|trial| matches!(trial.origin, Origin::Fold(_)));
+        is_folding || self.gain_to_wait_for().is_some_and(|bigger| bigger > self.gain_of_arrivals())
     }
 
     /// Edits may free far more together than apart, as the last includes of a library do.
@@ -74,61 +72,75 @@ impl<P: Problem> Search<P> {
         let mut taken = taken.into_iter();
         let (joined, left): (Vec<_>, Vec<_>) = batch.into_iter().partition(|_| taken.next() == Some(true));
         if joined.is_empty() {
-            for proven in left.iter() {
-                self.release(proven.pass, &proven.ids);
-            }
+            self.release_all(&left);
         } else {
             self.folds.add(left);
         }
         (Origin::Fold(joined), edit)
     }
 
+    /// The passes that have a hint under test, or waiting to be folded in.
+    fn active_passes(&self) -> Vec<usize> {
+        let mut passes: Vec<usize> = self.folds.passes().collect();
+        passes.extend(self.inquiries.iter().map(|(_, running)| running.pass));
+        for trial in self.running.values() {
+            match &trial.origin {
+                Origin::Hints(attempt) => passes.push(attempt.pass),
+                Origin::Fold(batch) => passes.extend(batch.iter().map(|proven| proven.pass)),
+                Origin::Probe(_) | Origin::Check => {}
+            }
+        }
+        passes
+    }
+
     fn choose_in(&mut self, tier: Tier) -> Option<Choice> {
-        let (seed, by_yield) = (self.settings.seed, self.settings.by_yield);
-        let attempts = self.running.values().flat_map(|trial| match &trial.origin {
-            Origin::Hints(attempt) => vec![attempt.pass],
-            Origin::Probe(_) | Origin::Check => Vec::new(),
-            Origin::Pool(batch) => batch.iter().map(Checked::pass).collect(),
-            Origin::Fold(batch) => batch.iter().map(|proven| proven.pass).collect(),
-        });
-        let inquiries = self.inquiries.iter().map(|(_, running)| running.pass);
-        let active: Vec<usize> =
-            attempts.chain(inquiries).chain(self.folds.passes()).chain(self.pool.passes()).collect();
-        let has_part = &|part| self.settings.obstacles && P::has_part(&self.current, part);
-        let width = self.settings.has_spare_workers().then_some(self.settings.workers);
-        let (memory, busy, now) = (&self.memory, &self.busy, self.now);
-        let view = SearchView { memory, busy, active: &active, now, has_part, width, seed, by_yield };
+        let view = SearchView {
+            memory: &self.memory,
+            busy: &self.busy,
+            active: &self.active_passes(),
+            now: self.now,
+            has_part: &|part| P::has_part(&self.current, part),
+            settings: self.settings,
+        };
         self.schedule.choose(tier, &self.problem, &self.current, &view)
     }
 
+    /// The best hints to try. Where no fresh one is left, it falls back step by step, and at last on the polish.
     fn choose(&mut self) -> Option<Choice> {
         loop {
-            let idle = self.running.is_empty() && self.assumptions.open.is_none();
+            // A first try decides about so many hints that a mostly idle machine does not wait for its failure.
+            let is_mostly_idle = self.running.len() * 2 < self.settings.workers;
+            if is_mostly_idle && !self.problem.is_preparing() {
+                self.halve_a_running_trial(|attempt| attempt.takes_all);
+            }
             if self.is_polishing {
                 return self.choose_polish();
             }
             if let Some(fresh) = self.choose_in(Tier::Fresh) {
-                let has_stalled = self.stalled_at.is_some_and(|then| !has_much_changed(then, self.now));
-                return if has_stalled { better(Some(fresh), self.choose_put_off()) } else { Some(fresh) };
+                let put_off = if self.has_stalled() { self.choose_put_off() } else { None };
+                return better(Some(fresh), put_off);
             }
             let expects_more = self.expects_more || self.problem.awaits_knowledge(&self.current);
-            if !self.pool.is_empty() || (self.problem.is_preparing() && (!idle || expects_more)) {
+            let is_settled = self.running.is_empty() && self.assumptions.open.is_none() && !expects_more;
+            if self.problem.is_preparing() && !is_settled {
                 return None;
             }
             if let Some(wider) = self.problem.widen(&self.current) {
                 self.current = wider;
                 self.schedule.outdate();
-            } else if !self.halve_a_running_trial() {
-                if !expects_more {
-                    self.stalled_at = Some(self.now);
-                }
-                let choice = self.choose_put_off();
-                if choice.is_some() || !idle || expects_more {
-                    return choice;
-                }
-                if self.memory.forget_guessed_obstacles() {
-                    continue;
-                }
+                continue;
+            }
+            if self.halve_a_running_trial(|_| true) {
+                continue;
+            }
+            if !expects_more {
+                self.stalled_at = Some(self.now);
+            }
+            let put_off = self.choose_put_off();
+            if put_off.is_some() || !is_settled {
+                return put_off;
+            }
+            if !self.memory.forget_guessed_obstacles() {
                 self.is_polishing = true;
                 self.schedule.forget_polish(&mut self.memory, &self.problem, &self.current);
             }
@@ -143,18 +155,24 @@ impl<P: Problem> Search<P> {
 
     /// The passes of the polish run in their order, so only the hints of one are tested side by side.
     fn choose_polish(&mut self) -> Option<Choice> {
+        if !self.held.is_empty() {
+            return None;
+        }
         let choice = self.choose_in(Tier::Polish)?;
         let is_its_turn = self.running.keys().all(|ticket| self.pass_of(*ticket) == Some(choice.pass));
         if is_its_turn { Some(choice) } else { None }
     }
 
     /// Gives idle workers the next step of a binary search before its test has failed.
-    fn halve_a_running_trial(&mut self) -> bool {
+    fn halve_a_running_trial(&mut self, is_wanted: fn(&Attempt) -> bool) -> bool {
         let attempts = self.running.values_mut().filter_map(|trial| match &mut trial.origin {
             Origin::Hints(attempt) if !attempt.halved && attempt.ids.len() > 1 => Some(attempt),
             _ => None,
         });
-        let Some(attempt) = attempts.max_by_key(|attempt| attempt.ids.len()) else { return false };
+        let Some(attempt) = attempts.filter(|attempt| is_wanted(attempt)).max_by_key(|attempt| attempt.ids.len())
+        else {
+            return false;
+        };
         attempt.halved = true;
         let (pass, ids) = (attempt.pass, attempt.ids.clone());
         let (first, second) = ids.split_at(ids.len() / 2);
@@ -180,10 +198,11 @@ impl<P: Problem> Search<P> {
             self.memory.fail(hints[0].id, self.now);
             return None;
         }
-        let (ids, names): (Vec<_>, _) =
-            hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| (hint.id, hint.names.clone())).unzip();
+        let ids: Vec<u64> = hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| hint.id).collect();
         self.busy.extend(&ids);
-        Some((Origin::Hints(Attempt { pass, kind, ids, names, halved: false, is_checked: false }), edit))
+        let is_unmeasured = self.schedule.passes[pass].stats_mut(kind).stride() == usize::MAX;
+        let takes_all = is_unmeasured && self.memory.mark(ids[0]).group == UNGROUPED;
+        Some((Origin::Hints(Attempt { pass, kind, ids, halved: false, takes_all }), edit))
     }
 
     /// Deals with a trial whose candidate is being tested already. If that test began on an earlier state, its edit may
@@ -196,7 +215,7 @@ impl<P: Problem> Search<P> {
                 self.release(pass, &ids);
                 self.running.insert(ticket, trial);
             }
-            _ => self.fail(trial.origin, self.now, None),
+            _ => self.reject(trial.origin),
         }
     }
 
@@ -207,25 +226,27 @@ impl<P: Problem> Search<P> {
             return Some(Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps });
         }
         let Some((candidate, steps)) = self.problem.apply(&self.current, &edit) else {
-            self.fail(origin, self.now, None);
+            self.reject(origin);
             return None;
         };
         let key = P::key(&candidate);
-        if let (Origin::Probe(probing), true) = (&origin, key == P::key(&self.current)) {
-            self.answer(*probing, Answer::Fails, None);
+        if key == P::key(&self.current) {
+            match origin {
+                Origin::Probe(probing) => self.answer(probing, Answer::Fails, None),
+                _ => self.reject(origin),
+            }
             return None;
         }
         let is_probe = matches!(origin, Origin::Probe(_));
         let may_grow = is_probe || self.is_polishing;
-        if key == P::key(&self.current) || !(may_grow || P::rank(&candidate) < P::rank(&self.current)) {
-            self.fail(origin, self.now, None);
+        if !may_grow && P::rank(&candidate) >= P::rank(&self.current) {
+            self.reject(origin);
             return None;
         }
         let trial = Trial { origin, edit, base: self.log_end(), started: self.now, candidate, steps };
         // A probe needs an answer of its own. So does a fold: its parts would come back at once, by their known verdicts.
         let may_share = !is_probe && !matches!(trial.origin, Origin::Fold(_));
-        let twin = self.running.iter().find(|(_, twin)| may_share && P::key(&twin.candidate) == key);
-        if let Some((ticket, _)) = twin {
+        if may_share && let Some((ticket, _)) = self.running.iter().find(|(_, twin)| P::key(&twin.candidate) == key) {
             self.share_test(*ticket, trial);
             return None;
         }

@@ -1,14 +1,12 @@
 //! What the search needs to know about the thing that it reduces.
 
-use rustc_hash::FxHashSet;
-
 use super::Inquiry;
 
 /// A space of candidates and the edits that lead through it.
 pub trait Problem: Sized + Sync {
     type State: Clone + Sync;
     type Edit: Clone + Send;
-    /// What a test leaves behind besides its verdict.
+    /// What a test says about why a candidate has failed.
     type Evidence;
     /// What an inquiry has found out.
     type Lesson;
@@ -26,15 +24,13 @@ pub trait Problem: Sized + Sync {
     fn size(state: &Self::State) -> u64;
     fn rank(state: &Self::State) -> Self::Rank;
     fn key(state: &Self::State) -> u128;
-    /// What a failed test complained about, to compare with [`Hint::names`].
-    fn complaints(&self, candidate: &Self::State, evidence: &Self::Evidence) -> FxHashSet<u64>;
     /// What has made a tested hint fail. `state` is the current one.
     fn obstacles(&self, state: &Self::State, candidate: &Self::State, evidence: &Self::Evidence) -> Vec<Obstacle>;
     /// Whether a state still has this part of an [`Obstacle`].
     fn has_part(state: &Self::State, part: u64) -> bool;
     /// Gives a candidate that is taken without a test what the test of the state before it has shown.
     fn inherit(&self, state: &Self::State, candidate: &Self::State, steps: &[Self::Edit]);
-    /// The same content, seen with all that is known now.
+    /// A state, seen with all that is known now.
     fn view(&self, state: &Self::State) -> Self::State;
     fn learn(&mut self, lesson: Self::Lesson);
     /// Whether a big step is at hand. Tests of anything else would soon be void, so workers wait.
@@ -43,7 +39,7 @@ pub trait Problem: Sized + Sync {
     fn awaits_knowledge(&self, state: &Self::State) -> bool;
     /// Lets the problem look at the current state. It gives another view of it if other hints are due now.
     fn review(&mut self, state: &Self::State) -> Option<Self::State>;
-    /// The same state with more hints in view, for when none is left.
+    /// Brings more hints of a state into view. It is called when none is left.
     fn widen(&mut self, state: &Self::State) -> Option<Self::State>;
 }
 
@@ -96,8 +92,6 @@ pub struct Hint<P: Problem> {
     pub bulk: bool,
     /// Whether it is never joined with its neighbours.
     pub alone: bool,
-    /// What a test would complain about if this hint broke it.
-    pub names: Vec<u64>,
     pub edit: P::Edit,
     /// Takes the place of `edit`.
     pub inquiry: Option<Box<dyn Inquiry<P>>>,

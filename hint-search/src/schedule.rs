@@ -1,8 +1,14 @@
 //! Which hints to try next: those that promise the most bytes for the least cost.
+//!
+//! Each pass deals its hints into *runs*, which share one test. A run's score is the measured chance of its pass, times
+//! the bytes that it frees, over the bytes that its test has to compile. The best run of all passes goes first.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use tuning::rates::{COST_CLASS, RETRY_PRIOR};
+use tuning::schedule::{LONG_LIST, MUCH_CHANGE};
 
+use super::Settings;
 use super::memory::{Busy, Mark, Memory, Moment, PassStats, UNGROUPED};
 use super::problem::{Hint, Policy, Problem, Stage};
 
@@ -36,10 +42,18 @@ pub struct SearchView<'a> {
     pub now: Moment,
     /// Whether the current state has this part of an obstacle.
     pub has_part: &'a dyn Fn(u64) -> bool,
-    /// The number of workers, if they are so many that failed groups are split into more than two parts.
-    pub width: Option<usize>,
-    pub seed: u64,
-    pub by_yield: bool,
+    pub settings: Settings,
+}
+
+impl SearchView<'_> {
+    /// Whether what has made this hint fail is still there.
+    fn is_obstructed(&self, id: u64, mark: Mark) -> bool {
+        if !self.settings.obstacles || mark.failed_at.is_none() {
+            return false;
+        }
+        let mut obstacles = self.memory.obstacles.get(&id).into_iter().flatten();
+        obstacles.any(|parts| parts.iter().all(|part| (self.has_part)(*part)))
+    }
 }
 
 /// The hints of one pass that succeed at rates of their own.
@@ -50,11 +64,6 @@ pub enum HintKind {
     /// It has failed before.
     Retry,
 }
-
-/// A list this long is made again only when its pass might win.
-const LONG_LIST: usize = 1500;
-/// The share of the size that must go before a failed hint counts as new.
-const MUCH_CHANGE: f64 = 0.25;
 
 pub struct PassState<P: Problem> {
     pub policy: Policy,
@@ -109,7 +118,8 @@ impl<P: Problem> Schedule<P> {
 
     pub fn choose(&mut self, tier: Tier, problem: &P, state: &P::State, view: &SearchView) -> Option<Choice> {
         let can_wait = |pass: &PassState<P>| {
-            tier == Tier::Fresh && pass.hints.len() >= LONG_LIST && view.now.size * 4 > pass.listed_at_size * 3
+            let has_changed_little = !has_shrunk_much(pass.listed_at_size, view.now.size);
+            tier == Tier::Fresh && pass.hints.len() >= LONG_LIST && has_changed_little
         };
         self.list(problem, state, |pass| pass.serves(tier) && !can_wait(pass));
         let best = self.best(tier, view);
@@ -178,7 +188,7 @@ impl<P: Problem> PassState<P> {
 
     /// The measured chance that a test of such hints succeeds.
     pub fn rate(&self, kind: HintKind) -> f32 {
-        let prior = if kind == HintKind::Retry { self.policy.prior / 4.0 } else { self.policy.prior };
+        let prior = if kind == HintKind::Retry { self.policy.prior * RETRY_PRIOR } else { self.policy.prior };
         self.stats[kind as usize].rate(prior)
     }
 
@@ -199,15 +209,12 @@ impl<P: Problem> PassState<P> {
             best = better(best.take(), Some(Choice { pass, kind, hints, score }));
         };
         let is_suspect = |hint: &&Hint<P>| view.memory.mark(hint.id).group != UNGROUPED;
-        let share = view.width.map_or(usize::MAX, |width| self.hints.iter().filter(is_suspect).count().div_ceil(width));
+        // The hints of failed tests are spread over all workers, which is a binary search with many ways.
+        let share = self.hints.iter().filter(is_suspect).count().div_ceil(view.settings.workers);
         let mut open: FxHashMap<_, (Vec<usize>, HintKind, Mark)> = FxHashMap::default();
         for (index, hint) in self.hints.iter().enumerate() {
             let mark = view.memory.mark(hint.id);
-            if view.busy.contains(&hint.id) || !is_due(mark, tier, view.now) {
-                continue;
-            }
-            let mut obstacles = mark.failed_at.and_then(|_| view.memory.obstacles.get(&hint.id)).into_iter().flatten();
-            if obstacles.any(|parts| parts.iter().all(|part| (view.has_part)(*part))) {
+            if view.busy.contains(&hint.id) || !is_due(mark, tier, view.now) || view.is_obstructed(hint.id, mark) {
                 continue;
             }
             let kind = match mark.failed_at {
@@ -220,11 +227,13 @@ impl<P: Problem> PassState<P> {
                 continue;
             }
             // A cheap hint is not joined with a dear one, nor a likely hint with an unlikely one.
-            let price = if hint.bulk { 0 } else { hint.cost.max(1).ilog(4) };
+            let price = if hint.bulk { 0 } else { hint.cost.max(1).ilog(COST_CLASS) };
             let (run, ..) =
                 open.entry((mark.group, kind, hint.odds.to_bits(), price)).or_insert((Vec::new(), kind, mark));
             run.push(index);
-            if run.len() >= self.stats[kind as usize].stride() || (mark.group != UNGROUPED && run.len() >= share) {
+            let stride = self.stats[kind as usize].stride();
+            let most = if mark.group == UNGROUPED { stride } else { stride.min(share) };
+            if run.len() >= most {
                 close(std::mem::take(run), kind, mark);
             }
         }
@@ -238,19 +247,25 @@ impl<P: Problem> PassState<P> {
 
     fn score(&self, run: &[usize], kind: HintKind, mark: Mark, tier: Tier, view: &SearchView) -> f64 {
         let (first, hints) = (&self.hints[run[0]], || run.iter().map(|index| &self.hints[*index]));
-        if tier == Tier::Polish || !view.by_yield {
+        if tier == Tier::Polish || !view.settings.by_yield {
             return 0.0;
         }
         let worth: u64 = hints().map(|hint| hint.worth.max(1)).sum();
         let cost = hints().map(|hint| hint.cost).max().unwrap_or(0).max(1);
         let chance = (self.rate(kind) * first.odds).min(1.0) * 0.5f32.powi(mark.failures.into());
-        let jitter = if view.seed == 0 { 1.0 } else { 1.0 + (mix(first.id, view.seed) % 256) as f64 / 512.0 };
+        // A seed raises each score by up to a half.
+        let seed = view.settings.seed;
+        let jitter = if seed == 0 { 1.0 } else { 1.0 + (mix(first.id, seed) % 256) as f64 / 512.0 };
         f64::from(chance) * worth as f64 / cost as f64 * jitter
     }
 }
 
 pub fn has_much_changed(then: Moment, now: Moment) -> bool {
-    (now.size as f64) < then.size as f64 * (1.0 - MUCH_CHANGE)
+    has_shrunk_much(then.size, now.size)
+}
+
+fn has_shrunk_much(old_size: u64, size: u64) -> bool {
+    (size as f64) < old_size as f64 * (1.0 - MUCH_CHANGE)
 }
 
 fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {

@@ -1,170 +1,130 @@
 //! What follows from the outcome of a trial.
 
+use tuning::schedule::OUTDATED_RATIO;
+
 use super::culprits::Answer;
 use super::fold::{Proven, rebase_batch, rebase_over};
+use super::inquiry::Probing;
 use super::memory::Moment;
 use super::{Attempt, Notice, Origin, Outcome, Problem, Rebased, Search, Ticket, Trial};
-
-/// A test is restarted when the state has become this many times smaller than the one it began on.
-const OUTDATED_RATIO: u64 = 4;
-
-type Failure<'a, P> = (&'a <P as Problem>::State, &'a <P as Problem>::Evidence);
 
 impl<P: Problem> Search<P> {
     /// Takes the outcome of a test. One that was cancelled is ignored.
     pub fn report(&mut self, ticket: Ticket, outcome: Outcome, evidence: &P::Evidence) {
         let Some(trial) = self.running.remove(&ticket) else { return };
-        if outcome == Outcome::Checked {
-            return self.add_to_pool(trial);
-        }
+        self.memory.remember(P::key(&trial.candidate), outcome);
         let success = outcome.shows_the_bug();
-        if !matches!(outcome, Outcome::Unknown | Outcome::Unguarded) {
-            self.memory.verdicts.insert(P::key(&trial.candidate), success);
-        }
-        if outcome == Outcome::Boring {
-            self.memory.sound.insert(P::key(&trial.candidate));
-        }
         match &trial.origin {
             Origin::Hints(attempt) => {
                 self.notices.push(Notice::Tried { pass: attempt.pass, hints: attempt.ids.len(), success });
-                if outcome.is_tested() {
-                    self.pool.count(attempt, success);
-                }
+                self.measure(attempt, success);
             }
             Origin::Probe(probing) => self.notices.push(Notice::Tried { pass: probing.pass, hints: 1, success }),
             Origin::Fold(_) => self.assumptions.folds.count(success),
-            Origin::Pool(_) | Origin::Check => {}
+            Origin::Check => {}
         }
-        self.settle(trial, outcome, Some(evidence));
+        // A success of the polish ends all other trials, so the quickest must not win over an earlier, greater one.
+        if success && self.is_polishing {
+            self.held.insert(ticket, trial);
+        } else {
+            self.settle(trial, outcome, Some(evidence));
+        }
+        self.settle_held_success();
     }
 
+    fn settle_held_success(&mut self) {
+        let Some(first) = self.held.first_entry() else { return };
+        if self.running.range(..*first.key()).next().is_none() {
+            let trial = first.remove();
+            self.settle(trial, Outcome::Interesting, None);
+        }
+    }
+
+    /// Adapts the chance of a pass to a test, and how many of its hints the next one takes.
+    fn measure(&mut self, attempt: &Attempt, passed: bool) {
+        if !passed {
+            self.raise_doubt(self.schedule.passes[attempt.pass].rate(attempt.kind));
+        }
+        let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
+        stats.count(passed);
+        // A step of a binary search says little about the hints at large, unless it is as long as the stride.
+        let is_a_short_step = self.memory.is_in_a_half(attempt.ids[0]) && attempt.ids.len() < stats.stride();
+        if !is_a_short_step {
+            stats.adapt_stride(attempt.ids.len(), passed);
+        }
+        self.schedule.touch(attempt.pass);
+    }
+
+    /// `evidence` is `None` if the outcome has come from memory.
     pub(super) fn settle(&mut self, trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {
         let passed = outcome.shows_the_bug();
+        let mut lone_hint = None;
         match &trial.origin {
-            Origin::Probe(probing) => {
-                let answer = match outcome {
-                    Outcome::Interesting | Outcome::Unguarded => Answer::Fails,
-                    Outcome::Boring => Answer::Passes,
-                    Outcome::Invalid | Outcome::Rejected | Outcome::Checked | Outcome::Unknown => Answer::CannotTell,
-                };
-                if !passed {
-                    self.raise_doubt(self.schedule.passes[probing.pass].policy.prior);
-                }
-                self.answer(*probing, answer, evidence.map(|why| (&trial.candidate, why)));
-                if passed && probing.is_a_result && P::size(&trial.candidate) < trial.started.size {
-                    self.count_win(*probing, trial.started.size - P::size(&trial.candidate));
-                    self.succeed(trial, outcome);
-                }
-                return;
-            }
-            Origin::Hints(attempt) => self.learn(attempt, passed, evidence.is_some()),
-            Origin::Pool(_) if !passed && outcome.is_tested() => self.raise_doubt(0.5),
-            Origin::Fold(_) | Origin::Pool(_) => {}
+            Origin::Probe(probing) => return self.settle_probe(*probing, trial, outcome, evidence),
             Origin::Check => return self.settle_check(trial, passed),
+            Origin::Hints(Attempt { ids, halved: false, .. }) => {
+                if self.settings.infer {
+                    self.memory.infer(ids, passed, &self.busy, self.now);
+                }
+                if let [id] = ids[..] {
+                    lone_hint = Some(id);
+                }
+            }
+            Origin::Hints(_) | Origin::Fold(_) => {}
         }
         if passed {
             return self.succeed(trial, outcome);
         }
-        let lone_hint = match &trial.origin {
-            Origin::Hints(Attempt { ids, halved: false, .. }) if ids.len() == 1 => Some(ids[0]),
-            _ => None,
-        };
-        self.fail(trial.origin, trial.started, Some((trial.base, evidence.map(|why| (&trial.candidate, why)))));
-        if let (Some(id), Some(why), false) = (lone_hint, evidence, outcome == Outcome::Unknown) {
-            self.memory.obstacles.insert(id, self.problem.obstacles(&self.current, &trial.candidate, why));
+        self.fail(trial.origin, trial.started, trial.base);
+        if let Some(id) = lone_hint
+            && let Some(evidence) = evidence
+            && outcome != Outcome::Unknown
+        {
+            self.memory.obstacles.insert(id, self.problem.obstacles(&self.current, &trial.candidate, evidence));
             if outcome == Outcome::Boring {
                 self.memory.lost_the_bug.insert(id);
             }
         }
     }
 
-    fn learn(&mut self, attempt: &Attempt, passed: bool, was_tested: bool) {
-        if !was_tested {
-            return self.infer(attempt, passed);
+    fn settle_probe(&mut self, probing: Probing, trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {
+        if !outcome.shows_the_bug() {
+            self.raise_doubt(self.schedule.passes[probing.pass].policy.prior);
         }
-        if !passed {
-            self.raise_doubt(self.schedule.passes[attempt.pass].rate(attempt.kind));
-        }
-        self.schedule.passes[attempt.pass].stats_mut(attempt.kind).count(passed);
-        // An attempt from a pool has been taken for a success already.
-        if !(attempt.is_checked && passed) {
-            self.adapt_to_verdict(attempt, passed);
+        self.answer(probing, outcome.answer(), evidence.map(|evidence| (&trial.candidate, evidence)));
+        let gain = trial.started.size.saturating_sub(P::size(&trial.candidate));
+        if outcome.shows_the_bug() && probing.is_a_result && gain > 0 {
+            self.count_win(probing, gain);
+            self.succeed(trial, outcome);
         }
     }
 
-    /// Changes how many hints of the pass the next test takes, and which.
-    pub(super) fn adapt_to_verdict(&mut self, attempt: &Attempt, passed: bool) {
-        let stats = self.schedule.passes[attempt.pass].stats_mut(attempt.kind);
-        if self.settings.has_spare_workers() {
-            stats.adapt_stride_to_density(attempt.ids.len(), passed, self.settings.workers);
-        } else {
-            stats.adapt_stride(attempt.ids.len(), passed, self.memory.is_in_a_half(attempt.ids[0]));
-        }
-        self.schedule.touch(attempt.pass);
-        self.infer(attempt, passed);
+    /// Takes a trial that gets no test, as its candidate cannot be made or would be no gain.
+    pub(super) fn reject(&mut self, origin: Origin<P>) {
+        self.fail(origin, self.now, self.log_end());
     }
 
-    fn infer(&mut self, attempt: &Attempt, passed: bool) {
-        if self.settings.infer && !attempt.halved && !self.settings.has_spare_workers() {
-            self.memory.infer(&attempt.ids, passed, &self.busy, self.now);
-        }
-    }
-
-    /// `tested` holds the trial's place in the log and its evidence, if it came as far as a verdict.
-    pub(super) fn fail(&mut self, origin: Origin<P>, when: Moment, tested: Option<(usize, Option<Failure<P>>)>) {
+    /// Takes a trial that was made at this moment, and at this place in the log.
+    fn fail(&mut self, origin: Origin<P>, started: Moment, base: usize) {
         match origin {
-            Origin::Fold(mut batch) if batch.len() > 1 && self.settings.has_spare_workers() => {
-                self.move_to_present(&mut batch, tested.map_or(self.log_end(), |(base, _)| base));
+            Origin::Fold(mut batch) if batch.len() > 1 => {
+                self.move_to_present(&mut batch, base);
                 self.folds.divide(batch);
             }
-            // The greatest gain gets a test of its own, and the other hints go back to their binary search.
-            Origin::Fold(mut batch) if batch.len() > 1 => {
-                let others = batch.split_off(1);
-                self.memory.halve(&Vec::from_iter(others.iter().flat_map(|proven| &proven.ids).copied()));
-                for proven in others {
-                    self.release(proven.pass, &proven.ids);
-                }
-                self.move_to_present(&mut batch, tested.map_or(self.log_end(), |(base, _)| base));
-                self.folds.add(batch);
-            }
             // Its hints may still work one by one, or in another form on the new state.
-            Origin::Fold(batch) => {
-                for proven in batch.iter() {
-                    self.release(proven.pass, &proven.ids);
-                }
-            }
-            Origin::Pool(batch) => self.halve_pool(batch, tested.map_or(self.log_end(), |(base, _)| base)),
+            Origin::Fold(batch) => self.release_all(&batch),
             Origin::Probe(probing) => self.answer(probing, Answer::CannotTell, None),
             Origin::Check => {}
+            // Its halves have tests of their own.
             Origin::Hints(attempt) if attempt.halved => {}
             Origin::Hints(attempt) => {
                 self.release(attempt.pass, &attempt.ids);
                 match attempt.ids[..] {
-                    [id] => _ = self.memory.fail(id, when),
-                    _ => self.split(&attempt, tested.and_then(|(_, evidence)| evidence)),
+                    [id] => _ = self.memory.fail(id, started),
+                    _ => self.memory.halve(&attempt.ids),
                 }
             }
         }
-    }
-
-    /// Sets apart the hints that the test complained about, or else halves the lot.
-    fn split(&mut self, attempt: &Attempt, evidence: Option<Failure<P>>) {
-        let complaints = match evidence {
-            Some((candidate, why)) if self.settings.blame => self.problem.complaints(candidate, why),
-            _ => Default::default(),
-        };
-        let (mut blamed, mut cleared) = (Vec::new(), Vec::new());
-        for (id, names) in attempt.ids.iter().zip(&attempt.names) {
-            if names.iter().any(|name| complaints.contains(name)) { blamed.push(*id) } else { cleared.push(*id) }
-        }
-        if blamed.is_empty() || cleared.is_empty() {
-            return self.memory.halve(&attempt.ids);
-        }
-        for id in blamed {
-            self.memory.fail(id, self.now).blamed = true;
-        }
-        self.memory.regroup(&cleared);
-        self.schedule.passes[attempt.pass].stats_mut(attempt.kind).allow(cleared.len());
     }
 
     fn succeed(&mut self, trial: Trial<P>, outcome: Outcome) {
@@ -173,7 +133,6 @@ impl<P: Problem> Search<P> {
         let mut batch = match trial.origin {
             Origin::Check => return,
             Origin::Fold(batch) => batch,
-            Origin::Pool(batch) => self.prove(batch),
             Origin::Hints(Attempt { pass, ids, halved, .. }) => {
                 let ids = if halved { Vec::new() } else { ids };
                 vec![Proven { pass, ids, edit: trial.edit, gain: gain.max(0) as u64, rests: self.is_polishing }]
@@ -182,10 +141,11 @@ impl<P: Problem> Search<P> {
                 vec![Proven { pass: probing.pass, ids: Vec::new(), edit: trial.edit, gain: gain as u64, rests: false }]
             }
         };
-        let stale = trial.base != self.log_end();
+        let is_stale = trial.base != self.log_end();
         // Taking a small step now would make a bigger one stale that is being tested.
         let may_wait = !is_fold && !self.is_polishing;
-        if stale || (may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain)) {
+        let gives_way = may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain);
+        if is_stale || gives_way {
             self.note_success(trial.started, &trial.candidate, outcome);
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
@@ -220,7 +180,7 @@ impl<P: Problem> Search<P> {
     pub(super) fn gain_to_wait_for(&self) -> Option<i64> {
         let is_likely = |trial: &&Trial<P>| match &trial.origin {
             Origin::Fold(_) => true,
-            Origin::Pool(_) | Origin::Check => false,
+            Origin::Check => false,
             Origin::Hints(attempt) => {
                 let pass = &self.schedule.passes[attempt.pass];
                 pass.policy.all_at_once && pass.rate(attempt.kind) > 0.5
@@ -234,57 +194,56 @@ impl<P: Problem> Search<P> {
     }
 
     fn move_to_present(&mut self, batch: &mut Vec<Proven<P>>, base: usize) {
-        for lost in rebase_batch(batch, self.since(base)) {
-            self.release(lost.pass, &lost.ids);
-        }
+        let lost = rebase_batch(batch, self.since(base));
+        self.release_all(&lost);
     }
 
     pub(super) fn advance(&mut self, state: P::State, steps: Vec<P::Edit>) {
-        self.memory.epochs += 1;
-        self.now = Moment { epoch: self.memory.epochs, size: P::size(&state) };
-        self.current = state;
+        self.move_to(state);
         if !self.settings.remember && !self.is_polishing {
             self.memory.marks.retain(|_, mark| mark.failed_at.is_none());
         }
-        self.schedule.outdate();
-        for lost in self.folds.rebase(&steps) {
-            self.release(lost.pass, &lost.ids);
-        }
-        let base = self.log_end();
+        let lost = self.folds.rebase(&steps);
+        self.release_all(&lost);
         self.log.extend(steps);
-        self.rebase_pool(base);
         if self.settings.cancel || self.is_polishing {
-            self.drop_overtaken_inquiries(OUTDATED_RATIO);
+            self.drop_overtaken_inquiries();
             self.cancel_useless_trials();
         }
         self.trim_log();
     }
 
+    /// Whether the steps since a trial began have done all that it would.
+    fn is_done(&self, trial: &Trial<P>) -> bool {
+        matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done)
+    }
+
+    fn is_useless(&self, trial: &Trial<P>) -> bool {
+        if let Origin::Check = trial.origin {
+            return self.assumptions.open.is_none();
+        }
+        // An edit of the polish suits only the state that it was made for: two may hand out the same name.
+        if self.is_polishing {
+            return true;
+        }
+        let is_outdated = trial.started.size > self.now.size * OUTDATED_RATIO;
+        let is_overtaken = is_outdated && P::size(&trial.candidate) > self.now.size;
+        is_overtaken || self.is_done(trial)
+    }
+
     fn cancel_useless_trials(&mut self) {
-        let useless = |trial: &Trial<P>| {
-            if let Origin::Check = trial.origin {
-                return self.assumptions.open.is_none();
-            }
-            let overtaken =
-                trial.started.size > self.now.size * OUTDATED_RATIO && P::size(&trial.candidate) > self.now.size;
-            // An edit of the polish suits only the state that it was made for: two may hand out the same name.
-            self.is_polishing
-                || overtaken
-                || matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done)
-        };
-        let tickets: Vec<_> =
-            self.running.iter().filter(|(_, trial)| useless(trial)).map(|(ticket, _)| *ticket).collect();
-        for (ticket, trial) in
-            tickets.into_iter().filter_map(|ticket| self.running.remove_entry(&ticket)).collect::<Vec<_>>()
-        {
+        self.running.append(&mut self.held);
+        let useless = self.running.iter().filter(|(_, trial)| self.is_useless(trial));
+        for ticket in useless.map(|(ticket, _)| *ticket).collect::<Vec<_>>() {
+            // The answer to an earlier probe may have cancelled this one.
+            let Some(trial) = self.running.remove(&ticket) else { continue };
             self.notices.push(Notice::Cancel(ticket));
             match trial.origin {
                 // A state that is merely smaller than the probe may keep what that has removed.
                 Origin::Probe(probing) => {
-                    let is_done = matches!(rebase_over::<P>(&trial.edit, self.since(trial.base)), Rebased::Done);
-                    self.answer(probing, if is_done { Answer::Fails } else { Answer::CannotTell }, None);
+                    let answer = if self.is_done(&trial) { Answer::Fails } else { Answer::CannotTell };
+                    self.answer(probing, answer, None);
                 }
-                Origin::Pool(batch) => self.halve_pool(batch, trial.base),
                 Origin::Check => {}
                 Origin::Hints(attempt) if attempt.halved => {}
                 Origin::Hints(attempt) => self.release(attempt.pass, &attempt.ids),

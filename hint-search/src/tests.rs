@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
-use rustc_hash::FxHashSet;
-
 use super::*;
 
 type Set = BTreeSet<u32>;
@@ -32,9 +30,7 @@ impl Problem for Numbers {
         let hint = |edit: Change| {
             let first = u64::from(*edit.remove.first().unwrap());
             let (id, worth) = (first << 8 | pass as u64, edit.remove.len() as u64);
-            let inquires = self.0[pass].0.prior == INQUIRING.prior;
-            let inquiry = inquires.then(|| Box::new(Prefixes(Bisection::new(state.len(), Vec::new()))) as _);
-            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, names: vec![first], edit, inquiry }
+            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, edit, inquiry: None }
         };
         self.0[pass].1(state).into_iter().map(hint).collect()
     }
@@ -57,9 +53,6 @@ impl Problem for Numbers {
     }
     fn key(state: &Set) -> u128 {
         xxhash_rust::xxh3::xxh3_128(format!("{state:?}").as_bytes())
-    }
-    fn complaints(&self, _: &Set, evidence: &Vec<u64>) -> FxHashSet<u64> {
-        evidence.iter().copied().collect()
     }
     fn obstacles(&self, _: &Set, _: &Set, evidence: &Vec<u64>) -> Vec<Obstacle> {
         evidence.iter().map(|user| vec![*user]).collect()
@@ -87,8 +80,6 @@ impl Problem for Numbers {
 }
 
 const CAREFUL: Policy = Policy { stage: Stage::Early, prior: 0.5, all_at_once: false, serial: false };
-/// Each hint of a pass with this policy is an inquiry.
-const INQUIRING: Policy = Policy { prior: 0.9, serial: true, ..CAREFUL };
 const BOLD: Policy = Policy { all_at_once: true, ..CAREFUL };
 
 fn removals<'a>(numbers: impl Iterator<Item = &'a u32>) -> Vec<Change> {
@@ -108,18 +99,16 @@ struct Record {
     notices: Vec<Notice>,
 }
 
-fn settings(workers: usize, seed: u64) -> Settings {
+pub(super) fn settings(workers: usize, seed: u64) -> Settings {
     Settings {
         workers,
         seed,
         assume: true,
         late_guards: true,
+        by_yield: true,
+        remember: true,
         obstacles: true,
         infer: true,
-        pool: true,
-        by_yield: true,
-        blame: true,
-        remember: true,
         cancel: true,
     }
 }
@@ -143,7 +132,9 @@ fn run(problem: Numbers, start: Set, workers: usize, oracle: impl Fn(&Set) -> Op
         assert!(oracle(search.best()).is_none(), "the best state is always interesting");
         record.rounds = round;
         record.tested.push(candidate);
-        record.notices.extend(search.notices());
+        let notices = search.notices();
+        queue.retain(|(ticket, ..)| !notices.contains(&Notice::Cancel(*ticket)));
+        record.notices.extend(notices);
     }
     Record { result: search.best().clone(), ..record }
 }
@@ -195,14 +186,13 @@ fn many_needed_items_take_little_more_than_the_limit() {
 }
 
 #[test]
-fn complaints_beat_binary_search() {
-    let oracle = |set: &Set| {
-        let missing: Vec<u64> =
-            [3, 300, 600, 900].into_iter().filter(|number| !set.contains(number)).map(u64::from).collect();
-        (!missing.is_empty()).then_some(missing)
-    };
-    let record = run(Numbers(vec![(BOLD, each)]), (0..1024).collect(), 1, oracle);
-    assert_eq!((record.result, record.tested.len()), ([3, 300, 600, 900].into(), 6));
+fn more_workers_need_fewer_rounds_for_many_needed_items() {
+    let needed = fastrand::Rng::with_seed(1).choose_multiple(0..2000, 20);
+    for (workers, most) in [(4, 90), (16, 32), (64, 13)] {
+        let record = run(Numbers(vec![(BOLD, each)]), (0..2000).collect(), workers, needs(&needed));
+        assert_eq!(record.result, needed.iter().copied().collect());
+        assert!(record.rounds <= most, "{workers} workers: {}", record.rounds);
+    }
 }
 
 #[test]
@@ -265,6 +255,19 @@ fn the_polish_tests_one_pass_side_by_side_and_keeps_the_order_of_passes() {
 }
 
 #[test]
+fn a_quick_success_of_the_polish_waits_for_an_earlier_one() {
+    let all_at_once = Policy { stage: Stage::Polish, ..BOLD };
+    let mut search =
+        Search::new(Numbers(vec![(all_at_once, each)]), (0..20).collect(), Memory::default(), settings(64, 0));
+    let trials: Vec<_> = std::iter::from_fn(|| search.next_trial()).collect();
+    assert_eq!(trials.len(), 21);
+    for (ticket, _) in trials.iter().rev() {
+        search.report(*ticket, Outcome::Interesting, &Vec::new());
+    }
+    assert!(search.best().is_empty());
+}
+
+#[test]
 fn a_failed_fold_loses_no_compatible_success() {
     let either = |set: &Set| (!set.contains(&10) && !set.contains(&20)).then(Vec::new);
     let record = run(Numbers(vec![(CAREFUL, each)]), (0..32).collect(), 32, either);
@@ -290,99 +293,5 @@ fn any_oracle_ends_at_a_fixed_point_without_repeating_a_test() {
         if workers == 1 {
             assert_eq!(record.tested.iter().collect::<BTreeSet<_>>().len(), record.tested.len(), "seed {seed}");
         }
-    }
-}
-
-/// Finds the shortest prefix of a set that is still interesting.
-struct Prefixes(Bisection);
-
-impl Inquiry<Numbers> for Prefixes {
-    fn next(&mut self, base: &Set) -> Option<(Probe, Change)> {
-        let length = self.0.next_length()?;
-        Some((length, Change { remove: base.iter().skip(length).copied().collect() }))
-    }
-    fn report(&mut self, _: &Set, length: Probe, answer: culprits::Answer, _: Option<(&Set, &Vec<u64>)>) {
-        self.0.answer(length, answer);
-    }
-    fn wants(&self, length: Probe) -> bool {
-        self.0.is_open(length)
-    }
-    fn is_a_result(&self, _: Probe) -> bool {
-        true
-    }
-    fn lesson(&mut self) -> Option<u32> {
-        None
-    }
-}
-
-/// What a compiler, a cheap check and a guard say about a set.
-struct Judges {
-    needed: Vec<u32>,
-    /// Each user with what it uses. The check sees the first list, and only the guard the second.
-    checked: Vec<(u32, u32)>,
-    guarded: Vec<(u32, u32)>,
-}
-
-impl Judges {
-    fn breaks(rules: &[(u32, u32)], set: &Set) -> bool {
-        rules.iter().any(|(user, used)| set.contains(user) && !set.contains(used))
-    }
-
-    fn outcome(&self, set: &Set, (may_share, may_skip): (bool, bool)) -> Outcome {
-        if Judges::breaks(&self.checked, set) {
-            Outcome::Rejected
-        } else if may_share {
-            Outcome::Checked
-        } else if !self.needed.iter().all(|number| set.contains(number)) {
-            Outcome::Boring
-        } else if may_skip {
-            Outcome::Unguarded
-        } else if Judges::breaks(&self.guarded, set) {
-            Outcome::Invalid
-        } else {
-            Outcome::Interesting
-        }
-    }
-
-    fn accept(&self, set: &Set) -> bool {
-        self.outcome(set, (false, false)) == Outcome::Interesting
-    }
-}
-
-#[test]
-fn pools_inquiries_and_late_guards_end_at_a_fixed_point_that_passes_every_judge() {
-    let mut seen = Vec::new();
-    for seed in 0..200 {
-        let mut random = fastrand::Rng::with_seed(seed);
-        let mut rules = |count| (0..count).map(|_| (random.u32(..120), random.u32(..120))).collect();
-        let (checked, guarded) = (rules(60), rules(seed % 8));
-        let judges = Judges { needed: random.choose_multiple(0..120, 4), checked, guarded };
-        let workers = random.usize(1..6);
-        let problem = Numbers(vec![(CAREFUL, each), (INQUIRING, |set| removals(set.iter().take(1)))]);
-        let mut search = Search::new(problem, (0..120).collect(), Memory::default(), settings(workers, seed));
-        let mut running = Vec::new();
-        loop {
-            while running.len() < workers
-                && let Some((ticket, candidate)) = search.next_trial()
-            {
-                running.push((ticket, candidate, (search.may_share_a_test(ticket), search.may_skip_guards(ticket))));
-            }
-            if running.is_empty() {
-                break;
-            }
-            let (ticket, candidate, shortcuts) = running.swap_remove(random.usize(..running.len()));
-            // A probe may meet a timeout.
-            let times_out = search.is_probe(ticket) && random.u8(..8) == 0;
-            let outcome = if times_out { Outcome::Unknown } else { judges.outcome(&candidate, shortcuts) };
-            seen.push(outcome);
-            search.report(ticket, outcome, &Vec::new());
-            assert!(judges.accept(search.best()), "seed {seed}");
-        }
-        for number in search.best() {
-            assert!(!judges.accept(&(search.best() - &[*number].into())), "seed {seed}");
-        }
-    }
-    for outcome in [Outcome::Checked, Outcome::Unguarded, Outcome::Invalid, Outcome::Unknown] {
-        assert!(seen.contains(&outcome), "{outcome:?}");
     }
 }

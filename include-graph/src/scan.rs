@@ -167,6 +167,13 @@ fn header_name(text: &[u8], operand: Range<usize>, next: bool) -> Option<(Range<
 }
 
 impl Scan {
+    /// The places of all that only a module unit may say, but for `export`: its fragments, its declaration and its imports.
+    pub fn module_lines(&self) -> impl Iterator<Item = &Range<usize>> {
+        let fragments = self.global_fragment.iter().chain(&self.private_fragment);
+        let imports = self.references.iter().filter(|reference| reference.import);
+        fragments.chain(self.module.iter().map(|module| &module.range)).chain(imports.map(|import| &import.range))
+    }
+
     fn add_directive(&mut self, text: &[u8], token: Token, line: usize, depth: &mut usize) {
         let range = token.range();
         let mut parts = parts(text, range.start + 1..range.end);

@@ -23,7 +23,7 @@ pub fn evaluate(path: &[u8], files: &dyn Files) -> Makefile {
     evaluate_with(path, files, &[])
 }
 
-/// The same as [`evaluate`], with these variables in the environment.
+/// Evaluates a Makefile with these variables in the environment.
 pub fn evaluate_with(path: &[u8], files: &dyn Files, environment: &[(BString, BString)]) -> Makefile {
     let (dir, name) = path::split(path);
     let invocation = Invocation {

@@ -163,7 +163,8 @@ impl Make<'_, '_> {
             if !self.session.spend(rule.targets.len()) {
                 break;
             }
-            if rule.recipe.is_empty() || (rule.builtin && self.rules.builtins_disabled) {
+            let is_disabled = rule.builtin && self.rules.builtins_disabled;
+            if rule.recipe.is_empty() || is_disabled {
                 continue;
             }
             for Name { text: pattern, .. } in &rule.targets {

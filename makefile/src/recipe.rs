@@ -74,7 +74,8 @@ impl Make<'_, '_> {
             }
             let program = command.words.first().map(|word| word.text.as_slice());
             let matters = command.is_compiler || matches!(program, Some(b"cd" | b"make"));
-            if part.unterminated || (matters && part.words.iter().any(|word| word.expands)) {
+            let has_unknown_words = matters && part.words.iter().any(|word| word.expands);
+            if part.unterminated || has_unknown_words {
                 self.session.inexact();
             }
             match (program, command.words.last()) {

@@ -1,5 +1,7 @@
 //! What a test costs after an edit, in bytes to compile. No clock is involved, so that a run repeats.
 
+use tuning::worth::{CHEAP_SHARE, START_OF_A_COMMAND};
+
 use super::{Bundle, Class, FileId};
 
 pub struct Costs {
@@ -25,9 +27,6 @@ fn unite(into: &mut Bits, other: &Bits) {
 }
 
 impl Costs {
-    /// Starting a compiler takes about as long as compiling this much.
-    pub const START_OF_A_COMMAND: u64 = 60_000;
-
     pub(super) fn new(bundle: &Bundle) -> Costs {
         let (reach, steps) = (bundle.reach(), &bundle.build().steps);
         let compiled: Vec<Vec<FileId>> = (0..steps.len()).map(|step| reach.compiled_by(step)).collect();
@@ -56,9 +55,9 @@ impl Costs {
             };
             (0..steps.len())
                 .filter(runs)
-                .map(|index| Self::START_OF_A_COMMAND + compiled_bytes[index])
+                .map(|index| START_OF_A_COMMAND + compiled_bytes[index])
                 .sum::<u64>()
-                .max(Self::START_OF_A_COMMAND)
+                .max(START_OF_A_COMMAND)
         };
         let mut by_file = vec![Bits::new(); bundle.files().len()];
         for (step, files) in compiled.iter().enumerate() {
@@ -68,13 +67,13 @@ impl Costs {
         }
         let mut known = rustc_hash::FxHashMap::default();
         let files = by_file.iter().map(|bits| *known.entry(bits).or_insert_with(|| cost(bits))).collect();
-        let starts = steps.iter().filter(|step| step.needed).count().max(1) as u64 * Self::START_OF_A_COMMAND;
+        let starts = steps.iter().filter(|step| step.needed).count().max(1) as u64 * START_OF_A_COMMAND;
         Costs { least: cost(&Bits::new()), steps: outdated.iter().map(cost).collect(), files, compiled_bytes, starts }
     }
 
     /// Whether a test of this cost leaves most of the code built, as where a library is in modules of its own.
     pub fn is_cheap(&self, cost: u64) -> bool {
-        cost <= self.of_share(0.25)
+        cost <= self.of_share(CHEAP_SHARE)
     }
 
     /// Of a test in which every file has changed, and only this share of the code is left.

@@ -7,6 +7,7 @@ use decl_graph::{Calls, Cause, Closure, DeclId, Edges, Graph, Part, is_sliced};
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::words::words_in;
 use syntax::{Decl, DeclKind, Name, Source, name_of};
+use tuning::expansion::MAX_LOSSES;
 
 use super::diagnostics::locate;
 use super::roots::{Root, roots};
@@ -45,10 +46,9 @@ pub struct Lessons {
 }
 
 impl Lessons {
-    /// Whether the bug seems to live in the preprocessor, or in the places of the code. Where it needs only a few files
-    /// as they are, every other half of a binary search passes.
+    /// Whether the bug seems to live in the preprocessor, or in the places of the code.
     pub fn is_expansion_hopeless(&self) -> bool {
-        self.lost_by_expansions >= 5
+        self.lost_by_expansions >= MAX_LOSSES
     }
 }
 
@@ -67,7 +67,7 @@ pub struct Dependencies {
     pub roots: Vec<Root>,
     /// The parts that the bug has proved to need.
     pub needed: Vec<Part>,
-    /// The same, and all that the failure points to.
+    /// The needed parts, and all that the failure points to.
     pub seeds: Vec<Part>,
     pub entry_points: Vec<Part>,
     /// All that the seeds and the entry points need.
@@ -140,7 +140,7 @@ impl Dependencies {
     /// dump has told which those are.
     pub fn chosen(&self, bundle: &Bundle) -> Option<Closure> {
         let unused = bundle.context.facts.values.unused(self.graph());
-        if unused.is_empty() || !bundle.context.techniques.has(crate::technique::Technique::Chosen) {
+        if unused.is_empty() {
             return None;
         }
         let mut closure = self.empty_closure(Calls::Followed);

@@ -2,7 +2,6 @@
 
 use base::path;
 use bstr::ByteSlice;
-use decl_graph::key_at;
 use rustc_hash::FxHashSet;
 use syntax::words::{is_keyword, words_in};
 use syntax::{Name, name_of};
@@ -65,6 +64,13 @@ pub(super) fn outputs(report: &Report) -> impl Iterator<Item = &Vec<u8>> {
 
 pub fn errors_of(report: &Report) -> Vec<Diagnostic> {
     outputs(report).flat_map(|text| parse(text)).collect()
+}
+
+pub(super) fn compilers_succeed(report: &Report) -> bool {
+    // Where compilers are not watched, as on a farm, only their errors tell.
+    report.compilations().all(|command| command.exit == Exit::SUCCESS)
+        && errors_of(report).is_empty()
+        && !report.runs.iter().any(|run| toolchain::crash::is_reported(&run.output))
 }
 
 /// The warnings of a test's first build. Those of the control come later.
@@ -176,21 +182,6 @@ pub fn last_name(quoted: &[u8]) -> Option<Name> {
     words_in(&outside).map(|(_, word)| word).filter(|word| !is_keyword(word)).last().map(name_of)
 }
 
-/// What errors miss, the files that they are in, and the keys of the declarations that they and their notes point to.
-pub fn complaints(bundle: &Bundle, errors: &[Diagnostic]) -> FxHashSet<Name> {
-    let mut names = FxHashSet::default();
-    for error in errors {
-        let subject = error.quoted().next();
-        names.extend(subject.and_then(last_name));
-        names.extend(subject.map(|file| name_of(path::file_name(file))));
-        names.extend(locate(bundle, error).map(|(file, _)| name_of(&bundle.file(file).path)));
-        for (file, offset) in [error].into_iter().chain(&error.notes).filter_map(|line| locate(bundle, line)) {
-            names.extend(key_at(bundle.file(file).source(), offset));
-        }
-    }
-    names
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -218,17 +209,6 @@ mod tests {
         assert!(has_lost(Verdict::of(false), "a.cc:7:1: error: no member 'x'\n"));
         assert!(!has_lost(Verdict::of(false), "a.cc:7:1: error: no member 'y'\n"));
         assert!(!has_lost(Verdict::of(false), "clang++: error: unknown argument: '-q'\n"));
-    }
-
-    #[test]
-    fn complaints_are_what_errors_miss_and_where_they_are() {
-        let errors = parse(b"./a b.h:3:7: error: no member named 'x' in 'A'\nc.cc:9:2: error: 'n::B<C>' is missing\n");
-        let bundle = Bundle::new(Snapshot::from_listing("//--- a b.h\n\n\nint y = a.x;\n"), Default::default());
-        let found = complaints(&bundle, &errors);
-        assert_eq!(
-            ["x", "B", "a b.h", "A", "C", "y"].map(|word| found.contains(&name_of(word.as_bytes()))),
-            [true, true, true, false, false, true]
-        );
     }
 
     #[test]

@@ -99,11 +99,7 @@ impl FlatUnit {
     }
 
     pub fn is_c(&self, bundle: &Bundle) -> bool {
-        let line = bundle.build().steps[self.step].line();
-        match line.values(Role::Language).last() {
-            Some(language) => language == "c" || language == "c-header",
-            None => line.values(Role::Input).any(|input| matches!(path::extension(input), b"c" | b"i")),
-        }
+        bundle.build().steps[self.step].compiles_c() == Some(true)
     }
 }
 

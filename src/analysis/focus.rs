@@ -3,14 +3,11 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use base::path;
 use syntax::{Span, Tree};
-use toolchain::Role;
+use tuning::focus::{FOCUS_BYTES, NEAR_BYTES, WIDENING};
 
 use super::{Bundle, Class, File, FileId, OwnCode, own_code};
-
-/// A bundle with fewer bytes of source than this is in focus as a whole. Each level has four times more.
-const FOCUS_BYTES: usize = 24_000;
+use crate::technique::Technique;
 
 /// A run of whole declarations in a file, or all of it.
 pub struct Region {
@@ -47,24 +44,13 @@ pub struct Focus {
 impl Focus {
     pub(super) fn new(bundle: &Bundle) -> Focus {
         let (reach, costs) = (bundle.reach(), bundle.costs());
-        let mut system: Vec<_> = bundle
-            .build()
-            .steps
-            .iter()
-            .flat_map(|step| {
-                [Role::SystemDir, Role::AfterDir, Role::Sysroot].into_iter().flat_map(|role| step.paths(role))
-            })
-            .collect();
-        system.sort();
-        system.dedup();
-        let is_system =
-            |file: &File| system.iter().any(|dir| !dir.is_empty() && path::below(dir, &file.path).is_some());
+        let (is_system, width) = (own_code::system_files(bundle), bundle.context.phase.width());
         let editable = |file: &&File| {
             matches!(file.class, Class::Cpp | Class::Text) && !bundle.context.protection.keeps(&file.path)
         };
         let mut files: Vec<&File> = bundle.files().iter().filter(editable).collect();
         // Files that nothing seems to read will go as a whole. They are edited only if they refuse to.
-        let small = bundle.snapshot.size().bytes as usize <= FOCUS_BYTES || bundle.context.phase.width() > 0;
+        let small = bundle.snapshot.size().bytes as usize <= FOCUS_BYTES || width > 0;
         files.retain(|file| small || reach.read[file.id]);
         files.sort_by_cached_key(|file| {
             (!reach.read[file.id], is_system(file), costs.files[file.id], reach.depth(bundle, file.id))
@@ -73,19 +59,10 @@ impl Focus {
         let total: usize = files.iter().map(|file| file.text().len()).sum();
         let own: Vec<_> = files.iter().copied().take_while(|file| !is_system(file)).collect();
         let own_code = OwnCode::new(bundle, &own);
-        let (mut near, mut near_bytes) = (Vec::new(), 0);
-        for (file, range) in own.iter().filter_map(|file| Some((file.id, own_code.range_in(file.id)?))) {
-            near_bytes += range.len();
-            if near_bytes <= own_code::NEAR_BYTES {
-                near.push((file, range));
-            }
-        }
-        let budget = FOCUS_BYTES.saturating_mul(4usize.saturating_pow(bundle.context.phase.width()));
-        let narrow = bundle.context.techniques.has(crate::technique::Technique::Focus)
-            && bundle.context.phase.width() == 0
-            && total > budget
-            && !near.is_empty();
-        let focus = if narrow { near } else { take_bytes(bundle, &files, budget) };
+        let near = first_bytes(own_code.near(), NEAR_BYTES);
+        let budget = FOCUS_BYTES.saturating_mul(WIDENING.saturating_pow(width));
+        let starts_narrow = width == 0 && total > budget && bundle.context.techniques.has(Technique::Focus);
+        let focus = if starts_narrow && !near.is_empty() { near } else { take_bytes(bundle, &files, budget) };
         let mut in_focus = vec![None; bundle.files().len()];
         for (file, range) in &focus {
             in_focus[*file] = Some(range.clone());
@@ -102,6 +79,19 @@ impl Focus {
     pub fn is_in_focus(&self, file: FileId, offset: usize) -> bool {
         self.in_focus[file].as_ref().is_some_and(|range| range.start <= offset && offset <= range.end)
     }
+}
+
+/// The first parts of a list that fit into a budget together.
+fn first_bytes(parts: &[(FileId, Range<usize>)], budget: usize) -> Vec<(FileId, Range<usize>)> {
+    let (mut taken, mut bytes) = (Vec::new(), 0);
+    for (file, range) in parts {
+        bytes += range.len();
+        if bytes > budget {
+            break;
+        }
+        taken.push((*file, range.clone()));
+    }
+    taken
 }
 
 /// Whole files while they fit, and then a part of one more.

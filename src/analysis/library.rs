@@ -5,6 +5,7 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::words::words_in;
 use syntax::{DeclKind, Name, name_of};
+use tuning::worth::{UNSEEN_USES, USE_DISCOUNT};
 
 use super::{Bundle, FileId};
 
@@ -115,8 +116,8 @@ impl LibraryUses {
         if bundle.context.phase.relies_on_slices() {
             return library;
         }
-        // Removing a use frees nothing until others have gone too, hence the discount.
-        library.share = library.bytes / (library.uses.values().map(Vec::len).sum::<usize>() as u64 + 4) / 2;
+        let uses = library.uses.values().map(Vec::len).sum::<usize>() as u64;
+        library.share = library.bytes / (uses + UNSEEN_USES) / USE_DISCOUNT;
         library
     }
 

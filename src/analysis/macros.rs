@@ -9,7 +9,7 @@ use super::{Bundle, Class, File};
 
 pub struct MacroUses {
     used: FxHashSet<Name>,
-    /// The same with all that a pasted word may yield.
+    /// The macros that are used, and all that a pasted word may yield.
     maybe_used: FxHashSet<Name>,
     /// Those that only one file names, as its guard.
     local: FxHashSet<Name>,

@@ -34,10 +34,7 @@ impl Masks {
     /// The preprocessor would look for each module that is imported, and takes no module's declaration from an included
     /// file.
     fn hide_module_lines(&mut self, file: &File) {
-        let scan = file.blob.scan();
-        let imports = scan.references.iter().filter(|reference| reference.import).map(|import| &import.range);
-        let fragments = scan.global_fragment.iter().chain(&scan.private_fragment);
-        for line in imports.chain(fragments).chain(scan.module.iter().map(|module| &module.range)) {
+        for line in file.blob.scan().module_lines() {
             self.edit.replace(&file.path, line.start..line.start, KEYWORD);
         }
     }
@@ -53,7 +50,8 @@ impl Masks {
             let is_one_line = |line: &Directive| !text[line.range.clone()].contains(&b'\n');
             let has_code = || file.source().token_at(test.range.end) < file.source().token_at(end.range.start);
             let is_outer_guard = || code_guard(text, scan, file.source()).is_some_and(|[outer, ..]| outer == test);
-            if next == end && guards(test, define, text) && is_one_line(test) && has_code() && !is_outer_guard() {
+            let guards_only_its_macro = next == end && guards(test, define, text) && is_one_line(test);
+            if guards_only_its_macro && has_code() && !is_outer_guard() {
                 for line in [test, end] {
                     let spelled = &text[line.range.start..line.operand.end.max(line.keyword.end)];
                     let lines = "\n".repeat(text[line.range.clone()].find_iter("\n").count());

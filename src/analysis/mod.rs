@@ -29,7 +29,6 @@ use syntax::{Name, Source, conditionals, include_guard};
 use toolchain::Role;
 
 use crate::oracle::Report;
-use crate::process::Exit;
 use crate::technique::Techniques;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
@@ -168,9 +167,11 @@ pub struct Bundle {
     focus: OnceLock<Focus>,
     library: OnceLock<LibraryUses>,
     failure: OnceLock<Option<Diagnostic>>,
+    fails_at_run_time: OnceLock<bool>,
     is_preprocessed: OnceLock<bool>,
     unexpanded_bytes: OnceLock<u64>,
     fits_a_graph: OnceLock<bool>,
+    has_named_declarations: OnceLock<bool>,
     defects: OnceLock<Defects>,
     fingerprints: OnceLock<Fingerprints>,
     macro_uses: OnceLock<MacroUses>,
@@ -199,16 +200,18 @@ impl Bundle {
             focus: OnceLock::new(),
             library: OnceLock::new(),
             failure: OnceLock::new(),
+            fails_at_run_time: OnceLock::new(),
             is_preprocessed: OnceLock::new(),
             unexpanded_bytes: OnceLock::new(),
             fits_a_graph: OnceLock::new(),
+            has_named_declarations: OnceLock::new(),
             defects: OnceLock::new(),
             dependencies: OnceLock::new(),
             name_counts: OnceLock::new(),
         }
     }
 
-    /// The same content, seen with other knowledge. It keeps the dear views that this leaves as they are.
+    /// This content, seen with other knowledge. It keeps the dear views that this leaves as they are.
     pub fn with_context(&self, context: Arc<Context>) -> Bundle {
         let (old, mut new) = (&self.context, Bundle::new(self.snapshot.clone(), context));
         (new.report, new.inherited) = (self.report.clone(), self.inherited.clone());
@@ -225,7 +228,7 @@ impl Bundle {
         new
     }
 
-    /// The same bundle for keeping, with nothing worked out.
+    /// A copy for keeping, with nothing worked out.
     pub fn without_views(&self) -> Arc<Bundle> {
         let context = Context {
             preprocessed: Knowledge::default(),
@@ -351,13 +354,10 @@ impl Bundle {
 
     /// Whether the build makes a program, and no compiler fails.
     pub fn fails_at_run_time(&self) -> bool {
-        // Where compilers are not watched, as on a farm, only their errors tell.
-        let compilers_succeed = |report: &Arc<Report>| {
-            report.compilations().all(|command| command.exit == Exit::SUCCESS)
-                && diagnostics::errors_of(report).is_empty()
-                && !report.runs.iter().any(|run| toolchain::crash::is_reported(&run.output))
-        };
-        self.build().steps.iter().any(|step| step.line().links()) && self.last_report().is_some_and(compilers_succeed)
+        let Some(report) = self.last_report() else { return false };
+        *self
+            .fails_at_run_time
+            .get_or_init(|| self.build().link_steps().next().is_some() && diagnostics::compilers_succeed(report))
     }
 
     pub fn macro_uses(&self) -> &MacroUses {
@@ -417,9 +417,24 @@ impl Bundle {
         self.dependencies.get_or_init(|| Dependencies::new(self))
     }
 
-    /// Whether the macros are gone, and the declarations are few enough for a graph.
+    /// Whether the macros are gone, and the declarations make a graph that fits into memory.
     pub fn can_be_sliced(&self) -> bool {
-        !self.context.preprocessed.is_awaited() && self.is_preprocessed() && self.fits_a_graph()
+        let is_readable = !self.context.preprocessed.is_awaited() && self.is_preprocessed();
+        is_readable && self.fits_a_graph() && (self.focus().complete || self.has_named_declarations())
+    }
+
+    /// Whether a good part of the declarations is named by other code.
+    fn has_named_declarations(&self) -> bool {
+        *self.has_named_declarations.get_or_init(|| {
+            let (mut all, mut named) = (0.0, 0.0);
+            for source in self.sources().map(File::source) {
+                for name in source.decls.iter().filter_map(|decl| decl.name(source)) {
+                    all += 1.0;
+                    named += f64::from(self.occurrences(name) > 1);
+                }
+            }
+            named >= all * tuning::slices::MIN_NAMED_SHARE
+        })
     }
 
     /// What the failure needs, unless macros or missing facts would make that a waste of time.

@@ -1,73 +1,117 @@
-//! Tells the code that was written for this build from its libraries, which a preprocessed file holds too.
+//! Tells the code that was written for this build from its libraries. No other place decides that.
+//!
+//! Each file gets an owner by its origin: a system folder, the input of a command, or a header in between. Of the user's
+//! code, a *near* part is where slices start and where the fine passes work first.
 
 use std::ops::Range;
 
+use base::path;
 use decl_graph::{DeclId, Graph};
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{Decl, DeclKind, Name, Source};
 use toolchain::Role;
+use tuning::focus::{MAX_OWN_BLOCKS, NEAR_BYTES};
 
 use super::dependencies::acts_unasked;
 use super::diagnostics::locate;
 use super::{Bundle, File, FileId};
 
-/// No more than this of one source, or of all headers, is looked at while the libraries are still there.
-pub(super) const NEAR_BYTES: usize = 12_000;
+#[derive(Clone)]
+enum Owner {
+    Library,
+    User,
+    /// A long source, which may have had its libraries preprocessed into it.
+    Both(LibraryBlocks),
+}
 
-/// The sources of the commands, and the headers whose tests are cheapest. Of a long source it is the run of declarations
-/// that is nearest to the failure.
 pub struct OwnCode {
-    by_file: Vec<Option<Range<usize>>>,
+    /// By file.
+    owners: Vec<Owner>,
+    /// The near code, the cheapest to test first.
+    near: Vec<(FileId, Range<usize>)>,
+    /// By file: its place in that list.
+    places: FxHashMap<FileId, usize>,
+}
+
+/// A test for the files in the folders that the build names as the system's.
+pub(super) fn system_files(bundle: &Bundle) -> impl Fn(&File) -> bool {
+    let mut folders = FxHashSet::default();
+    for step in &bundle.build().steps {
+        for role in [Role::SystemDir, Role::AfterDir, Role::Sysroot] {
+            folders.extend(step.paths(role).filter(|folder| !folder.is_empty()));
+        }
+    }
+    move |file| folders.iter().any(|folder| path::below(folder, &file.path).is_some())
 }
 
 impl OwnCode {
     /// `files` are those outside the system folders, the cheapest to test first.
     pub(super) fn new(bundle: &Bundle, files: &[&File]) -> OwnCode {
-        let (mut by_file, mut budget) = (vec![None; bundle.files().len()], NEAR_BYTES);
-        for file in files {
-            let Some(left) = budget.checked_sub(file.text().len()) else { break };
-            (by_file[file.id], budget) = (Some(0..file.text().len()), left);
-        }
-        // The source of a command is the user's whatever the others' sizes, unless it only wraps a library.
         let inputs = bundle.build().steps.iter().flat_map(|step| step.paths(Role::Input));
         let sources: FxHashSet<FileId> = inputs.filter_map(|path| bundle.find(&path)).collect();
-        for (place, file) in files.iter().enumerate().filter(|(place, file)| *place == 0 || sources.contains(&file.id))
-        {
-            if file.text().len() <= NEAR_BYTES {
-                by_file[file.id] = Some(0..file.text().len());
-            } else if place == 0 || file.blob.scan().module.is_none() {
-                let library = LibraryBlocks::new(file.source());
-                by_file[file.id] = Some(grow(bundle, file, NEAR_BYTES, |decl| !library.holds(decl)));
+        let mut own = OwnCode {
+            owners: vec![Owner::Library; bundle.files().len()],
+            near: Vec::new(),
+            places: FxHashMap::default(),
+        };
+        let mut bytes_so_far = 0;
+        for (place, file) in files.iter().enumerate() {
+            bytes_so_far += file.text().len();
+            let is_a_source = place == 0 || sources.contains(&file.id);
+            // Nothing says who wrote a header on a plain `-I` path. Those that few commands read are taken for the user's.
+            if !is_a_source && bytes_so_far > NEAR_BYTES {
+                continue;
             }
+            let near = if file.text().len() <= NEAR_BYTES {
+                own.owners[file.id] = Owner::User;
+                0..file.text().len()
+            } else {
+                let libraries = LibraryBlocks::new(file.source());
+                own.owners[file.id] = Owner::Both(libraries.clone());
+                let only_wraps_a_library = place > 0 && file.blob.scan().module.is_some();
+                if only_wraps_a_library {
+                    continue;
+                }
+                grow(bundle, file, NEAR_BYTES, |decl| !libraries.holds(file.source(), decl))
+            };
+            own.places.insert(file.id, own.near.len());
+            own.near.push((file.id, near));
         }
-        OwnCode { by_file }
+        own
     }
 
+    /// The near code, the cheapest to test first.
+    pub(super) fn near(&self) -> &[(FileId, Range<usize>)] {
+        &self.near
+    }
+
+    /// The near code in one file.
     pub fn range_in(&self, file: FileId) -> Option<Range<usize>> {
-        self.by_file[file].clone()
+        self.places.get(&file).map(|place| self.near[*place].1.clone())
     }
 
+    /// Whether a place lies in the near code.
     pub fn contains(&self, file: FileId, offset: usize) -> bool {
-        self.by_file[file].as_ref().is_some_and(|range| range.start <= offset && offset <= range.end)
+        self.range_in(file).is_some_and(|range| range.start <= offset && offset <= range.end)
     }
 
+    /// Whether a declaration lies in the near code.
     pub fn declares(&self, graph: &Graph, id: DeclId) -> bool {
         let (source, decl) = graph.decl(id);
         self.contains(graph.file(id), source.start(decl.head()))
     }
 
-    /// The user's declarations, also those that lie far from the failure in a long source.
-    pub fn all_declarations(&self, bundle: &Bundle, graph: &Graph) -> FxHashSet<DeclId> {
-        let inputs = bundle.build().steps.iter().flat_map(|step| step.paths(Role::Input));
-        let sources = inputs.filter_map(|path| bundle.find(&path));
-        let blocks: FxHashMap<_, _> =
-            sources.map(|file| (file, LibraryBlocks::new(bundle.file(file).source()))).collect();
-        let is_outside_libraries = |id: DeclId| {
-            let (source, decl) = graph.decl(id);
-            let library = blocks.get(&graph.file(id));
-            library.is_some_and(|library| source.decl_at(decl.span().start).is_some_and(|at| !library.surrounds(at)))
-        };
-        graph.ids().filter(|id| self.declares(graph, *id) || is_outside_libraries(*id)).collect()
+    /// Whether a declaration is the user's, however far from the failure it lies.
+    pub fn has_written(&self, graph: &Graph, id: DeclId) -> bool {
+        let (source, decl) = graph.decl(id);
+        match &self.owners[graph.file(id)] {
+            Owner::Library => false,
+            Owner::User => true,
+            Owner::Both(libraries) => {
+                self.declares(graph, id)
+                    || source.decl_at(decl.span().start).is_some_and(|at| !libraries.surrounds(source, at))
+            }
+        }
     }
 }
 
@@ -111,7 +155,7 @@ fn grow(bundle: &Bundle, file: &File, budget: usize, may_take: impl Fn(&Decl) ->
 fn anchor(bundle: &Bundle, file: &File) -> Option<usize> {
     let source = file.source();
     let library = LibraryBlocks::new(source);
-    let is_own = |place: &usize| !library.surrounds(*place);
+    let is_own = |place: &usize| !library.surrounds(source, *place);
     let frames = bundle.failure().into_iter().flat_map(|failure| [failure].into_iter().chain(&failure.stack));
     let places = frames.filter_map(|frame| locate(bundle, frame)).filter(|(id, _)| *id == file.id);
     let pointed_to = places.filter_map(|(_, offset)| source.decl_at(source.token_at(offset))).find(is_own);
@@ -123,36 +167,32 @@ fn anchor(bundle: &Bundle, file: &File) -> Option<usize> {
     pointed_to.or_else(|| (0..source.decls.len()).rfind(is_emitted)).or(source.decls.len().checked_sub(1))
 }
 
-/// Tells a library's declarations from the user's.
-struct LibraryBlocks<'a> {
-    source: &'a Source,
+/// Tells a library's declarations from the user's within one source.
+#[derive(Clone)]
+struct LibraryBlocks {
     /// How many blocks each outermost namespace has.
     blocks: FxHashMap<Name, u32>,
 }
 
-impl<'a> LibraryBlocks<'a> {
-    /// A library opens its namespace once in each header, and a source file seldom does so more often than this.
-    const MAX_OWN_BLOCKS: u32 = 3;
-
-    fn new(source: &'a Source) -> Self {
+impl LibraryBlocks {
+    fn new(source: &Source) -> Self {
         let mut blocks = FxHashMap::default();
         for decl in source.decls.iter().filter(|decl| decl.kind == DeclKind::Namespace && decl.depth == 0) {
             *blocks.entry(decl.name(source).unwrap_or(0)).or_default() += 1;
         }
-        LibraryBlocks { source, blocks }
+        LibraryBlocks { blocks }
     }
 
-    fn surrounds(&self, place: usize) -> bool {
-        let mut around = std::iter::successors(Some(place), |inner| self.source.decls[*inner].parent());
-        around.any(|outer| self.holds(&self.source.decls[outer]))
+    fn surrounds(&self, source: &Source, place: usize) -> bool {
+        let mut around = std::iter::successors(Some(place), |inner| source.decls[*inner].parent());
+        around.any(|outer| self.holds(source, &source.decls[outer]))
     }
 
-    fn holds(&self, decl: &Decl) -> bool {
-        let source = self.source;
+    fn holds(&self, source: &Source, decl: &Decl) -> bool {
         if decl.kind == DeclKind::Namespace {
             let blocks = decl.name(source).and_then(|name| self.blocks.get(&name)).copied().unwrap_or(0);
             let is_standard = decl.name_token().is_some_and(|name| source.at(name) == b"std");
-            if blocks > Self::MAX_OWN_BLOCKS || is_standard || source.at(decl.head()) == b"extern" {
+            if blocks > MAX_OWN_BLOCKS || is_standard || source.at(decl.head()) == b"extern" {
                 return true;
             }
         }

@@ -6,12 +6,10 @@ use syntax::words::{is_keyword, words_in};
 use syntax::{DeclKind, name_of};
 use toolchain::diagnostics::{Diagnostic, Instance};
 use toolchain::{link, symbol};
+use tuning::slices::NAMES_FROM_A_LOG;
 
 use super::diagnostics::{locate, outputs};
 use super::{Bundle, Class, File, FileId};
-
-/// A log ends with the culprit, or soon after it.
-const NAMES_FROM_A_LOG: usize = 3;
 
 pub struct Root {
     pub part: Part,

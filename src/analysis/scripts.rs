@@ -87,7 +87,8 @@ impl Scripts {
             let (named, called) = (Names::of(&text), Names::operands(&CALL, &text));
             for (path, text) in files().filter(|(path, _)| !compiled.contains(&path[..])) {
                 let is_read = named.has(path) && !build.is_make_source(path) && !is_source(path, text);
-                if (is_read || called.has(path) || substituted.has(path)) && scripts.all.insert(path.clone()) {
+                let is_in_use = is_read || called.has(path) || substituted.has(path);
+                if is_in_use && scripts.all.insert(path.clone()) {
                     unread.push(text);
                 }
             }
@@ -121,8 +122,11 @@ pub fn named_files(tree: &Snapshot, makefile: &Makefile) -> BTreeSet<TreePath> {
 
 /// The lines of a script that are certain to be comments. The search ends where a string may span lines.
 pub fn comment_lines(file: &[u8], text: &[u8]) -> Vec<Range<usize>> {
+    if !is_script(file, text) && !is_makefile(file, text) {
+        return Vec::new();
+    }
     let (mut comments, mut start, mut is_continued) = (Vec::new(), 0, false);
-    for line in text.lines_with_terminator().filter(|_| is_script(file, text) || is_makefile(file, text)) {
+    for line in text.lines_with_terminator() {
         let leaves_open = |quote: &str| line.find_iter(quote).count() % 2 == 1;
         let continues = line.trim_end().ends_with(b"\\");
         if line.trim_start().starts_with(b"#") && !line.starts_with(b"#!") && !is_continued && !continues {

@@ -57,7 +57,7 @@ pub struct BuiltInOptions {
     /// The bug is a command that takes --ratio times the CPU time that it does with this compiler
     #[arg(long, value_name = "CXX", group = "regression", conflicts_with_all = NOT_FOR_A_REGRESSION)]
     slower_than: Option<PathBuf>,
-    /// The same for its peak memory
+    /// The bug is a command that takes --ratio times the peak memory that it does with this compiler
     #[arg(long, value_name = "CXX", group = "regression", conflicts_with_all = NOT_FOR_A_REGRESSION)]
     bigger_than: Option<PathBuf>,
     /// For those two [default: 3]

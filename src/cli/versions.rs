@@ -41,7 +41,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let bundle = bundle::open(&dir)?;
     let is_missing = bundle.build().compiler().is_some_and(|own| which::which(platform::os(own)).is_err());
     let lacks_its_own = is_missing && !hides_its_compilers(&bundle);
-    let setup = Setup::of(&dir, symptom.symptom(), compiler.first().filter(|_| lacks_its_own).cloned())?;
+    let stand_in = if lacks_its_own { compiler.first().cloned() } else { None };
+    let setup = Setup::of(&dir, symptom.symptom(), stand_in)?;
     let compilers = compiler.into_iter().map(locate_compiler).collect::<Result<_>>()?;
     let runner = CommandRunner::new(None)?;
     let seen = observe(setup.open(&dir)?, setup.symptom.clone(), &runner)?;

@@ -41,7 +41,8 @@ impl<'a> Shifts<'a> {
         for (other, replacement) in &self.splices[first..last] {
             let inside = range.start <= other.start && other.end <= range.end;
             let around = other.start <= range.start && range.end <= other.end;
-            if around && (replacement.is_empty() || (inside && *replacement == text)) {
+            let is_the_same_edit = inside && *replacement == text;
+            if around && (replacement.is_empty() || is_the_same_edit) {
                 return Moved::Done;
             }
             if inside && !around && is_stub(text) {

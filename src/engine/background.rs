@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
+use tuning::expansion::{MIN_BYTES, SHRINKAGE, STALE_SHARE};
+
 use super::config::Config;
 use super::news::{Consulted, News, NewsSender};
 use crate::advice::Timing;
@@ -70,7 +72,6 @@ impl Background {
     /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter. It does so sooner if edits have
     /// come before its expansions in a good part of the bundle.
     pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
-        const MIN_BYTES: u64 = 4000;
         if !config.techniques.has(Technique::Preprocessor)
             || self.is_running()
             || bundle.context.phase.keeps_the_cache()
@@ -79,12 +80,11 @@ impl Background {
         }
         let size = bundle.snapshot.size().nonblank;
         if let Some(last) = self.preprocessed_size {
-            let has_shrunk_to_a_quarter = size <= last / 4;
-            // An edit makes a file's recorded expansion stale. If over 3% of the code still has conditionals, the
-            // preprocessor runs again sooner, because slices misread such files.
-            let has_stale_expansions = size <= last * 3 / 4 && bundle.unexpanded_bytes() > size / 32;
+            let has_shrunk_much = size <= last / SHRINKAGE;
+            // An edit makes a file's recorded expansion stale.
+            let has_stale_expansions = size <= last * 3 / 4 && bundle.unexpanded_bytes() > size / STALE_SHARE;
             let has_gone_back = size * 3 / 4 > last;
-            let is_due = size >= MIN_BYTES && (has_shrunk_to_a_quarter || has_stale_expansions || has_gone_back);
+            let is_due = size >= MIN_BYTES && (has_shrunk_much || has_stale_expansions || has_gone_back);
             if !is_due && !bundle.context.preprocessed.is_awaited() {
                 return;
             }
@@ -105,12 +105,14 @@ impl Background {
         let size = bundle.snapshot.size().nonblank;
         let is_due = self.inspected_size.is_none_or(|last| size * 2 < last || last * 2 < size);
         let (awaited, has_stalled) = (bundle.context.facts.is_awaited(), bundle.context.phase.width() > 0);
-        if !self.wants_facts || !(is_due || awaited) || self.is_running() || bundle.context.phase.keeps_the_cache() {
+        let may_start = self.wants_facts && !self.is_running() && !bundle.context.phase.keeps_the_cache();
+        if !may_start || !(is_due || awaited) {
             return;
         }
         // Where the test showed no sign of a compiler, facts would cost more than many tests. They wait for a stall.
         let are_wanted = (awaited || self.inspected_size.is_some()) && bundle.can_be_sliced();
-        if !(are_wanted || (has_stalled && bundle.fits_a_graph())) {
+        let are_worth_a_try = has_stalled && bundle.fits_a_graph();
+        if !are_wanted && !are_worth_a_try {
             return;
         }
         self.inspected_size = Some(size);

@@ -25,9 +25,9 @@ pub struct Criterion {
     pub compiler: Option<bstr::BString>,
     /// The test's own file, which must stay as it is if it lies among the inputs.
     pub file: Option<PathBuf>,
-    /// The same test, if it is the built-in one, which has yet to learn the failure.
+    /// Set if `test` is the built-in one, which has yet to learn the failure.
     pub built_in: Option<Arc<BuiltIn>>,
-    /// The same test, if it is the user's with guards, which have yet to be found.
+    /// Set if `test` is the user's script with guards, which have yet to be found.
     pub keep_valid: Option<Arc<KeepValid>>,
 }
 

@@ -185,7 +185,7 @@ pub fn check_surroundings(
     Ok(())
 }
 
-/// The same files, all empty. Protected ones are no exception, as the bug may lie wholly in them. But if the test calls
+/// A tree with all files emptied. Protected ones are no exception, as the bug may lie wholly in them. But if the test calls
 /// scripts of the input, they stay whole, as one may set what the other deletes.
 fn emptied(bundle: &Bundle) -> Snapshot {
     let tree = &bundle.snapshot;

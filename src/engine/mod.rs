@@ -19,7 +19,6 @@ mod outcome;
 mod own_headers;
 mod problem;
 mod publisher;
-mod sampling;
 mod saved_run;
 mod saving;
 mod screen;

@@ -35,7 +35,10 @@ fn with_log(bundle: &Bundle, first: &Report) -> Option<crate::workspace::Snapsho
     let index = bundle.build().step_of(&failed.dir, &failed.words)?;
     let step = &bundle.build().steps[index];
     let loads_modules = step.action.mapper.is_some() || !step.uses.is_empty();
-    let flags = trace::flags(&step.action).filter(|_| loads_modules)?;
+    if !loads_modules {
+        return None;
+    }
+    let flags = trace::flags(&step.action)?;
     let input = step.line().args.iter().position(|arg| arg.role == Role::Input)?;
     let mut edit = MakefileEdit::new(bundle);
     let flags = flags.iter().map(|flag| (*flag).into()).collect();

@@ -34,11 +34,9 @@ pub fn folder(case: &Case) -> Result<Snapshot> {
 pub(super) fn with_variable_compiler(case: &Case) -> Result<Snapshot> {
     const MARKER: &str = "/modshrink/c++";
     let bundle = &case.bundle;
-    let plain = MakefileEdit::new(bundle)
-        .rewritten()
-        .filter(|_| bundle.build().makefile.is_list_of_commands())
-        .and_then(|edit| edit.apply(&bundle.snapshot))
-        .unwrap_or(bundle.snapshot.clone());
+    let rewriting =
+        if bundle.build().makefile.is_list_of_commands() { MakefileEdit::new(bundle).rewritten() } else { None };
+    let plain = rewriting.and_then(|edit| edit.apply(&bundle.snapshot)).unwrap_or(bundle.snapshot.clone());
     let marked = Bundle::new(with_compiler(&Bundle::new(plain, Default::default()), MARKER)?, Default::default());
     let default = quote_in_recipe(&case.compiler_name).replace("#", "\\#");
     let heading = [b"ifeq ($(origin CXX),default)\nCXX = ", &default[..], b"\nendif\n"].concat();

@@ -38,7 +38,7 @@ pub fn observe_without_environment(bundle: Bundle, symptom: Symptom, runner: &mu
     observe(bundle, symptom, runner)
 }
 
-/// The same bug in the bundle without its clutter.
+/// Takes the clutter out of a bundle, as far as its bug still shows.
 pub fn trim(bug: Observed, runner: &CommandRunner) -> Result<Observed> {
     let mut tree = bug.bundle.snapshot.clone();
     // A rule that goes may leave variables and files unused.

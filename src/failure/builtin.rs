@@ -88,8 +88,11 @@ impl Expectation {
 /// Whether the bundle defines the function or class that a link error is about, in the class that the error names.
 /// `held` says which of the error's symbols that is, if not the first.
 pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option<&Subject>) -> bool {
+    if error.kind != Kind::Link {
+        return false;
+    }
     let is_held = |symbol: &&Subject| held.is_none_or(|held| held.has_become(symbol, bundle.snapshot.renames()));
-    let symbol = error.subjects.iter().find(is_held).filter(|_| error.kind == Kind::Link);
+    let symbol = error.subjects.iter().find(is_held);
     let Some((name, scopes)) = symbol.and_then(|symbol| symbol.path.split_last()) else { return false };
     bundle.files_of(Class::Cpp).filter(|file| file.text().contains_str(name)).any(|file| {
         let source = file.source();
@@ -99,9 +102,9 @@ pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option
             let owner = decl.qualifier(source).or(class.and_then(syntax::Decl::name_token));
             let is_friend = source.find(decl.head()..decl.span().end, b"friend").is_some();
             let is_class = |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope));
-            match owner.filter(|_| !is_friend) {
-                Some(owner) => scopes.last().is_some_and(|scope| scope.as_bytes() == source.at(owner)),
-                None => !scopes.last().is_some_and(is_class),
+            match owner {
+                Some(owner) if !is_friend => scopes.last().is_some_and(|scope| scope.as_bytes() == source.at(owner)),
+                _ => !scopes.last().is_some_and(is_class),
             }
         };
         let is_named =

@@ -122,7 +122,7 @@ impl Guards {
     /// Guards with no check yet. `merges_duplicates` is false if the bug is a symbol that is defined twice.
     pub fn new(control: Control, bundle: &Bundle, merges_duplicates: bool) -> Guards {
         let mut guards = Guards::default();
-        if control.drops_modules() && link_steps(bundle).next().is_some() {
+        if control.drops_modules() && bundle.build().link_steps().next().is_some() {
             guards.merges_duplicates =
                 merges_duplicates && !module_units(bundle, bundle.build().steps.iter()).is_empty();
             guards.unlinked_units = Some(unlinked_units(bundle));
@@ -138,7 +138,8 @@ impl Guards {
     /// For an error, where `output` is that of the input's failing build.
     pub(super) fn holding_its_conflict(self, bundle: &Bundle, output: &[u8]) -> Guards {
         let is_blind = self.control.as_ref().is_some_and(Control::drops_modules);
-        Guards { conflict: Conflict::in_output(bundle, output).filter(|_| is_blind), ..self }
+        let conflict = if is_blind { Conflict::in_output(bundle, output) } else { None };
+        Guards { conflict, ..self }
     }
 
     /// Whether the failing build of a candidate has printed evidence as strong as the input's.
@@ -148,7 +149,7 @@ impl Guards {
 
     /// The tree of one check, and the command that builds it.
     pub fn build(&self, check: Check, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
-        let stand_in = self.sanitizing.as_ref().filter(|_| check == Check::AddressAndUndefinedSanitizers);
+        let stand_in = if check == Check::AddressAndUndefinedSanitizers { self.sanitizing.as_ref() } else { None };
         let control = stand_in.or(self.control.as_ref()).context("there is no control")?;
         let mut bundle = without_flags(Bundle::new(control.tree(bundle)?, Default::default()), check);
         if check == Check::WarningsInLibrariesToo {
@@ -189,7 +190,8 @@ impl Guards {
         for check in &self.checks {
             let Ok((tree, make)) = self.build(*check, bundle, symptom) else { return Ok(false) };
             let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
-            if build.exit != Exit::SUCCESS || (!check.runs_the_program() && !self.allow_output(&build, symptom)) {
+            let has_new_output = !check.runs_the_program() && !self.allow_output(&build, symptom);
+            if build.exit != Exit::SUCCESS || has_new_output {
                 return Ok(false);
             }
         }
@@ -204,7 +206,7 @@ impl Guards {
     }
 }
 
-/// The same build, with the flags that define what is otherwise undefined or left open.
+/// Gives a build the flags that define what is otherwise undefined or left open.
 pub(super) fn with_defining_flags(bundle: &Bundle) -> Result<Bundle> {
     let steps = &bundle.build().steps;
     let toolchain = steps.last().and_then(|step| step.action.toolchain).unwrap_or(Toolchain::Clang);
@@ -257,10 +259,6 @@ fn without_system_headers(bundle: Bundle) -> Bundle {
     edit.apply(&bundle.snapshot).map_or(bundle, |tree| Bundle::new(tree, Default::default()))
 }
 
-fn link_steps(bundle: &Bundle) -> impl Iterator<Item = &Step> {
-    bundle.build().steps.iter().filter(|step| step.needed && step.line().links() && step.action.header.is_none())
-}
-
 fn linked_program(step: &Step) -> Option<Vec<u8>> {
     step.action.output.as_ref().map(|output| path::join(&step.dir, output))
 }
@@ -271,12 +269,14 @@ fn module_units<'a>(bundle: &Bundle, steps: impl Iterator<Item = &'a Step>) -> B
 }
 
 pub(super) fn unlinked_units(bundle: &Bundle) -> usize {
-    module_units(bundle, bundle.build().steps.iter()).difference(&module_units(bundle, link_steps(bundle))).count()
+    module_units(bundle, bundle.build().steps.iter())
+        .difference(&module_units(bundle, bundle.build().link_steps()))
+        .count()
 }
 
 /// The commands that run a program which the build has linked.
 fn program_runs(bundle: &Bundle) -> impl Iterator<Item = &Command> {
-    let programs: Vec<_> = link_steps(bundle).filter_map(linked_program).collect();
+    let programs: Vec<_> = bundle.build().link_steps().filter_map(linked_program).collect();
     let commands = bundle.build().makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
     commands.filter(move |command| {
         let names_one = |word: &makefile::Word| programs.contains(&path::join(&command.dir, &word.text));
@@ -294,14 +294,18 @@ pub fn runs_a_built_program(bundle: &Bundle) -> bool {
 /// Whether a command or a script names a program that the build has linked, as it must to run it.
 pub(super) fn names_a_built_program(bundle: &Bundle) -> bool {
     let commands = commands_and_scripts(&bundle.snapshot, &bundle.build().makefile);
-    link_steps(bundle).filter_map(linked_program).any(|program| commands.contains_str(path::file_name(&program)))
+    bundle
+        .build()
+        .link_steps()
+        .filter_map(linked_program)
+        .any(|program| commands.contains_str(path::file_name(&program)))
 }
 
-/// The same build, which ends by running the program that it has linked last.
+/// Makes a build end by running the program that it has linked last.
 fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
     let build = bundle.build();
     let makefile = build.makefile_path.as_ref()?;
-    let program = path::relative(path::parent(makefile), &linked_program(link_steps(bundle).last()?)?);
+    let program = path::relative(path::parent(makefile), &linked_program(bundle.build().link_steps().last()?)?);
     let goal = quote_target(&build.makefile.jobs.iter().rfind(|job| job.needed)?.target)?;
     let run = quote_in_recipe(&[b"./", &program[..]].concat());
     let rule = [b"\n.DEFAULT_GOAL := modshrink-run\nmodshrink-run: ", &goal[..], b"\n\t", &run, b"\n"].concat();

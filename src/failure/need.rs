@@ -21,7 +21,7 @@ pub enum Need {
     WrongCode,
     /// The failure is a bug whatever the code, but valid code makes a better report.
     Crash { is_after_the_front_end: bool },
-    /// The same for a failure that takes long to show.
+    /// A hang or a lack of memory is a bug whatever the code, and takes long to show.
     Exhaustion,
     /// The build succeeds, and prints what it should not.
     Output,
@@ -33,8 +33,10 @@ impl Need {
     pub(super) fn of(failure: &Failure, build: &Finished, is_at_run_time: bool) -> Need {
         // What the user's pattern matches may be an ordinary error.
         let plain = Signature::of(&build.output).filter(|plain| !plain.is_only_an_exit_status());
-        let signature =
-            plain.as_ref().filter(|_| failure.signature.kind == Kind::Pattern).unwrap_or(&failure.signature);
+        let signature = match &plain {
+            Some(plain) if failure.signature.kind == Kind::Pattern => plain,
+            _ => &failure.signature,
+        };
         match signature.kind {
             _ if is_at_run_time => Need::WrongCode,
             _ if failure.target.is_none() => Need::Output,

@@ -14,7 +14,7 @@ use crate::workspace::Snapshot;
 const STEADINESS: Patience = Patience { runs: 3, time: std::time::Duration::from_secs(1) };
 
 pub struct Observed {
-    /// The same bundle. Where our reading of its Makefile is in doubt, that lists the commands that make runs.
+    /// The bundle that was built. Where our reading of its Makefile is in doubt, it lists the commands that make runs.
     pub bundle: Bundle,
     pub symptom: Symptom,
     pub failure: Failure,
@@ -50,7 +50,7 @@ impl Observed {
         Question::new(&self.failure, &self.build, &self.bundle, &self.symptom)
     }
 
-    /// The same bug, with its own frames.
+    /// Adds the stack frames of a crash whose compiler prints none.
     pub fn traced(self, runner: &CommandRunner) -> Result<Observed> {
         Ok(Observed { failure: self.with_frames(self.failure.clone(), &self.bundle, runner)?, ..self })
     }

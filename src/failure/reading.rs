@@ -42,7 +42,7 @@ impl Failure {
         Failure { signature: Signature::new(Kind::Hang, ""), target: Some(String::new()), architecture: None }
     }
 
-    /// The same for a build that must show a bug. The error says why what it shows is none.
+    /// The failure of a build that must show a bug. The error says why what it shows is none.
     pub fn read(build: &Finished, symptom: &Symptom, bundle: &Bundle) -> Result<Failure> {
         let Symptom { pattern, hang, memory, .. } = symptom;
         let cause = match (Failure::of(build, symptom, bundle), pattern) {

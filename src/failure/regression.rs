@@ -6,9 +6,9 @@ use super::symptom::shell_of;
 use super::{Control, Warnings};
 use crate::analysis::Bundle;
 use crate::human::{human_bytes, last_lines};
+use crate::oracle::shell::{self, Usage};
 use crate::oracle::{Job, Reason, Reuse, Session, Test, Verdict};
-use crate::process::meter::{self, Usage};
-use crate::process::{CommandRunner, Exit, Invocation, Program, Stop};
+use crate::process::{CommandRunner, Exit, Invocation, Stop};
 
 /// A candidate must beat the ratio and the least difference by this factor, so that noise does not fail its cold test.
 const MARGIN: f64 = 1.25;
@@ -43,9 +43,7 @@ pub struct Regression {
 }
 
 fn metered_make(bundle: &Bundle) -> Result<Invocation> {
-    let mut make = super::make(bundle)?;
-    make.words.push(meter::as_shell(None, &shell_of(bundle))?.into());
-    Ok(Invocation { program: Program::Installed, ..make })
+    shell::metered(super::make(bundle)?, None, &shell_of(bundle))
 }
 
 impl Regression {
@@ -80,7 +78,7 @@ impl Regression {
 
     /// What the two compilers use for the command that shows the regression best.
     fn widest_gap(&self, own: &[u8], theirs: &[u8]) -> (f64, f64) {
-        let amounts = |output| meter::usages(output).into_iter().map(|usage| self.resource.of(&usage));
+        let amounts = |output| shell::usages(output).into_iter().map(|usage| self.resource.of(&usage));
         let slack = |(most, less): &(f64, f64)| {
             (most / less.max(1e-3) / self.ratio).min((most - less) / self.resource.least_difference())
         };
@@ -107,7 +105,7 @@ impl Test for Regression {
         if own.exit != Exit::SUCCESS {
             return Ok(Verdict::Boring(Reason::OtherFailure));
         }
-        if !meter::usages(&own.output).iter().any(is_large) {
+        if !shell::usages(&own.output).iter().any(is_large) {
             return Ok(Verdict::Boring(Reason::BugIsGone));
         }
         let theirs = session.run_as(&Job { tree, ..job }, &make)?;

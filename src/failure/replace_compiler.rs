@@ -1,4 +1,4 @@
-//! The same bundle with another compiler, or with more flags, in all its commands.
+//! Copies of a bundle with another compiler, or with more flags, in all its commands.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -75,7 +75,8 @@ fn replace_programs(
             let is_used =
                 text.contains_str([b"(", name, b")"].concat()) || text.contains_str([b"{", name, b"}"].concat());
             let value = value.replace("$", "$$").replace("#", "\\#");
-            if source == makefile && (is_used || has_only_built_in_rules) && !changes(&value).is_empty() {
+            let is_in_effect = is_used || has_only_built_in_rules;
+            if source == makefile && is_in_effect && !changes(&value).is_empty() {
                 lines.extend([name, b" = ", &rewrite(&value, 0..value.len(), changes(&value)), b"\n"].concat());
             }
         }
@@ -126,7 +127,7 @@ fn edited(bundle: &Bundle, edit: &Edit) -> Result<Bundle> {
     Ok(Bundle::new(edit.apply(&bundle.snapshot).context("the Makefile cannot be edited")?, Default::default()))
 }
 
-/// The same bundle, with another compiler in all its commands. Tools such as clang-tidy stay.
+/// Puts another compiler into all commands of a bundle. Tools such as clang-tidy stay.
 pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snapshot> {
     let compiler = compiler.as_ref();
     let c_compiler = c_driver(compiler);
@@ -145,7 +146,9 @@ fn without_flag_that_gcc_lacks(bundle: &Bundle) -> Option<Bundle> {
     let mut makefile_edit = MakefileEdit::new(bundle);
     for (index, step) in bundle.build().steps.iter().enumerate() {
         let flag = step.line().args.iter().position(|arg| arg.value == Toolchain::Clang.no_system_headers_flag());
-        if let Some(place) = flag.filter(|_| family(step.program()) == Some(Family::Gcc)) {
+        if let Some(place) = flag
+            && family(step.program()) == Some(Family::Gcc)
+        {
             makefile_edit.drop_arg(index, place);
         }
     }
@@ -167,7 +170,7 @@ fn with_probed_header(bundle: &Bundle) -> Option<Snapshot> {
     bundle.snapshot.changed(&[], vec![(header.into(), Entry::file(Vec::new()))])
 }
 
-/// The same bundle, whose commands ask for the standard that their compiler uses unasked, if `other` has another.
+/// Makes the commands ask for the standard that their compiler uses unasked, if `other` has another.
 pub(super) fn with_own_standard(bundle: &Bundle, other: &[u8]) -> Result<Option<Bundle>> {
     let mut makefile_edit = MakefileEdit::new(bundle);
     for (index, step) in bundle.build().steps.iter().enumerate() {
@@ -189,7 +192,7 @@ pub(super) fn with_own_standard(bundle: &Bundle, other: &[u8]) -> Result<Option<
         .map(Some)
 }
 
-/// The same bundle, with flags right after the compiler in all its commands.
+/// Adds flags right after the compiler in all commands of a bundle.
 pub(super) fn with_flags(bundle: &Bundle, flags: &[&str]) -> Result<Bundle> {
     let text = flags.join(" ");
     let successor = |old: &[u8]| [&spelled(old)[..], b" ", text.as_bytes()].concat();
@@ -197,7 +200,7 @@ pub(super) fn with_flags(bundle: &Bundle, flags: &[&str]) -> Result<Bundle> {
     with_programs(bundle, successor, |step| step.words().iter().any(|word| Some(&word.text) == first.as_ref()))
 }
 
-/// The same bundle, with flags at the end of all its commands, where they overrule the others.
+/// Adds flags at the end of all commands of a bundle, where they overrule the others.
 pub(super) fn with_last_flags(bundle: &Bundle, flags: &[BString]) -> Result<Bundle> {
     let mut makefile_edit = MakefileEdit::new(bundle);
     for index in 0..bundle.build().steps.len() {
@@ -206,7 +209,7 @@ pub(super) fn with_last_flags(bundle: &Bundle, flags: &[BString]) -> Result<Bund
     edited(bundle, &makefile_edit.finish().context("flags cannot be added to the Makefile's commands")?)
 }
 
-/// The same bundle, in which a compiler reads the sources of each tool such as clang-tidy.
+/// Lets a compiler read the sources in the place of each tool such as clang-tidy.
 pub(super) fn without_tools(bundle: &Bundle, compiler: &[u8]) -> Result<Bundle> {
     let mut makefile_edit = MakefileEdit::new(bundle);
     let mut tools = BTreeSet::new();

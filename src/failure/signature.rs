@@ -61,7 +61,7 @@ pub struct Signature {
     pub pass: Option<String>,
     /// The keys of the frames that identify a crash, innermost first.
     pub frames: Vec<String>,
-    /// The same frames as they are shown to people.
+    /// The frames of the crash as they are shown to people.
     pub(super) places: Vec<Frame>,
     /// Whether a compiler has crashed without saying where.
     pub lacks_a_place: bool,
@@ -186,7 +186,7 @@ impl Signature {
                 Signature::new(Kind::WrongCode, ending)
             }
         };
-        let pass = crash::running_pass(&text).filter(|_| signature.kind.is_crash()).map(String::from);
+        let pass = if signature.kind.is_crash() { crash::running_pass(&text).map(String::from) } else { None };
         Some(Signature { tool: crash::failing_tool(&text).map(String::from), pass, ..signature.with_errors(&errors) })
     }
 
@@ -227,7 +227,7 @@ impl Signature {
         Some(Signature::new(Kind::Pattern, regex.as_str()).with_errors(&errors_in(output)))
     }
 
-    /// The same as [`Self::of`] for a program that need not have run under make. `None` if it has succeeded.
+    /// The signature of any program, which need not have run under make. `None` if it has succeeded.
     pub fn of_run((exit, output): &(Exit, Vec<u8>)) -> Option<Signature> {
         let ending = match *exit {
             Exit::SUCCESS => return None,

@@ -7,7 +7,8 @@ use regex::bytes::Regex;
 
 use super::Signature;
 use crate::analysis::Bundle;
-use crate::process::{Exit, Invocation, Program, meter};
+use crate::oracle::shell;
+use crate::process::{Exit, Invocation};
 
 #[derive(Clone, Debug, Default)]
 pub struct Symptom {
@@ -38,15 +39,15 @@ impl Symptom {
     /// The `make` under which a command that hangs or takes too much memory fails.
     pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
         let mut make = super::make(bundle)?;
-        if let Some(setting) = self.shell_with_limit(bundle) {
-            let setting = if self.is_remote { setting } else { meter::as_shell(self.hang, &shell_of(bundle))? };
-            make.words.push(setting.into());
-            make.program = Program::Installed;
+        if self.is_remote {
+            make.words.extend(self.shell_with_limit(bundle).map(Into::into));
+        } else if self.hang.is_some() {
+            make = shell::metered(make, self.hang, &shell_of(bundle))?;
         }
         Ok(self.within_memory(make))
     }
 
-    /// The argument of make that ends each command which hangs, on any machine.
+    /// The argument of make that ends each command which hangs, on a machine that lacks this program.
     pub fn shell_with_limit(&self, bundle: &Bundle) -> Option<String> {
         Some(format!("SHELL=timeout -k 2 {} {}", self.hang?.as_secs_f64(), shell_of(bundle)))
     }
@@ -60,7 +61,6 @@ impl Symptom {
         if let Some(limit) = self.memory_limit() {
             let script = format!("{limit} && exec \"$@\"");
             invocation.words.splice(..0, ["sh", "-c", &script, "sh"].map(Into::into));
-            invocation.program = Program::Installed;
         }
         invocation
     }

@@ -108,7 +108,7 @@ impl Build {
         let name = path::join(b"", target.as_bytes());
         let from_here = absolute(platform::bytes(&std::env::current_dir()?), &name);
         let names_it = |command: &Command| {
-            let program = Some(absolute(&command.dir, &command.program)).filter(|_| command.is_a_run);
+            let program = command.is_a_run.then(|| absolute(&command.dir, &command.program));
             command.paths(&[Role::Output, Role::Input]).iter().chain(&program).any(|file| {
                 *file == from_here
                     || *file == absolute(&command.dir, &name)
@@ -262,7 +262,7 @@ fn name_implied_modules(commands: &mut [Command]) {
             wanted.contains(&file) || (!made.contains(&file) && platform::path(&file).exists())
         };
         let places = action.implied_modules(source);
-        let seen = places.iter().find(is_there).filter(|_| imports::makes_a_named_module(command));
+        let seen = if imports::makes_a_named_module(command) { places.iter().find(is_there) } else { None };
         if let Some(module) = seen.or(action.module_output.as_ref()).cloned() {
             command.args.retain(|arg| arg.role != Role::ModuleOutput);
             command.args.push(Argument::new(Role::ModuleOutput, "-fmodule-output=", &module));

@@ -128,7 +128,9 @@ fn with_config_files(words: Vec<BString>, dir: &[u8]) -> Vec<BString> {
         match read_config(&arg, dir, 0) {
             Some((for_all, for_links)) => {
                 first.extend(for_all);
-                last.extend(for_links.into_iter().filter(|_| line.links()));
+                if line.links() {
+                    last.extend(for_links);
+                }
             }
             None => rest.extend(arg.words),
         }
@@ -141,7 +143,10 @@ fn with_config_files(words: Vec<BString>, dir: &[u8]) -> Vec<BString> {
 fn read_config(arg: &Argument, dir: &[u8], depth: usize) -> Option<(Vec<BString>, Vec<BString>)> {
     /// Files that include each other would otherwise be read for ever.
     const MAX_DEPTH: usize = 16;
-    let file = absolute(dir, driver::config_file(arg).filter(|_| depth < MAX_DEPTH)?);
+    if depth >= MAX_DEPTH {
+        return None;
+    }
+    let file = absolute(dir, driver::config_file(arg)?);
     let folder = path::parent(&file);
     let (own, mut for_links) = driver::config_flags(&crate::text::read(platform::path(&file)).ok()?, folder);
     let mut for_all = Vec::new();

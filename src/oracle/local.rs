@@ -189,7 +189,8 @@ impl Local {
         let is_watched = !finished.compilations.is_empty();
         let kills_are_wanted =
             is_watched && *self.common.kills_are_wanted.get_or_init(|| compiler_was_killed && has_succeeded);
-        if has_succeeded && (!compiler_was_killed || kills_are_wanted) {
+        let has_an_unwanted_kill = compiler_was_killed && !kills_are_wanted;
+        if has_succeeded && !has_an_unwanted_kill {
             return None;
         }
         if platform::free_bytes(&self.home) < MIN_FREE_BYTES {

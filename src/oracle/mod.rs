@@ -11,6 +11,7 @@ mod pool;
 mod protocol;
 mod sandbox;
 mod script;
+pub mod shell;
 pub mod shim;
 mod verdict;
 mod watch;
@@ -127,7 +128,7 @@ impl Report {
     }
 
     pub fn is_screened(&self) -> bool {
-        matches!(self.verdict, Verdict::Boring(Reason::Screened) | Verdict::CannotTell(NoAnswer::Pooled))
+        self.verdict == Verdict::Boring(Reason::Screened)
     }
 
     /// The files outside the tree that its compilers have read.

@@ -1,4 +1,4 @@
-//! This binary in the place of a compiler, or of make's shell, during a test.
+//! This binary in the place of a compiler during a test.
 //!
 //! The shim only reports and obeys: the [watch](super::watch) in the main process decides whether a
 //! command runs or is replayed. If anything goes wrong, the real program runs as if we were not there.
@@ -12,7 +12,7 @@ use std::process::{Command, Stdio};
 
 use bstr::BString;
 
-use super::protocol::{FollowUp, LINKS, Outcome, REAL_SHELL, Reply, Request, SHELL_NAME, SOCKET, receive, send};
+use super::protocol::{FollowUp, LINKS, Outcome, Reply, Request, SOCKET, receive, send};
 use crate::platform::{self, Stream};
 use crate::process::{Capped, Exit, programs};
 
@@ -20,34 +20,18 @@ use crate::process::{Capped, Exit, programs};
 pub fn take_over(words: &[OsString]) {
     let Some(links) = std::env::var_os(LINKS) else { return };
     let Some(name) = words.first().and_then(|word| Path::new(word).file_name()) else { return };
-    if name == SHELL_NAME {
-        act_as_shell(&words[1..], Path::new(&links));
-    } else if toolchain::compiler::family(platform::bytes(name)).is_some() {
+    if toolchain::compiler::family(platform::bytes(name)).is_some() {
         let program = if Path::new(&words[0]).starts_with(&links) { name } else { &words[0] };
         act_as_compiler(&[&[program.to_owned()], &words[1..]].concat(), Path::new(&links));
     }
 }
 
-fn act_as_shell(arguments: &[OsString], links: &Path) -> ! {
-    // Make calls its shell with `-c` and one line.
-    if let [_, line] = arguments
-        && let Some(words) = base::shell::simple_command(platform::bytes(line))
-        && toolchain::compiler::parse(&words).is_some_and(|command| command.program == 0)
-    {
-        act_as_compiler(&words.iter().map(|word| platform::os(word).to_owned()).collect::<Vec<_>>(), links);
-    }
-    let shell = std::env::var(REAL_SHELL).unwrap_or_default();
-    let mut shell = shell.split_whitespace();
-    let program = shell.next().unwrap_or("/bin/sh");
-    give_up(program.as_ref(), platform::become_process(Command::new(program).args(shell).args(arguments)))
-}
-
-fn give_up(program: &OsStr, error: io::Error) -> ! {
+pub(super) fn give_up(program: &OsStr, error: io::Error) -> ! {
     let _ = writeln!(io::stderr(), "{}: {error}", program.display());
     std::process::exit(127)
 }
 
-fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
+pub(super) fn act_as_compiler(words: &[OsString], links: &Path) -> ! {
     let search = std::env::var_os("PATH").unwrap_or_default();
     let search = std::env::join_paths(std::env::split_paths(&search).filter(|dir| dir != links)).unwrap_or_default();
     let dir = std::env::current_dir().unwrap_or_default();

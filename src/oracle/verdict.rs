@@ -36,8 +36,6 @@ pub enum NoAnswer {
     Timeout(Duration),
     OutOfMemory,
     Cancelled,
-    /// libclang has found no error in it, and it will share a test with others.
-    Pooled,
     /// It has tried to change a file outside its folder.
     Denied(Denial),
     /// It has said so itself, by this exit status.
@@ -94,7 +92,6 @@ impl Display for NoAnswer {
             NoAnswer::Timeout(limit) => write!(out, "it took over {:.1} s", limit.as_secs_f64()),
             NoAnswer::OutOfMemory => out.write_str("it passed the memory limit"),
             NoAnswer::Cancelled => out.write_str("it was cancelled"),
-            NoAnswer::Pooled => out.write_str("it will share a test with others"),
             NoAnswer::Denied(denial) => write!(out, "it tried to {denial}"),
             NoAnswer::Declined(status) => write!(out, "it exited with {status}"),
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use search::Probe;
 use search::culprits::Answer;
-use syntax::{Name, Span};
+use syntax::Span;
 
 use crate::analysis::dependencies::Lessons;
 use crate::analysis::diagnostics::Diagnostic;
@@ -46,7 +46,6 @@ pub struct Proposal {
     pub odds: f32,
     pub alone: bool,
     pub bulk: bool,
-    pub names: Vec<Name>,
     pub salt: u64,
     pub identity: Option<u64>,
     pub inquiry: Option<Box<dyn Inquiry>>,
@@ -74,12 +73,6 @@ impl Proposal {
     /// It is tested together with edits to libraries, wherever it is.
     pub fn in_bulk(&mut self) -> &mut Self {
         self.bulk = true;
-        self
-    }
-
-    /// What the compiler would miss if this were a mistake.
-    pub fn provides(&mut self, names: impl IntoIterator<Item = Name>) -> &mut Self {
-        self.names.extend(names);
         self
     }
 
@@ -141,7 +134,6 @@ impl Hints {
             odds: 1.0,
             alone: false,
             bulk: false,
-            names: Vec::new(),
             salt: 0,
             identity: None,
             inquiry: None,

@@ -37,8 +37,7 @@ pub fn uses(graph: &Graph, root: &Root) -> Vec<Use> {
     };
     let required = decl.parameters().map(|open| source.items(open)).unwrap_or_default();
     let required = required.into_iter().filter(|item| source.find(item.clone(), b"=").is_none());
-    let count = required.count();
-    let arguments = vec!["{}"; count].join(", ");
+    let arguments = vec!["{}"; required.count()].join(", ");
     for instance in spelled.iter().flat_map(|printed| [with_plain_arguments(printed), printed.clone()]) {
         let class =
             if member == outermost && decl.kind != DeclKind::Class { None } else { class_of(&instance, decl.kind) };
@@ -47,20 +46,8 @@ pub fn uses(graph: &Graph, root: &Root) -> Vec<Use> {
             (DeclKind::Function, Some(class)) if graph.is_constructor(member) => {
                 statements.push([b"(void)", class, b"(", arguments.as_bytes(), b");"].concat())
             }
-            (DeclKind::Function, _)
-                if decl.template_header(source).is_some()
-                    && !instance.ends_with(b">")
-                    && std::env::var_os("NO_ARRAY_USE").is_none() =>
-            {
-                let name = &instance[class.map_or(0, |class| class.len() + "::".len())..];
-                let callee = class.map_or(name.to_vec(), |class| [class, b"().", name].concat());
-                // An array serves as a range and as an iterator.
-                for argument in ["a", "0"] {
-                    let arguments = vec![argument; count].join(", ");
-                    statements
-                        .push([b"int a[1] = {}; (void)", &callee[..], b"(", arguments.as_bytes(), b");"].concat());
-                }
-            }
+            // A function template has no address without its arguments.
+            (DeclKind::Function, _) if decl.template_header(source).is_some() && !instance.ends_with(b">") => {}
             (DeclKind::Function | DeclKind::Variable, _) => {
                 statements.push([b"auto volatile p = &", &instance[..], b";"].concat())
             }
@@ -86,7 +73,7 @@ fn class_of(instance: &[u8], kind: DeclKind) -> Option<&[u8]> {
     if kind == DeclKind::Class { Some(instance) } else { Some(&instance[..source.start(last_scope?)]) }
 }
 
-/// The same name with `int` for each template argument that names a class, as that would hold more of the library.
+/// Puts `int` for each template argument that names a class, as that would hold more of the library.
 fn with_plain_arguments(instance: &[u8]) -> Vec<u8> {
     let source = Source::parse(instance.into());
     let lists = source.top_level(0..source.len()).filter(|at| source.closer(*at, b"<").is_some());

@@ -18,7 +18,7 @@ pub(super) fn of_an_outer_make() -> &'static [&'static str] {
 
 /// The value that a test has of a variable, unless it is given another.
 pub fn inherited(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|_| !of_an_outer_make().contains(&name))
+    if of_an_outer_make().contains(&name) { None } else { env::var_os(name) }
 }
 
 /// Links the debug files that LLVM's symbolizer has downloaded for the user into a new folder of caches. They are often

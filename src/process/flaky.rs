@@ -58,7 +58,7 @@ impl Rate {
         self.hits >= ENOUGH_HITS
     }
 
-    /// The same rate, with the miss that led to measuring it.
+    /// Adds the miss that has led to measuring this rate.
     pub fn with_a_miss(self) -> Rate {
         Rate { runs: self.runs + 1, ..self }
     }

@@ -21,15 +21,16 @@ pub struct Invocation {
     pub own_folder: Option<PathBuf>,
 }
 
-/// What the first word of an invocation is, for an executor on another machine.
+/// What an invocation runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Program {
-    /// It is installed wherever tests run.
+    /// A program that is installed wherever tests run.
     #[default]
     Installed,
-    /// It is a file on this machine.
+    /// The user's test, which is a file on this machine. A farm gets a copy.
     Script,
-    /// It is plain `make` on the tree's Makefile.
+    /// Our own `make` on the tree's Makefile, in whatever wrapper. The shim sees its compilers, and it gets no cache of
+    /// the user's.
     Make,
 }
 
@@ -61,7 +62,7 @@ impl Invocation {
         self
     }
 
-    /// The same for so many bytes, after which the program is ended.
+    /// Sends so many bytes of standard output to a file, and then ends the program.
     pub fn with_start_of_output_to(mut self, file: &Path, bytes: u64) -> Invocation {
         let script = format!(r#""$@" | head -c {bytes} > "$0""#);
         self.words.splice(..0, ["sh".into(), "-c".into(), script.into(), file.into()]);

@@ -12,7 +12,6 @@ pub mod environment;
 pub mod flaky;
 mod invocation;
 mod limits;
-pub mod meter;
 pub mod programs;
 mod resident;
 mod run;

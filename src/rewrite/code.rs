@@ -152,7 +152,8 @@ impl<'a> Rewriter<'a> {
             changes.sort_by_key(|(range, _)| (range.start, !range.is_empty(), std::cmp::Reverse(range.end)));
             let mut done = 0;
             for (range, text) in changes {
-                if range.start >= done || (text.is_empty() && range.end > done) {
+                let is_an_overlapping_removal = text.is_empty() && range.end > done;
+                if range.start >= done || is_an_overlapping_removal {
                     done = range.end;
                     super::splice(&mut edit, file, range, &text);
                 }

@@ -90,7 +90,8 @@ pub fn content_for(bundle: &Bundle, header: &File, host: &File) -> Vec<u8> {
         let (Target::Header { name, angled, next }, [target]) = (&reference.target, &targets[..]) else { continue };
         let target = &bundle.file(*target).path;
         let beside = !angled && path::join(path::parent(&header.path), name) == **target;
-        if *next || (beside && path::parent(&header.path) != path::parent(&host.path)) {
+        let changes_its_folder = beside && path::parent(&header.path) != path::parent(&host.path);
+        if *next || changes_its_folder {
             changes.push((reference.range.clone(), [b"#include ", &spell_include(&host.path, target)[..]].concat()));
         }
     }

@@ -16,10 +16,14 @@ pub fn include_of_header_rules() -> Vec<u8> {
 pub fn without_header_rules(tree: &Snapshot, keeps: impl Fn(&[u8]) -> bool) -> Option<Snapshot> {
     let makefile = Build::find_makefile(tree)?;
     let rules: TreePath = path::join(path::parent(makefile), HEADER_RULES.as_bytes()).into();
-    tree.get(&rules).filter(|_| !keeps(&rules))?;
+    if tree.get(&rules).is_none() || keeps(&rules) {
+        return None;
+    }
     let entry = tree.get(makefile)?;
-    let text = entry.blob.bytes.strip_suffix(&include_of_header_rules()[..]).filter(|_| !keeps(makefile));
-    let plain = text.map(|text| (makefile.clone(), entry.with_text(text.to_vec())));
-    let gone: Vec<&TreePath> = [&rules].into_iter().chain(plain.is_some().then_some(makefile)).collect();
-    tree.changed(&gone, Vec::from_iter(plain))
+    match entry.blob.bytes.strip_suffix(&include_of_header_rules()[..]) {
+        Some(text) if !keeps(makefile) => {
+            tree.changed(&[&rules, makefile], vec![(makefile.clone(), entry.with_text(text.to_vec()))])
+        }
+        _ => tree.changed(&[&rules], Vec::new()),
+    }
 }

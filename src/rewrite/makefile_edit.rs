@@ -95,7 +95,7 @@ impl<'a> MakefileEdit<'a> {
         self.written_anew(Flags::Shared)
     }
 
-    /// The same, where the commands that have not changed must not be run again.
+    /// Writes the Makefile anew, but leaves each unchanged command as it is, so that the cache still knows it.
     pub fn rewritten_word_for_word(&self) -> Option<Edit> {
         self.written_anew(Flags::InPlace)
     }

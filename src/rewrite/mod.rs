@@ -30,7 +30,7 @@ pub use from_make::{hides_its_compilers, with_commands_of_make};
 pub use header_rules::{HEADER_RULES, include_of_header_rules, without_header_rules};
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
 pub use makefile_edit::MakefileEdit;
-pub use modules::{remove_steps, without_modules};
+pub use modules::remove_steps;
 pub use own_headers::{OwnHeaders, copy_own_headers};
 pub use stages::{front_end_only, only_generates_code, stop_after_front_end, without_work};
 pub use textual::{as_text, module_unit};

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base::path;
 use bstr::BString;
-use include_graph::Target;
 use modulemap::MemberKind;
 use toolchain::{Role, flags};
 
-use super::{MakefileEdit, cut, include_instead};
+use super::{MakefileEdit, cut};
 use crate::analysis::{Bundle, Class};
 use crate::edit::Edit;
 use crate::workspace::Step;
@@ -54,39 +53,6 @@ pub fn remove_steps(bundle: &Bundle, gone: &BTreeMap<usize, Option<usize>>) -> O
     }
     let mut edit = makefile_edit.finish()?;
     remove_declarations(bundle, &modules, &mut edit);
-    Some(edit)
-}
-
-/// The same build with all headers read as text. `None` unless it has header modules, or only header units.
-pub fn without_modules(bundle: &Bundle) -> Option<Edit> {
-    let (reach, steps, mut makefile_edit) = (bundle.reach(), &bundle.build().steps, MakefileEdit::new(bundle));
-    let has_only_header_units = steps.iter().any(|step| step.action.makes_header_unit())
-        && steps.iter().all(|step| !step.makes_module || step.action.header.is_some());
-    if !(has_only_header_units || steps.iter().any(|step| step.action.uses_module_maps))
-        || (0..steps.len()).any(|step| reach.goals[step] && steps[step].makes_module)
-    {
-        return None;
-    }
-    for (index, step) in steps.iter().enumerate() {
-        if step.makes_module {
-            makefile_edit.remove_step(index, Vec::new());
-            continue;
-        }
-        for (place, arg) in step.line().args.iter().enumerate() {
-            if arg.role.configures_modules() {
-                makefile_edit.drop_arg(index, place);
-            }
-        }
-    }
-    let mut edit = makefile_edit.finish()?;
-    for file in bundle.files_of(Class::Cpp).filter(|file| has_only_header_units && reach.read[file.id]) {
-        let references = file.blob.scan().references.iter();
-        include_instead(
-            &mut edit,
-            file,
-            references.filter(|to| to.import && matches!(to.target, Target::Header { .. })),
-        );
-    }
     Some(edit)
 }
 

@@ -150,7 +150,7 @@ fn definitions(header: &Blob) -> Vec<(&[u8], Range<usize>)> {
     found
 }
 
-/// The same headers without comments, and without the functions and macros that no chain of names leads to.
+/// Strips the headers of comments, and of the functions and macros that no chain of names leads to.
 fn without_unused_functions(bundle: &Bundle, headers: &OwnHeaders) -> OwnHeaders {
     let without = |header: &Blob, ranges: Vec<Range<usize>>| {
         let cuts = ranges.into_iter().map(|range| (with_its_line(&header.bytes, range), Vec::new()));

@@ -1,4 +1,4 @@
-//! The same program without modules of any kind: each import becomes an `#include`, through to the link.
+//! Rewrites a build without modules of any kind: each import becomes an `#include`, through to the link.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -174,9 +174,8 @@ fn flags_of_imports(bundle: &Bundle, index: usize) -> Vec<Vec<BString>> {
                 Role::Define if !is_named => maker.text_of(arg),
                 Role::IncludeDir | Role::QuoteDir | Role::SystemDir | Role::AfterDir | Role::ForcedInclude => {
                     let mut words = maker.text_of(arg);
-                    if let Some(last) =
-                        words.last_mut().filter(|_| maker.dir != step.dir && !arg.value.starts_with(b"/"))
-                    {
+                    let has_moved = maker.dir != step.dir && !arg.value.starts_with(b"/");
+                    if has_moved && let Some(last) = words.last_mut() {
                         let flag_length = last.len() - arg.value.len();
                         last.truncate(flag_length);
                         last.extend(base::path::relative(&step.dir, &maker.path_of(arg)));

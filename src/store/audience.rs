@@ -34,7 +34,8 @@ pub fn mask(sources: &[PathBuf], destination: &Path, group: Option<u32>) -> u32 
             let Ok(found) = part.metadata() else { continue };
             let (mode, right) = (platform::mode(&found), if found.is_dir() { 0o111 } else { 0o444 });
             let (for_group, for_others) = (mode & right & GROUP != 0, mode & right & OTHERS != 0);
-            if platform::has_acl(part) || !for_group || (!for_others && group != Some(platform::group(&found))) {
+            let is_for_another_group = !for_others && group != Some(platform::group(&found));
+            if platform::has_acl(part) || !for_group || is_for_another_group {
                 return OWNER;
             } else if !for_others {
                 mask &= !OTHERS;
@@ -70,7 +71,7 @@ pub fn write_whole(place: &Path, sources: &[PathBuf], write: impl FnOnce(&Path) 
     write().with_context(|| format!("cannot write {}", place.display()))
 }
 
-/// The same for a tree, and a folder that is missing or empty.
+/// Writes a tree into a folder that is missing or empty, for no more readers than its `sources` have.
 pub fn write_new_folder(tree: &Snapshot, place: &Path, sources: &[PathBuf]) -> Result<()> {
     write_whole(place, sources, |staged| disk::write_tree(tree, staged))
 }

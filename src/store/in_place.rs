@@ -38,7 +38,8 @@ pub fn update_folder(
     for (name, entry) in seen.entries() {
         let stays = result.get(name).is_some_and(|new| new.kind == entry.kind);
         let Some(outdated) = inside(name) else { continue };
-        if stays || (entry.kind == Kind::EmptyFolder && result.has_folder(name)) {
+        let is_a_folder_of_the_result = entry.kind == Kind::EmptyFolder && result.has_folder(name);
+        if stays || is_a_folder_of_the_result {
             continue;
         }
         move_out(&place.join(outdated), &outgoing.join(outdated))?;

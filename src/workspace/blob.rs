@@ -41,7 +41,7 @@ impl Blob {
         }
     }
 
-    /// The same bytes, without what has been parsed from them.
+    /// A copy of the bytes, without what has been parsed from them.
     pub fn without_views(&self) -> Blob {
         Blob { bytes: self.bytes.clone(), digest: self.digest, nonblank: self.nonblank, ..Blob::new(Vec::new()) }
     }

@@ -227,8 +227,8 @@ impl Build {
                     .eq(seen.words[1..].iter().rev())
             })
         };
-        if !recorded.is_empty() && (compiles().next().is_none() || (!makefile.exact && !recorded.iter().all(foreseen)))
-        {
+        let has_unforeseen_commands = !makefile.exact && !recorded.iter().all(foreseen);
+        if !recorded.is_empty() && (compiles().next().is_none() || has_unforeseen_commands) {
             let dir = makefile_path.as_ref().map_or(&[][..], |path| path::parent(path));
             makefile.jobs = recorded.iter().filter_map(|command| made_up_job(command, dir)).collect();
         }
@@ -274,6 +274,11 @@ impl Build {
 
     pub fn is_make_source(&self, path: &[u8]) -> bool {
         self.makefile.sources.iter().any(|source| source == path)
+    }
+
+    /// The commands that link a program or a library which the goal needs.
+    pub fn link_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.needed && step.line().links() && step.action.header.is_none())
     }
 
     pub fn module_count(&self) -> usize {

@@ -146,7 +146,7 @@ impl Snapshot {
         plain && self.roots.iter().any(|root| root.is_folder && path::below(&root.path, new).is_some())
     }
 
-    /// The same content for keeping. What passes parse from it takes several times its size, and is not kept along.
+    /// A copy of the content for keeping. What passes parse from it takes several times its size, and is not kept along.
     pub fn without_views(&self) -> Snapshot {
         let bare = |(path, entry): (&TreePath, &Entry)| {
             (path.clone(), Entry { kind: entry.kind, blob: Arc::new(entry.blob.without_views()) })

@@ -36,7 +36,7 @@ pub fn include_guard<'a>(text: &[u8], scan: &'a Scan, source: &Source) -> Option
     if scan.directives.first() == Some(test) && scan.directives.last() == Some(end) { Some(guard) } else { None }
 }
 
-/// The same for a guard around all code of the file. Other directives may stand outside it.
+/// The `#ifndef`, `#define` and `#endif` of a guard around all code of the file. Other directives may stand outside it.
 pub fn code_guard<'a>(text: &[u8], scan: &'a Scan, source: &Source) -> Option<[&'a Directive; 3]> {
     if source.is_empty() {
         return include_guard(text, scan, source);

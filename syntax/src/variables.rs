@@ -113,7 +113,7 @@ fn storage_and_owner(tree: &Tree, index: usize) -> Option<(Storage, usize)> {
         "field_declaration" => Some((Storage::Member, tree.nodes[index].parent)),
         "declaration" => {
             let is_block = |outer: &usize| {
-                kind(*outer).ends_with("_statement")
+                tree.nodes[*outer].is_statement()
                     && !matches!(kind(*outer), "init_statement" | "labeled_statement" | "case_statement")
             };
             match tree.ancestors(index).find(is_block) {

@@ -39,10 +39,18 @@ fn toy_library(compiler: &str) -> Workdir {
 }
 
 fn reduce(dir: &Workdir, more: &[&str]) -> serde_json::Value {
-    let options = ["-n", "1", "--stopping-threshold", "0.98", "--stats", "stats.json"];
+    reduce_with_workers("1", dir, more)
+}
+
+fn reduce_with_workers(workers: &str, dir: &Workdir, more: &[&str]) -> serde_json::Value {
+    let options = ["-n", workers, "--stopping-threshold", "0.98", "--stats", "stats.json"];
     dir.modshrink(&[&options, more, &["./test.sh", "repro"]].concat()).exits(0);
     assert!(dir.passes_test("repro"));
     dir.json("stats.json")
+}
+
+fn successes(stats: &serde_json::Value, pass: &str) -> u64 {
+    stats["passes"][pass]["successes"].as_u64().unwrap()
 }
 
 #[test]
@@ -51,7 +59,7 @@ fn a_library_goes_in_a_few_tests_with_each_compiler() {
         let dir = toy_library(compiler);
         let stats = reduce(&dir, &[]);
         assert!(!dir.squeezed("repro").contains("Other"), "{compiler}");
-        assert!(stats["passes"]["slice"]["successes"].as_u64().unwrap() > 0, "{compiler}");
+        assert!(successes(&stats, "slice") > 0, "{compiler}");
         assert!(stats["tests"].as_u64().unwrap() < 25, "{compiler}: {stats}");
     }
 }
@@ -60,6 +68,7 @@ fn a_library_goes_in_a_few_tests_with_each_compiler() {
 fn a_library_goes_without_clangs_facts_too() {
     let dir = toy_library("g++");
     let stats = reduce(&dir, &["--without", "facts"]);
+    assert!(successes(&stats, "slice") > 0, "{stats}");
     assert!(stats["tests"].as_u64().unwrap() < 40, "{stats}");
 }
 
@@ -68,8 +77,53 @@ fn a_slice_finds_what_the_bug_needs_and_nothing_names() {
     let dir = toy_library("g++");
     dir.write("test.sh", dir.read("test.sh") + "[ $? = 0 ] && grep -rq 'return 277;' repro\n");
     let stats = reduce(&dir, &[]);
-    assert!(stats["passes"]["binary-reduction"]["successes"].as_u64().unwrap() > 0, "{stats}");
+    assert!(successes(&stats, "binary-reduction") > 0, "{stats}");
     assert!(stats["tests"].as_u64().unwrap() < 60, "{stats}");
+}
+
+#[test]
+fn a_library_in_header_modules_is_sliced_by_several_workers() {
+    let dir = toy_library("clang++-19");
+    let cxx = "clang++-19 -std=c++17 -fmodules -fno-implicit-modules -fmodule-map-file=sys/lib.cppmap -isystem sys";
+    dir.write("repro/sys/rows.h", "#include <lib.h>\ntemplate <class T> int rows(T t) { return lib::make(t); }\n");
+    dir.write(
+        "repro/sys/lib.cppmap",
+        "module lib { header \"lib.h\" export * }\nmodule rows { header \"rows.h\" export * }\n",
+    );
+    dir.write("repro/main.cc", "#include <rows.h>\nint main() { return rows(1); }\n");
+    let module =
+        |name| format!("{cxx} -fmodule-name={name} -xc++ -Xclang -emit-module -c sys/lib.cppmap -o {name}.pcm");
+    let (rows, lib) = (module("rows"), module("lib"));
+    dir.write(
+        "repro/Makefile",
+        format!(
+            "main.o: rows.pcm\n\t{cxx} -fmodule-file=rows.pcm -c main.cc -o main.o\n\
+             rows.pcm: lib.pcm\n\t{rows} -fmodule-file=lib.pcm\nlib.pcm:\n\t{lib}\n"
+        ),
+    );
+    // The bug needs both modules, and a function that nothing names.
+    let needs =
+        "[ $? = 0 ] && [ -e repro/lib.pcm -a -e repro/rows.pcm ] && grep -rq --include=*.h 'return 277;' repro\n";
+    dir.write("test.sh", dir.read("test.sh") + needs);
+    let stats = reduce_with_workers("4", &dir, &[]);
+    assert!(successes(&stats, "binary-reduction") > 0, "{stats}");
+    assert!(dir.squeezed("repro").matches("structOther").count() <= 8, "{stats}");
+}
+
+#[test]
+fn a_long_source_hides_neither_another_source_nor_a_function_far_from_the_failure() {
+    let dir = toy_library("g++");
+    let functions: String =
+        (0..900).map(|number| format!("int own{number}(int x) {{ return x + {number}; }}\n")).collect();
+    dir.write("repro/long.cc", format!("#include <lib.h>\n{functions}"));
+    dir.write(
+        "repro/Makefile",
+        dir.read("repro/Makefile").replace("main.o:", "main.o:\n\tg++ -isystem sys -c long.cc"),
+    );
+    dir.write("test.sh", dir.read("test.sh") + "[ $? = 0 ] && grep -q 'return x + 31;' repro/long.cc\n");
+    let stats = reduce(&dir, &[]);
+    assert!(successes(&stats, "binary-reduction") > 0, "{stats}");
+    assert!(stats["tests"].as_u64().unwrap() < 80, "{stats}");
 }
 
 #[test]
@@ -79,7 +133,7 @@ fn a_use_of_a_library_becomes_the_type_that_the_compiler_prints() {
         dir.write("repro/main.cc", "#include <lib.h>\nstatic_assert(sizeof(lib::Row<char>::value) != 1, \"boom\");\n");
         dir.write("test.sh", dir.read("test.sh") + "[ $? = 0 ] && grep -q 'sizeof(.*) != 1' repro/main.cc\n");
         let stats = reduce(&dir, &["--without", "slice,values,guessed-values,types,expressions"]);
-        assert!(stats["passes"]["cut-library"]["successes"].as_u64().unwrap() > 0, "{compiler}: {stats}");
+        assert!(successes(&stats, "cut-library") > 0, "{compiler}: {stats}");
         assert!(dir.squeezed("repro").contains("sizeof(char)"), "{compiler}");
     }
 }
@@ -99,7 +153,7 @@ fn only_the_re_exports_that_an_importer_names_stay() {
          lib.pcm:\n\tclang++-19 -std=c++20 -isystem sys --precompile lib.cppm -o lib.pcm\n",
     );
     let stats = reduce(&dir, &[]);
-    assert!(stats["passes"]["slice"]["successes"].as_u64().unwrap() > 0, "{stats}");
+    assert!(successes(&stats, "slice") > 0, "{stats}");
     assert!(stats["tests"].as_u64().unwrap() < 30, "{stats}");
 }
 
@@ -137,7 +191,8 @@ fn the_users_code_gives_way_to_the_class_that_gcc_has_logged() {
     );
     dir.modshrink(&["-n", "1", "--stopping-threshold", "0.99", "--stats", "stats.json", "repro"]).exits(0);
     assert!(dir.read("repro/lib.cc").contains("using ::lib::Base;"), "{}", dir.read("repro/lib.cc"));
-    assert!(dir.json("stats.json")["tests"].as_u64().unwrap() < 25);
+    let stats = dir.json("stats.json");
+    assert!(successes(&stats, "shortcut") > 0 && stats["tests"].as_u64().unwrap() < 25, "{stats}");
 }
 
 #[test]

@@ -31,6 +31,7 @@ mod stages;
 mod support;
 mod travel;
 mod truth;
+mod tutorial;
 mod unnoticed;
 mod untidy;
 mod upstream;

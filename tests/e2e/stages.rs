@@ -100,7 +100,7 @@ fn modules_of_clang_cl_are_imported_cached_and_reduced() {
     let dir =
         with_script(files, &format!("{cl} /Fom.obj -fmodule-output=m.pcm m.cppm\n{cl} -fmodule-file=m=m.pcm a.cc\n"));
     assert!(import_and_make(&dir).contains("boom"));
-    let fewer = "tokens,brackets,seams,expressions,lines";
+    let fewer = "tokens,brackets,expressions,lines";
     dir.modshrink(&["--allow-invalid", "--stats", "s.json", "--without", fewer, "repro"]).exits(0);
     assert!(!dir.squeezed("repro").contains("UNUSED") && !dir.squeezed("repro").contains("nologo"));
     assert!(dir.json("s.json")["commands_cached"].as_u64().unwrap() > 0);
@@ -151,7 +151,7 @@ fn a_regression_in_memory_is_held_against_another_compiler() {
 fn a_command_that_waits_for_a_core_does_not_hang() {
     let dir = Workdir::new();
     let work = "i=0; while [ $i -lt 40000 ]; do i=$((i + 1)); done";
-    let meter = |limit: &str, line: &str| format!("taskset -c 0 $MODSHRINK --act-as-meter {limit} sh -c '{line}'");
+    let meter = |limit: &str, line: &str| format!("taskset -c 0 $MODSHRINK --act-as-shell {limit} sh -c '{line}'");
     let crowd = "for _ in $(seq 30); do taskset -c 0 timeout 3 sh -c 'while :; do :; done' & done";
     dir.sh(&format!("{crowd}; {}; status=$?; wait; exit $status", meter("0.8", work))).exits(0);
     dir.sh(&meter("0.2", "sleep 9")).exits(124);

@@ -66,7 +66,7 @@ pub fn is_native(flag: &[u8]) -> bool {
 
 /// The file of a `--config` flag, unless Clang looks that up in its own folders.
 pub fn config_file(arg: &Argument) -> Option<&[u8]> {
-    let named = arg.value.strip_prefix(b"--config=").or(Some(&arg.value[..]).filter(|_| arg.words[0] == "--config"));
+    let named = if arg.words[0] == "--config" { Some(&arg.value[..]) } else { arg.value.strip_prefix(b"--config=") };
     named.filter(|file| file.contains(&b'/'))
 }
 

@@ -33,12 +33,12 @@ pub struct Index {
     pub files: Vec<BString>,
     /// From each use to the name in the declaration that it means.
     pub references: FxHashSet<(Position, Position)>,
-    /// The same in instantiated functions. In their templates, a call may lead to all its overloads.
+    /// The references in instantiated functions. In their templates, a call may lead to all its overloads.
     pub instantiated: FxHashSet<(Position, Position)>,
     /// From the definition of each function to its first declaration, which is the one that references lead to.
     pub definitions: FxHashSet<(Position, Position)>,
     pub errors: Vec<Position>,
-    /// The same errors as Clang prints them.
+    /// The errors as Clang prints them.
     pub messages: Vec<BString>,
     /// The error at which Clang has stopped, as it does for a missing header.
     pub fatal_error: Option<BString>,

@@ -98,7 +98,9 @@ impl ReadListing {
             }
             self.flags.push(flag);
             for word in [flag.as_bytes()].into_iter().chain(operand) {
-                self.arguments.extend(passing.filter(|_| !self.is_cc1).map(BString::from));
+                if !self.is_cc1 {
+                    self.arguments.extend(passing.map(BString::from));
+                }
                 self.arguments.push(word.into());
             }
             return;
@@ -165,10 +167,13 @@ pub fn header_list_names(text: &[u8]) -> impl Iterator<Item = BString> {
 const COMPILE_STD_MODULE: (&str, [&str; 3]) =
     ("--compile-std-module", ["bits/stdc++.h", "bits/std.cc", "bits/std.compat.cc"]);
 
-/// The same as [`preprocessor_listing`] for each source that a flag adds, as only the last source is listed.
+/// One [`preprocessor_listing`] for each source that a flag adds, as a command lists only its last source.
 pub fn listings_of_added_sources(words: &[BString], action: &Action) -> Vec<Vec<BString>> {
     let (flag, sources) = COMPILE_STD_MODULE;
-    let Some(listing) = preprocessor_listing(words, action).filter(|_| words.iter().any(|word| word == flag)) else {
+    if !words.iter().any(|word| word == flag) {
+        return Vec::new();
+    }
+    let Some(listing) = preprocessor_listing(words, action) else {
         return Vec::new();
     };
     let args = crate::Argument::all_of(&[&words[..1], &listing].concat());

@@ -82,7 +82,7 @@ pub fn writes_side_files(words: &[BString]) -> bool {
     })
 }
 
-/// The same command without the options that write anywhere but beside its output. Dependency files go too.
+/// Strips a command of the options that write anywhere but beside its output. Dependency files go too.
 pub fn without_side_files(words: &[BString]) -> Vec<BString> {
     let Some(line) = compiler::parse(words) else { return words.to_vec() };
     let mut kept = words[..=line.program].to_vec();

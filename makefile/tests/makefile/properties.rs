@@ -24,7 +24,10 @@ fn deleting_a_span_removes_its_word() {
             for (index, word) in command_words(&before, job).into_iter().enumerate() {
                 // Without its program, a line's first `-` becomes a prefix for make.
                 let is_program = compiler::family(&word.text).is_some();
-                let Some(span) = word.span.as_ref().filter(|_| !is_program) else { continue };
+                if is_program {
+                    continue;
+                }
+                let Some(span) = &word.span else { continue };
                 let after = tree.splice(&before, span, b"").evaluate();
                 let mut expected = texts(&before, job);
                 expected.remove(index);

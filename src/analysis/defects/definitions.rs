@@ -103,7 +103,7 @@ fn declaration<'a>(file: &'a File, decl: &Decl) -> Declaration<'a> {
     let tokens = decl.span().filter(|at| source.at(*at) != b"export");
     let is_constant = decl.kind == DeclKind::Variable && has(b"const");
     // An alias declares no entity of its own, so any module may repeat it.
-    let module = module_at(file, source.start(decl.head())).filter(|_| decl.kind != DeclKind::Alias);
+    let module = if decl.kind == DeclKind::Alias { None } else { module_at(file, source.start(decl.head())) };
     Declaration {
         file: file.id,
         module,

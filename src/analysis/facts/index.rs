@@ -1,29 +1,18 @@
 //! Runs libclang's indexer over the units, in processes of their own.
 
-use std::ffi::{CString, OsString};
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail};
 use decl_graph::{Place, Sightings};
 use rayon::prelude::*;
 use syntax::Name;
 use toolchain::indexer::{self, Index, Position};
 
-use super::Reading;
+use super::reader::Reader;
 use super::units::{Lines, Unit};
+use super::{MAX_RUN_TIME, Reading};
 use crate::analysis::diagnostics::{identity, parse};
-use crate::platform;
-use crate::process::{Exit, Invocation, as_error};
-
-/// With this first argument, this binary acts as the indexer.
-pub const INDEXER: &str = "--act-as-indexer";
-
-/// `words` are the file to write, and Clang's command.
-pub fn act_as_indexer(words: &[OsString]) -> Result<()> {
-    let (output, command) = words.split_first().context("the indexer needs a file to write")?;
-    let command: Vec<_> = command.iter().map(|word| CString::new(platform::bytes(word))).collect::<Result<_, _>>()?;
-    Ok(std::fs::write(output, postcard::to_stdvec(&indexer::index(&command))?)?)
-}
+use crate::process::Limits;
 
 /// What libclang has seen in all units that it can read. The error is that of the first, if it can read none.
 pub(super) fn sightings(reading: Reading, clang: &Path) -> Result<Seen> {
@@ -31,7 +20,7 @@ pub(super) fn sightings(reading: Reading, clang: &Path) -> Result<Seen> {
         .with_context(|| format!("{} has no libclang beside it, which Debian calls libclang1", clang.display()))?;
     let units = &reading.units.list;
     let read = |number: usize| {
-        read_unit(reading, clang, &library, number)
+        read_unit(reading, clang, number)
             .with_context(|| format!("{} cannot read {}", library.display(), units[number].name))
     };
     let threads = rayon::ThreadPoolBuilder::new().num_threads(reading.threads.min(units.len())).build()?;
@@ -53,19 +42,10 @@ pub(super) fn sightings(reading: Reading, clang: &Path) -> Result<Seen> {
     }
 }
 
-fn read_unit(reading: Reading, clang: &Path, library: &Path, number: usize) -> Result<Index> {
-    let (unit, output) = (&reading.units.list[number], reading.units.folder.join(format!("index{number}")));
-    let own = [std::env::current_exe()?.into(), INDEXER.into(), output.clone().into(), clang.into()];
-    let invocation = Invocation {
-        words: own.into_iter().chain(unit.arguments.iter().cloned()).collect(),
-        env: vec![(indexer::LIBRARY_VARIABLE.into(), library.into())],
-        dir: unit.dir.to_vec(),
-        ..Invocation::default()
-    };
-    let (exit, _) = reading.run(invocation).map_err(as_error)?;
-    ensure!(exit == Exit::SUCCESS, "it has ended with {exit}");
-    let index: Result<Index, String> = postcard::from_bytes(&std::fs::read(&output)?)?;
-    let index = index.map_err(|cause| anyhow!(cause))?;
+/// Each unit gets a reader of its own, so that a crash costs no other, and its memory is freed at once.
+fn read_unit(Reading { units, cancel, .. }: Reading, clang: &Path, number: usize) -> Result<Index> {
+    let reader = Reader::start(clang, &units.folder.join(format!("reader{number}")), Limits::time(MAX_RUN_TIME))?;
+    let index = reader.index(units, &units.list[number], MAX_RUN_TIME, cancel)?;
     if let Some(error) = index.fatal_error {
         bail!("{error}");
     }

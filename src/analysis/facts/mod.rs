@@ -5,6 +5,7 @@
 
 mod checker;
 mod index;
+mod reader;
 mod units;
 mod values;
 
@@ -16,13 +17,14 @@ use anyhow::{Context, Result, anyhow, ensure};
 use decl_graph::Edges;
 use syntax::Name;
 use toolchain::Toolchain;
+use tuning::slices::TOLERATED_ERRORS;
 
 use super::{Bundle, dependencies};
 use crate::process::{Cancel, Exit, Invocation, Limits, Stop, run_process};
 use crate::workspace::disk;
-pub use checker::{CHECKER, Checker, act_as_checker};
+pub use checker::Checker;
 use index::Seen;
-pub use index::{INDEXER, act_as_indexer};
+pub use reader::{READER, TooSlow, act_as_reader};
 use units::Units;
 pub use values::Values;
 
@@ -65,8 +67,6 @@ pub fn gather(bundle: &Bundle, clangs: &[PathBuf], folder: &Path, threads: usize
 }
 
 fn ask(reading: Reading, clangs: &[PathBuf]) -> Result<Facts> {
-    // One reading may start a dozen errors from one cause. Only more than that are worth another.
-    const TOLERATED_ERRORS: usize = 20;
     let earlier = &reading.bundle.context.facts;
     let clangs = earlier.clang.as_ref().map_or(clangs, std::slice::from_ref);
     let flaws = |seen: &Seen| (seen.unread_units, seen.errors.len());

@@ -105,8 +105,7 @@ fn defines_macros(file: &File) -> bool {
 
 fn plain_text(file: &File) -> Vec<u8> {
     let (scan, source) = (file.blob.scan(), file.source());
-    let mut hidden: Vec<_> = scan.global_fragment.iter().chain(&scan.private_fragment).cloned().collect();
-    hidden.extend(scan.module.iter().map(|module| module.range.clone()));
+    let mut hidden: Vec<_> = scan.module_lines().cloned().collect();
     for at in (0..source.len()).filter(|at| source.at(*at) == b"export") {
         hidden.push(source.bytes(at..at + 1));
         if let Some(close) = source.closer(at + 1, b"{") {
@@ -121,8 +120,6 @@ fn plain_text(file: &File) -> Vec<u8> {
             hidden.push(directive.range.clone());
         }
     }
-    let imports = scan.references.iter().filter(|reference| reference.import);
-    hidden.extend(imports.clone().map(|import| import.range.clone()));
 
     let mut text = file.text().to_vec();
     for byte in hidden.into_iter().flatten() {
@@ -130,7 +127,8 @@ fn plain_text(file: &File) -> Vec<u8> {
             text[byte] = b' ';
         }
     }
-    for import in imports.rev().filter(|import| matches!(import.target, Target::Header { .. })) {
+    let imports = scan.references.iter().rev().filter(|reference| reference.import);
+    for import in imports.filter(|import| matches!(import.target, Target::Header { .. })) {
         text.splice(import.range.clone(), [b"#include ", &file.text()[import.operand.clone()]].concat());
     }
     text

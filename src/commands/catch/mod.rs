@@ -51,7 +51,8 @@ pub fn catch(build: Vec<OsString>, symptom: Symptom, settings: &Settings) -> Res
     }
     let recording = import::watch(&build, Path::new("."), &symptom, Purpose::Catch)?;
     let exit = recording.ending.exit;
-    if recording.ending.was_interrupted || (exit == Exit::SUCCESS && !recording.has_printed_the_pattern()) {
+    let is_green = exit == Exit::SUCCESS && !recording.has_printed_the_pattern();
+    if recording.ending.was_interrupted || is_green {
         return Ok(exit);
     }
     let deadline = settings.deadline();

@@ -18,6 +18,7 @@ use super::control_choice::ControlChoice;
 use super::news::News;
 use super::outcome::{Ending, Outcome};
 use super::own_headers::OutsideHeaders;
+use super::problem::Evidence;
 use super::saving::{self, Saver};
 use super::screen::{Screen, Screening, Suspect};
 use super::searcher::Searcher;
@@ -25,7 +26,6 @@ use super::start::Start;
 use super::takeover::better_edit;
 use super::tester::Tester;
 use crate::analysis::Bundle;
-use crate::analysis::diagnostics::has_lost_the_bug;
 use crate::failure::Expectation;
 use crate::oracle::{NoAnswer, Reason, Report, Ticket, Verdict};
 use crate::process::{Exit, Interrupted, OutOfTime};
@@ -60,7 +60,7 @@ impl<'a> Coordinator<'a> {
         let Start { tester, searcher, background, news, headers, control_choice } = start;
         let config = tester.config;
         Coordinator {
-            screen: Screen::new(config.techniques.has(Technique::Screening), tester.runner.scratch.path()),
+            screen: Screen::new(config.techniques.has(Technique::Precheck), tester.runner.scratch.path()),
             confirmations: Confirmations::default(),
             control_choice,
             bytes_at_start: saver.published().snapshot.size().bytes,
@@ -152,8 +152,8 @@ impl<'a> Coordinator<'a> {
             self.start_background_work();
             self.seek_control(is_enough);
             // With one worker the analysis lands at a fixed point, so that a run repeats.
-            let waits = (self.tester.runner.resources.workers == 1 || self.tester.config.lock_step)
-                && self.background.is_running();
+            let must_repeat = self.tester.runner.resources.workers == 1 || self.tester.config.lock_step;
+            let waits = must_repeat && self.background.is_running();
             if !waits && !is_enough {
                 self.fill()?;
             }
@@ -197,8 +197,8 @@ impl<'a> Coordinator<'a> {
     }
 
     fn fill(&mut self) -> Result<()> {
-        if !self.awaits_its_control() && !self.control_choice.as_ref().is_some_and(ControlChoice::is_checking_a_result)
-        {
+        let control_is_checking = self.control_choice.as_ref().is_some_and(ControlChoice::is_checking_a_result);
+        if !self.awaits_its_control() && !control_is_checking {
             self.confirmations.start_if_due(&mut self.tester, self.searcher.best(), self.saver.published());
         }
         while !self.tester.runner.is_full() && !self.has_a_result_that_awaits_its_control() {
@@ -214,7 +214,6 @@ impl<'a> Coordinator<'a> {
                 best: search.best().clone(),
                 candidate: candidate.clone(),
                 is_probe: search.is_probe(ticket),
-                may_be_pooled: search.may_share_a_test(ticket),
                 may_skip_guards: search.may_skip_guards(ticket),
             };
             // Only a test can tell that a name has to stay.
@@ -225,7 +224,7 @@ impl<'a> Coordinator<'a> {
                 } else if let Some(Screening::Broken(log)) = self.screen.judge(&suspect, job.limits) {
                     let report = Report { verdict: Verdict::Boring(Reason::Screened), ..Report::of_log(log) };
                     self.tester.runner.progress.tell(Event::Tested { ticket: Ticket::Trial(ticket), report: &report });
-                    self.settle(ticket, search::Outcome::Rejected, Arc::new(report))?;
+                    self.settle(ticket, Evidence::of(&candidate, &report, false), Arc::new(report))?;
                     continue;
                 }
             }
@@ -281,15 +280,13 @@ impl<'a> Coordinator<'a> {
 
     fn tested(&mut self, ticket: u64, report: Report) -> Result<()> {
         let Some((candidate, is_retry)) = self.running.remove(&ticket) else { return Ok(()) };
-        if self
-            .tester
-            .config
-            .also_interesting
-            .is_some_and(|status| report.runs.last().is_some_and(|run| run.exit == Exit::Code(status)))
+        if let Some(status) = self.tester.config.also_interesting
+            && report.runs.last().is_some_and(|run| run.exit == Exit::Code(status))
         {
             self.save_aside(&candidate.snapshot)?;
         }
-        let outcome = match &report.verdict {
+        let mut is_allowed = false;
+        match &report.verdict {
             Verdict::Fault(cause) => {
                 self.tester.runner.progress.note_once(format!("a test did not count: {cause}"));
                 // A fault may be the candidate's own doing. One that the last result meets too is the machine's.
@@ -299,49 +296,33 @@ impl<'a> Coordinator<'a> {
                     self.running.insert(ticket, (candidate, true));
                     return Ok(());
                 }
-                search::Outcome::Unknown
             }
             Verdict::CannotTell(NoAnswer::Denied(denial)) => {
                 self.tester.runner.progress.note_once(format!("candidates that try to {denial} are dropped"));
-                search::Outcome::Unknown
             }
-            Verdict::CannotTell(NoAnswer::Pooled) => search::Outcome::Checked,
-            Verdict::CannotTell(_) => search::Outcome::Unknown,
-            Verdict::Boring(Reason::Screened) => search::Outcome::Rejected,
-            Verdict::Interesting
-                if !self.headers.stand_in(&report) && !candidate.defects().exceed(self.searcher.best().defects()) =>
-            {
-                if report.is_unguarded {
-                    search::Outcome::Unguarded
-                } else {
-                    search::Outcome::Interesting
-                }
+            Verdict::Interesting => {
+                let has_new_defects = candidate.defects().exceed(self.searcher.best().defects());
+                is_allowed = !has_new_defects && !self.headers.stand_in(&report);
             }
-            Verdict::Boring(_) if has_lost_the_bug(&report, &candidate.context.expected_errors) => {
-                search::Outcome::Boring
-            }
-            Verdict::Interesting | Verdict::Boring(_) => search::Outcome::Invalid,
-        };
-
-        self.count_expansion(ticket, outcome);
+            Verdict::CannotTell(_) | Verdict::Boring(_) => {}
+        }
+        let evidence = Evidence::of(&candidate, &report, is_allowed);
+        let has_passed = evidence.outcome == search::Outcome::Interesting;
+        self.count_expansion(ticket, evidence.outcome);
         let report = Arc::new(report);
         let _ = candidate.report.set(report.clone());
-        self.settle(ticket, outcome, report)?;
-        if outcome == search::Outcome::Interesting {
-            let (digest, wants_valid_code) = (candidate.snapshot.digest(), candidate.context.invariants.stays_valid);
-            // The precheck's grammar lacks some valid C++, so it is never given the benefit of the doubt.
-            if self.screen.sampling.is_refuted_by(digest, wants_valid_code)
-                || self.searcher.search.problem.precheck.is_refuted_by(digest, false)
-            {
-                self.searcher.search.forget_failures();
-            }
+        self.settle(ticket, evidence, report)?;
+        let wants_valid_code = candidate.context.invariants.stays_valid;
+        if has_passed && self.screen.sampling.is_refuted_by(candidate.snapshot.digest(), wants_valid_code) {
+            self.searcher.search.forget_failures();
         }
         Ok(())
     }
 
-    fn settle(&mut self, ticket: u64, outcome: search::Outcome, report: Arc<Report>) -> Result<()> {
-        self.last_report = Some(report.clone());
-        self.searcher.compute(&self.tester.runner.alarm, move |search| search.report(ticket, outcome, &report))
+    fn settle(&mut self, ticket: u64, evidence: Evidence, report: Arc<Report>) -> Result<()> {
+        self.last_report = Some(report);
+        self.searcher
+            .compute(&self.tester.runner.alarm, move |search| search.report(ticket, evidence.outcome, &evidence))
     }
 
     fn pass_on_notices(&mut self) {

@@ -1,34 +1,13 @@
-//! Candidates that are rejected without a test.
+//! Candidates that must not be tested, as they could do harm or would never end.
 
 mod commands;
 mod cycles;
-mod names;
 
+use crate::analysis::Bundle;
 use crate::analysis::scripts::comment_lines;
-use crate::analysis::{Bundle, Class};
-use crate::edit::{Edit, rewrite};
+use crate::edit::rewrite;
 use crate::workspace::TreePath;
 pub use cycles::opens_an_endless_cycle;
-pub use names::loses_a_declaration;
-
-/// Parsing a longer file would take a noticeable part of a test's time.
-const MAX_CHECKED_FILE_BYTES: usize = 8000;
-
-/// Whether a short file that was well-formed no longer is.
-pub fn breaks_syntax(before: &Bundle, after: &Bundle, edit: &Edit) -> bool {
-    // The grammar lacks some valid C++, so only small removals are judged by it.
-    let [(path, crate::edit::Action::Splice(_, text)), ..] = &edit.patches[..] else { return false };
-    let (Some(old), Some(new)) = (before.id_of(path).map(|id| before.file(id)), after.snapshot.get(path)) else {
-        return false;
-    };
-    // With no compiler in sight, the test may not care.
-    let judged = !before.build().steps.is_empty()
-        && edit.patches.len() <= 2
-        && text.trim_ascii().is_empty()
-        && old.class == Class::Cpp
-        && old.text().len() <= MAX_CHECKED_FILE_BYTES;
-    judged && !old.blob.tree().has_errors && new.blob.tree().has_errors
-}
 
 /// Whether make would run a command, other than a compiler's, that it did not run before. Without
 /// `$(OUT)`, `rm -rf $(OUT)/*` is another command; and without the first rule, `install` may be the goal.

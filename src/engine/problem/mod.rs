@@ -1,5 +1,6 @@
 //! Bundles, passes and edits, put in the terms of the search.
 
+mod evidence;
 mod guard;
 mod inherit;
 mod obstacles;
@@ -10,19 +11,17 @@ mod value;
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
 use search::culprits::Answer;
 use search::{Hint, Obstacle, Policy, Probe, Problem, Rebased};
+use tuning::worth::BUILDS_BEFORE_A_SLICE;
 
-use super::sampling::Sampling;
 use crate::analysis::dependencies::Lessons;
-use crate::analysis::diagnostics::{Diagnostic, complaints, identity, missing_definitions, new_errors};
 use crate::analysis::{Bundle, Context, Phase, Situation};
 use crate::edit::{Action, Edit};
-use crate::oracle::Report;
-use crate::passes::{Hints, Inquiry, Pass, Proposal, Tested};
+use crate::passes::{Hints, Inquiry, Pass, Tested};
 use crate::sync::unless_it_panics;
 use crate::technique::Technique;
+pub use evidence::Evidence;
 use panics::Panics;
 
 #[derive(Clone)]
@@ -30,13 +29,11 @@ pub struct Reduction {
     pub passes: Vec<Pass>,
     pub context: Arc<Context>,
     pub panics: Arc<Panics>,
-    pub(super) precheck: Arc<Sampling>,
 }
 
 impl Reduction {
     pub fn new(passes: Vec<Pass>, context: Arc<Context>) -> Reduction {
-        let precheck = Arc::new(Sampling::new(context.techniques.has(Technique::Precheck)));
-        Reduction { passes, context, panics: Arc::default(), precheck }
+        Reduction { passes, context, panics: Arc::default() }
     }
 
     pub fn update_context(&mut self, change: impl FnOnce(&mut Context)) {
@@ -62,8 +59,6 @@ impl Reduction {
         if guard::opens_an_endless_cycle(before, &after) {
             return None;
         }
-        let is_broken = self.precheck.is_on()
-            && (guard::breaks_syntax(before, &after, &steps[0]) || guard::loses_a_declaration(before, &after));
         if self.context.techniques.has(Technique::Sweep) && sweep::may_cut_loose(before, &after, &steps[0]) {
             for sweep in [sweep::modules, sweep::files] {
                 let edit = self.allowed(&after, sweep(before, &after));
@@ -75,19 +70,44 @@ impl Reduction {
                 }
             }
         }
-        // A sample is known by the candidate that is tested, so this waits for the sweep.
-        if is_broken && !self.precheck.spares(after.snapshot.digest()) {
-            return None;
-        }
-        // The polish must not outgrow the input. A probe that only asks a question may.
+        // A probe that only asks a question may outgrow the input, and the polish may not.
         let (old, new) = (before.snapshot.size(), after.snapshot.size());
         let outgrows_the_input = new.bytes > old.bytes.max(self.context.input_bytes) && new.nonblank >= old.nonblank;
         if outgrows_the_input && !self.context.phase.is_preparing() {
             return None;
         }
         // A large candidate is looked at only if it passes its test, as parsing it takes a good part of one.
-        let has_new_defect = before.focus().complete && after.defects().exceed(before.defects());
-        (!has_new_defect && !guard::changes_other_commands(before, &after)).then(|| (Arc::new(after), steps))
+        if before.focus().complete && after.defects().exceed(before.defects()) {
+            return None;
+        }
+        if guard::changes_other_commands(before, &after) {
+            return None;
+        }
+        Some((Arc::new(after), steps))
+    }
+
+    /// The hints of a pass that are allowed, each with its worth, its cost and its chance.
+    fn appraised_hints(&self, index: usize, bundle: &Bundle) -> Vec<Hint<Self>> {
+        let pass = &self.passes[index];
+        let mut proposals = Hints::within_memory(pass.name, bundle);
+        (pass.propose)(bundle, &mut proposals);
+        let protection = &self.context.protection;
+        let mut hints = Vec::new();
+        for mut proposal in proposals.list {
+            let is_empty = proposal.inquiry.is_none() && proposal.edit.is_empty();
+            let is_allowed =
+                proposal.edit.patches.iter().all(|(path, action)| protection.allows(&bundle.snapshot, path, action));
+            if is_empty || !is_allowed {
+                continue;
+            }
+            let guarded = |inquiry| Box::new(Inquiring { inquiry, pass: index, panics: self.panics.clone() }) as _;
+            let inquiry = proposal.inquiry.take().map(guarded);
+            hints.push(value::appraise(bundle, pass, proposal, inquiry));
+        }
+        if self.context.techniques.has(Technique::OwnCodeFirst) {
+            value::put_own_code_first(bundle, pass, &mut hints);
+        }
+        hints
     }
 
     /// A new view of the bundle, unless it has the present context and the phase stays.
@@ -112,7 +132,7 @@ impl Reduction {
 impl Problem for Reduction {
     type State = Arc<Bundle>;
     type Edit = Edit;
-    type Evidence = Report;
+    type Evidence = Evidence;
     type Lesson = Lessons;
     type Rank = (u64, u64, u64);
 
@@ -123,39 +143,17 @@ impl Problem for Reduction {
     fn hints(&self, index: usize, bundle: &Arc<Bundle>) -> Vec<Hint<Self>> {
         let pass = &self.passes[index];
         let phase = self.context.phase;
-        let waits = phase.is_preparing() && !pass.prepares.contains(&phase);
-        let is_out_of_phase = pass.only_prepares && !pass.prepares.contains(&phase);
-        if is_out_of_phase || (waits && !matches!(phase, Phase::Source | Phase::Search)) {
+        let is_its_phase = pass.prepares.contains(&phase) || (!phase.is_preparing() && !pass.only_prepares);
+        // These two phases can be long, so they admit any edit that makes the builds ahead cheaper.
+        let may_pay_its_way = !pass.only_prepares && matches!(phase, Phase::Source | Phase::Search);
+        if !is_its_phase && !may_pay_its_way {
             return Vec::new();
         }
-        let allowed = |edit: &Edit| {
-            edit.patches.iter().all(|(path, action)| self.context.protection.allows(&bundle.snapshot, path, action))
-        };
-        // An edit of a library that compiles seldom keeps what a program does, so the user's code comes first.
-        let puts_off_bulk = pass.prepares.is_empty()
-            && !pass.policy.all_at_once
-            && self.context.techniques.has(Technique::OwnCodeFirst)
-            && bundle.fails_at_run_time();
-        let list = || {
-            let mut hints = Hints::within_memory(pass.name, bundle);
-            (pass.propose)(bundle, &mut hints);
-            let usable = hints
-                .list
-                .into_iter()
-                .filter(|hint| (hint.inquiry.is_some() || !hint.edit.is_empty()) && allowed(&hint.edit));
-            let hint = |mut proposal: Proposal| {
-                let guarded = |inquiry| Box::new(Inquiring { inquiry, pass: index, panics: self.panics.clone() }) as _;
-                let inquiry = proposal.inquiry.take().map(guarded);
-                let mut hint =
-                    value::appraise(bundle, pass, proposal, self.context.techniques.has(Technique::Worth), inquiry);
-                if hint.bulk && puts_off_bulk {
-                    hint.odds *= crate::passes::odds::LAST_RESORT.powi(2);
-                }
-                hint
-            };
-            usable.map(hint).filter(|hint| !waits || pays_before_a_slice(bundle, pass, hint)).collect()
-        };
-        self.panics.guard(index, list).unwrap_or_default()
+        let mut hints = self.panics.guard(index, || self.appraised_hints(index, bundle)).unwrap_or_default();
+        if !is_its_phase {
+            hints.retain(|hint| pays_before_a_slice(bundle, pass, hint));
+        }
+        hints
     }
 
     fn merge(edits: &[&Edit]) -> (Edit, Vec<bool>) {
@@ -186,12 +184,8 @@ impl Problem for Reduction {
         bundle.snapshot.digest()
     }
 
-    fn complaints(&self, candidate: &Arc<Bundle>, report: &Report) -> FxHashSet<u64> {
-        complaints(candidate, &new_errors(report, &self.context.expected_errors))
-    }
-
-    fn obstacles(&self, bundle: &Arc<Bundle>, candidate: &Arc<Bundle>, report: &Report) -> Vec<Obstacle> {
-        unless_it_panics(|| obstacles::of(bundle, candidate, report)).unwrap_or_default()
+    fn obstacles(&self, bundle: &Arc<Bundle>, candidate: &Arc<Bundle>, evidence: &Evidence) -> Vec<Obstacle> {
+        unless_it_panics(|| obstacles::of(bundle, candidate, evidence)).unwrap_or_default()
     }
 
     fn has_part(bundle: &Arc<Bundle>, part: u64) -> bool {
@@ -238,24 +232,10 @@ impl Problem for Reduction {
 
 /// Whether a hint is expected to save more than it costs, by making the builds that lead to a slice cheaper.
 fn pays_before_a_slice(bundle: &Bundle, pass: &Pass, hint: &Hint<Reduction>) -> bool {
-    // Expanding the macros costs a build and its control, reading costs one more, and the first slices about two.
-    const BUILDS_AHEAD: f64 = 5.0;
     let share = (hint.worth as f64 / bundle.snapshot.size().nonblank.max(1) as f64).min(1.0);
     let chance = f64::from((pass.policy.prior * hint.odds).min(1.0));
-    !hint.bulk && chance * share * BUILDS_AHEAD * bundle.costs().of_share(1.0) as f64 > hint.cost as f64
-}
-
-fn errors_to_mend(base: &Bundle, answer: Answer, report: &Report) -> Vec<Diagnostic> {
-    let mut errors = new_errors(report, &base.context.expected_errors);
-    if answer == Answer::CannotTell {
-        errors.extend(missing_definitions(report));
-    }
-    if report.is_screened() {
-        errors.retain(|error| !base.context.facts.errors.contains(&identity(error)));
-    }
-    // A crash of the compiler is no error that the code could be mended for.
-    errors.retain(|error| !error.is_internal);
-    errors
+    let expected_saving = chance * share * BUILDS_BEFORE_A_SLICE * bundle.costs().of_share(1.0) as f64;
+    !hint.bulk && expected_saving > hint.cost as f64
 }
 
 struct Inquiring {
@@ -269,10 +249,15 @@ impl search::Inquiry<Reduction> for Inquiring {
         self.panics.guard(self.pass, || self.inquiry.next(base))?
     }
 
-    fn report(&mut self, base: &Arc<Bundle>, probe: Probe, answer: Answer, tested: Option<(&Arc<Bundle>, &Report)>) {
-        let errors = tested.map(|(_, report)| errors_to_mend(base, answer, report)).unwrap_or_default();
-        let tested =
-            tested.map(|(candidate, report)| Tested { candidate, errors: &errors, is_screened: report.is_screened() });
+    fn report(&mut self, base: &Arc<Bundle>, probe: Probe, answer: Answer, tested: Option<(&Arc<Bundle>, &Evidence)>) {
+        let mut errors = tested.map(|(_, evidence)| evidence.errors.clone()).unwrap_or_default();
+        // A crash of the compiler is no error that the code could be mended for.
+        errors.retain(|error| !error.is_internal);
+        let tested = tested.map(|(candidate, evidence)| Tested {
+            candidate,
+            errors: &errors,
+            is_screened: evidence.is_screened,
+        });
         self.panics.guard(self.pass, || self.inquiry.report(base, probe, answer, tested));
     }
 

@@ -5,12 +5,11 @@
 
 use std::collections::BTreeMap;
 
+use tuning::worth::MIN_SWEPT_MODULE_BYTES;
+
 use crate::analysis::{Bundle, Class};
 use crate::edit::{Action, Edit};
 use crate::rewrite::{forget_file, forget_probed_header, remove_steps};
-
-/// A bug may need a module to be loaded that nothing imports, so small ones get a test of their own.
-const MIN_MODULE_BYTES: u64 = 4096;
 
 pub fn may_cut_loose(before: &Bundle, after: &Bundle, edit: &Edit) -> bool {
     let mut paths: Vec<_> =
@@ -49,7 +48,7 @@ pub fn modules(before: &Bundle, after: &Bundle) -> Edit {
     let dead: BTreeMap<_, _> = dead.map(|step| (step, None)).collect();
     let freed: u64 =
         dead.keys().flat_map(|step| after.reach().compiled_by(*step)).map(|file| after.file(file).blob.nonblank).sum();
-    (freed >= MIN_MODULE_BYTES).then(|| remove_steps(after, &dead)).flatten().unwrap_or_default()
+    (freed >= MIN_SWEPT_MODULE_BYTES).then(|| remove_steps(after, &dead)).flatten().unwrap_or_default()
 }
 
 /// The files that no command reads any more, and no map lists.

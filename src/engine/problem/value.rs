@@ -1,16 +1,20 @@
 //! What a hint is worth, what it costs, and what tells it from others.
+//!
+//! A hint is worth the bytes that it removes, and those that it frees for later steps. An include frees all that only it
+//! leads to. The declarations that a name keeps alive are shared among the uses of that name.
 
 use std::ops::Range;
 
-use decl_graph::key_at;
 use search::{Hint, Inquiry, Problem, Stage};
 use syntax::name_of;
 use syntax::words::words_in;
+use tuning::schedule::MUCH_CHANGE;
 use xxhash_rust::xxh3::Xxh3Default as Hasher;
 
 use crate::analysis::{Bundle, Class, File};
 use crate::edit::{Action, Edit};
 use crate::passes::{Pass, Proposal};
+use crate::technique::Technique;
 use crate::workspace::nonblank;
 
 /// A text this short could stand anywhere, so its neighbours on the line help to identify it.
@@ -21,7 +25,6 @@ pub fn appraise<P: Problem<Edit = Edit>>(
     bundle: &Bundle,
     pass: &Pass,
     proposal: Proposal,
-    by_worth: bool,
     inquiry: Option<Box<dyn Inquiry<P>>>,
 ) -> Hint<P> {
     let (mut id, mut gain, mut cost, mut bulk) = (Hasher::new(), 0i64, bundle.costs().least, proposal.bulk);
@@ -29,7 +32,6 @@ pub fn appraise<P: Problem<Edit = Edit>>(
     id.update(&proposal.salt.to_le_bytes());
     let mut freed = proposal.frees as i64;
     let mut is_on_path = false;
-    let mut keys = Vec::new();
     for (path, action) in &proposal.edit.patches {
         let Some(file) = bundle.id_of(path).map(|id| bundle.file(id)) else { continue };
         let in_bulk = |offset: usize| {
@@ -46,9 +48,6 @@ pub fn appraise<P: Problem<Edit = Edit>>(
                     && bundle.known_dependencies().is_some_and(|known| known.is_on_path(file.id, range));
                 cost = cost.max(cost_of_splice(bundle, file, range));
                 bulk |= in_bulk(range.start);
-                if file.class == Class::Cpp && !proposal.alone && proposal.names.is_empty() {
-                    keys.extend(key_at(file.source(), range.start));
-                }
                 if pass.policy.stage == Stage::Polish { id.update(path) } else { identify(&mut id, file, range, text) }
             }
             Action::Delete => {
@@ -66,23 +65,40 @@ pub fn appraise<P: Problem<Edit = Edit>>(
         id.reset();
         id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
     }
-    let Proposal { mut edit, odds, alone, mut names, .. } = proposal;
-    names.extend(keys);
+    let Proposal { mut edit, odds, alone, .. } = proposal;
     // A big bundle has hundreds of thousands of hints.
     edit.patches.shrink_to_fit();
-    names.shrink_to_fit();
-    let worth = if by_worth || edit.is_empty() { gain + freed } else { gain }.max(0) as u64;
+    let counts_freed_bytes = bundle.context.techniques.has(Technique::Worth) || edit.is_empty();
+    let worth = if counts_freed_bytes { gain + freed } else { gain };
     Hint {
         id: id.digest(),
-        worth,
+        worth: worth.max(0) as u64,
         cost: proposal.cost.unwrap_or(cost),
         // The way to the failure can seldom be cut.
         odds: if is_on_path { odds * crate::passes::odds::LAST_RESORT } else { odds },
         bulk,
         alone,
-        names,
         edit,
         inquiry,
+    }
+}
+
+/// Where a built program fails, the user's code is reduced as if its libraries were not there. An edit of a library that
+/// compiles seldom keeps what the program does, and whether an edit of the user's code does depends on all the rest of it.
+pub fn put_own_code_first<P: Problem>(bundle: &Bundle, pass: &Pass, hints: &mut [Hint<P>]) {
+    let is_a_fine_pass = pass.prepares.is_empty() && !pass.policy.all_at_once;
+    if !is_a_fine_pass || bundle.focus().complete || !bundle.fails_at_run_time() {
+        return;
+    }
+    // The search sees a change only in the whole bundle. So a hint gets a new identity when much of the focus has gone.
+    let bytes_in_focus: usize = bundle.focus().regions.iter().map(|region| region.range.len()).sum();
+    let size_class = (bytes_in_focus.max(1) as f64).log(1.0 / (1.0 - MUCH_CHANGE)) as u64;
+    for hint in hints {
+        if hint.bulk {
+            hint.odds *= crate::passes::odds::LAST_RESORT.powi(2);
+        } else {
+            hint.id = hint.id.wrapping_add(size_class);
+        }
     }
 }
 

@@ -163,7 +163,7 @@ fn reads_other_code(trials: &mut Trials, later: &Control, error: &Diagnostic) ->
 fn without_any_acceptance(trials: &mut Trials, error: &Diagnostic) -> Result<Finding> {
     let has_modules = Control::WithoutModules.tree(trials.bundle).is_ok();
     let Installed { other, .. } = trials.installed();
-    let as_text = other.first().filter(|_| has_modules).cloned().map(Control::CompilerWithoutModules);
+    let as_text = if has_modules { other.first().cloned().map(Control::CompilerWithoutModules) } else { None };
     if let Some(other) = trials.first_accepting(as_text)? {
         let evidence = format!("only {} accepts the code; {MAY_BE_RIGHT}", other.public_name());
         return Ok(Blame::undecided(evidence).with(other));

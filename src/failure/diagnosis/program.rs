@@ -7,7 +7,7 @@ use super::{Diagnosis, Trials};
 use crate::analysis::{Bundle, Class};
 use crate::failure::guards::with_defining_flags;
 use crate::failure::{Blame, Check, Control, Guards, Installed, Kind, Need, Party, Signature};
-use crate::process::{Exit, Invocation, Program};
+use crate::process::{Exit, Invocation};
 
 /// How often each of the two programs must end as it did. A test that fails by chance then passes for wrong code at
 /// most once in 4,096 times.
@@ -100,14 +100,15 @@ fn repeated(mut make: Invocation, until: Until) -> Invocation {
     };
     let script = vec![r#""$@""#; REPEATS as usize].join(joint);
     make.words.splice(..0, ["sh", "-c", &script, "sh"].map(Into::into));
-    Invocation { program: Program::Installed, ..make }
+    make
 }
 
 /// Adds the checks for undefined behaviour that the control's program passes. One that finds some blames the code.
 pub(super) fn add_checks(trials: &mut Trials, diagnosis: &mut Diagnosis) -> Result<()> {
     let (bundle, guards) = (trials.bundle, &mut diagnosis.guards);
     let links_a_program = guards.build(Check::Optimised, bundle, &trials.question.symptom).is_ok();
-    if guards.control.is_none() || (trials.question.need == Need::Script && !links_a_program) {
+    let has_no_program = trials.question.need == Need::Script && !links_a_program;
+    if guards.control.is_none() || has_no_program {
         return Ok(());
     }
     if let Err(report) = run_sanitizers(trials, guards, bundle)? {

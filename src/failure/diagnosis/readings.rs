@@ -34,13 +34,16 @@ fn units_reading<'a>(bundle: &'a Bundle, file: FileId, error: Option<&Diagnostic
     let mut readers = vec![file];
     let mut next = 0;
     while let Some(&read) = readers.get(next) {
+        next += 1;
         let is_named_module = bundle.file(read).blob.scan().module.is_some();
-        for (includer, _) in reach.includers[read].iter().filter(|_| !is_named_module) {
+        if is_named_module {
+            continue;
+        }
+        for (includer, _) in &reach.includers[read] {
             if !readers.contains(includer) {
                 readers.push(*includer);
             }
         }
-        next += 1;
     }
     let mut units = Vec::new();
     for reader in readers {

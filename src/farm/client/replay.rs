@@ -50,7 +50,10 @@ pub fn run(farm: &Farm, job: &Job, test: &Invocation, cancel: &Cancel) -> Result
 
     for (index, _) in &steps {
         let made = made_by(*index, &done.outputs);
-        let Some(key) = key(&bundle, *index, test, &known).filter(|_| !made.is_empty()) else { continue };
+        if made.is_empty() || known.contains_key(index) {
+            continue;
+        }
+        let Some(key) = key(&bundle, *index, test, &known) else { continue };
         let mut remembered = lock(&farm.made);
         if remembered.len() >= MAX_REMEMBERED {
             remembered.clear();

@@ -125,7 +125,8 @@ impl Shell {
             self.follow_parentheses(command, written);
             let operator = &text[command.range.end..];
             let is_test = written.first().is_some_and(|program| matches!(*program, b"[" | b"[[" | b"test"));
-            if operator.starts_with(b"||") || (operator.starts_with(b"&&") && (is_test || condition.is_some())) {
+            let is_a_conditional_and = operator.starts_with(b"&&") && (is_test || condition.is_some());
+            if operator.starts_with(b"||") || is_a_conditional_and {
                 condition = Some("a condition with `||` or `&&`");
             } else if !written.is_empty() || command.end == End::Close {
                 condition = None;

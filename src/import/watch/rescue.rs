@@ -155,7 +155,8 @@ fn archive_of(folder: &Path) -> io::Result<File> {
     archive.follow_symlinks(false);
     for item in WalkDir::new(folder).into_iter().filter_entry(|item| item.file_name() != ".git").flatten() {
         let kind = item.file_type();
-        if kind.is_dir() || kind.is_symlink() || (kind.is_file() && !is_compiled(item.path())) {
+        let is_a_plain_file = kind.is_file() && !is_compiled(item.path());
+        if kind.is_dir() || kind.is_symlink() || is_a_plain_file {
             let name = Path::new(".").join(item.path().strip_prefix(folder).unwrap_or(item.path()));
             match archive.append_path_with_name(item.path(), name) {
                 // Other jobs of the build go on meanwhile.

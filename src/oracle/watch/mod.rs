@@ -24,7 +24,7 @@ use super::protocol::{self, FollowUp, Outcome, Reply, Request};
 use super::sandbox::Sandbox;
 use super::{Compilation, Reuse};
 use crate::platform::{self, Stamp, Stream};
-use crate::process::{Cancel, Exit, Limits, meter};
+use crate::process::{Cancel, Exit, Limits};
 use crate::sync::lock;
 use crate::workspace::{Digest, digest};
 use footprint::Footprint;
@@ -234,7 +234,7 @@ impl<'a> Watch<'a> {
         let Forking { servers, limits } = self.forking.as_ref()?;
         let program = platform::path(&call.program);
         // A fork is no descendant of the test, so it has none of its descriptors and is hidden from its meter.
-        let needs_ancestors = call.request.env.iter().any(|(name, _)| name == meter::IS_METERED)
+        let needs_ancestors = call.request.env.iter().any(|(name, _)| name == super::shell::IS_METERED)
             || call.request.words.iter().any(|word| word.contains_str("/fd/"));
         if footprint.action.toolchain != Some(Toolchain::Clang) || program.starts_with(self.home) || needs_ancestors {
             return None;

@@ -2,10 +2,17 @@
 
 use crate::analysis::{Bundle, Class};
 use crate::passes::Hints;
-use crate::rewrite::without_modules;
+use crate::rewrite::as_text;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    if let Some(edit) = without_modules(bundle) {
+    let steps = &bundle.build().steps;
+    let has_header_modules = steps.iter().any(|step| step.action.uses_module_maps || step.action.makes_header_unit());
+    let has_named_modules = bundle.sources().any(|file| file.blob.scan().module.is_some());
+    let ends_in_a_module = (0..steps.len()).any(|step| bundle.reach().goals[step] && steps[step].makes_module);
+    if !has_header_modules || has_named_modules || ends_in_a_module {
+        return;
+    }
+    if let Some(edit) = as_text(bundle) {
         let maps = bundle.files_of(Class::ModuleMap).map(|map| map.blob.nonblank).sum();
         hints.push(edit).frees(maps).known_as(()).cost(bundle.costs().steps.iter().copied().max().unwrap_or(0));
     }

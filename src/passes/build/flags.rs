@@ -3,7 +3,6 @@
 use bstr::BString;
 use toolchain::{Arg, Mapper, Role};
 
-use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::{Hints, odds};
 use crate::rewrite::MakefileEdit;
@@ -67,13 +66,9 @@ pub fn everywhere(bundle: &Bundle, hints: &mut Hints) {
 }
 
 pub fn from_one(bundle: &Bundle, hints: &mut Hints) {
-    offer_from_one(bundle, hints, Effort::Usual);
-}
-
-pub(super) fn offer_from_one(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     let steps = &bundle.build().steps;
     // With one step, `everywhere` has tried the same.
-    if steps.len() < 2 || !effort.covers(bundle, 2 * super::FEW_STEPS) {
+    if steps.len() < 2 || !super::may_try_each_step(bundle, 2 * super::FEW_STEPS) {
         return;
     }
     for (index, step) in steps.iter().enumerate().rev() {

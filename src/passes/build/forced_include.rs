@@ -28,7 +28,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         hosts.sort();
         hosts.dedup();
         hosts.retain(|host| *host != header.id && bundle.file(*host).class == Class::Cpp);
-        let Some(mut edit) = Some(makefile_edit).filter(|_| !hosts.is_empty()).and_then(|edit| edit.finish()) else {
+        if hosts.is_empty() {
+            continue;
+        }
+        let Some(mut edit) = makefile_edit.finish() else {
             continue;
         };
         for host in hosts.into_iter().map(|id| bundle.file(id)) {

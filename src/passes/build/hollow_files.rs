@@ -23,7 +23,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for with_modular in [true, false] {
         let goes: Vec<bool> =
             (0..hollow.len()).map(|id| hollow[id] && (with_modular || reach.owners[id].is_empty())).collect();
-        if goes.iter().filter(|goes| **goes).count() > 1 && (with_modular || goes != hollow) {
+        let are_several = goes.iter().filter(|goes| **goes).count() > 1;
+        let is_a_new_set = with_modular || goes != hollow;
+        if are_several && is_a_new_set {
             hints.push(without(bundle, &goes)).known_as(with_modular).alone();
         }
     }

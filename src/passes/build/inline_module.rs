@@ -6,21 +6,16 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use include_graph::Target;
 
-use super::Effort;
 use crate::analysis::{Bundle, Class, File};
 use crate::edit::{Edit, rewrite};
 use crate::passes::Hints;
 use crate::rewrite::{cut, remove_steps};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    offer(bundle, hints, Effort::Usual);
-}
-
-pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     let unit = |step: usize| {
         bundle.reach().roots[step].first().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp)
     };
-    for (gone, heir) in super::merge_modules::pairs(bundle, effort) {
+    for (gone, heir) in super::merge_modules::pairs(bundle) {
         let (Some(from), Some(into)) = (unit(gone), unit(heir)) else { continue };
         let Some(mut edit) = move_code(bundle, from, into) else { continue };
         if let Some(commands) = remove_steps(bundle, &BTreeMap::from([(gone, Some(heir))])) {

@@ -4,18 +4,13 @@ use std::collections::BTreeMap;
 
 use base::path;
 
-use super::Effort;
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::passes::Hints;
 use crate::rewrite::{cut, header_unit, imports_of, include_instead, remove_steps, spell_import};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    offer(bundle, hints, Effort::Usual);
-}
-
-pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
-    for (gone, heir) in pairs(bundle, effort) {
+    for (gone, heir) in pairs(bundle) {
         let Some(moved) = merge_maps(bundle, gone, heir).or_else(|| merge_units(bundle, gone, heir)) else { continue };
         let Some(mut edit) = remove_steps(bundle, &BTreeMap::from([(gone, Some(heir))])) else { continue };
         edit.extend(moved);
@@ -64,8 +59,8 @@ fn merge_units(bundle: &Bundle, gone: usize, heir: usize) -> Option<Edit> {
 }
 
 /// Each step with a later one that could do its work too, which no step between the two may need.
-pub(super) fn pairs(bundle: &Bundle, effort: Effort) -> Vec<(usize, usize)> {
-    if !effort.covers(bundle, super::FEW_STEPS) {
+pub(super) fn pairs(bundle: &Bundle) -> Vec<(usize, usize)> {
+    if !super::may_try_each_step(bundle, super::FEW_STEPS) {
         return Vec::new();
     }
     let build = bundle.build();
@@ -74,7 +69,7 @@ pub(super) fn pairs(bundle: &Bundle, effort: Effort) -> Vec<(usize, usize)> {
         for heir in (gone + 1..build.steps.len()).filter(|heir| build.steps[*heir].needed) {
             let uses = &build.steps[heir].uses;
             // A long build has too many pairs, so only neighbours are tried.
-            let is_due = effort == Effort::Usual || heir == gone + 1 || uses.contains(&gone);
+            let is_due = build.steps.len() <= super::FEW_STEPS || heir == gone + 1 || uses.contains(&gone);
             if is_due && !uses.iter().any(|between| build.depends_on(*between, gone)) {
                 pairs.push((gone, heir));
             }

@@ -9,9 +9,7 @@ pub mod hollow_files;
 pub mod includes;
 pub mod inline_header;
 pub mod inline_module;
-pub mod inner_header;
 pub mod join_headers;
-pub mod long_build;
 pub mod make_clutter;
 pub mod merge_headers;
 pub mod merge_modules;
@@ -24,30 +22,18 @@ pub mod remove_target;
 pub mod unimported_headers;
 pub mod unused_files;
 
+use tuning::build::FEW_STEPS;
+
 use crate::analysis::Bundle;
 
-/// Passes that try pairs of modules, or rewrite the Makefile for each hint, wait until the build
-/// has no more steps than this, or the search has stalled.
-const FEW_STEPS: usize = 12;
-
-/// Which part of its hints a pass with such a limit offers.
-#[derive(Clone, Copy, PartialEq)]
-enum Effort {
-    /// Those within the limit.
-    Usual,
-    /// Those beyond it, for the pass `long-build`.
-    Stalled,
+/// Whether a pass may take time for each step of the build: while those are no more than `limit`, once the bundle is
+/// small, or after a stall.
+fn may_try_each_step(bundle: &Bundle, limit: usize) -> bool {
+    bundle.build().steps.len() <= limit || bundle.focus().complete || bundle.context.phase.width() > 0
 }
 
-impl Effort {
-    /// Whether a pass that usually stops above `limit` steps is to work on this build.
-    fn covers(self, bundle: &Bundle, limit: usize) -> bool {
-        (bundle.build().steps.len() <= limit) == (self == Effort::Usual)
-    }
-
-    /// The part of a list that is due, where a pass usually takes the first few.
-    fn share<T>(self, list: &[T]) -> &[T] {
-        let (first, rest) = list.split_at(list.len().min(4 * FEW_STEPS));
-        if self == Effort::Usual { first } else { rest }
-    }
+/// The part of a list of steps that is due.
+fn due_steps<'a>(bundle: &Bundle, steps: &'a [usize]) -> &'a [usize] {
+    const MOST: usize = 4 * FEW_STEPS;
+    if may_try_each_step(bundle, MOST) { steps } else { &steps[..steps.len().min(MOST)] }
 }

@@ -4,17 +4,12 @@ use base::path;
 use bstr::ByteSlice;
 use toolchain::{Role, flags};
 
-use super::Effort;
 use crate::analysis::Bundle;
 use crate::passes::Hints;
 use crate::rewrite::MakefileEdit;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    offer(bundle, hints, Effort::Usual);
-}
-
-pub(super) fn offer(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
-    if !effort.covers(bundle, super::FEW_STEPS) {
+    if !super::may_try_each_step(bundle, super::FEW_STEPS) {
         return;
     }
     let mut makefile_edit = MakefileEdit::new(bundle);

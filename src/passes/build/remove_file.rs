@@ -33,13 +33,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             odds::VERY_LIKELY
         };
         let frees = reach.held_by_file(bundle, file.id).min(file.blob.nonblank * 4);
-        hints
-            .push(remove_file(bundle, file))
-            .frees(frees)
-            .odds(odds)
-            .provides(names)
-            .known_as(&file.path)
-            .salt(used_elsewhere as u64);
+        hints.push(remove_file(bundle, file)).frees(frees).odds(odds).known_as(&file.path).salt(used_elsewhere as u64);
     }
 }
 

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use include_graph::Target;
+use tuning::build::MAX_TEXTUAL_MODULE_BYTES;
 
-use super::Effort;
 use crate::analysis::{Bundle, Class};
 use crate::passes::{Hints, odds};
 use crate::rewrite::{cut, imports_of, include_instead, remove_steps};
 
-/// Libraries are better removed as a whole. Until a stall, only modules below this size become textual.
-const MAX_TEXTUAL_BYTES: u64 = 200_000;
 /// About what a module's own lines in its map take.
 const MAP_BYTES: u64 = 60;
 
@@ -26,23 +24,23 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             .odds(odds::VERY_LIKELY)
             .alone();
     }
-    offer_each(bundle, hints, Effort::Usual);
+    offer_each(bundle, hints);
 }
 
 fn is_unneeded(bundle: &Bundle, step: usize) -> bool {
     bundle.build().steps[step].makes_module && !bundle.reach().is_alive(bundle, step)
 }
 
-pub(super) fn offer_each(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
+fn offer_each(bundle: &Bundle, hints: &mut Hints) {
     let (reach, steps, bytes) = (bundle.reach(), &bundle.build().steps, &bundle.costs().compiled_bytes);
     let last_goal = reach.goals.iter().rposition(|goal| *goal);
     let is_worthwhile = |step: &usize| {
         steps[*step].makes_module
             && Some(*step) != last_goal
-            && (is_unneeded(bundle, *step) || bytes[*step] < MAX_TEXTUAL_BYTES || bundle.focus().complete)
+            && (is_unneeded(bundle, *step) || bytes[*step] < MAX_TEXTUAL_MODULE_BYTES || bundle.focus().complete)
     };
     let worthwhile: Vec<_> = (0..steps.len()).rev().filter(is_worthwhile).collect();
-    for &step in effort.share(&worthwhile) {
+    for &step in super::due_steps(bundle, &worthwhile) {
         let Some(mut edit) = remove_steps(bundle, &BTreeMap::from([(step, None)])) else { continue };
         let mut imported = false;
         for unit in reach.roots[step].iter().filter(|id| bundle.file(**id).class == Class::Cpp) {

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use base::path;
 use bstr::BString;
 
-use super::Effort;
 use crate::analysis::Bundle;
 use crate::analysis::diagnostics::failing_step;
 use crate::edit::Edit;
@@ -14,7 +13,7 @@ use crate::rewrite::{MakefileEdit, remove_steps};
 use crate::workspace::Step;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    offer_steps(bundle, hints, Effort::Usual);
+    offer_steps(bundle, hints);
     offer_other_rules(bundle, hints);
 }
 
@@ -46,7 +45,7 @@ fn has_run(bundle: &Bundle, step: &Step) -> bool {
         || commands.any(|seen| seen.words.last().is_none_or(|word| ends_alike(&seen.dir, word)))
 }
 
-pub(super) fn offer_steps(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
+fn offer_steps(bundle: &Bundle, hints: &mut Hints) {
     let (steps, reach) = (&bundle.build().steps, bundle.reach());
     let others: Vec<_> = (0..steps.len())
         .rev()
@@ -57,8 +56,9 @@ pub(super) fn offer_steps(bundle: &Bundle, hints: &mut Hints, effort: Effort) {
     if others.len() < 2 && idle.is_empty() {
         return;
     }
-    let mut sets: Vec<_> = effort.share(&others).iter().map(|step| BTreeMap::from([(*step, None)])).collect();
-    if idle.len() > 1 && effort == Effort::Usual {
+    let mut sets: Vec<_> =
+        super::due_steps(bundle, &others).iter().map(|step| BTreeMap::from([(*step, None)])).collect();
+    if idle.len() > 1 {
         sets.insert(0, idle.clone());
     }
     for set in sets.iter().filter(|set| set.len() < steps.len()) {

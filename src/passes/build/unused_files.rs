@@ -1,8 +1,6 @@
 //! Deletes the files that no command reads.
 
-use base::path;
 use rustc_hash::FxHashSet;
-use syntax::name_of;
 
 use crate::analysis::{Bundle, Class, File};
 use crate::passes::{Hints, odds};
@@ -37,10 +35,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         if !free && bundle.context.phase.keeps_the_cache() {
             break;
         }
-        hints
-            .push(forget_file(bundle, file))
-            .odds(if free { odds } else { odds * odds::LESS_LIKELY })
-            .provides([name_of(path::file_name(&file.path))]);
+        hints.push(forget_file(bundle, file)).odds(if free { odds } else { odds * odds::LESS_LIKELY });
     }
 }
 

@@ -47,7 +47,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                 question: None,
                 turn: Turn::First,
             };
-            if foreign || computed || (aliased && (library.bytes > 0 || source.before(last) == b"::")) {
+            let may_hide_a_library = aliased && (library.bytes > 0 || source.before(last) == b"::");
+            if foreign || computed || may_hide_a_library {
                 // A class that only has a long name is what it says it is.
                 let plain_class = foreign && !aliased && !computed && is_class(bundle, source, last);
                 let cut = Cut { question: Some((chain.clone(), false)), ..cut_at(source.bytes(chain.clone())) };
@@ -190,7 +191,9 @@ impl Inquiry for Cut {
 
     fn report(&mut self, base: &Bundle, _: Probe, answer: Answer, tested: Option<Tested>) {
         // A question may leave the bug as it is, and still have its answer.
-        if let Some(tested) = tested.filter(|_| answer != Answer::Fails || self.question.is_some()) {
+        if let Some(tested) = tested
+            && (answer != Answer::Fails || self.question.is_some())
+        {
             self.turn = Turn::Next(self.edit(base, Some(tested.errors)));
         }
     }

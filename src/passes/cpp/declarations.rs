@@ -17,13 +17,8 @@ pub fn unreferenced(bundle: &Bundle, hints: &mut Hints) {
             || (decl.kind == DeclKind::Function
                 && decl.body().is_some()
                 && bundle.reach().includers[file.id].is_empty());
-        hints.remove_tokens(file, decl.span()).provides(decl.names(source)).odds(
-            if acts && bundle.own_code().contains(file.id, source.start(decl.head())) {
-                odds::UNLIKELY
-            } else {
-                odds::USUAL
-            },
-        );
+        let may_be_the_trigger = acts && bundle.own_code().contains(file.id, source.start(decl.head()));
+        hints.remove_tokens(file, decl.span()).odds(if may_be_the_trigger { odds::UNLIKELY } else { odds::USUAL });
     }
 }
 
@@ -52,7 +47,7 @@ pub fn referenced(bundle: &Bundle, hints: &mut Hints) {
             _ => odds::USUAL,
         };
         let name = decl.name(source);
-        hints.remove_tokens(file, decl.span()).provides(decl.names(source)).odds(odds).salt(match name {
+        hints.remove_tokens(file, decl.span()).odds(odds).salt(match name {
             Some(name) if in_focus => bundle.occurrences(name).min(4).into(),
             _ => 0,
         });
@@ -66,7 +61,8 @@ fn is_used(bundle: &Bundle, file: &File, decl: &Decl) -> bool {
     // A live type or variable is named by live code, whereas a function or a member may only be a candidate.
     let is_named = decl.kind != DeclKind::Function && dependencies.graph().class(id).is_none();
     let fact = bundle.context.facts.values.of(dependencies.graph().keys(id));
-    (is_named && dependencies.live.is_live(Part::Head(id))) || fact.is_some_and(|fact| fact.usage > Usage::Unused)
+    let is_named_by_live_code = is_named && dependencies.live.is_live(Part::Head(id));
+    is_named_by_live_code || fact.is_some_and(|fact| fact.usage > Usage::Unused)
 }
 
 /// Whether the primary template or an implicit member takes over when this goes.
@@ -90,7 +86,9 @@ fn removable(bundle: &Bundle, unreferenced: bool) -> Vec<(&File, &Decl)> {
             if unused && !bundle.focus().is_in_focus(file.id, source.start(decl.head())) {
                 dead_until = decl.span().end;
             }
-            found.extend((unused == unreferenced).then_some((file, decl)));
+            if unused == unreferenced {
+                found.push((file, decl));
+            }
         }
         found[first..].reverse();
     }

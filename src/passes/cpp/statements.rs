@@ -12,10 +12,13 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         for (index, node) in tree.nodes.iter().enumerate().rev() {
             let kind = node.kind();
             let in_block = matches!(tree.nodes[node.parent].kind(), "compound_statement" | "case_statement");
-            if (in_block && kind != "comment") || matches!(kind, "else_clause" | "catch_clause") {
+            let is_a_clause = matches!(kind, "else_clause" | "catch_clause");
+            let stands_in_a_block = in_block && kind != "comment";
+            if stands_in_a_block || is_a_clause {
                 hints.remove(file, node.range.clone());
             }
-            if !node.is_statement() || kind == "expression_statement" || (kind == "compound_statement" && !in_block) {
+            let is_a_body = kind == "compound_statement" && !in_block;
+            if !node.is_statement() || kind == "expression_statement" || is_a_body {
                 continue;
             }
             if kind == "compound_statement" {
@@ -44,11 +47,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             }
         }
     }
-    // Whether a program needs a condition depends on all its other code, however small that is beside its libraries.
-    let is_beside_libraries = !bundle.focus().complete && bundle.fails_at_run_time();
-    let own_bytes: usize = bundle.focus().regions.iter().map(|region| region.range.len()).sum();
     for (file, range, text) in unwrapped {
-        hints.replace(file, range, text).odds(odds::LIKELY).salt(if is_beside_libraries { own_bytes as _ } else { 0 });
+        hints.replace(file, range, text).odds(odds::LIKELY);
     }
 }
 
@@ -60,7 +60,8 @@ fn inner_statements(tree: &Tree, statement: usize) -> impl Iterator<Item = usize
             return Some(branch);
         }
         let mut inside = tree.children(branch);
-        inside.next().filter(|_| inside.next().is_none())
+        let first = inside.next();
+        if inside.next().is_none() { first } else { None }
     })
 }
 

@@ -19,7 +19,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for (index, entity) in survey.entities.iter().enumerate() {
         let [(file, variable)] = &entity.declarations[..] else { continue };
         let source = file.source();
-        if variable.defines_type(source) || (variable.storage == Storage::Parameter && entity.uses.is_empty()) {
+        let is_an_unused_parameter = variable.storage == Storage::Parameter && entity.uses.is_empty();
+        if variable.defines_type(source) || is_an_unused_parameter {
             continue;
         }
         let mut offer = |end: usize, separator: &[u8], odds: f32| {

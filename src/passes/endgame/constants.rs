@@ -77,7 +77,7 @@ fn replace_enumerators<'a>(
 }
 
 /// Where the type starts that ends with this name, with its scope and any word such as `struct`.
-pub(super) fn type_start(source: &Source, name: usize) -> usize {
+fn type_start(source: &Source, name: usize) -> usize {
     let start = source.chain_start(name);
     start - usize::from(matches!(source.before(start), b"struct" | b"class" | b"union" | b"enum"))
 }

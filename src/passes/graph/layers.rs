@@ -59,7 +59,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
 fn offer_uses(bundle: &Bundle, source: &File, share: u64, hints: &mut Hints) {
     let Some(culprit) = Culprit::of(bundle) else { return };
     let has_one = culprit.statements.iter().any(|statement| bstr::ByteSlice::contains_str(source.text(), statement));
-    for statement in culprit.statements.iter().rev().filter(|_| !has_one) {
+    if has_one {
+        return;
+    }
+    for statement in culprit.statements.iter().rev() {
         let function = [b"void use_culprit() { ", &statement[..], b" }\n"].concat();
         hints.push(without_code(source, &function)).frees(share).odds(odds::LESS_LIKELY).known_as(statement).alone();
     }

@@ -12,6 +12,7 @@ use search::culprits::Answer;
 use search::{Bisection, Probe};
 use toolchain::flags;
 use toolchain::module_kind::loading_a_map;
+use tuning::build::{MAX_NEEDED_MODULES, MIN_MODULES_TO_BISECT};
 
 use super::culprit::Culprit;
 use super::{failing_step, general_words};
@@ -23,10 +24,6 @@ use crate::rewrite::include_line;
 
 const SOURCE: &str = "modules_main.cc";
 const OBJECT: &str = "modules_main.o";
-/// Fewer modules go just as quickly one by one.
-const MIN_MODULES: usize = 6;
-/// A bug that needs more modules than these keeps all that are still suspected.
-const MAX_HELD: usize = 4;
 /// Every other probe has the length of a prefix for its number.
 const FIRST_TRY: Probe = Probe::MAX - 1;
 const RESULT: Probe = Probe::MAX;
@@ -70,7 +67,7 @@ impl NeededModules {
             other.needed && other.dir == steps[failing].dir && bundle.reach().map_modules[*step].is_some()
         };
         let suspects: Vec<usize> = (0..failing).filter(is_a_module).collect();
-        if !is_last || suspects.len() < MIN_MODULES {
+        if !is_last || suspects.len() < MIN_MODULES_TO_BISECT {
             return None;
         }
         let culprit = Culprit::of(bundle);
@@ -91,7 +88,7 @@ impl NeededModules {
     fn hold(&mut self, culprit: Option<usize>) {
         self.suspects.truncate(self.enough);
         self.stage = Stage::Result;
-        if culprit.is_some() && self.held.len() < MAX_HELD {
+        if culprit.is_some() && self.held.len() < MAX_NEEDED_MODULES {
             self.held.extend(self.suspects.pop());
             self.enough = self.suspects.len();
             self.stage = Stage::Modules(Bisection::new(self.enough, vec![0]));
@@ -101,7 +98,7 @@ impl NeededModules {
     fn edit(&self, bundle: &Bundle, prefix: usize) -> Option<Edit> {
         let (steps, reach) = (&bundle.build().steps, bundle.reach());
         let (failing, statement) = (&steps[self.failing], self.uses.front()?);
-        let culprit = self.culprit.filter(|_| !statement.is_empty());
+        let culprit = if statement.is_empty() { None } else { self.culprit };
         let mut loaded: BTreeSet<usize> = self.suspects[..prefix].iter().chain(&self.held).copied().collect();
         loaded.extend(culprit.iter().flat_map(|header| &reach.owners[*header]).filter(|step| **step != self.failing));
 

@@ -14,21 +14,17 @@ use search::Probe;
 use search::culprits::Answer;
 use toolchain::module_kind::ModuleKind;
 use toolchain::{Role, Toolchain};
+use tuning::build::{MAX_SMALL_GRAPH_HEADERS, MIN_SMALL_GRAPHS};
 
 use super::culprit::Culprit;
 use super::shapes::{Shape, Sketch};
 use super::{bytes_with_includes, failing_step, general_words};
-use crate::analysis::{Bundle, Class, Costs, FileId};
+use crate::analysis::{Bundle, Class, FileId};
 use crate::edit::{Action, Edit};
 use crate::passes::{Hints, Inquiry, Tested};
 use crate::rewrite::forget_probed_header;
 use crate::rewrite::include_line;
 use crate::workspace::Step;
-
-/// A header that does not compile alone gives way to one that includes it, this many times.
-const MAX_HEADERS: usize = 5;
-/// Unless all probes together may cost this many of the first, the chance of a hit is not worth them.
-const MIN_PROBES: u64 = 4;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(search) = SmallGraphs::new(bundle) else { return };
@@ -37,14 +33,14 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let cost = cost(bundle, header, Shape::OneModule);
     // Its probes no longer apply once another pass has changed the Makefile, so it then starts anew.
     let identity = (&bundle.file(header).path, bundle.build().steps.len() - search.step);
-    if cost * MIN_PROBES <= search.budget {
+    if cost * MIN_SMALL_GRAPHS <= search.budget {
         hints.push(Edit::default()).inquiry(search).frees(frees).cost(cost).known_as(identity);
     }
 }
 
 fn cost(bundle: &Bundle, header: FileId, shape: Shape) -> u64 {
     let (commands, readings) = shape.size();
-    commands * Costs::START_OF_A_COMMAND + readings * bytes_with_includes(bundle, header)
+    commands * tuning::worth::START_OF_A_COMMAND + readings * bytes_with_includes(bundle, header)
 }
 
 #[derive(Clone, Copy)]
@@ -274,7 +270,7 @@ fn kind_of_modules(bundle: &Bundle, failing: &Step) -> Option<ModuleKind> {
 /// The header, and then each time the includer of the last that brings the least along.
 fn with_includers(bundle: &Bundle, header: FileId) -> VecDeque<FileId> {
     let mut headers = VecDeque::from([header]);
-    while headers.len() < MAX_HEADERS {
+    while headers.len() < MAX_SMALL_GRAPH_HEADERS {
         let includers = bundle.reach().includers[headers[headers.len() - 1]].iter().map(|(file, _)| *file);
         let is_a_header =
             |file: &FileId| !bundle.reach().includers[*file].is_empty() || !bundle.reach().listings[*file].is_empty();

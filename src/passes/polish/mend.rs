@@ -26,7 +26,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             if result_type(source, function).is_none() && is_free(source, function) {
                 let result = if is_main || has(b"return") { "int " } else { "void " };
                 hints.replace(file, source.start(name)..source.start(name), result).known_as(key);
-            } else if let Some(statement) = return_statement(file, function).filter(|_| !is_main && !leaves) {
+            } else if !is_main
+                && !leaves
+                && let Some(statement) = return_statement(file, function)
+            {
                 hints.replace(file, source.start(end)..source.start(end), statement).known_as(key);
             }
         }

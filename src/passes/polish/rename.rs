@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use include_graph::DirectiveKind;
+use syntax::DeclKind;
 use syntax::words::{is_keyword, words_in};
-use syntax::{DeclKind, name_of};
 
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
@@ -64,7 +64,7 @@ pub fn shorten(bundle: &Bundle, hints: &mut Hints) {
         };
         let mut edit = Edit::default();
         identifier.rename(&mut edit, &new);
-        hints.push(edit).provides([name_of(identifier.name), name_of(&new)]).known_as(identifier.name);
+        hints.push(edit).known_as(identifier.name);
         taken.insert(new);
     }
 }

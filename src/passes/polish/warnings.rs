@@ -11,8 +11,11 @@ use crate::passes::Hints;
 use crate::rewrite::MakefileEdit;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    if !bundle.focus().complete {
+        return;
+    }
     // The places in an inherited report may have moved.
-    let Some(report) = bundle.report.get().filter(|_| bundle.focus().complete) else { return };
+    let Some(report) = bundle.report.get() else { return };
     let mut seen = Vec::new();
     for warning in warnings_of(report) {
         let found = (validity::blemish(&warning.message), locate(bundle, &warning));
@@ -61,12 +64,16 @@ fn name_the_language(bundle: &Bundle, hints: &mut Hints) {
     for (index, step) in bundle.build().steps.iter().enumerate() {
         let line = step.line();
         let header = line.args.iter().position(|arg| arg.role == Role::Input && arg.value.ends_with(b".h"));
-        if let Some(place) = header.filter(|_| !line.has(Role::Language)) {
+        if let Some(place) = header
+            && !line.has(Role::Language)
+        {
             let words = vec![vec![flags::AS_CXX_HEADER.into()], vec![line.args[place].value.clone()]];
             makefile_edit.replace_arg(index, place, words);
         }
     }
-    if let Some(edit) = makefile_edit.finish().filter(|_| !makefile_edit.is_empty()) {
+    if !makefile_edit.is_empty()
+        && let Some(edit) = makefile_edit.finish()
+    {
         hints.push(edit);
     }
 }

@@ -18,15 +18,13 @@ use std::hash::{BuildHasher, Hash};
 
 use decl_graph::{Calls, Closure};
 use rustc_hash::FxBuildHasher;
+use tuning::slices::{RETRY_SHRINKAGE, RIPE_SHARE};
 
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::Dependencies;
 use crate::edit::Edit;
 use crate::passes::{Hints, Proposal, odds};
 use guess::{Guess, IfWrong};
-
-/// Less dead code than this share makes a test hardly any dearer.
-const RIPE_SHARE: f32 = 0.1;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some((dependencies, odds)) = dependencies(bundle) else { return };
@@ -83,7 +81,7 @@ fn seeds_alone(dependencies: &Dependencies) -> Closure {
 }
 
 /// Adds a guess, unless one with this key has been wrong or it keeps all that is live. One that did not compile gets
-/// another try once the bundle has shrunk to a tenth.
+/// another try once the bundle is far smaller.
 fn push_once<'a>(
     bundle: &Bundle,
     hints: &'a mut Hints,
@@ -93,14 +91,16 @@ fn push_once<'a>(
 ) -> Option<&'a mut Proposal> {
     let key = FxBuildHasher.hash_one(key);
     let (lessons, size) = (&bundle.context.lessons, bundle.snapshot.size().nonblank);
-    if lessons.wrong_guesses.contains(&key) || lessons.broken_guesses.get(&key).is_some_and(|then| size * 10 > *then) {
+    let was_broken_lately = lessons.broken_guesses.get(&key).is_some_and(|then| size * RETRY_SHRINKAGE > *then);
+    if was_broken_lately || lessons.wrong_guesses.contains(&key) {
         return None;
     }
     let closure = slice();
     let kept = closure.size();
-    let is_smaller = kept < bundle.dependencies().live.size();
-    is_smaller
-        .then(|| push(bundle, hints, kept, Guess::new(closure, IfWrong::Forget(key)).with(addition)).known_as(key))
+    if kept >= bundle.dependencies().live.size() {
+        return None;
+    }
+    Some(push(bundle, hints, kept, Guess::new(closure, IfWrong::Forget(key)).with(addition)).known_as(key))
 }
 
 /// Adds a hint for a slice that keeps this many bytes of declarations.

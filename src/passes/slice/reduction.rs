@@ -25,7 +25,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     // Until the slice of all that is live has been tried, and has left nothing or has failed, that is quicker.
     let (live, misses_a_part) =
         (dependencies.live.size(), bundle.context.lessons.live_slice.unwrap_or_default() != LiveSlice::Untried);
-    if !super::has_a_library(bundle, dependencies) || (dependencies.dead_bytes > live && !misses_a_part) {
+    let awaits_the_live_slice = dependencies.dead_bytes > live && !misses_a_part;
+    if !super::has_a_library(bundle, dependencies) || awaits_the_live_slice {
         return;
     }
     // The culprit is taken to lie halfway, and each probe to keep that much.

@@ -6,6 +6,7 @@ use search::Probe;
 use search::culprits::Answer;
 use syntax::words::words_in;
 use syntax::{DeclKind, Name, name_of};
+use tuning::slices::{MAX_ERRORS, MAX_FRUITLESS_REPAIRS, MAX_REPAIRS, PRECISE_REPAIRS};
 
 use crate::analysis::Bundle;
 use crate::analysis::dependencies::PartKey;
@@ -13,22 +14,12 @@ use crate::analysis::diagnostics::{Diagnostic, identity, last_name, locate};
 use crate::passes::Tested;
 use crate::technique::Technique;
 
-/// Later errors mostly follow from earlier ones.
-const MAX_ERRORS: usize = 30;
-
-/// Repairs go on while errors disappear, but not for ever.
-const MAX_REPAIRS: u32 = 16;
-/// A slice is given up once one error has outlived so many repairs. That is one for each remedy.
-const MAX_FRUITLESS_REPAIRS: u32 = 3;
-/// After so many, a slice that has left out unused declarations takes them back.
-const PRECISE_REPAIRS: u32 = 3;
-
 /// From the most precise to the most generous.
 #[derive(Clone, Copy)]
 enum Remedy {
     /// Put back the bodies that the errors point to, and the declarations of the names that they are about.
     Named,
-    /// The same for the notes of the first error.
+    /// Put back what the notes of the first error point to or name.
     NamedInNotes,
     /// Put back all members of the classes that the first error mentions.
     Members,

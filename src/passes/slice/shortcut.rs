@@ -2,14 +2,12 @@
 
 use decl_graph::{Calls, Closure, DeclId, Graph, Part, has_body};
 use syntax::{DeclKind, Source, Span, code_guard};
+use tuning::slices::MAX_ROOTS;
 
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 use crate::passes::uses::{Use, uses};
 use crate::passes::{Hints, odds};
-
-/// The roots that come after so many are seldom the culprit.
-const MAX_ROOTS: usize = 6;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some((dependencies, odds)) = super::dependencies(bundle) else { return };

@@ -29,10 +29,9 @@ impl Suspects {
         // A late declaration brings along the early ones that it needs, and leaves out the rest of the libraries.
         let last_first: Vec<Part> = all.rchunks(2).flatten().copied().collect();
 
-        let own_declarations = bundle.own_code().all_declarations(bundle, &graph);
         let kind = |part: Part| graph.decl(part.decl()).1.kind;
         let is_named = |id: DeclId| graph.name(id).is_some_and(|name| live.has_seen(name));
-        let is_own = |id: DeclId| own_declarations.contains(&id);
+        let is_own = |id: DeclId| bundle.own_code().has_written(&graph, id);
         let is_in_live_class = |id: DeclId| graph.class(id).is_some_and(|class| live.is_live(Part::Body(class)));
         // Such code is compiled even if nothing uses it.
         let may_instantiate = |part: Part| {

@@ -22,7 +22,7 @@ pub fn unused(bundle: &Bundle, hints: &mut Hints) {
     unused.sort_by_key(|(name, ..)| uses.may_be_used(*name));
     for (name, file, directive) in unused {
         let odds = if uses.may_be_used(name) { odds::DOUBTFUL } else { odds::USUAL };
-        hints.remove(file, directive.range.clone()).provides([name]).odds(odds);
+        hints.remove(file, directive.range.clone()).odds(odds);
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use include_graph::{Directive, DirectiveKind, Observed};
-use syntax::{Source, code_guard, conditionals, name_of};
+use syntax::{Source, code_guard, conditionals};
 
 use crate::analysis::{Bundle, File};
 use crate::edit::{Edit, rewrite};
@@ -47,7 +47,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             _ => remove_dead_text(file, observed, &mut edit),
         }
         // The slice can take most of a file once its macros are gone.
-        hints.push(edit).in_bulk().odds(odds).frees(file.blob.nonblank).provides([name_of(&file.path)]);
+        hints.push(edit).in_bulk().odds(odds).frees(file.blob.nonblank);
     }
 }
 

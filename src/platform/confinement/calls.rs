@@ -23,9 +23,9 @@ pub enum Name {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effect {
-    /// The flags in this argument tell.
+    /// The flags in this argument tell whether the call changes the file.
     Open(usize),
-    /// The same for flags to which this argument points.
+    /// The flags to which this argument points tell whether the call changes the file.
     OpenHow(usize),
     Create,
     /// It changes the entry itself, even if that is a link.

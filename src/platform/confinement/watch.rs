@@ -192,7 +192,8 @@ fn attempt(call: &Call, memory: &File, name: Name, effect: Effect) -> Option<Att
     let needs_access_to = if exists { &path } else { path.parent()? };
     let lacks_access = (opens || !exists) && access(needs_access_to, AccessFlags::W_OK) == Err(Errno::EACCES);
     let finds_nothing = !exists && effect == Effect::ChangeEntry;
-    if !finds_nothing && (lacks_access || !if exists { changes } else { creates }) {
+    let would_write = if exists { changes } else { creates };
+    if !finds_nothing && (lacks_access || !would_write) {
         return None;
     }
     let only_appends = opens && has(libc::O_APPEND | libc::O_WRONLY) && !has(libc::O_TRUNC) && !has(libc::O_EXCL);

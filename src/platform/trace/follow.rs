@@ -150,10 +150,12 @@ impl<R: FnMut(Event)> Follower<R> {
             return self.resume(process, 0);
         }
         // A process takes only one tracer, so any that a debugger's arguments name is given up.
-        for word in process.words().iter().filter(|_| sensitivity == Sensitivity::Traces) {
-            let number = ["--pid=", "-pid=", "-p", ""].iter().find_map(|flag| word.strip_prefix(flag.as_bytes()));
-            if let Ok(id @ 2..) = number.unwrap_or_default().to_str_lossy().parse() {
-                self.give_up(Process(id));
+        if sensitivity == Sensitivity::Traces {
+            for word in process.words() {
+                let number = ["--pid=", "-pid=", "-p", ""].iter().find_map(|flag| word.strip_prefix(flag.as_bytes()));
+                if let Ok(id @ 2..) = number.unwrap_or_default().to_str_lossy().parse() {
+                    self.give_up(Process(id));
+                }
             }
         }
         self.leaving.remove(&process);

@@ -37,7 +37,10 @@ fn assert_untouched(dir: &Workdir) {
 fn a_test_sees_its_changes_and_nobody_else_does() {
     const MACHINES: [Machine; 4] = [USUAL, &[LANDLOCK], machine::WSL, machine::LINUX_4_18];
     let arguments = ["--stopping-threshold", "0.1", "./test.sh", "repro"];
-    for change in CHANGES.iter().filter(|_| has_namespaces()) {
+    if !has_namespaces() {
+        return;
+    }
+    for change in CHANGES {
         for machine in MACHINES.map(Some).into_iter().chain([None]) {
             let dir = with_outside(&format!("{change} || exit 1"));
             machine.map_or_else(|| dir.modshrink(&arguments), |machine| run_on(machine, &dir, &arguments)).exits(0);
@@ -221,8 +224,11 @@ fn a_private_folder_keeps_its_servers_and_its_mounts() {
     let server = UnixListener::bind(dir.path("outside/server")).unwrap();
     dir.sh("mkdir outside/mounted").exits(0);
     let reduce = r#""$MODSHRINK" --stopping-threshold 0.1 ./test.sh repro"#;
+    if !has_namespaces() {
+        return;
+    }
     // In the second case the mount is locked, as it is for an ordinary user.
-    for user in ["", "unshare --user --map-user=1 --map-group=1"].iter().filter(|_| has_namespaces()) {
+    for user in ["", "unshare --user --map-user=1 --map-group=1"] {
         let mount = "mount -t tmpfs none outside/mounted && touch outside/mounted/file";
         dir.sh(&format!("unshare -rm sh -c '{mount} && {user} {reduce} && [ ! -e outside/mounted/new ]'")).exits(0);
         assert_untouched(&dir);

@@ -117,7 +117,8 @@ fn stack(text: &str, is_traced: bool) -> Vec<Frame> {
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
         // After an empty line, a sanitizer goes on to say where the memory was allocated and freed.
-        if !frames.is_empty() && (line.is_empty() || line.trim_start().starts_with("#0 ")) {
+        let ends_a_stack = line.is_empty() || line.trim_start().starts_with("#0 ");
+        if !frames.is_empty() && ends_a_stack {
             break;
         }
         if line.starts_with(TRACER_PREFIX) == is_traced {

@@ -1,7 +1,11 @@
 //! Rejects a candidate without a test if libclang finds new errors in it. That is quicker than a build, and shows the
 //! errors of all modules at once.
+//!
+//! Each slice is screened, and each edit of the code once slices have begun or the bundle is small. Where the result is to
+//! be valid, a missing `return` or an uninitialised variable counts as an error. So does code on which libclang hangs.
 
-use std::io;
+mod sampling;
+
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -9,15 +13,15 @@ use rustc_hash::FxHashSet;
 use syntax::Name;
 use toolchain::syntax_check::is_about_a_repetition;
 
-use super::sampling::Sampling;
 use crate::analysis::diagnostics::{identity, parse};
-use crate::analysis::facts::Checker;
+use crate::analysis::facts::{Checker, TooSlow};
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Job, NoAnswer, Reason, Session, Test, Verdict};
+use crate::oracle::{Job, Reason, Session, Test, Verdict};
 use crate::platform;
 use crate::process::{Limits, Stop};
 use crate::sync::lock;
 use crate::workspace::Digest;
+use sampling::Sampling;
 
 /// libclang may share the bug, or hang on some code. After so many failures it is left alone.
 const MAX_FAILURES: u32 = 4;
@@ -46,9 +50,7 @@ pub struct Suspect {
     pub candidate: Arc<Bundle>,
     /// Whether an inquiry will read its errors.
     pub is_probe: bool,
-    /// Whether it needs no test of its own if it is clean.
-    pub may_be_pooled: bool,
-    /// Whether it needs no control then.
+    /// Whether it needs no control if it is clean.
     pub may_skip_guards: bool,
 }
 
@@ -80,7 +82,6 @@ impl Test for ScreenedTest {
                 session.record(log);
                 Ok(Verdict::Boring(Reason::Screened))
             }
-            Screening::Clean if self.suspect.may_be_pooled => Ok(Verdict::CannotTell(NoAnswer::Pooled)),
             Screening::Clean => {
                 session.may_skip_guards = self.suspect.may_skip_guards;
                 self.test.judge(session)
@@ -97,15 +98,16 @@ impl Screen {
 
     /// Whether libclang can judge such a candidate.
     pub fn applies(&self, Suspect { best, candidate, is_probe, .. }: &Suspect) -> bool {
-        let is_slice = *is_probe && best.context.phase.relies_on_slices();
-        let has_few_libraries = best.focus().complete || best.context.phase.relies_on_slices();
-        self.sampling.is_on()
-            && best.context.facts.clang.is_some()
-            && !reads_the_host(best)
-            && (is_slice || (has_few_libraries && edits_only_code(best, candidate)))
+        if !self.sampling.is_on() || best.context.facts.clang.is_none() || reads_the_host(best) {
+            return false;
+        }
+        if best.context.phase.relies_on_slices() {
+            return *is_probe || edits_only_code(best, candidate);
+        }
+        best.focus().complete && edits_only_code(best, candidate)
     }
 
-    /// The same job, whose worker asks libclang first.
+    /// Makes the worker of a job ask libclang before it runs the test.
     pub fn before(self: &Arc<Self>, job: Job, suspect: Suspect) -> Job {
         Job { test: Arc::new(ScreenedTest { screen: self.clone(), suspect, test: job.test.clone() }), ..job }
     }
@@ -139,7 +141,9 @@ impl Screen {
             return Some(Screening::Clean);
         }
         // An edit may only have reworded a known error, which can be the bug's.
-        if (!is_probe && !has_more) || (candidate.module_count() > 0 && errors.iter().any(is_about_a_repetition)) {
+        let may_be_reworded = !is_probe && !has_more;
+        let may_be_fine_with_modules = candidate.module_count() > 0 && errors.iter().any(is_about_a_repetition);
+        if may_be_reworded || may_be_fine_with_modules {
             return Some(Screening::Open);
         }
         if *is_probe {
@@ -181,7 +185,7 @@ impl Screen {
             if !self.sampling.is_on() || state.in_use >= platform::cores() {
                 return Reading::None;
             }
-            state.idle.retain(|checker| checker.clang == *clang);
+            state.idle.retain(|checker| checker.clang() == clang);
             (state.in_use, state.started) = (state.in_use + 1, state.started + u32::from(state.idle.is_empty()));
             (state.idle.pop(), state.started)
         };
@@ -197,8 +201,7 @@ impl Screen {
                 if state.failures >= MAX_FAILURES {
                     self.sampling.switch_off();
                 }
-                let cause = error.downcast_ref::<io::Error>().map(io::Error::kind);
-                return if cause == Some(io::ErrorKind::WouldBlock) { Reading::TooSlow } else { Reading::None };
+                return if error.is::<TooSlow>() { Reading::TooSlow } else { Reading::None };
             }
         };
         if self.sampling.is_on() {

@@ -1,18 +1,15 @@
-//! Keeps a check honest that rejects candidates without a test.
+//! Keeps the screening honest.
 //!
 //! A test may not mind broken code, as when the compiler crashes on it. So a sample of the rejected candidates is tested
-//! after all, and the check is switched off if they pass.
+//! after all, and the screening is switched off if they pass.
 
 use std::sync::Mutex;
 
 use rustc_hash::FxHashSet;
+use tuning::rejection::{MIN_PASSING_SAMPLES, SAMPLE};
 
 use crate::sync::lock;
 use crate::workspace::Digest;
-
-/// One in so many rejected candidates is tested, and more at first.
-const SAMPLE: u32 = 32;
-const FEW_SAMPLES: usize = 3;
 
 #[derive(Default)]
 pub struct Sampling(Mutex<State>);
@@ -43,6 +40,7 @@ impl Sampling {
         let mut state = lock(&self.0);
         if !state.samples.contains(&candidate) {
             state.rejected += 1;
+            // The first few are all tested, so that a test which accepts broken code is found at once.
             if !state.rejected.is_power_of_two() && !state.rejected.is_multiple_of(SAMPLE) {
                 return false;
             }
@@ -59,7 +57,8 @@ impl Sampling {
             return false;
         }
         state.passed += 1;
-        state.is_off = !wants_valid_code || (state.passed >= FEW_SAMPLES && state.passed * 3 > state.samples.len());
+        let has_a_third_passed = state.passed >= MIN_PASSING_SAMPLES && state.passed * 3 > state.samples.len();
+        state.is_off = !wants_valid_code || has_a_third_passed;
         state.is_off
     }
 }
