@@ -16,6 +16,7 @@ pub enum Technique {
     Sweep,
     Worth,
     Yield,
+    Blame,
     Memory,
     Obstacles,
     Inference,

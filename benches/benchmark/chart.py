@@ -73,7 +73,7 @@ def grid(axes: Axes, cold_test_s: float) -> list[str]:
     for seconds in axes.time_ticks:
         elements.append(f'<path d="M{axes.x(seconds)} {BOTTOM}v5" stroke="{INK}"/>')
         elements.append(text(axes.x(seconds), BOTTOM + 21, units.number(seconds), centred))
-    time_label = f"Seconds (one cold test, T, takes {units.seconds(cold_test_s)})"
+    time_label = f"Seconds (one cold test takes {units.seconds(cold_test_s)})"
     return [
         *elements,
         f'<path d="M{LEFT} {TOP}V{BOTTOM}H{RIGHT}" fill="none" stroke="{INK}"/>',

@@ -10,7 +10,7 @@ from . import bundles, racing
 from .options import Options
 from .results import Comparison, Kind, Run
 
-LIMIT_IN_T = 200
+LIMIT_IN_COLD_TESTS = 200
 LEAST_LIMIT_S = 300
 # A speed-up means little unless both runs come to their end.
 SCALING_LIMIT_S = 3600
@@ -69,7 +69,7 @@ class Experiment:
         return self.scratch / name
 
     def limit_s(self, bundle: Path) -> float:
-        return self.options.limit_s or max(LEAST_LIMIT_S, LIMIT_IN_T * racing.time_cold_test(bundle))
+        return self.options.limit_s or max(LEAST_LIMIT_S, LIMIT_IN_COLD_TESTS * racing.time_cold_test(bundle))
 
     def command(self, jobs: int) -> list[str]:
         return [str(self.modshrink), "-n", str(jobs), *self.options.extra_flags]

@@ -40,7 +40,7 @@ def recorded_cvise_run(case: str) -> dict[str, Any] | None:
 
 def start(run: Run) -> list[Figure]:
     return [
-        figure("cold_test_s", "T, the cold test", run.cold_test_s, units.seconds),
+        figure("cold_test_s", "One cold test", run.cold_test_s, units.seconds),
         figure("bytes_before", "Bytes before", run.curve[0].bytes, units.count),
         figure("files_before", "Files before", run.curve[0].files, units.count),
     ]
@@ -123,5 +123,5 @@ def figure(key: str, title: str, value: Any, show: Callable[[Any], str]) -> Figu
 def duration(key: str, title: str, seconds: float | None, run: Run, missing: str) -> Figure:
     if seconds is None:
         return Figure(key, title, None, missing)
-    value = {"seconds": seconds, "T": ratio(seconds, run.cold_test_s)}
+    value = {"seconds": seconds, "cold_tests": ratio(seconds, run.cold_test_s)}
     return Figure(key, title, value, units.seconds_and_t(seconds, run.cold_test_s))

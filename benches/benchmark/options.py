@@ -70,7 +70,7 @@ def parse_options(arguments: list[str]) -> Options:
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="benches/run",
-        description="Race modshrink, and a peer if one is given. T is the time of a bundle's cold test.",
+        description="Race modshrink, and a peer if one is given.",
         epilog=f"Cases: {', '.join(bundles.names())}.",
         allow_abbrev=False,
     )
@@ -78,7 +78,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("cases", nargs="*", metavar="CASE", help=f"default: {' '.join(DEFAULT_CASES)}")
     add("--binary", metavar="PATH", help="the modshrink to run (default: build it in release mode)")
     add("--jobs", type=int, default=2, metavar="N", help="modshrink's workers (default: 2)")
-    add("--limit", type=float, metavar="SECONDS", help="for each run (default: 200 T, but at least 300 s)")
+    add("--limit", type=float, metavar="SECONDS", help="for each run (default: 200 cold tests, but at least 300 s)")
     add("--args", type=shlex.split, default=[], metavar="'FLAGS'", help="more flags for modshrink")
     add("--ablate", nargs="+", default=[], metavar="NAME", help="one more run for each, with --without NAME")
     add("--out", type=Path, metavar="DIR", help="for the results (default: a new folder in target/bench)")

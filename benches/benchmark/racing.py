@@ -56,7 +56,7 @@ def race_modshrink(label: str, command: list[str], bundle: Path, limit_s: float,
 
 
 def time_cold_test(bundle: Path) -> float:
-    """An estimate of T, for the time limit that `race` needs before it has measured T itself."""
+    """An estimate of the cold test, for the time limit that `race` needs before it has measured that itself."""
     with tempfile.TemporaryDirectory() as fresh:
         shutil.copytree(bundle / "repro", Path(fresh, "repro"), symlinks=True)
         start = time.monotonic()

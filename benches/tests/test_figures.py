@@ -32,9 +32,9 @@ class Figures(unittest.TestCase):
         self.assertEqual(
             [(key, time) for key, time in shown(Kind.RACE, RUN).items() if key.startswith("time_to")],
             [
-                ("time_to_cvise_size", "10 s (5 T)"),
-                ("time_to_47000", "40 s (20 T)"),
-                ("time_to_10000", "40 s (20 T)"),
+                ("time_to_cvise_size", "10 s (5 cold tests)"),
+                ("time_to_47000", "40 s (20 cold tests)"),
+                ("time_to_10000", "40 s (20 cold tests)"),
                 ("time_to_5000", "not reached"),
             ],
         )

@@ -94,6 +94,8 @@ pub struct Settings {
     pub late_guards: bool,
     /// Order hints by their promise, and not by their passes.
     pub by_yield: bool,
+    /// Set apart the hints at whose places a failed run has errors.
+    pub blame: bool,
     /// Let a failed hint wait until much has changed.
     pub remember: bool,
     /// Let it wait for as long as its [`Obstacle`] stays.
@@ -117,6 +119,8 @@ struct Attempt {
     pass: usize,
     kind: HintKind,
     ids: Vec<u64>,
+    /// The [`Hint::place`] of each.
+    places: Vec<Option<u64>>,
     /// Whether idle workers have already taken its halves.
     halved: bool,
     /// Whether it is the first try of a pass that takes all its hints at once.

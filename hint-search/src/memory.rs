@@ -147,6 +147,13 @@ impl Memory {
         self.groups
     }
 
+    /// Returns hints to those about which nothing is known.
+    pub(super) fn ungroup<'a>(&mut self, ids: impl IntoIterator<Item = &'a u64>) {
+        for id in ids {
+            self.marks.entry(*id).or_default().group = UNGROUPED;
+        }
+    }
+
     /// One step of binary search, for hints that have failed together.
     pub(super) fn halve(&mut self, ids: &[u64]) {
         let (first, second) = ids.split_at(ids.len() / 2);
@@ -171,9 +178,7 @@ impl Memory {
         }
         let Some(other) = self.halves.remove(&half.other) else { return };
         if !passed {
-            for id in other.ids.iter().chain(&half.ids).filter(|id| !busy.contains(id)) {
-                self.marks.entry(*id).or_default().group = UNGROUPED;
-            }
+            self.ungroup(other.ids.iter().chain(&half.ids).filter(|id| !busy.contains(id)));
         } else if !other.ids.iter().any(|id| busy.contains(id)) {
             match other.ids[..] {
                 [id] => self.fail(id, now).blamed = true,
@@ -220,6 +225,11 @@ impl PassStats {
     /// How many hints the next test should take. It settles where half of the tests succeed, which tells the most.
     pub fn stride(&self) -> usize {
         self.stride as usize
+    }
+
+    /// Lets the next test take at least so many hints.
+    pub fn allow(&mut self, hints: usize) {
+        self.stride = self.stride.max(hints as f32);
     }
 
     pub fn count(&mut self, passed: bool) {

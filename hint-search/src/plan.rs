@@ -198,11 +198,12 @@ impl<P: Problem> Search<P> {
             self.memory.fail(hints[0].id, self.now);
             return None;
         }
-        let ids: Vec<u64> = hints.iter().zip(taken).filter(|(_, taken)| *taken).map(|(hint, _)| hint.id).collect();
+        let joined = hints.iter().zip(taken).filter(|(_, taken)| *taken);
+        let (ids, places): (Vec<u64>, _) = joined.map(|(hint, _)| (hint.id, hint.place)).unzip();
         self.busy.extend(&ids);
         let is_unmeasured = self.schedule.passes[pass].stats_mut(kind).stride() == usize::MAX;
         let takes_all = is_unmeasured && self.memory.mark(ids[0]).group == UNGROUPED;
-        Some((Origin::Hints(Attempt { pass, kind, ids, halved: false, takes_all }), edit))
+        Some((Origin::Hints(Attempt { pass, kind, ids, places, halved: false, takes_all }), edit))
     }
 
     /// Deals with a trial whose candidate is being tested already. If that test began on an earlier state, its edit may

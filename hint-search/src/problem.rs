@@ -24,6 +24,8 @@ pub trait Problem: Sized + Sync {
     fn size(state: &Self::State) -> u64;
     fn rank(state: &Self::State) -> Self::Rank;
     fn key(state: &Self::State) -> u128;
+    /// The places of the errors of a failed test, to compare with [`Hint::place`].
+    fn broken_places(candidate: &Self::State, evidence: &Self::Evidence) -> Vec<u64>;
     /// What has made a tested hint fail. `state` is the current one.
     fn obstacles(&self, state: &Self::State, candidate: &Self::State, evidence: &Self::Evidence) -> Vec<Obstacle>;
     /// Whether a state still has this part of an [`Obstacle`].
@@ -92,6 +94,8 @@ pub struct Hint<P: Problem> {
     pub bulk: bool,
     /// Whether it is never joined with its neighbours.
     pub alone: bool,
+    /// Where its errors would lie if it broke a test, if it can only break the place that it edits.
+    pub place: Option<u64>,
     pub edit: P::Edit,
     /// Takes the place of `edit`.
     pub inquiry: Option<Box<dyn Inquiry<P>>>,

@@ -70,6 +70,7 @@ impl Problem for Sets {
             odds: 1.0,
             bulk: false,
             alone: pass == 1,
+            place: None,
             edit,
             inquiry,
         };
@@ -115,6 +116,9 @@ impl Problem for Sets {
     }
     fn key(state: &Set) -> u128 {
         state.iter().map(|number| 1 << number).sum()
+    }
+    fn broken_places(_: &Set, (): &()) -> Vec<u64> {
+        Vec::new()
     }
     fn obstacles(&self, _: &Set, _: &Set, (): &()) -> Vec<Obstacle> {
         Vec::new()

@@ -75,6 +75,11 @@ impl<P: Problem> Search<P> {
         if passed {
             return self.succeed(trial, outcome);
         }
+        if let (Origin::Hints(attempt), Some(evidence)) = (&trial.origin, evidence)
+            && self.set_blamed_hints_apart(attempt, &trial.candidate, evidence)
+        {
+            return;
+        }
         self.fail(trial.origin, trial.started, trial.base);
         if let Some(id) = lone_hint
             && let Some(evidence) = evidence
@@ -85,6 +90,29 @@ impl<P: Problem> Search<P> {
                 self.memory.lost_the_bug.insert(id);
             }
         }
+    }
+
+    /// Lets the other hints of a failed run have another test together, which saves a binary search. Says whether the
+    /// errors have told the two kinds apart.
+    fn set_blamed_hints_apart(&mut self, attempt: &Attempt, candidate: &P::State, evidence: &P::Evidence) -> bool {
+        if !self.settings.blame || attempt.halved || attempt.places.iter().all(Option::is_none) {
+            return false;
+        }
+        let broken = P::broken_places(candidate, evidence);
+        let (mut blamed, mut cleared) = (Vec::new(), Vec::new());
+        for (id, place) in attempt.ids.iter().zip(&attempt.places) {
+            if place.is_some_and(|place| broken.contains(&place)) { blamed.push(*id) } else { cleared.push(*id) }
+        }
+        if blamed.is_empty() || cleared.is_empty() {
+            return false;
+        }
+        self.release(attempt.pass, &attempt.ids);
+        for id in blamed {
+            self.memory.fail(id, self.now).blamed = true;
+        }
+        self.memory.ungroup(&cleared);
+        self.schedule.passes[attempt.pass].stats_mut(attempt.kind).allow(cleared.len());
+        true
     }
 
     fn settle_probe(&mut self, probing: Probing, trial: Trial<P>, outcome: Outcome, evidence: Option<&P::Evidence>) {

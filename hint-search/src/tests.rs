@@ -30,7 +30,7 @@ impl Problem for Numbers {
         let hint = |edit: Change| {
             let first = u64::from(*edit.remove.first().unwrap());
             let (id, worth) = (first << 8 | pass as u64, edit.remove.len() as u64);
-            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, edit, inquiry: None }
+            Hint { id, worth, cost: 1, odds: 1.0, bulk: false, alone: false, place: Some(first), edit, inquiry: None }
         };
         self.0[pass].1(state).into_iter().map(hint).collect()
     }
@@ -53,6 +53,9 @@ impl Problem for Numbers {
     }
     fn key(state: &Set) -> u128 {
         xxhash_rust::xxh3::xxh3_128(format!("{state:?}").as_bytes())
+    }
+    fn broken_places(_: &Set, evidence: &Vec<u64>) -> Vec<u64> {
+        evidence.clone()
     }
     fn obstacles(&self, _: &Set, _: &Set, evidence: &Vec<u64>) -> Vec<Obstacle> {
         evidence.iter().map(|user| vec![*user]).collect()
@@ -104,6 +107,7 @@ pub(super) fn settings(workers: usize, seed: u64) -> Settings {
         workers,
         seed,
         assume: true,
+        blame: true,
         late_guards: true,
         by_yield: true,
         remember: true,
@@ -193,6 +197,17 @@ fn more_workers_need_fewer_rounds_for_many_needed_items() {
         assert_eq!(record.result, needed.iter().copied().collect());
         assert!(record.rounds <= most, "{workers} workers: {}", record.rounds);
     }
+}
+
+#[test]
+fn errors_that_point_to_hints_beat_binary_search() {
+    let oracle = |set: &Set| {
+        let missing: Vec<u64> =
+            [3, 300, 600, 900].into_iter().filter(|number| !set.contains(number)).map(u64::from).collect();
+        (!missing.is_empty()).then_some(missing)
+    };
+    let record = run(Numbers(vec![(BOLD, each)]), (0..1024).collect(), 1, oracle);
+    assert_eq!((record.result, record.tested.len()), ([3, 300, 600, 900].into(), 6));
 }
 
 #[test]

@@ -1,4 +1,7 @@
 //! The declarations that the failing compiler has named: in its error, its stack, a missing symbol or its log.
+//!
+//! If a crash names no place in a library, one more build asks for GCC's module log or Clang's list of deserialised
+//! declarations, and their last names are roots too.
 
 use bstr::{BString, ByteSlice};
 use decl_graph::{DeclId, Edges, Graph, Part};

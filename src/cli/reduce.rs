@@ -279,6 +279,7 @@ impl Shrinking {
                 assume: techniques.has(Technique::Assume),
                 late_guards: techniques.has(Technique::LateGuards),
                 by_yield: techniques.has(Technique::Yield),
+                blame: techniques.has(Technique::Blame),
                 remember: techniques.has(Technique::Memory),
                 obstacles: techniques.has(Technique::Obstacles),
                 infer: techniques.has(Technique::Inference),

@@ -1,5 +1,13 @@
 //! Which headers outside the bundle a candidate may read. The compiler's own ones are copied in at the end, so that
 //! they can be reduced too.
+//!
+//! A candidate that reads a file outside INPUT which the original did not is rejected. Without `-nostdlibinc`, the host's
+//! Boost would otherwise stand in for the bundle's.
+//!
+//! If the search ends with a result that includes a header such as `<emmintrin.h>`, those headers are copied in once, and
+//! the search starts anew. The first try leaves out the functions that nothing names, as a control compiler may lack their
+//! builtins. The earlier result stays if the new one ends much longer, or if the run is cut short while it is longer at
+//! all. A header that only passes on to the C library's, as `<stdint.h>` does, is not copied.
 
 use std::sync::Arc;
 

@@ -1,4 +1,9 @@
 //! The outputs of successful compiler commands, by the command and the content of all that it read.
+//!
+//! The key is the command line, its folder, the environment and the compiler's file. An entry is valid while all that the
+//! command has read has the same content, and `-MD` with system headers and module files gives that list. Neither the
+//! compiler nor timestamps are trusted: Clang 19 loads a PCM whose `-isystem` header has changed. A module's identity
+//! covers its inputs, as a PCM need not change when one that it imports does.
 
 use std::cmp::Reverse;
 use std::fs;

@@ -2,6 +2,10 @@
 //!
 //! Each runs under a supervisor of its own, with the confinement and the memory limit of a test. If that ends it, the
 //! shim starts the compiler itself, so that the test's own supervisor sees the cause.
+//!
+//! That is 27 ms of the 42 that a small command needs. Forks share their addresses, so a server is renewed after 100
+//! commands, and none is used for a flaky test or a cold one. Nor is one used for a test whose outside writes are private,
+//! for a measured command, or for a compiler that is a script.
 
 use std::fs;
 use std::io;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use search::Probe;
 use search::culprits::Answer;
-use syntax::Span;
+use syntax::{Name, Span, name_of};
 
 use crate::analysis::dependencies::Lessons;
 use crate::analysis::diagnostics::Diagnostic;
@@ -46,6 +46,7 @@ pub struct Proposal {
     pub odds: f32,
     pub alone: bool,
     pub bulk: bool,
+    pub place: Option<Name>,
     pub salt: u64,
     pub identity: Option<u64>,
     pub inquiry: Option<Box<dyn Inquiry>>,
@@ -73,6 +74,12 @@ impl Proposal {
     /// It is tested together with edits to libraries, wherever it is.
     pub fn in_bulk(&mut self) -> &mut Self {
         self.bulk = true;
+        self
+    }
+
+    /// It is blamed if a test that it shares with others has an error in this file.
+    pub fn answers_for(&mut self, file: &File) -> &mut Self {
+        self.place = Some(name_of(&file.path));
         self
     }
 
@@ -134,6 +141,7 @@ impl Hints {
             odds: 1.0,
             alone: false,
             bulk: false,
+            place: None,
             salt: 0,
             identity: None,
             inquiry: None,

@@ -153,6 +153,8 @@ pub const PASSES: &[Pass] = &[
     pass("guessed-values", 0.3, cpp::values::guessed, "Replaces a computed type or constant by a template parameter, `int` or a literal"),
     pass("library-statements", 0.5, cpp::library_statements::propose, "Removes a statement with its users, a branch, an initialiser or a base, anywhere in a library"),
     pass("entity", 0.3, cpp::entity::propose, "Removes a name with all its declarations and uses"),
+    pass("early-exit", 0.5, cpp::early_exit::propose, "Lets a wrong program fail at the branch that only it takes"),
+    pass("range-loops", 0.4, cpp::range_loops::propose, "Runs the body of a loop over a container once, on numbers"),
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
     pass("join-namespaces", 0.95, cpp::join_namespaces::propose, "Joins neighbouring blocks of one namespace").all_at_once(),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),

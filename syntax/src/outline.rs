@@ -1,5 +1,8 @@
 //! The declarations of a file, found from its brackets alone. It is about twenty times as fast as a
 //! full parser, and one construct that it misreads does not spoil the rest.
+//!
+//! A test compares it with Clang's declarations in libstdc++ and libc++. It does not know a function that is declared
+//! through its type, as in `typeof(f) g;`.
 
 use base::lex::TokenKind;
 

@@ -151,7 +151,7 @@ fn a_regression_in_memory_is_held_against_another_compiler() {
 fn a_command_that_waits_for_a_core_does_not_hang() {
     let dir = Workdir::new();
     let work = "i=0; while [ $i -lt 40000 ]; do i=$((i + 1)); done";
-    let meter = |limit: &str, line: &str| format!("taskset -c 0 $MODSHRINK --act-as-shell {limit} sh -c '{line}'");
+    let meter = |limit: &str, line: &str| format!("taskset -c 0 $MODSHRINK --act-as-shell {limit} -c '{line}'");
     let crowd = "for _ in $(seq 30); do taskset -c 0 timeout 3 sh -c 'while :; do :; done' & done";
     dir.sh(&format!("{crowd}; {}; status=$?; wait; exit $status", meter("0.8", work))).exits(0);
     dir.sh(&meter("0.2", "sleep 9")).exits(124);

@@ -2,6 +2,10 @@
 //!
 //! Each command is read with its own flags, but without modules. That serves builds with GCC too, and keeps clear of
 //! the bug.
+//!
+//! The build's own Clang is asked first, and the newest on `PATH` if that finds errors. The indexer reports no reference in
+//! a system header, so the reading treats none as one. It shows nothing of instantiated classes, signatures or constraints.
+//! Below 512 KB, `-ast-dump` also tells which overloads were never chosen.
 
 mod checker;
 mod index;

@@ -1,4 +1,4 @@
-//! Why a candidate has failed. A test's report is read once, here, for the search, the obstacles and the repairs.
+//! Why a candidate has failed. A test's report is read once, here, for blame, obstacles and repairs.
 
 use search::Outcome;
 use search::culprits::Answer;

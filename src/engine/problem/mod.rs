@@ -16,6 +16,7 @@ use search::{Hint, Obstacle, Policy, Probe, Problem, Rebased};
 use tuning::worth::BUILDS_BEFORE_A_SLICE;
 
 use crate::analysis::dependencies::Lessons;
+use crate::analysis::diagnostics::locate;
 use crate::analysis::{Bundle, Context, Phase, Situation};
 use crate::edit::{Action, Edit};
 use crate::passes::{Hints, Inquiry, Pass, Tested};
@@ -182,6 +183,11 @@ impl Problem for Reduction {
 
     fn key(bundle: &Arc<Bundle>) -> u128 {
         bundle.snapshot.digest()
+    }
+
+    fn broken_places(candidate: &Arc<Bundle>, evidence: &Evidence) -> Vec<u64> {
+        let places = evidence.errors.iter().filter_map(|error| locate(candidate, error));
+        places.map(|(file, _)| syntax::name_of(&candidate.file(file).path)).collect()
     }
 
     fn obstacles(&self, bundle: &Arc<Bundle>, candidate: &Arc<Bundle>, evidence: &Evidence) -> Vec<Obstacle> {

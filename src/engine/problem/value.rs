@@ -65,7 +65,7 @@ pub fn appraise<P: Problem<Edit = Edit>>(
         id.reset();
         id.update(&[pass.name.as_bytes(), &identity.to_le_bytes(), &proposal.salt.to_le_bytes()].concat());
     }
-    let Proposal { mut edit, odds, alone, .. } = proposal;
+    let Proposal { mut edit, odds, alone, place, .. } = proposal;
     // A big bundle has hundreds of thousands of hints.
     edit.patches.shrink_to_fit();
     let counts_freed_bytes = bundle.context.techniques.has(Technique::Worth) || edit.is_empty();
@@ -78,6 +78,7 @@ pub fn appraise<P: Problem<Edit = Edit>>(
         odds: if is_on_path { odds * crate::passes::odds::LAST_RESORT } else { odds },
         bulk,
         alone,
+        place,
         edit,
         inquiry,
     }

@@ -1,5 +1,9 @@
 //! Our side of the [shim](super::shim): records each compiler command of a test, and answers it from
 //! the [cache](super::cache) where nothing that it reads has changed.
+//!
+//! A folder of links at the head of `PATH`, and `SHELL` in `MAKEFLAGS`, lead each compiler command here, so a user's script
+//! runs unchanged. Clang lists its headers as it goes, so a crash loses none. Where GCC has left no dependency file, the
+//! shim runs it again with `-M`.
 
 mod caching;
 mod footprint;

@@ -1,4 +1,13 @@
 //! The compiled modules and headers that a command finds without naming them.
+//!
+//! - Clang does not list a module map that it has looked for in vain. So a command that searches for maps depends on all
+//!   that have the usual names.
+//! - No flag names GCC's modules. A `.gcm` that has changed, in `gcm.cache` or among the files of a mapper, is a command's
+//!   output if its notes name the command's source. They also name what it imports. A command that makes no module depends
+//!   on all of them, and one whose mapper is a server is not cached.
+//! - GCC lists neither a `.gch` nor what is in it, so each of its commands depends on all that the test has made so far.
+//!   Which `.gch` files and header units exist is part of the key, as they change what an `#include` does.
+//! - GCC 15 and later need `bits/stdc++.h` to exist, and do not list it. Every command with GCC's modules is taken to read it.
 
 use std::fs;
 

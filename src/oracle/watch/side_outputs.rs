@@ -1,4 +1,7 @@
 //! The files that a command writes although no argument names them, such as the module beside Clang 22's object.
+//!
+//! A file that appears in a command's folder, or beside its output, counts as an output too. If other commands have run
+//! meanwhile and the file has the output's stem, it may be theirs, so the command is not cached.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -2,6 +2,9 @@
 //!
 //! The modules are of the build's own kind, and have its flags. A probe compiles only that header, so dozens cost less
 //! than one build.
+//!
+//! The graphs are two submodules, a diamond, two modules side by side, a chain, and an include before or after an import.
+//! Each module includes, completes, constructs or calls the declaration that the compiler has named.
 
 use std::collections::VecDeque;
 

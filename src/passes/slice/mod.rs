@@ -3,6 +3,10 @@
 //! `slice` guesses what the failure needs, and `shortcut` also replaces the user's code by the least use of a
 //! declaration that the compiler has named. Where their code compiles and the bug is gone, `binary-reduction` finds the
 //! part that is missing.
+//!
+//! The guesses are all that is live, that with stubs for the functions off the way to the roots, and the roots alone. A test
+//! compiles only what a guess keeps, so its failures are cheap. Between slices, `bodies`, `constraints` and `values` cut
+//! what keeps the most alive.
 
 mod guess;
 pub mod reduction;

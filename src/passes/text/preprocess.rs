@@ -47,7 +47,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             _ => remove_dead_text(file, observed, &mut edit),
         }
         // The slice can take most of a file once its macros are gone.
-        hints.push(edit).in_bulk().odds(odds).frees(file.blob.nonblank);
+        hints.push(edit).in_bulk().odds(odds).frees(file.blob.nonblank).answers_for(file);
     }
 }
 

@@ -2,6 +2,10 @@
 //!
 //! This sees a program however it is called or linked. Processes stop only where they fork, start a program or get a
 //! signal, so a build runs at its usual speed. A process that tracing would change is let go.
+//!
+//! A wrapper on `PATH` or a preloaded library would change the environment, and a seccomp filter would take setuid's rights
+//! for good. A program that is let go is known by its symbols, its constants or its mode, and its status is read from its
+//! parent's `wait`.
 
 mod follow;
 mod process;
