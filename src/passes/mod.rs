@@ -181,6 +181,7 @@ pub const PASSES: &[Pass] = &[
     pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it, and collapses deep nests"),
     pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens").stage(Stage::Late),
     pass("combine", 0.3, endgame::combine::propose, "Declares a variable together with an earlier one of its type").stage(Stage::Late),
+    pass("seams", 0.04, endgame::seams::propose, "Joins the start of one construct to the end of a later one").stage(Stage::Late),
     pass("plain-makefile", 0.9, polish::plain_makefile::propose, "Rewrites the Makefile in a plain form, if that is shorter").stage(Stage::Late),
     pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::LateAndPolish).renames(),
     pass("merge-maps", 0.7, polish::merge_maps::propose, "Puts all modules into one map").stage(Stage::Late).renames(),

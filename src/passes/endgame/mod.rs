@@ -7,6 +7,7 @@ pub mod copies;
 pub mod literals;
 pub mod prototypes;
 pub mod scalars;
+pub mod seams;
 mod survey;
 pub mod variables;
 pub mod void_functions;
