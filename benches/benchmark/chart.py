@@ -94,7 +94,7 @@ def curve(run: Run, axes: Axes, stroke: str, colour: str) -> list[str]:
 
 
 def legend_entry(run: Run, y: float, stroke: str, colour: str) -> list[str]:
-    elapsed = units.seconds_and_t(run.wall_s, run.cold_test_s)
+    elapsed = units.seconds_and_cold_tests(run.wall_s, run.cold_test_s)
     result = f"{units.size(run.curve[-1].bytes)} left; {run.ending} after {elapsed}"
     name = f'<tspan fill="{colour}" font-weight="bold">{escape(run.label)}</tspan>'
     return [

@@ -124,4 +124,4 @@ def duration(key: str, title: str, seconds: float | None, run: Run, missing: str
     if seconds is None:
         return Figure(key, title, None, missing)
     value = {"seconds": seconds, "cold_tests": ratio(seconds, run.cold_test_s)}
-    return Figure(key, title, value, units.seconds_and_t(seconds, run.cold_test_s))
+    return Figure(key, title, value, units.seconds_and_cold_tests(seconds, run.cold_test_s))

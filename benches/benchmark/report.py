@@ -44,7 +44,7 @@ def cvise_note(case: str) -> str | None:
     if not recorded:
         return None
     ending = "finished" if recorded["finished"] else "was stopped, far from its end,"
-    elapsed = units.seconds_and_t(recorded["wall_s"], recorded["cold_test_s"])
+    elapsed = units.seconds_and_cold_tests(recorded["wall_s"], recorded["cold_test_s"])
     return f"The C-Vise run recorded in the corpus {ending} after {elapsed}, with {recorded['bytes']:,} bytes left."
 
 

@@ -26,6 +26,7 @@ class Input:
     test: str | layered.Trigger = HAS_NEEDLE
     """Shell commands, or the bug of a stand-in compiler, which modshrink then learns from the build."""
     flags: tuple[str, ...] = ()
+    workers: int = 1
 
 
 def write(file: Path, text: str) -> None:
@@ -50,6 +51,13 @@ def scattered_lines(top: Path) -> None:
     for file in range(200):
         numbers = range(100 * file, 100 * file + 100)
         write(top / f"f{file}.txt", "".join(f"{'keep' if n in needed else 'line'}{n}\n" for n in numbers))
+
+
+def scattered_declarations(top: Path) -> None:
+    needed = set(random.Random(7).sample(range(4000), 40))
+    for file in range(40):
+        numbers = range(100 * file, 100 * file + 100)
+        write(top / f"f{file}.h", "".join(f"int {'keep' if n in needed else 'spare'}{n}(int);\n" for n in numbers))
 
 
 def structs(number: int) -> str:
@@ -103,10 +111,13 @@ def layered_builds(megabytes: int, modules: int) -> list[Input]:
 
 HEADER_TEST = "grep -qs NEEDLE r/d0/h2000.h"
 HEADER_FLAGS = ("--without", "preprocessor", *FIRST_REDUCTION)
+# Each test takes as long as any other, and leaves the cores to modshrink.
+FORTY_DECLARATIONS = "sleep 2; [ $(cat r/* | grep -o 'int keep[0-9]*(int);' | sort -u | wc -l) = 40 ]"
 INPUTS = [
     *(Input(f"line-{place}-of-200", one_line_among(place)) for place in (0, 77, 200)),
     Input("table", table),
     Input("scattered-lines", scattered_lines, "[ $(cat r/* | grep -c keep) = 300 ]"),
+    Input("workers-64", scattered_declarations, FORTY_DECLARATIONS, workers=64),
     Input("headers-3000", header_tree(3000), HEADER_TEST, HEADER_FLAGS),
     Input("headers-30000", header_tree(30_000), HEADER_TEST, HEADER_FLAGS),
     Input("file-5MB", preprocessed(5), flags=FIRST_REDUCTION),
@@ -123,7 +134,8 @@ BIG_INPUTS = [*layered_builds(150, 300), *layered_builds(500, 1000)]
 
 def reduce(modshrink: Path, case: Input, limit_s: float, scratch: Path) -> None:
     case.make(scratch / "r")
-    command = [str(modshrink), "-n", "1", "--time-limit", str(limit_s), "--stats", "stats.json", *case.flags]
+    command = [str(modshrink), "-n", str(case.workers), "--time-limit", str(limit_s), "--stats", "stats.json"]
+    command += case.flags
     environment = dict(os.environ)
     if isinstance(case.test, layered.Trigger):
         layered.install_compilers(scratch / "bin", case.test)
@@ -143,6 +155,7 @@ def measure(modshrink: Path, case: Input, limit_s: float) -> str:
     cells = [
         f"`{case.name}`",
         f"{stats['tests']:,}",
+        f"{stats['rounds']:,}",
         f"{stats['nonblank_bytes']:,}",
         "none" if first is None else f"{first:.1f} s",
         f"{stats['own_cpu_s']:.1f} s",
@@ -162,7 +175,7 @@ def main(arguments: list[str]) -> int:
         parser.error(f"no input {unknown[0]}")
     modshrink = options.binary.absolute() if options.binary else build_modshrink()
 
-    print("| Input | Tests | Non-blank bytes left | First reduction | Own CPU | Memory |\n|---|--:|--:|--:|--:|--:|")
+    print("| Input | Tests | Rounds | Non-blank bytes left | First reduction | Own CPU | Memory |\n|---|" + "--:|" * 6)
     for name in options.names or [case.name for case in INPUTS]:
         print(measure(modshrink, inputs[name], options.limit), flush=True)
     return 0

@@ -23,7 +23,7 @@ def seconds(value: float) -> str:
     return f"{number(value)} s"
 
 
-def seconds_and_t(value: float, cold_test_s: float) -> str:
+def seconds_and_cold_tests(value: float, cold_test_s: float) -> str:
     # `race` rounds the time of a very quick test to zero.
     return f"{seconds(value)} ({number(value / cold_test_s)} cold tests)" if cold_test_s else seconds(value)
 

@@ -114,8 +114,8 @@ fn any_tokens_give_removals_in_order() {
         let text = (0..random.usize(..40)).map(|_| words[random.usize(..words.len())]).collect::<Vec<_>>().join(" ");
         let graph = graph(&text, &Edges::default());
         let mut closure = Closure::new(graph.clone(), Calls::Stubbed, Arc::default());
-        let half = random.choose_multiple(graph.ids(), graph.ids().len().div_ceil(2));
-        closure.add(half.into_iter().map(|id| graph.whole(id)));
+        let count = random.usize(..=graph.ids().len());
+        closure.add(random.choose_multiple(graph.ids(), count).into_iter().map(|id| graph.whole(id)));
         let removals = closure.removals();
         assert!(removals.is_sorted_by(|a, b| a.tokens.end <= b.tokens.start), "{text}");
     }

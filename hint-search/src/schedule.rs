@@ -3,6 +3,8 @@
 //! Each pass deals its hints into *runs*, which share one test. A run's score is the measured chance of its pass, times
 //! the bytes that it frees, over the bytes that its test has to compile. The best run of all passes goes first.
 
+use std::cell::LazyCell;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tuning::rates::{COST_CLASS, RETRY_PRIOR};
@@ -210,7 +212,7 @@ impl<P: Problem> PassState<P> {
         };
         let is_suspect = |hint: &&Hint<P>| view.memory.mark(hint.id).group != UNGROUPED;
         // The hints of failed tests are spread over all workers, which is a binary search with many ways.
-        let share = self.hints.iter().filter(is_suspect).count().div_ceil(view.settings.workers);
+        let share = LazyCell::new(|| self.hints.iter().filter(is_suspect).count().div_ceil(view.settings.workers));
         let mut open: FxHashMap<_, (Vec<usize>, HintKind, Mark)> = FxHashMap::default();
         for (index, hint) in self.hints.iter().enumerate() {
             let mark = view.memory.mark(hint.id);
@@ -232,7 +234,7 @@ impl<P: Problem> PassState<P> {
                 open.entry((mark.group, kind, hint.odds.to_bits(), price)).or_insert((Vec::new(), kind, mark));
             run.push(index);
             let stride = self.stats[kind as usize].stride();
-            let most = if mark.group == UNGROUPED { stride } else { stride.min(share) };
+            let most = if mark.group == UNGROUPED { stride } else { stride.min(*share) };
             if run.len() >= most {
                 close(std::mem::take(run), kind, mark);
             }

@@ -172,8 +172,8 @@ impl<P: Problem> Search<P> {
         let is_stale = trial.base != self.log_end();
         // Taking a small step now would make a bigger one stale that is being tested.
         let may_wait = !is_fold && !self.is_polishing;
-        let gives_way = may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain);
-        if is_stale || gives_way {
+        let gives_way = || may_wait && self.gain_to_wait_for().is_some_and(|bigger| bigger > gain);
+        if is_stale || gives_way() {
             self.note_success(trial.started, &trial.candidate, outcome);
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);

@@ -72,7 +72,8 @@ impl OwnCode {
                 if only_wraps_a_library {
                     continue;
                 }
-                grow(bundle, file, NEAR_BYTES, |decl| !libraries.holds(file.source(), decl))
+                let anchor = anchor(bundle, file, &libraries);
+                grow(file, anchor, NEAR_BYTES, |decl| !libraries.holds(file.source(), decl))
             };
             own.places.insert(file.id, own.near.len());
             own.near.push((file.id, near));
@@ -117,12 +118,12 @@ impl OwnCode {
 
 /// The declarations around the anchor, whoever wrote them, within `budget` bytes.
 pub(super) fn around_anchor(bundle: &Bundle, file: &File, budget: usize) -> Range<usize> {
-    grow(bundle, file, budget, |_| true)
+    grow(file, anchor(bundle, file, &LibraryBlocks::new(file.source())), budget, |_| true)
 }
 
-fn grow(bundle: &Bundle, file: &File, budget: usize, may_take: impl Fn(&Decl) -> bool) -> Range<usize> {
+fn grow(file: &File, anchor: Option<usize>, budget: usize, may_take: impl Fn(&Decl) -> bool) -> Range<usize> {
     let (source, length) = (file.source(), file.text().len());
-    let Some(mut anchor) = anchor(bundle, file) else { return length.saturating_sub(budget)..length };
+    let Some(mut anchor) = anchor else { return length.saturating_sub(budget)..length };
     let bytes = |first: &Decl, last: &Decl| source.bytes(first.span().start..last.span().end);
     while let Some(parent) = source.decls[anchor].parent()
         && bytes(&source.decls[parent], &source.decls[parent]).len() <= budget
@@ -152,10 +153,9 @@ fn grow(bundle: &Bundle, file: &File, budget: usize, may_take: impl Fn(&Decl) ->
 }
 
 /// The user's declaration nearest to the failure: one that its stack points to, else the last one that is emitted.
-fn anchor(bundle: &Bundle, file: &File) -> Option<usize> {
+fn anchor(bundle: &Bundle, file: &File, libraries: &LibraryBlocks) -> Option<usize> {
     let source = file.source();
-    let library = LibraryBlocks::new(source);
-    let is_own = |place: &usize| !library.surrounds(source, *place);
+    let is_own = |place: &usize| !libraries.surrounds(source, *place);
     let frames = bundle.failure().into_iter().flat_map(|failure| [failure].into_iter().chain(&failure.stack));
     let places = frames.filter_map(|frame| locate(bundle, frame)).filter(|(id, _)| *id == file.id);
     let pointed_to = places.filter_map(|(_, offset)| source.decl_at(source.token_at(offset))).find(is_own);

@@ -36,8 +36,7 @@ pub struct Background {
     running: Option<(Cancel, Receiver<()>)>,
     /// The size of the bundle that the preprocessor ran on last.
     preprocessed_size: Option<u64>,
-    /// Whether Clang is asked for facts, and the size of the bundle that it saw last.
-    wants_facts: bool,
+    /// The size of the bundle that Clang was last asked about.
     inspected_size: Option<u64>,
     /// One for each adviser, in their order.
     consultations: Vec<Consultation>,
@@ -49,7 +48,6 @@ impl Background {
             news,
             running: None,
             preprocessed_size: None,
-            wants_facts: config.techniques.has(Technique::Facts),
             inspected_size: None,
             consultations: vec![Consultation::default(); config.advisers.len()],
         }
@@ -57,6 +55,11 @@ impl Background {
 
     pub fn is_running(&self) -> bool {
         self.running.is_some()
+    }
+
+    /// What these techniques find leads to edits of all files, which would empty the cache.
+    fn may_start(&self, technique: Technique, bundle: &Bundle) -> bool {
+        bundle.context.techniques.has(technique) && !self.is_running() && !bundle.context.phase.keeps_the_cache()
     }
 
     fn start(&mut self, work: impl FnOnce(&Cancel) -> News + Send + 'static) {
@@ -71,11 +74,8 @@ impl Background {
 
     /// Starts the preprocessor anew each time that the bundle has shrunk to a quarter. It does so sooner if edits have
     /// come before its expansions in a good part of the bundle.
-    pub fn preprocess(&mut self, config: &Config, runner: &TestRunner, bundle: &Arc<Bundle>) {
-        if !config.techniques.has(Technique::Preprocessor)
-            || self.is_running()
-            || bundle.context.phase.keeps_the_cache()
-        {
+    pub fn preprocess(&mut self, runner: &TestRunner, bundle: &Arc<Bundle>) {
+        if !self.may_start(Technique::Preprocessor, bundle) {
             return;
         }
         let size = bundle.snapshot.size().nonblank;
@@ -105,14 +105,13 @@ impl Background {
         let size = bundle.snapshot.size().nonblank;
         let is_due = self.inspected_size.is_none_or(|last| size * 2 < last || last * 2 < size);
         let (awaited, has_stalled) = (bundle.context.facts.is_awaited(), bundle.context.phase.width() > 0);
-        let may_start = self.wants_facts && !self.is_running() && !bundle.context.phase.keeps_the_cache();
-        if !may_start || !(is_due || awaited) {
+        if !self.may_start(Technique::Facts, bundle) || !(is_due || awaited) {
             return;
         }
         // Where the test showed no sign of a compiler, facts would cost more than many tests. They wait for a stall.
         let are_wanted = (awaited || self.inspected_size.is_some()) && bundle.can_be_sliced();
-        let are_worth_a_try = has_stalled && bundle.fits_a_graph();
-        if !are_wanted && !are_worth_a_try {
+        let are_worth_a_try = || has_stalled && bundle.fits_a_graph();
+        if !are_wanted && !are_worth_a_try() {
             return;
         }
         self.inspected_size = Some(size);

@@ -190,8 +190,10 @@ impl Guards {
         for check in &self.checks {
             let Ok((tree, make)) = self.build(*check, bundle, symptom) else { return Ok(false) };
             let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
-            let has_new_output = !check.runs_the_program() && !self.allow_output(&build, symptom);
-            if build.exit != Exit::SUCCESS || has_new_output {
+            if build.exit != Exit::SUCCESS {
+                return Ok(false);
+            }
+            if !check.runs_the_program() && !self.allow_output(&build, symptom) {
                 return Ok(false);
             }
         }

@@ -227,8 +227,8 @@ impl Build {
                     .eq(seen.words[1..].iter().rev())
             })
         };
-        let has_unforeseen_commands = !makefile.exact && !recorded.iter().all(foreseen);
-        if !recorded.is_empty() && (compiles().next().is_none() || has_unforeseen_commands) {
+        let has_unforeseen_commands = || !makefile.exact && !recorded.iter().all(foreseen);
+        if !recorded.is_empty() && (compiles().next().is_none() || has_unforeseen_commands()) {
             let dir = makefile_path.as_ref().map_or(&[][..], |path| path::parent(path));
             makefile.jobs = recorded.iter().filter_map(|command| made_up_job(command, dir)).collect();
         }

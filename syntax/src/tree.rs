@@ -42,7 +42,6 @@ impl Node {
 pub struct Tree {
     /// The named nodes, each before its descendants.
     pub nodes: Vec<Node>,
-    pub has_errors: bool,
 }
 
 impl Tree {
@@ -56,7 +55,7 @@ impl Tree {
         let Some(parsed) = PARSER.with_borrow_mut(|parser| parser.as_mut()?.parse(&code, None)) else {
             return Tree::default();
         };
-        let mut tree = Tree { nodes: Vec::new(), has_errors: parsed.root_node().has_error() };
+        let mut tree = Tree::default();
         // For each level of the cursor, the nearest named node at or above it.
         let (mut cursor, mut path) = (parsed.walk(), Vec::<usize>::new());
         loop {

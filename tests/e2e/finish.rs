@@ -9,7 +9,7 @@ fn names_inside_a_mangled_name_are_renamed() {
          //--- r/main.cc\nimport a;\nnamespace { struct Payroll {}; }\nvoid g() { audit<Payroll>(); }\n\
          //--- r/Makefile\nmain.o: a.pcm\n\tclang++-22 -std=c++20 -fprebuilt-module-path=. -c main.cc\na.pcm:\n\tclang++-22 -std=c++20 --precompile a.cppm\n",
     );
-    dir.modshrink(&["--allow-invalid", "--without", "tokens,brackets,lines", "r"]).exits(0);
+    dir.modshrink(&["--allow-invalid", "--without", "tokens,brackets,seams,lines", "r"]).exits(0);
     assert!(!dir.squeezed("r").contains("Payroll") && !dir.squeezed("r").contains("audit"));
     dir.sh("make -s -C r").exits(2).says("same mangled name");
 }

@@ -31,7 +31,7 @@ m.pcm:
 fn a_false_error_stays_false_under_a_control_without_modules() {
     let dir = Workdir::with_files(HIDDEN_FRIEND);
     dir.sh("mkdir bin; for tool in clang++-19 make sh; do ln -s $(command -v $tool) bin; done").exits(0);
-    dir.sh("PATH=$PWD/bin $MODSHRINK -n 2 --without tokens,brackets repro")
+    dir.sh("PATH=$PWD/bin $MODSHRINK -n 2 --without tokens,brackets,seams repro")
         .exits(0)
         .says("the control is the same code built without modules");
     assert!(!dir.squeezed("repro").contains("limit"));
@@ -46,7 +46,7 @@ fn what_an_importer_names_stays_exported_in_a_crash() {
          //--- r/a.cc\nmodule;\n#include \"b.h\"\nexport module a;\nexport template <class T> void f(T) { using ::A; }\n\
          //--- r/Makefile\nall:\n\tg++-12 -std=c++20 -fmodules-ts -c a.cc\n\tg++-12 -std=c++20 -fmodules-ts -c main.cc\n",
     );
-    dir.modshrink(&["--no-rename", "--without", "tokens,brackets,lines", "r"]).exits(0).says("without modules");
+    dir.modshrink(&["--no-rename", "--without", "tokens,brackets,seams,lines", "r"]).exits(0).says("without modules");
     assert!(dir.read("r/a.cc").contains("export template"), "{}", dir.read("r/a.cc"));
 }
 

@@ -18,8 +18,12 @@ fn a_segfault_of_a_stripped_gcc_is_held_by_its_function() {
         "//--- repro/Makefile\na.o:\n\tg++ -std=c++20 -fmodules-ts -c a.cc\n\
          //--- repro/a.cc\nexport module a;\nint unused;\nexport struct S { int (*p)() = [] { return 1; }; };\n",
     );
-    reduce(&dir, &["lines"], &["repro"]).exits(0).says("Segmentation fault, in trees_out::key_mergeable < ");
+    let run = reduce(&dir, &["lines"], &["--report", "report.html", "repro"]);
+    run.exits(0).says("Segmentation fault, in trees_out::key_mergeable < ");
     assert!(!dir.read("repro/a.cc").contains("unused"));
+    let page = dir.read("report.html");
+    let output = page.split_once("<h2>Output</h2>").unwrap().1;
+    assert!(output.contains("internal compiler error") && !output.contains("modshrink-frame"), "{output}");
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn modules_of_clang_cl_are_imported_cached_and_reduced() {
     let dir =
         with_script(files, &format!("{cl} /Fom.obj -fmodule-output=m.pcm m.cppm\n{cl} -fmodule-file=m=m.pcm a.cc\n"));
     assert!(import_and_make(&dir).contains("boom"));
-    let fewer = "tokens,brackets,expressions,lines";
+    let fewer = "tokens,brackets,seams,expressions,lines";
     dir.modshrink(&["--allow-invalid", "--stats", "s.json", "--without", fewer, "repro"]).exits(0);
     assert!(!dir.squeezed("repro").contains("UNUSED") && !dir.squeezed("repro").contains("nologo"));
     assert!(dir.json("s.json")["commands_cached"].as_u64().unwrap() > 0);

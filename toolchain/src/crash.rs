@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use crate::Toolchain;
 use crate::diagnostics::{Diagnostic, classic};
-pub use stack::Frame;
+pub use stack::{Frame, TRACER_PREFIX};
 
 /// A shared library for `LD_PRELOAD`, with which Clang and GCC print frames where they would print none.
 pub const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tracer.so"));

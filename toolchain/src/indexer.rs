@@ -60,10 +60,10 @@ struct Collector {
     files: FxHashMap<CXFile, u32>,
 }
 
-/// `command` starts with the path of Clang's driver, from which the library finds Clang's own headers.
+/// `command` starts with the path of Clang's driver, from which the library finds Clang's own headers. A
+/// [`Checker`](crate::syntax_check::Checker) must have loaded the library for this thread.
 pub fn index(command: &[CString]) -> Result<Index, String> {
-    let library = Arc::new(load_manually()?);
-    set_library(Some(Arc::clone(&library)));
+    let library = get_library().ok_or("it is not loaded")?;
     let mut collector = Collector { index: Index::default(), library, files: FxHashMap::default() };
     let mut callbacks = IndexerCallbacks {
         diagnostic: Some(on_diagnostics),

@@ -192,7 +192,7 @@ impl<'a> Coordinator<'a> {
         }
         let (Tester { config, runner, .. }, best) = (&self.tester, self.searcher.best());
         self.background.gather_facts(runner, best);
-        self.background.preprocess(config, runner, best);
+        self.background.preprocess(runner, best);
         self.background.consult(config, runner, best, false);
     }
 
@@ -300,10 +300,8 @@ impl<'a> Coordinator<'a> {
             Verdict::CannotTell(NoAnswer::Denied(denial)) => {
                 self.tester.runner.progress.note_once(format!("candidates that try to {denial} are dropped"));
             }
-            Verdict::Interesting => {
-                let has_new_defects = candidate.defects().exceed(self.searcher.best().defects());
-                is_allowed = !has_new_defects && !self.headers.stand_in(&report);
-            }
+            Verdict::Interesting if self.headers.stand_in(&report) => {}
+            Verdict::Interesting => is_allowed = !candidate.defects().exceed(self.searcher.best().defects()),
             Verdict::CannotTell(_) | Verdict::Boring(_) => {}
         }
         let evidence = Evidence::of(&candidate, &report, is_allowed);

@@ -27,10 +27,11 @@ impl Evidence {
             Verdict::Boring(_) => Outcome::Invalid,
             Verdict::CannotTell(_) | Verdict::Fault(_) => Outcome::Unknown,
         };
-        let mut errors = new_errors(report, &context.expected_errors);
-        if outcome.answer() == Answer::CannotTell {
-            errors.extend(missing_definitions(report));
-        }
+        let mut errors = match outcome.answer() {
+            Answer::Fails => Vec::new(),
+            Answer::Passes => new_errors(report, &context.expected_errors),
+            Answer::CannotTell => [new_errors(report, &context.expected_errors), missing_definitions(report)].concat(),
+        };
         if report.is_screened() {
             errors.retain(|error| !context.facts.errors.contains(&identity(error)));
         }

@@ -29,8 +29,8 @@ pub fn in_edit(before: &Bundle, edit: &Edit) -> BTreeMap<String, String> {
     let mut renames = BTreeMap::new();
     for ((old, new), places) in replacements {
         let is_free = before.occurrences(name_of(new)) == 0 || replaced.contains(new);
-        let replaces_all = places >= before.occurrences(name_of(old));
-        if old != new && (is_free || replaces_all) {
+        let replaces_all = || places >= before.occurrences(name_of(old));
+        if old != new && (is_free || replaces_all()) {
             renames.insert(old.to_str_lossy().into(), new.to_str_lossy().into());
         }
     }

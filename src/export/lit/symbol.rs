@@ -78,8 +78,10 @@ pub fn test<'a>(mut all: Test<'a>, lines: &[Line]) -> Result<Option<Test<'a>>> {
         let good = case.good_compiler.as_ref().map(|good| ir_of(case, &test.text(), good)).transpose()?;
         for (rank, (pattern, is_wanted)) in patterns(&symbol, &bad, good.is_some()).into_iter().enumerate() {
             let check = SymbolCheck { file: file.clone(), pattern, is_wanted };
-            let suits_the_good_one = good.as_ref().is_none_or(|ir| ir.as_ref().is_some_and(|ir| check.passes(ir)));
-            if !check.passes(&bad) && suits_the_good_one {
+            if check.passes(&bad) {
+                continue;
+            }
+            if good.as_ref().is_none_or(|ir| ir.as_ref().is_some_and(|ir| check.passes(ir))) {
                 found.push((rank, Test { check: Check::Symbol(check), ..test }));
                 break;
             }

@@ -38,7 +38,8 @@ const RUNTIME_PREFIXES: [&str; 7] =
     ["__libc_", "__GI_", "__pthread_", "__interceptor_", "__asan", "__msan", "__sanitizer"];
 const RUNTIME_SOURCES: [&str; 8] =
     ["sysdeps/", "csu/", "./nptl/", "./stdlib/", "./assert/", "./malloc/", "compiler-rt/", "libsanitizer/"];
-const TRACER_PREFIX: &str = "modshrink-frame ";
+/// Each line of the tracer begins so.
+pub const TRACER_PREFIX: &str = "modshrink-frame ";
 const PAGE_BYTES: u64 = 0x1000;
 
 /// One place on a stack.
