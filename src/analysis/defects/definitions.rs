@@ -34,9 +34,13 @@ pub(super) fn count(bundle: &Bundle) -> [i64; 5] {
     }
     let mut entities: FxHashMap<u64, Vec<Declaration>> = FxHashMap::default();
     let mut attached_headers = 0;
-    for file in readers.keys().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp) {
+    let files = || readers.keys().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
+    let macros: FxHashSet<&[u8]> = files().flat_map(defined_macros).collect();
+    for file in files() {
         let source = file.source();
-        for decl in source.decls.iter().filter(|decl| has_linkage(source, decl)) {
+        // The outline takes two macros with short names for a variable, which would forbid renaming them.
+        let is_a_macro = |decl: &Decl| decl.name_token().is_some_and(|name| macros.contains(source.at(name)));
+        for decl in source.decls.iter().filter(|decl| has_linkage(source, decl) && !is_a_macro(decl)) {
             let Some(key) = key_at(source, source.start(decl.head())) else { continue };
             entities.entry(key).or_default().push(declaration(file, decl));
         }
@@ -81,6 +85,10 @@ pub fn declarations_named<'a>(bundle: &'a Bundle, name: &str) -> Vec<(&'a File, 
 pub fn modules_declaring(bundle: &Bundle, name: &str) -> usize {
     let linked = declarations_named(bundle, name).into_iter().filter(|(file, decl)| has_linkage(file.source(), decl));
     linked.map(|(file, decl)| module_at(file, file.source().start(decl.head()))).collect::<FxHashSet<_>>().len()
+}
+
+fn defined_macros(file: &File) -> impl Iterator<Item = &[u8]> {
+    file.blob.scan().directives.iter().filter_map(|line| line.defined_macro(file.text()))
 }
 
 fn has_linkage(source: &Source, decl: &Decl) -> bool {

@@ -19,6 +19,9 @@ const MAPPED: &str = "//--- Makefile\nm.o:\n\tclang++ -fmodules -c m.cc\n//--- a
 const LAX: &str = "//--- Makefile\na.o:\n\tg++ -fmodules-ts -c a.cc\n//--- a.cc\nmodule;\n#define N 1\nexport module a;\n\
     template <class> struct A { A() requires true; };\nvoid f(auto a) requires true;\n";
 
+const MACROS: &str = "//--- Makefile\nall:\n\tg++ -c a.cc\n\tg++ -c b.cc\n//--- a.cc\n#include \"h.h\"\n\
+    //--- b.cc\n#include \"h.h\"\n//--- h.h\n#define M\n#define N\nLIB_BEGIN\nLIB_END\n";
+
 fn adds_a_defect(listing: &str, old: &str, new: &str) -> bool {
     assert!(listing.contains(old), "{old}");
     let invariants = Invariants {
@@ -49,6 +52,7 @@ fn an_edit_may_not_make_the_error_deserved() {
         (LAX, "module;\n", ""),
         (LAX, "template <class> ", ""),
         (LAX, "auto a", "int a"),
+        (MACROS, "LIB_BEGIN\nLIB_END", "M\nP"),
     ] {
         assert!(adds_a_defect(listing, old, new), "{old}");
     }
@@ -64,6 +68,7 @@ fn other_edits_are_free() {
         (NAMED, "int hidden(Key key)", "export int hidden(Key key)"),
         (LAX, "module;\n#define N 1\n", "// A comment.\n"),
         (MAPPED, "#include \"b.h\"", "#include \"a.h\""),
+        (MACROS, "LIB_BEGIN\nLIB_END", "M\nN"),
     ] {
         assert!(!adds_a_defect(listing, old, new), "{old}");
     }
