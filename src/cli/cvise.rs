@@ -131,7 +131,7 @@ pub fn our_passes(theirs: &str) -> Option<&'static [&'static str]> {
         "IncludeIncludes" | "InlineIncludes" => &["inline-header"],
         "If" | "UnIfDef" => &["branches"],
         "Indent" => &["format"],
-        "ClangModuleMap" => &["prune-maps", "unimported-headers", "merge-maps"],
+        "ClangModuleMap" => &["prune-maps", "unimported-headers"],
         "RmUnusedFiles" => &["unused-files"],
         _ => &[],
     })

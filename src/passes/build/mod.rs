@@ -11,7 +11,6 @@ pub mod inline_header;
 pub mod inline_module;
 pub mod join_headers;
 pub mod make_clutter;
-pub mod merge_headers;
 pub mod merge_modules;
 pub mod prebuilt_path;
 pub mod precompile;

@@ -20,7 +20,5 @@ pub mod qualifiers;
 pub mod range_loops;
 pub mod statements;
 pub mod template_parameters;
-pub mod typedefs;
 pub mod types;
-pub mod unwrap_class;
 pub mod values;

@@ -4,7 +4,6 @@ pub mod flatten;
 pub mod format;
 pub mod last_names;
 pub mod mend;
-pub mod merge_maps;
 pub mod plain_makefile;
 pub mod rename;
 pub mod rename_files;
