@@ -11,13 +11,13 @@ from benchmark.paths import ROOT
 STAND_IN = """#!/bin/sh
 echo "$*" >> "$CALLS"
 case "$*" in
-  *"without memory"*) seconds=15 bytes=120 ;;
-  *"without facts"*) seconds=21 bytes=9000 ;;
-  *) seconds=10 bytes=100 ;;
+  *"without memory"*) seconds=15 tests=14 bytes=120 ;;
+  *"without facts"*) seconds=21 tests=3 bytes=9000 ;;
+  *) seconds=10 tests=10 bytes=100 ;;
 esac
 cat > stats.json <<END
-{"wall_s": $seconds, "own_cpu_s": 0, "test_cpu_s": $seconds, "nonblank_bytes": $bytes, "tests": 7, "bytes_before": 5000,
- "passes": {"archives": {"tries": 0}}}
+{"wall_s": $seconds, "own_cpu_s": 0, "test_cpu_s": $seconds, "nonblank_bytes": $bytes, "tests": $tests,
+ "bytes_before": 5000, "passes": {"archives": {"tries": 0}}}
 END
 """
 
@@ -32,7 +32,7 @@ class Ablate(unittest.TestCase):
         command = [str(ROOT / "benches/ablate"), "out", "bug", "--without", "memory", "facts", "archives"]
         for _ in range(2):
             table = subprocess.check_output(command, cwd=scratch, env=environment, text=True)
-            self.assertIn("| `memory` | 1.50 | 1.50 | 1.50 | 1.20 | 1.20 | 1.20 | 0 |", table)
-            self.assertIn("| `facts` | 2.10 | 2.10 | 2.10 | | | | 1 |", table)
+            self.assertIn("| `memory` | 1.50 | 1.50 | 1.40 | 1.40 | 1.20 | 1.20 | 0 |", table)
+            self.assertIn("| `facts` | 2.10 | 2.10 | 0.30 | 0.30 | | | 1 |", table)
             self.assertIn("| `archives` | 1.00 |", table)
         self.assertEqual(len((scratch / "calls").read_text().splitlines()), 3)
