@@ -46,18 +46,12 @@ def table(top: Path) -> None:
     write(top / "a.cc", f"int table[] = {{{', '.join(entries)}}};\n")
 
 
-def scattered_lines(top: Path) -> None:
-    needed = set(random.Random(0).sample(range(20_000), 300))
-    for file in range(200):
-        numbers = range(100 * file, 100 * file + 100)
-        write(top / f"f{file}.txt", "".join(f"{'keep' if n in needed else 'line'}{n}\n" for n in numbers))
-
-
-def scattered_declarations(top: Path) -> None:
-    needed = set(random.Random(7).sample(range(4000), 40))
-    for file in range(40):
-        numbers = range(100 * file, 100 * file + 100)
-        write(top / f"f{file}.h", "".join(f"int {'keep' if n in needed else 'spare'}{n}(int);\n" for n in numbers))
+def scattered(top: Path, needed: int, files: int, seed: int, suffix: str, line: str) -> None:
+    """Files of 100 lines. Each line has a name in the place of its `{}`, which begins with `keep` if it is needed."""
+    kept = set(random.Random(seed).sample(range(100 * files), needed))
+    for file in range(files):
+        names = (f"{'keep' if n in kept else 'spare'}{n}" for n in range(100 * file, 100 * file + 100))
+        write(top / f"f{file}{suffix}", "".join(line.format(name) for name in names))
 
 
 def structs(number: int) -> str:
@@ -113,11 +107,13 @@ HEADER_TEST = "grep -qs NEEDLE r/d0/h2000.h"
 HEADER_FLAGS = ("--without", "preprocessor", *FIRST_REDUCTION)
 # Each test takes as long as any other, and leaves the cores to modshrink.
 FORTY_DECLARATIONS = "sleep 2; [ $(cat r/* | grep -o 'int keep[0-9]*(int);' | sort -u | wc -l) = 40 ]"
+SCATTERED_LINES = partial(scattered, needed=300, files=200, seed=0, suffix=".txt", line="{}\n")
+SCATTERED_DECLARATIONS = partial(scattered, needed=40, files=40, seed=7, suffix=".h", line="int {}(int);\n")
 INPUTS = [
     *(Input(f"line-{place}-of-200", one_line_among(place)) for place in (0, 77, 200)),
     Input("table", table),
-    Input("scattered-lines", scattered_lines, "[ $(cat r/* | grep -c keep) = 300 ]"),
-    Input("workers-64", scattered_declarations, FORTY_DECLARATIONS, workers=64),
+    Input("scattered-lines", SCATTERED_LINES, "[ $(cat r/* | grep -c keep) = 300 ]"),
+    Input("workers-64", SCATTERED_DECLARATIONS, FORTY_DECLARATIONS, workers=64),
     Input("headers-3000", header_tree(3000), HEADER_TEST, HEADER_FLAGS),
     Input("headers-30000", header_tree(30_000), HEADER_TEST, HEADER_FLAGS),
     Input("file-5MB", preprocessed(5), flags=FIRST_REDUCTION),

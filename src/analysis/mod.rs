@@ -148,6 +148,10 @@ impl File {
     pub fn source(&self) -> &Source {
         self.blob.source()
     }
+
+    pub fn defined_macros(&self) -> impl Iterator<Item = &[u8]> {
+        self.blob.scan().directives.iter().filter_map(|line| line.defined_macro(self.text()))
+    }
 }
 
 pub struct Bundle {

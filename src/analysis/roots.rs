@@ -92,8 +92,7 @@ pub fn names_a_library(bundle: &Bundle) -> bool {
     // An error about a macro calls for no slice, and expanding the macros would lose it.
     let is_about_a_macro = |file: &File, offset: usize| {
         let word = file.source().at(file.source().token_at(offset));
-        let defines =
-            |file: &File| file.blob.scan().directives.iter().any(|line| line.defined_macro(file.text()) == Some(word));
+        let defines = |file: &File| file.defined_macros().any(|name| name == word);
         bundle.failure().is_some_and(|failure| failure.quoted().any(|name| name == word))
             && bundle.sources().any(defines)
     };

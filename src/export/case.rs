@@ -155,12 +155,7 @@ impl<'a> Case<'a> {
     pub fn tidy_output(&self) -> String {
         const LINES: usize = 40;
         let output = without_colour(&self.output());
-        let lines = output.lines().filter(|line| {
-            !line.contains_str("Program arguments:")
-                && !line.starts_with(b"InstalledDir:")
-                && !line.starts_with(b"make")
-        });
-        let text = without_folders(&bstr::join("\n", lines.take(LINES)));
+        let text = without_folders(&bstr::join("\n", crash::lines_to_show(&output).take(LINES)));
         regex::bytes::regex!(r"(?-u)(\s)0x[0-9a-f]{12,16} ").replace_all(&text, &b"$1"[..]).to_str_lossy().into()
     }
 

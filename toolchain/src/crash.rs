@@ -6,11 +6,19 @@ use bstr::ByteSlice;
 
 use crate::Toolchain;
 use crate::diagnostics::{Diagnostic, classic};
-pub use stack::{Frame, TRACER_PREFIX};
+pub use stack::Frame;
 
 /// A shared library for `LD_PRELOAD`, with which Clang and GCC print frames where they would print none.
 pub const TRACER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/tracer.so"));
 pub const TRACER_NAME: &str = "libmodshrink-tracer.so";
+
+/// The lines of a failed build that belong in a report. The others describe this machine, or are not the compiler's.
+pub fn lines_to_show(output: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let others = ["InstalledDir:", "make:", "make[", stack::TRACER_PREFIX];
+    output.lines().filter(move |line| {
+        !line.contains_str("Program arguments:") && !others.iter().any(|start| line.starts_with_str(start))
+    })
+}
 
 /// With this variable set, the tracer prints nothing, and only makes GCC's own backtrace quicker.
 pub const NO_FRAMES: &str = "MODSHRINK_NO_FRAMES";

@@ -13,6 +13,8 @@ use clang_sys::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 
+use crate::syntax_check::Checker;
+
 /// The variable in which [`index`] expects the path of the library.
 pub const LIBRARY_VARIABLE: &str = "LIBCLANG_PATH";
 
@@ -60,9 +62,8 @@ struct Collector {
     files: FxHashMap<CXFile, u32>,
 }
 
-/// `command` starts with the path of Clang's driver, from which the library finds Clang's own headers. A
-/// [`Checker`](crate::syntax_check::Checker) must have loaded the library for this thread.
-pub fn index(command: &[CString]) -> Result<Index, String> {
+/// `command` starts with the path of Clang's driver, from which the library finds Clang's own headers.
+pub fn index(checker: &Checker, command: &[CString]) -> Result<Index, String> {
     let library = get_library().ok_or("it is not loaded")?;
     let mut collector = Collector { index: Index::default(), library, files: FxHashMap::default() };
     let mut callbacks = IndexerCallbacks {
@@ -75,7 +76,7 @@ pub fn index(command: &[CString]) -> Result<Index, String> {
     // SAFETY: All pointers outlive the call, and only the callbacks touch the collector until it returns.
     let status = unsafe {
         clang_indexSourceFileFullArgv(
-            clang_IndexAction_create(clang_createIndex(0, 0)),
+            clang_IndexAction_create(checker.0),
             (&raw mut collector).cast(),
             &raw mut callbacks,
             size_of::<IndexerCallbacks>() as u32,

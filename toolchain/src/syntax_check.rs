@@ -9,7 +9,7 @@ use clang_sys::*;
 use crate::diagnostics::Diagnostic;
 use crate::indexer::text;
 
-pub struct Checker(CXIndex);
+pub struct Checker(pub(crate) CXIndex);
 
 impl Checker {
     /// Loads the library that [`LIBRARY_VARIABLE`](crate::indexer::LIBRARY_VARIABLE) names, for this thread.

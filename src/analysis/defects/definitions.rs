@@ -35,7 +35,7 @@ pub(super) fn count(bundle: &Bundle) -> [i64; 5] {
     let mut entities: FxHashMap<u64, Vec<Declaration>> = FxHashMap::default();
     let mut attached_headers = 0;
     let files = || readers.keys().map(|id| bundle.file(*id)).filter(|file| file.class == Class::Cpp);
-    let macros: FxHashSet<&[u8]> = files().flat_map(defined_macros).collect();
+    let macros: FxHashSet<&[u8]> = files().flat_map(File::defined_macros).collect();
     for file in files() {
         let source = file.source();
         // The outline takes two macros with short names for a variable, which would forbid renaming them.
@@ -85,10 +85,6 @@ pub fn declarations_named<'a>(bundle: &'a Bundle, name: &str) -> Vec<(&'a File, 
 pub fn modules_declaring(bundle: &Bundle, name: &str) -> usize {
     let linked = declarations_named(bundle, name).into_iter().filter(|(file, decl)| has_linkage(file.source(), decl));
     linked.map(|(file, decl)| module_at(file, file.source().start(decl.head()))).collect::<FxHashSet<_>>().len()
-}
-
-fn defined_macros(file: &File) -> impl Iterator<Item = &[u8]> {
-    file.blob.scan().directives.iter().filter_map(|line| line.defined_macro(file.text()))
 }
 
 fn has_linkage(source: &Source, decl: &Decl) -> bool {

@@ -53,9 +53,7 @@ fn files_with<'a>(bundle: &'a Bundle, spelling: &str) -> Vec<&'a File> {
 
 /// Those of the files that declare a name, or define it as a macro.
 fn declaring(files: &[&File], spelling: &str) -> Vec<FileId> {
-    let defines_macro = |file: &File| {
-        file.blob.scan().directives.iter().any(|line| line.defined_macro(file.text()) == Some(spelling.as_bytes()))
-    };
+    let defines_macro = |file: &File| file.defined_macros().any(|name| name == spelling.as_bytes());
     let declares = |file: &File| declarations(file.source(), name_of(spelling.as_bytes())).next().is_some();
     files.iter().filter(|file| declares(file) || defines_macro(file)).map(|file| file.id).collect()
 }

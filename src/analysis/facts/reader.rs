@@ -41,7 +41,7 @@ pub fn act_as_reader() -> Result<()> {
         std::env::set_current_dir(platform::path(&dir))?;
         let command: Vec<_> = words.into_iter().map(CString::new).collect::<Result<_, _>>()?;
         match task {
-            Task::Index => send(&stream, &indexer::index(&command))?,
+            Task::Index => send(&stream, &indexer::index(&checker, &command))?,
             Task::Check => send(&stream, &checker.errors(&command))?,
         }
     }

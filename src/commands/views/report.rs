@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use bstr::ByteSlice;
-use toolchain::crash::TRACER_PREFIX;
+use toolchain::crash::lines_to_show;
 
 use super::Graph;
 use super::drawing::{escape, module_graph, size_curve};
@@ -95,8 +95,7 @@ fn bug(outcome: &Outcome) -> Option<(String, String)> {
         failure.take_frames(held);
     }
     let headline = failure.headline();
-    let is_noise = |line: &[u8]| line.contains_str("Program arguments:") || line.starts_with_str(TRACER_PREFIX);
-    let lines = output.lines().filter(|line| !is_noise(line)).take(LINES);
+    let lines = lines_to_show(&output).take(LINES);
     Some((headline, bstr::join("\n", lines).to_str_lossy().into()))
 }
 

@@ -187,7 +187,8 @@ impl Problem for Reduction {
 
     fn broken_places(candidate: &Arc<Bundle>, evidence: &Evidence) -> Vec<u64> {
         let places = evidence.errors.iter().filter_map(|error| locate(candidate, error));
-        places.map(|(file, _)| syntax::name_of(&candidate.file(file).path)).collect()
+        unless_it_panics(|| places.map(|(file, _)| syntax::name_of(&candidate.file(file).path)).collect())
+            .unwrap_or_default()
     }
 
     fn obstacles(&self, bundle: &Arc<Bundle>, candidate: &Arc<Bundle>, evidence: &Evidence) -> Vec<Obstacle> {

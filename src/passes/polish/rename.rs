@@ -138,8 +138,7 @@ fn kinds(bundle: &Bundle) -> BTreeMap<&[u8], Kind> {
                 .flat_map(|open| template_parameters(source, open))
                 .filter_map(|parameter| Some((source.at(parameter.name?), Kind::Parameter))),
         );
-        let macros = file.blob.scan().directives.iter().filter_map(|line| line.defined_macro(file.text()));
-        kinds.extend(macros.map(|name| (name, Kind::Macro)));
+        kinds.extend(file.defined_macros().map(|name| (name, Kind::Macro)));
     }
     for (name, decls) in declarations_named(bundle) {
         let is = |wanted: &[DeclKind]| decls.iter().any(|(_, decl)| wanted.contains(&decl.kind));

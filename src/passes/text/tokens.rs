@@ -23,8 +23,8 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     continue;
                 }
                 let is_a_lone_semicolon = length == 1 && source.at(start) == b";";
-                let stays_in_a_statement = source.find(start..end, b";").is_none();
-                if !is_cpp || is_a_lone_semicolon || stays_in_a_statement {
+                let stays_in_a_statement = || source.find(start..end, b";").is_none();
+                if !is_cpp || is_a_lone_semicolon || stays_in_a_statement() {
                     hints
                         .remove_tokens(file, start..end)
                         .odds(if is_cpp { odds::USUAL } else { odds::SURE } / length as f32);

@@ -39,7 +39,7 @@ const RUNTIME_PREFIXES: [&str; 7] =
 const RUNTIME_SOURCES: [&str; 8] =
     ["sysdeps/", "csu/", "./nptl/", "./stdlib/", "./assert/", "./malloc/", "compiler-rt/", "libsanitizer/"];
 /// Each line of the tracer begins so.
-pub const TRACER_PREFIX: &str = "modshrink-frame ";
+pub(super) const TRACER_PREFIX: &str = "modshrink-frame ";
 const PAGE_BYTES: u64 = 0x1000;
 
 /// One place on a stack.
