@@ -21,6 +21,10 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let odds = |file: &File| match reach.read[file.id] {
         // Clang reads each map that it finds, whatever is in it.
         _ if is_an_empty_map(file) => Some(odds::USUAL),
+        // Where no command is known, an empty file should go now. As the last success, it would outdate all failures.
+        _ if build.steps.is_empty() && file.blob.nonblank == 0 && reach.includers[file.id].is_empty() => {
+            Some(odds::USUAL)
+        }
         _ if seen.contains(&file.id) || build.is_make_source(&file.path) => None,
         // A link may lie on the way to a file that is read.
         _ if file.class == Class::Opaque && file.blob.bytes.len() < 4096 => Some(odds::DOUBTFUL),
@@ -56,5 +60,10 @@ mod tests {
             "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- m.cc\nint b;\n",
         );
         check_none(propose, "//--- Makefile\nm.o:\n\tg++ -c m.cc\n//--- a.h\nint a;\n//--- m.cc\n#include \"a.h\"\n");
+    }
+
+    #[test]
+    fn an_empty_file_goes_where_no_command_is_known() {
+        check(propose, "//--- a.h\n//--- b.h\nint b;\n", "//--- b.h\nint b;\n");
     }
 }
