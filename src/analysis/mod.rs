@@ -15,11 +15,13 @@ mod masks;
 mod own_code;
 mod phase;
 pub mod preprocess;
+pub mod programs;
 mod protect;
 mod reach;
 pub mod roots;
 pub mod scripts;
 pub mod variables;
+mod wrong_code;
 
 use std::sync::{Arc, OnceLock};
 
@@ -44,10 +46,12 @@ pub use focus::{Focus, Region};
 pub use library::LibraryUses;
 use macros::MacroUses;
 use own_code::OwnCode;
+pub use own_code::system_files;
 pub use phase::{Phase, Situation};
 pub use preprocess::Preprocessed;
 pub use protect::Protection;
 pub use reach::Reach;
+pub use wrong_code::{DirectCall, WayToFail, WrongCode};
 
 /// What holds for many snapshots.
 #[derive(Clone, Default)]
@@ -65,6 +69,8 @@ pub struct Context {
     pub lessons: Arc<Lessons>,
     /// The declarations that the failing compiler has logged, the last one first.
     pub logged_names: Arc<[String]>,
+    /// Set if the built-in test holds the failure of a built program.
+    pub wrong_code: Option<Arc<WrongCode>>,
     pub invariants: Invariants,
     pub input_bytes: u64,
     /// Whether all sources count as plain text.

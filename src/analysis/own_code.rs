@@ -34,7 +34,7 @@ pub struct OwnCode {
 }
 
 /// A test for the files in the folders that the build names as the system's.
-pub(super) fn system_files(bundle: &Bundle) -> impl Fn(&File) -> bool {
+pub fn system_files(bundle: &Bundle) -> impl Fn(&File) -> bool {
     let mut folders = FxHashSet::default();
     for step in &bundle.build().steps {
         for role in [Role::SystemDir, Role::AfterDir, Role::Sysroot] {

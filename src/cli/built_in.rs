@@ -29,15 +29,30 @@ pub struct SymptomOptions {
     /// The bug is a command that allocates more than this, such as 2G
     #[arg(long, value_name = "SIZE", value_parser = size, conflicts_with = "hang")]
     memory_over: Option<u64>,
+    /// The bug is a program that succeeds, and prints something else than its control's does
+    #[arg(long, conflicts_with_all = ["signature", "hang", "memory_over"])]
+    compare_output: bool,
 }
 
 impl SymptomOptions {
     pub fn symptom(self) -> Symptom {
-        Symptom { pattern: self.signature, hang: self.hang, memory: self.memory_over, is_remote: false }
+        let output = self.compare_output.then(|| Symptom::UNKNOWN_OUTPUT.into());
+        Symptom { pattern: self.signature, hang: self.hang, memory: self.memory_over, output, is_remote: false }
+    }
+
+    /// A build that succeeds does not say which of its programs has printed something wrong.
+    pub fn refuse_comparison(&self) {
+        if self.compare_output {
+            wrong_usage(
+                "--compare-output needs a bundle whose Makefile runs the program; write one, and run `modshrink \
+                 --compare-output DIR`",
+            );
+        }
     }
 }
 
-const NOT_FOR_A_REGRESSION: [&str; 6] = ["signature", "hang", "memory_over", "good_compiler", "keep_valid", "remote"];
+const NOT_FOR_A_REGRESSION: [&str; 7] =
+    ["signature", "hang", "memory_over", "compare_output", "good_compiler", "keep_valid", "remote"];
 const USUAL_RATIO: f64 = 3.0;
 
 fn ratio(text: &str) -> Result<f64, String> {
@@ -70,7 +85,7 @@ pub struct BuiltInOptions {
     #[arg(long, value_name = "CXX")]
     good_compiler: Option<PathBuf>,
     /// Without a test: let the result be invalid code, and go on with no control or no frames
-    #[arg(long)]
+    #[arg(long, conflicts_with = "compare_output")]
     allow_invalid: bool,
     /// With a test: also keep the code valid, and its program free of undefined behaviour
     #[arg(long, conflicts_with = "allow_invalid")]
@@ -117,6 +132,7 @@ impl BuiltInOptions {
         if symptom.memory.is_some() || self.allow_invalid {
             identity.extend(postcard::to_stdvec(&(symptom.memory, self.allow_invalid))?);
         }
+        identity.extend(symptom.output.iter().flat_map(|output| output.bytes()));
         let options = Options { symptom, good_compiler, allows_invalid: self.allow_invalid, remembered };
         let test = Arc::new(BuiltIn { options, expectation: OnceLock::new() });
         Ok(Criterion {
@@ -132,10 +148,10 @@ impl BuiltInOptions {
 
     /// Refuses the options that a test of the user's own leaves no room for.
     pub fn check_beside_a_script(&self) {
-        let SymptomOptions { signature, hang, memory_over } = &self.symptom;
-        if signature.is_some() || hang.is_some() || memory_over.is_some() || self.allow_invalid {
+        let SymptomOptions { signature, hang, memory_over, compare_output } = &self.symptom;
+        if signature.is_some() || hang.is_some() || memory_over.is_some() || *compare_output || self.allow_invalid {
             wrong_usage(
-                "--signature, --hang, --memory-over and --allow-invalid shape the built-in test; drop them, or your own test",
+                "--signature, --hang, --memory-over, --compare-output and --allow-invalid shape the built-in test; drop them, or your own test",
             );
         } else if self.slower_than.is_some() || self.bigger_than.is_some() || self.compiler.is_some() {
             wrong_usage(

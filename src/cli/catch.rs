@@ -64,6 +64,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, words: &[OsString]) -> Result<u8> {
     arguments.searching.confinement.apply()?;
     arguments.searching.check();
+    arguments.symptom.refuse_comparison();
     let folders = Folders::new(&arguments.output)?;
     if arguments.in_this_process {
         return reduce_and_publish(arguments, &folders);
@@ -114,7 +115,7 @@ fn reduce_and_publish(arguments: Arguments, folders: &Folders) -> Result<u8> {
     let case = Case::new(bug, secrets, good_compiler, saved.and_then(|saved| saved.control), &runner)?;
 
     let result = Arc::new(Bundle::new(case.bundle.snapshot.clone(), Default::default()));
-    let public = Outcome { result, blame: Some(case.blame.clone()), ..outcome };
+    let public = Outcome { result, blame: Some(case.blame.clone()), location: case.location()?, ..outcome };
     let compiler = case.version()?.lines().next().unwrap_or_default().into();
     let page = report(&public, &figures, Heading { bug: Some((case.title(), case.tidy_output())), compiler }, false);
     publish(&case, page, folders).with_context(|| format!("the result is in {}", place.display()))?;

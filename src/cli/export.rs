@@ -9,7 +9,7 @@ use super::bundle::{Setup, saved_failure};
 use super::confinement::ConfinementOptions;
 use super::{locate_control, print, shell_word, wrong_usage};
 use crate::export::{Case, Export, Format, Secrets, export, observe_without_environment, trim};
-use crate::failure::observe;
+use crate::failure::{observe, with_expected_output};
 use crate::human::note;
 use crate::platform;
 use crate::process::CommandRunner;
@@ -66,6 +66,8 @@ pub fn run(arguments: Arguments) -> Result<u8> {
     let mut runner = CommandRunner::new(symptom.hang)?;
     let good_compiler = good_compiler.map(locate_control).transpose()?;
     let saved = saved_failure(&place);
+    let control = good_compiler.as_ref().or(saved.as_ref().and_then(|saved| saved.control.as_ref()));
+    let symptom = with_expected_output(&bundle, symptom, control, &runner)?;
     let secrets = if keep_private { Secrets::default() } else { Secrets::new(&bundle, &place) };
     let bug = match keep_private {
         true => observe(bundle, symptom, &runner)?,

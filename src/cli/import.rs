@@ -53,6 +53,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments) -> Result<u8> {
     arguments.confinement.apply()?;
     let Arguments { source, command, output, target, directory, compiler, symptom, .. } = arguments;
+    symptom.refuse_comparison();
     let symptom = symptom.symptom();
     if !disk::is_missing_or_empty(&output) {
         bail!("the output {} exists; remove it, or choose another path", output.display());

@@ -8,15 +8,26 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::analysis::Bundle;
-use crate::failure::{CONTROL_ALLOWANCE, Diagnosis, GuardSearch, Need, Question};
+use crate::failure::{Builder, CONTROL_ALLOWANCE, Diagnosis, Experiment, Need, Question, diagnose};
 use crate::oracle::{Job, Report, Reuse, Test, Ticket};
 use crate::process::Origin;
 use crate::runner::TestRunner;
 
-fn job(search: &Arc<GuardSearch>, bundle: &Bundle, reuse: Reuse, runner: &TestRunner) -> Job {
-    let mut job = runner.job(&bundle.snapshot, &(search.clone() as Arc<dyn Test>), reuse);
+fn job<T: Send + 'static>(experiment: &Arc<Experiment<T>>, bundle: &Bundle, reuse: Reuse, runner: &TestRunner) -> Job {
+    let mut job = runner.job(&bundle.snapshot, &(experiment.clone() as Arc<dyn Test>), reuse);
     job.limits.time = runner.resources.timeout.unwrap_or(runner.slowest * 8 + CONTROL_ALLOWANCE);
     job
+}
+
+/// Waits while a worker builds versions of a bundle.
+pub fn experiment<T: Send + 'static>(
+    bundle: &Arc<Bundle>,
+    reuse: Reuse,
+    runner: &mut TestRunner,
+    work: impl Fn(&Bundle, &mut dyn Builder) -> Result<T> + Send + Sync + 'static,
+) -> Result<T> {
+    let experiment = Experiment::new(bundle.clone(), runner.parallel_commands(reuse), work);
+    experiment.result(&runner.run(job(&experiment, bundle, reuse, runner))?.verdict)
 }
 
 /// Waits for the diagnosis of a bundle, and tells it.
@@ -27,9 +38,8 @@ pub fn choose_now(
     runner: &mut TestRunner,
 ) -> Result<Diagnosis> {
     let need = question.need;
-    let search = GuardSearch::new(question, bundle.clone(), runner.parallel_commands(reuse));
-    let report = runner.run(job(&search, bundle, reuse, runner))?;
-    let diagnosis = search.result(&report.verdict)?;
+    let diagnosis = experiment(bundle, reuse, runner, move |bundle, builder| diagnose(bundle, &question, builder))?;
+    let diagnosis = diagnosis.without_objection()?;
     tell(&diagnosis, need, runner);
     Ok(diagnosis)
 }
@@ -52,7 +62,7 @@ pub struct ControlChoice {
 
 struct Running {
     ticket: Ticket,
-    search: Arc<GuardSearch>,
+    search: Arc<Experiment<Diagnosis>>,
     bundle: Arc<Bundle>,
 }
 
@@ -90,7 +100,8 @@ impl ControlChoice {
     }
 
     pub fn start(&mut self, bundle: &Arc<Bundle>, reuse: Reuse, runner: &mut TestRunner) {
-        let search = GuardSearch::new(self.question.clone(), bundle.clone(), runner.parallel_commands(reuse));
+        let (question, jobs) = (self.question.clone(), runner.parallel_commands(reuse));
+        let search = Experiment::new(bundle.clone(), jobs, move |bundle, builder| diagnose(bundle, &question, builder));
         let mut job = job(&search, bundle, reuse, runner);
         if self.is_input(bundle) {
             (job.limits.origin, job.limits.memory) = (Origin::Original, runner.resources.memory_limit);
@@ -110,7 +121,7 @@ impl ControlChoice {
     /// Takes the report of its job. `None` if it goes on with the input, whose code the reduction may have broken.
     pub fn finish(&mut self, report: &Report, reuse: Reuse, runner: &mut TestRunner) -> Result<Option<Chosen>> {
         let Some(Running { search, bundle, .. }) = self.running.take() else { return Ok(None) };
-        let diagnosis = search.result(&report.verdict)?;
+        let diagnosis = search.result(&report.verdict)?.without_objection()?;
         let Diagnosis { guards, objectors, .. } = &diagnosis;
         // What a control has to bear in a result might be the doing of the reduction.
         let doubters = match &guards.control {

@@ -8,12 +8,12 @@ use bstr::BString;
 use toolchain::crash;
 use toolchain::diagnostics::{self, Diagnostic};
 
-use super::control_choice::choose_now;
+use super::control_choice::{choose_now, experiment};
 use super::farm_check;
-use crate::analysis::{Bundle, Invariants, flags_with_meaning, imported_names};
+use crate::analysis::{Bundle, Invariants, WrongCode, flags_with_meaning, imported_names};
 use crate::failure::{
     Across, BuiltIn, Control, Expectation, Failure, Guards, KeepValid, Kind, Options, Question, SavedFailure, Symptom,
-    Tracer, Warnings, in_parallel,
+    Tracer, Warnings, in_parallel, locate_and_call, runs_a_built_program, with_reference,
 };
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
 use crate::process::{Exit, Invocation, OutOfTime, flaky};
@@ -85,6 +85,30 @@ pub fn learn(
     question.good_compiler.clone_from(&options.good_compiler);
     question.earlier = saved.and_then(|saved| saved.control.clone());
     Ok((expectation, question))
+}
+
+/// Finds what a built program should print, if that is compared, and where it goes wrong. The place is told before the
+/// verdict, whose sanitizers take several whole builds.
+pub fn learn_wrong_code(
+    expectation: &mut Expectation,
+    question: &mut Question,
+    bundle: &Arc<Bundle>,
+    reuse: Reuse,
+    runner: &mut TestRunner,
+) -> Result<WrongCode> {
+    let asked = question.clone();
+    let (symptom, found) = experiment(bundle, reuse, runner, move |bundle, builder| {
+        let symptom = with_reference(bundle, &asked.symptom, &asked.output, asked.good_compiler.as_ref(), builder)?;
+        let found = locate_and_call(bundle, &Question { symptom: symptom.clone(), ..asked.clone() }, builder)?;
+        Ok((symptom, found))
+    })?;
+    question.symptom = symptom;
+    let (location, calls) = found.unzip();
+    if let Some(location) = &location {
+        runner.progress.note(location.to_string());
+    }
+    expectation.location = location;
+    Ok(WrongCode { way_to_fail: question.way_to_fail(), calls: calls.unwrap_or_default() })
 }
 
 /// Whether one build of a bundle fails with the words of the last run's failure. Its frames are compared later.
@@ -192,7 +216,12 @@ impl Learner<'_, '_> {
         // A later test may have to run all these commands in a row.
         self.runner.slowest = self.runner.slowest.max(ahead + report.elapsed);
         let first = finished(report)?;
-        if self.failure(&first).is_some_and(|found| is_believed(found.signature.kind, &first.output)) {
+        // The diagnosis repeats the run of a program, and the cache does not change what that is made of.
+        let is_final = |found: Failure| {
+            is_believed(found.signature.kind, &first.output)
+                || (found.is_at_run_time(&first, self.bundle) && runs_a_built_program(self.bundle))
+        };
+        if self.failure(&first).is_some_and(is_final) {
             return Ok(first);
         }
         let (symptom, bundle) = (&self.options.symptom, self.bundle);

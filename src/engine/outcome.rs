@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::analysis::Bundle;
-use crate::failure::{Blame, Signature};
+use crate::failure::{Blame, Location, Signature};
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Ending {
@@ -25,6 +25,8 @@ pub struct Outcome {
     pub failure: Option<Signature>,
     /// The verdict on the input, if the run has got as far.
     pub blame: Option<Blame>,
+    /// Where the program of this run's input goes wrong.
+    pub location: Option<Location>,
     /// What the tests have said about candidates.
     pub memory: search::Memory,
 }

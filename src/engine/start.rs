@@ -17,7 +17,7 @@ use super::control_choice::{ControlChoice, choose_now};
 use super::coordinator::Coordinator;
 use super::first_test::{check_surroundings, first_test};
 use super::input::{protection, with_its_makefile, without_stale_outputs};
-use super::learn::{fails_as_saved, held_flags, invariants, learn, learn_guards};
+use super::learn::{fails_as_saved, held_flags, invariants, learn, learn_guards, learn_wrong_code};
 use super::news::News;
 use super::outcome::Outcome;
 use super::own_headers::OutsideHeaders;
@@ -175,11 +175,15 @@ fn learn_failure(
     built_in: &BuiltIn,
     loaded: &Loaded,
     bundle: &Arc<Bundle>,
+    context: &mut Context,
     reuse: Reuse,
     runner: &mut TestRunner,
 ) -> Result<(Expectation, Option<Question>)> {
     let (old, started) = (loaded.failure.as_ref(), Instant::now());
-    let (expectation, question) = learn(built_in, old, bundle, reuse, runner)?;
+    let (mut expectation, mut question) = learn(built_in, old, bundle, reuse, runner)?;
+    if question.need == Need::WrongCode {
+        context.wrong_code = Some(learn_wrong_code(&mut expectation, &mut question, bundle, reuse, runner)?.into());
+    }
     let mut left_to_choose = None;
     // The verdicts of the last run count only under its control. Nothing but its guards makes a program's failure a bug.
     if question.earlier.is_some() || question.need == Need::WrongCode {
@@ -213,7 +217,7 @@ fn begin<'a>(
     }
     let mut question = None;
     if let Some(built_in) = &config.criterion.built_in {
-        let (expectation, left_to_choose) = learn_failure(built_in, loaded, &bundle, reuse, &mut runner)?;
+        let (expectation, left_to_choose) = learn_failure(built_in, loaded, &bundle, &mut context, reuse, &mut runner)?;
         question = left_to_choose;
         let old = loaded.failure.as_ref();
         let new = SavedFailure::of(&expectation, config.criterion.fingerprint);

@@ -14,8 +14,8 @@ use super::privacy::{Secrets, without_folders};
 use crate::analysis::diagnostics::without_colour;
 use crate::analysis::{Bundle, FileId};
 use crate::failure::{
-    self, Blame, Compiler, Control, Diagnosis, Failure, Installed, Kind, Observed, Party, Remembered, Signature,
-    Symptom, diagnose,
+    self, Blame, Compiler, Control, Diagnosis, Failure, Installed, Kind, Location, Need, Observed, Party, Remembered,
+    Signature, Symptom, diagnose, locate,
 };
 use crate::human::{last_lines, note};
 use crate::oracle::Finished;
@@ -230,6 +230,18 @@ impl<'a> Case<'a> {
         Some(lines)
     }
 
+    /// Where its program goes wrong, by the names that are public.
+    pub fn location(&self) -> Result<Option<Location>> {
+        let observed = self.observed();
+        let question = observed.question();
+        if question.need != Need::WrongCode {
+            return Ok(None);
+        }
+        let bundle =
+            Control::Compiler(self.compiler.clone()).tree(&observed.bundle).unwrap_or(self.bundle.snapshot.clone());
+        locate(&Bundle::new(bundle, Default::default()), &question, &mut &*self.runner)
+    }
+
     /// The bug as other compilers are tried on it.
     pub fn observed(&self) -> Observed {
         Observed {
@@ -273,6 +285,10 @@ impl<'a> Case<'a> {
 
     /// A flaky bug gets several runs.
     pub fn run_until_it_fails(&self, tree: &Snapshot, script: &[u8]) -> Result<(Exit, Vec<u8>)> {
+        let script = match &self.symptom.output {
+            Some(expected) => &failure::comparing(script, expected),
+            None => script,
+        };
         let run = || self.run_script(tree, script, failure::cheap_crashes());
         Ok(first_sight(run, |run| !self.is_flaky || self.symptom.ends_the_wait(run))?.0)
     }

@@ -30,6 +30,10 @@ pub fn script(case: &Case) -> Vec<u8> {
     let home = if case.home().is_empty() { String::new() } else { format!(" -C {}", quote(case.home())) };
     let verdict = case.blame.sentence();
     let mut text = format!("#!/bin/sh\n# Tests for this bug: {}\n# {verdict}\n{START}\n", case.description());
+    if let Some(expected) = &case.symptom.output {
+        text += &format!("make -s -B{home}{limit} > output.log || exit 125\ncat output.log\n");
+        return (text + &format!("[ \"$(cksum < output.log)\" = {} ]\n", quote(expected.as_bytes()))).into();
+    }
     let build = match case.symptom.memory_limit() {
         Some(limit) => format!("({limit} && make -s -B{home}) > build.log 2>&1"),
         None => format!("make -s -B{home}{limit} > build.log 2>&1"),

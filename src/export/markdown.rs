@@ -20,6 +20,13 @@ pub fn issue(case: &Case) -> Result<Vec<u8>> {
     let trials = trials(case)?;
     let mut text = format!("# {}\n\n", title(case, &trials));
     text += &format!("{}\n\n", case.blame.sentence());
+    if let Some(location) = case.location()? {
+        text += "### Where it goes wrong\n\n";
+        for (label, names) in location.rows() {
+            text += &format!("- {label}: {}\n", inline_code(&names));
+        }
+        text += "\n";
+    }
     text += &format!("### To reproduce\n\nPaste this into a shell.\n\n{}", fenced("sh", &script.to_str_lossy()));
     text += &format!("### Output\n\n{}", fenced("text", &case.tidy_output()));
     let (frames, output) = (Vec::from_iter(case.signature.functions()), case.output());

@@ -58,10 +58,10 @@ pub enum Export {
 
 /// `name` is the last part of the output's path.
 pub fn export(case: &Case, format: Format, name: &[u8]) -> Result<Export> {
-    let has_no_test_form = case.is_of_a_tool || case.symptom.memory.is_some();
+    let has_no_test_form = case.is_of_a_tool || case.symptom.memory.is_some() || case.symptom.output.is_some();
     if matches!(format, Format::Lit | Format::Dejagnu) && has_no_test_form {
         bail!(
-            "a compiler's test suite has no form for a tool's bug or for a limit on memory; use --format dir or markdown"
+            "a compiler's test suite has no form for a tool's bug, a limit on memory or a compared output; use --format dir or markdown"
         );
     }
     Ok(match format {

@@ -1,22 +1,19 @@
 //! The test of `modshrink DIR`: make fails as it did at first, and the code is still valid.
 
-use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use syntax::{DeclKind, name_of};
 
 use super::subject::Subject;
+use super::wrong_code::ProgramLimit;
 use super::{
-    Across, Blame, Control, Diagnosis, Failure, Guards, Kind, Remembered, Signature, Symptom, Tracer, Warnings,
+    Across, Blame, Control, Diagnosis, Failure, Guards, Kind, Location, Remembered, Signature, Symptom, Tracer,
+    Warnings,
 };
 use crate::analysis::{Bundle, Class, File};
-use crate::oracle::{Finished, Job, Reason, Reuse, Session, Test, Verdict};
+use crate::oracle::{Finished, Job, Reason, Session, Test, Verdict};
 use crate::process::{Exit, Stop};
-use crate::sync::lock;
-
-/// No build gets less of a test's time limit, as a busy machine may delay any by this much.
-const LEAST_LIMIT: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -40,8 +37,9 @@ pub struct Expectation {
     pub guards: OnceLock<Guards>,
     /// It is known once the guards are.
     pub blame: OnceLock<Blame>,
-    /// How much of the last cold test has gone to the failing build, and not to the guards.
-    share_of_time: Mutex<f32>,
+    /// Where a built program goes wrong, if that is known.
+    pub location: Option<Location>,
+    program_limit: ProgramLimit,
 }
 
 pub struct BuiltIn {
@@ -60,7 +58,8 @@ impl Expectation {
             own_warnings: None,
             guards: OnceLock::new(),
             blame: OnceLock::new(),
-            share_of_time: Mutex::new(1.0),
+            location: None,
+            program_limit: ProgramLimit::default(),
         }
     }
 
@@ -158,14 +157,8 @@ impl Test for BuiltIn {
         let Ok((tree, make)) = expected.tracer.build(&bundle, &self.options.symptom) else {
             return Ok(Verdict::Boring(Reason::OtherFailure));
         };
-        let (mut job, started) = (Job { tree, ..session.job.clone() }, Instant::now());
-        // A program that loops must not use up the time that is meant for slow guards.
-        if job.reuse != Reuse::Cold {
-            let limit = job.limits.time;
-            job.limits.time = limit.mul_f32(*lock(&expected.share_of_time)).max(LEAST_LIMIT).min(limit);
-        }
-        let build = session.run_as(&job, &make)?;
-        let build_time = started.elapsed();
+        let limit = &expected.program_limit;
+        let build = session.run_as(&Job { tree, ..session.job.clone() }, &limit.on(make, &bundle))?;
         if let Some(reason) = self.difference(expected, &build, &bundle) {
             return Ok(Verdict::Boring(reason));
         }
@@ -178,12 +171,9 @@ impl Test for BuiltIn {
         let fails_to_build = matches!(kind, Kind::Diagnostic | Kind::Link) || kind.is_crash();
         if let Some(guards) = expected.guards.get().filter(|guards| guards.control.is_some())
             && !(fails_to_build && guards.only_compile() && session.skips_guards())
-            && !guards.hold(session, &bundle, &self.options.symptom)?
+            && let Some(reason) = guards.objection(session, &bundle, (&self.options.symptom, &build.output), limit)?
         {
-            return Ok(Verdict::Boring(Reason::Rejected));
-        }
-        if job.reuse == Reuse::Cold {
-            *lock(&expected.share_of_time) = build_time.div_duration_f32(started.elapsed());
+            return Ok(Verdict::Boring(reason));
         }
         Ok(Verdict::Interesting)
     }

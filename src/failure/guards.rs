@@ -6,16 +6,18 @@ use anyhow::{Context, Result};
 use base::path;
 use bstr::ByteSlice;
 use include_graph::DirectiveKind;
-use makefile::{Command, quote_in_recipe, quote_target};
+use makefile::{quote_in_recipe, quote_target};
 use toolchain::{Arg, Role, Toolchain, link, meaning, validity};
 
 use super::conflict::Conflict;
 use super::replace_compiler::{with_flags, with_last_flags};
+use super::wrong_code::{ProgramLimit, checksum};
 use super::{Control, Symptom};
+use crate::analysis::programs::{self, Run, built_programs, linked_program};
 use crate::analysis::variables::commands_and_scripts;
 use crate::analysis::{Bundle, Class};
 use crate::edit::Edit;
-use crate::oracle::{Finished, Job, Session};
+use crate::oracle::{Finished, Job, Reason, Session};
 use crate::process::{Exit, Invocation, Stop};
 use crate::rewrite::{MakefileEdit, module_unit};
 use crate::workspace::{Snapshot, Step};
@@ -36,10 +38,10 @@ pub enum Check {
 impl Check {
     fn flags(self) -> Vec<&'static str> {
         match self {
-            Check::Plain => Vec::new(),
+            // Without the Makefile's `-O`, valgrind's objects are those of a plain build at -O0, which may be cached.
+            Check::Plain | Check::Valgrind => Vec::new(),
             Check::Warnings => validity::WARNINGS.into(),
             Check::WarningsInLibrariesToo => [&validity::WARNINGS[..], &[validity::WARNINGS_IN_LIBRARIES]].concat(),
-            Check::Valgrind => vec![validity::UNOPTIMISED],
             Check::Optimised => vec![validity::OPTIMISED],
             Check::AddressAndUndefinedSanitizers => validity::ADDRESS_AND_UNDEFINED_SANITIZERS.into(),
             Check::MemorySanitizer => validity::MEMORY_SANITIZER.into(),
@@ -175,29 +177,52 @@ impl Guards {
         Ok((bundle.snapshot, make))
     }
 
-    /// Runs the checks until one fails.
-    pub(super) fn hold(&self, session: &mut Session, bundle: &Bundle, symptom: &Symptom) -> Result<bool, Stop> {
+    /// Runs the checks until one fails, and says why that rejects the candidate. `failure` is what its own build has printed.
+    ///
+    /// The checks that look for undefined behaviour take several builds, and few candidates fail them. So they are left to
+    /// a later test where the search allows that.
+    pub(super) fn objection(
+        &self,
+        session: &mut Session,
+        bundle: &Bundle,
+        (symptom, failure): (&Symptom, &[u8]),
+        limit: &ProgramLimit,
+    ) -> Result<Option<Reason>, Stop> {
+        const REJECTED: Result<Option<Reason>, Stop> = Ok(Some(Reason::Rejected));
         if self.unlinked_units.is_some_and(|most| unlinked_units(bundle) > most) {
-            return Ok(false);
+            return REJECTED;
+        }
+        let mut symptom = symptom.expecting_any_output();
+        for (index, check) in self.checks.iter().enumerate() {
+            if index == 1 && session.defers_checks() {
+                return Ok(None);
+            }
+            let Ok((tree, mut make)) = self.build(*check, bundle, &symptom) else { return REJECTED };
+            if index == 0 {
+                make = limit.on(make, bundle);
+            }
+            let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
+            if build.exit != Exit::SUCCESS || (!check.runs_the_program() && !self.allow_output(&build, &symptom)) {
+                return REJECTED;
+            }
+            if index == 0 {
+                limit.learn_from(session.runs());
+                if let Some(sum) = checksum(&build.output).filter(|_| symptom.output.is_some()) {
+                    if checksum(failure).as_ref() == Some(&sum) {
+                        return Ok(Some(Reason::BugIsGone));
+                    }
+                    symptom = symptom.expecting(&sum);
+                }
+            }
         }
         if self.fails_when_defined {
-            let Ok(defined) = with_defining_flags(bundle) else { return Ok(false) };
-            let Ok(make) = symptom.make(bundle) else { return Ok(false) };
-            if session.run_as(&Job { tree: defined.snapshot, ..session.job.clone() }, &make)?.exit == Exit::SUCCESS {
-                return Ok(false);
+            let (Ok(defined), Ok(make)) = (with_defining_flags(bundle), symptom.make(bundle)) else { return REJECTED };
+            let job = Job { tree: defined.snapshot, ..session.job.clone() };
+            if session.run_as(&job, &limit.on(make, bundle))?.exit == Exit::SUCCESS {
+                return REJECTED;
             }
         }
-        for check in &self.checks {
-            let Ok((tree, make)) = self.build(*check, bundle, symptom) else { return Ok(false) };
-            let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
-            if build.exit != Exit::SUCCESS {
-                return Ok(false);
-            }
-            if !check.runs_the_program() && !self.allow_output(&build, symptom) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(None)
     }
 
     fn allow_output(&self, control: &Finished, symptom: &Symptom) -> bool {
@@ -261,10 +286,6 @@ fn without_system_headers(bundle: Bundle) -> Bundle {
     edit.apply(&bundle.snapshot).map_or(bundle, |tree| Bundle::new(tree, Default::default()))
 }
 
-fn linked_program(step: &Step) -> Option<Vec<u8>> {
-    step.action.output.as_ref().map(|output| path::join(&step.dir, output))
-}
-
 fn module_units<'a>(bundle: &Bundle, steps: impl Iterator<Item = &'a Step>) -> BTreeSet<usize> {
     let inputs = steps.filter(|step| step.needed).flat_map(|step| step.paths(Role::Input));
     inputs.filter_map(|input| module_unit(bundle, &input)).map(|file| file.id).collect()
@@ -276,31 +297,14 @@ pub(super) fn unlinked_units(bundle: &Bundle) -> usize {
         .count()
 }
 
-/// The commands that run a program which the build has linked.
-fn program_runs(bundle: &Bundle) -> impl Iterator<Item = &Command> {
-    let programs: Vec<_> = bundle.build().link_steps().filter_map(linked_program).collect();
-    let commands = bundle.build().makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
-    commands.filter(move |command| {
-        let names_one = |word: &makefile::Word| programs.contains(&path::join(&command.dir, &word.text));
-        // A launcher such as `timeout` may come first. A file to copy or remove is seldom written with `./`.
-        let is_run =
-            |(at, word): (usize, &makefile::Word)| names_one(word) && (at == 0 || word.text.starts_with(b"./"));
-        !command.is_compiler && command.words.iter().enumerate().any(is_run)
-    })
-}
-
 pub fn runs_a_built_program(bundle: &Bundle) -> bool {
-    program_runs(bundle).next().is_some()
+    !programs::runs(bundle).is_empty()
 }
 
 /// Whether a command or a script names a program that the build has linked, as it must to run it.
 pub(super) fn names_a_built_program(bundle: &Bundle) -> bool {
     let commands = commands_and_scripts(&bundle.snapshot, &bundle.build().makefile);
-    bundle
-        .build()
-        .link_steps()
-        .filter_map(linked_program)
-        .any(|program| commands.contains_str(path::file_name(&program)))
+    built_programs(bundle).iter().any(|program| commands.contains_str(path::file_name(program)))
 }
 
 /// Makes a build end by running the program that it has linked last.
@@ -319,11 +323,12 @@ fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
 
 fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
     let mut places = BTreeSet::new();
-    for command in program_runs(bundle) {
+    for Run { command, word, .. } in programs::runs(bundle) {
         let line = command.line.as_ref()?;
         let file = bundle.snapshot.follow(&bundle.build().makefile.sources[line.file])?;
         let text = &bundle.snapshot.get(file)?.blob.bytes[line.range.clone()];
-        let start = text.find("./").or_else(|| text.find_not_byteset("\t @+-;"))?;
+        let named = text.rfind([b" ", &command.words[word].text[..]].concat()).filter(|_| word > 0).map(|at| at + 1);
+        let start = named.or_else(|| text.find("./")).or_else(|| text.find_not_byteset("\t @+-;"))?;
         places.insert((file, line.range.start + start));
     }
     let mut edit = Edit::default();

@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 use makefile::quote_in_recipe;
 use toolchain::{Role, compiler};
 
+use super::wrong_code::ProgramLimit;
 use super::{Control, Guards, Symptom};
 use crate::analysis::Bundle;
-use crate::oracle::{Reason, Report, Session, Test, Verdict};
+use crate::oracle::{Report, Session, Test, Verdict};
 use crate::process::Stop;
 use crate::workspace::{Build, Entry, Root, Snapshot};
 
@@ -18,11 +19,18 @@ pub struct KeepValid {
     makefile: OnceLock<Entry>,
     /// Set after the first test.
     pub guards: OnceLock<Guards>,
+    limit: ProgramLimit,
 }
 
 impl KeepValid {
     pub fn new(test: Arc<dyn Test>, good_compiler: Option<Control>) -> KeepValid {
-        KeepValid { test, good_compiler, makefile: OnceLock::new(), guards: OnceLock::new() }
+        KeepValid {
+            test,
+            good_compiler,
+            makefile: OnceLock::new(),
+            guards: OnceLock::new(),
+            limit: ProgramLimit::default(),
+        }
     }
 
     pub fn record_commands(&self, first: &Report) {
@@ -66,9 +74,10 @@ impl Test for KeepValid {
         let verdict = self.test.judge(session)?;
         if verdict == Verdict::Interesting
             && let Some(guards) = self.guards.get()
-            && !guards.hold(session, &self.bundle(&session.job.tree), &Symptom::default())?
+            && let bundle = self.bundle(&session.job.tree)
+            && let Some(reason) = guards.objection(session, &bundle, (&Symptom::default(), b""), &self.limit)?
         {
-            return Ok(Verdict::Boring(Reason::Rejected));
+            return Ok(Verdict::Boring(reason));
         }
         Ok(verdict)
     }

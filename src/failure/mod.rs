@@ -8,6 +8,7 @@ mod compilers;
 mod conflict;
 mod control;
 mod diagnosis;
+mod experiment;
 mod guards;
 mod keep_valid;
 mod need;
@@ -24,6 +25,7 @@ mod symptom;
 mod tests;
 mod tracer;
 mod versions;
+mod wrong_code;
 
 use std::ffi::OsString;
 
@@ -39,11 +41,12 @@ pub use builtin::{BuiltIn, Expectation, Options};
 pub use comparison::Across;
 pub use compilers::{Installed, clangs_for, default_standard};
 pub use control::Control;
-pub use diagnosis::{CONTROL_ALLOWANCE, Diagnosis, GuardSearch, Question, diagnose};
+pub use diagnosis::{Diagnosis, Question, diagnose};
+pub use experiment::{CONTROL_ALLOWANCE, Experiment};
 pub use guards::{Check, Guards, Warnings, runs_a_built_program};
 pub use keep_valid::{KeepValid, recorded_makefile};
 pub use need::Need;
-pub use observed::{Observed, observe, with_known_compilers};
+pub use observed::{Observed, observe, with_expected_output, with_known_compilers};
 pub use reading::Failure;
 pub use regression::{Regression, Resource};
 pub use remembered::Remembered;
@@ -53,6 +56,7 @@ pub use signature::{Kind, Signature, failed_target};
 pub use symptom::Symptom;
 pub use tracer::Tracer;
 pub use versions::{Compiler, Outcome, Trial, installed_compilers};
+pub use wrong_code::{Location, comparing, locate, locate_and_call, with_reference};
 
 const ONE_JOB: &str = "-j1";
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Failure, Question, Symptom, Tracer};
+use super::{Control, Failure, Question, Symptom, Tracer, with_reference};
 use crate::analysis::Bundle;
 use crate::oracle::Finished;
 use crate::process::flaky::{Patience, Rate, first_sight, measure};
@@ -71,7 +71,22 @@ pub fn with_known_compilers(bundle: &Bundle, symptom: &Symptom) -> Result<Option
     Ok(Some(observe(bundle, symptom.clone(), &runner)?.bundle.snapshot))
 }
 
+/// Learns what the program should print, if that is compared and not known yet.
+pub fn with_expected_output(
+    bundle: &Bundle,
+    symptom: Symptom,
+    good_compiler: Option<&Control>,
+    runner: &CommandRunner,
+) -> Result<Symptom> {
+    if symptom.output.as_deref() != Some(Symptom::UNKNOWN_OUTPUT) {
+        return Ok(symptom);
+    }
+    let (_, output) = runner.run_on(&bundle.snapshot, &symptom.make(bundle)?)?;
+    with_reference(bundle, &symptom, &output, good_compiler, &mut &*runner)
+}
+
 pub fn observe(bundle: Bundle, symptom: Symptom, runner: &CommandRunner) -> Result<Observed> {
+    let symptom = with_expected_output(&bundle, symptom, None, runner)?;
     let make = symptom.make(&bundle)?;
     let fails = |run: &(Exit, Vec<u8>)| symptom.ends_the_wait(run);
     let (run, sightings) = first_sight(|| runner.run_on(&bundle.snapshot, &make), fails)?;

@@ -30,6 +30,8 @@ pub struct Remembered {
     hang: Option<f64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     memory_over: Option<u64>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    compare_output: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +72,7 @@ impl Remembered {
             signature: symptom.pattern.as_ref().map(Regex::to_string),
             hang: symptom.hang.map(|limit| limit.as_secs_f64()),
             memory_over: symptom.memory,
+            compare_output: symptom.output.is_some(),
         }
     }
 
@@ -101,7 +104,8 @@ impl Remembered {
     pub fn symptom(&self) -> Result<Symptom> {
         let pattern = self.signature.as_deref().map(Regex::new).transpose()?;
         let hang = self.hang.map(Duration::try_from_secs_f64).transpose()?;
-        Ok(Symptom { pattern, hang, memory: self.memory_over, is_remote: false })
+        let output = self.compare_output.then(|| Symptom::UNKNOWN_OUTPUT.into());
+        Ok(Symptom { pattern, hang, memory: self.memory_over, output, is_remote: false })
     }
 
     /// An installed compiler of the same release, or else of the same series.

@@ -27,6 +27,11 @@ fn c_driver(compiler: &[u8]) -> Vec<u8> {
     if which::which(platform::os(&driver)).is_ok() { driver } else { compiler.to_vec() }
 }
 
+/// `compiler`, or its C driver if `old` is one.
+pub(super) fn driver_like(old: &[u8], compiler: &[u8]) -> BString {
+    if family(old).is_some() && !is_cxx_driver(old) { c_driver(compiler).into() } else { compiler.into() }
+}
+
 pub(super) fn spelled(word: &[u8]) -> Vec<u8> {
     makefile::quote_in_recipe(word).replace("#", "\\#")
 }
@@ -131,10 +136,9 @@ fn edited(bundle: &Bundle, edit: &Edit) -> Result<Bundle> {
 pub fn with_compiler(bundle: &Bundle, compiler: impl AsRef<[u8]>) -> Result<Snapshot> {
     let compiler = compiler.as_ref();
     let c_compiler = c_driver(compiler);
-    let driver = |is_c: bool| spelled(if is_c { &c_compiler } else { compiler });
     let successor = |old: &[u8]| match cl::is_program(old) && !cl::is_program(compiler) {
-        true => [&driver(false)[..], b" ", cl::DRIVER_MODE.as_bytes()].concat(),
-        false => driver(family(old).is_some() && !is_cxx_driver(old)),
+        true => [&spelled(compiler)[..], b" ", cl::DRIVER_MODE.as_bytes()].concat(),
+        false => spelled(&driver_like(old, compiler)),
     };
     let changed = with_programs(bundle, successor, |step| step.program() == compiler || *step.program() == c_compiler)?;
     let changed = without_flag_that_gcc_lacks(&changed).unwrap_or(changed);

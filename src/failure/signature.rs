@@ -125,6 +125,8 @@ impl Signature {
     pub const ONLY_A_STATUS: &str = "a command fails with no message by which that could be told from any other failure; \
                                      name words of its output with --signature REGEX, or reduce with a test of your own";
 
+    pub(super) const OWN_ASSERT: &str = "its own assert";
+
     pub(super) fn new(kind: Kind, text: impl Into<String>) -> Signature {
         Signature {
             kind,
@@ -164,7 +166,7 @@ impl Signature {
             signature
         } else if let Some(condition) = crash::failed_assert_of_a_program(&text) {
             let wording = Some(format!("its assert({condition})"));
-            Signature { wording, ..Signature::new(Kind::WrongCode, "its own assert") }
+            Signature { wording, ..Signature::new(Kind::WrongCode, Signature::OWN_ASSERT) }
         } else if errors.iter().all(|error| error.line == 0)
             && let Some(phrase) = link::phrase_of_first_error(&text)
         {
@@ -237,6 +239,13 @@ impl Signature {
             Exit::Signal(signal) => format!("Error {}", 128 + signal),
         };
         Signature::of(&[output, format!("\nmake: *** [program] {ending}\n").as_bytes()].concat())
+    }
+
+    /// Whether make has printed a failure that is not that of a compiler or a linker.
+    pub(super) fn is_of_a_program(printed: &[u8]) -> bool {
+        let is_of_the_build =
+            |found: &Signature| matches!(found.kind, Kind::Diagnostic | Kind::Link | Kind::InternalError);
+        Signature::of(printed).is_some_and(|found| !is_of_the_build(&found)) && !crash::is_reported(printed)
     }
 
     /// Whether it says no more than that a command has failed.

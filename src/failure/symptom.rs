@@ -18,6 +18,8 @@ pub struct Symptom {
     pub hang: Option<Duration>,
     /// A command that allocates more bytes than this shows the bug.
     pub memory: Option<u64>,
+    /// With `--compare-output`, a build fails unless the checksum of its output matches this pattern of the shell.
+    pub output: Option<String>,
     /// Whether the builds run on other machines, which lack this program.
     pub is_remote: bool,
 }
@@ -29,12 +31,24 @@ pub(super) fn shell_of(bundle: &Bundle) -> String {
 impl Symptom {
     /// Whether a failing command is all that there is to the bug.
     pub fn is_plain(&self) -> bool {
-        self.pattern.is_none() && self.hang.is_none() && self.memory.is_none()
+        self.pattern.is_none() && self.hang.is_none() && self.memory.is_none() && self.output.is_none()
+    }
+
+    /// No checksum matches this, so each build fails until a control has said what to expect.
+    pub const UNKNOWN_OUTPUT: &str = "unknown";
+
+    /// The same symptom, with this checksum of the output if that is compared.
+    pub fn expecting(&self, checksum: &str) -> Symptom {
+        Symptom { output: self.output.as_ref().map(|_| checksum.into()), ..self.clone() }
+    }
+
+    pub fn expecting_any_output(&self) -> Symptom {
+        self.expecting("*")
     }
 
     /// What to tell a user whose build shows no bug.
     pub const REMEDY: &str = "If the bug is a false warning, pass --signature REGEX; a slow command, --hang SECONDS; too \
-                              much memory, --memory-over SIZE";
+                              much memory, --memory-over SIZE; a program's output, --compare-output";
 
     /// The `make` under which a command that hangs or takes too much memory fails.
     pub fn make(&self, bundle: &Bundle) -> Result<Invocation> {
@@ -43,6 +57,9 @@ impl Symptom {
             make.words.extend(self.shell_with_limit(bundle).map(Into::into));
         } else if self.hang.is_some() {
             make = shell::metered(make, self.hang, &shell_of(bundle))?;
+        }
+        if let Some(expected) = &self.output {
+            make = super::wrong_code::compared(make, expected);
         }
         Ok(self.within_memory(make))
     }
@@ -89,6 +106,9 @@ impl Symptom {
         }
         if let Some(bytes) = self.memory {
             text += &format!(" --memory-over {}M", bytes as f64 / f64::from(1 << 20));
+        }
+        if self.output.is_some() {
+            text += " --compare-output";
         }
         text
     }

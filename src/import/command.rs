@@ -263,8 +263,14 @@ impl Command {
     pub fn run_of(listed: &Listed, made: &BTreeSet<Vec<u8>>) -> Option<Command> {
         let (program, args) =
             listed.words.split_first().filter(|(program, _)| made.contains(&absolute(&listed.dir, program)))?;
+        // These are set by shells and build tools for their own use, or lead to the user's own outputs.
+        let is_incidental = |name: &BString| {
+            regex::bytes::regex!("^(_|SHLVL|PATH|LD_LIBRARY_PATH|MFLAGS|MAKE.*|C(TEST|MAKE)_.*)$").is_match(name)
+                || UNWANTED_VARIABLES.iter().any(|unwanted| name == unwanted)
+        };
         Some(Command {
             dir: listed.dir.clone(),
+            env: listed.env.iter().filter(|(name, _)| !is_incidental(name)).cloned().collect(),
             program: program.clone(),
             args: args.iter().map(|word| Argument::new(Role::Input, "", word)).collect(),
             is_a_run: true,

@@ -8,6 +8,7 @@ mod assemble;
 mod build;
 mod command;
 mod compiler;
+pub mod data_files;
 mod group;
 mod imports;
 mod libraries;

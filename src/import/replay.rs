@@ -15,6 +15,7 @@ use walkdir::WalkDir;
 
 use super::build::Build;
 use super::command::{Command, Status, absolute};
+use super::data_files;
 use super::imports::{self, Makers, with_needs};
 use super::listing::Origin;
 use super::mirror::mirror;
@@ -31,6 +32,7 @@ use crate::process::{CommandRunner, Exit, Interrupted, Invocation};
 const DEPENDENCY_FILE: &str = "dependencies";
 const HEADER_LIST: &str = "headers";
 const HEADER_COPIES: &str = "copies";
+const SYSTEM_FOLDERS: &[u8] = b"/bin /dev /etc /lib /lib64 /proc /run /sys /usr /var";
 
 /// How a command has ended, and what it has printed.
 type Run = (Exit, Vec<u8>);
@@ -185,6 +187,10 @@ impl Replay<'_> {
             }
             refuse_missing_files(build, command, &self.needs[index], &run.1)?;
             refuse_another_failure(build, command, &self.reads[&index], (&signature, &run.1))?;
+            if command.is_a_run {
+                let more = self.reads_when_unoptimised(index)?;
+                self.reads.entry(index).or_default().extend(more);
+            }
             let needed = |command: usize| Needed {
                 command,
                 uses: self.needs[command].iter().copied().collect(),
@@ -299,8 +305,51 @@ impl Replay<'_> {
                     self.run_and_list(command, &[&words[..], &[compiler::SYNTAX_ONLY.into()]].concat(), &dir)?;
                 Ok((self.run_words(&[&command.scanner[..], &words].concat(), command.env.iter(), &dir)?, reads))
             }
+            None if command.is_a_run => self.run_program(command, &words, &dir),
             None => self.run_and_list(command, &words, &dir),
         }
+    }
+
+    /// What it reads of the system stays where it is, as on any other machine.
+    fn run_program(&self, command: &Command, words: &[BString], dir: &Path) -> Result<(Run, Vec<BString>)> {
+        let list = self.runner.new_folder()?.join(DEPENDENCY_FILE);
+        let ran = self.run_words(&data_files::listing(words, &list)?, command.env.iter(), dir)?;
+        let ours = platform::bytes(self.mirror.parent().unwrap_or(&self.mirror));
+        let is_the_users = |name: &BString| {
+            let file = absolute(&command.dir, name);
+            let is_the_systems = |top: &[u8]| is_within(top, &file) && !is_within(top, &command.dir);
+            !file.starts_with(ours) && !base::words(SYSTEM_FOLDERS).any(is_the_systems)
+        };
+        // A program that asks for its folder gets the mirror's name.
+        let unmirrored = |name: BString| match name.strip_prefix(platform::bytes(&self.mirror)) {
+            Some(file) => path::relative(&command.dir, file).into(),
+            None => name,
+        };
+        Ok((ran, data_files::listed_in(&list).into_iter().map(unmirrored).filter(is_the_users).collect()))
+    }
+
+    /// What the program reads when it is built without optimisation. It may then get further, and a control that lacked
+    /// a file would put the blame on the code.
+    fn reads_when_unoptimised(&self, run: usize) -> Result<Vec<BString>> {
+        let mut commands = self.commands.to_vec();
+        for command in commands.iter_mut().filter(|command| command.is_compiler) {
+            command.args.retain(|arg| !arg.value.starts_with(b"-O"));
+        }
+        if commands == self.commands {
+            return Ok(Vec::new());
+        }
+        let (mirror, outputs) = (self.runner.new_folder()?, self.runner.new_folder()?);
+        let (makers, needs, reads) = (Makers::new(&commands), self.needs.clone(), BTreeMap::new());
+        let replay = Replay { commands: &commands, makers, needs, mirror, outputs, reads, ..*self };
+        for index in with_needs(run, &self.needs) {
+            let ((exit, _), reads) = replay.run(index)?;
+            if index == run {
+                return Ok(reads);
+            } else if exit != Exit::SUCCESS {
+                break;
+            }
+        }
+        Ok(Vec::new())
     }
 
     /// A tool does not say what it reads, so a compiler is asked in its place.

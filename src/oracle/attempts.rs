@@ -25,8 +25,7 @@ pub fn perform(job: &Job, executor: &mut dyn Executor, cancel: &Cancel) -> Repor
     };
     let mut successes = 0;
     loop {
-        let mut session =
-            Session { job, cancel, may_skip_guards: false, is_unguarded: false, executor, runs: Vec::new() };
+        let mut session = Session { job, cancel, is_clean: false, is_unguarded: false, executor, runs: Vec::new() };
         report.verdict = judge(&mut session);
         (report.runs, report.is_unguarded) = (session.runs, session.is_unguarded);
         report.attempts += 1;
@@ -110,6 +109,7 @@ mod tests {
                 attempts: 24,
                 successes: 2,
                 usual_errors,
+                may_skip_guards: false,
             };
             perform(&job, &mut Rejecting, &Cancel::default()).attempts
         };

@@ -58,6 +58,8 @@ pub struct Job {
     pub successes: u32,
     /// How many errors the input has, once that is known. A candidate with more is invalid code.
     pub usual_errors: Option<usize>,
+    /// Whether a later test will make up for any guards that this one leaves out.
+    pub may_skip_guards: bool,
 }
 
 /// One run of a compiler within a test. Paths in the tree are relative to its top.
@@ -164,8 +166,8 @@ pub trait Remote: Send + Sync {
 pub struct Session<'a> {
     pub job: &'a Job,
     pub cancel: &'a Cancel,
-    /// Set where the code is very likely valid, and a later test will make sure.
-    pub may_skip_guards: bool,
+    /// Set where libclang has found the code valid.
+    pub is_clean: bool,
     is_unguarded: bool,
     executor: &'a mut dyn Executor,
     runs: Vec<Arc<Finished>>,
@@ -178,8 +180,17 @@ impl Session<'_> {
 
     /// For a test that could do without its guards. Says whether it may, which its report then tells.
     pub fn skips_guards(&mut self) -> bool {
-        self.is_unguarded = self.may_skip_guards;
+        self.is_clean && self.defers_checks()
+    }
+
+    /// The same for a test that has run its control, and could do without the checks that follow.
+    pub fn defers_checks(&mut self) -> bool {
+        self.is_unguarded = self.job.may_skip_guards;
         self.is_unguarded
+    }
+
+    pub fn runs(&self) -> impl Iterator<Item = &Finished> {
+        self.runs.iter().map(|run| &**run)
     }
 
     /// Adds to the report what a program outside the sandboxes has printed.

@@ -11,6 +11,7 @@ mod graph;
 mod hints;
 pub mod odds;
 mod polish;
+mod program;
 mod slice;
 mod text;
 mod uses;
@@ -108,6 +109,9 @@ pub const PASSES: &[Pass] = &[
     pass("unreached-commands", 0.9, build::remove_target::unreached, "Removes the commands that come after the failing one").during(ALWAYS),
     pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().during(&[Phase::Search]),
     pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").during(ALWAYS),
+    pass("direct-call", 0.7, program::direct_call::propose, "Replaces `main` by one call of the miscompiled code, with the values that it had").serial().during(ALWAYS),
+    pass("test-body", 0.7, program::test_body::propose, "Makes `main` of the failing test, with plain conditions for its checks").serial().during(ALWAYS),
+    pass("unused-objects", 0.7, program::unused_objects::propose, "Links only the objects that `main` needs").serial().during(ALWAYS),
     pass("small-graph", 0.5, graph::small_graph::propose, "Replaces the build by a few tiny modules around the header in which the compiler has failed").serial().during(GRAPH),
     pass("needed-modules", 0.5, graph::needed_modules::propose, "Replaces the failing command by a source that loads only the header modules which the bug needs").serial().only_during(&[Phase::Graph]),
     pass("narrow-module", 0.7, graph::narrow_module::propose, "Lets a module that re-exports a library, as `std` does, keep only what its importers name").serial().during(GRAPH),
@@ -129,6 +133,7 @@ pub const PASSES: &[Pass] = &[
     pass("inline-header", 0.6, build::inline_header::propose, "Puts a header's text in the place of its includes, or merges it into one includer"),
     pass("forced-include", 0.8, build::forced_include::propose, "Moves a header that `-include` names into the source"),
     pass("remove-target", 0.5, build::remove_target::propose, "Removes a rule with its uses, or a whole recipe line"),
+    pass("plain-run", 0.7, program::plain_run::propose, "Runs the built program without its folder, variables or arguments"),
     pass("make-clutter", 0.8, build::make_clutter::propose, "Removes a Makefile's comments, unused variables and source prerequisites").all_at_once(),
     pass("flags", 0.7, build::flags::everywhere, "Removes a flag from all commands"),
     pass("one-flag", 0.3, build::flags::from_one, "Removes a flag from one command"),
@@ -152,8 +157,8 @@ pub const PASSES: &[Pass] = &[
     pass("guessed-values", 0.3, cpp::values::guessed, "Replaces a computed type or constant by a template parameter, `int` or a literal"),
     pass("library-statements", 0.5, cpp::library_statements::propose, "Removes a statement with its users, a branch, an initialiser or a base, anywhere in a library"),
     pass("entity", 0.3, cpp::entity::propose, "Removes a name with all its declarations and uses"),
-    pass("early-exit", 0.5, cpp::early_exit::propose, "Lets a wrong program fail at the branch that only it takes"),
-    pass("range-loops", 0.4, cpp::range_loops::propose, "Runs the body of a loop over a container once, on numbers"),
+    pass("early-exit", 0.5, program::early_exit::propose, "Lets a wrong program fail at the branch that only it takes"),
+    pass("range-loops", 0.4, program::range_loops::propose, "Runs the body of a loop over a container once, on numbers"),
     pass("statements", 0.35, cpp::statements::propose, "Removes a statement, or replaces it by one inside it"),
     pass("join-namespaces", 0.95, cpp::join_namespaces::propose, "Joins neighbouring blocks of one namespace").all_at_once(),
     pass("namespaces", 0.8, cpp::namespaces::propose, "Unwraps a namespace and drops it from qualified names"),

@@ -132,7 +132,7 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
         let args = step.line().args.iter().enumerate().flat_map(|(place, arg)| {
             makefile_edit.args.get(&(number, place)).cloned().unwrap_or_else(|| vec![step.text_of(arg)])
         });
-        let program = step.program().clone();
+        let program = makefile_edit.programs.get(&number).unwrap_or(step.program()).clone();
         let words: Vec<BString> = [program.clone()].into_iter().chain(args.flatten()).collect();
         let line = compiler::parse(&words)?;
         if let [input] = line.values(Role::Input).collect::<Vec<_>>()[..]

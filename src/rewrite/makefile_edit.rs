@@ -16,6 +16,8 @@ pub struct MakefileEdit<'a> {
     pub(super) removed: BTreeMap<usize, Vec<usize>>,
     /// By step and argument: the arguments that take its place.
     pub(super) args: BTreeMap<(usize, usize), Vec<Vec<BString>>>,
+    /// By step: the compiler that takes the place of its own.
+    pub(super) programs: BTreeMap<usize, BString>,
     /// New paths for what the Makefile names as a target or a prerequisite.
     pub(super) moved: BTreeMap<Vec<u8>, Vec<u8>>,
 }
@@ -31,7 +33,13 @@ pub(super) fn replace_span(edit: &mut Edit, bundle: &Bundle, span: &Span, text: 
 
 impl<'a> MakefileEdit<'a> {
     pub fn new(bundle: &'a Bundle) -> Self {
-        MakefileEdit { bundle, removed: BTreeMap::new(), args: BTreeMap::new(), moved: BTreeMap::new() }
+        MakefileEdit {
+            bundle,
+            removed: BTreeMap::new(),
+            args: BTreeMap::new(),
+            programs: BTreeMap::new(),
+            moved: BTreeMap::new(),
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -44,6 +52,10 @@ impl<'a> MakefileEdit<'a> {
 
     pub fn replace_arg(&mut self, step: usize, arg: usize, with: Vec<Vec<BString>>) {
         self.args.insert((step, arg), with);
+    }
+
+    pub fn replace_program(&mut self, step: usize, program: BString) {
+        self.programs.insert(step, program);
     }
 
     /// Adds words at the end of a command, where they overrule its others.
@@ -109,7 +121,7 @@ impl<'a> MakefileEdit<'a> {
 
     pub fn spliced(&self) -> Option<Edit> {
         let mut edit = Edit::default();
-        if !self.moved.is_empty() {
+        if !self.moved.is_empty() || !self.programs.is_empty() {
             return None;
         }
         self.splice_args(&mut edit)?;

@@ -147,6 +147,7 @@ impl<'a> TestRunner<'a> {
             attempts: 1,
             successes: 1,
             usual_errors: self.usual_errors,
+            may_skip_guards: false,
         }
     }
 

@@ -66,6 +66,6 @@ pub fn words_in(text: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
 }
 
 /// Whether it is written in capitals, as macros are.
-pub(crate) fn is_macro_like(word: &[u8]) -> bool {
+pub fn is_macro_like(word: &[u8]) -> bool {
     word.len() > 3 && !word.iter().any(u8::is_ascii_lowercase)
 }

@@ -25,6 +25,7 @@ pub mod lit;
 pub mod llvm;
 pub mod meaning;
 pub mod module_kind;
+pub mod optimiser;
 pub mod overlay;
 pub mod stages;
 pub mod stand_in;

@@ -150,3 +150,18 @@ pub mod rejection {
     /// One error that stays is enough to hold a hint back, so a few stand for all.
     pub const MAX_OBSTACLES: usize = 4;
 }
+
+/// Programs that a compiler has built wrongly.
+pub mod wrong_code {
+    use std::time::Duration;
+
+    /// An edit seldom makes a program that ends take longer than the input's did. The factor is for those that do.
+    pub const PROGRAM_LIMIT_FACTOR: u32 = 4;
+    /// The kernel counts CPU time in hundredths of a second, and a loop should cost about as much as one small test.
+    pub const LEAST_PROGRAM_LIMIT: Duration = Duration::from_millis(100);
+    /// So many functions are tried for a direct call, at up to three builds each. One that lies further from the wrong
+    /// code keeps most of the program.
+    pub const MAX_CALLED_FUNCTIONS: usize = 4;
+    /// The arguments of one function's calls may take this much text, which compiles in a second or two.
+    pub const MAX_REPLAYED_BYTES: usize = 100_000;
+}

@@ -11,7 +11,7 @@ use super::drawing::{escape, module_graph, size_curve};
 use crate::analysis::diagnostics::without_colour;
 use crate::analysis::{Bundle, Class};
 use crate::engine::{Ending, Outcome};
-use crate::failure::Signature;
+use crate::failure::{Location, Signature};
 use crate::human::{clock, counted, human_bytes};
 use crate::process::{Exit, without_scratch_paths};
 use crate::progress::Figures;
@@ -52,6 +52,10 @@ pub fn report(
         if compiler.is_empty() { String::new() } else { format!("<p>With <b>{}</b></p>\n", escape(&compiler)) };
     let verdict =
         outcome.blame.as_ref().map_or(String::new(), |blame| format!("<p>{}</p>\n", escape(&blame.sentence())));
+    let mut location = String::new();
+    for (label, text) in outcome.location.iter().flat_map(Location::rows) {
+        let _ = writeln!(location, "<p>{label}: <code>{}</code></p>", escape(&text));
+    }
     let ending = match outcome.ending {
         Ending::Finished => "The run came to its end",
         Ending::LimitReached => "The run stopped at its limit",
@@ -60,7 +64,7 @@ pub fn report(
     let runs = if figures.runs > 1 { format!(", counting all {} runs", figures.runs) } else { String::new() };
     let mut page = format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta name=\"viewport\" content=\"width=device-width\">\n\
-         <title>modshrink: {bug}</title>\n<style>\n{}</style>\n<h1>{bug}</h1>\n{compiler}{verdict}{}{output}<h2>{sizes}</h2>\n\
+         <title>modshrink: {bug}</title>\n<style>\n{}</style>\n<h1>{bug}</h1>\n{compiler}{verdict}{location}{}{output}<h2>{sizes}</h2>\n\
          <p>{ending} after {} and {}{runs}. The build cache answered {} of {}.</p>\n{}\n",
         include_str!("report.css"),
         files(&outcome.result),

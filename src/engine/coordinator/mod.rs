@@ -115,8 +115,9 @@ impl<'a> Coordinator<'a> {
         let may_be_deserved = expectation.is_some_and(Expectation::may_be_deserved);
         let failure = expectation.map(|expected| expected.failure.signature.clone());
         let blame = expectation.and_then(|expected| expected.blame.get().cloned());
+        let location = expectation.and_then(|expected| expected.location.clone());
         let memory = self.searcher.memory().unwrap_or_default();
-        Ok(Outcome { ending, memory, original, result, may_be_deserved, failure, blame })
+        Ok(Outcome { ending, memory, original, result, may_be_deserved, failure, blame, location })
     }
 
     fn shrink_and_confirm(&mut self) -> Result<Ending> {
@@ -214,8 +215,8 @@ impl<'a> Coordinator<'a> {
                 best: search.best().clone(),
                 candidate: candidate.clone(),
                 is_probe: search.is_probe(ticket),
-                may_skip_guards: search.may_skip_guards(ticket),
             };
+            job.may_skip_guards = search.may_skip_guards(ticket);
             // Only a test can tell that a name has to stay.
             if !search.is_polishing() && self.screen.applies(&suspect) {
                 // A round of tests is not to be spent on what takes no time.

@@ -50,8 +50,6 @@ pub struct Suspect {
     pub candidate: Arc<Bundle>,
     /// Whether an inquiry will read its errors.
     pub is_probe: bool,
-    /// Whether it needs no control if it is clean.
-    pub may_skip_guards: bool,
 }
 
 pub enum Screening {
@@ -83,7 +81,7 @@ impl Test for ScreenedTest {
                 Ok(Verdict::Boring(Reason::Screened))
             }
             Screening::Clean => {
-                session.may_skip_guards = self.suspect.may_skip_guards;
+                session.is_clean = true;
                 self.test.judge(session)
             }
             Screening::Open => self.test.judge(session),

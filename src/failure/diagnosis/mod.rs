@@ -7,16 +7,15 @@ mod link;
 mod modules;
 mod program;
 mod readings;
-mod search;
 mod trials;
 
 use anyhow::{Result, bail};
 
 use super::{Blame, Builder, Control, Failure, Guards, Kind, Need, Signature, Symptom, runs_a_built_program};
-use crate::analysis::Bundle;
+use crate::analysis::{Bundle, WayToFail};
 use crate::human::last_lines;
 use crate::oracle::Finished;
-pub use search::{CONTROL_ALLOWANCE, GuardSearch};
+pub(super) use program::{Until, repeated};
 use trials::Trials;
 
 /// A failure to diagnose, and what the user has said about it.
@@ -24,8 +23,8 @@ use trials::Trials;
 pub struct Question {
     pub need: Need,
     /// What the failing build has printed.
-    output: Vec<u8>,
-    symptom: Symptom,
+    pub output: Vec<u8>,
+    pub symptom: Symptom,
     pub allows_invalid: bool,
     /// It must accept the bundle.
     pub good_compiler: Option<Control>,
@@ -54,6 +53,17 @@ impl Question {
         }
     }
 
+    /// How the built program has failed. One that has crashed gets a status, which its test will not take.
+    pub fn way_to_fail(&self) -> WayToFail {
+        let Some(Signature { kind, text, .. }) = Signature::of(&self.output) else { return WayToFail::Status(1) };
+        match text.strip_prefix("Error ").and_then(|status| status.parse().ok()) {
+            _ if self.symptom.output.is_some() => WayToFail::Output,
+            _ if text == Signature::OWN_ASSERT => WayToFail::Assert,
+            _ if kind == Kind::Crash && text.contains("Abort") => WayToFail::Abort,
+            status => WayToFail::Status(status.unwrap_or(1)),
+        }
+    }
+
     /// For a command that wants the verdict, and no control for a reduction.
     pub fn without_guards(self) -> Question {
         Question { among: Some(Vec::new()), ..self }
@@ -70,6 +80,16 @@ pub struct Diagnosis {
     pub objectors: Vec<Control>,
     /// What the user of a reduction should hear about the guards.
     pub notes: Vec<String>,
+}
+
+impl Diagnosis {
+    /// The error says why the bundle cannot be reduced safely.
+    pub fn without_objection(self) -> Result<Diagnosis> {
+        match &self.objection {
+            Some(objection) => bail!("{}.\n{objection}. Nothing was changed", self.blame),
+            None => Ok(self),
+        }
+    }
 }
 
 /// The end of the experiments on one kind of failure.

@@ -22,7 +22,7 @@ pub(super) fn diagnose(mut trials: Trials) -> Result<Diagnosis> {
     let as_text = Some(Control::WithoutModules).filter(|control| control.tree(bundle).is_ok());
     let controls = [trials.chosen(), as_text.into_iter().collect(), by_flags.clone(), releases].concat();
     let Some(control) = trials.first_accepting(controls)? else {
-        let blame = match trials.rejections().find(|(_, printed)| fails_at_run_time(printed)) {
+        let blame = match trials.rejections().find(|(_, printed)| Signature::is_of_a_program(printed)) {
             Some((witness, _)) => Blame::code(format!("the program fails with {} too", witness.public_name())),
             None => Blame::undecided("there is no other way to build the program here"),
         };
@@ -51,7 +51,7 @@ pub(super) fn diagnose(mut trials: Trials) -> Result<Diagnosis> {
     }
     let defined = with_defining_flags(bundle).ok();
     let run = defined.map(|defined| trials.builder.run(&defined.snapshot, &make)).transpose()?;
-    if run.is_none_or(|run| !fails_at_run_time(&run.output)) {
+    if run.is_none_or(|run| !Signature::is_of_a_program(&run.output)) {
         diagnosis.blame = Blame::undecided(
             "the program passes without strict aliasing, `restrict` and loose floating point, so the compiler may be right",
         );
@@ -60,11 +60,6 @@ pub(super) fn diagnose(mut trials: Trials) -> Result<Diagnosis> {
     diagnosis.guards.fails_when_defined = true;
     diagnosis.blame = blame_by_controls(&mut trials, by_flags, &control)?;
     Ok(diagnosis)
-}
-
-fn fails_at_run_time(printed: &[u8]) -> bool {
-    let is_of_the_build = |found: &Signature| matches!(found.kind, Kind::Diagnostic | Kind::Link | Kind::InternalError);
-    Signature::of(printed).is_some_and(|found| !is_of_the_build(&found))
 }
 
 /// For a program that always fails, and in which nothing undefined was found.
@@ -87,13 +82,13 @@ fn blame_by_controls(trials: &mut Trials, by_flags: Vec<Control>, control: &Cont
 }
 
 #[derive(Clone, Copy)]
-enum Until {
+pub(in crate::failure) enum Until {
     Failure,
     Success,
 }
 
 /// Runs make again and again in one folder, where only the program's run is left to do. It ends as the last run has.
-fn repeated(mut make: Invocation, until: Until) -> Invocation {
+pub(in crate::failure) fn repeated(mut make: Invocation, until: Until) -> Invocation {
     let joint = match until {
         Until::Failure => " && ",
         Until::Success => " || ",
@@ -127,7 +122,9 @@ pub(super) fn add_checks(trials: &mut Trials, diagnosis: &mut Diagnosis) -> Resu
     }
     let mut checks = vec![Check::AddressAndUndefinedSanitizers];
     // The first check of each row that the input passes is taken.
-    for row in [&[Check::Optimised][..], &[Check::MemorySanitizer, Check::Valgrind]] {
+    // With optimisation, a control that only lacks it would be the failing build.
+    let optimised = if guards.control == Some(Control::Unoptimised) { &[][..] } else { &[Check::Optimised] };
+    for row in [optimised, &[Check::MemorySanitizer, Check::Valgrind]] {
         for check in row {
             let build = trials.build(guards, *check, bundle)?;
             if build.exit == Exit::SUCCESS {

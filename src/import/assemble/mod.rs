@@ -2,6 +2,7 @@
 
 mod places;
 mod rules;
+mod run;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -28,6 +29,7 @@ use crate::platform;
 use crate::process::CommandRunner;
 use crate::rewrite::{spell_include, with_its_line};
 use crate::workspace::{Entry, Kind, Root, Snapshot};
+use run::Run;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
@@ -75,6 +77,11 @@ pub fn bundle(build: &Build, failure: &Failure, extent: Extent, runner: &Command
     };
     let mut probes = Probes::new();
     for ((command, needed), system) in commands.iter().zip(&failure.needed).zip(&system) {
+        if command.is_a_run {
+            // Those that it names by their whole paths belong to the project, like its sources.
+            assembly.files.extend(needed.reads.iter().filter(|name| name.starts_with(b"/")).map(|name| name.to_vec()));
+            continue;
+        }
         let named = command.args.iter().filter(|arg| !arg.is_overlay()).filter_map(Argument::path);
         let mut names: Vec<Vec<u8>> = named.chain(needed.reads.iter().map(|name| &name[..])).map(Vec::from).collect();
         names.extend(assembly.probed_files(command, &names, system, &mut probes));
@@ -92,11 +99,14 @@ pub fn bundle(build: &Build, failure: &Failure, extent: Extent, runner: &Command
     at_top.retain(|output| !precompiled.contains(output));
     let places = PathMap::new(&(&assembly.files | &precompiled), &folders, system.concat(), at_top);
     let mut entries = assembly.copies(&places)?;
+    let mut sources: Vec<_> = assembly.files.iter().map(|file| assembly.on_disk(file).into()).collect();
+    for (command, needed) in commands.iter().zip(&failure.needed).filter(|(command, _)| command.is_a_run) {
+        sources.extend(Run::new(command, needed, &places).copy_data_files(&mut entries)?);
+    }
     entries.extend(
         assembly.build_files(&places, &system).into_iter().map(|(name, text)| (name.into(), Entry::file(text))),
     );
     let tree = Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry)));
-    let sources = assembly.files.iter().map(|file| assembly.on_disk(file).into()).collect();
     Ok(Copy { tree, sources, original_folders: assembly.original_folders(&places) })
 }
 

@@ -7,21 +7,26 @@ use toolchain::{Argument, Role};
 use crate::import::path_map::{PathMap, is_within};
 use crate::platform;
 
-/// The words of an argument without such places. A macro keeps its last name, or its path within the project. Any other
-/// flag goes, as it only tells where this machine has its tools, or where to put files.
+/// The words of an argument without such places. A macro keeps a short path. Any other flag goes, as it only tells where
+/// this machine has its tools, or where to put files.
 pub fn without_places(arg: &Argument, places: &PathMap) -> Vec<BString> {
+    let words = Vec::from_iter(arg.words.iter().map(|word| with_short_paths(word, places)));
+    if words == arg.words || arg.role == Role::Define { words } else { Vec::new() }
+}
+
+/// Each such place becomes its path within the project. One outside becomes its last name.
+pub fn with_short_paths(word: &[u8], places: &PathMap) -> BString {
     let absolute_path = regex!(r#"(?-u)(^|^-[A-Za-z]|[=,:"' ])(/[^=,:"' ]+)"#);
     // An option of clang-cl starts with a slash too, and a name that is not there may be one that a program will make.
     let is_a_place = |name: &[u8]| {
         let top = platform::path(name).components().take(2).collect::<std::path::PathBuf>();
         top.exists() && !["/dev", "/proc", "/sys"].iter().any(|folder| is_within(folder.as_bytes(), name))
     };
-    let names_one = |word: &BString| absolute_path.captures_iter(word).any(|found| is_a_place(&found[2]));
-    if !arg.words.iter().any(names_one) {
-        return arg.words.clone();
-    } else if arg.role != Role::Define {
-        return Vec::new();
-    }
+    // The folder of the project may have blanks in its name.
+    let word = match places.project() {
+        project if project.contains(&b' ') => word.replace(project, "."),
+        _ => word.to_vec(),
+    };
     let shorten = |found: &Captures| {
         let name = match &found[2] {
             name if !is_a_place(name) => name.to_vec(),
@@ -32,5 +37,5 @@ pub fn without_places(arg: &Argument, places: &PathMap) -> Vec<BString> {
         };
         [&found[1], &name].concat()
     };
-    arg.words.iter().map(|word| absolute_path.replace_all(word, shorten).into_owned().into()).collect()
+    absolute_path.replace_all(&word, shorten).into_owned().into()
 }

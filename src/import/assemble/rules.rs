@@ -9,11 +9,15 @@ use toolchain::environment::OTHER_VARIABLES;
 use toolchain::{Argument, Role, Toolchain, flags, tools};
 
 use super::places::without_places;
-use super::{Assembly, Extent, or_dot};
+use super::{Assembly, Extent, Run, or_dot};
 use crate::import::command::{Command, absolute, is_of_the_system};
 use crate::import::compiler::is_clangs_own;
 use crate::import::path_map::PathMap;
 use crate::rewrite::{HEADER_RULES, include_of_header_rules};
+
+fn rule(head: Vec<BString>, recipe: Vec<BString>) -> Vec<u8> {
+    bstr::concat([b"\n", &bstr::join(" ", head)[..], b"\n\t", &bstr::join(" ", recipe), b"\n"])
+}
 
 impl Assembly<'_> {
     fn words(&self, command: &Command, arg: &Argument, places: &PathMap) -> Vec<BString> {
@@ -99,13 +103,14 @@ impl Assembly<'_> {
             head.extend(sources.filter_map(|source| makefile::quote_target(&places.of(&source))));
             head.extend(needed.uses.iter().map(|used| target(*used)));
 
+            if command.is_a_run {
+                let recipe = Run::new(command, needed, places).words().into_iter().map(|word| quote_in_recipe(&word));
+                text.extend(rule(head, recipe.collect()));
+                continue;
+            }
             let mut recipe = self.assignments(command);
             recipe.extend(command.scanner.iter().map(|word| quote_in_recipe(word)));
-            recipe.push(match &command.program {
-                program if *program == compiler => "$(CXX)".into(),
-                program if !command.is_a_run => quote_in_recipe(program),
-                program => [b"./", &places.of(&absolute(&command.dir, program))[..]].concat().into(),
-            });
+            recipe.push(if command.program == compiler { "$(CXX)".into() } else { quote_in_recipe(&command.program) });
             let mut arguments = self.arguments(command, folders, places);
             if tools::is_clangd(&command.program) {
                 let flags;
@@ -113,7 +118,7 @@ impl Assembly<'_> {
                 files.push((tools::CLANGD_FLAGS, flags));
             }
             recipe.extend(arguments.iter().map(|word| quote_in_recipe(word)));
-            text.extend(bstr::concat([b"\n", &bstr::join(" ", head)[..], b"\n\t", &bstr::join(" ", recipe), b"\n"]));
+            text.extend(rule(head, recipe));
         }
         let headers = self.header_rules(places, target);
         if !headers.is_empty() {

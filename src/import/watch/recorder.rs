@@ -79,6 +79,7 @@ impl Recorder {
             }
             Event::Ended(process, exit) => self.end(process, exit),
             Event::Printed(process, text) => self.read(process, text),
+            Event::Named(..) => {}
             Event::Tick => self.end_hanging_compilers(),
         }
     }
@@ -132,13 +133,15 @@ impl Recorder {
         if compiler::may_be_wrapper(program) || compiler::parse(&listed.words).is_some() {
             listed.words = listed.expanded_words();
         }
-        if compiler::parse(&listed.words).is_some() || is_make(&listed.words[0]) {
+        let is_a_build_tool = compiler::parse(&listed.words).is_some() || is_make(&listed.words[0]);
+        let file = process.program().unwrap_or_default();
+        // A test may need its variables. The system's programs are not replayed, and are far more.
+        if is_a_build_tool || !(file.starts_with("/usr") || file.starts_with("/bin")) {
             let changed = process.environment().into_iter().filter(|item| !self.own_environment.contains(item));
             let split = |item: BString| item.split_once_str("=").map(|(name, value)| (name.into(), value.into()));
             listed.env = changed.filter_map(split).collect();
-        } else if let Ok(file) = process.program()
-            && path::file_name(platform::bytes(&file)) == listed.words[0]
-        {
+        }
+        if !is_a_build_tool && path::file_name(platform::bytes(&file)) == listed.words[0] {
             // A program that the build has linked is known by its path.
             listed.words[0] = platform::bytes(&file).into();
         }

@@ -24,7 +24,7 @@ use crate::sync::lock;
 use crate::workspace::{Digest, digest};
 
 /// Variables that differ between tests and mean nothing to a compiler that succeeds.
-const VOLATILE: [&str; 11] = [
+const VOLATILE: [&str; 12] = [
     "_",
     "PWD",
     "OLDPWD",
@@ -34,6 +34,7 @@ const VOLATILE: [&str; 11] = [
     "MAKELEVEL",
     "MAKEOVERRIDES",
     protocol::SOCKET,
+    crate::oracle::shell::PROGRAMS,
     toolchain::crash::NO_SYMBOLS,
     toolchain::crash::NO_FRAMES,
 ];

@@ -36,7 +36,11 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
             edit.extend(MakefileEdit::replacement(bundle, span, &names));
         }
         edit.extend(MakefileEdit::removal(bundle, &build.makefile.rules[rule].span));
-        hints.push(edit).alone();
+        // Until it has gone, a wrong program cannot lose its needless objects.
+        hints
+            .push(edit)
+            .frees(if bundle.context.wrong_code.is_some() { bundle.snapshot.size().nonblank } else { 0 })
+            .alone();
     }
 }
 

@@ -182,6 +182,10 @@ impl<R: FnMut(Event)> Follower<R> {
             && let Some(text) = printed_by(process)
         {
             (self.report)(Event::Printed(process, &text));
+        } else if self.listens
+            && let Some(name) = file_named_by(process)
+        {
+            (self.report)(Event::Named(process, &name));
         }
         self.resume(process, 0);
     }
@@ -242,6 +246,26 @@ fn printed_by(thread: Process) -> Option<Vec<u8>> {
     match registers.call() {
         libc::SYS_write => text(address, count),
         libc::SYS_writev => Some((0..count).map_while(part).flatten().collect()),
+        _ => None,
+    }
+}
+
+/// The name, if the thread is about to open, run or look for a file.
+fn file_named_by(thread: Process) -> Option<Vec<u8>> {
+    let registers = Registers::of(thread).filter(Registers::enters_the_call)?;
+    let [first, second, ..] = registers.arguments();
+    match registers.call() {
+        libc::SYS_execve => thread.text_at(first),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_open | libc::SYS_stat | libc::SYS_lstat | libc::SYS_access => thread.text_at(first),
+        libc::SYS_openat | libc::SYS_newfstatat | libc::SYS_statx | libc::SYS_faccessat | libc::SYS_faccessat2 => {
+            let name = thread.text_at(second).filter(|name| !name.is_empty())?;
+            if first as libc::c_int == libc::AT_FDCWD {
+                return Some(name);
+            }
+            let folder = std::fs::read_link(thread.entry(&format!("fd/{first}"))).ok()?;
+            Some(base::path::join(crate::platform::bytes(&folder), &name))
+        }
         _ => None,
     }
 }

@@ -35,6 +35,8 @@ pub enum Event<'a> {
     Ended(Process, Exit),
     /// The process writes this to its standard output or error.
     Printed(Process, &'a [u8]),
+    /// The process is about to open, run or look for a file. The name may be relative to its folder.
+    Named(Process, &'a [u8]),
     /// Nothing has happened for a moment, or much has.
     Tick,
 }
@@ -43,7 +45,7 @@ pub enum Event<'a> {
 pub struct Options {
     /// Whether the command is to run even where ptrace is forbidden.
     pub runs_untraced: bool,
-    /// Whether to report what is printed. That stops each process at each system call.
+    /// Whether to report what is printed, and the files that are named. That stops each process at each system call.
     pub listens: bool,
 }
 

@@ -74,6 +74,13 @@ impl Process {
         Some(bytes)
     }
 
+    /// The string that ends with a zero byte.
+    pub(super) fn text_at(self, address: u64) -> Option<Vec<u8>> {
+        let mut bytes = vec![0; libc::PATH_MAX as usize];
+        let count = File::open(self.entry("mem")).ok()?.read_at(&mut bytes, address).ok()?;
+        Some(bytes[..count].split_once_str("\0")?.0.to_vec())
+    }
+
     pub(super) fn int_at(self, address: u64) -> Option<i32> {
         Some(i32::from_ne_bytes(self.memory(address, 4)?.try_into().ok()?))
     }

@@ -1,0 +1,101 @@
+//! The functions that have to be optimised for the program to fail.
+
+use anyhow::Result;
+use bstr::{BString, ByteSlice};
+use search::culprits::Answer;
+use syntax::{Decl, DeclKind};
+use toolchain::optimiser::{unoptimised_attribute, unoptimised_region};
+use toolchain::{Toolchain, validity};
+
+use super::mix::{Change, Mixer, fewest};
+use crate::analysis::{Class, File, system_files};
+use crate::edit::Edit;
+
+/// A definition in the source. It stands for all instances of a template, and for all that a macro makes of it.
+#[derive(Clone, Copy)]
+pub(super) struct Function<'a> {
+    pub file: &'a File,
+    pub decl: &'a Decl,
+}
+
+impl<'a> Function<'a> {
+    pub fn all_in(file: &'a File) -> impl Iterator<Item = Function<'a>> {
+        let is_defined = |decl: &&Decl| {
+            decl.kind == DeclKind::Function
+                && decl.body().is_some()
+                && decl.name_token().is_some()
+                && decl.parameters().is_some()
+        };
+        file.source().decls.iter().filter(is_defined).map(move |decl| Function { file, decl })
+    }
+
+    /// The first token of its qualified name.
+    pub fn start_of_name(&self) -> usize {
+        let (source, name) = (self.file.source(), self.decl.name_token().unwrap_or_default());
+        let own = name - usize::from(source.before(name) == b"~");
+        self.decl.qualifier(source).map_or(own, |scope| source.chain_start(scope))
+    }
+
+    /// The classes and namespaces around it, the innermost first.
+    pub fn scopes(&self) -> impl Iterator<Item = &'a Decl> {
+        let decls = &self.file.source().decls;
+        std::iter::successors(self.decl.parent(), |inner| decls[*inner].parent()).map(|outer| &decls[outer])
+    }
+
+    pub fn name(&self) -> BString {
+        let (source, open) = (self.file.source(), self.decl.parameters().unwrap_or_default());
+        let end = if self.decl.is_macro_call(source) { source.skip(open) } else { open };
+        let mut name = bstr::join(" ", source.text(self.start_of_name()..end).fields());
+        for scope in self.scopes().filter_map(Decl::name_token) {
+            name = [source.at(scope), b"::", &name].concat();
+        }
+        name.into()
+    }
+
+    pub fn line(&self) -> usize {
+        self.file.text()[..self.file.source().start(self.start_of_name())].find_iter("\n").count() + 1
+    }
+
+    /// No line moves, as the program may print its own.
+    fn leave_unoptimised(&self, toolchain: Toolchain, edit: &mut Edit) {
+        let (source, path) = (self.file.source(), &self.file.path);
+        let mut insert = |at: usize, text: &str| edit.replace(path, at..at, format!(" {text} "));
+        if self.decl.is_macro_call(source) {
+            let ([before, after], bytes) = (unoptimised_region(toolchain), source.bytes(self.decl.span()));
+            insert(bytes.start, before);
+            insert(bytes.end, after);
+        } else {
+            insert(source.start(self.start_of_name()), unoptimised_attribute(toolchain));
+        }
+    }
+}
+
+/// The sources are searched first, then the user's headers with them, and then the system's too. Each round has many
+/// more functions, and edits files that more commands read.
+pub(super) fn find<'a>(mixer: &mut Mixer<'a>) -> Result<Vec<Function<'a>>> {
+    let Some(toolchain) = mixer.optimiser() else { return Ok(Vec::new()) };
+    let (bundle, reach) = (mixer.bundle, mixer.bundle.reach());
+    let is_system = system_files(bundle);
+    let round_of = |file: &File| if reach.is_root(file.id) { 0 } else { 1 + usize::from(is_system(file)) };
+    let mut read = reach.closure(mixer.bad.iter().flat_map(|step| reach.roots[*step].iter().copied()), |_| true);
+    read.sort_unstable();
+    let mut suspects: Vec<Function> = Vec::new();
+    for round in 0..3 {
+        let files = read.iter().map(|id| bundle.file(*id));
+        let known = suspects.len();
+        suspects.extend(
+            files.filter(|file| file.class == Class::Cpp && round_of(file) == round).flat_map(Function::all_in),
+        );
+        let mut ask = |optimised: &[usize]| {
+            let mut code = Edit::default();
+            for (_, function) in suspects.iter().enumerate().filter(|(place, _)| !optimised.contains(place)) {
+                function.leave_unoptimised(toolchain, &mut code);
+            }
+            mixer.ask(Change { code, flags: mixer.flags_for_all(&[validity::NO_WARNINGS.into()]) })
+        };
+        if suspects.len() > known && ask(&[])? == Answer::Passes {
+            return Ok(fewest(suspects.len(), ask)?.into_iter().map(|place| suspects[place]).collect());
+        }
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,88 @@
+//! Where a program goes wrong: in which objects, in which functions, and from which pass on.
+//!
+//! Each answer comes from builds that optimise only a part of the program. No other object is compiled twice.
+
+mod calls;
+mod functions;
+mod mix;
+mod output;
+mod passes;
+mod program_limit;
+mod values;
+
+use anyhow::Result;
+use bstr::BString;
+
+use super::{Builder, Question};
+use crate::analysis::{Bundle, DirectCall};
+use mix::Mixer;
+pub use output::{checksum, compared, comparing, with_reference};
+pub use program_limit::ProgramLimit;
+
+/// A part that could not be narrowed down is empty.
+#[derive(Clone, Default)]
+pub struct Location {
+    /// The outputs of the commands that have to be built as they are.
+    objects: Vec<BString>,
+    /// Each function that has to be optimised, with its file and line.
+    functions: Vec<(BString, BString, usize)>,
+    /// The pass without which, and without all later ones, the program is right.
+    pass: Option<String>,
+}
+
+/// `None` unless the program always fails as it is built, and never when it is built in a good way.
+pub fn locate(bundle: &Bundle, question: &Question, builder: &mut dyn Builder) -> Result<Option<Location>> {
+    Ok(search(bundle, question, builder)?.map(|(location, ..)| location))
+}
+
+/// The same, with the calls that show the bug without the rest of the program.
+pub fn locate_and_call(
+    bundle: &Bundle,
+    question: &Question,
+    builder: &mut dyn Builder,
+) -> Result<Option<(Location, Vec<DirectCall>)>> {
+    let Some((location, mut mixer, functions)) = search(bundle, question, builder)? else { return Ok(None) };
+    Ok(Some((location, calls::find(&mut mixer, &functions)?)))
+}
+
+fn search<'a>(
+    bundle: &'a Bundle,
+    question: &'a Question,
+    builder: &'a mut dyn Builder,
+) -> Result<Option<(Location, Mixer<'a>, Vec<functions::Function<'a>>)>> {
+    let Some(mut mixer) = Mixer::with_the_objects_found(bundle, question, builder)? else { return Ok(None) };
+    let functions = functions::find(&mut mixer)?;
+    let location = Location {
+        objects: mixer.steps().map(|step| step.job().target.clone()).collect(),
+        functions: functions.iter().map(|it| (it.name(), it.file.path.as_ref().into(), it.line())).collect(),
+        pass: passes::find(&mut mixer)?,
+    };
+    Ok(Some((location, mixer, functions)))
+}
+
+impl Location {
+    /// One labelled row for each part that is known.
+    pub fn rows(&self) -> Vec<(&'static str, String)> {
+        let label = |count: usize, one: &'static str, many: &'static str| if count == 1 { one } else { many };
+        let objects = Vec::from_iter(self.objects.iter().map(BString::to_string));
+        let functions =
+            Vec::from_iter(self.functions.iter().map(|(name, file, line)| format!("{name} ({file}:{line})")));
+        let mut rows = vec![
+            (label(objects.len(), "Object", "Objects"), objects.join(", ")),
+            (label(functions.len(), "Function", "Functions"), functions.join(", ")),
+            ("Pass", self.pass.clone().unwrap_or_default()),
+        ];
+        rows.retain(|(_, text)| !text.is_empty());
+        rows
+    }
+}
+
+impl std::fmt::Display for Location {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "the program goes wrong in")?;
+        for (label, text) in self.rows() {
+            write!(out, "\n    {:<11}{text}", label.to_lowercase() + ":")?;
+        }
+        Ok(())
+    }
+}
