@@ -102,6 +102,8 @@ pub struct Settings {
     pub obstacles: bool,
     /// Conclude from one half of a failed run what the other would give.
     pub infer: bool,
+    /// Try all failed hints again when nothing else is left, however little has changed.
+    pub retry: bool,
     /// End the tests that a success has made useless.
     pub cancel: bool,
 }

@@ -216,7 +216,7 @@ impl<P: Problem> PassState<P> {
         let mut open: FxHashMap<_, (Vec<usize>, HintKind, Mark)> = FxHashMap::default();
         for (index, hint) in self.hints.iter().enumerate() {
             let mark = view.memory.mark(hint.id);
-            if view.busy.contains(&hint.id) || !is_due(mark, tier, view.now) || view.is_obstructed(hint.id, mark) {
+            if view.busy.contains(&hint.id) || !is_due(mark, tier, view) || view.is_obstructed(hint.id, mark) {
                 continue;
             }
             let kind = match mark.failed_at {
@@ -270,12 +270,12 @@ fn has_shrunk_much(old_size: u64, size: u64) -> bool {
     (size as f64) < old_size as f64 * (1.0 - MUCH_CHANGE)
 }
 
-fn is_due(mark: Mark, tier: Tier, now: Moment) -> bool {
+fn is_due(mark: Mark, tier: Tier, &SearchView { now, settings, .. }: &SearchView) -> bool {
     let Some(failed) = mark.failed_at else { return tier != Tier::Retry };
     let outdated = failed.epoch < now.epoch;
     match tier {
         Tier::Fresh => outdated && has_much_changed(failed, now),
-        Tier::Retry => outdated || mark.blamed,
+        Tier::Retry => (outdated && settings.retry) || mark.blamed,
         Tier::Late | Tier::Polish => false,
     }
 }

@@ -113,6 +113,7 @@ pub(super) fn settings(workers: usize, seed: u64) -> Settings {
         remember: true,
         obstacles: true,
         infer: true,
+        retry: true,
         cancel: true,
     }
 }

@@ -283,6 +283,7 @@ impl Shrinking {
                 remember: techniques.has(Technique::Memory),
                 obstacles: techniques.has(Technique::Obstacles),
                 infer: techniques.has(Technique::Inference),
+                retry: true,
                 cancel: techniques.has(Technique::Cancel),
             },
             techniques,

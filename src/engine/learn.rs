@@ -106,6 +106,7 @@ pub fn learn_wrong_code(
     let (location, calls) = found.unzip();
     if let Some(location) = &location {
         runner.progress.note(location.to_string());
+        question.without_the_pass = location.control_without_the_pass(bundle);
     }
     expectation.location = location;
     Ok(WrongCode { way_to_fail: question.way_to_fail(), calls: calls.unwrap_or_default() })

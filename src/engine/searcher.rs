@@ -28,10 +28,15 @@ impl Searcher {
     /// `memory` is what an earlier run has learned, if that may still hold.
     pub fn new(config: &Config, start: &Arc<Bundle>, memory: Option<Memory>) -> Result<Searcher> {
         let problem = Reduction::new(config.passes.clone(), start.context.clone());
+        // An edit that has changed what a program does nearly always does so again.
+        let settings = Settings {
+            retry: start.context.wrong_code.is_none() || std::env::var_os("RETRY").is_some(),
+            ..config.search
+        };
         Ok(Searcher {
             trusts_saved_verdicts: memory.is_some(),
-            search: Search::new(problem, start.clone(), memory.unwrap_or_default(), config.search),
-            settings: config.search,
+            search: Search::new(problem, start.clone(), memory.unwrap_or_default(), settings),
+            settings,
             // After a panic the sender is dropped, which the waiting coordinator reports.
             threads: ThreadPoolBuilder::new().stack_size(STACK_BYTES).panic_handler(drop).build()?,
             has_lost_memory: false,

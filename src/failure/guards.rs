@@ -32,6 +32,8 @@ pub enum Check {
     Optimised,
     AddressAndUndefinedSanitizers,
     MemorySanitizer,
+    /// A build that optimises as the failing one does, and lacks the bug.
+    Witness,
     Valgrind,
 }
 
@@ -39,7 +41,7 @@ impl Check {
     fn flags(self) -> Vec<&'static str> {
         match self {
             // Without the Makefile's `-O`, valgrind's objects are those of a plain build at -O0, which may be cached.
-            Check::Plain | Check::Valgrind => Vec::new(),
+            Check::Plain | Check::Valgrind | Check::Witness => Vec::new(),
             Check::Warnings => validity::WARNINGS.into(),
             Check::WarningsInLibrariesToo => [&validity::WARNINGS[..], &[validity::WARNINGS_IN_LIBRARIES]].concat(),
             Check::Optimised => vec![validity::OPTIMISED],
@@ -55,7 +57,7 @@ impl Check {
 
     /// Whether a flag of the Makefile's would undo its own.
     fn is_undone_by(self, arg: &Arg) -> bool {
-        self != Check::Plain
+        !matches!(self, Check::Plain | Check::Witness)
             && (validity::overrides_warnings(arg) || (self.runs_the_program() && validity::sets_optimisation(arg)))
     }
 }
@@ -69,6 +71,7 @@ impl std::fmt::Display for Check {
             Check::AddressAndUndefinedSanitizers => "ASan and UBSan at -O0",
             Check::MemorySanitizer => "MSan",
             Check::Valgrind => "valgrind",
+            Check::Witness => "an optimiser without the bug",
         })
     }
 }
@@ -93,6 +96,9 @@ pub struct Guards {
     pub control: Option<Control>,
     /// It takes the control's place under ASan and UBSan, if that lacks their libraries.
     pub sanitizing: Option<Control>,
+    /// It takes the control's place for [`Check::Witness`]. A control that only optimises less accepts a program that looks
+    /// at its own machine code or stack, and one that shows any other bug of the optimiser.
+    pub witness: Option<Control>,
     /// Each of these builds of the control must succeed.
     pub checks: Vec<Check>,
     /// The warnings of the first check, if they count.
@@ -151,7 +157,11 @@ impl Guards {
 
     /// The tree of one check, and the command that builds it.
     pub fn build(&self, check: Check, bundle: &Bundle, symptom: &Symptom) -> Result<(Snapshot, Invocation)> {
-        let stand_in = if check == Check::AddressAndUndefinedSanitizers { self.sanitizing.as_ref() } else { None };
+        let stand_in = match check {
+            Check::AddressAndUndefinedSanitizers => self.sanitizing.as_ref(),
+            Check::Witness => self.witness.as_ref(),
+            _ => None,
+        };
         let control = stand_in.or(self.control.as_ref()).context("there is no control")?;
         let mut bundle = without_flags(Bundle::new(control.tree(bundle)?, Default::default()), check);
         if check == Check::WarningsInLibrariesToo {

@@ -33,6 +33,8 @@ pub struct Pass {
     pub prepares: &'static [Phase],
     /// Whether it runs in no other phase.
     pub only_prepares: bool,
+    /// Whether it is left out for wrong code. Each test then links and runs a program, whose meaning has to stay.
+    pub spares_programs: bool,
     pub propose: fn(&Bundle, &mut Hints),
 }
 
@@ -44,6 +46,7 @@ const fn pass(name: &'static str, prior: f32, propose: fn(&Bundle, &mut Hints), 
         renames: false,
         prepares: &[],
         only_prepares: false,
+        spares_programs: false,
         policy: Policy { stage: Stage::Early, prior, all_at_once: false, serial: false },
     }
 }
@@ -73,6 +76,11 @@ impl Pass {
     const fn only_during(mut self, phases: &'static [Phase]) -> Pass {
         self.only_prepares = true;
         self.during(phases)
+    }
+
+    const fn not_for_programs(mut self) -> Pass {
+        self.spares_programs = true;
+        self
     }
 
     const fn serial(mut self) -> Pass {
@@ -107,8 +115,8 @@ pub const PASSES: &[Pass] = &[
     pass("unused-files", 0.95, build::unused_files::propose, "Deletes files and folders that no command reads").all_at_once().during(ALWAYS),
     pass("unimported-headers", 0.8, build::unimported_headers::propose, "Takes headers that nobody includes out of their modules").all_at_once().during(AFTER_THE_GRAPH),
     pass("unreached-commands", 0.9, build::remove_target::unreached, "Removes the commands that come after the failing one").during(ALWAYS),
-    pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().during(&[Phase::Search]),
-    pass("archives", 0.8, build::archives::propose, "Links the members of a static library in its place").during(ALWAYS),
+    pass("cheap-command", 0.7, build::cheap_command::propose, "Drops `-O`, `-g` and LTO from the build, and stops its failing command after the front end").serial().during(&[Phase::Search]).not_for_programs(),
+    pass("archives", 0.8, build::archives::propose, "Links the members of a static or a shared library in its place").during(ALWAYS),
     pass("direct-call", 0.7, program::direct_call::propose, "Replaces `main` by one call of the miscompiled code, with the values that it had").serial().during(ALWAYS),
     pass("test-body", 0.7, program::test_body::propose, "Makes `main` of the failing test, with plain conditions for its checks").serial().during(ALWAYS),
     pass("unused-objects", 0.7, program::unused_objects::propose, "Links only the objects that `main` needs").serial().during(ALWAYS),
@@ -181,9 +189,9 @@ pub const PASSES: &[Pass] = &[
     pass("literals", 0.15, endgame::literals::propose, "Shortens a number or a string"),
     pass("lines", 0.1, text::lines::propose, "Removes lines"),
     pass("brackets", 0.08, text::brackets::propose, "Removes a bracketed group, its content, its brackets or one item of it, and collapses deep nests"),
-    pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens").stage(Stage::Late),
+    pass("tokens", 0.04, text::tokens::propose, "Removes up to three tokens").stage(Stage::Late).not_for_programs(),
     pass("combine", 0.3, endgame::combine::propose, "Declares a variable together with an earlier one of its type").stage(Stage::Late),
-    pass("seams", 0.04, endgame::seams::propose, "Joins the start of one construct to the end of a later one").stage(Stage::Late),
+    pass("seams", 0.04, endgame::seams::propose, "Joins the start of one construct to the end of a later one").stage(Stage::Late).not_for_programs(),
     pass("plain-makefile", 0.9, polish::plain_makefile::propose, "Rewrites the Makefile in a plain form, if that is shorter").stage(Stage::Late),
     pass("flatten", 0.9, polish::flatten::propose, "Moves all files into one folder and drops the `-I` flags").stage(Stage::LateAndPolish).renames(),
     pass("rename-files", 0.9, polish::rename_files::propose, "Gives modules, files and targets short regular names").stage(Stage::LateAndPolish).renames(),

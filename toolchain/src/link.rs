@@ -29,13 +29,12 @@ pub fn is_object(file: &[u8]) -> bool {
     matches!(base::path::extension(file), b"o" | b"obj")
 }
 
-/// Whether a command links objects, and has no flag that could lead the linker to other files than the system's.
-pub fn reads_only_its_objects(line: &CommandLine) -> bool {
-    let is_plain = regex!(r"^-(pthread|static.*|shared|(no-)?pie|stdlib=.*|l.+|[fgmO][^/]*)$");
+/// Whether a command links, and has no flag that could lead the linker to other files than its inputs and the system's.
+pub fn reads_only_its_inputs(line: &CommandLine) -> bool {
+    let is_plain = regex!(r"^-(pthread|static.*|shared|(no-)?pie|stdlib=.*|l.+|[fgmO][^/]*|w|W[^,]*)$");
     line.has(Role::Input)
         && !line.is_cl
         && line.args.iter().all(|arg| match arg.role {
-            Role::Input => is_object(&arg.value),
             Role::Other => arg.words.len() == 1 && is_plain.is_match(&String::from_utf8_lossy(&arg.value)),
             Role::Compile | Role::Preprocess | Role::SyntaxOnly | Role::EmitModule | Role::Cc1 => false,
             Role::Language | Role::Sysroot | Role::ResponseFile => false,
@@ -122,12 +121,10 @@ mod tests {
     #[test]
     fn a_link_that_may_read_other_files_is_told_from_a_plain_one() {
         let is_plain = |command: &str| {
-            reads_only_its_objects(&crate::compiler::parse(&Vec::from_iter(command.split(' '))).unwrap())
+            reads_only_its_inputs(&crate::compiler::parse(&Vec::from_iter(command.split(' '))).unwrap())
         };
         assert!(is_plain("g++ -std=c++20 -O2 -flto -pthread -Iinclude a.o b.o -lm -o prog"));
-        for words in
-            ["a.cc", "lib.a", "-Llib -lx", "-L lib", "-Wl,-T,script", "-T script", "-Bbin", "--sysroot=s", "-c"]
-        {
+        for words in ["-Llib -lx", "-L lib", "-Wl,-T,script", "-T script", "-Bbin", "--sysroot=s", "-c"] {
             assert!(!is_plain(&format!("g++ a.o {words} -o prog")), "{words}");
         }
     }

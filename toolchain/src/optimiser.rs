@@ -53,14 +53,18 @@ pub fn gccs_optimisations(optimised: &str, unoptimised: &str) -> Vec<String> {
         let (runs, runs_at_o0) = (group_runs && pass.is_on, group_runs_at_o0 && plain.is_on);
         groups.push((pass.depth, runs, runs_at_o0));
         let is_a_group = passes.get(index + 1).is_some_and(|next| next.depth > pass.depth);
-        let Some((_, own_name)) = pass.name.split_once('-') else { continue };
-        let stem = own_name.trim_end_matches(|digit: char| digit.is_ascii_digit());
+        let Some(stem) = gccs_pass_family(pass.name) else { continue };
         let is_optional = !runs_at_o0 || ALWAYS_LISTED.contains(&pass.name);
         if runs && is_optional && !is_a_group && !BOOKKEEPING.split_whitespace().any(|word| word == stem) {
             names.push(pass.name.into());
         }
     }
     names
+}
+
+/// What the runs of one pass have in common: `ccp` for `tree-ccp2`. `None` if no flag can name it.
+pub fn gccs_pass_family(pass: &str) -> Option<&str> {
+    Some(pass.split_once('-')?.1.trim_end_matches(|digit: char| digit.is_ascii_digit()))
 }
 
 pub fn gcc_flag_to_disable(pass: &str) -> String {

@@ -147,7 +147,7 @@ impl Problem for Reduction {
         let is_its_phase = pass.prepares.contains(&phase) || (!phase.is_preparing() && !pass.only_prepares);
         // These two phases can be long, so they admit any edit that makes the builds ahead cheaper.
         let may_pay_its_way = !pass.only_prepares && matches!(phase, Phase::Source | Phase::Search);
-        if !is_its_phase && !may_pay_its_way {
+        if !(is_its_phase || may_pay_its_way) || (pass.spares_programs && self.context.wrong_code.is_some()) {
             return Vec::new();
         }
         let mut hints = self.panics.guard(index, || self.appraised_hints(index, bundle)).unwrap_or_default();

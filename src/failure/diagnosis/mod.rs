@@ -30,6 +30,8 @@ pub struct Question {
     pub good_compiler: Option<Control>,
     /// The control of the last run, which stays if it accepts the bundle.
     pub earlier: Option<Control>,
+    /// For wrong code, the same build with the guilty pass switched off.
+    pub without_the_pass: Option<Control>,
     /// If set, a failure whose verdict needs no control gets none but these.
     pub among: Option<Vec<Control>>,
 }
@@ -49,6 +51,7 @@ impl Question {
             allows_invalid: false,
             good_compiler: None,
             earlier: None,
+            without_the_pass: None,
             among: None,
         }
     }

@@ -121,23 +121,29 @@ pub(super) fn add_checks(trials: &mut Trials, diagnosis: &mut Diagnosis) -> Resu
         return Ok(());
     }
     let mut checks = vec![Check::AddressAndUndefinedSanitizers];
-    // The first check of each row that the input passes is taken.
-    // With optimisation, a control that only lacks it would be the failing build.
-    let optimised = if guards.control == Some(Control::Unoptimised) { &[][..] } else { &[Check::Optimised] };
-    for row in [optimised, &[Check::MemorySanitizer, Check::Valgrind]] {
-        for check in row {
-            let build = trials.build(guards, *check, bundle)?;
-            if build.exit == Exit::SUCCESS {
-                checks.push(*check);
-                break;
-            }
-            // MSan also reports on sound programs whose libraries were built without it.
-            if Signature::of(&build.output).is_some_and(|found| found.text == validity::VALGRIND_HAS_FOUND) {
-                diagnosis.blame = Blame::code("valgrind finds a fault in the program");
-            }
+    if !matches!(guards.control, Some(Control::Unoptimised | Control::WithoutLto)) {
+        if trials.build(guards, Check::Optimised, bundle)?.exit == Exit::SUCCESS {
+            checks.push(Check::Optimised);
+        }
+    } else if find_a_witness(trials, guards)? {
+        checks.push(Check::Witness);
+    }
+    for check in [Check::MemorySanitizer, Check::Valgrind] {
+        let build = trials.build(guards, check, bundle)?;
+        if build.exit == Exit::SUCCESS {
+            checks.push(check);
+            break;
+        }
+        // MSan also reports on sound programs whose libraries were built without it.
+        if Signature::of(&build.output).is_some_and(|found| found.text == validity::VALGRIND_HAS_FOUND) {
+            diagnosis.blame = Blame::code("valgrind finds a fault in the program");
         }
     }
-    let names: Vec<_> = checks.iter().map(Check::to_string).collect();
+    let name = |check: &Check| match &guards.witness {
+        Some(witness) if *check == Check::Witness => witness.to_string(),
+        _ => check.to_string(),
+    };
+    let names: Vec<_> = checks.iter().map(name).collect();
     let mut note = format!("the control's program must also pass with: {}", names.join(", "));
     if !checks.contains(&Check::MemorySanitizer) && !checks.contains(&Check::Valgrind) {
         note += ". Neither MSan nor valgrind passes on the input, so only warnings guard against uninitialised reads";
@@ -145,6 +151,21 @@ pub(super) fn add_checks(trials: &mut Trials, diagnosis: &mut Diagnosis) -> Resu
     diagnosis.notes.push(note);
     guards.checks.extend(checks);
     Ok(())
+}
+
+/// The nearest comes first, as it holds the bug best. Only a reduction needs one.
+fn find_a_witness(trials: &mut Trials, guards: &mut Guards) -> Result<bool> {
+    let Installed { newer, older, other } = trials.installed();
+    let compilers = [newer, older, other].into_iter().filter_map(|list| list.first().cloned()).map(Control::Compiler);
+    let witnesses = Vec::from_iter(trials.question.without_the_pass.clone().into_iter().chain(compilers));
+    for witness in witnesses.into_iter().filter(|_| trials.question.among.is_none()) {
+        guards.witness = Some(witness);
+        if trials.build(guards, Check::Witness, trials.bundle)?.exit == Exit::SUCCESS {
+            return Ok(true);
+        }
+    }
+    guards.witness = None;
+    Ok(false)
 }
 
 /// The error has the report, unless no sanitizer could run. Any compiler can find undefined behaviour, so others are

@@ -106,6 +106,8 @@ impl<'a> Callee<'a> {
     fn try_calling(&self, mixer: &mut Mixer, toolchain: Toolchain) -> Result<Vec<DirectCall>> {
         let calls = self.recorded_calls(mixer)?;
         let outputs: Vec<_> = self.parameters.iter().filter(|it| it.is_an_output).chain(self.results()).collect();
+        let members = Vec::from_iter(outputs.iter().flat_map(|output| output.members(mixer.bundle)));
+        let outputs = Vec::from_iter(members.iter().chain(outputs));
         let printing = String::from_iter(outputs.iter().map(|output| output.printing()));
         let mut body = String::new();
         for (index, statements) in calls.iter().filter_map(|call| self.calling(call, "")).enumerate() {

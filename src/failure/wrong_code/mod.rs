@@ -13,7 +13,7 @@ mod values;
 use anyhow::Result;
 use bstr::BString;
 
-use super::{Builder, Question};
+use super::{Builder, Control, Question};
 use crate::analysis::{Bundle, DirectCall};
 use mix::Mixer;
 pub use output::{checksum, compared, comparing, with_reference};
@@ -26,8 +26,7 @@ pub struct Location {
     objects: Vec<BString>,
     /// Each function that has to be optimised, with its file and line.
     functions: Vec<(BString, BString, usize)>,
-    /// The pass without which, and without all later ones, the program is right.
-    pass: Option<String>,
+    pass: Option<passes::Pass>,
 }
 
 /// `None` unless the program always fails as it is built, and never when it is built in a good way.
@@ -61,6 +60,12 @@ fn search<'a>(
 }
 
 impl Location {
+    /// A later pass may make the same mistake, so this is not sure to mend the program.
+    pub fn control_without_the_pass(&self, bundle: &Bundle) -> Option<Control> {
+        let flags = self.pass.as_ref().map(|pass| pass.disabling.clone()).filter(|flags| !flags.is_empty())?;
+        Some(Control::CompilerWithFlags(bundle.build().compiler()?.clone(), flags))
+    }
+
     /// One labelled row for each part that is known.
     pub fn rows(&self) -> Vec<(&'static str, String)> {
         let label = |count: usize, one: &'static str, many: &'static str| if count == 1 { one } else { many };
@@ -70,7 +75,7 @@ impl Location {
         let mut rows = vec![
             (label(objects.len(), "Object", "Objects"), objects.join(", ")),
             (label(functions.len(), "Function", "Functions"), functions.join(", ")),
-            ("Pass", self.pass.clone().unwrap_or_default()),
+            ("Pass", self.pass.as_ref().map(|pass| pass.name.clone()).unwrap_or_default()),
         ];
         rows.retain(|(_, text)| !text.is_empty());
         rows

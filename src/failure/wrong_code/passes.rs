@@ -4,7 +4,8 @@ use anyhow::Result;
 use bstr::{BString, ByteSlice};
 use search::culprits::{Answer, first_failing};
 use toolchain::optimiser::{
-    ALL_OF_LLVMS_PASSES, LIST_GCCS_PASSES, gcc_flag_to_disable, gccs_optimisations, llvm_pass_limit, llvm_passes_run,
+    ALL_OF_LLVMS_PASSES, LIST_GCCS_PASSES, gcc_flag_to_disable, gccs_optimisations, gccs_pass_family, llvm_pass_limit,
+    llvm_passes_run,
 };
 use toolchain::stages::Work;
 use toolchain::{Role, Toolchain, validity};
@@ -14,7 +15,15 @@ use crate::platform;
 use crate::process::Invocation;
 use crate::workspace::Step;
 
-pub(super) fn find(mixer: &mut Mixer) -> Result<Option<String>> {
+/// The program is right without this one and all later ones.
+#[derive(Clone)]
+pub(super) struct Pass {
+    pub name: String,
+    /// The flags that switch off each of its runs, if the compiler has any.
+    pub disabling: Vec<BString>,
+}
+
+pub(super) fn find(mixer: &mut Mixer) -> Result<Option<Pass>> {
     let has_lto = |step: &Step| step.line().args.iter().any(|arg| Work::of(arg) == Some(Work::LinkTimeOptimisation));
     let steps = &mixer.bundle.build().steps;
     let mut links: Vec<_> =
@@ -28,8 +37,8 @@ pub(super) fn find(mixer: &mut Mixer) -> Result<Option<String>> {
             // Each process numbers its passes on its own, and the last one to optimise has the last word.
             let compilations = mixer.bad.clone().into_iter().map(|step| (step, false));
             for (step, is_a_link) in links.into_iter().map(|step| (step, true)).chain(compilations) {
-                if let Some(pass) = of_llvm(mixer, step, is_a_link)? {
-                    return Ok(Some(pass));
+                if let Some(name) = of_llvm(mixer, step, is_a_link)? {
+                    return Ok(Some(Pass { name, disabling: Vec::new() }));
                 }
             }
             Ok(None)
@@ -45,7 +54,7 @@ fn fewest_passes(count: u64, mut ask: impl FnMut(u64) -> Result<Answer>) -> Resu
     Ok(is_settled.then_some(fails))
 }
 
-fn of_gcc(mixer: &mut Mixer, links: &[usize]) -> Result<Option<String>> {
+fn of_gcc(mixer: &mut Mixer, links: &[usize]) -> Result<Option<Pass>> {
     let Some(step) = mixer.steps().next() else { return Ok(None) };
     let mut listing = |more: &[&str]| {
         let flags = step.line().args.iter().filter(|arg| arg.role == Role::Other).flat_map(|arg| step.text_of(arg));
@@ -61,7 +70,9 @@ fn of_gcc(mixer: &mut Mixer, links: &[usize]) -> Result<Option<String>> {
         flags.extend(links.iter().filter(|link| !mixer.bad.contains(link)).map(|link| (*link, words.clone())));
         mixer.ask(Change { flags, ..Change::default() })
     })?;
-    Ok(needed.map(|count| passes[count as usize - 1].clone()))
+    let Some(name) = needed.map(|count| passes[count as usize - 1].clone()) else { return Ok(None) };
+    let runs = passes.iter().filter(|pass| gccs_pass_family(pass) == gccs_pass_family(&name));
+    Ok(Some(Pass { disabling: runs.map(|pass| gcc_flag_to_disable(pass).into()).collect(), name }))
 }
 
 fn of_llvm(mixer: &mut Mixer, step: usize, is_a_link: bool) -> Result<Option<String>> {

@@ -1,9 +1,13 @@
 //! The arguments and results of a function as code: to print them with `recorder.h`, to set them, and to check them.
 
 use bstr::ByteSlice;
-use syntax::{Source, Span};
+use syntax::{Decl, DeclKind, Source, Span};
+
+use crate::analysis::{Bundle, Class, File};
 
 const SEPARATOR: char = '\u{1f}';
+/// It stands for the type of a member.
+const MEMBER: &str = "";
 /// These say nothing about the value, and some would forbid setting it.
 const QUALIFIERS: &str = "const volatile register restrict __restrict __restrict__ static inline extern constexpr & *";
 
@@ -67,6 +71,33 @@ impl Variable {
         Some(parameters)
     }
 
+    /// The members of its struct that are plain integers. A check of one reads better than that of a byte.
+    pub fn members(&self, bundle: &Bundle) -> Vec<Variable> {
+        let (name, type_name) = (&self.name, self.type_name.rsplit([' ', ':']).next().unwrap_or_default().as_bytes());
+        let is_a_number = regex::bytes::regex!(
+            r"^(?:(?:unsigned|signed|char|short|int|long|bool|(?:std::)?\w*(?:int\d+|size)_t)\s+)+$"
+        );
+        let mut members = Vec::new();
+        for source in bundle.files_of(Class::Cpp).filter(|file| file.text().contains_str(type_name)).map(File::source) {
+            let is_the_struct = |outer: &Decl| {
+                outer.name_token().is_some_and(|at| source.at(at) == type_name && source.before(at) == b"struct")
+                    && source.find(outer.span(), b"private").or(source.find(outer.span(), b"protected")).is_none()
+            };
+            for decl in source.decls.iter().filter(|decl| decl.kind == DeclKind::Variable) {
+                let Some(at) = decl.name_token().filter(|at| source.at(at + 1) != b"[") else { continue };
+                let type_text = [source.text(decl.head()..at), b" "].concat();
+                if decl.parent().is_some_and(|outer| is_the_struct(&source.decls[outer]))
+                    && is_a_number.is_match(&type_text)
+                {
+                    let name =
+                        format!("{name}{}{}", if self.count.is_some() { "->" } else { "." }, source.at(at).as_bstr());
+                    members.push(Variable { name, type_name: MEMBER.into(), count: None, is_an_output: true });
+                }
+            }
+        }
+        members
+    }
+
     pub fn is_void(&self) -> bool {
         self.type_name == "void" && self.count.is_none()
     }
@@ -80,6 +111,11 @@ impl Variable {
         let Variable { name, count, .. } = self;
         let cast = if self.type_name == "void" { "(const unsigned char *)" } else { "" };
         let value = match count {
+            // A bit-field has no address, and the pointer to its struct may be null.
+            None if self.type_name == MEMBER => {
+                let test = name.split_once("->").map_or(String::new(), |(pointer, _)| format!("!{pointer} ? 0 : "));
+                format!("modshrink_add(\"%lld\", {test}(long long){name})")
+            }
             Some(count) => format!("modshrink_array({cast}{name}, {count})"),
             None => format!("modshrink_any({name})"),
         };
@@ -112,11 +148,19 @@ impl Variable {
         let name = &self.name;
         let (right_items, wrong_items) = (items_of(right), items_of(wrong));
         let item = right_items.iter().zip(&wrong_items).enumerate().find(|(_, (right, wrong))| right != wrong);
-        let item = item.map(|(index, (right, _))| format!("[{index}] != {right}"));
         Some(match right.as_bytes().first()? {
             _ if right == wrong || right.contains('?') => return None,
-            b'[' if self.type_name != "void" => format!("{name}{}", item?),
-            b'[' | b'<' => format!("((unsigned char *){}{name}){}", if self.count.is_some() { "" } else { "&" }, item?),
+            b'[' if self.type_name != "void" => {
+                item.map(|(index, (right, _))| format!("{name}[{index}] != {right}"))?
+            }
+            b'[' | b'<' => {
+                let (index, (right, wrong)) = item?;
+                // The other bits of the byte may be padding, which has no certain value.
+                let right = right.parse::<u8>().ok()?;
+                let bit = 1 << (right ^ wrong.parse::<u8>().ok()?).trailing_zeros();
+                let address = if self.count.is_some() { "" } else { "&" };
+                format!("(((unsigned char *){address}{name})[{index}] & {bit}) != {}", right & bit)
+            }
             b'e' => format!("(long long){name} != {}", &right[1..]),
             b'{' => format!("{name} != decltype({name}){right}"),
             _ => format!("{name} != {right}"),

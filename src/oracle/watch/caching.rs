@@ -1,7 +1,7 @@
 //! How a watched command is looked up in the [cache](crate::oracle::cache), and how it gets there.
 //!
-//! Only commands that exit 0 are stored, and links that fail over a symbol. A link is cached if it names only objects and
-//! the system's libraries, as many edits leave an object as it was. A worker that misses a command which another is running
+//! Only commands that exit 0 are stored, and links that fail over a symbol. A link is cached if it names only objects, one
+//! source and the system's libraries, as many edits leave an object as it was. A worker that misses a command which another is running
 //! on the same files waits for that one.
 //!
 //! PCMs record their folder, so Clang is given `PWD=/proc/self/cwd`, and workers can share them. An output that still holds

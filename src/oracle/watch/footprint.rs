@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
-use toolchain::{Action, CommandLine, GCC_PROBED_HEADER, Mapper, Mapping, ReadListing, Role, compiler};
+use toolchain::{Action, CommandLine, GCC_PROBED_HEADER, Mapper, Mapping, ReadListing, Role, compiler, link};
 
 use crate::oracle::protocol::Request;
 use crate::platform;
@@ -37,7 +37,11 @@ impl Footprint {
         let mut mentions = Vec::new();
         let words = with_response_files(&request.words, dir, &mut mentions);
         let line = compiler::parse(&words)?;
-        let is_link = toolchain::link::reads_only_its_objects(&line);
+        let is_a_plain_link = link::reads_only_its_inputs(&line);
+        let others = Vec::from_iter(line.values(Role::Input).filter(|input| !link::is_object(input)));
+        let is_link = is_a_plain_link && others.is_empty();
+        // The list of reads has room for one source.
+        let links_one_source = is_a_plain_link && matches!(others[..], [only] if toolchain::is_source(only));
         let is_output =
             |role| matches!(role, Role::Output | Role::ModuleOutput | Role::DependencyFile | Role::DependencyOption);
         let may_be_read = |role| if is_link { matches!(role, Role::Input | Role::Other) } else { !is_output(role) };
@@ -71,7 +75,7 @@ impl Footprint {
         mentions.retain(|word| !outputs.contains(word));
         let lists_reads =
             listing.dependency_file.is_some() || !line.values(Role::Input).any(|input| toolchain::is_source(input));
-        let is_complete = (is_link || compiles_one_file(&line, &action))
+        let is_complete = (is_link || links_one_source || compiles_one_file(&line, &action))
             && lists_reads
             && !listing.lacks_a_flag
             && mapper.is_some() == mapping.is_some()

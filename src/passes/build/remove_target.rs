@@ -7,6 +7,7 @@ use bstr::BString;
 
 use crate::analysis::Bundle;
 use crate::analysis::diagnostics::failing_step;
+use crate::analysis::programs::{Run, runs};
 use crate::edit::Edit;
 use crate::passes::{Hints, odds};
 use crate::rewrite::{MakefileEdit, remove_steps};
@@ -45,15 +46,23 @@ fn has_run(bundle: &Bundle, step: &Step) -> bool {
         || commands.any(|seen| seen.words.last().is_none_or(|word| ends_alike(&seen.dir, word)))
 }
 
+/// The only run of a wrong program, which can no more go than its link.
+fn needed_run(bundle: &Bundle) -> Option<Run<'_>> {
+    let mut runs = runs(bundle);
+    runs.pop().filter(|_| runs.is_empty() && bundle.context.wrong_code.is_some())
+}
+
 fn offer_steps(bundle: &Bundle, hints: &mut Hints) {
     let (steps, reach) = (&bundle.build().steps, bundle.reach());
+    let run = needed_run(bundle);
     let others: Vec<_> = (0..steps.len())
         .rev()
+        .filter(|step| run.as_ref().is_none_or(|run| !steps[*step].outputs.contains(&run.program)))
         .filter(|step| !steps[*step].needed || reach.goals[*step] || !steps[*step].makes_module)
         .collect();
     let is_idle = |step: &&usize| !steps[**step].needed || !has_run(bundle, &steps[**step]);
     let idle: BTreeMap<_, _> = others.iter().filter(is_idle).map(|step| (*step, None)).collect();
-    if others.len() < 2 && idle.is_empty() {
+    if others.len() + usize::from(run.is_some()) < 2 && idle.is_empty() {
         return;
     }
     let mut sets: Vec<_> =
@@ -78,10 +87,13 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
     let makefile = &build.makefile;
     let compiling: rustc_hash::FxHashSet<_> =
         build.steps.iter().filter_map(|step| makefile.jobs[step.job].rule).collect();
+    let run = needed_run(bundle);
+    let is_the_run = |command: &makefile::Command| run.as_ref().is_some_and(|run| run.command == command);
     for (index, rule) in makefile.rules.iter().enumerate().rev() {
         let mut jobs = makefile.jobs.iter().filter(|job| job.rule == Some(index)).peekable();
         let needed = jobs.peek().is_some_and(|job| job.needed);
-        if !compiling.contains(&index) {
+        let has_the_run = jobs.clone().any(|job| job.commands.iter().any(is_the_run));
+        if !compiling.contains(&index) && !has_the_run {
             let mut edit = MakefileEdit::removal(bundle, &rule.span);
             let mentions = jobs.flat_map(|job| build.prerequisite_spans(&path::join(&job.dir, &job.target)));
             for span in mentions {
@@ -91,8 +103,10 @@ fn offer_other_rules(bundle: &Bundle, hints: &mut Hints) {
         }
     }
     let commands = makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);
-    let mut lines: Vec<_> =
-        commands.filter(|command| !command.is_compiler).filter_map(|command| command.line.as_ref()).collect();
+    let mut lines: Vec<_> = commands
+        .filter(|command| !command.is_compiler && !is_the_run(command))
+        .filter_map(|command| command.line.as_ref())
+        .collect();
     lines.dedup();
     for line in lines {
         hints.push(MakefileEdit::removal(bundle, line));
