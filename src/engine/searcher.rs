@@ -29,10 +29,7 @@ impl Searcher {
     pub fn new(config: &Config, start: &Arc<Bundle>, memory: Option<Memory>) -> Result<Searcher> {
         let problem = Reduction::new(config.passes.clone(), start.context.clone());
         // An edit that has changed what a program does nearly always does so again.
-        let settings = Settings {
-            retry: start.context.wrong_code.is_none() || std::env::var_os("RETRY").is_some(),
-            ..config.search
-        };
+        let settings = Settings { retry: start.context.wrong_code.is_none(), ..config.search };
         Ok(Searcher {
             trusts_saved_verdicts: memory.is_some(),
             search: Search::new(problem, start.clone(), memory.unwrap_or_default(), settings),

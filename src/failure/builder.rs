@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
-use super::in_parallel;
+use super::{in_parallel, runs_a_built_program};
 use crate::analysis::Bundle;
 use crate::oracle::{Finished, Job, Session};
+use crate::platform;
 use crate::process::{CommandRunner, Exit, Invocation, Stop};
 use crate::workspace::Snapshot;
 
@@ -17,7 +18,10 @@ pub trait Builder {
 
 impl Builder for &CommandRunner {
     fn run(&mut self, tree: &Snapshot, program: &Invocation) -> Result<Arc<Finished>> {
-        Ok(Arc::new(Finished::unwatched(self.run_on(tree, program)?)))
+        let bundle = Bundle::new(tree.clone(), Default::default());
+        // Where a built program runs, it is that which fails, so nothing is lost with the compilers' output.
+        let parallel = in_parallel(&bundle, program, platform::cores()).filter(|_| runs_a_built_program(&bundle));
+        Ok(Arc::new(Finished::unwatched(self.run_after(tree, parallel.as_ref(), program)?)))
     }
 }
 

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use base::path;
 use bstr::{BString, ByteSlice};
+use rayon::prelude::*;
 use toolchain::{Argument, DEFAULT_MODULE_FOLDER, ReadListing, Role, compiler, flags, tools};
 use walkdir::WalkDir;
 
@@ -172,6 +173,9 @@ fn refuse_missing_files(build: &Build, command: &Command, needs: &BTreeSet<usize
 impl Replay<'_> {
     /// Runs a goal with all that it needs and that has not run yet, until one of them fails.
     fn failure_of(&mut self, goal: usize, build: &Build) -> Result<Option<Failure>> {
+        if self.commands[goal].is_a_run {
+            self.compile_objects_of(goal)?;
+        }
         for index in with_needs(goal, &self.needs) {
             if self.reads.contains_key(&index) {
                 continue;
@@ -202,6 +206,26 @@ impl Replay<'_> {
             return Ok(Some(failure));
         }
         Ok(None)
+    }
+
+    /// A program has many objects, and they need nothing, so they get all cores. One that fails is left for its turn.
+    fn compile_objects_of(&mut self, run: usize) -> Result<()> {
+        let mut objects = with_needs(run, &self.needs);
+        objects.retain(|index| {
+            let command = &self.commands[*index];
+            let is_alone = self.needs[*index].is_empty() && !imports::had_mapper(command);
+            command.is_compiler && is_alone && !self.reads.contains_key(index)
+        });
+        for index in &objects {
+            self.mirrored(&self.commands[*index].dir)?;
+        }
+        let runs = objects.par_iter().map(|index| self.run(*index)).collect::<Result<Vec<_>>>()?;
+        for (index, (run, reads)) in objects.into_iter().zip(runs) {
+            if run.0 == Exit::SUCCESS && self.symptom.read(&run).is_none() {
+                self.reads.insert(index, reads);
+            }
+        }
+        Ok(())
     }
 
     /// The code in a module or an object cannot be reduced unless the bundle has the command that made it.
@@ -340,8 +364,9 @@ impl Replay<'_> {
         }
         let (mirror, outputs) = (self.runner.new_folder()?, self.runner.new_folder()?);
         let (makers, needs, reads) = (Makers::new(&commands), self.needs.clone(), BTreeMap::new());
-        let replay = Replay { commands: &commands, makers, needs, mirror, outputs, reads, ..*self };
-        for index in with_needs(run, &self.needs) {
+        let mut replay = Replay { commands: &commands, makers, needs, mirror, outputs, reads, ..*self };
+        replay.compile_objects_of(run)?;
+        for index in with_needs(run, &self.needs).into_iter().filter(|index| !replay.reads.contains_key(index)) {
             let ((exit, _), reads) = replay.run(index)?;
             if index == run {
                 return Ok(reads);

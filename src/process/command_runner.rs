@@ -59,9 +59,22 @@ impl CommandRunner {
 
     /// Runs a program on a new copy of the tree.
     pub fn run_on(&self, tree: &Snapshot, invocation: &Invocation) -> Result<(Exit, Vec<u8>)> {
+        self.run_after(tree, None, invocation)
+    }
+
+    /// The same, where another program may first do a part of its work.
+    pub fn run_after(
+        &self,
+        tree: &Snapshot,
+        first: Option<&Invocation>,
+        invocation: &Invocation,
+    ) -> Result<(Exit, Vec<u8>)> {
         let run = || {
             let top = self.new_folder()?;
             disk::write_tree(tree, &top)?;
+            if let Some(first) = first {
+                self.run_once(first, &top)?;
+            }
             let ran = self.run_once(invocation, &top);
             disk::remove(&top)?;
             ran

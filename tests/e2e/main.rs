@@ -38,3 +38,4 @@ mod upstream;
 mod verdicts;
 mod views;
 mod watch;
+mod wrong_code;

@@ -14,6 +14,8 @@ type Files = BTreeMap<String, String>;
 const GENERATED: &str = "<!-- tests/e2e/passes.rs makes the rest. -->\n";
 /// Some passes wait for a library that is worth their tests, so `@filler` stands for a comment of this length.
 const FILLER_BYTES: usize = 7000;
+/// `wrong_code.rs` tests these.
+const NEED_A_RUN: [&str; 3] = ["direct-call", "test-body", "unused-objects"];
 
 struct Example {
     dir: Workdir,
@@ -93,6 +95,10 @@ fn failure(files: &Files) -> Option<String> {
 
 /// The section of the page for one pass, and what is wrong with its example.
 fn section(examples: &str, pass: &str, summary: &str) -> (String, Option<String>) {
+    if NEED_A_RUN.contains(&pass) {
+        let remark = "It starts from the runs of a [wrong program](wrong-code.md), so `modshrink hints` has none.";
+        return (format!("\n## {pass}\n\n{}. {remark}\n", summary.trim()), None);
+    }
     let Example { dir, hint, needs_log } = example(examples, pass);
     let before = dir.files("");
     let log = failure(&before);
