@@ -87,6 +87,13 @@ pub fn in_parallel(bundle: &Bundle, serial: &Invocation, jobs: usize) -> Option<
     let only_compiles = |job: &makefile::Job| job.dir == serial.dir && job.commands.iter().all(is_harmless);
     let needed = build.makefile.jobs.iter().enumerate().filter(|(_, job)| job.needed);
     let last = build.steps.iter().rfind(|step| step.needed)?.job;
+    // No compilation waits for a static library.
+    let archives = |job: &makefile::Job| {
+        job.commands
+            .iter()
+            .any(|command| command.words.first().is_some_and(|it| toolchain::link::is_archiver(&it.text)))
+    };
+    let needed = needed.filter(|(_, job)| !archives(job));
     let end = needed.clone().find(|(_, job)| !only_compiles(job)).map_or(last, |(index, _)| index.min(last));
 
     let steps: Vec<usize> =

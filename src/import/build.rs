@@ -175,15 +175,11 @@ fn understand(all: &[Listed]) -> Vec<Command> {
     commands
 }
 
-pub fn is_archiver(program: &[u8]) -> bool {
-    path::file_name(program).split_str("-").any(|part| part == b"ar")
-}
-
 /// One command for each static library, by the place of the last one that has added to it.
 fn archivers(all: &[Listed]) -> BTreeMap<usize, Command> {
     let mut archives: BTreeMap<Vec<u8>, (usize, Vec<Vec<u8>>)> = BTreeMap::new();
     for (index, listed) in all.iter().enumerate() {
-        if !listed.words.first().is_some_and(|program| is_archiver(program)) {
+        if !listed.words.first().is_some_and(|program| toolchain::link::is_archiver(program)) {
             continue;
         }
         let words = listed.expanded_words();

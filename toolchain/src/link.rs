@@ -12,6 +12,11 @@ pub const NO_DEMANGLING: &str = "-Wl,--no-demangle";
 /// Makes a program look for its shared libraries in its own folder.
 pub const LIBRARIES_BESIDE_THE_PROGRAM: &str = "-Wl,-rpath,$ORIGIN";
 
+/// Whether a program makes static libraries, as `ar` and `llvm-ar-19` do.
+pub fn is_archiver(program: &[u8]) -> bool {
+    base::path::file_name(program).split(|byte| *byte == b'-').any(|part| part == b"ar")
+}
+
 /// Whether a flag gives a shared library the name by which programs will look for it.
 pub fn names_a_library(flag: &[u8]) -> bool {
     regex!(r"^-Wl,--?(soname|h)[,=][^,]*$").is_match(&String::from_utf8_lossy(flag))

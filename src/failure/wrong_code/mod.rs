@@ -11,6 +11,7 @@ mod program_limit;
 mod values;
 
 use anyhow::Result;
+use base::path;
 use bstr::BString;
 
 use super::{Builder, Control, Question};
@@ -24,7 +25,7 @@ pub use program_limit::ProgramLimit;
 pub struct Location {
     /// The outputs of the commands that have to be built as they are.
     objects: Vec<BString>,
-    /// Each function that has to be optimised, with its file and line.
+    /// Each function that has to be optimised, with its line, and its file as the Makefile names it.
     functions: Vec<(BString, BString, usize)>,
     pass: Option<passes::Pass>,
 }
@@ -51,9 +52,11 @@ fn search<'a>(
 ) -> Result<Option<(Location, Mixer<'a>, Vec<functions::Function<'a>>)>> {
     let Some(mut mixer) = Mixer::with_the_objects_found(bundle, question, builder)? else { return Ok(None) };
     let functions = functions::find(&mut mixer)?;
+    let top = bundle.build().makefile_path.as_ref().map_or(&[][..], |makefile| path::parent(makefile));
+    let place = |it: &functions::Function| (it.name(), path::relative(top, &it.file.path).into(), it.line());
     let location = Location {
         objects: mixer.steps().map(|step| step.job().target.clone()).collect(),
-        functions: functions.iter().map(|it| (it.name(), it.file.path.as_ref().into(), it.line())).collect(),
+        functions: functions.iter().map(place).collect(),
         pass: passes::find(&mut mixer)?,
     };
     Ok(Some((location, mixer, functions)))

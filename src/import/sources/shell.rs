@@ -14,7 +14,6 @@ use bstr::{BString, ByteSlice};
 use toolchain::environment::{OTHER_VARIABLES, SEARCH_VARIABLES};
 use toolchain::{Role, compiler};
 
-use crate::import::build::is_archiver;
 use crate::import::command::Listed;
 use crate::import::request::WATCH_INSTEAD;
 
@@ -309,7 +308,7 @@ impl Shell {
 
     fn builds_something(&self, words: &[BString]) -> bool {
         let Some(line) = compiler::parse(words) else {
-            return self.script.is_some() && words.first().is_some_and(|program| is_archiver(program));
+            return self.script.is_some() && words.first().is_some_and(|program| toolchain::link::is_archiver(program));
         };
         if words[line.program] == UNKNOWN_PROGRAM {
             let roles = [Role::Compile, Role::EmitModule, Role::SyntaxOnly, Role::Standard, Role::Cc1];

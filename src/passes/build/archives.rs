@@ -1,7 +1,7 @@
 //! Links the members of a static or a shared library in its place, so that they can go one by one.
 
 use base::path;
-use bstr::{BString, ByteSlice};
+use bstr::BString;
 use makefile::Job;
 use toolchain::{Role, link};
 
@@ -47,9 +47,8 @@ fn members_of(bundle: &Bundle, index: usize, job: &Job) -> Option<Vec<Vec<u8>>> 
         return (is_shared && members.iter().all(|member| link::is_object(member))).then_some(members);
     }
     let [program, _, archive, members @ ..] = &command.words[..] else { return None };
-    let is_an_archiver = path::file_name(&program.text).split_str("-").any(|part| part == b"ar");
     let members = members.iter().map(|member| path::join(&job.dir, &member.text));
-    (is_an_archiver && archive.text == job.target).then(|| members.collect())
+    (link::is_archiver(&program.text) && archive.text == job.target).then(|| members.collect())
 }
 
 #[cfg(test)]
