@@ -66,6 +66,18 @@ fn gcc_modules_are_cached() {
 }
 
 #[test]
+fn an_object_with_debug_information_is_built_once_for_all_workers() {
+    let dir = Workdir::with_files(
+        "//--- repro/Makefile\nb.o: a.o\n\tgcc -c b.c\na.o:\n\tgcc -g -c a.c\n//--- repro/a.c\nint a;\n\
+         //--- repro/b.c\nint b, c;\nint d, e;\nint f, g;\n#error boom\n",
+    );
+    let test = "make -s -C repro 2>&1 | grep -q boom && test -f repro/a.o";
+    let options = ["-n", "2", "--keep", "Makefile", "--keep", "a.c", "--debug", "-c", test, "repro"];
+    let ran = dir.modshrink(&options).exits(0).says("1 commands run, 1 replayed");
+    assert!(ran.stderr.matches("2 commands run, 0 replayed").count() <= 1, "{}", ran.stderr);
+}
+
+#[test]
 fn precompiled_headers_are_cached() {
     let dir = Workdir::with_files(&format!(
         "//--- repro/Makefile\nmain.o: main.cc a.pch\n\tclang++-19 -include-pch a.pch -c main.cc -o main.o\na.pch: a.h\n\tclang++-19 -xc++-header -c a.h -o a.pch\n\

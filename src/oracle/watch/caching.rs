@@ -4,8 +4,8 @@
 //! source and the system's libraries, as many edits leave an object as it was. A worker that misses a command which another is running
 //! on the same files waits for that one.
 //!
-//! PCMs record their folder, so Clang is given `PWD=/proc/self/cwd`, and workers can share them. An output that still holds
-//! its sandbox's path stays with its worker.
+//! PCMs, debug information and LTO objects record their folder, so a compiler is given `PWD=/proc/self/cwd`, and workers
+//! can share them. An output that still holds its sandbox's path stays with its worker.
 
 use std::fs;
 use std::io::{self, Read};

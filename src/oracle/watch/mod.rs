@@ -217,7 +217,7 @@ impl<'a> Watch<'a> {
             }
         }
         let mut env = footprint.listing.env.clone();
-        if self.reuse == Reuse::Shared && footprint.action.toolchain == Some(Toolchain::Clang) {
+        if self.reuse == Reuse::Shared {
             env.push(("PWD".into(), platform::ANY_WORKING_FOLDER.into()));
         }
         let lease = self.fork_server(call, footprint);
