@@ -51,7 +51,7 @@ pub use phase::{Phase, Situation};
 pub use preprocess::Preprocessed;
 pub use protect::Protection;
 pub use reach::Reach;
-pub use wrong_code::{DirectCall, WayToFail, WrongCode};
+pub use wrong_code::{DirectCall, NewText, WayToFail, WrongCode};
 
 /// What holds for many snapshots.
 #[derive(Clone, Default)]

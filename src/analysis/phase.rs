@@ -8,6 +8,7 @@ use super::roots::names_a_library;
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Phase {
     /// The modules of the first build are cached. A new build is tried, of a few of them or of tiny new ones.
+    /// A wrong program gets a shorter run, and loses the objects that this does not need.
     Graph,
     /// The build is taken apart from the top, one layer of files at a time.
     Layers,
@@ -43,6 +44,8 @@ pub struct Situation {
     /// Whether the fine passes see all the code.
     pub is_in_focus: bool,
     pub has_modules: bool,
+    /// Whether a built program goes wrong.
+    pub is_a_program: bool,
     /// Whether the compiler has named a place or a declaration in a library. Only the first phase asks.
     pub is_in_a_library: bool,
     /// Whether the macros are gone, and a graph of the declarations fits into memory.
@@ -63,6 +66,7 @@ impl Situation {
             size: bundle.snapshot.size().nonblank,
             is_in_focus,
             has_modules: bundle.module_count() > 0,
+            is_a_program: context.wrong_code.is_some(),
             is_in_a_library: context.phase == Phase::Graph
                 && (!context.logged_names.is_empty() || names_a_library(bundle)),
             can_be_sliced: bundle.can_be_sliced(),
@@ -100,6 +104,7 @@ impl Phase {
             Phase::Edit { .. } if now.is_in_focus => self,
             _ if now.is_in_focus => Phase::default(),
             Phase::Graph | Phase::Layers if now.has_modules && !now.has_stalled => self,
+            Phase::Graph if now.is_a_program && !now.has_stalled => self,
             Phase::Graph if now.is_in_a_library => Phase::Layers,
             // The edits of the user's code may still cut all libraries loose, with their macros.
             Phase::Graph => Phase::default(),

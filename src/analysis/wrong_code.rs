@@ -1,11 +1,24 @@
 //! What the runs of a miscompiled program have told about it.
 
-use crate::workspace::TreePath;
+use crate::workspace::{Digest, TreePath};
 
 pub struct WrongCode {
     pub way_to_fail: WayToFail,
+    /// The heads of the tests that may be the one which has failed.
+    pub failing_tests: Vec<Vec<u8>>,
+    /// Those with the guilty functions.
+    pub files: Vec<TreePath>,
     /// The plainest comes first.
     pub calls: Vec<DirectCall>,
+    /// Versions of the program that end where the good and the bad build part ways. The smallest comes first.
+    pub early_ends: Vec<Vec<NewText>>,
+}
+
+pub struct NewText {
+    pub path: TreePath,
+    /// The content that it replaces.
+    pub old: Digest,
+    pub new: Vec<u8>,
 }
 
 /// A `main` that calls the miscompiled code by itself.
@@ -22,6 +35,8 @@ pub enum WayToFail {
     Assert,
     Abort,
     Output,
+    /// No check can stand in for it.
+    Crash,
 }
 
 impl WayToFail {
@@ -31,6 +46,7 @@ impl WayToFail {
             WayToFail::Status(status) => format!("  if ({condition}) return {status};\n"),
             WayToFail::Assert => format!("  assert(!({condition}));\n"),
             WayToFail::Abort => format!("  if ({condition}) __builtin_abort();\n"),
+            WayToFail::Crash => String::new(),
             WayToFail::Output => format!("  __builtin_printf(\"%d\\n\", {condition});\n"),
         }
     }

@@ -13,7 +13,7 @@ use super::farm_check;
 use crate::analysis::{Bundle, Invariants, WrongCode, flags_with_meaning, imported_names};
 use crate::failure::{
     Across, BuiltIn, Control, Expectation, Failure, Guards, KeepValid, Kind, Options, Question, SavedFailure, Symptom,
-    Tracer, Warnings, in_parallel, locate_and_call, runs_a_built_program, with_reference,
+    Tracer, Warnings, in_parallel, locate_and_shorten, runs_a_built_program, with_reference,
 };
 use crate::oracle::{Finished, Report, Reuse, Test, Verdict};
 use crate::process::{Exit, Invocation, OutOfTime, flaky};
@@ -97,19 +97,18 @@ pub fn learn_wrong_code(
     runner: &mut TestRunner,
 ) -> Result<WrongCode> {
     let asked = question.clone();
-    let (symptom, found) = experiment(bundle, reuse, runner, move |bundle, builder| {
+    let (symptom, (location, wrong_code)) = experiment(bundle, reuse, runner, move |bundle, builder| {
         let symptom = with_reference(bundle, &asked.symptom, &asked.output, asked.good_compiler.as_ref(), builder)?;
-        let found = locate_and_call(bundle, &Question { symptom: symptom.clone(), ..asked.clone() }, builder)?;
+        let found = locate_and_shorten(bundle, &Question { symptom: symptom.clone(), ..asked.clone() }, builder)?;
         Ok((symptom, found))
     })?;
     question.symptom = symptom;
-    let (location, calls) = found.unzip();
     if let Some(location) = &location {
         runner.progress.note(location.to_string());
         question.without_the_pass = location.control_without_the_pass(bundle);
     }
     expectation.location = location;
-    Ok(WrongCode { way_to_fail: question.way_to_fail(), calls: calls.unwrap_or_default() })
+    Ok(wrong_code)
 }
 
 /// Whether one build of a bundle fails with the words of the last run's failure. Its frames are compared later.

@@ -56,7 +56,7 @@ pub use signature::{Kind, Signature, failed_target};
 pub use symptom::Symptom;
 pub use tracer::Tracer;
 pub use versions::{Compiler, Outcome, Trial, installed_compilers};
-pub use wrong_code::{Location, comparing, locate, locate_and_call, with_reference};
+pub use wrong_code::{Location, comparing, locate, locate_and_shorten, with_reference};
 
 const ONE_JOB: &str = "-j1";
 

@@ -7,13 +7,14 @@ use crate::analysis::{Bundle, Class, File};
 use crate::edit::Edit;
 
 /// The blocks after a macro's call, such as `TEST(a, b) { ... }`, by which test frameworks define their tests.
-pub fn test_blocks(file: &File) -> impl Iterator<Item = &Decl> {
+pub(super) fn test_blocks(file: &File) -> impl Iterator<Item = &Decl> {
     let source = file.source();
     let is_in_a_namespace = |decl: &Decl| decl.parent().is_none_or(|it| source.decls[it].kind == DeclKind::Namespace);
-    source
-        .decls
-        .iter()
-        .filter(move |decl| decl.is_macro_call(source) && decl.body().is_some() && is_in_a_namespace(decl))
+    let is_a_test = move |decl: &Decl| {
+        let name = decl.name_token().map_or(&[][..], |at| source.at(at));
+        decl.is_macro_call(source) && regex::bytes::regex!("TEST|SCENARIO").is_match(name)
+    };
+    source.decls.iter().filter(move |decl| is_a_test(decl) && decl.body().is_some() && is_in_a_namespace(decl))
 }
 
 pub fn definition_of_main(file: &File) -> Option<&Decl> {
@@ -22,18 +23,25 @@ pub fn definition_of_main(file: &File) -> Option<&Decl> {
     functions.find(|decl| decl.body().is_some() && decl.name_token().is_some_and(|name| source.at(name) == b"main"))
 }
 
-/// Puts this text at the end of a source, and removes each old `main`. Where that comes from an installed test framework,
-/// the tests go in its place.
+/// Puts this text at the end of a source, and removes each old `main` and all tests.
 pub fn with_new_main(bundle: &Bundle, source: &File, main: &[u8]) -> Edit {
-    let sources = || bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id));
-    let mut gone: Vec<_> = sources().filter_map(|file| Some((file, definition_of_main(file)?))).collect();
-    let has_a_main = !gone.is_empty();
-    for file in sources().filter(|file| !has_a_main || file.id == source.id) {
-        gone.extend(test_blocks(file).map(|block| (file, block)));
+    let (mut edit, mut gone) = (Edit::default(), Vec::new());
+    for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id)) {
+        if file.id != source.id && test_blocks(file).next().is_some() {
+            // An empty file compiles at once, where the framework's header alone takes seconds.
+            edit.remove(&file.path, 0..file.text().len());
+        } else {
+            gone.extend(test_blocks(file).chain(definition_of_main(file)).map(|decl| (file, decl)));
+        }
     }
-    let mut edit = Edit::default();
     for (file, decl) in gone {
-        edit.remove(&file.path, file.source().bytes(decl.span()));
+        let whole = file.source().bytes(decl.span());
+        // Each branch of an `#if` may give it another head.
+        let has_directives = file.blob.scan().directives.iter().any(|line| whole.contains(&line.range.start));
+        match decl.name_token().filter(|at| has_directives && file.source().at(*at) == b"main") {
+            Some(name) => edit.replace(&file.path, file.source().bytes(name..name + 1), "old_main_"),
+            None => edit.remove(&file.path, whole),
+        }
     }
     let header: &[u8] = if main.contains_str("  assert(") { b"#include <assert.h>\n" } else { b"" };
     edit.replace(&source.path, source.text().len()..source.text().len(), [b"\n", header, main].concat());

@@ -11,6 +11,7 @@ mod makefile_edit;
 mod modules;
 mod own_headers;
 mod stages;
+mod test_as_main;
 mod textual;
 
 use std::ops::Range;
@@ -30,11 +31,12 @@ pub use files::{
 pub use from_make::{hides_its_compilers, with_commands_of_make};
 pub use header_rules::{HEADER_RULES, include_of_header_rules, without_header_rules};
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
-pub use main_function::{definition_of_main, test_blocks, with_new_main};
+pub use main_function::{definition_of_main, with_new_main};
 pub use makefile_edit::MakefileEdit;
 pub use modules::remove_steps;
 pub use own_headers::{OwnHeaders, copy_own_headers};
 pub use stages::{front_end_only, only_generates_code, stop_after_front_end, without_work};
+pub use test_as_main::{failing_tests, test_as_main};
 pub use textual::{as_text, module_unit};
 
 /// Replaces a range so that no two words run together, and no empty line stays behind.

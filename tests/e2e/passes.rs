@@ -15,7 +15,7 @@ const GENERATED: &str = "<!-- tests/e2e/passes.rs makes the rest. -->\n";
 /// Some passes wait for a library that is worth their tests, so `@filler` stands for a comment of this length.
 const FILLER_BYTES: usize = 7000;
 /// `wrong_code.rs` tests these.
-const NEED_A_RUN: [&str; 3] = ["direct-call", "test-body", "unused-objects"];
+const NEED_A_RUN: [&str; 2] = ["shorten-run", "unused-objects"];
 
 struct Example {
     dir: Workdir,

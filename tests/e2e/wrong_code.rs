@@ -35,7 +35,7 @@ fn a_miscompile_in_a_library_is_located_and_called_directly() {
          int marks(const char *row) {{ return !!initial(row, 1) + !!initial(row + 1, 0); }}\n\
          //--- r/main.c\nint marks(const char *);\nint main(void) {{ return marks(\"x|\") != 1; }}\n"
     ));
-    let ran = reduce(&dir, &["archives", "direct-call", "unused-objects", "unused-files"], &["--report", "r.html"]);
+    let ran = reduce(&dir, &["archives", "shorten-run", "unused-objects", "unused-files"], &["--report", "r.html"]);
     let ran = ran.exits(0).says("object:    cell.o\n").says("function:  initial (cell.c:2)\n").says("tree-strlen");
     assert!(ran.stderr.contains("-fdisable-tree-strlen") && !ran.stderr.contains("has timed"), "{ran:?}");
     assert!(dir.read("r.html").contains("initial (cell.c:2)"));
@@ -69,7 +69,7 @@ fn a_failing_test_becomes_main_and_loses_its_framework() {
          char initial(const char *, unsigned long);\nTEST(Cell, Full) {{ EXPECT_EQ(initial(\"x\", 1), 'x'); }}\n\
          TEST(Cell, Empty) {{ EXPECT_EQ(initial(\"x\", 0), 0); }}\n"
     ));
-    reduce(&dir, &["test-body"], &[]).exits(0);
+    reduce(&dir, &["shorten-run"], &[]).exits(0);
     assert!(dir.squeezed("r").contains(r#"intmain(){{if((initial("x",0))!=(0))return1;}}"#), "{:?}", dir.files("r"));
 }
 

@@ -162,6 +162,8 @@ pub mod wrong_code {
     /// So many functions are tried for a direct call, at up to three builds each. One that lies further from the wrong
     /// code keeps most of the program.
     pub const MAX_CALLED_FUNCTIONS: usize = 4;
+    /// A loop that goes wrong later than this shows that after its end. Each visit is a line of output.
+    pub const MAX_RECORDED_VISITS: usize = 32;
     /// The arguments of one function's calls may take this much text, which compiles in a second or two.
     pub const MAX_REPLAYED_BYTES: usize = 100_000;
 }

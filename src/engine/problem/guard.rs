@@ -65,6 +65,7 @@ mod tests {
             (".ONESHELL:\na:\n\tcd $$TMPDIR\n\twipe x\n", "\tcd $$TMPDIR\n", ""),
             (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", ".ONESHELL:\n", ""),
             ("a:\n\techo o > dir\n\twipe `cat dir`/x\n", "\techo o > dir\n", ""),
+            ("a:\n\techo o > dir\n\tcc a.c -o \"`cat dir`\"\n", "\techo o > dir\n", ""),
             ("a:\n\tmkdir o\n\tcd o; wipe ../*\n", "\tmkdir o\n", ""),
             ("OUT = o\nX := $(shell wipe $(OUT)/x)\n", "OUT = o\n", ""),
             ("a:\n\twipe $(shell cat dir)/x\n//--- dir\no\n", "//--- dir\no\n", ""),
@@ -86,6 +87,7 @@ mod tests {
             ("export KEY_OF_NOBODY = o\na:\n\tsh p\n//--- p\nwipe $OUT\n", "export KEY_OF_NOBODY = o\n", ""),
             ("a:\n\tsh p.sh\n//--- p.sh\n# mine\nwipe\n", "# mine\n", ""),
             ("a:\n\techo hello\n\tmkdir o\n", "\techo hello\n", ""),
+            ("a:\n\techo hello\n\tcc a.c '-Wl,-rpath,$$ORIGIN'\n", "\techo hello\n", ""),
             ("a:\n\ttrue\n//--- unused.sh\nwipe\n", "//--- unused.sh\nwipe\n", ""),
         ] {
             assert!(!rejects(listing, old, new), "{listing}");

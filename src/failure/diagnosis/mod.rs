@@ -56,14 +56,15 @@ impl Question {
         }
     }
 
-    /// How the built program has failed. One that has crashed gets a status, which its test will not take.
+    /// How the built program has failed.
     pub fn way_to_fail(&self) -> WayToFail {
         let Some(Signature { kind, text, .. }) = Signature::of(&self.output) else { return WayToFail::Status(1) };
         match text.strip_prefix("Error ").and_then(|status| status.parse().ok()) {
             _ if self.symptom.output.is_some() => WayToFail::Output,
             _ if text == Signature::OWN_ASSERT => WayToFail::Assert,
             _ if kind == Kind::Crash && text.contains("Abort") => WayToFail::Abort,
-            status => WayToFail::Status(status.unwrap_or(1)),
+            Some(status) => WayToFail::Status(status),
+            None => WayToFail::Crash,
         }
     }
 

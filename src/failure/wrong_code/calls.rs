@@ -9,19 +9,18 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use bstr::ByteSlice;
 use syntax::{DeclKind, Name};
+use toolchain::Toolchain;
 use toolchain::optimiser::unoptimised_attribute;
-use toolchain::{Toolchain, validity};
 use tuning::wrong_code::{MAX_CALLED_FUNCTIONS, MAX_REPLAYED_BYTES};
 
 use super::functions::Function;
-use super::mix::{Change, Mixer};
-use super::values::{Variable, printed_in};
+use super::mix::Mixer;
+use super::values::Variable;
 use crate::analysis::{Bundle, Class, DirectCall, File, system_files};
 use crate::edit::Edit;
-use crate::process::Exit;
 use crate::rewrite::with_new_main;
 
-const RECORDER: &str = include_str!("recorder.h");
+pub(super) const RECORDER: &str = include_str!("recorder.h");
 
 /// A function that can be called with printed values.
 struct Callee<'a> {
@@ -47,7 +46,7 @@ pub(super) fn find<'a>(mixer: &mut Mixer<'a>, culprits: &[Function<'a>]) -> Resu
 }
 
 /// The functions that lead to all culprits, as far as names tell, the nearest first. A culprit leads to itself.
-fn callers_of_all<'a>(bundle: &'a Bundle, culprits: &[Function<'a>]) -> Vec<Function<'a>> {
+pub(super) fn callers_of_all<'a>(bundle: &'a Bundle, culprits: &[Function<'a>]) -> Vec<Function<'a>> {
     let is_system = system_files(bundle);
     let own = bundle.files_of(Class::Cpp).filter(|file| bundle.reach().read[file.id] && !is_system(file));
     let functions: Vec<_> = own.flat_map(Function::all_in).collect();
@@ -118,13 +117,12 @@ impl<'a> Callee<'a> {
         }
         let (bundle, attribute) = (mixer.bundle, unoptimised_attribute(toolchain));
         let replay = format!("{RECORDER}{}", self.main(attribute, &body));
-        let mut run = |bad: &[usize]| self.run(mixer, bad, with_new_main(bundle, self.source, replay.as_bytes()));
-        let (right, _) = run(&[])?;
+        let code = with_new_main(bundle, self.source, replay.as_bytes());
+        let (right, _) = mixer.record(&[], code.clone())?;
         if right.is_empty() {
             return Ok(Vec::new());
         }
-        let bad = mixer.bad.clone();
-        let (wrong, has_failed) = self.run(mixer, &bad, with_new_main(bundle, self.source, replay.as_bytes()))?;
+        let (wrong, has_failed) = mixer.record(&mixer.bad.clone(), code)?;
         let Some((index, expected)) = right.iter().enumerate().find(|(index, line)| wrong.get(*index) != Some(line))
         else {
             return Ok(Vec::new());
@@ -153,15 +151,6 @@ impl<'a> Callee<'a> {
         Some(&self.result).filter(|result| !result.is_void())
     }
 
-    /// The lines that the recorder prints, and whether the build or the program has failed.
-    fn run(&self, mixer: &mut Mixer, bad: &[usize], code: Edit) -> Result<(Vec<Vec<String>>, bool)> {
-        let reach = mixer.bundle.reach();
-        let steps = (0..reach.roots.len()).filter(|step| reach.compiled_by(*step).contains(&self.function.file.id));
-        let flags = steps.map(|step| (step, vec![validity::NO_WARNINGS.into()])).collect();
-        let build = mixer.run_instrumented(bad, Change { code, flags })?;
-        Ok(build.map_or((Vec::new(), true), |build| (printed_in(&build.output), build.exit != Exit::SUCCESS)))
-    }
-
     /// The different lists of arguments that it gets in a good build.
     fn recorded_calls(&self, mixer: &mut Mixer) -> Result<Vec<Vec<String>>> {
         if self.parameters.is_empty() {
@@ -173,7 +162,7 @@ impl<'a> Callee<'a> {
         let mut code = Edit::default();
         code.replace(&file.path, start..start, RECORDER);
         code.replace(&file.path, body..body, format!(" {printing}modshrink_end({MAX_REPLAYED_BYTES}); "));
-        Ok(self.run(mixer, &[], code)?.0.into_iter().map(|line| line[1..].to_vec()).collect())
+        Ok(mixer.record(&[], code)?.0.into_iter().map(|line| line[1..].to_vec()).collect())
     }
 
     /// The statements that make one call. `qualifier` is for the numbers among the arguments.

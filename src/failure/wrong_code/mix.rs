@@ -6,9 +6,10 @@ use anyhow::Result;
 use bstr::BString;
 use search::culprits::{Answer, Culprits};
 use toolchain::stages::Work;
-use toolchain::{Role, Toolchain};
+use toolchain::{Role, Toolchain, validity};
 
 use super::ProgramLimit;
+use super::values::printed_in;
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::failure::diagnosis::{Until, repeated};
@@ -101,6 +102,20 @@ impl<'a> Mixer<'a> {
         Ok(false)
     }
 
+    /// The same mix of a bundle with other code.
+    pub fn of<'b>(&'b mut self, bundle: &'b Bundle) -> Mixer<'b> {
+        let (suspects, bad, limit) = (self.suspects.clone(), self.bad.clone(), self.limit.clone());
+        Mixer {
+            bundle,
+            question: self.question,
+            builder: self.builder,
+            good_compiler: self.good_compiler,
+            suspects,
+            bad,
+            limit,
+        }
+    }
+
     pub fn steps(&self) -> impl Iterator<Item = &'a Step> {
         let bundle = self.bundle;
         self.bad.iter().map(move |step| &bundle.build().steps[*step])
@@ -149,10 +164,16 @@ impl<'a> Mixer<'a> {
         self.tree(bad, change).map(|tree| self.builder.run(&tree, &make)).transpose()
     }
 
-    /// The same for a program that prints more than the input's, and whose output is therefore not compared.
-    pub fn run_instrumented(&mut self, bad: &[usize], change: Change) -> Result<Option<Arc<Finished>>> {
-        let make = self.limit.relaxed().on(crate::failure::make(self.bundle)?, self.bundle);
-        self.tree(bad, change).map(|tree| self.builder.run(&tree, &make)).transpose()
+    /// The lines that the recorder prints in a mix, and whether the build or the program has failed. The output is not
+    /// compared, as it has more than the input's.
+    pub fn record(&mut self, bad: &[usize], code: Edit) -> Result<(Vec<Vec<String>>, bool)> {
+        let (bundle, reach) = (self.bundle, self.bundle.reach());
+        let changed = Vec::from_iter(code.patches.iter().filter_map(|(path, _)| bundle.id_of(path)));
+        let reads_it = |step: &usize| reach.compiled_by(*step).iter().any(|file| changed.contains(file));
+        let flags = (0..reach.roots.len()).filter(reads_it).map(|step| (step, vec![validity::NO_WARNINGS.into()]));
+        let Some(tree) = self.tree(bad, Change { code, flags: flags.collect() }) else { return Ok((Vec::new(), true)) };
+        let build = self.builder.run(&tree, &self.limit.relaxed().on(crate::failure::make(bundle)?, bundle))?;
+        Ok((printed_in(&build.output), build.exit != Exit::SUCCESS))
     }
 
     fn ask_with(&mut self, bad: &[usize], change: Change) -> Result<Answer> {

@@ -3,6 +3,7 @@
 //! Each answer comes from builds that optimise only a part of the program. No other object is compiled twice.
 
 mod calls;
+mod early_end;
 mod functions;
 mod mix;
 mod output;
@@ -15,7 +16,8 @@ use base::path;
 use bstr::BString;
 
 use super::{Builder, Control, Question};
-use crate::analysis::{Bundle, DirectCall};
+use crate::analysis::{Bundle, WrongCode};
+use crate::rewrite::failing_tests;
 use mix::Mixer;
 pub use output::{checksum, compared, comparing, with_reference};
 pub use program_limit::ProgramLimit;
@@ -35,14 +37,26 @@ pub fn locate(bundle: &Bundle, question: &Question, builder: &mut dyn Builder) -
     Ok(search(bundle, question, builder)?.map(|(location, ..)| location))
 }
 
-/// The same, with the calls that show the bug without the rest of the program.
-pub fn locate_and_call(
+/// The same, with the ways to show the bug without the rest of the program.
+pub fn locate_and_shorten(
     bundle: &Bundle,
     question: &Question,
     builder: &mut dyn Builder,
-) -> Result<Option<(Location, Vec<DirectCall>)>> {
-    let Some((location, mut mixer, functions)) = search(bundle, question, builder)? else { return Ok(None) };
-    Ok(Some((location, calls::find(&mut mixer, &functions)?)))
+) -> Result<(Option<Location>, WrongCode)> {
+    let mut known = WrongCode {
+        way_to_fail: question.way_to_fail(),
+        failing_tests: failing_tests(bundle, &question.output),
+        files: Vec::new(),
+        calls: Vec::new(),
+        early_ends: Vec::new(),
+    };
+    let Some((location, mut mixer, functions)) = search(bundle, question, builder)? else { return Ok((None, known)) };
+    known.files = functions.iter().map(|function| function.file.path.clone()).collect();
+    known.calls = calls::find(&mut mixer, &functions)?;
+    if known.calls.is_empty() {
+        known.early_ends = early_end::find(&mut mixer, &functions, known.failing_tests.first())?;
+    }
+    Ok((Some(location), known))
 }
 
 fn search<'a>(

@@ -10,7 +10,7 @@ use crate::analysis::programs::built_programs;
 use crate::oracle::{Finished, shell};
 use crate::process::Invocation;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ProgramLimit(OnceLock<Duration>);
 
 impl ProgramLimit {

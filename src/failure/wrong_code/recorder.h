@@ -39,6 +39,10 @@ static void modshrink_items(const volatile void *start, unsigned long count, uns
   modshrink_add(are_bytes ? ">" : "]");
 }
 
+/* Prints its number and its count, the first few times that it runs. It is always false. */
+#define modshrink_visit(number, most) \
+  __extension__({ static int count; if (count < most) modshrink_add("%d\037%d", number, ++count), modshrink_end(-1); 0; })
+
 /* Prints the line, unless it is too long, or the budget is spent, or it is a repetition. */
 static void modshrink_end(unsigned long budget) {
   static __thread unsigned long seen[1 << 12];

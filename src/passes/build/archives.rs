@@ -34,7 +34,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         edit.extend(MakefileEdit::removal(bundle, &build.makefile.rules[rule].span));
         // Until it has gone, a wrong program cannot lose its needless objects.
         let frees = if bundle.context.wrong_code.is_some() { bundle.snapshot.size().nonblank } else { 0 };
-        hints.push(edit).frees(frees).alone();
+        hints.push(edit).frees(frees).known_as(library);
     }
 }
 

@@ -153,7 +153,7 @@ impl<'a> Recipes<'a> {
             for command in &job.commands {
                 let written = command.line.as_ref().map_or(&[][..], |line| self.text(line));
                 let shell_expands = written.contains_str("$$") || written.contains(&b'`');
-                if command.is_compiler && !shell_expands {
+                if command.is_compiler && (!shell_expands || command.literal) {
                     continue;
                 }
                 let mut words = Vec::new();

@@ -4,10 +4,9 @@ use bstr::ByteSlice;
 use syntax::words::{is_macro_like, words_in};
 use syntax::{Decl, DeclKind, Source};
 
+use super::main_function::{test_blocks, with_new_main};
 use crate::analysis::{Bundle, Class, File, WayToFail};
 use crate::edit::{Edit, rewrite};
-use crate::passes::Hints;
-use crate::rewrite::{test_blocks, with_new_main};
 
 /// Frameworks agree on these endings, each with the comparison under which the check fails.
 const COMPARISONS: [(&str, &str); 8] = [
@@ -21,20 +20,25 @@ const COMPARISONS: [(&str, &str); 8] = [
     ("GE", "<"),
 ];
 
-pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let Some(wrong_code) = &bundle.context.wrong_code else { return };
-    let output = bundle.last_report().and_then(|report| report.runs.first()).map_or(&[][..], |run| &run.output);
+/// The heads, such as `TEST(a, b)`, of the tests that are likeliest to have failed with this output.
+pub fn failing_tests(bundle: &Bundle, output: &[u8]) -> Vec<Vec<u8>> {
+    let likeliest = tests(bundle).map(|(file, block)| signs_of_failure(file, block, output)).max();
+    let tests = tests(bundle).filter(|(file, block)| Some(signs_of_failure(file, block, output)) == likeliest);
+    tests.map(|(file, block)| head_of(file, block).to_vec()).collect()
+}
+
+pub fn test_as_main(bundle: &Bundle, head: &[u8], way_to_fail: WayToFail) -> Option<Edit> {
+    let (file, block) = tests(bundle).find(|(file, block)| head_of(file, block) == head)?;
+    as_main(bundle, file, block, way_to_fail)
+}
+
+fn tests(bundle: &Bundle) -> impl Iterator<Item = (&File, &Decl)> {
     let sources = bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id));
-    let tests: Vec<_> = sources.flat_map(|file| test_blocks(file).map(move |block| (file, block))).collect();
-    let likeliest = tests.iter().map(|(file, block)| signs_of_failure(file, block, output)).max();
-    for (file, block) in
-        tests.into_iter().filter(|(file, block)| Some(signs_of_failure(file, block, output)) == likeliest)
-    {
-        if let Some(edit) = as_main(bundle, file, block, wrong_code.way_to_fail) {
-            let head = file.source().text(block.span().start..block.body().unwrap_or_default());
-            super::offer_new_main(bundle, hints, edit, 1 + wrong_code.calls.len() as u64).known_as(head);
-        }
-    }
+    sources.flat_map(|file| test_blocks(file).map(move |block| (file, block)))
+}
+
+fn head_of<'a>(file: &'a File, block: &Decl) -> &'a [u8] {
+    file.source().text(block.span().start..block.body().unwrap_or_default())
 }
 
 /// Whether the program's output names the test in a line about a failure, and whether it names its file.
