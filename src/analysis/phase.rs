@@ -211,12 +211,13 @@ mod tests {
     /// No situation makes the steps go in a circle, and stalls always end in the widest edits.
     #[test]
     fn every_situation_comes_to_rest() {
-        for bits in 0..1 << 8 {
+        for bits in 0..1 << 9 {
             let bit = |place: u32| bits >> place & 1 == 1;
             let now = Situation {
                 size: 1000,
                 is_in_focus: bit(0),
                 has_modules: bit(1),
+                is_a_program: bit(8),
                 is_in_a_library: bit(2),
                 can_be_sliced: bit(3),
                 is_expansion_hopeless: bit(7),

@@ -36,10 +36,10 @@ pub fn with_new_main(bundle: &Bundle, source: &File, main: &[u8]) -> Edit {
     }
     for (file, decl) in gone {
         let whole = file.source().bytes(decl.span());
-        // Each branch of an `#if` may give it another head.
+        // Each branch of an `#if` may give it another head. It then stays as a function that is never emitted.
         let has_directives = file.blob.scan().directives.iter().any(|line| whole.contains(&line.range.start));
         match decl.name_token().filter(|at| has_directives && file.source().at(*at) == b"main") {
-            Some(name) => edit.replace(&file.path, file.source().bytes(name..name + 1), "old_main_"),
+            Some(name) => edit.replace(&file.path, file.source().bytes(name..name + 1), "static inline old_main_"),
             None => edit.remove(&file.path, whole),
         }
     }

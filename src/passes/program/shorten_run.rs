@@ -1,6 +1,7 @@
 //! Takes away what a wrong program does before and after the wrong code. The hints rule each other out, and the boldest
 //! comes first.
 
+use super::unused_objects::Linking;
 use crate::analysis::Bundle;
 use crate::edit::Edit;
 use crate::passes::Hints;
@@ -12,8 +13,16 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let mut rank = 0;
     let mut offer = |edit: Edit, identity: &[u8]| {
         rank += 1;
+        let size = bundle.snapshot.size().nonblank;
+        // Each step has to shrink the bundle, so one that adds code also drops the objects that it has freed.
+        let grown = edit.apply(&bundle.snapshot).filter(|tree| tree.size().nonblank >= size);
+        let linking = grown.and_then(|tree| Linking::new(&Bundle::new(tree, Default::default()), edit.clone()));
+        let objects = bundle.build().link_steps().last().map(|link| link.line().args.len());
         // It frees nearly all that the old `main` has used.
-        hints.push(edit).frees(bundle.snapshot.size().nonblank / rank).alone().known_as(identity);
+        let hint = hints.push(edit).frees(size / rank).alone().known_as(identity);
+        if let Some(linking) = linking {
+            hint.known_as((identity, objects)).inquiry(linking);
+        }
     };
     for call in &wrong_code.calls {
         if let Some(source) = file_at(&call.source) {

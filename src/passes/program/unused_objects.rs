@@ -15,19 +15,12 @@ use crate::passes::{Hints, Inquiry, Tested};
 use crate::rewrite::{definition_of_main, remove_steps};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
-    let build = bundle.build();
-    let Some(link) = build.link_steps().last().filter(|_| bundle.context.wrong_code.is_some()) else { return };
-    let objects = link.paths(Role::Input).filter_map(|object| build.producer(&object));
-    let (with_main, unused): (BTreeSet<_>, BTreeSet<_>) = objects
-        .filter(|step| !build.steps[*step].line().links())
-        .partition(|step| sources(bundle, *step).any(|file| definition_of_main(file).is_some()));
-    if unused.is_empty() || with_main.is_empty() {
-        return;
-    }
+    let Some(link) = bundle.build().link_steps().last().filter(|_| bundle.context.wrong_code.is_some()) else { return };
+    let Some(linking) = Linking::new(bundle, Edit::default()) else { return };
     // Another `main` needs other objects, and so does a library that has become part of the link.
-    let needs = (&with_main, link.line().args.len());
-    let frees = unused.iter().map(|step| bundle.costs().compiled_bytes[*step]).sum();
-    hints.push(Edit::default()).frees(frees).known_as(needs).inquiry(Linking { unused, probes: 0, is_due: true });
+    let needs = (linking.unused.clone(), link.line().args.len());
+    let frees = linking.unused.iter().map(|step| bundle.costs().compiled_bytes[*step]).sum();
+    hints.push(Edit::default()).frees(frees).known_as(needs).inquiry(linking);
 }
 
 fn sources(bundle: &Bundle, step: usize) -> impl Iterator<Item = &File> {
@@ -52,10 +45,24 @@ fn defines(file: &File, name: &[u8]) -> bool {
     source.decls.iter().any(is_it)
 }
 
-struct Linking {
+pub(super) struct Linking {
+    /// Each probe has this edit too.
+    code: Edit,
     unused: BTreeSet<usize>,
     probes: Probe,
     is_due: bool,
+}
+
+impl Linking {
+    /// `program` has had the edit of its code already. `None` if it links no object without `main`.
+    pub fn new(program: &Bundle, code: Edit) -> Option<Linking> {
+        let build = program.build();
+        let objects = build.link_steps().last()?.paths(Role::Input).filter_map(|object| build.producer(&object));
+        let (with_main, unused): (BTreeSet<_>, BTreeSet<_>) = objects
+            .filter(|step| !build.steps[*step].line().links())
+            .partition(|step| sources(program, *step).any(|file| definition_of_main(file).is_some()));
+        (!unused.is_empty() && !with_main.is_empty()).then_some(Linking { code, unused, probes: 0, is_due: true })
+    }
 }
 
 impl Inquiry for Linking {
@@ -64,7 +71,9 @@ impl Inquiry for Linking {
             return None;
         }
         self.probes += 1;
-        Some((self.probes, remove_steps(base, &BTreeMap::from_iter(self.unused.iter().map(|step| (*step, None))))?))
+        let mut edit = remove_steps(base, &BTreeMap::from_iter(self.unused.iter().map(|step| (*step, None))))?;
+        edit.extend(self.code.clone());
+        Some((self.probes, edit))
     }
 
     fn report(&mut self, base: &Bundle, _: Probe, _: Answer, tested: Option<Tested>) {
