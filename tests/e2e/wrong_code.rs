@@ -129,8 +129,8 @@ fn a_difference_in_output_is_held_if_it_repeats() {
 fn a_step_that_only_a_sanitizer_rejects_is_taken_back_and_a_loop_is_cut_short() {
     let dir = Workdir::with_files(&format!(
         "//--- r/Makefile\nrun: app\n\t./app\napp:\n\tgcc-12 -O2 cell.c main.c -o app\n//--- r/cell.c\n{MIX}\
-         //--- r/main.c\nunsigned char mix(unsigned char, unsigned);\nint unused;\n\n// modshrink: off\n\
-         volatile int shift = 40, turns = 1;\nint main(void) {{\n// modshrink: on\nshift = 1;\nturns = 0;\n\n\
+         //--- r/main.c\nunsigned char mix(unsigned char, unsigned);\nint unused;\n// A gap.\n// modshrink: off\n\
+         volatile int shift = 40, turns = 1;\nint main(void) {{\n// modshrink: on\nshift = 1;\nturns = 0;\n// A gap.\n\
          // modshrink: off\nwhile (turns) continue;\nshift = 1 << shift;\nreturn mix(152, 19) != 4;\n}}\n// modshrink: on\n"
     ));
     reduce(&dir, &["lines"], &["--keep", "cell.c", "--stats", "s.json"]).exits(0);
