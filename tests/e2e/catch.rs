@@ -155,6 +155,8 @@ fn a_crash_is_found_in_a_folder_that_the_build_removes() {
             "//--- p/m.cppm\nexport module m;\n//--- p/inc/one.h\n#include <two.h>\n//--- beside/two.h\n{CRASH}\
              //--- p/a.cc\nimport m;\n#include <one.h>\n"
         ));
+        // A folder that is made within a tick of the file system's clock counts as one that the build has made.
+        std::thread::sleep(std::time::Duration::from_millis(50));
         dir.modshrink(&[&["import", "-o", "repro", "--"], build].concat()).exits(0).says("with: crash");
         dir.sh("! grep -r \"$TMPDIR\" repro && ls -A $TMPDIR | wc -l | grep -x 0 && make -C repro")
             .exits(2)
