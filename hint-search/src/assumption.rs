@@ -61,7 +61,7 @@ impl<P: Problem> Search<P> {
 
     /// Whether this is a time for assumptions, and those with these statistics have mostly been right.
     fn may_rely_on(&self, stats: &PassStats) -> bool {
-        let must_be_sure = self.assumptions.is_wary || self.is_polishing || self.problem.is_preparing();
+        let must_be_sure = self.assumptions.is_wary || self.is_polishing || !self.problem.allows_assumptions();
         !must_be_sure && stats.rate(PRIOR) >= MIN_CHANCE
     }
 

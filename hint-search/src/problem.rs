@@ -37,6 +37,11 @@ pub trait Problem: Sized + Sync {
     fn learn(&mut self, lesson: Self::Lesson);
     /// Whether a big step is at hand. Tests of anything else would soon be void, so workers wait.
     fn is_preparing(&self) -> bool;
+
+    /// Whether this is a time for steps that have not had a whole test. Going back would void what a big step rests on.
+    fn allows_assumptions(&self) -> bool {
+        !self.is_preparing()
+    }
     /// Whether knowledge about this state is to come, which will bring more hints.
     fn awaits_knowledge(&self, state: &Self::State) -> bool;
     /// Lets the problem look at the current state. It gives another view of it if other hints are due now.

@@ -10,6 +10,8 @@ pub enum Phase {
     /// The modules of the first build are cached. A new build is tried, of a few of them or of tiny new ones.
     /// A wrong program gets a shorter run, and loses the objects that this does not need.
     Graph,
+    /// The user's code in a wrong program loses all that the bug does not need, so that less of its libraries is used.
+    Prune,
     /// The build is taken apart from the top, one layer of files at a time.
     Layers,
     /// The code of the last commands is edited too, where that may free much of what they import.
@@ -106,8 +108,10 @@ impl Phase {
             Phase::Graph | Phase::Layers if now.has_modules && !now.has_stalled => self,
             Phase::Graph if now.is_a_program && !now.has_stalled => self,
             Phase::Graph if now.is_in_a_library => Phase::Layers,
+            Phase::Graph if now.is_a_program => Phase::Prune,
             // The edits of the user's code may still cut all libraries loose, with their macros.
             Phase::Graph => Phase::default(),
+            Phase::Prune if now.has_stalled => Phase::default(),
             Phase::Layers if now.has_modules => Phase::Source,
             Phase::Layers => Phase::Expand,
             Phase::Source if now.has_stalled => Phase::Expand,
@@ -141,7 +145,7 @@ impl Phase {
 
     /// Whether the modules of the first build are to stay as they are. Nothing reads the whole bundle meanwhile.
     pub fn keeps_the_cache(self) -> bool {
-        matches!(self, Phase::Graph | Phase::Layers | Phase::Source)
+        matches!(self, Phase::Graph | Phase::Prune | Phase::Layers | Phase::Source)
     }
 
     /// Whether the bundle is expected to shrink by slices, and not by cutting its libraries loose.

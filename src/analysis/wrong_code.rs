@@ -8,6 +8,8 @@ pub struct WrongCode {
     pub failing_tests: Vec<Vec<u8>>,
     /// Those with the guilty functions.
     pub files: Vec<TreePath>,
+    /// The last parts of their names.
+    pub functions: Vec<Vec<u8>>,
     /// The plainest comes first.
     pub calls: Vec<DirectCall>,
     /// Versions of the program that end where the good and the bad build part ways. The smallest comes first.

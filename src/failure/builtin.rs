@@ -100,7 +100,7 @@ pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option
                 decl.parent().map(|parent| &source.decls[parent]).filter(|parent| parent.kind == DeclKind::Class);
             let owner = decl.qualifier(source).or(class.and_then(syntax::Decl::name_token));
             let is_friend = source.find(decl.head()..decl.span().end, b"friend").is_some();
-            let is_class = |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope));
+            let is_class = |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope.as_bytes()));
             match owner {
                 Some(owner) if !is_friend => scopes.last().is_some_and(|scope| scope.as_bytes() == source.at(owner)),
                 _ => !scopes.last().is_some_and(is_class),
@@ -112,10 +112,8 @@ pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option
     })
 }
 
-fn declares_class(file: &File, name: &str) -> bool {
-    let is_it = |decl: &syntax::Decl| {
-        decl.kind == DeclKind::Class && decl.name(file.source()) == Some(name_of(name.as_bytes()))
-    };
+pub(super) fn declares_class(file: &File, name: &[u8]) -> bool {
+    let is_it = |decl: &syntax::Decl| decl.kind == DeclKind::Class && decl.name(file.source()) == Some(name_of(name));
     file.text().contains_str(name) && file.source().decls.iter().any(is_it)
 }
 

@@ -119,6 +119,8 @@ pub const PASSES: &[Pass] = &[
     pass("archives", 0.8, build::archives::propose, "Links the members of a static or a shared library in its place").all_at_once().during(ALWAYS),
     pass("shorten-run", 0.7, program::shorten_run::propose, "Makes `main` of one call of the miscompiled code or of the failing test, and ends the program where it first goes wrong").serial().during(ALWAYS),
     pass("unused-objects", 0.7, program::unused_objects::propose, "Links only the objects that `main` needs").serial().during(ALWAYS),
+    pass("prune", 0.6, program::prune::propose, "Removes the statements and bodies of a wrong program, from the end of `main` backwards").only_during(&[Phase::Prune]),
+    pass("unreached-code", 0.9, program::unreached_code::propose, "Removes the user's declarations that `main` does not lead to").all_at_once().only_during(&[Phase::Prune]),
     pass("small-graph", 0.5, graph::small_graph::propose, "Replaces the build by a few tiny modules around the header in which the compiler has failed").serial().during(GRAPH),
     pass("needed-modules", 0.5, graph::needed_modules::propose, "Replaces the failing command by a source that loads only the header modules which the bug needs").serial().only_during(&[Phase::Graph]),
     pass("narrow-module", 0.7, graph::narrow_module::propose, "Lets a module that re-exports a library, as `std` does, keep only what its importers name").serial().during(GRAPH),

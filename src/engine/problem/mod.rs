@@ -223,6 +223,11 @@ impl Problem for Reduction {
         self.context.phase.is_preparing()
     }
 
+    /// The guards of a program take several builds, which is more than any step that they might void.
+    fn allows_assumptions(&self) -> bool {
+        !self.is_preparing() || self.context.wrong_code.is_some()
+    }
+
     fn awaits_knowledge(&self, bundle: &Arc<Bundle>) -> bool {
         let Context { phase, preprocessed, facts, .. } = &*self.context;
         !phase.keeps_the_cache() && (preprocessed.is_awaited() || (facts.is_awaited() && bundle.can_be_sliced()))

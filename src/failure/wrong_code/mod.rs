@@ -47,11 +47,13 @@ pub fn locate_and_shorten(
         way_to_fail: question.way_to_fail(),
         failing_tests: failing_tests(bundle, &question.output),
         files: Vec::new(),
+        functions: Vec::new(),
         calls: Vec::new(),
         early_ends: Vec::new(),
     };
     let Some((location, mut mixer, functions)) = search(bundle, question, builder)? else { return Ok((None, known)) };
     known.files = functions.iter().map(|function| function.file.path.clone()).collect();
+    known.functions = functions.iter().filter_map(|it| Some(it.file.source().at(it.decl.name_token()?).into())).collect();
     known.calls = calls::find(&mut mixer, &functions)?;
     if known.calls.is_empty() {
         known.early_ends = early_end::find(&mut mixer, &functions, known.failing_tests.first())?;

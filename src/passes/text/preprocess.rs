@@ -11,14 +11,17 @@ use crate::edit::{Edit, rewrite};
 use crate::passes::{Hints, odds};
 use crate::rewrite::cut;
 
-/// Attributes that change no meaning within one program. Expanded, they can outweigh the code.
-const INERT_ATTRIBUTES: &str = "visibility type_visibility abi_tag exclude_from_explicit_instantiation nodebug deprecated \
-    unused nothrow leaf nonnull always_inline noinline warn_unused_result pure const malloc format access alloc_size \
-    no_sanitize cold standalone_debug";
+/// Attributes that only steer warnings and tools. Expanded, they can outweigh the code.
+const INERT_ATTRIBUTES: &str = "visibility type_visibility nodebug deprecated unused warn_unused_result format no_sanitize \
+    standalone_debug";
+/// These steer the optimiser, or say which symbols a library has, so only a program that runs needs them.
+const ATTRIBUTES_OF_PROGRAMS: &str = "abi_tag exclude_from_explicit_instantiation nothrow leaf nonnull always_inline \
+    noinline pure const malloc access alloc_size cold";
 
 /// Each hint stands alone, because the `#define`s stay until no file needs them.
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let odds = if bundle.context.lessons.is_expansion_hopeless() { odds::LAST_RESORT } else { odds::USUAL };
+    let runs = bundle.fails_at_run_time();
     // One file that keeps its macros keeps all their definitions too, so it may grow by a part of the whole.
     let allowed_growth = (bundle.snapshot.size().nonblank as usize / 16).max(10_000);
     // Outer code is left as it was written, unless it hides behind a library's macros.
@@ -36,7 +39,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         let expansion = bundle.context.preprocessed.observations.expansion(&file.path).and_then(|output| {
             let guard = guard(file, &output);
             let gives_the_same_each_time = guard.is_some() || !observed.is_sometimes_empty();
-            gives_the_same_each_time.then(|| expanded(file, guard, &output))
+            gives_the_same_each_time.then(|| expanded(file, guard, &output, runs))
         });
         match expansion {
             Some(text) if text.len() < file.text().len() * 3 + allowed_growth => {
@@ -44,7 +47,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
                     edit.replace(&file.path, 0..file.text().len(), text);
                 }
             }
-            _ => remove_dead_text(file, observed, &mut edit),
+            _ => remove_dead_text(file, observed, runs, &mut edit),
         }
         // The slice can take most of a file once its macros are gone.
         hints.push(edit).in_bulk().odds(odds).frees(file.blob.nonblank).answers_for(file);
@@ -66,7 +69,7 @@ fn has_macro_uses(file: &File, expanded: &[u8]) -> bool {
     Source::parse(expanded.into()).len() != file.source().len()
 }
 
-fn expanded(file: &File, guard: Option<&Directive>, output: &[u8]) -> Vec<u8> {
+fn expanded(file: &File, guard: Option<&Directive>, output: &[u8], runs: bool) -> Vec<u8> {
     let (text, scan) = (file.text(), file.blob.scan());
     let mut lines: Vec<Vec<u8>> = Vec::new();
     // The preprocessor obeys these without printing them.
@@ -83,7 +86,7 @@ fn expanded(file: &File, guard: Option<&Directive>, output: &[u8]) -> Vec<u8> {
         rewrite(
             output,
             0..output.len(),
-            inert_attributes(output).into_iter().map(|range| (range, Vec::new())).collect(),
+            inert_attributes(output, runs).into_iter().map(|range| (range, Vec::new())).collect(),
         )
         .trim_end()
         .to_vec(),
@@ -93,15 +96,15 @@ fn expanded(file: &File, guard: Option<&Directive>, output: &[u8]) -> Vec<u8> {
 }
 
 /// Also those in macro definitions, or the files that stay as they are would disagree with the rest.
-fn inert_attributes(text: &[u8]) -> Vec<Range<usize>> {
+fn inert_attributes(text: &[u8], runs: bool) -> Vec<Range<usize>> {
     const LONGEST: usize = 200;
     let attribute = |start: usize| {
         let source = Source::parse(text[start..text.len().min(start + LONGEST)].into());
         let end = source.closer(2, b"(").and(source.closer(1, b"("))?;
         let inert = |item: &Range<usize>| {
-            INERT_ATTRIBUTES
-                .split_whitespace()
-                .any(|name| source.at(item.start).trim_with(|c| c == '_') == name.as_bytes())
+            let name = source.at(item.start).trim_with(|c| c == '_');
+            let is_in = |list: &str| list.split_whitespace().any(|known| name == known.as_bytes());
+            is_in(INERT_ATTRIBUTES) || (!runs && is_in(ATTRIBUTES_OF_PROGRAMS))
         };
         source.items(2).iter().all(inert).then(|| start..start + source.end(end))
     };
@@ -114,7 +117,7 @@ fn inert_attributes(text: &[u8]) -> Vec<Range<usize>> {
 }
 
 /// For a file that gives different text each time: only comments go, and what never gave any.
-fn remove_dead_text(file: &File, observed: &Observed, edit: &mut Edit) {
+fn remove_dead_text(file: &File, observed: &Observed, runs: bool, edit: &mut Edit) {
     for conditional in conditionals(file.text(), file.blob.scan()) {
         let branches = || conditional.directives.windows(2);
         let is_dead = |branch: &[&Directive]| !observed.any_live(branch[0].line + 1..branch[1].line);
@@ -131,7 +134,7 @@ fn remove_dead_text(file: &File, observed: &Observed, edit: &mut Edit) {
             }
         }
     }
-    for range in file.source().comments.iter().cloned().chain(inert_attributes(file.text())) {
+    for range in file.source().comments.iter().cloned().chain(inert_attributes(file.text(), runs)) {
         edit.remove(&file.path, range);
     }
 }

@@ -1,0 +1,134 @@
+//! Takes the work out of a wrong program, in the order in which that can succeed.
+//!
+//! A statement is needed for as long as a later one, or a caller, relies on what it does. So one sweep from the end of
+//! `main` backwards, and from callers to callees, has to try each statement only once. It leaves out the functions that
+//! lead to no library, as those are cheaper to reduce once the libraries have gone.
+
+use syntax::words::is_builtin_type;
+use syntax::{Decl, DeclKind, Source, Tree};
+
+use super::call_order::CallOrder;
+use crate::analysis::{Bundle, File};
+use crate::edit::Edit;
+use crate::passes::Hints;
+use crate::rewrite::{Rewriter, splice, uses_of};
+
+pub fn propose(bundle: &Bundle, hints: &mut Hints) {
+    let Some(order) = CallOrder::new(bundle) else { return };
+    let uses_a_library =
+        |file: &File, decl: &Decl| !bundle.library().uses_in(file.id, file.source().bytes(decl.span())).is_empty();
+    let is_guilty = |file: &File, decl: &Decl| {
+        let name = decl.name_token().map(|at| file.source().at(at));
+        bundle.context.wrong_code.iter().flat_map(|it| &it.functions).any(|it| Some(&it[..]) == name)
+    };
+    let (holders, callers) = (order.leading_to(uses_a_library), order.leading_to(is_guilty));
+    let catches = bundle.cpp_regions().any(|(file, region)| region.tokens(file).any(|at| file.source().at(at) == b"catch"));
+    let first = hints.list.len();
+    for name in order.reached.iter().filter(|name| holders.contains(*name)) {
+        for (file, decl) in order.declared[name].iter().filter(|(_, decl)| decl.kind == DeclKind::Function) {
+            let Some(body) = decl.body() else { continue };
+            if *name != b"main" && !callers.contains(name) {
+                for stub in stubs(file.source(), decl, catches) {
+                    hints.replace_tokens(file, body..file.source().skip(body), stub).alone();
+                }
+            }
+            statements(bundle, file, file.source().start(body), hints);
+        }
+    }
+    unused_parameters(bundle, &order, hints);
+    // Neither what a hint frees nor what its test costs may change the order.
+    let (size, count) = (bundle.snapshot.size().nonblank, hints.list.len());
+    for (place, hint) in hints.list.iter_mut().enumerate().skip(first) {
+        hint.frees(size * (count - place) as u64).cost(bundle.costs().of_share(1.0));
+    }
+}
+
+/// The shortest bodies that a function may have in the place of its own.
+fn stubs(source: &Source, decl: &Decl, may_throw: bool) -> Vec<&'static str> {
+    let name = decl.name_token().unwrap_or_default();
+    let result = Vec::from_iter(source.top_level(decl.head()..name).map(|at| source.at(at)));
+    let class = decl.qualifier(source).or(decl.parent().and_then(|outer| source.decls[outer].name_token()));
+    let has = |word: &[u8]| result.contains(&word);
+    let mut stubs = if class.is_some_and(|class| source.at(class) == source.at(name)) {
+        return vec!["{}"];
+    } else if has(b"&") || decl.deduces_result(source) {
+        Vec::new()
+    } else if has(b"void") && !has(b"*") {
+        vec!["{}"]
+    } else if has(b"bool") {
+        vec!["{ return 0; }", "{ return 1; }"]
+    } else if has(b"*") || result.iter().any(|word| is_builtin_type(word)) {
+        vec!["{ return 0; }"]
+    } else {
+        vec!["{ return {}; }"]
+    };
+    stubs.extend(may_throw.then_some("{ throw 0; }"));
+    let length = source.text(decl.body().unwrap_or_default()..decl.span().end).len();
+    stubs.retain(|stub| stub.len() < length && source.at(decl.body().unwrap_or_default() + 1) != b"throw");
+    stubs
+}
+
+fn statements(bundle: &Bundle, file: &File, start_of_body: usize, hints: &mut Hints) {
+    let Some((_, region)) = bundle.cpp_regions().find(|(it, _)| it.id == file.id) else { return };
+    let tree = region.tree(file);
+    let is_the_body = |node: &syntax::Node| node.range.start == start_of_body && node.kind() == "compound_statement";
+    if let Some(body) = tree.nodes.iter().position(is_the_body) {
+        statements_in(file, tree, body, hints);
+    }
+}
+
+/// The last comes first, and each before those inside it.
+fn statements_in(file: &File, tree: &Tree, node: usize, hints: &mut Hints) {
+    let is_a_block = matches!(tree.nodes[node].kind(), "compound_statement" | "case_statement");
+    for child in Vec::from_iter(tree.children(node)).into_iter().rev() {
+        let statement = &tree.nodes[child];
+        let is_the_result = statement.kind() == "return_statement" && !tree.nodes[tree.nodes[node].parent].is_statement();
+        if is_a_block && statement.kind() == "declaration" {
+            declaration(file, tree, child, hints);
+        } else if is_a_block && statement.is_statement() && !is_the_result {
+            hints.remove(file, statement.range.clone());
+        }
+        statements_in(file, tree, child, hints);
+    }
+}
+
+/// A variable goes once nothing names it. Until then, a number may do without the code that computes it.
+fn declaration(file: &File, tree: &Tree, node: usize, hints: &mut Hints) {
+    let (source, range) = (file.source(), &tree.nodes[node].range);
+    let (start, end) = (source.token_at(range.start), source.token_at(range.end));
+    let Some(name) = source.declared_in(start..end.saturating_sub(1)) else { return };
+    let mut rest = end..source.token_at(tree.nodes[tree.nodes[node].parent].range.end);
+    if !rest.any(|at| source.at(at) == source.at(name) && !matches!(source.before(at), b"." | b"->")) {
+        hints.remove(file, range.clone());
+    } else if is_builtin_type(source.before(name))
+        && source.at(name + 1) == b"="
+        && (name + 2..end).any(|at| source.is_name(at))
+    {
+        for value in ["1", "0"] {
+            let mut edit = Edit::default();
+            splice(&mut edit, file, source.bytes(name + 2..end - 1), value.as_bytes());
+            hints.push(edit).alone();
+        }
+    }
+}
+
+/// An argument may be all that is left of a library's use.
+fn unused_parameters(bundle: &Bundle, order: &CallOrder, hints: &mut Hints) {
+    let uses = uses_of(bundle);
+    for name in order.reached.iter().rev() {
+        let mut definitions = order.declared[name].iter().filter(|(_, decl)| decl.body().is_some());
+        let Some((file, decl, open)) = definitions.find_map(|(file, decl)| Some((file, decl, decl.parameters()?))) else {
+            continue;
+        };
+        let source = file.source();
+        for (position, item) in source.items(open).into_iter().enumerate().rev() {
+            let is_used = |own: usize| (item.end..decl.span().end).any(|at| source.at(at) == source.at(own));
+            let holds_a_library = !bundle.library().uses_in(file.id, source.bytes(item.clone())).is_empty();
+            if holds_a_library && !source.declared_in(item.clone()).is_some_and(is_used) {
+                let mut rewriter = Rewriter::default();
+                rewriter.remove_argument(uses.get(name).map_or(&[], Vec::as_slice), position);
+                hints.push(rewriter.finish()).alone();
+            }
+        }
+    }
+}
