@@ -5,7 +5,7 @@
 //! search goes back to the last state that has passed one, and only that state is ever shown to the caller.
 
 use rustc_hash::FxHashSet;
-use tuning::assumptions::{MAX_UNGUARDED_STEPS, MIN_CHANCE, PRIOR};
+use tuning::assumptions::{MIN_CHANCE, PRIOR};
 
 use super::fold::Proven;
 use super::memory::{Moment, PassStats};
@@ -56,17 +56,17 @@ impl<P: Problem> Assumptions<P> {
 impl<P: Problem> Search<P> {
     pub(super) fn may_assume(&self, trial: &Trial<P>) -> bool {
         let is_a_fold = matches!(trial.origin, Origin::Fold(_));
-        is_a_fold && self.settings.assume && self.may_rely_on(&self.assumptions.folds)
+        is_a_fold && self.settings.assume && !self.is_polishing && self.may_rely_on(&self.assumptions.folds)
     }
 
     /// Whether this is a time for assumptions, and those with these statistics have mostly been right.
     fn may_rely_on(&self, stats: &PassStats) -> bool {
-        let must_be_sure = self.assumptions.is_wary || self.is_polishing || !self.problem.allows_assumptions();
+        let must_be_sure = self.assumptions.is_wary || !self.problem.allows_assumptions();
         !must_be_sure && stats.rate(PRIOR) >= MIN_CHANCE
     }
 
     fn max_unguarded_steps(&self) -> u32 {
-        (MAX_UNGUARDED_STEPS as f32 / self.settings.caution()) as u32
+        (self.settings.unguarded_steps as f32 / self.settings.caution()) as u32
     }
 
     pub(super) fn assume(&mut self, trial: Trial<P>) {
@@ -87,7 +87,7 @@ impl<P: Problem> Search<P> {
             Some(Origin::Probe(_) | Origin::Fold(_)) => true,
         };
         let has_room = open.as_ref().map_or(0, |open| open.steps) < self.max_unguarded_steps();
-        self.settings.late_guards && is_trusted && has_room && self.may_rely_on(guards)
+        is_trusted && has_room && self.may_rely_on(guards)
     }
 
     pub(super) fn assume_guards_hold(&mut self, batch: Vec<Proven<P>>, candidate: P::State, steps: Vec<P::Edit>) {

@@ -90,8 +90,8 @@ pub struct Settings {
     pub seed: u64,
     /// Take a fold without a test.
     pub assume: bool,
-    /// Let a valid candidate do without its guards.
-    pub late_guards: bool,
+    /// Let so many valid candidates in a row do without their guards.
+    pub unguarded_steps: u32,
     /// Order hints by their promise, and not by their passes.
     pub by_yield: bool,
     /// Set apart the hints at whose places a failed run has errors.
@@ -165,7 +165,7 @@ pub struct Search<P: Problem> {
     running: BTreeMap<Ticket, Trial<P>>,
     tickets: Ticket,
     /// Successes of the polish that wait for the trials which began before them.
-    held: BTreeMap<Ticket, Trial<P>>,
+    held: BTreeMap<Ticket, (Trial<P>, Outcome)>,
     folds: Folds<P>,
     assumptions: Assumptions<P>,
     /// By the ids of their hints, the oldest first.

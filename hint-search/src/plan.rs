@@ -122,7 +122,8 @@ impl<P: Problem> Search<P> {
             }
             let expects_more = self.expects_more || self.problem.awaits_knowledge(&self.current);
             let is_settled = self.running.is_empty() && self.assumptions.open.is_none() && !expects_more;
-            if self.problem.is_preparing() && !is_settled {
+            let may_go_on = self.running.is_empty() && !expects_more && self.problem.allows_assumptions();
+            if self.problem.is_preparing() && !is_settled && !may_go_on {
                 return None;
             }
             if let Some(wider) = self.problem.widen(&self.current) {

@@ -25,7 +25,7 @@ impl<P: Problem> Search<P> {
         }
         // A success of the polish ends all other trials, so the quickest must not win over an earlier, greater one.
         if success && self.is_polishing {
-            self.held.insert(ticket, trial);
+            self.held.insert(ticket, (trial, outcome));
         } else {
             self.settle(trial, outcome, Some(evidence));
         }
@@ -35,8 +35,8 @@ impl<P: Problem> Search<P> {
     fn settle_held_success(&mut self) {
         let Some(first) = self.held.first_entry() else { return };
         if self.running.range(..*first.key()).next().is_none() {
-            let trial = first.remove();
-            self.settle(trial, Outcome::Interesting, None);
+            let (trial, outcome) = first.remove();
+            self.settle(trial, outcome, None);
         }
     }
 
@@ -178,15 +178,17 @@ impl<P: Problem> Search<P> {
             self.move_to_present(&mut batch, trial.base);
             return self.folds.add(batch);
         }
+        let resting = Vec::from_iter(batch.iter().filter(|proven| proven.rests).flat_map(|proven| proven.ids.clone()));
         if outcome == Outcome::Unguarded {
-            return self.assume_guards_hold(batch, trial.candidate, trial.steps);
+            self.assume_guards_hold(batch, trial.candidate, trial.steps);
+        } else {
+            self.confirm();
+            let gains = self.share_gain(&batch, gain);
+            self.notices.extend(gains);
+            self.advance(trial.candidate, trial.steps);
         }
-        self.confirm();
-        let gains = self.share_gain(&batch, gain);
-        self.notices.extend(gains);
-        self.advance(trial.candidate, trial.steps);
-        for id in batch.iter().filter(|proven| proven.rests).flat_map(|proven| &proven.ids) {
-            self.memory.fail(*id, self.now).failures = 0;
+        for id in resting {
+            self.memory.fail(id, self.now).failures = 0;
         }
     }
 
@@ -260,7 +262,7 @@ impl<P: Problem> Search<P> {
     }
 
     fn cancel_useless_trials(&mut self) {
-        self.running.append(&mut self.held);
+        self.running.extend(std::mem::take(&mut self.held).into_iter().map(|(ticket, (trial, _))| (ticket, trial)));
         let useless = self.running.iter().filter(|(_, trial)| self.is_useless(trial));
         for ticket in useless.map(|(ticket, _)| *ticket).collect::<Vec<_>>() {
             // The answer to an earlier probe may have cancelled this one.

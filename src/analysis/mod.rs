@@ -323,6 +323,11 @@ impl Bundle {
         self.files().iter().filter(move |file| file.class == class)
     }
 
+    /// The C++ files that a command names, as opposed to those that they include.
+    pub fn root_sources(&self) -> impl Iterator<Item = &File> {
+        self.files_of(Class::Cpp).filter(|file| self.reach().is_root(file.id))
+    }
+
     /// The C++ files that are worth editing, from the outside in.
     pub fn sources(&self) -> impl Iterator<Item = &File> {
         self.focus().order.iter().map(|id| self.file(*id)).filter(|file| file.class == Class::Cpp)

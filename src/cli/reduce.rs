@@ -11,6 +11,7 @@ use clap::{Args, ValueEnum};
 use globset::Glob;
 use search::Settings;
 use toolchain::{Toolchain, flags};
+use tuning::assumptions::MAX_UNGUARDED_STEPS;
 
 use super::advice::AdviceOptions;
 use super::built_in::BuiltInOptions;
@@ -277,7 +278,7 @@ impl Shrinking {
                 workers: resources.workers,
                 seed: searching.seed,
                 assume: techniques.has(Technique::Assume),
-                late_guards: techniques.has(Technique::LateGuards),
+                unguarded_steps: if techniques.has(Technique::LateGuards) { MAX_UNGUARDED_STEPS } else { 0 },
                 by_yield: techniques.has(Technique::Yield),
                 blame: techniques.has(Technique::Blame),
                 remember: techniques.has(Technique::Memory),

@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc};
 use anyhow::Result;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use search::{Memory, Search, Settings};
+use tuning::wrong_code::BUILDS_OF_THE_GUARDS;
 
 use super::config::Config;
 use super::problem::Reduction;
@@ -28,8 +29,12 @@ impl Searcher {
     /// `memory` is what an earlier run has learned, if that may still hold.
     pub fn new(config: &Config, start: &Arc<Bundle>, memory: Option<Memory>) -> Result<Searcher> {
         let problem = Reduction::new(config.passes.clone(), start.context.clone());
-        // An edit that has changed what a program does nearly always does so again.
-        let settings = Settings { retry: start.context.wrong_code.is_none(), ..config.search };
+        let mut settings = config.search;
+        if start.context.wrong_code.is_some() {
+            // An edit that has changed what a program does nearly always does so again.
+            settings.retry = false;
+            settings.unguarded_steps *= BUILDS_OF_THE_GUARDS;
+        }
         Ok(Searcher {
             trusts_saved_verdicts: memory.is_some(),
             search: Search::new(problem, start.clone(), memory.unwrap_or_default(), settings),

@@ -1,6 +1,7 @@
 //! The builds that a candidate must pass besides showing the bug, so that it stays valid and well defined.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use base::path;
@@ -10,6 +11,7 @@ use makefile::{quote_in_recipe, quote_target};
 use toolchain::{Arg, Role, Toolchain, link, meaning, validity};
 
 use super::conflict::Conflict;
+use super::diagnosis::{Until, repeated};
 use super::replace_compiler::{with_flags, with_last_flags};
 use super::wrong_code::{ProgramLimit, checksum};
 use super::{Control, Symptom};
@@ -20,10 +22,11 @@ use crate::edit::Edit;
 use crate::oracle::{Finished, Job, Reason, Session};
 use crate::process::{Exit, Invocation, Stop};
 use crate::rewrite::{MakefileEdit, module_unit};
+use crate::sync::lock;
 use crate::workspace::{Snapshot, Step};
 
 /// One way to build the control.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Check {
     /// With the flags that the Makefile has.
     Plain,
@@ -108,6 +111,10 @@ pub struct Guards {
     /// Whether the program must also fail with the flags that define what no sanitizer checks. Without this, an edit
     /// could trade the bug for a type pun.
     pub fails_when_defined: bool,
+    /// Whether the program must fail in several runs. Wrong code often leaves a value to chance, and an edit that lets the
+    /// failure depend on that value would give a result that fails only sometimes.
+    pub always_fails: bool,
+    have_rejected: Arc<Mutex<BTreeSet<Option<Check>>>>,
     /// How close the declarations of the input's conflict are, if the control would not see them drift apart.
     conflict: Option<Conflict>,
     /// Whether the control may link a definition twice, as it must where modules have become headers.
@@ -190,7 +197,8 @@ impl Guards {
     /// Runs the checks until one fails, and says why that rejects the candidate. `failure` is what its own build has printed.
     ///
     /// The checks that look for undefined behaviour take several builds, and few candidates fail them. So they are left to
-    /// a later test where the search allows that.
+    /// a later test where the search allows that. One that has rejected a candidate is likely to do so again, and runs at
+    /// once from then on.
     pub(super) fn objection(
         &self,
         session: &mut Session,
@@ -203,36 +211,58 @@ impl Guards {
             return REJECTED;
         }
         let mut symptom = symptom.expecting_any_output();
-        for (index, check) in self.checks.iter().enumerate() {
-            if index == 1 && session.defers_checks() {
-                return Ok(None);
+        let Some((first, others)) = self.checks.split_first() else { return Ok(None) };
+        let Some(control) = self.passing_build(*first, session, bundle, &symptom, Some(limit))? else { return REJECTED };
+        limit.learn_from(session.runs());
+        if let Some(sum) = checksum(&control.output).filter(|_| symptom.output.is_some()) {
+            if checksum(failure).as_ref() == Some(&sum) {
+                return Ok(Some(Reason::BugIsGone));
             }
-            let Ok((tree, mut make)) = self.build(*check, bundle, &symptom) else { return REJECTED };
-            if index == 0 {
-                make = limit.on(make, bundle);
-            }
-            let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
-            if build.exit != Exit::SUCCESS || (!check.runs_the_program() && !self.allow_output(&build, &symptom)) {
-                return REJECTED;
-            }
-            if index == 0 {
-                limit.learn_from(session.runs());
-                if let Some(sum) = checksum(&build.output).filter(|_| symptom.output.is_some()) {
-                    if checksum(failure).as_ref() == Some(&sum) {
-                        return Ok(Some(Reason::BugIsGone));
-                    }
-                    symptom = symptom.expecting(&sum);
-                }
-            }
+            symptom = symptom.expecting(&sum);
         }
-        if self.fails_when_defined {
-            let (Ok(defined), Ok(make)) = (with_defining_flags(bundle), symptom.make(bundle)) else { return REJECTED };
-            let job = Job { tree: defined.snapshot, ..session.job.clone() };
-            if session.run_as(&job, &limit.on(make, bundle))?.exit == Exit::SUCCESS {
+        let always_fails = |session: &mut Session, version: &Bundle| -> Result<bool, Stop> {
+            let Ok(make) = symptom.make(bundle) else { return Ok(false) };
+            let job = Job { tree: version.snapshot.clone(), ..session.job.clone() };
+            Ok(session.run_as(&job, &repeated(limit.on(make, bundle), Until::Success))?.exit != Exit::SUCCESS)
+        };
+        if self.always_fails && !always_fails(session, bundle)? {
+            return REJECTED;
+        }
+        // `None` stands for the failing build with the flags that define more.
+        let mut later = Vec::from_iter(others.iter().copied().map(Some).chain(self.fails_when_defined.then_some(None)));
+        let strict = lock(&self.have_rejected).clone();
+        later.sort_by_key(|check| !strict.contains(check));
+        for check in later {
+            if !strict.contains(&check) && session.defers_checks() {
+                break;
+            }
+            let holds = match check {
+                Some(check) => self.passing_build(check, session, bundle, &symptom, None)?.is_some(),
+                None => with_defining_flags(bundle).map_or(Ok(false), |defined| always_fails(session, &defined))?,
+            };
+            if !holds {
+                lock(&self.have_rejected).insert(check);
                 return REJECTED;
             }
         }
         Ok(None)
+    }
+
+    fn passing_build(
+        &self,
+        check: Check,
+        session: &mut Session,
+        bundle: &Bundle,
+        symptom: &Symptom,
+        limit: Option<&ProgramLimit>,
+    ) -> Result<Option<Arc<Finished>>, Stop> {
+        let Ok((tree, mut make)) = self.build(check, bundle, symptom) else { return Ok(None) };
+        if let Some(limit) = limit {
+            make = limit.on(make, bundle);
+        }
+        let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
+        let has_passed = build.exit == Exit::SUCCESS && (check.runs_the_program() || self.allow_output(&build, symptom));
+        Ok(has_passed.then_some(build))
     }
 
     fn allow_output(&self, control: &Finished, symptom: &Symptom) -> bool {

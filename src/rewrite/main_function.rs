@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use syntax::{Decl, DeclKind};
 
-use crate::analysis::{Bundle, Class, File};
+use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 
 /// The blocks after a macro's call, such as `TEST(a, b) { ... }`, by which test frameworks define their tests.
@@ -26,7 +26,7 @@ pub fn definition_of_main(file: &File) -> Option<&Decl> {
 /// Puts this text at the end of a source, and removes each old `main` and all tests.
 pub fn with_new_main(bundle: &Bundle, source: &File, main: &[u8]) -> Edit {
     let (mut edit, mut gone) = (Edit::default(), Vec::new());
-    for file in bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id)) {
+    for file in bundle.root_sources() {
         if file.id != source.id && test_blocks(file).next().is_some() {
             // An empty file compiles at once, where the framework's header alone takes seconds.
             edit.remove(&file.path, 0..file.text().len());

@@ -5,7 +5,7 @@ use syntax::words::{is_macro_like, words_in};
 use syntax::{Decl, DeclKind, Source};
 
 use super::main_function::{test_blocks, with_new_main};
-use crate::analysis::{Bundle, Class, File, WayToFail};
+use crate::analysis::{Bundle, File, WayToFail};
 use crate::edit::{Edit, rewrite};
 
 /// Frameworks agree on these endings, each with the comparison under which the check fails.
@@ -33,7 +33,7 @@ pub fn test_as_main(bundle: &Bundle, head: &[u8], way_to_fail: WayToFail) -> Opt
 }
 
 fn tests(bundle: &Bundle) -> impl Iterator<Item = (&File, &Decl)> {
-    let sources = bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id));
+    let sources = bundle.root_sources();
     sources.flat_map(|file| test_blocks(file).map(move |block| (file, block)))
 }
 

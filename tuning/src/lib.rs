@@ -159,6 +159,8 @@ pub mod wrong_code {
     pub const PROGRAM_LIMIT_FACTOR: u32 = 4;
     /// The kernel counts CPU time in hundredths of a second, and a loop should cost about as much as one small test.
     pub const LEAST_PROGRAM_LIMIT: Duration = Duration::from_millis(100);
+    /// The guards of a program take about so many builds, where others take one. They wait for as many times more steps.
+    pub const BUILDS_OF_THE_GUARDS: u32 = 4;
     /// So many functions are tried for a direct call, at up to three builds each. One that lies further from the wrong
     /// code keeps most of the program.
     pub const MAX_CALLED_FUNCTIONS: usize = 4;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use toolchain::{meaning, validity};
 
 use super::{Diagnosis, Trials};
-use crate::analysis::{Bundle, Class};
+use crate::analysis::Bundle;
 use crate::failure::guards::with_defining_flags;
 use crate::failure::{Blame, Check, Control, Guards, Installed, Kind, Need, Party, Signature};
 use crate::process::{Exit, Invocation};
@@ -44,14 +44,15 @@ pub(super) fn diagnose(mut trials: Trials) -> Result<Diagnosis> {
         diagnosis.objection = Some("Make the program repeatable, or reduce it with a test of your own".into());
         return Ok(diagnosis);
     }
-    let make = trials.question.symptom.make(bundle)?;
-    if trials.builder.run(&bundle.snapshot, &repeated(make.clone(), Until::Success))?.exit == Exit::SUCCESS {
+    let make = repeated(trials.question.symptom.make(bundle)?, Until::Success);
+    if trials.builder.run(&bundle.snapshot, &make)?.exit == Exit::SUCCESS {
         diagnosis.blame = Blame::undecided("the program fails in some runs only, so the compiler may be right");
         return Ok(diagnosis);
     }
+    diagnosis.guards.always_fails = true;
     let defined = with_defining_flags(bundle).ok();
     let run = defined.map(|defined| trials.builder.run(&defined.snapshot, &make)).transpose()?;
-    if run.is_none_or(|run| !Signature::is_of_a_program(&run.output)) {
+    if run.is_none_or(|run| run.exit == Exit::SUCCESS || !Signature::is_of_a_program(&run.output)) {
         diagnosis.blame = Blame::undecided(
             "the program passes without strict aliasing, `restrict` and loose floating point, so the compiler may be right",
         );
@@ -69,7 +70,7 @@ fn blame_by_controls(trials: &mut Trials, by_flags: Vec<Control>, control: &Cont
     if let Some(control) = trials.first_accepting(by_flags)? {
         return Ok(Blame::compiler(format!("{IS_CLEAN} {}", control.public_name())));
     }
-    let mut sources = bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id));
+    let mut sources = bundle.root_sources();
     if !sources.any(|source| meaning::asks_for_the_release(source.text()))
         && let Some(later) = trials.first_accepting(trials.later_releases().into_iter().take(1))?
     {

@@ -14,7 +14,7 @@ use tuning::wrong_code::MAX_RECORDED_VISITS;
 use super::calls::{RECORDER, callers_of_all};
 use super::functions::Function;
 use super::mix::Mixer;
-use crate::analysis::{Bundle, Class, File, NewText, WayToFail};
+use crate::analysis::{Bundle, File, NewText, WayToFail};
 use crate::edit::Edit;
 use crate::rewrite::{definition_of_main, test_as_main};
 
@@ -23,9 +23,9 @@ struct Statement<'a> {
     range: Range<usize>,
     /// If not, it is the body of a loop or a branch.
     is_in_a_block: bool,
-    /// The one that has always begun before it: its predecessor in the block, or else the one around it.
-    follows: Option<usize>,
-    has_a_predecessor: bool,
+    /// The one before it in its block, unless a label stands between them.
+    predecessor: Option<usize>,
+    outer: Option<usize>,
     is_in_main: bool,
 }
 
@@ -40,18 +40,15 @@ pub(super) fn find(mixer: &mut Mixer, culprits: &[Function], test: Option<&Vec<u
     let Some(program) = with(input, test.unwrap_or_default()) else { return Ok(Vec::new()) };
     let statements = statements_around(&program, culprits);
     let (bad, mut mixer) = (mixer.bad.clone(), mixer.of(&program));
-    let (right, fails_anyway) = first_visits(&mut mixer, &[], &statements)?;
-    let (wrong, fails) = first_visits(&mut mixer, &bad, &statements)?;
+    let tracing = tracing(&statements);
+    let (right, fails_anyway) = first_visits(&mut mixer, &[], tracing.clone())?;
+    let (wrong, fails) = first_visits(&mut mixer, &bad, tracing)?;
     if fails_anyway || !fails || wrong.is_empty() {
         return Ok(Vec::new());
     }
     let ended = with(&program, end_early(&program, &statements, &right, &wrong, way_to_fail));
     let bare = ended.as_ref().and_then(|ended| with(ended, without_idle_members(ended)?));
     Ok(bare.iter().chain(&ended).map(|version| new_texts(input, version)).filter(|it| !it.is_empty()).collect())
-}
-
-fn sources(bundle: &Bundle) -> impl Iterator<Item = &File> {
-    bundle.files_of(Class::Cpp).filter(|file| bundle.reach().is_root(file.id))
 }
 
 /// Those of the sources that lead to the culprits. These stay as they are, or the optimiser might do otherwise.
@@ -65,7 +62,7 @@ fn statements_around<'a>(program: &'a Bundle, culprits: &[Function]) -> Vec<Stat
         files.contains(&file.id) || definition_of_main(file).is_some() || callers.iter().any(|it| it.file.id == file.id)
     };
     let mut statements = Vec::new();
-    for function in sources(program).filter(is_near).flat_map(Function::all_in) {
+    for function in program.root_sources().filter(is_near).flat_map(Function::all_in) {
         let (source, decl) = (function.file.source(), function.decl);
         let is_constant =
             (decl.head()..function.start_of_name()).any(|at| matches!(source.at(at), b"constexpr" | b"consteval"));
@@ -101,8 +98,8 @@ fn list_statements<'a>(function: Function<'a>, statements: &mut Vec<Statement<'a
                 file,
                 range: node.range.clone(),
                 is_in_a_block,
-                follows: predecessor.or(outer).map(|(_, number)| *number),
-                has_a_predecessor: predecessor.is_some(),
+                predecessor: predecessor.map(|(_, number)| *number),
+                outer: outer.map(|(_, number)| *number),
                 is_in_main: function.name() == "main",
             });
             listed.push((index, statements.len() - 1));
@@ -113,8 +110,8 @@ fn list_statements<'a>(function: Function<'a>, statements: &mut Vec<Statement<'a
 /// A statement's number, and how often it has been reached with this time.
 type Visit = (usize, usize);
 
-/// The first visits of each statement in a mix, in their order, and whether it fails.
-fn first_visits(mixer: &mut Mixer, bad: &[usize], statements: &[Statement]) -> Result<(Vec<Visit>, bool)> {
+/// Lets each statement print its first visits.
+fn tracing(statements: &[Statement]) -> Edit {
     let (mut code, mut files) = (Edit::default(), BTreeSet::new());
     for (number, Statement { file, range, is_in_a_block, .. }) in statements.iter().enumerate() {
         if files.insert(file.id) {
@@ -125,7 +122,12 @@ fn first_visits(mixer: &mut Mixer, bad: &[usize], statements: &[Statement]) -> R
         let text = if *is_in_a_block { format!(" {visit}; ") } else { format!(" if ({visit}) {{}} else ") };
         code.replace(&file.path, range.start..range.start, text);
     }
-    let (lines, has_failed) = mixer.record(bad, code)?;
+    code
+}
+
+/// The visits in a mix, in their order, and whether it fails.
+fn first_visits(mixer: &mut Mixer, bad: &[usize], tracing: Edit) -> Result<(Vec<Visit>, bool)> {
+    let (lines, has_failed) = mixer.record(bad, tracing)?;
     // Each instance of a template counts its own visits.
     let mut seen = BTreeSet::new();
     let visits = lines.iter().filter_map(|line| Some((line.first()?.parse().ok()?, line.get(1)?.parse().ok()?)));
@@ -166,23 +168,17 @@ fn end_early(program: &Bundle, statements: &[Statement], right: &[Visit], wrong:
         }
     }
     let is_an_end = |number: usize| ends.iter().flatten().any(|((end, _), _)| *end == number);
-    for (number, Statement { file, range, follows, has_a_predecessor, .. }) in statements.iter().enumerate() {
+    for (number, Statement { file, range, predecessor, outer, .. }) in statements.iter().enumerate() {
         if kept.contains(&number) || is_an_end(number) {
             continue;
-        } else if follows.is_none_or(|earlier| kept.contains(&earlier)) {
+        } else if predecessor.or(*outer).is_none_or(|earlier| kept.contains(&earlier)) {
             // A function needs no `return` after it.
             edit.replace(&file.path, range.clone(), "__builtin_trap();");
-        } else if *has_a_predecessor && is_in_kept_code(statements, number, &kept) {
+        } else if predecessor.is_some() && outer.is_none_or(|outer| kept.contains(&outer)) {
             edit.remove(&file.path, range.clone());
         }
     }
     edit
-}
-
-/// Whether the statement around this one stays, if there is any.
-fn is_in_kept_code(statements: &[Statement], number: usize, kept: &BTreeSet<usize>) -> bool {
-    let mut earlier = std::iter::successors(statements[number].follows, |later| statements[*later].follows);
-    earlier.find(|it| statements[*it].range.end >= statements[number].range.end).is_none_or(|it| kept.contains(&it))
 }
 
 /// It agrees with that of `unistd.h`, which the bundle may lack.
@@ -194,7 +190,7 @@ fn declaration_of_exit(program: &Bundle, file: &File) -> String {
 
 /// A test's fixture sets up all that any test needs. No other file can name the members of a class in a source.
 fn without_idle_members(program: &Bundle) -> Option<Edit> {
-    let file = sources(program).find(|file| definition_of_main(file).is_some())?;
+    let file = program.root_sources().find(|file| definition_of_main(file).is_some())?;
     let source = file.source();
     let is_idle = |decl: &&Decl| {
         let mentions = |name: usize| (0..source.len()).filter(|at| source.at(*at) == source.at(name)).count();
@@ -214,5 +210,5 @@ fn new_texts(input: &Bundle, version: &Bundle) -> Vec<NewText> {
         let old = input.snapshot.get(&file.path)?.blob.digest;
         (old != file.blob.digest).then(|| NewText { path: file.path.clone(), old, new: file.text().to_vec() })
     };
-    sources(version).filter_map(new_text).collect()
+    version.root_sources().filter_map(new_text).collect()
 }
