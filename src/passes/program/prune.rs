@@ -8,10 +8,10 @@ use syntax::words::is_builtin_type;
 use syntax::{Decl, DeclKind, Source, Tree};
 
 use super::call_order::CallOrder;
+use super::range_loops::single_rounds;
 use crate::analysis::{Bundle, File};
-use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::rewrite::{Rewriter, splice, uses_of};
+use crate::rewrite::{Rewriter, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(order) = CallOrder::new(bundle) else { return };
@@ -23,7 +23,6 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     };
     let (holders, callers) = (order.leading_to(uses_a_library), order.leading_to(is_guilty));
     let catches = bundle.cpp_regions().any(|(file, region)| region.tokens(file).any(|at| file.source().at(at) == b"catch"));
-    let first = hints.list.len();
     for name in order.reached.iter().filter(|name| holders.contains(*name)) {
         for (file, decl) in order.declared[name].iter().filter(|(_, decl)| decl.kind == DeclKind::Function) {
             let Some(body) = decl.body() else { continue };
@@ -38,7 +37,7 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     unused_parameters(bundle, &order, hints);
     // Neither what a hint frees nor what its test costs may change the order.
     let (size, count) = (bundle.snapshot.size().nonblank, hints.list.len());
-    for (place, hint) in hints.list.iter_mut().enumerate().skip(first) {
+    for (place, hint) in hints.list.iter_mut().enumerate() {
         hint.frees(size * (count - place) as u64).cost(bundle.costs().of_share(1.0));
     }
 }
@@ -78,36 +77,50 @@ fn statements(bundle: &Bundle, file: &File, start_of_body: usize, hints: &mut Hi
 }
 
 /// The last comes first, and each before those inside it.
-fn statements_in(file: &File, tree: &Tree, node: usize, hints: &mut Hints) {
-    let is_a_block = matches!(tree.nodes[node].kind(), "compound_statement" | "case_statement");
-    for child in Vec::from_iter(tree.children(node)).into_iter().rev() {
-        let statement = &tree.nodes[child];
-        let is_the_result = statement.kind() == "return_statement" && !tree.nodes[tree.nodes[node].parent].is_statement();
-        if is_a_block && statement.kind() == "declaration" {
-            declaration(file, tree, child, hints);
-        } else if is_a_block && statement.is_statement() && !is_the_result {
-            hints.remove(file, statement.range.clone());
+fn statements_in(file: &File, tree: &Tree, outer: usize, hints: &mut Hints) {
+    let (source, around) = (file.source(), &tree.nodes[outer]);
+    let is_a_block = matches!(around.kind(), "compound_statement" | "case_statement");
+    for child in Vec::from_iter(tree.children(outer)).into_iter().rev() {
+        let node = &tree.nodes[child];
+        let tokens = source.token_at(node.range.start)..source.token_at(node.range.end);
+        let is_named_later = |name: usize| {
+            let is_it = |at: usize| source.at(at) == source.at(name) && !matches!(source.before(at), b"." | b"->");
+            (tokens.end..source.token_at(around.range.end)).any(is_it)
+        };
+        let is_the_result = node.kind() == "return_statement" && !tree.nodes[around.parent].is_statement();
+        if is_a_block && node.kind() == "declaration" {
+            match source.declared_in(tokens.start..tokens.end.saturating_sub(1)) {
+                Some(name) if is_named_later(name) => constant_values(file, name, tokens.end - 1, hints),
+                _ => _ = hints.remove(file, node.range.clone()),
+            }
+        } else if is_a_block && node.is_statement() && !is_the_result {
+            // It has another chance once the object that it works on is needed no more.
+            hints.remove(file, node.range.clone()).salt(is_named_later(tokens.start).into());
+        }
+        if node.kind() == "for_range_loop" {
+            for (block, _) in single_rounds(file, tree, child) {
+                hints.replace(file, node.range.clone(), block).alone();
+            }
+        }
+        // Of several checks in one condition, only one is the bug.
+        if let Some((left, right)) = tree.field(child, "left").zip(tree.field(child, "right")) {
+            let [left, right] = [left, right].map(|operand| &tree.nodes[operand].range);
+            if matches!(file.text()[left.end..right.start].trim_ascii(), b"&&" | b"||") {
+                hints.remove(file, left.start..right.start).alone();
+                hints.remove(file, left.end..right.end).alone();
+            }
         }
         statements_in(file, tree, child, hints);
     }
 }
 
-/// A variable goes once nothing names it. Until then, a number may do without the code that computes it.
-fn declaration(file: &File, tree: &Tree, node: usize, hints: &mut Hints) {
-    let (source, range) = (file.source(), &tree.nodes[node].range);
-    let (start, end) = (source.token_at(range.start), source.token_at(range.end));
-    let Some(name) = source.declared_in(start..end.saturating_sub(1)) else { return };
-    let mut rest = end..source.token_at(tree.nodes[tree.nodes[node].parent].range.end);
-    if !rest.any(|at| source.at(at) == source.at(name) && !matches!(source.before(at), b"." | b"->")) {
-        hints.remove(file, range.clone());
-    } else if is_builtin_type(source.before(name))
-        && source.at(name + 1) == b"="
-        && (name + 2..end).any(|at| source.is_name(at))
-    {
+/// A number that is still needed may do without the code that computes it.
+fn constant_values(file: &File, name: usize, end: usize, hints: &mut Hints) {
+    let source = file.source();
+    let is_computed = source.at(name + 1) == b"=" && (name + 2..end).any(|at| source.is_name(at));
+    if is_computed && is_builtin_type(source.before(name)) {
         for value in ["1", "0"] {
-            let mut edit = Edit::default();
-            splice(&mut edit, file, source.bytes(name + 2..end - 1), value.as_bytes());
-            hints.push(edit).alone();
+            hints.replace_tokens(file, name + 2..end, value).alone();
         }
     }
 }
