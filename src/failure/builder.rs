@@ -16,12 +16,16 @@ pub trait Builder {
     fn run(&mut self, tree: &Snapshot, program: &Invocation) -> Result<Arc<Finished>>;
 }
 
+/// Where a built program runs, it is that which fails. So the compilers may run side by side, and their output is lost.
+pub fn run_without_a_cache(runner: &CommandRunner, tree: &Snapshot, make: &Invocation) -> Result<(Exit, Vec<u8>)> {
+    let bundle = Bundle::new(tree.clone(), Default::default());
+    let parallel = if runs_a_built_program(&bundle) { in_parallel(&bundle, make, platform::cores()) } else { None };
+    runner.run_after(tree, parallel.as_ref(), make)
+}
+
 impl Builder for &CommandRunner {
     fn run(&mut self, tree: &Snapshot, program: &Invocation) -> Result<Arc<Finished>> {
-        let bundle = Bundle::new(tree.clone(), Default::default());
-        // Where a built program runs, it is that which fails, so nothing is lost with the compilers' output.
-        let parallel = in_parallel(&bundle, program, platform::cores()).filter(|_| runs_a_built_program(&bundle));
-        Ok(Arc::new(Finished::unwatched(self.run_after(tree, parallel.as_ref(), program)?)))
+        Ok(Arc::new(Finished::unwatched(run_without_a_cache(self, tree, program)?)))
     }
 }
 

@@ -100,7 +100,8 @@ pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option
                 decl.parent().map(|parent| &source.decls[parent]).filter(|parent| parent.kind == DeclKind::Class);
             let owner = decl.qualifier(source).or(class.and_then(syntax::Decl::name_token));
             let is_friend = source.find(decl.head()..decl.span().end, b"friend").is_some();
-            let is_class = |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope.as_bytes()));
+            let is_class =
+                |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope.as_bytes()));
             match owner {
                 Some(owner) if !is_friend => scopes.last().is_some_and(|scope| scope.as_bytes() == source.at(owner)),
                 _ => !scopes.last().is_some_and(is_class),

@@ -212,7 +212,9 @@ impl Guards {
         }
         let mut symptom = symptom.expecting_any_output();
         let Some((first, others)) = self.checks.split_first() else { return Ok(None) };
-        let Some(control) = self.passing_build(*first, session, bundle, &symptom, Some(limit))? else { return REJECTED };
+        let Some(control) = self.passing_build(*first, session, bundle, &symptom, Some(limit))? else {
+            return REJECTED;
+        };
         limit.learn_from(session.runs());
         if let Some(sum) = checksum(&control.output).filter(|_| symptom.output.is_some()) {
             if checksum(failure).as_ref() == Some(&sum) {
@@ -261,7 +263,8 @@ impl Guards {
             make = limit.on(make, bundle);
         }
         let build = session.run_as(&Job { tree, ..session.job.clone() }, &make)?;
-        let has_passed = build.exit == Exit::SUCCESS && (check.runs_the_program() || self.allow_output(&build, symptom));
+        let has_passed =
+            build.exit == Exit::SUCCESS && (check.runs_the_program() || self.allow_output(&build, symptom));
         Ok(has_passed.then_some(build))
     }
 

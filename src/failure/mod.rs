@@ -36,7 +36,7 @@ use crate::analysis::Bundle;
 use crate::platform;
 use crate::process::{Invocation, Program};
 pub use blame::{Blame, Party};
-pub use builder::Builder;
+pub use builder::{Builder, run_without_a_cache};
 pub use builtin::{BuiltIn, Expectation, Options};
 pub use comparison::Across;
 pub use compilers::{Installed, clangs_for, default_standard};
@@ -89,9 +89,14 @@ pub fn in_parallel(bundle: &Bundle, serial: &Invocation, jobs: usize) -> Option<
     let last = build.steps.iter().rfind(|step| step.needed)?.job;
     // No compilation waits for a static library.
     let archives = |job: &makefile::Job| {
-        job.commands
-            .iter()
-            .any(|command| command.words.first().is_some_and(|it| toolchain::link::is_archiver(&it.text)))
+        let runs = |command: &makefile::Command, is_it: fn(&[u8]) -> bool| {
+            command.words.first().is_some_and(|it| is_it(&it.text))
+        };
+        let is_part_of_it = |program: &[u8]| {
+            toolchain::link::is_archiver(program) || program.ends_with(b"ranlib") || matches!(program, b"rm" | b"mkdir")
+        };
+        job.commands.iter().any(|command| runs(command, toolchain::link::is_archiver))
+            && job.commands.iter().all(|command| runs(command, is_part_of_it))
     };
     let needed = needed.filter(|(_, job)| !archives(job));
     let end = needed.clone().find(|(_, job)| !only_compiles(job)).map_or(last, |(index, _)| index.min(last));

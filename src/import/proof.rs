@@ -32,9 +32,7 @@ pub fn proven_bundle(build: &Build, failure: &Failure, runner: &CommandRunner) -
         let mut make = build.symptom.within_memory(failure::make(&bundle)?);
         // The commands have flags in the place of these.
         make.env.extend(SEARCH_VARIABLES.map(|name| (name.into(), "".into())));
-        let is_a_run = failure.needed.last().is_some_and(|last| build.commands[last.command].is_a_run);
-        let parallel = failure::in_parallel(&bundle, &make, platform::cores()).filter(|_| is_a_run);
-        let run_once = || runner.run_after(&copy.tree, parallel.as_ref(), &make);
+        let run_once = || failure::run_without_a_cache(runner, &copy.tree, &make);
         // A run that fails in another way is no matter of chance.
         let run = || first_sight(run_once, |run| build.symptom.ends_the_wait(run)).map(|(run, _)| run);
         let shown = still_readable(build, &copy, runner)?;

@@ -150,14 +150,14 @@ fn a_crash_is_found_in_a_folder_that_the_build_removes() {
     let in_python = "import shutil, subprocess, sys; shutil.copytree('p', 'new/p'); shutil.copytree('beside', 'new/beside'); \
         status = subprocess.call(sys.argv[1], shell=True, cwd='new/p'); shutil.rmtree('new'); sys.exit(status)";
     let in_a_shell = format!("(cd p && {compile}) || {{ rm -r p; exit 1; }}");
-    for build in [&["python3", "-c", in_python, &compile][..], &["sh", "-c", &in_a_shell]] {
+    let in_part = in_python.replace("rmtree('new')", "rmtree('new/p')");
+    let python = |script| vec!["python3", "-c", script, &compile];
+    for build in [python(in_python), python(&in_part), vec!["sh", "-c", &in_a_shell]] {
         let dir = Workdir::with_files(&format!(
             "//--- p/m.cppm\nexport module m;\n//--- p/inc/one.h\n#include <two.h>\n//--- beside/two.h\n{CRASH}\
              //--- p/a.cc\nimport m;\n#include <one.h>\n"
         ));
-        // A folder that is made within a tick of the file system's clock counts as one that the build has made.
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        dir.modshrink(&[&["import", "-o", "repro", "--"], build].concat()).exits(0).says("with: crash");
+        dir.modshrink(&[&["import", "-o", "repro", "--"], &build[..]].concat()).exits(0).says("with: crash");
         dir.sh("! grep -r \"$TMPDIR\" repro && ls -A $TMPDIR | wc -l | grep -x 0 && make -C repro")
             .exits(2)
             .says("two.h");

@@ -138,3 +138,35 @@ fn a_step_that_only_a_sanitizer_rejects_is_taken_back_and_a_loop_is_cut_short() 
     assert!(result.contains("shift = 1;\nturns = 0;") && !result.contains("unused"), "{result}");
     assert_eq!(dir.json("s.json")["timeouts"], 0, "only the program is ended, and not its whole test");
 }
+
+#[test]
+fn no_step_lets_the_program_fail_by_chance() {
+    let dir = Workdir::with_files(&format!(
+        "//--- r/Makefile\nrun: app\n\t./app\napp:\n\tgcc-12 -O2 cell.c main.c -o app\n//--- r/cell.c\n{MIX}\
+         //--- r/main.c\nint unused;\n// A gap.\n// modshrink: off\n#include <sys/random.h>\n\
+         unsigned char mix(unsigned char, unsigned), coin[3];\nint main(void) {{\nif (getrandom(coin, 3, 0) != 3) return 0;\n\
+         // modshrink: on\ncoin[0] = 1;\ncoin[1] = 1;\ncoin[2] = 1;\n// A gap.\n\
+         // modshrink: off\nreturn coin[0] & coin[1] & coin[2] & (mix(152, 19) != 4);\n}}\n// modshrink: on\n"
+    ));
+    reduce(&dir, &["lines"], &["--keep", "cell.c"]).exits(0);
+    let result = dir.read("r/main.c");
+    assert!(result.matches("] = 1;").count() == 3 && !result.contains("unused"), "{result}");
+}
+
+#[test]
+fn the_checks_that_pass_go_first_and_their_library_with_them() {
+    let filler = String::from_iter((0..1000).map(|number| format!("inline int get{number}() {{ return 1; }}\n")));
+    let dir = Workdir::with_files(&format!(
+        "//--- r/Makefile\nrun: app\n\t./app\napp:\n\tg++-12 -O2 -isystem sys cell.cc main.cc -o app\n\
+         //--- r/sys/lib.h\nnamespace lib {{\n{filler}struct Text {{ int size = 0; }};\n}}\n\
+         //--- r/cell.h\n#include <lib.h>\nstruct Cell {{\n  Cell();\n  unsigned char mix(unsigned char, unsigned);\n  lib::Text name;\n}};\n\
+         //--- r/cell.cc\n#include \"cell.h\"\nCell::Cell() {{ name.size = lib::get7(); }}\n{}\
+         //--- r/main.cc\n#include \"cell.h\"\nint main() {{\n  Cell cell;\n  bool right = cell.name.size == 1;\n\
+         right &= cell.mix(152, 19) == 4;\n  right &= cell.name.size > 0;\n  return !right;\n}}\n",
+        MIX.replace("char mix", "char Cell::mix")
+    ));
+    reduce(&dir, &["prune", "unreached-code"], &[]).exits(0);
+    assert!(!dir.path("r/sys/lib.h").exists() && !dir.read("r/cell.h").contains("name"), "{:?}", dir.files("r"));
+    dir.sh("make -s -C r").exits(2);
+    dir.sh("g++-12 r/*.cc && ./a.out").exits(0);
+}

@@ -53,7 +53,8 @@ pub fn locate_and_shorten(
     };
     let Some((location, mut mixer, functions)) = search(bundle, question, builder)? else { return Ok((None, known)) };
     known.files = functions.iter().map(|function| function.file.path.clone()).collect();
-    known.functions = functions.iter().filter_map(|it| Some(it.file.source().at(it.decl.name_token()?).into())).collect();
+    known.functions =
+        functions.iter().filter_map(|it| Some(it.file.source().at(it.decl.name_token()?).into())).collect();
     known.calls = calls::find(&mut mixer, &functions)?;
     if known.calls.is_empty() {
         known.early_ends = early_end::find(&mut mixer, &functions, known.failing_tests.first())?;

@@ -3,8 +3,8 @@
 //! A green build has failed commands too, so a folder is saved only when it is in danger: before `rm` gets it, or
 //! before a failure reaches a program that may remove by itself what it has made.
 
-use std::collections::VecDeque;
-use std::fs::File;
+use std::collections::{BTreeSet, VecDeque};
+use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Seek};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
@@ -119,21 +119,42 @@ impl Rescue {
         self.spent += started.elapsed();
     }
 
+    /// The folder itself if it is gone, or else the outermost parts of it that have gone with a failure's place.
+    fn lost_parts(&self, folder: &Path) -> BTreeSet<PathBuf> {
+        if !folder.exists() {
+            return BTreeSet::from([folder.to_owned()]);
+        }
+        let places = self.failures.iter().flat_map(|failure| &failure.places).filter(|place| place.starts_with(folder));
+        places.filter_map(|place| place.ancestors().take_while(|it| !it.exists()).last()).map(PathBuf::from).collect()
+    }
+
     /// Unpacks the folders that are gone into a mirror of their surroundings, and moves the commands there.
-    pub fn restore(mut self, commands: &mut [Listed]) -> io::Result<Option<TempDir>> {
-        self.saved.retain(|(folder, ..)| !folder.exists());
-        if self.saved.is_empty() {
+    pub fn restore(self, commands: &mut [Listed]) -> io::Result<Option<TempDir>> {
+        if self.saved.iter().all(|(folder, ..)| self.lost_parts(folder).is_empty()) {
             return Ok(None);
         }
         let restored = tempfile::tempdir()?;
         platform::make_private(restored.path())?;
         let (root, mut folders) = (restored.path().canonicalize()?, Vec::new());
-        for (folder, mut archive, _) in self.saved.into_iter().rev() {
-            let around = folder.ancestors().find(|place| place.is_dir()).unwrap_or(&folder);
-            let place = mirror(&root, around)?.join(folder.strip_prefix(around).unwrap_or(&folder));
+        // The latest copy of a folder comes first, and counts.
+        for (folder, archive, _) in &self.saved {
+            // The mirror has links into the user's folders, so nothing is unpacked there.
+            let unpacked = tempfile::tempdir_in(&root)?;
+            let (copy, mut archive) = (unpacked.path().join("copy"), BufReader::new(archive));
             archive.rewind()?;
-            tar::Archive::new(BufReader::new(archive)).unpack(place)?;
-            folders.push(platform::bytes(&folder).to_vec());
+            tar::Archive::new(archive).unpack(&copy)?;
+            for lost in self.lost_parts(folder) {
+                let part = copy.join(lost.strip_prefix(folder).unwrap_or(&lost));
+                let around = lost.ancestors().find(|place| place.is_dir()).unwrap_or(&lost);
+                if part.is_dir() && !part.is_symlink() {
+                    let place = mirror(&root, around)?.join(lost.strip_prefix(around).unwrap_or(&lost));
+                    fs::create_dir_all(place.parent().unwrap_or(&root))?;
+                    if !place.exists() {
+                        fs::rename(part, place)?;
+                    }
+                    folders.push(platform::bytes(&lost).to_vec());
+                }
+            }
         }
         for command in commands {
             move_command(command, &folders, platform::bytes(&root));

@@ -4,14 +4,17 @@
 //! `main` backwards, and from callers to callees, has to try each statement only once. It leaves out the functions that
 //! lead to no library, as those are cheaper to reduce once the libraries have gone.
 
+use std::collections::BTreeSet;
+
 use syntax::words::is_builtin_type;
 use syntax::{Decl, DeclKind, Source, Tree};
 
 use super::call_order::CallOrder;
 use super::range_loops::single_rounds;
 use crate::analysis::{Bundle, File};
+use crate::edit::Edit;
 use crate::passes::Hints;
-use crate::rewrite::{Rewriter, uses_of};
+use crate::rewrite::{Rewriter, cut, uses_of};
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(order) = CallOrder::new(bundle) else { return };
@@ -22,7 +25,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
         bundle.context.wrong_code.iter().flat_map(|it| &it.functions).any(|it| Some(&it[..]) == name)
     };
     let (holders, callers) = (order.leading_to(uses_a_library), order.leading_to(is_guilty));
-    let catches = bundle.cpp_regions().any(|(file, region)| region.tokens(file).any(|at| file.source().at(at) == b"catch"));
+    let catches =
+        bundle.cpp_regions().any(|(file, region)| region.tokens(file).any(|at| file.source().at(at) == b"catch"));
+    idle_includes(bundle, &order, hints);
     for name in order.reached.iter().filter(|name| holders.contains(*name)) {
         for (file, decl) in order.declared[name].iter().filter(|(_, decl)| decl.kind == DeclKind::Function) {
             let Some(body) = decl.body() else { continue };
@@ -39,6 +44,25 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let (size, count) = (bundle.snapshot.size().nonblank, hints.list.len());
     for (place, hint) in hints.list.iter_mut().enumerate() {
         hint.frees(size * (count - place) as u64).cost(bundle.costs().of_share(1.0));
+    }
+}
+
+/// Each later test is cheaper without them, as a test framework's header takes longer to compile than all the rest.
+fn idle_includes(bundle: &Bundle, order: &CallOrder, hints: &mut Hints) {
+    let reach = bundle.reach();
+    let needed =
+        BTreeSet::from_iter(order.reached.iter().flat_map(|name| &order.declared[name]).map(|(file, _)| file.id));
+    for (file, _) in bundle.cpp_regions().filter(|(file, _)| needed.contains(&file.id)) {
+        let (mut edit, holders) = (Edit::default(), bundle.library().holders(bundle, file.id));
+        for ((reference, targets), holders) in
+            file.blob.scan().references.iter().zip(&reach.targets[file.id]).zip(holders)
+        {
+            let read = reach.closure(targets.iter().copied(), |_| true);
+            if holders.is_empty() && !read.iter().any(|id| needed.contains(id)) {
+                cut(&mut edit, file, reference.range.clone());
+            }
+        }
+        hints.push(edit).alone();
     }
 }
 
@@ -130,7 +154,8 @@ fn unused_parameters(bundle: &Bundle, order: &CallOrder, hints: &mut Hints) {
     let uses = uses_of(bundle);
     for name in order.reached.iter().rev() {
         let mut definitions = order.declared[name].iter().filter(|(_, decl)| decl.body().is_some());
-        let Some((file, decl, open)) = definitions.find_map(|(file, decl)| Some((file, decl, decl.parameters()?))) else {
+        let Some((file, decl, open)) = definitions.find_map(|(file, decl)| Some((file, decl, decl.parameters()?)))
+        else {
             continue;
         };
         let source = file.source();
@@ -143,5 +168,52 @@ fn unused_parameters(bundle: &Bundle, order: &CallOrder, hints: &mut Hints) {
                 hints.push(rewriter.finish()).alone();
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::propose;
+    use crate::analysis::Bundle;
+    use crate::passes::Hints;
+    use crate::passes::check::check;
+    use crate::workspace::Snapshot;
+
+    fn program(code: &str) -> String {
+        format!(
+            "//--- Makefile\nall:\n\tc++ -isystem sys a.cc\n//--- sys/lib.h\nnamespace lib {{ struct Text {{}}; }}\n\
+             //--- a.cc\n#include <lib.h>\n{code}"
+        )
+    }
+
+    #[test]
+    fn callers_come_first_and_each_from_its_end() {
+        let code = "void fill() { lib::Text(); a(); }\nvoid plain() { b(); }\nint main() { fill(); plain(); c(); }\n";
+        let bundle = Bundle::new(Snapshot::from_listing(&program(code)), Default::default());
+        let mut hints = Hints::default();
+        propose(&bundle, &mut hints);
+        hints.list.retain(|hint| !hint.edit.is_empty());
+        let gone = ["c();", "plain();", "fill();", "lib::Text(); a();", "a();", "lib::Text();"];
+        assert_eq!(hints.list.len(), gone.len());
+        for (hint, gone) in hints.list.iter().zip(gone) {
+            assert!(!hint.edit.apply(&bundle.snapshot).unwrap().listing().contains(gone), "{gone}");
+        }
+        assert!(hints.list.is_sorted_by(|first, second| first.frees > second.frees));
+    }
+
+    #[test]
+    fn a_body_gives_way_to_what_it_ends_with() {
+        let main = "int main() { try { read(); } catch (...) {} }";
+        let before = program(&format!("lib::Text read() {{ return parse(lib::Text()); }} {main}"));
+        check(propose, &before, &program(&format!("lib::Text read() {{ throw 0; }} {main}")));
+        check(propose, &before, &program(&format!("lib::Text read() {{ return {{}}; }} {main}")));
+    }
+
+    #[test]
+    fn checks_values_and_idle_parameters_go() {
+        let before = program("void f(lib::Text text) {} int main() { f({}); bool ok = g() && h(); return ok; }");
+        check(propose, &before, &before.replace("g() && h()", "h()"));
+        check(propose, &before, &before.replace("g() && h()", "1"));
+        check(propose, &before, &before.replace("lib::Text text", "").replace("f({})", "f()"));
     }
 }

@@ -45,8 +45,16 @@ mod tests {
     #[test]
     fn a_member_goes_with_its_definition_or_its_initialiser() {
         let main = "int main() { A a; }";
-        check(propose, &format!("struct A {{ B f(); }}; B A::f() {{ return f(); }} {main}"), &format!("struct A {{}}; {main}"));
-        check(propose, &format!("struct A {{ A() : b(1) {{}} B b; }}; {main}"), &format!("struct A {{ A() {{}} }}; {main}"));
+        check(
+            propose,
+            &format!("struct A {{ B f(); }}; B A::f() {{ return f(); }} {main}"),
+            &format!("struct A {{}}; {main}"),
+        );
+        check(
+            propose,
+            &format!("struct A {{ A() : b(1) {{}} B b; }}; {main}"),
+            &format!("struct A {{ A() {{}} }}; {main}"),
+        );
     }
 
     #[test]

@@ -138,3 +138,14 @@ fn remove_dead_text(file: &File, observed: &Observed, runs: bool, edit: &mut Edi
         edit.remove(&file.path, range);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_program_keeps_the_attributes_that_its_link_and_its_optimiser_see() {
+        let text = b"__attribute__((__always_inline__)) __attribute__((deprecated)) void f();";
+        assert_eq!(super::inert_attributes(text, false).len(), 2);
+        let inert = super::inert_attributes(text, true);
+        assert_eq!(Vec::from_iter(inert.into_iter().map(|range| &text[range])), [b"__attribute__((deprecated))"]);
+    }
+}
