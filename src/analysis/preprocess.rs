@@ -9,8 +9,9 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use base::path;
-use bstr::BString;
+
 use bstr::io::BufReadExt;
+use bstr::{BString, ByteSlice};
 use include_graph::{Observations, Observed, PREPROCESS_FLAGS};
 use rustc_hash::FxHashMap;
 use toolchain::Role;
@@ -140,7 +141,10 @@ fn observe(
         return None;
     }
     let lines = BufReader::new(std::fs::File::open(&output).ok()?).byte_lines().map_while(Result::ok);
-    let lines = lines.map(|line| masks.unmask(line));
+    // `__FILE__` must not bring the scratch folder into the code. The line markers need it.
+    let scratch = [b"\"", platform::bytes(top), b"/"].concat();
+    let lines =
+        lines.map(|line| masks.unmask(if line.starts_with(b"#") { line } else { line.replace(&scratch, "\"") }));
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {
         let name = path::join(&step.dir, name);

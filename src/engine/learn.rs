@@ -73,6 +73,9 @@ pub fn learn(
         );
     }
     runner.progress.note(match target {
+        _ if options.symptom.output.is_some() => {
+            "the program must keep printing something else than its control does".into()
+        }
         Some(target) => format!("{target} fails, and must keep failing, with: {signature:#}"),
         None => format!("the build succeeds, and must keep doing so, with: {signature:#}"),
     });

@@ -182,3 +182,13 @@ fn the_flags_and_headers_that_import_adds_go() {
         "{files:?}"
     );
 }
+
+#[test]
+fn an_expanded_file_name_is_that_of_the_bundle() {
+    let dir = Workdir::with_files(
+        "//--- r/Makefile\na.o:\n\tclang++-19 -isystem sys -c a.cc\n//--- r/sys/lib.h\n#define FAIL(why) fail(__FILE__)\n\
+         void fail(const char *);\n//--- r/a.cc\n#include <lib.h>\nint main() { FAIL(a long reason that is never printed); }\n",
+    );
+    let hints = dir.modshrink(&["hints", "r", "--pass", "preprocess"]).exits(0).stdout;
+    assert!(hints.contains(r#"fail(\"a.cc\")"#), "{hints}");
+}
