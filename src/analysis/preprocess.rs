@@ -9,7 +9,6 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use base::path;
-
 use bstr::io::BufReadExt;
 use bstr::{BString, ByteSlice};
 use include_graph::{Observations, Observed, PREPROCESS_FLAGS};

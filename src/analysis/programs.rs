@@ -22,6 +22,21 @@ pub struct Run<'a> {
     pub program: Vec<u8>,
 }
 
+impl Run<'_> {
+    /// Whether its line starts nothing but the program, with no more than a folder and variables from `env`.
+    pub fn is_plain(&self) -> bool {
+        let words = Vec::from_iter(self.command.words.iter().map(|word| &word.text[..]));
+        let is_direct = match &words[..self.word] {
+            [] => words[0].contains(&b'/'),
+            [b"env", b"-C", _, variables @ ..] | [b"env", variables @ ..] => {
+                variables.iter().all(|word| word.contains(&b'=') && !word.starts_with(b"-"))
+            }
+            _ => false,
+        };
+        self.command.alone && self.command.literal && is_direct
+    }
+}
+
 pub fn runs(bundle: &Bundle) -> Vec<Run<'_>> {
     let (programs, mut runs) = (built_programs(bundle), Vec::new());
     let commands = bundle.build().makefile.jobs.iter().filter(|job| job.needed).flat_map(|job| &job.commands);

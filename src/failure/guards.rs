@@ -6,78 +6,21 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result};
 use base::path;
 use bstr::ByteSlice;
-use include_graph::DirectiveKind;
-use makefile::{quote_in_recipe, quote_target};
-use toolchain::{Arg, Role, Toolchain, link, meaning, validity};
+use toolchain::{Role, Toolchain, meaning, validity};
 
 use super::conflict::Conflict;
 use super::diagnosis::{Until, repeated};
-use super::replace_compiler::{with_flags, with_last_flags};
+use super::replace_compiler::with_last_flags;
 use super::wrong_code::{ProgramLimit, checksum};
-use super::{Control, Symptom};
-use crate::analysis::programs::{self, Run, built_programs, linked_program};
+use super::{Check, Control, Symptom};
+use crate::analysis::Bundle;
+use crate::analysis::programs::{self, built_programs};
 use crate::analysis::variables::commands_and_scripts;
-use crate::analysis::{Bundle, Class};
-use crate::edit::Edit;
 use crate::oracle::{Finished, Job, Reason, Session};
 use crate::process::{Exit, Invocation, Stop};
-use crate::rewrite::{MakefileEdit, module_unit};
+use crate::rewrite::module_unit;
 use crate::sync::lock;
 use crate::workspace::{Snapshot, Step};
-
-/// One way to build the control.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
-pub enum Check {
-    /// With the flags that the Makefile has.
-    Plain,
-    Warnings,
-    WarningsInLibrariesToo,
-    Optimised,
-    AddressAndUndefinedSanitizers,
-    MemorySanitizer,
-    /// A build that optimises as the failing one does, and lacks the bug.
-    Witness,
-    Valgrind,
-}
-
-impl Check {
-    fn flags(self) -> Vec<&'static str> {
-        match self {
-            // Without the Makefile's `-O`, valgrind's objects are those of a plain build at -O0, which may be cached.
-            Check::Plain | Check::Valgrind | Check::Witness => Vec::new(),
-            Check::Warnings => validity::WARNINGS.into(),
-            Check::WarningsInLibrariesToo => [&validity::WARNINGS[..], &[validity::WARNINGS_IN_LIBRARIES]].concat(),
-            Check::Optimised => vec![validity::OPTIMISED],
-            Check::AddressAndUndefinedSanitizers => validity::ADDRESS_AND_UNDEFINED_SANITIZERS.into(),
-            Check::MemorySanitizer => validity::MEMORY_SANITIZER.into(),
-        }
-    }
-
-    /// Whether it is about how the built program behaves.
-    fn runs_the_program(self) -> bool {
-        !matches!(self, Check::Plain | Check::Warnings | Check::WarningsInLibrariesToo)
-    }
-
-    /// Whether a flag of the Makefile's would undo its own.
-    fn is_undone_by(self, arg: &Arg) -> bool {
-        !matches!(self, Check::Plain | Check::Witness)
-            && (validity::overrides_warnings(arg) || (self.runs_the_program() && validity::sets_optimisation(arg)))
-    }
-}
-
-impl std::fmt::Display for Check {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        out.write_str(match self {
-            Check::Plain => "its own flags",
-            Check::Warnings | Check::WarningsInLibrariesToo => "warnings",
-            Check::Optimised => validity::OPTIMISED,
-            Check::AddressAndUndefinedSanitizers => "ASan and UBSan at -O0",
-            Check::MemorySanitizer => "MSan",
-            Check::Valgrind => "valgrind",
-            Check::Witness => "an optimiser without the bug",
-        })
-    }
-}
 
 /// The warnings about broken code that a build of the input has. A candidate may have no more.
 #[derive(Clone)]
@@ -170,23 +113,8 @@ impl Guards {
             _ => None,
         };
         let control = stand_in.or(self.control.as_ref()).context("there is no control")?;
-        let mut bundle = without_flags(Bundle::new(control.tree(bundle)?, Default::default()), check);
-        if check == Check::WarningsInLibrariesToo {
-            bundle = without_system_headers(bundle);
-        }
-        let mut flags = check.flags();
-        if self.merges_duplicates {
-            flags.push(link::MERGE_DUPLICATES);
-        }
-        if !flags.is_empty() {
-            bundle = with_flags(&bundle, &flags)?;
-        }
-        if check.runs_the_program() && !runs_a_built_program(&bundle) {
-            bundle = with_a_run(&bundle).context("the build links no program")?;
-        }
-        if check == Check::Valgrind {
-            bundle = under_valgrind(&bundle).context("the Makefile cannot be edited")?;
-        }
+        let bundle =
+            check.applied_to(Bundle::new(control.tree(bundle)?, Default::default()), self.merges_duplicates)?;
         let mut make = symptom.make(&bundle)?;
         if check.runs_the_program() {
             make.env.push((validity::SANITIZER_OPTIONS.0.into(), validity::SANITIZER_OPTIONS.1.into()));
@@ -284,51 +212,6 @@ pub(super) fn with_defining_flags(bundle: &Bundle) -> Result<Bundle> {
     with_last_flags(bundle, &Vec::from_iter(meaning::defining_flags(toolchain, has_only_c).into_iter().map(Into::into)))
 }
 
-/// The bundle stays as it is if its Makefile cannot be edited.
-fn without_flags(bundle: Bundle, check: Check) -> Bundle {
-    let mut makefile_edit = MakefileEdit::new(&bundle);
-    for (index, step) in bundle.build().steps.iter().enumerate() {
-        for (place, arg) in step.line().args.iter().enumerate() {
-            if check.is_undone_by(arg) {
-                makefile_edit.drop_arg(index, place);
-            }
-        }
-    }
-    if makefile_edit.is_empty() {
-        return bundle;
-    }
-    match makefile_edit.finish().and_then(|edit| edit.apply(&bundle.snapshot)) {
-        Some(tree) => Bundle::new(tree, Default::default()),
-        None => bundle,
-    }
-}
-
-/// GCC lets some invalid code pass in a system header, whatever the warnings. Clang needs only `-Wsystem-headers`.
-fn without_system_headers(bundle: Bundle) -> Bundle {
-    let steps = &bundle.build().steps;
-    if steps.iter().all(|step| step.action.toolchain == Some(Toolchain::Clang)) {
-        return bundle;
-    }
-    let mut makefile_edit = MakefileEdit::new(&bundle);
-    for (index, step) in steps.iter().enumerate() {
-        for (place, arg) in step.line().args.iter().enumerate() {
-            if arg.role == Role::SystemDir && bundle.snapshot.has_folder(&step.path_of(arg)) {
-                makefile_edit.replace_arg(index, place, vec![vec![[b"-I", &arg.value[..]].concat().into()]]);
-            }
-        }
-    }
-    let mut edit = if makefile_edit.is_empty() { None } else { makefile_edit.finish() }.unwrap_or_default();
-    for file in bundle.files_of(Class::Cpp) {
-        for line in &file.blob.scan().directives {
-            let is_marker = line.kind(file.text()) == DirectiveKind::LineMarker;
-            if is_marker || file.text()[line.range.clone()].trim_end().ends_with(b" system_header") {
-                edit.remove(&file.path, line.range.clone());
-            }
-        }
-    }
-    edit.apply(&bundle.snapshot).map_or(bundle, |tree| Bundle::new(tree, Default::default()))
-}
-
 fn module_units<'a>(bundle: &Bundle, steps: impl Iterator<Item = &'a Step>) -> BTreeSet<usize> {
     let inputs = steps.filter(|step| step.needed).flat_map(|step| step.paths(Role::Input));
     inputs.filter_map(|input| module_unit(bundle, &input)).map(|file| file.id).collect()
@@ -348,35 +231,4 @@ pub fn runs_a_built_program(bundle: &Bundle) -> bool {
 pub(super) fn names_a_built_program(bundle: &Bundle) -> bool {
     let commands = commands_and_scripts(&bundle.snapshot, &bundle.build().makefile);
     built_programs(bundle).iter().any(|program| commands.contains_str(path::file_name(program)))
-}
-
-/// Makes a build end by running the program that it has linked last.
-fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
-    let build = bundle.build();
-    let makefile = build.makefile_path.as_ref()?;
-    let program = path::relative(path::parent(makefile), &linked_program(bundle.build().link_steps().last()?)?);
-    let goal = quote_target(&build.makefile.jobs.iter().rfind(|job| job.needed)?.target)?;
-    let run = quote_in_recipe(&[b"./", &program[..]].concat());
-    let rule = [b"\n.DEFAULT_GOAL := modshrink-run\nmodshrink-run: ", &goal[..], b"\n\t", &run, b"\n"].concat();
-    let end = bundle.snapshot.get(makefile)?.blob.bytes.len();
-    let mut edit = Edit::default();
-    edit.replace(makefile, end..end, rule);
-    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
-}
-
-fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
-    let mut places = BTreeSet::new();
-    for Run { command, word, .. } in programs::runs(bundle) {
-        let line = command.line.as_ref()?;
-        let file = bundle.snapshot.follow(&bundle.build().makefile.sources[line.file])?;
-        let text = &bundle.snapshot.get(file)?.blob.bytes[line.range.clone()];
-        let named = text.rfind([b" ", &command.words[word].text[..]].concat()).filter(|_| word > 0).map(|at| at + 1);
-        let start = named.or_else(|| text.find("./")).or_else(|| text.find_not_byteset("\t @+-;"))?;
-        places.insert((file, line.range.start + start));
-    }
-    let mut edit = Edit::default();
-    for (file, at) in places {
-        edit.replace(file, at..at, validity::VALGRIND);
-    }
-    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
 }

@@ -92,7 +92,7 @@ fn a_failing_test_becomes_main_and_ends_where_it_first_goes_wrong() {
 fn catch_takes_a_test_with_its_folder_arguments_variables_and_data() {
     let dir = Workdir::with_files(&format!(
         "//--- p/b.sh\nset -e\nmkdir build\ncd build\ngcc-12 -O2 -c ../cell.c ../main.c\ngcc-12 cell.o main.o -o app\n\
-         cd ../tests\nMODE=r ../build/app '../data/a row'\n//--- p/tests/notes\n//--- p/data/a row\nx\n//--- p/cell.c\n{MIX}\
+         cd ../tests\nMODE=r ../build/app --secret '../data/a row'\n//--- p/tests/notes\n//--- p/data/a row\nx\n//--- p/cell.c\n{MIX}\
          //--- p/main.c\n#include <stdio.h>\n#include <stdlib.h>\nunsigned char mix(unsigned char, unsigned);\n\
          int main(int count, char **words) {{\n  char row[9] = {{0}};\n\
          fgets(row, 9, fopen(words[count - 1], getenv(\"MODE\")));\n  return mix(152, row[0] - 'e') != 4;\n}}\n"
@@ -101,6 +101,7 @@ fn catch_takes_a_test_with_its_folder_arguments_variables_and_data() {
     ran.says("this is a bug of the compiler").says("function:  mix (").says("bug.md");
     assert!(dir.read("bug/report.html").contains("tree-forwprop") && !dir.read("bug/report.html").contains("mix ("));
     assert!(dir.squeezed("bug/repro").len() < 400, "{:?}", dir.files("bug/repro"));
+    assert!(!dir.read("bug/repro/Makefile").contains("secret"), "{}", dir.read("bug/repro/Makefile"));
     dir.sh("make -s -C bug/repro").exits(2);
 }
 

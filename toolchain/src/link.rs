@@ -3,6 +3,7 @@
 use crate::compiler::{CommandLine, Role};
 use crate::symbol::qualified_name;
 
+pub const STRIP_DEBUG_INFORMATION: &str = "-Wl,--strip-debug";
 /// Lets the first of several definitions of a symbol stand.
 pub const MERGE_DUPLICATES: &str = "-Wl,--allow-multiple-definition";
 

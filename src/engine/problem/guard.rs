@@ -70,6 +70,9 @@ mod tests {
             ("OUT = o\nX := $(shell wipe $(OUT)/x)\n", "OUT = o\n", ""),
             ("a:\n\twipe $(shell cat dir)/x\n//--- dir\no\n", "//--- dir\no\n", ""),
             ("a:\n\tsh p\n//--- p\n. ./env\n//--- env\nOUT=o\n", "//--- env\nOUT=o\n", ""),
+            ("a:\n\tcc a.c -o wipe\n\twipe -n x\n", "-n ", ""),
+            ("a:\n\tcc a.c -o p\n\tenv wipe -n ./p\n", "-n ", ""),
+            ("a:\n\tcc a.c -o p\n\t./p -n > x\n", "-n ", ""),
             ("a:\n\tcc -c a.c\ninstall:\n\twipe x\n", "a:\n\tcc -c a.c\n", ""),
         ] {
             assert!(rejects(listing, old, new), "{listing}");
@@ -79,6 +82,7 @@ mod tests {
     #[test]
     fn flags_and_whole_commands_may_go() {
         for (listing, old, new) in [
+            ("a:\n\tcc a.c -o p\n\tenv -C t A=b ../p '-f=*'\n//--- t/x\n", "env -C t A=b ../p '-f=*'", "./p"),
             ("a:\n\twipe $$X && cc -O2 -c a.c\n", " -O2", ""),
             (".ONESHELL:\na:\n\tcc -O2 -c a.c\n\twipe $$X\n", " -O2", ""),
             (".ONESHELL:\na:\n\tOUT=o\n\twipe $$OUT/x\n", "\twipe $$OUT/x\n", ""),

@@ -11,11 +11,10 @@ use crate::rewrite::MakefileEdit;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(makefile) = &bundle.build().makefile_path else { return };
-    for Run { command, word, program } in runs(bundle) {
+    // Any other launcher may be what ends a program that loops.
+    for Run { command, word, program } in runs(bundle).into_iter().filter(Run::is_plain) {
         let words = Vec::from_iter(command.words.iter().map(|word| word.text.clone()));
-        // Any other launcher may be what ends a program that loops.
-        let is_plain = command.alone && command.literal && (word == 0 || words[0] == "env");
-        let Some(line) = command.line.as_ref().filter(|_| is_plain && words.len() > 1) else { continue };
+        let Some(line) = command.line.as_ref().filter(|_| words.len() > 1) else { continue };
         let bare = BString::from([b"./", &path::relative(path::parent(makefile), &program)[..]].concat());
         let mut shorter = vec![vec![bare]];
         let can_go = |at: &usize| *at > word || (*at < word && words[*at].contains(&b'='));

@@ -11,6 +11,7 @@ use makefile::{Command, Job, Makefile, Span, Variable};
 use rustc_hash::FxHashSet;
 
 use crate::analysis::Bundle;
+use crate::analysis::programs::runs;
 use crate::analysis::scripts::{SUBSTITUTION, source_text, span_text};
 use crate::analysis::variables::unread_exports;
 use crate::platform;
@@ -148,12 +149,20 @@ impl<'a> Recipes<'a> {
     fn others(&self) -> Vec<OtherCommand<'_>> {
         let one_shell = self.sources().any(|text| text.contains_str(".ONESHELL"));
         let scripts = &self.bundle.context.protection.scripts.all;
+        let mut runs = runs(self.bundle);
+        runs.retain(|run| run.command.line.is_some() && !one_shell);
         let (mut others, mut earlier) = (Vec::new(), 0 as Digest);
         for job in &self.makefile.jobs {
             for command in &job.commands {
                 let written = command.line.as_ref().map_or(&[][..], |line| self.text(line));
                 let shell_expands = written.contains_str("$$") || written.contains(&b'`');
                 if command.is_compiler && (!shell_expands || command.literal) {
+                    continue;
+                }
+                // The reduction rewrites a built program, so its arguments may change as well.
+                if let Some(run) = runs.iter().find(|run| run.command.line == command.line && run.is_plain()) {
+                    let meaning = digest(&[b"run\0", &run.program[..]].concat());
+                    others.push(OtherCommand { needed: job.needed, dir: &command.dir, is_evaluated: true, meaning });
                     continue;
                 }
                 let mut words = Vec::new();
