@@ -17,6 +17,7 @@ pub(super) struct Assumption<P: Problem> {
     tested_at: Moment,
     /// The parts of the first step, which were made for that state.
     first: Vec<Proven<P>>,
+    /// How many have been taken since that state.
     steps: u32,
     /// The hints of the steps that have had no guards. `None` if there is no such step, as a probe has no hints.
     unguarded: Option<Vec<u64>>,
@@ -152,6 +153,7 @@ impl<P: Problem> Search<P> {
         } else if started.epoch > open.tested_at.epoch && P::rank(candidate) < P::rank(&open.tested) {
             (open.tested, open.first) = (candidate.clone(), Vec::new());
             open.tested_at = Moment { size: P::size(candidate), ..started };
+            open.steps = (self.now.epoch - started.epoch) as u32;
         }
     }
 
@@ -179,19 +181,25 @@ impl<P: Problem> Search<P> {
         } else {
             // Later folds have been assumed meanwhile. If they are wrong, their hints are tested anew.
             (open.tested, open.tested_at, open.first) = (trial.candidate, trial.started, Vec::new());
+            open.steps = (self.now.epoch - trial.started.epoch) as u32;
             self.notices.append(&mut open.gains);
             self.assumptions.folds.count(true);
         }
     }
 
-    /// Goes back to the last state that has passed a test, and forgets the failures since.
+    /// Goes back to the last state that has passed a test, and forgets the failures since, if those get other tries.
     fn retract(&mut self) {
         let Some(open) = self.assumptions.open.take() else { return };
         self.assumptions.count(&open, false);
-        self.assumptions.suspects.extend(open.unguarded.iter().flatten());
-        self.assumptions.is_wary = true;
         self.drop_all_trials();
-        self.memory.forget_failures_after(open.tested_at);
+        if !self.settings.guards_learn || open.unguarded.is_none() {
+            self.assumptions.suspects.extend(open.unguarded.iter().flatten());
+            self.assumptions.is_wary = true;
+        }
+        // The marks of the polish also say which of its steps have been taken.
+        if self.settings.retry || self.is_polishing {
+            self.memory.forget_failures_after(open.tested_at);
+        }
         self.move_to(self.problem.view(&open.tested));
         self.busy.extend(open.first.iter().flat_map(|proven| &proven.ids));
         self.folds.add(open.first);

@@ -171,3 +171,13 @@ fn the_checks_that_pass_go_first_and_their_library_with_them() {
     dir.sh("make -s -C r").exits(2);
     dir.sh("g++-12 r/*.cc && ./a.out").exits(0);
 }
+
+#[test]
+fn a_defaulted_constructor_is_named_like_any_function() {
+    let dir = Workdir::with_files(
+        "//--- r/Makefile\nrun: app\n\t./app\napp:\n\tclang++-19 -O2 a.cc -o app\n//--- r/a.cc\n\
+         struct Cell {\n  Cell();\n  int size = 3, is_known = __builtin_constant_p(size);\n};\n\
+         Cell::Cell() = default;\nint main() { return Cell().is_known; }\n",
+    );
+    reduce(&dir, &[], &[]).exits(0).says("function:  Cell::Cell (a.cc:5)");
+}

@@ -32,7 +32,7 @@ struct Statement<'a> {
 /// The failing test, if there is one, becomes `main` first. The others would reach more of the code.
 pub(super) fn find(mixer: &mut Mixer, culprits: &[Function], test: Option<&Vec<u8>>) -> Result<Vec<Vec<NewText>>> {
     let (input, way_to_fail) = (mixer.bundle, mixer.question.way_to_fail());
-    if culprits.is_empty() || matches!(way_to_fail, WayToFail::Output) {
+    if matches!(way_to_fail, WayToFail::Output) {
         return Ok(Vec::new());
     }
     let with = |bundle: &Bundle, edit: Edit| Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()));

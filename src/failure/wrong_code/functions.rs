@@ -29,6 +29,15 @@ impl<'a> Function<'a> {
         file.source().decls.iter().filter(is_defined).map(move |decl| Function { file, decl })
     }
 
+    /// The compiler writes the body of such a member, and optimises it like any other.
+    fn defaulted_in(file: &'a File) -> impl Iterator<Item = Function<'a>> {
+        let is_defaulted = |decl: &&Decl| {
+            let is_a_function = decl.kind == DeclKind::Function && decl.name_token().and(decl.parameters()).is_some();
+            is_a_function && file.source().at(decl.span().end.saturating_sub(2)) == b"default"
+        };
+        file.source().decls.iter().filter(is_defaulted).map(move |decl| Function { file, decl })
+    }
+
     /// The first token of its qualified name.
     pub fn start_of_name(&self) -> usize {
         let (source, name) = (self.file.source(), self.decl.name_token().unwrap_or_default());
@@ -83,9 +92,9 @@ pub(super) fn find<'a>(mixer: &mut Mixer<'a>) -> Result<Vec<Function<'a>>> {
     for round in 0..3 {
         let files = read.iter().map(|id| bundle.file(*id));
         let known = suspects.len();
-        suspects.extend(
-            files.filter(|file| file.class == Class::Cpp && round_of(file) == round).flat_map(Function::all_in),
-        );
+        for file in files.filter(|file| file.class == Class::Cpp && round_of(file) == round) {
+            suspects.extend(Function::all_in(file).chain(Function::defaulted_in(file)));
+        }
         let mut ask = |optimised: &[usize]| {
             let mut code = Edit::default();
             for (_, function) in suspects.iter().enumerate().filter(|(place, _)| !optimised.contains(place)) {

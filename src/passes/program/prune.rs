@@ -31,7 +31,9 @@ pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     for name in order.reached.iter().filter(|name| holders.contains(*name)) {
         for (file, decl) in order.declared[name].iter().filter(|(_, decl)| decl.kind == DeclKind::Function) {
             let Some(body) = decl.body() else { continue };
-            if *name != b"main" && !callers.contains(name) {
+            if *name == b"main" {
+                last_check(file, decl, hints);
+            } else if !callers.contains(name) {
                 for stub in stubs(file.source(), decl, catches) {
                     hints.replace_tokens(file, body..file.source().skip(body), stub).alone();
                 }
@@ -63,6 +65,16 @@ fn idle_includes(bundle: &Bundle, order: &CallOrder, hints: &mut Hints) {
             }
         }
         hints.push(edit).alone();
+    }
+}
+
+/// What `main` returns in the end relies on all before it, and the program may have failed earlier.
+fn last_check(file: &File, main: &Decl, hints: &mut Hints) {
+    let (source, end) = (file.source(), main.span().end.saturating_sub(2));
+    let statements = source.top_level(main.body().unwrap_or_default() + 1..end);
+    let start = statements.filter(|at| matches!(source.before(*at), b";" | b"{" | b"}")).last();
+    if let Some(start) = start.filter(|start| source.at(*start) == b"return" && start + 2 < end) {
+        hints.replace_tokens(file, start + 1..end, "0").alone();
     }
 }
 
@@ -214,6 +226,7 @@ mod tests {
         let before = program("void f(lib::Text text) {} int main() { f({}); bool ok = g() && h(); return ok; }");
         check(propose, &before, &before.replace("g() && h()", "h()"));
         check(propose, &before, &before.replace("g() && h()", "1"));
+        check(propose, &before.replace("return ok", "return !ok"), &before.replace("return ok", "return 0"));
         check(propose, &before, &before.replace("lib::Text text", "").replace("f({})", "f()"));
     }
 }
