@@ -187,7 +187,7 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// Goes back to the last state that has passed a test, and forgets the failures since, if those get other tries.
+    /// Goes back to the last state that has passed a test, and forgets the failures since.
     fn retract(&mut self) {
         let Some(open) = self.assumptions.open.take() else { return };
         self.assumptions.count(&open, false);
@@ -196,10 +196,7 @@ impl<P: Problem> Search<P> {
             self.assumptions.suspects.extend(open.unguarded.iter().flatten());
             self.assumptions.is_wary = true;
         }
-        // The marks of the polish also say which of its steps have been taken.
-        if self.settings.retry || self.is_polishing {
-            self.memory.forget_failures_after(open.tested_at);
-        }
+        self.memory.forget_failures_after(open.tested_at);
         self.move_to(self.problem.view(&open.tested));
         self.busy.extend(open.first.iter().flat_map(|proven| &proven.ids));
         self.folds.add(open.first);

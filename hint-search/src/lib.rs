@@ -207,6 +207,11 @@ impl<P: Problem> Search<P> {
         self.assumptions.open.as_ref().map_or(&self.current, |open| &open.tested)
     }
 
+    /// What new candidates are made from. It may be several assumed steps ahead of the result.
+    pub fn current(&self) -> &P::State {
+        &self.current
+    }
+
     /// Whether every early hint has been tried on all that is left, so that only small gains are to come.
     pub fn has_only_polish_left(&self) -> bool {
         self.is_polishing || self.has_stalled()

@@ -223,9 +223,10 @@ impl Problem for Reduction {
         self.context.phase.is_preparing()
     }
 
-    /// The guards of a program take several builds, which is more than any step that they might void.
+    /// The guards of a program take several builds, which is more than most steps that they might void. But a shorter run
+    /// is a bold guess, and no phase comes back to try another.
     fn allows_assumptions(&self) -> bool {
-        !self.is_preparing() || self.context.wrong_code.is_some()
+        !self.is_preparing() || (self.context.wrong_code.is_some() && self.context.phase != Phase::Graph)
     }
 
     fn awaits_knowledge(&self, bundle: &Arc<Bundle>) -> bool {
