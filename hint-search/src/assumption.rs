@@ -36,6 +36,8 @@ pub(super) struct Assumptions<P: Problem> {
     guards: PassStats,
     /// The hints of such steps that have been taken back.
     suspects: FxHashSet<u64>,
+    /// The key of the state that the search has last gone back to.
+    gone_back_to: Option<u128>,
 }
 
 impl<P: Problem> Assumptions<P> {
@@ -46,6 +48,7 @@ impl<P: Problem> Assumptions<P> {
             is_wary: false,
             guards: PassStats::default(),
             suspects: FxHashSet::default(),
+            gone_back_to: None,
         }
     }
 
@@ -187,17 +190,23 @@ impl<P: Problem> Search<P> {
         }
     }
 
-    /// Goes back to the last state that has passed a test, and forgets the failures since.
+    /// Goes back to the last state that has passed a test.
     fn retract(&mut self) {
         let Some(open) = self.assumptions.open.take() else { return };
-        self.assumptions.count(&open, false);
         self.drop_all_trials();
-        if !self.settings.guards_learn || open.unguarded.is_none() {
+        let tested = self.problem.go_back_to(&open.tested);
+        let is_a_repeat = self.assumptions.gone_back_to.replace(P::key(&tested)) == Some(P::key(&tested));
+        let has_a_guard_learned = self.settings.tiered_guards && open.unguarded.is_some() && !is_a_repeat;
+        if !has_a_guard_learned {
+            self.assumptions.count(&open, false);
             self.assumptions.suspects.extend(open.unguarded.iter().flatten());
             self.assumptions.is_wary = true;
         }
-        self.memory.forget_failures_after(open.tested_at);
-        self.move_to(self.problem.view(&open.tested));
+        // After a first tier that has passed, the same steps but one will be taken again, so their failures still hold.
+        if !has_a_guard_learned || self.problem.is_preparing() {
+            self.memory.forget_failures_after(open.tested_at);
+        }
+        self.move_to(tested);
         self.busy.extend(open.first.iter().flat_map(|proven| &proven.ids));
         self.folds.add(open.first);
     }

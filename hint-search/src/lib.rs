@@ -92,8 +92,9 @@ pub struct Settings {
     pub assume: bool,
     /// Let so many valid candidates in a row do without their guards.
     pub unguarded_steps: u32,
-    /// A guard that has failed is not left out again, so the steps that are taken back need not have all the others.
-    pub guards_learn: bool,
+    /// A step without its guards has passed a first tier of them. The others take several builds, and one that has failed
+    /// is not left out again.
+    pub tiered_guards: bool,
     /// Order hints by their promise, and not by their passes.
     pub by_yield: bool,
     /// Set apart the hints at whose places a failed run has errors.

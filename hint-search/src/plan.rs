@@ -45,8 +45,12 @@ impl<P: Problem> Search<P> {
             if let Some(probe) = self.next_probe() {
                 return Some(probe);
             }
-            // With nothing else to test, an assumed state gets its test however likely it is.
-            let Some(choice) = self.choose() else { return self.check() };
+            let Some(choice) = self.choose() else {
+                // With nothing else to test, an assumed state gets its test however likely it is. A slow one waits for
+                // the running trials, as a success of theirs would call for another.
+                let waits = self.settings.tiered_guards && !self.running.is_empty();
+                return if waits { None } else { self.check() };
+            };
             if let Some(plan) = self.attempt(choice) {
                 return Some(plan);
             }

@@ -34,6 +34,10 @@ pub trait Problem: Sized + Sync {
     fn inherit(&self, state: &Self::State, candidate: &Self::State, steps: &[Self::Edit]);
     /// A state, seen with all that is known now.
     fn view(&self, state: &Self::State) -> Self::State;
+    /// The same for a state that the search goes back to, whose hints are due again.
+    fn go_back_to(&mut self, state: &Self::State) -> Self::State {
+        self.view(state)
+    }
     fn learn(&mut self, lesson: Self::Lesson);
     /// Whether a big step is at hand. Tests of anything else would soon be void, so workers wait.
     fn is_preparing(&self) -> bool;

@@ -108,7 +108,7 @@ pub(super) fn settings(workers: usize, seed: u64) -> Settings {
         seed,
         assume: true,
         blame: true,
-        guards_learn: false,
+        tiered_guards: false,
         unguarded_steps: tuning::assumptions::MAX_UNGUARDED_STEPS,
         by_yield: true,
         remember: true,

@@ -31,7 +31,7 @@ impl Region {
 }
 
 pub struct Focus {
-    /// The editable sources. Those with wrong code come first, then those whose tests are cheapest, and system headers last.
+    /// The editable sources. Those with wrong code or its `main` come first, then those whose tests are cheapest, and system headers last.
     pub order: Vec<FileId>,
     pub regions: Vec<Region>,
     pub(super) own_code: OwnCode,
@@ -52,13 +52,15 @@ impl Focus {
         // Files that nothing seems to read will go as a whole. They are edited only if they refuse to.
         let small = bundle.snapshot.size().bytes as usize <= FOCUS_BYTES || width > 0;
         files.retain(|file| small || reach.read[file.id]);
-        let is_guilty =
-            |file: &File| bundle.context.wrong_code.as_ref().is_some_and(|it| it.files.contains(&file.path));
+        let leads_to_wrong_code = |file: &File| {
+            let has_main = || reach.is_root(file.id) && file.definition_of_main().is_some();
+            bundle.context.wrong_code.as_ref().is_some_and(|it| it.files.contains(&file.path) || has_main())
+        };
         files.sort_by_cached_key(|file| {
             (
                 !reach.read[file.id],
                 is_system(file),
-                !is_guilty(file),
+                !leads_to_wrong_code(file),
                 costs.files[file.id],
                 reach.depth(bundle, file.id),
             )

@@ -27,7 +27,7 @@ use std::sync::{Arc, OnceLock};
 
 use base::path;
 use rustc_hash::FxHashMap;
-use syntax::{Name, Source, conditionals, include_guard};
+use syntax::{Decl, DeclKind, Name, Source, conditionals, include_guard};
 use toolchain::Role;
 
 use crate::oracle::Report;
@@ -157,6 +157,12 @@ impl File {
 
     pub fn defined_macros(&self) -> impl Iterator<Item = &[u8]> {
         self.blob.scan().directives.iter().filter_map(|line| line.defined_macro(self.text()))
+    }
+
+    pub fn definition_of_main(&self) -> Option<&Decl> {
+        let source = self.source();
+        let mut functions = source.decls.iter().filter(|decl| decl.kind == DeclKind::Function && decl.depth == 0);
+        functions.find(|decl| decl.body().is_some() && decl.name_token().is_some_and(|name| source.at(name) == b"main"))
     }
 }
 

@@ -142,8 +142,10 @@ fn observe(
     let lines = BufReader::new(std::fs::File::open(&output).ok()?).byte_lines().map_while(Result::ok);
     // `__FILE__` must not bring the scratch folder into the code. The line markers need it.
     let scratch = [b"\"", platform::bytes(top), b"/"].concat();
-    let lines =
-        lines.map(|line| masks.unmask(if line.starts_with(b"#") { line } else { line.replace(&scratch, "\"") }));
+    let lines = lines.map(|line| {
+        let names_it = !line.starts_with(b"#") && line.contains_str(&scratch);
+        masks.unmask(if names_it { line.replace(&scratch, "\"") } else { line })
+    });
     let _ = std::fs::remove_file(output);
     let locate = |name: &[u8]| {
         let name = path::join(&step.dir, name);

@@ -284,7 +284,7 @@ impl Shrinking {
                 remember: techniques.has(Technique::Memory),
                 obstacles: techniques.has(Technique::Obstacles),
                 infer: techniques.has(Technique::Inference),
-                guards_learn: false,
+                tiered_guards: false,
                 retry: true,
                 cancel: techniques.has(Technique::Cancel),
             },

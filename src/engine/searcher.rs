@@ -33,7 +33,7 @@ impl Searcher {
         if start.context.wrong_code.is_some() {
             // An edit that has changed what a program does nearly always does so again.
             settings.retry = false;
-            settings.guards_learn = true;
+            settings.tiered_guards = true;
             settings.unguarded_steps *= BUILDS_OF_THE_GUARDS;
         }
         Ok(Searcher {

@@ -11,7 +11,7 @@ use super::{
     Across, Blame, Control, Diagnosis, Failure, Guards, Kind, Location, Remembered, Signature, Symptom, Tracer,
     Warnings,
 };
-use crate::analysis::{Bundle, Class, File};
+use crate::analysis::{Bundle, Class};
 use crate::oracle::{Finished, Job, Reason, Session, Test, Verdict};
 use crate::process::{Exit, Stop};
 
@@ -100,11 +100,9 @@ pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option
                 decl.parent().map(|parent| &source.decls[parent]).filter(|parent| parent.kind == DeclKind::Class);
             let owner = decl.qualifier(source).or(class.and_then(syntax::Decl::name_token));
             let is_friend = source.find(decl.head()..decl.span().end, b"friend").is_some();
-            let is_class =
-                |scope: &String| bundle.files_of(Class::Cpp).any(|file| declares_class(file, scope.as_bytes()));
             match owner {
                 Some(owner) if !is_friend => scopes.last().is_some_and(|scope| scope.as_bytes() == source.at(owner)),
-                _ => !scopes.last().is_some_and(is_class),
+                _ => !scopes.last().is_some_and(|scope| declares_class(bundle, scope.as_bytes())),
             }
         };
         let is_named =
@@ -113,9 +111,11 @@ pub(super) fn symbol_has_a_body(error: &Signature, bundle: &Bundle, held: Option
     })
 }
 
-pub(super) fn declares_class(file: &File, name: &[u8]) -> bool {
-    let is_it = |decl: &syntax::Decl| decl.kind == DeclKind::Class && decl.name(file.source()) == Some(name_of(name));
-    file.text().contains_str(name) && file.source().decls.iter().any(is_it)
+pub(super) fn declares_class(bundle: &Bundle, name: &[u8]) -> bool {
+    bundle.files_of(Class::Cpp).filter(|file| file.text().contains_str(name)).any(|file| {
+        let source = file.source();
+        source.decls.iter().any(|decl| decl.kind == DeclKind::Class && decl.name(source) == Some(name_of(name)))
+    })
 }
 
 impl BuiltIn {

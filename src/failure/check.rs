@@ -107,7 +107,7 @@ fn without_flags(bundle: Bundle, check: Check) -> Bundle {
     if makefile_edit.is_empty() {
         return bundle;
     }
-    edited(&bundle, makefile_edit).unwrap_or(bundle)
+    makefile_edit.finish().and_then(|edit| edited(&bundle, edit)).unwrap_or(bundle)
 }
 
 /// GCC lets some invalid code pass in a system header, whatever the warnings. Clang needs only `-Wsystem-headers`.
@@ -133,7 +133,7 @@ fn without_system_headers(bundle: Bundle) -> Bundle {
             }
         }
     }
-    edit.apply(&bundle.snapshot).map_or(bundle, |tree| Bundle::new(tree, Default::default()))
+    edited(&bundle, edit).unwrap_or(bundle)
 }
 
 /// Makes a build end by running the program that it has linked last.
@@ -147,7 +147,7 @@ fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
     let end = bundle.snapshot.get(makefile)?.blob.bytes.len();
     let mut edit = Edit::default();
     edit.replace(makefile, end..end, rule);
-    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
+    edited(bundle, edit)
 }
 
 /// Valgrind gives up on the debug information of a newer compiler. The linker drops it, so the objects stay cached.
@@ -160,11 +160,11 @@ fn without_debug_information(bundle: Bundle) -> Bundle {
     for (index, _) in steps.iter().enumerate().filter(|(_, step)| step.line().links()) {
         makefile_edit.append(index, vec![link::STRIP_DEBUG_INFORMATION.into()]);
     }
-    edited(&bundle, makefile_edit).unwrap_or(bundle)
+    makefile_edit.finish().and_then(|edit| edited(&bundle, edit)).unwrap_or(bundle)
 }
 
-fn edited(bundle: &Bundle, makefile_edit: MakefileEdit) -> Option<Bundle> {
-    Some(Bundle::new(makefile_edit.finish()?.apply(&bundle.snapshot)?, Default::default()))
+fn edited(bundle: &Bundle, edit: Edit) -> Option<Bundle> {
+    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
 }
 
 fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
@@ -181,7 +181,7 @@ fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
     for (file, at) in places {
         edit.replace(file, at..at, validity::VALGRIND);
     }
-    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
+    edited(bundle, edit)
 }
 
 #[cfg(test)]

@@ -37,6 +37,13 @@ impl Warnings {
     }
 }
 
+/// A build of the second tier.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum LateGuard {
+    Control(Check),
+    FailsWhenDefined,
+}
+
 #[derive(Clone, Default)]
 pub struct Guards {
     pub control: Option<Control>,
@@ -57,7 +64,7 @@ pub struct Guards {
     /// Whether the program must fail in several runs. Wrong code often leaves a value to chance, and an edit that lets the
     /// failure depend on that value would give a result that fails only sometimes.
     pub always_fails: bool,
-    have_rejected: Arc<Mutex<BTreeSet<Option<Check>>>>,
+    have_rejected: Arc<Mutex<BTreeSet<LateGuard>>>,
     /// How close the declarations of the input's conflict are, if the control would not see them drift apart.
     conflict: Option<Conflict>,
     /// Whether the control may link a definition twice, as it must where modules have become headers.
@@ -158,20 +165,22 @@ impl Guards {
         if self.always_fails && !always_fails(session, bundle)? {
             return REJECTED;
         }
-        // `None` stands for the failing build with the flags that define more.
-        let mut later = Vec::from_iter(others.iter().copied().map(Some).chain(self.fails_when_defined.then_some(None)));
+        let mut later = Vec::from_iter(others.iter().copied().map(LateGuard::Control));
+        later.extend(self.fails_when_defined.then_some(LateGuard::FailsWhenDefined));
         let strict = lock(&self.have_rejected).clone();
-        later.sort_by_key(|check| !strict.contains(check));
-        for check in later {
-            if !strict.contains(&check) && session.defers_checks() {
+        later.sort_by_key(|guard| !strict.contains(guard));
+        for guard in later {
+            if !strict.contains(&guard) && session.defers_checks() {
                 break;
             }
-            let holds = match check {
-                Some(check) => self.passing_build(check, session, bundle, &symptom, None)?.is_some(),
-                None => with_defining_flags(bundle).map_or(Ok(false), |defined| always_fails(session, &defined))?,
+            let holds = match guard {
+                LateGuard::Control(check) => self.passing_build(check, session, bundle, &symptom, None)?.is_some(),
+                LateGuard::FailsWhenDefined => {
+                    with_defining_flags(bundle).map_or(Ok(false), |defined| always_fails(session, &defined))?
+                }
             };
             if !holds {
-                lock(&self.have_rejected).insert(check);
+                lock(&self.have_rejected).insert(guard);
                 return REJECTED;
             }
         }

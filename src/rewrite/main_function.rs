@@ -17,12 +17,6 @@ pub(super) fn test_blocks(file: &File) -> impl Iterator<Item = &Decl> {
     source.decls.iter().filter(move |decl| is_a_test(decl) && decl.body().is_some() && is_in_a_namespace(decl))
 }
 
-pub fn definition_of_main(file: &File) -> Option<&Decl> {
-    let source = file.source();
-    let mut functions = source.decls.iter().filter(|decl| decl.kind == DeclKind::Function && decl.depth == 0);
-    functions.find(|decl| decl.body().is_some() && decl.name_token().is_some_and(|name| source.at(name) == b"main"))
-}
-
 /// Puts this text at the end of a source, and removes each old `main` and all tests.
 pub fn with_new_main(bundle: &Bundle, source: &File, main: &[u8]) -> Edit {
     let (mut edit, mut gone) = (Edit::default(), Vec::new());
@@ -31,7 +25,7 @@ pub fn with_new_main(bundle: &Bundle, source: &File, main: &[u8]) -> Edit {
             // An empty file compiles at once, where the framework's header alone takes seconds.
             edit.remove(&file.path, 0..file.text().len());
         } else {
-            gone.extend(test_blocks(file).chain(definition_of_main(file)).map(|decl| (file, decl)));
+            gone.extend(test_blocks(file).chain(file.definition_of_main()).map(|decl| (file, decl)));
         }
     }
     for (file, decl) in gone {

@@ -31,7 +31,7 @@ pub use files::{
 pub use from_make::{hides_its_compilers, with_commands_of_make};
 pub use header_rules::{HEADER_RULES, include_of_header_rules, without_header_rules};
 pub use header_units::{compile_by_path, header_unit, imports_of, include_instead, spell_import};
-pub use main_function::{definition_of_main, with_new_main};
+pub use main_function::with_new_main;
 pub use makefile_edit::MakefileEdit;
 pub use modules::remove_steps;
 pub use own_headers::{OwnHeaders, copy_own_headers};

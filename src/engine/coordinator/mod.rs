@@ -212,7 +212,7 @@ impl<'a> Coordinator<'a> {
             let Some((ticket, candidate)) = next else { break };
             let (search, mut job) = (&self.searcher.search, self.tester.job(&candidate));
             let suspect = Suspect {
-                best: search.current().clone(),
+                base: search.current().clone(),
                 candidate: candidate.clone(),
                 is_probe: search.is_probe(ticket),
             };

@@ -207,6 +207,14 @@ impl Problem for Reduction {
         Arc::new(bundle.with_context(self.context.clone()))
     }
 
+    /// No later phase would make up for the steps of one that prepares.
+    fn go_back_to(&mut self, bundle: &Arc<Bundle>) -> Arc<Bundle> {
+        if bundle.context.phase.is_preparing() {
+            self.update_context(|context| context.phase = bundle.context.phase);
+        }
+        self.view(bundle)
+    }
+
     fn learn(&mut self, lesson: Lessons) {
         self.update_context(|context| {
             let lessons = Arc::make_mut(&mut context.lessons);
@@ -223,10 +231,9 @@ impl Problem for Reduction {
         self.context.phase.is_preparing()
     }
 
-    /// The guards of a program take several builds, which is more than most steps that they might void. But a shorter run
-    /// is a bold guess, and no phase comes back to try another.
+    /// The guards of a program take several builds, which is more than most steps that they might void.
     fn allows_assumptions(&self) -> bool {
-        !self.is_preparing() || (self.context.wrong_code.is_some() && self.context.phase != Phase::Graph)
+        !self.is_preparing() || self.context.wrong_code.is_some()
     }
 
     fn awaits_knowledge(&self, bundle: &Arc<Bundle>) -> bool {

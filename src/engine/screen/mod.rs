@@ -46,7 +46,7 @@ struct State {
 /// A candidate, and what it was made from.
 #[derive(Clone)]
 pub struct Suspect {
-    pub best: Arc<Bundle>,
+    pub base: Arc<Bundle>,
     pub candidate: Arc<Bundle>,
     /// Whether an inquiry will read its errors.
     pub is_probe: bool,
@@ -95,14 +95,14 @@ impl Screen {
     }
 
     /// Whether libclang can judge such a candidate.
-    pub fn applies(&self, Suspect { best, candidate, is_probe, .. }: &Suspect) -> bool {
-        if !self.sampling.is_on() || best.context.facts.clang.is_none() || reads_the_host(best) {
+    pub fn applies(&self, Suspect { base, candidate, is_probe, .. }: &Suspect) -> bool {
+        if !self.sampling.is_on() || base.context.facts.clang.is_none() || reads_the_host(base) {
             return false;
         }
-        if best.context.phase.relies_on_slices() {
-            return *is_probe || edits_only_code(best, candidate);
+        if base.context.phase.relies_on_slices() {
+            return *is_probe || edits_only_code(base, candidate);
         }
-        best.focus().complete && edits_only_code(best, candidate)
+        base.focus().complete && edits_only_code(base, candidate)
     }
 
     /// Makes the worker of a job ask libclang before it runs the test.
@@ -111,17 +111,17 @@ impl Screen {
     }
 
     /// `None` if libclang has failed.
-    pub fn judge(&self, Suspect { best, candidate, is_probe, .. }: &Suspect, limits: Limits) -> Option<Screening> {
+    pub fn judge(&self, Suspect { base, candidate, is_probe, .. }: &Suspect, limits: Limits) -> Option<Screening> {
         let digest = candidate.snapshot.digest();
         if lock(&self.state).rejected_probes.contains(&digest) {
             return Some(Screening::Open);
         }
         // A control would reject the warnings. But no repair could mend them, and the facts do not list the old ones.
-        let is_strict = best.context.invariants.stays_valid && !is_probe && !best.context.phase.is_preparing();
+        let is_strict = base.context.invariants.stays_valid && !is_probe && !base.context.phase.is_preparing();
         let log = match self.check(candidate, is_strict, limits) {
             Reading::Errors(log) => log,
             // An edit has made a template recurse without end, which would cost a compiler seconds too.
-            Reading::TooSlow if !is_probe && self.reads_in_time(best, limits) && !self.sampling.spares(digest) => {
+            Reading::TooSlow if !is_probe && self.reads_in_time(base, limits) && !self.sampling.spares(digest) => {
                 return Some(Screening::Broken(Vec::new()));
             }
             Reading::TooSlow | Reading::None => return None,
@@ -132,7 +132,7 @@ impl Screen {
         }
         // The last facts were read from much the same code, and a big bundle is dear to read again.
         let known =
-            if best.context.phase.is_preparing() { &best.context.facts.errors } else { self.errors_of(best, limits)? };
+            if base.context.phase.is_preparing() { &base.context.facts.errors } else { self.errors_of(base, limits)? };
         let has_more = errors.len() > known.len();
         errors.retain(|error| !known.contains(&identity(error)));
         if errors.is_empty() {
@@ -158,15 +158,15 @@ impl Screen {
         lock(&self.state).idle.clear();
     }
 
-    fn errors_of<'a>(&self, best: &'a Bundle, limits: Limits) -> Option<&'a Vec<Name>> {
-        if best.flat_errors.get().is_none() {
-            self.check(best, best.context.invariants.stays_valid, limits);
+    fn errors_of<'a>(&self, base: &'a Bundle, limits: Limits) -> Option<&'a Vec<Name>> {
+        if base.flat_errors.get().is_none() {
+            self.check(base, base.context.invariants.stays_valid, limits);
         }
-        best.flat_errors.get()
+        base.flat_errors.get()
     }
 
-    fn reads_in_time(&self, best: &Bundle, limits: Limits) -> bool {
-        let is_read = self.errors_of(best, limits).is_some();
+    fn reads_in_time(&self, base: &Bundle, limits: Limits) -> bool {
+        let is_read = self.errors_of(base, limits).is_some();
         // Then the timeout was the candidate's fault, and not libclang's.
         if is_read {
             let mut state = lock(&self.state);

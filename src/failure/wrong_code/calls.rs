@@ -85,9 +85,8 @@ impl<'a> Callee<'a> {
     /// A member needs an object, and a template its arguments, so the search goes on to their callers.
     fn new(mixer: &Mixer<'a>, function: Function<'a>) -> Option<Callee<'a>> {
         let (bundle, source, decl) = (mixer.bundle, function.file.source(), function.decl);
-        let is_a_class = |scope: usize| bundle.files_of(Class::Cpp).any(|file| declares_class(file, source.at(scope)));
         let is_free = function.scopes().all(|scope| scope.kind == DeclKind::Namespace)
-            && !decl.qualifier(source).is_some_and(is_a_class);
+            && !decl.qualifier(source).is_some_and(|scope| declares_class(bundle, source.at(scope)));
         if !is_free || decl.template_header(source).is_some() || decl.is_macro_call(source) || function.name() == "main"
         {
             return None;

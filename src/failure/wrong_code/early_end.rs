@@ -16,7 +16,7 @@ use super::functions::Function;
 use super::mix::Mixer;
 use crate::analysis::{Bundle, File, NewText, WayToFail};
 use crate::edit::Edit;
-use crate::rewrite::{definition_of_main, test_as_main};
+use crate::rewrite::test_as_main;
 
 struct Statement<'a> {
     file: &'a File,
@@ -59,7 +59,9 @@ fn statements_around<'a>(program: &'a Bundle, culprits: &[Function]) -> Vec<Stat
     let mut callers = callers_of_all(program, &guilty);
     callers.retain(|caller| !caller.decl.is_macro_call(caller.file.source()));
     let is_near = |file: &&File| {
-        files.contains(&file.id) || definition_of_main(file).is_some() || callers.iter().any(|it| it.file.id == file.id)
+        files.contains(&file.id)
+            || file.definition_of_main().is_some()
+            || callers.iter().any(|it| it.file.id == file.id)
     };
     let mut statements = Vec::new();
     for function in program.root_sources().filter(is_near).flat_map(Function::all_in) {
@@ -190,7 +192,7 @@ fn declaration_of_exit(program: &Bundle, file: &File) -> String {
 
 /// A test's fixture sets up all that any test needs. No other file can name the members of a class in a source.
 fn without_idle_members(program: &Bundle) -> Option<Edit> {
-    let file = program.root_sources().find(|file| definition_of_main(file).is_some())?;
+    let file = program.root_sources().find(|file| file.definition_of_main().is_some())?;
     let source = file.source();
     let is_idle = |decl: &&Decl| {
         let mentions = |name: usize| (0..source.len()).filter(|at| source.at(*at) == source.at(name)).count();

@@ -12,7 +12,7 @@ use toolchain::Role;
 use crate::analysis::{Bundle, File};
 use crate::edit::Edit;
 use crate::passes::{Hints, Inquiry, Tested};
-use crate::rewrite::{definition_of_main, remove_steps};
+use crate::rewrite::remove_steps;
 
 pub fn propose(bundle: &Bundle, hints: &mut Hints) {
     let Some(link) = bundle.build().link_steps().last().filter(|_| bundle.context.wrong_code.is_some()) else { return };
@@ -60,7 +60,7 @@ impl Linking {
         let objects = build.link_steps().last()?.paths(Role::Input).filter_map(|object| build.producer(&object));
         let (with_main, unused): (BTreeSet<_>, BTreeSet<_>) = objects
             .filter(|step| !build.steps[*step].line().links())
-            .partition(|step| sources(program, *step).any(|file| definition_of_main(file).is_some()));
+            .partition(|step| sources(program, *step).any(|file| file.definition_of_main().is_some()));
         (!unused.is_empty() && !with_main.is_empty()).then_some(Linking { code, unused, probes: 0, is_due: true })
     }
 }
