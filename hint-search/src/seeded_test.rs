@@ -196,7 +196,9 @@ fn every_run_ends_at_a_fixed_point_and_misleads_no_inquiry() {
             lessons: Vec::new(),
             is_preparing: random.bool(),
         };
-        let mut search = Search::new(problem, (0..ITEMS).collect(), Memory::default(), settings(workers, seed));
+        // This guard never learns, which must not make the search go in a circle.
+        let settings = Settings { tiered_guards: random.bool(), ..settings(workers, seed) };
+        let mut search = Search::new(problem, (0..ITEMS).collect(), Memory::default(), settings);
         let mut running = Vec::new();
         loop {
             while running.len() < workers
