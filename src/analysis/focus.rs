@@ -117,3 +117,35 @@ fn take_bytes(bundle: &Bundle, files: &[&File], mut budget: usize) -> Vec<(FileI
     }
     parts
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::{Context, WayToFail, WrongCode};
+    use crate::workspace::Snapshot;
+
+    #[test]
+    fn the_main_of_a_wrong_program_comes_before_cheaper_files() {
+        let (filler, count) = ("int other;\n".repeat(NEAR_BYTES / 22), 4 * FOCUS_BYTES / NEAR_BYTES);
+        let commands = String::from_iter((0..count).map(|number| format!("\tcc -c {number}.c\n")));
+        let others = String::from_iter((0..count).map(|number| format!("//--- {number}.c\n{filler}")));
+        let listing =
+            format!("//--- Makefile\nall:\n{commands}\tcc -c main.c\n{others}//--- main.c\nint main() {{}}\n{filler}");
+        let wrong_code = WrongCode {
+            way_to_fail: WayToFail::Abort,
+            failing_tests: Vec::new(),
+            files: Vec::new(),
+            functions: Vec::new(),
+            calls: Vec::new(),
+            early_ends: Vec::new(),
+        };
+        let has_main_in_focus = |wrong_code| {
+            let context = Arc::new(Context { wrong_code, ..Context::default() });
+            let bundle = Bundle::new(Snapshot::from_listing(&listing), context);
+            bundle.focus().is_in_focus(bundle.id_of(b"main.c").unwrap(), 0)
+        };
+        assert!(has_main_in_focus(Some(wrong_code.into())) && !has_main_in_focus(None));
+    }
+}

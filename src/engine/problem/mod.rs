@@ -293,3 +293,19 @@ impl search::Inquiry<Reduction> for Inquiring {
         self.inquiry.lesson()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::workspace::Snapshot;
+
+    #[test]
+    fn only_a_phase_that_prepares_comes_back_with_its_state() {
+        let (now, earlier) = (Phase::Edit { width: 2, unsliced_size: None }, Phase::default());
+        for (then, expected) in [(Phase::Graph, Phase::Graph), (Phase::Prune, Phase::Prune), (earlier, now)] {
+            let context = |phase| Arc::new(Context { phase, ..Context::default() });
+            let tested = Arc::new(Bundle::new(Snapshot::from_listing("//--- a.c\n"), context(then)));
+            assert_eq!(Reduction::new(Vec::new(), context(now)).go_back_to(&tested).context.phase, expected);
+        }
+    }
+}
