@@ -27,6 +27,14 @@ pub(super) struct Assumption<P: Problem> {
     doubt: f32,
 }
 
+impl<P: Problem> Assumption<P> {
+    /// Takes a later state that has passed a test as the one to go back to.
+    fn rest_on(&mut self, tested: P::State, tested_at: Moment, now: Moment) {
+        (self.tested, self.tested_at, self.first) = (tested, tested_at, Vec::new());
+        self.steps = (now.epoch - tested_at.epoch) as u32;
+    }
+}
+
 pub(super) struct Assumptions<P: Problem> {
     pub open: Option<Assumption<P>>,
     pub folds: PassStats,
@@ -154,9 +162,7 @@ impl<P: Problem> Search<P> {
         if started.epoch == self.now.epoch {
             open.doubt = 0.0;
         } else if started.epoch > open.tested_at.epoch && P::rank(candidate) < P::rank(&open.tested) {
-            (open.tested, open.first) = (candidate.clone(), Vec::new());
-            open.tested_at = Moment { size: P::size(candidate), ..started };
-            open.steps = (self.now.epoch - started.epoch) as u32;
+            open.rest_on(candidate.clone(), Moment { size: P::size(candidate), ..started }, self.now);
         }
     }
 
@@ -183,8 +189,7 @@ impl<P: Problem> Search<P> {
             self.refresh();
         } else {
             // Later folds have been assumed meanwhile. If they are wrong, their hints are tested anew.
-            (open.tested, open.tested_at, open.first) = (trial.candidate, trial.started, Vec::new());
-            open.steps = (self.now.epoch - trial.started.epoch) as u32;
+            open.rest_on(trial.candidate, trial.started, self.now);
             self.notices.append(&mut open.gains);
             self.assumptions.folds.count(true);
         }

@@ -34,7 +34,7 @@ pub trait Problem: Sized + Sync {
     fn inherit(&self, state: &Self::State, candidate: &Self::State, steps: &[Self::Edit]);
     /// A state, seen with all that is known now.
     fn view(&self, state: &Self::State) -> Self::State;
-    /// The same for a state that the search goes back to, whose hints are due again.
+    /// The view of a state that the search goes back to. The hints that it had then are due again.
     fn go_back_to(&mut self, state: &Self::State) -> Self::State {
         self.view(state)
     }

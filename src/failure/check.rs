@@ -10,7 +10,7 @@ use makefile::{quote_in_recipe, quote_target};
 use toolchain::stages::Work;
 use toolchain::{Arg, Role, Toolchain, link, validity};
 
-use super::replace_compiler::with_flags;
+use super::replace_compiler::{edited, with_flags};
 use super::runs_a_built_program;
 use crate::analysis::programs::{self, Run, linked_program};
 use crate::analysis::{Bundle, Class};
@@ -107,7 +107,7 @@ fn without_flags(bundle: Bundle, check: Check) -> Bundle {
     if makefile_edit.is_empty() {
         return bundle;
     }
-    makefile_edit.finish().and_then(|edit| edited(&bundle, edit)).unwrap_or(bundle)
+    makefile_edit.finish().and_then(|edit| edited(&bundle, &edit).ok()).unwrap_or(bundle)
 }
 
 /// GCC lets some invalid code pass in a system header, whatever the warnings. Clang needs only `-Wsystem-headers`.
@@ -133,7 +133,7 @@ fn without_system_headers(bundle: Bundle) -> Bundle {
             }
         }
     }
-    edited(&bundle, edit).unwrap_or(bundle)
+    edited(&bundle, &edit).unwrap_or(bundle)
 }
 
 /// Makes a build end by running the program that it has linked last.
@@ -147,7 +147,7 @@ fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
     let end = bundle.snapshot.get(makefile)?.blob.bytes.len();
     let mut edit = Edit::default();
     edit.replace(makefile, end..end, rule);
-    edited(bundle, edit)
+    edited(bundle, &edit).ok()
 }
 
 /// Valgrind gives up on the debug information of a newer compiler. The linker drops it, so the objects stay cached.
@@ -160,11 +160,7 @@ fn without_debug_information(bundle: Bundle) -> Bundle {
     for (index, _) in steps.iter().enumerate().filter(|(_, step)| step.line().links()) {
         makefile_edit.append(index, vec![link::STRIP_DEBUG_INFORMATION.into()]);
     }
-    makefile_edit.finish().and_then(|edit| edited(&bundle, edit)).unwrap_or(bundle)
-}
-
-fn edited(bundle: &Bundle, edit: Edit) -> Option<Bundle> {
-    Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()))
+    makefile_edit.finish().and_then(|edit| edited(&bundle, &edit).ok()).unwrap_or(bundle)
 }
 
 fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
@@ -181,7 +177,7 @@ fn under_valgrind(bundle: &Bundle) -> Option<Bundle> {
     for (file, at) in places {
         edit.replace(file, at..at, validity::VALGRIND);
     }
-    edited(bundle, edit)
+    edited(bundle, &edit).ok()
 }
 
 #[cfg(test)]

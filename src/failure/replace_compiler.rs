@@ -128,7 +128,7 @@ fn with_programs(
     Ok(changed)
 }
 
-fn edited(bundle: &Bundle, edit: &Edit) -> Result<Bundle> {
+pub(super) fn edited(bundle: &Bundle, edit: &Edit) -> Result<Bundle> {
     Ok(Bundle::new(edit.apply(&bundle.snapshot).context("the Makefile cannot be edited")?, Default::default()))
 }
 

@@ -16,6 +16,7 @@ use super::functions::Function;
 use super::mix::Mixer;
 use crate::analysis::{Bundle, File, NewText, WayToFail};
 use crate::edit::Edit;
+use crate::failure::replace_compiler::edited;
 use crate::rewrite::test_as_main;
 
 struct Statement<'a> {
@@ -35,7 +36,7 @@ pub(super) fn find(mixer: &mut Mixer, culprits: &[Function], test: Option<&Vec<u
     if matches!(way_to_fail, WayToFail::Output) {
         return Ok(Vec::new());
     }
-    let with = |bundle: &Bundle, edit: Edit| Some(Bundle::new(edit.apply(&bundle.snapshot)?, Default::default()));
+    let with = |bundle: &Bundle, edit: Edit| edited(bundle, &edit).ok();
     let test = test.and_then(|head| test_as_main(input, head, way_to_fail));
     let Some(program) = with(input, test.unwrap_or_default()) else { return Ok(Vec::new()) };
     let statements = statements_around(&program, culprits);

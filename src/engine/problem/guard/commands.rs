@@ -150,7 +150,7 @@ impl<'a> Recipes<'a> {
         let one_shell = self.sources().any(|text| text.contains_str(".ONESHELL"));
         let scripts = &self.bundle.context.protection.scripts.all;
         let mut runs = runs(self.bundle);
-        runs.retain(|run| run.command.line.is_some() && !one_shell);
+        runs.retain(|run| run.command.line.is_some() && !one_shell && run.is_plain());
         let (mut others, mut earlier) = (Vec::new(), 0 as Digest);
         for job in &self.makefile.jobs {
             for command in &job.commands {
@@ -160,7 +160,7 @@ impl<'a> Recipes<'a> {
                     continue;
                 }
                 // The reduction rewrites a built program, so its arguments may change as well.
-                if let Some(run) = runs.iter().find(|run| run.command.line == command.line && run.is_plain()) {
+                if let Some(run) = runs.iter().find(|run| run.command.line == command.line) {
                     let meaning = digest(&[b"run\0", &run.program[..]].concat());
                     others.push(OtherCommand { needed: job.needed, dir: &command.dir, is_evaluated: true, meaning });
                     continue;
