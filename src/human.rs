@@ -32,6 +32,16 @@ pub fn last_lines(output: &[u8]) -> String {
     lines[lines.len().saturating_sub(LINES)..].concat()
 }
 
+/// An error without the output that may follow it.
+pub fn first_line(error: &anyhow::Error) -> String {
+    format!("{error:#}").lines().next().unwrap_or_default().into()
+}
+
+/// Text as it stands in a page.
+pub fn escape(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
+}
+
 /// A message of a command that has no progress to show.
 pub fn note(text: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "modshrink: {text}");

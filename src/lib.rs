@@ -2,6 +2,7 @@
 
 mod advice;
 mod analysis;
+mod caught;
 mod cli;
 mod commands;
 mod edit;

@@ -12,7 +12,7 @@ const LAYERS: [&[&str]; 13] = [
     &["analysis"],
     &["rewrite", "progress", "advice", "farm"],
     &["passes", "failure"],
-    &["runner"],
+    &["runner", "caught"],
     &["engine", "export", "import"],
     &["commands"],
     &["cli"],

@@ -2,6 +2,7 @@
 //! All of it may be wrong: that costs tests, never correctness.
 
 mod costs;
+mod declaration;
 mod defects;
 pub mod dependencies;
 pub mod diagnostics;
@@ -12,6 +13,7 @@ mod focus;
 mod library;
 pub mod macros;
 mod masks;
+mod origins;
 mod own_code;
 mod phase;
 pub mod preprocess;
@@ -34,6 +36,7 @@ use crate::oracle::Report;
 use crate::technique::Techniques;
 use crate::workspace::{Blob, Build, Digest, RECORD_OF_THE_BUG, RecordedCommand, Snapshot, TreePath};
 pub use costs::Costs;
+pub use declaration::Declaration;
 pub use defects::{
     Defects, Invariants, declarations_named, flags_with_meaning, imported_names, is_hidden_from, module_at,
     modules_declaring,
@@ -45,6 +48,7 @@ use fingerprints::Fingerprints;
 pub use focus::{Focus, Region};
 pub use library::LibraryUses;
 use macros::MacroUses;
+pub use origins::{Origin, UserPaths, origins};
 use own_code::OwnCode;
 pub use own_code::system_files;
 pub use phase::{Phase, Situation};
@@ -149,6 +153,10 @@ pub struct File {
 impl File {
     pub fn text(&self) -> &[u8] {
         &self.blob.bytes
+    }
+
+    pub fn line_at(&self, offset: usize) -> usize {
+        memchr::memchr_iter(b'\n', &self.text()[..offset]).count() + 1
     }
 
     pub fn source(&self) -> &Source {

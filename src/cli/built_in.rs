@@ -18,7 +18,7 @@ use crate::process::CommandRunner;
 use crate::workspace::digest;
 
 /// For bugs that do not make a command fail. Reducing, import and export all take these.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 pub struct SymptomOptions {
     /// The bug is output that matches this, such as a false warning
     #[arg(long, value_name = "REGEX", value_parser = Regex::new)]

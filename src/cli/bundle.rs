@@ -74,7 +74,11 @@ impl Setup {
     }
 
     pub fn open(&self, place: &Path) -> Result<Bundle> {
-        let mut bundle = open(place)?;
+        self.prepared(open(place)?)
+    }
+
+    /// The bundle with commands that can be edited, and with the compiler to use.
+    pub fn prepared(&self, mut bundle: Bundle) -> Result<Bundle> {
         if let Some(tree) = with_known_compilers(&bundle, &self.symptom)? {
             bundle = Bundle::new(tree, Default::default());
         }

@@ -13,11 +13,14 @@ use super::options::{TestOptions, seconds};
 use super::reduce::{Reduced, Searching, Shrinking};
 use super::{FAILED, locate_control};
 use crate::analysis::Bundle;
-use crate::commands::catch::{Folders, Settings, catch, finish, publish};
+use crate::caught::Folders;
+use crate::commands::catch::{Settings, catch, finish, publish};
 use crate::commands::views::{Heading, report};
 use crate::engine::{Ending, Outcome};
 use crate::export::{Case, Secrets, observe_without_environment, trim};
-use crate::process::CommandRunner;
+use crate::human::{first_line, note};
+use crate::platform;
+use crate::process::{CommandRunner, Interrupted};
 use crate::store::Layout;
 
 #[derive(clap::Args)]
@@ -44,6 +47,9 @@ pub struct Arguments {
     /// Carry on with a report that was cut short, from DIR.private
     #[arg(long)]
     finish: bool,
+    /// Leave only the bundle and its verdict, for `modshrink triage` or a later --finish
+    #[arg(long, conflicts_with = "finish")]
+    no_reduce: bool,
     #[arg(long, hide = true, requires = "finish")]
     in_this_process: bool,
     /// A compiler without the bug, with any flags
@@ -67,9 +73,13 @@ pub fn run(arguments: Arguments, words: &[OsString]) -> Result<u8> {
     arguments.symptom.refuse_comparison();
     let folders = Folders::new(&arguments.output)?;
     if arguments.in_this_process {
-        return reduce_and_publish(arguments, &folders);
+        return finish_here(arguments, &folders);
     }
+    let good_compiler = arguments.good_compiler.iter().map(|it| [b"--good-compiler=", platform::bytes(it)].concat());
+    let allow_invalid = arguments.allow_invalid.then(|| b"--allow-invalid".to_vec());
     let settings = Settings {
+        options_of_the_verdict: good_compiler.chain(allow_invalid).map(Into::into).collect(),
+        reduces: !arguments.no_reduce,
         folders,
         time_limit: arguments.time_limit,
         control: arguments.good_compiler.map(locate_control).transpose()?,
@@ -88,14 +98,36 @@ fn lasting_options(words: &[OsString]) -> Vec<OsString> {
     while let Some(word) = words.next() {
         match word.to_str() {
             Some("--time-limit") => _ = words.next(),
-            Some(word) if word == "--" || word == "--finish" || word.starts_with("--time-limit=") => {}
+            Some(word) if ["--", "--finish", "--no-reduce"].contains(&word) || word.starts_with("--time-limit=") => {}
             _ => options.push(word.clone()),
         }
     }
     options
 }
 
-fn reduce_and_publish(arguments: Arguments, folders: &Folders) -> Result<u8> {
+fn finish_here(arguments: Arguments, folders: &Folders) -> Result<u8> {
+    let (symptom, tests) = (arguments.symptom.clone().symptom(), arguments.tests.clone());
+    if !folders.has_a_whole_report() {
+        reduce_and_publish(arguments, folders)?;
+    }
+    if !folders.has_a_whole_report() {
+        return Ok(FAILED);
+    }
+    let setup = Setup::of(&folders.bundle(), symptom, None);
+    match setup.and_then(|setup| super::workaround::find(&folders.bundle(), &setup, folders, &tests)) {
+        Ok(notes) => {
+            for line in notes.lines {
+                note(line);
+            }
+        }
+        Err(error) if error.is::<Interrupted>() => return Err(error),
+        Err(error) => note(format!("no workaround was found: {}", first_line(&error))),
+    }
+    folders.remove_the_code()?;
+    Ok(0)
+}
+
+fn reduce_and_publish(arguments: Arguments, folders: &Folders) -> Result<()> {
     let Arguments { time_limit, good_compiler, allow_invalid, symptom, searching, tests, .. } = arguments;
     let (place, symptom) = (folders.bundle(), symptom.symptom());
     let built_in = BuiltInOptions::plain(good_compiler.clone(), allow_invalid);
@@ -103,7 +135,7 @@ fn reduce_and_publish(arguments: Arguments, folders: &Folders) -> Result<u8> {
     let layout = Layout::new(std::slice::from_ref(&place), None)?;
     let Reduced { outcome, figures } = Shrinking::plain(searching, time_limit).reduce(layout, criterion, &tests)?;
     if outcome.ending != Ending::Finished {
-        return Ok(FAILED);
+        return Ok(());
     }
 
     let setup = Setup::of(&place, symptom, None)?;
@@ -118,6 +150,5 @@ fn reduce_and_publish(arguments: Arguments, folders: &Folders) -> Result<u8> {
     let public = Outcome { result, blame: Some(case.blame.clone()), location: case.location()?, ..outcome };
     let compiler = case.version()?.lines().next().unwrap_or_default().into();
     let page = report(&public, &figures, Heading { bug: Some((case.title(), case.tidy_output())), compiler }, false);
-    publish(&case, page, folders).with_context(|| format!("the result is in {}", place.display()))?;
-    Ok(0)
+    publish(&case, page, folders).with_context(|| format!("the result is in {}", place.display()))
 }

@@ -17,7 +17,9 @@ mod import;
 mod manual;
 mod options;
 mod reduce;
+mod triage;
 mod versions;
+mod workaround;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -51,6 +53,10 @@ struct Cli {
 enum Command {
     /// Run a build, and turn any compiler bug that stops it into a report
     Catch(Box<catch::Arguments>),
+    /// Find the least change that gets a build past its compiler's bug
+    Workaround(workaround::Arguments),
+    /// Sort many failed builds by their bugs, and reduce one build of each
+    Triage(triage::Arguments),
     /// Make a self-contained bundle from a failing build
     Import(import::Arguments),
     /// Write a bundle as a test for LLVM or GCC, a script for bisecting, an issue or an archive
@@ -98,6 +104,8 @@ pub fn main(words: Vec<OsString>) -> ExitCode {
     let status = match cli.command {
         None => reduce::run(cli.reduce),
         Some(Command::Catch(arguments)) => catch::run(*arguments, &words),
+        Some(Command::Workaround(arguments)) => workaround::run(arguments),
+        Some(Command::Triage(arguments)) => triage::run(arguments, &words),
         Some(Command::Import(arguments)) => import::run(arguments),
         Some(Command::Export(arguments)) => export::run(arguments),
         Some(Command::Versions(arguments)) => versions::run(arguments),

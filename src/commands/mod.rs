@@ -3,5 +3,7 @@
 pub mod bisect;
 pub mod catch;
 pub mod determinism;
+pub mod triage;
 pub mod versions;
 pub mod views;
+pub mod workaround;

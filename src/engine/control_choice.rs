@@ -8,27 +8,10 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::analysis::Bundle;
-use crate::failure::{Builder, CONTROL_ALLOWANCE, Diagnosis, Experiment, Need, Question, diagnose};
-use crate::oracle::{Job, Report, Reuse, Test, Ticket};
+use crate::failure::{Diagnosis, Experiment, Need, Question, diagnose};
+use crate::oracle::{Report, Reuse, Ticket};
 use crate::process::Origin;
 use crate::runner::TestRunner;
-
-fn job<T: Send + 'static>(experiment: &Arc<Experiment<T>>, bundle: &Bundle, reuse: Reuse, runner: &TestRunner) -> Job {
-    let mut job = runner.job(&bundle.snapshot, &(experiment.clone() as Arc<dyn Test>), reuse);
-    job.limits.time = runner.resources.timeout.unwrap_or(runner.slowest * 8 + CONTROL_ALLOWANCE);
-    job
-}
-
-/// Waits while a worker builds versions of a bundle.
-pub fn experiment<T: Send + 'static>(
-    bundle: &Arc<Bundle>,
-    reuse: Reuse,
-    runner: &mut TestRunner,
-    work: impl Fn(&Bundle, &mut dyn Builder) -> Result<T> + Send + Sync + 'static,
-) -> Result<T> {
-    let experiment = Experiment::new(bundle.clone(), runner.parallel_commands(reuse), work);
-    experiment.result(&runner.run(job(&experiment, bundle, reuse, runner))?.verdict)
-}
 
 /// Waits for the diagnosis of a bundle, and tells it.
 pub fn choose_now(
@@ -38,7 +21,7 @@ pub fn choose_now(
     runner: &mut TestRunner,
 ) -> Result<Diagnosis> {
     let need = question.need;
-    let diagnosis = experiment(bundle, reuse, runner, move |bundle, builder| diagnose(bundle, &question, builder))?;
+    let diagnosis = runner.experiment(bundle, reuse, move |bundle, builder| diagnose(bundle, &question, builder))?;
     let diagnosis = diagnosis.without_objection()?;
     tell(&diagnosis, need, runner);
     Ok(diagnosis)
@@ -102,7 +85,7 @@ impl ControlChoice {
     pub fn start(&mut self, bundle: &Arc<Bundle>, reuse: Reuse, runner: &mut TestRunner) {
         let (question, jobs) = (self.question.clone(), runner.parallel_commands(reuse));
         let search = Experiment::new(bundle.clone(), jobs, move |bundle, builder| diagnose(bundle, &question, builder));
-        let mut job = job(&search, bundle, reuse, runner);
+        let mut job = runner.job_of(&search, bundle, reuse);
         if self.is_input(bundle) {
             (job.limits.origin, job.limits.memory) = (Origin::Original, runner.resources.memory_limit);
         }

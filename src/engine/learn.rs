@@ -8,7 +8,7 @@ use bstr::BString;
 use toolchain::crash;
 use toolchain::diagnostics::{self, Diagnostic};
 
-use super::control_choice::{choose_now, experiment};
+use super::control_choice::choose_now;
 use super::farm_check;
 use crate::analysis::{Bundle, Invariants, WrongCode, flags_with_meaning, imported_names};
 use crate::failure::{
@@ -100,7 +100,7 @@ pub fn learn_wrong_code(
     runner: &mut TestRunner,
 ) -> Result<WrongCode> {
     let asked = question.clone();
-    let (symptom, (location, wrong_code)) = experiment(bundle, reuse, runner, move |bundle, builder| {
+    let (symptom, (location, wrong_code)) = runner.experiment(bundle, reuse, move |bundle, builder| {
         let symptom = with_reference(bundle, &asked.symptom, &asked.output, asked.good_compiler.as_ref(), builder)?;
         let found = locate_and_shorten(bundle, &Question { symptom: symptom.clone(), ..asked.clone() }, builder)?;
         Ok((symptom, found))

@@ -10,6 +10,7 @@ mod confirm;
 mod control_choice;
 mod coordinator;
 mod farm_check;
+mod findings;
 mod first_test;
 mod input;
 mod learn;
@@ -30,5 +31,6 @@ mod totals;
 mod trace;
 
 pub use config::{Config, Criterion};
+pub use findings::SavedReduction;
 pub use outcome::{Ending, Outcome};
 pub use start::reduce;

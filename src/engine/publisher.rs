@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 
 use super::checkpoint::Checkpoint;
+use super::findings::Findings;
 use super::news::{News, NewsSender};
 use super::saved_run::SavedRun;
 use super::totals::{SavedTotals, TOTALS};
@@ -31,6 +32,7 @@ pub enum Task {
     /// Saves what [`Publisher::set_checkpoint`] was given last.
     SaveCheckpoint,
     SaveTotals(SavedTotals),
+    SaveFindings(Findings),
     /// Tells the sender that all earlier tasks are done.
     Report(Sender<()>),
 }
@@ -69,9 +71,10 @@ fn serve(
             Ok(Task::SaveFailure(failure)) => store.write_format(SavedFailure::NAME, SavedFailure::FORMAT, &failure),
             Ok(Task::SaveCheckpoint) => {
                 let latest = lock(checkpoint).take();
-                latest.map_or(Ok(()), |make| store.write(Checkpoint::NAME, &make()))
+                latest.map_or(Ok(()), |make| store.write_format(Checkpoint::NAME, Checkpoint::FORMAT, &make()))
             }
             Ok(Task::SaveTotals(totals)) => store.write(TOTALS, &totals),
+            Ok(Task::SaveFindings(findings)) => store.write(Findings::NAME, &findings),
             Err(RecvTimeoutError::Disconnected) => store.clear_retired(),
             Err(RecvTimeoutError::Timeout) => {
                 let started = Instant::now();

@@ -7,8 +7,10 @@ use search::Memory;
 
 use super::checkpoint::Checkpoint;
 use super::config::Config;
+use super::findings::Findings;
 use super::publisher::{Publisher, Task};
 use super::saved_run::{SavedRun, Setting};
+use super::tester::Tester;
 use super::totals::{Beginning, SavedTotals};
 use crate::analysis::Bundle;
 use crate::failure::SavedFailure;
@@ -99,11 +101,19 @@ impl Saver {
         self.publisher.take_edit()
     }
 
-    pub fn save(&self, progress: &Progress, memory: Option<Memory>) {
+    pub fn save(&self, tester: &Tester, memory: Option<Memory>) {
+        let expectation = tester.config.criterion.built_in.as_ref().and_then(|test| test.expectation.get());
+        let earlier = &self.beginning.findings;
+        self.publisher.order(Task::SaveFindings(Findings {
+            published: self.on_disk.digest(),
+            first_names: self.on_disk.renames().first_names.clone(),
+            party: earlier.party.or(expectation.and_then(|expected| expected.blame.get()).map(|blame| blame.party)),
+            flaky: earlier.flaky.or(tester.reliability.flaky),
+        }));
         self.publisher.order(Task::SaveTotals(SavedTotals {
             first_input: self.beginning.digest,
             published: self.on_disk.digest(),
-            figures: serde_json::to_string(&progress.stats.so_far()).unwrap_or_default(),
+            figures: serde_json::to_string(&tester.runner.progress.stats.so_far()).unwrap_or_default(),
         }));
         if let Some(memory) = memory {
             self.publisher.order(Task::Save(SavedRun {

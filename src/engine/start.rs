@@ -15,6 +15,7 @@ use super::checkpoint::Checkpoint;
 use super::config::Config;
 use super::control_choice::{ControlChoice, choose_now};
 use super::coordinator::Coordinator;
+use super::findings::Findings;
 use super::first_test::{check_surroundings, first_test};
 use super::input::{protection, with_its_makefile, without_stale_outputs};
 use super::learn::{fails_as_saved, held_flags, invariants, learn, learn_guards, learn_wrong_code};
@@ -37,7 +38,7 @@ use crate::progress::{Event, Progress};
 use crate::runner::TestRunner;
 use crate::store::{Store, state_folder};
 use crate::technique::Technique;
-use crate::workspace::{Build, Digest, RecordedCommand, Snapshot, digest, disk};
+use crate::workspace::{Build, Digest, RecordedCommand, Renames, Snapshot, digest, disk};
 
 const FIRST_TEST_GRACE: Duration = Duration::from_millis(1500);
 
@@ -96,7 +97,9 @@ pub fn reduce(config: &Config, progress: &mut Progress) -> Result<Outcome> {
 fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<Loaded> {
     let layout = &config.layout;
     let saved: Option<SavedRun> = store.read_any_format(SavedRun::NAME, SavedRun::FORMAT, SavedRun::decode)?;
-    let checkpoint: Option<Checkpoint> = store.read(Checkpoint::NAME)?;
+    let checkpoint: Option<Checkpoint> =
+        store.read_any_format(Checkpoint::NAME, Checkpoint::FORMAT, Checkpoint::decode)?;
+    let findings: Option<Findings> = store.read(Findings::NAME)?;
     let expected = store.read_any_format(SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode)?;
     for note in store.notes.drain(..) {
         progress.note(note);
@@ -117,6 +120,8 @@ fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<L
         store.holds_other_work = true;
         progress.note(format!("starting anew; `modshrink history` has the earlier output as version {number}"));
     }
+    let findings = findings.filter(|findings| findings.published == loaded.digest()).unwrap_or_default();
+    let loaded = loaded.with_renames(Renames::after(findings.first_names.clone()));
     store.known = layout.output.is_none().then_some(origin);
     for glob in &config.keep {
         let alone = Protection::new(&loaded, GlobSet::new([glob])?, Vec::new());
@@ -140,7 +145,7 @@ fn load(config: &Config, store: &mut Store, progress: &mut Progress) -> Result<L
     };
     let input =
         without_stale_outputs(with_its_makefile(config, Bundle::new(loaded.clone(), Arc::new(context)))?, progress);
-    let beginning = super::totals::carry_on(store, &loaded, &input, progress)?;
+    let beginning = super::totals::carry_on(store, &loaded, &input, findings, progress)?;
     progress.tell(Event::Started(&input));
     Ok(Loaded {
         checkpoint: checkpoint.and_then(|checkpoint| checkpoint.restore(config.criterion.fingerprint, &loaded)),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::findings::Findings;
 use crate::analysis::Bundle;
 use crate::progress::Progress;
 use crate::rewrite::fresh_bundle;
@@ -28,6 +29,8 @@ pub struct SavedTotals {
 pub struct Beginning {
     pub digest: Digest,
     pub bundle: Arc<Bundle>,
+    /// Those of the runs since then.
+    pub findings: Findings,
 }
 
 /// Hands the earlier figures to the progress if this run starts where the last one stopped. `bundle` is `loaded`
@@ -36,6 +39,7 @@ pub fn carry_on(
     store: &mut Store,
     loaded: &Snapshot,
     bundle: &Arc<Bundle>,
+    findings: Findings,
     progress: &mut Progress,
 ) -> Result<Beginning> {
     if let Some(saved) = store.read::<SavedTotals>(TOTALS)?.filter(|saved| saved.published == loaded.digest())
@@ -44,7 +48,7 @@ pub fn carry_on(
         && let Ok(figures) = serde_json::from_str(&saved.figures)
     {
         progress.stats.carry_on(figures);
-        return Ok(Beginning { digest: saved.first_input, bundle: Arc::new(fresh_bundle(first_input)) });
+        return Ok(Beginning { digest: saved.first_input, bundle: Arc::new(fresh_bundle(first_input)), findings });
     }
-    Ok(Beginning { digest: loaded.digest(), bundle: bundle.without_views() })
+    Ok(Beginning { digest: loaded.digest(), bundle: bundle.without_views(), findings })
 }

@@ -1,6 +1,10 @@
 //! Whose fault a failure is, and the evidence for that.
 
-#[derive(Clone, Copy, PartialEq, Debug)]
+use serde::{Deserialize, Serialize};
+
+/// Saved runs hold the index of a variant, so new ones go at the end.
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Party {
     Compiler,
     Code,

@@ -116,6 +116,15 @@ fn answer(compiler: &[u8], arguments: &[&str]) -> Option<Arc<[u8]>> {
     lock(&ANSWERS).entry(words).or_insert_with_key(ask).clone()
 }
 
+/// A name that is the same for each way to call one release, such as `g++ 12.2.0`.
+pub(super) fn release_name(compiler: &[u8]) -> String {
+    let text = answer(compiler, &[flags::PRINT_VERSION]).unwrap_or_default();
+    match Toolchain::of_version_text(&text) {
+        Some(toolchain) => format!("{} {}", toolchain.driver(), driver::release(&text)),
+        None => base::path::file_name(compiler).as_bstr().to_string(),
+    }
+}
+
 /// The flag for the standard of C or of C++ that a compiler uses unasked.
 pub fn default_standard(compiler: &[u8], is_c: bool) -> Option<&'static str> {
     driver::default_standard(&answer(compiler, &driver::macro_question(is_c))?)

@@ -11,7 +11,7 @@ use crate::rewrite::{hides_its_compilers, with_commands_of_make};
 use crate::workspace::Snapshot;
 
 /// A quick build is repeated this often to see whether it always fails.
-const STEADINESS: Patience = Patience { runs: 3, time: std::time::Duration::from_secs(1) };
+pub(super) const STEADINESS: Patience = Patience { runs: 3, time: std::time::Duration::from_secs(1) };
 
 pub struct Observed {
     /// The bundle that was built. Where our reading of its Makefile is in doubt, it lists the commands that make runs.

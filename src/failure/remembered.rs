@@ -135,7 +135,7 @@ impl Remembered {
 
 impl Signature {
     /// Its kind and its message, without the frames and the places that differ between builds of a compiler.
-    fn outline(&self) -> String {
+    pub(super) fn outline(&self) -> String {
         let mut plain = self.clone();
         plain.places.clear();
         plain.to_string().split(", at ").next().unwrap_or_default().into()

@@ -24,7 +24,7 @@ mod watch;
 
 use anyhow::Result;
 
-use crate::failure::{Control, Diagnosis, Failure, Question, Remembered, Symptom, diagnose};
+use crate::failure::{Control, Diagnosis, Failure, Observed, Remembered, Symptom, diagnose};
 use crate::human::note;
 use crate::oracle::Finished;
 use crate::process::{CommandRunner, Exit, Interrupted};
@@ -88,21 +88,27 @@ impl Replayed {
 }
 
 impl Imported {
-    pub fn diagnose(
-        &self,
-        good_compiler: Option<Control>,
-        allows_invalid: bool,
-        runner: &CommandRunner,
-    ) -> Result<Diagnosis> {
+    pub fn observed(&self) -> Observed {
         let bundle = fresh_bundle(self.copy.tree.clone());
         // A command that has passed the time limit has taken make with it.
         let failure = match Failure::of(&self.build, &self.symptom, &bundle) {
             Some(failure) if self.build.exit != Exit::TIMED_OUT => failure,
             _ => Failure::of_a_hang(),
         };
-        let mut question = Question::new(&failure, &self.build, &bundle, &self.symptom).without_guards();
+        let build = Finished::unwatched((self.build.exit, self.build.output.clone()));
+        Observed { bundle, symptom: self.symptom.clone(), failure, build, is_flaky: false }
+    }
+
+    pub fn diagnose(
+        &self,
+        good_compiler: Option<Control>,
+        allows_invalid: bool,
+        runner: &CommandRunner,
+    ) -> Result<Diagnosis> {
+        let seen = self.observed();
+        let mut question = seen.question().without_guards();
         question.good_compiler = good_compiler;
         question.allows_invalid = allows_invalid;
-        diagnose(&bundle, &question, &mut &*runner)
+        diagnose(&seen.bundle, &question, &mut &*runner)
     }
 }

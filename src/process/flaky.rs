@@ -37,7 +37,7 @@ impl Patience {
 }
 
 /// How often a bug has shown.
-#[derive(Clone, Copy, Default, PartialEq, Debug)]
+#[derive(Clone, Copy, Default, PartialEq, Debug, serde::Serialize, serde::Deserialize)]
 pub struct Rate {
     pub hits: u32,
     pub runs: u32,

@@ -55,7 +55,7 @@ pub fn with_commands_of_make(bundle: &Bundle, runner: &CommandRunner) -> Result<
     let sources = bundle.snapshot.entries().filter(|(name, _)| !is_makefile(name) && *name != makefile);
     let entries = sources.map(|(name, entry)| (name.clone(), entry.clone()));
     let entries = entries.chain([(makefile.clone(), Entry::file(listing(&lines)))]);
-    Ok(Some(Snapshot::new(bundle.snapshot.roots().to_vec(), entries)))
+    Ok(Some(Snapshot::new(bundle.snapshot.roots().to_vec(), entries).with_renames(bundle.snapshot.renames().clone())))
 }
 
 /// The lines that make would hand to the shell.

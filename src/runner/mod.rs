@@ -1,5 +1,6 @@
 //! The workers, and the one queue on which their reports and keys arrive.
 
+mod experiments;
 mod keys;
 pub mod reliability;
 

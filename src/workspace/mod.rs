@@ -9,7 +9,7 @@ mod snapshot;
 
 pub use blob::{Blob, Digest, digest, nonblank};
 pub use build::{Build, COMPILER_VARIABLES, RecordedCommand, Step};
-pub use renames::Renames;
+pub use renames::{FirstNames, Renames};
 pub use snapshot::{Entry, Kind, Root, Size, Snapshot, TreePath};
 
 /// The file in which an imported bundle remembers its failure and its compiler. No pass sees it.

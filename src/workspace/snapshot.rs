@@ -79,7 +79,7 @@ pub struct Snapshot {
     /// The number of symbolic links. Most trees have none, which makes `follow` quick.
     links: u64,
     digest: Digest,
-    /// The renames that have led here. They are no part of the content, and are not saved.
+    /// The renames that have led here. They are no part of the content.
     renames: Arc<Renames>,
 }
 

@@ -11,6 +11,47 @@ const BOOKKEEPING: &str = "loopinit loopdone fix_loops loop2_init loop2_done dfi
 /// GCC lists these as on at -O0 too, where they do next to nothing.
 const ALWAYS_LISTED: [&str; 2] = ["ipa-inline", "ipa-modref"];
 
+/// The flags that each switch one of Clang's optimisations off, and that all its releases know.
+pub const CLANGS_SWITCHES: [&str; 19] = [
+    "-fno-slp-vectorize",
+    "-fno-vectorize",
+    "-fno-unroll-loops",
+    "-fno-jump-tables",
+    "-fno-optimize-sibling-calls",
+    "-mllvm -enable-load-pre=false",
+    "-mllvm -disable-licm-promotion",
+    "-mllvm -disable-lsr",
+    "-mllvm -disable-cgp",
+    "-mllvm -disable-machine-cse",
+    "-mllvm -disable-machine-licm",
+    "-mllvm -disable-machine-sink",
+    "-mllvm -disable-peephole",
+    "-mllvm -disable-copyprop",
+    "-mllvm -disable-branch-fold",
+    "-mllvm -disable-tail-duplicate",
+    "-mllvm -enable-misched=false",
+    "-fno-builtin",
+    "-fno-inline",
+];
+
+/// Makes GCC list its flags for optimising, each with whether the other flags switch it on.
+pub const LIST_GCCS_SWITCHES: [&str; 2] = ["-Q", "--help=optimizers"];
+
+/// The flags that each switch one of GCC's optimisations off, from its lists at -O3 and at -O0.
+///
+/// What is on at -O0 too is part of the language, such as `-fmath-errno`, unless it names a pass. Inlining comes last,
+/// as it hides many bugs of other passes.
+pub fn gccs_switches(optimised: &str, unoptimised: &str) -> Vec<String> {
+    fn enabled(listing: &str) -> Vec<&str> {
+        let lines = regex!(r"(?m)^ +-f([\w-]+)\s+\[enabled\]").captures_iter(listing);
+        lines.map(|line| line.extract::<1>().1[0]).collect()
+    }
+    let (mut names, at_o0) = (enabled(optimised), enabled(unoptimised));
+    names.retain(|name| !at_o0.contains(name) || name.starts_with("tree-") || name.starts_with("ipa-"));
+    names.sort_by_key(|name| name.contains("inlin"));
+    names.into_iter().map(|name| format!("-fno-{name}")).collect()
+}
+
 /// The attribute that leaves a function unoptimised. It may stand right before the function's name.
 pub fn unoptimised_attribute(toolchain: Toolchain) -> &'static str {
     match toolchain {
@@ -107,6 +148,18 @@ mod tests {
             gccs_optimisations(&listing("ON"), &listing("OFF")),
             ["tree-forwprop2", "ipa-modref", "rtl-rtl pre"]
         );
+    }
+
+    #[test]
+    fn no_switch_changes_the_language() {
+        let listing = |state: &str| {
+            format!(
+                "  -finline \t\t[{state}]\n  -fmath-errno \t\t[enabled]\n  -ftree-forwprop \t\t[enabled]\n  \
+                 -ftree-vrp \t\t[{state}]\n  -fwrapv \t\t[disabled]\n"
+            )
+        };
+        let switches = gccs_switches(&listing("enabled"), &listing("disabled"));
+        assert_eq!(switches, ["-fno-tree-forwprop", "-fno-tree-vrp", "-fno-inline"]);
     }
 
     #[test]

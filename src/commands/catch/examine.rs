@@ -6,7 +6,9 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use super::Settings;
-use crate::failure::{Blame, Diagnosis, Party};
+use crate::analysis::UserPaths;
+use crate::caught::Record;
+use crate::failure::{Blame, Diagnosis, Party, Sighting};
 use crate::human::{counted, note};
 use crate::import::{self, Copy, Group, Imported, Recording, Replayed, Request, Source};
 use crate::process::{CommandRunner, Interrupted};
@@ -57,7 +59,7 @@ impl<'a> Failures<'a> {
     }
 
     /// Tells the verdict on the build, and returns the failure to reduce, if one deserves that.
-    pub fn choose(&mut self, runner: &CommandRunner) -> Result<Option<(Copy, Blame)>> {
+    pub fn choose(&mut self, runner: &CommandRunner) -> Result<Option<(Copy, Blame, Record)>> {
         let mut refusal = None;
         while !self.examined.last().is_some_and(Examined::is_confirmed)
             && let Some(group) = self.waiting.pop_front_if(|group| !group.is_tolerated())
@@ -69,10 +71,13 @@ impl<'a> Failures<'a> {
             }
         }
         self.examined.sort_by_key(Examined::rank);
-        if self.examined.first().is_some_and(Examined::can_be_reduced) {
+        // An undecided failure without a control can still be sorted among others.
+        let is_only_sorted = |it: &Examined| !self.settings.reduces && it.diagnosis.blame.party == Party::Undecided;
+        if self.examined.first().is_some_and(|first| first.can_be_reduced() || is_only_sorted(first)) {
             let chosen = self.examined.remove(0);
             tell(&chosen);
-            return Ok(Some((chosen.imported.copy, chosen.diagnosis.blame)));
+            let record = self.record_of(&chosen, runner)?;
+            return Ok(Some((chosen.imported.copy, chosen.diagnosis.blame, record)));
         }
         match (refusal, self.examined.first()) {
             (Some(refusal), _) => return Err(refusal),
@@ -82,6 +87,23 @@ impl<'a> Failures<'a> {
             }
         }
         Ok(None)
+    }
+
+    fn record_of(&self, chosen: &Examined, runner: &CommandRunner) -> Result<Record> {
+        let (copy, blame) = (&chosen.imported.copy, &chosen.diagnosis.blame);
+        let mut seen = chosen.imported.observed();
+        // The frames cost two builds, which a reduction does not wait for.
+        if !self.settings.reduces {
+            seen = seen.traced(runner)?;
+        }
+        Ok(Record {
+            sighting: Sighting::new(&seen, blame.party, &UserPaths::new(&seen.bundle, Some(copy.project.clone()))),
+            verdict: blame.sentence(),
+            can_be_reduced: chosen.can_be_reduced(),
+            bytes: copy.tree.size().bytes,
+            project: copy.project.clone(),
+            options: self.settings.options_of_the_verdict.clone(),
+        })
     }
 
     pub fn has_others(&self) -> bool {

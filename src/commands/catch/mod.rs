@@ -1,39 +1,37 @@
 //! From a build that fails to a report.
 
 mod examine;
-mod folders;
 mod publish;
 
 use std::ffi::OsString;
 use std::path::Path;
-use std::process::{Command, Stdio};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use base::shell::quote;
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 
+use crate::caught::{Folders, finish_in_a_child};
 use crate::failure::{Control, Symptom};
-use crate::human::note;
+use crate::human::{first_line, note};
 use crate::import::{self, Purpose, Recording, Request};
 use crate::platform;
-use crate::process::{Cancel, CommandRunner, Exit, Interrupted, TICK};
+use crate::process::{Cancel, CommandRunner, Exit, Interrupted};
 use crate::sync::unless_it_panics;
 use examine::Failures;
-pub use folders::Folders;
 pub use publish::publish;
-
-/// The part of the time left that the reduction may take. It needs the rest to confirm its last result.
-const SHARE_OF_THE_REDUCTION: f64 = 0.9;
 
 pub struct Settings {
     pub folders: Folders,
     pub time_limit: Option<Duration>,
     pub control: Option<Control>,
     pub allows_invalid: bool,
+    pub reduces: bool,
     /// The user's own options, without the time limit.
     pub options: Vec<OsString>,
+    /// Those of them on which the verdict rests.
+    pub options_of_the_verdict: Vec<BString>,
 }
 
 impl Settings {
@@ -67,7 +65,7 @@ fn tell_of(error: &anyhow::Error, deadline: Option<Instant>) {
     if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
         note("no report was made, as the time limit came before the failure was examined");
     } else if !error.is::<Interrupted>() {
-        note(format!("no report was made: {}", format!("{error:#}").lines().next().unwrap_or_default()));
+        note(format!("no report was made: {}", first_line(error)));
     }
 }
 
@@ -85,10 +83,10 @@ fn follow_up(
     drop(runner);
     let (stop, mut has_begun) = (Cancel::default(), false);
     let reported = chosen.and_then(|caught| {
-        let Some((copy, blame)) = caught else { return Ok(()) };
-        settings.folders.create(&copy, &blame)?;
+        let Some((copy, blame, record)) = caught else { return Ok(()) };
+        settings.folders.create(&copy.tree, &copy.sources, &blame, &record)?;
         has_begun = true;
-        reduce_and_publish(settings, deadline, &stop)
+        if settings.reduces { finish_in_a_child(&settings.options, deadline, &stop, None) } else { Ok(()) }
     });
     match reported {
         Err(error) if error.is::<Interrupted>() => return Err(error),
@@ -111,46 +109,29 @@ fn follow_up(
 /// Carries on with a report that was cut short, and says whether it is whole now.
 pub fn finish(settings: &Settings) -> Result<bool> {
     settings.folders.expect_unfinished()?;
-    reduce_and_publish(settings, settings.deadline(), &Cancel::default())?;
+    finish_in_a_child(&settings.options, settings.deadline(), &Cancel::default(), None)?;
     tell_the_state(settings);
-    Ok(settings.folders.is_finished())
-}
-
-/// That is a process of its own, so that it can be ended at the deadline, and cannot take the build's exit status with
-/// it. A signal fires `stop`.
-fn reduce_and_publish(settings: &Settings, deadline: Option<Instant>, stop: &Cancel) -> Result<()> {
-    let on_interrupt = stop.clone();
-    platform::on_interrupt(move || on_interrupt.fire())?;
-    let mut command = Command::new(platform::own_program());
-    platform::ending_with_us(platform::name_program(&mut command, "modshrink"));
-    command.args(["catch", "--finish", "--in-this-process"]).args(&settings.options);
-    let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()).as_secs_f64());
-    command.args(left.map(|left| format!("--time-limit={}", (left * SHARE_OF_THE_REDUCTION).max(0.1))));
-    // Standard output is the build's alone.
-    let mut child = command.stdin(Stdio::null()).stdout(std::io::stderr()).spawn()?;
-    while child.try_wait()?.is_none() {
-        if stop.fired() || deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            platform::ask_to_end(child.id());
-            child.wait()?;
-        }
-        std::thread::sleep(TICK);
-    }
-    Ok(())
+    Ok(settings.folders.has_a_whole_report())
 }
 
 fn tell_the_state(Settings { folders, options, .. }: &Settings) {
     let word = |path: &Path| quote(platform::bytes(path));
     let (public, private) = (word(&folders.public), word(&folders.private));
-    if folders.is_finished() {
-        note(format!("{public} holds {}", folders.public_names().join(", ")));
+    let options = bstr::join(" ", options.iter().map(|option| quote(platform::bytes(option))));
+    let command = format!("modshrink catch --finish {}", options.as_bstr());
+    if !folders.has_a_whole_report() {
+        note(format!(
+            "the report is not finished. {public} is safe to upload, but {private} holds your code; keep that to \
+             yourself. To finish the report: {command}"
+        ));
         return;
     }
-    let options = bstr::join(" ", options.iter().map(|option| quote(platform::bytes(option))));
-    note(format!(
-        "the report is not finished. {public} is safe to upload, but {private} holds your code; keep that to yourself. \
-         To finish the report: modshrink catch --finish {}",
-        options.as_bstr()
-    ));
+    note(format!("{public} holds {}", folders.public_names().join(", ")));
+    if folders.has_the_code() {
+        note(format!(
+            "{private} holds your code, as the search for a workaround was cut short. To finish it: {command}"
+        ));
+    }
 }
 
 /// Fires `cancel` if `work` is still going on at the deadline.

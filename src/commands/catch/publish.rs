@@ -3,7 +3,7 @@
 use anyhow::Result;
 use toolchain::Toolchain;
 
-use super::Folders;
+use crate::caught::{Folders, PAGE};
 use crate::export::{Case, Export, Format, export};
 use crate::human::note;
 use crate::process::Interrupted;
@@ -22,7 +22,7 @@ pub fn publish(case: &Case, page: String, folders: &Folders) -> Result<()> {
         }
     };
     write("repro", Export::Folder(case.public_bundle()?))?;
-    write("report.html", Export::File(page.into()))?;
+    write(PAGE, Export::File(page.into()))?;
     let test = match case.toolchain {
         _ if case.is_of_a_tool || case.symptom.memory.is_some() || case.doubt().is_some() => None,
         Some(Toolchain::Gcc) => Some((Format::Dejagnu, "bug")),
@@ -35,5 +35,5 @@ pub fn publish(case: &Case, page: String, folders: &Folders) -> Result<()> {
             Err(error) => note(format!("{name} is left out: {error:#}")),
         }
     }
-    folders.mark_as_finished()
+    folders.mark_the_report_as_whole()
 }

@@ -4,11 +4,7 @@ use std::fmt::Write;
 use std::time::Duration;
 
 use super::Graph;
-use crate::human::{clock, human_bytes};
-
-pub fn escape(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
-}
+use crate::human::{clock, escape, human_bytes};
 
 /// Bytes against seconds, with one line of the grid for each power of ten.
 pub fn size_curve(points: &[(f64, u64)], end: f64) -> String {

@@ -7,12 +7,12 @@ use bstr::ByteSlice;
 use toolchain::crash::lines_to_show;
 
 use super::Graph;
-use super::drawing::{escape, module_graph, size_curve};
+use super::drawing::{module_graph, size_curve};
 use crate::analysis::diagnostics::without_colour;
 use crate::analysis::{Bundle, Class};
 use crate::engine::{Ending, Outcome};
 use crate::failure::{Location, Signature};
-use crate::human::{clock, counted, human_bytes};
+use crate::human::{clock, counted, escape, human_bytes};
 use crate::process::{Exit, without_scratch_paths};
 use crate::progress::Figures;
 use crate::workspace::RECORD_OF_THE_BUG;

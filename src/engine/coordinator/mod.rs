@@ -89,11 +89,11 @@ impl<'a> Coordinator<'a> {
         self.background.stop();
         self.tester.runner.cancel_all();
         self.screen.stop();
-        let progress = &mut *self.tester.runner.progress;
         // What was learned during a fault is not to be trusted.
         if ending.is_ok() {
-            self.saver.save(progress, self.searcher.memory());
+            self.saver.save(&self.tester, self.searcher.memory());
         }
+        let progress = &mut *self.tester.runner.progress;
         let (original, result) = (self.saver.first_input().clone(), self.saver.published().clone());
         progress.tell(Event::Ended(&result));
         let has_begun = self.saver.has_begun();
@@ -379,7 +379,7 @@ impl<'a> Coordinator<'a> {
     fn publish(&mut self, bundle: &Bundle) {
         self.saver.publish(bundle);
         self.saver.checkpoint(self.searcher.best());
-        self.saver.save(self.tester.runner.progress, self.searcher.memory());
+        self.saver.save(&self.tester, self.searcher.memory());
     }
 
     /// Says whether the user has edited INPUT to something better, from which the search now goes on.

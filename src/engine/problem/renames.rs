@@ -74,6 +74,7 @@ mod tests {
         let swap = renames("int f, g; int h = f;", &[("f", "g", 2), ("g", "f", 1)]);
         let all = Renames::default().followed_by(&first).followed_by(&swap);
         assert_eq!(["count", "g", "h"].map(|name| all.present_name(name)), ["g", "f", "h"]);
+        assert_eq!(["g", "f", "h"].map(|name| all.first_name(name)), ["count", "g", "h"]);
     }
 
     #[test]

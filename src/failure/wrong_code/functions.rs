@@ -1,22 +1,17 @@
 //! The functions that have to be optimised for the program to fail.
 
 use anyhow::Result;
-use bstr::{BString, ByteSlice};
 use search::culprits::Answer;
 use syntax::{Decl, DeclKind};
 use toolchain::optimiser::{unoptimised_attribute, unoptimised_region};
 use toolchain::{Toolchain, validity};
 
 use super::mix::{Change, Mixer, fewest};
-use crate::analysis::{Class, File, system_files};
+use crate::analysis::{Class, Declaration, File, system_files};
 use crate::edit::Edit;
 
 /// A definition in the source. It stands for all instances of a template, and for all that a macro makes of it.
-#[derive(Clone, Copy)]
-pub(super) struct Function<'a> {
-    pub file: &'a File,
-    pub decl: &'a Decl,
-}
+pub(in crate::failure) type Function<'a> = Declaration<'a>;
 
 impl<'a> Function<'a> {
     pub fn all_in(file: &'a File) -> impl Iterator<Item = Function<'a>> {
@@ -38,37 +33,13 @@ impl<'a> Function<'a> {
         file.source().decls.iter().filter(is_defaulted).map(move |decl| Function { file, decl })
     }
 
-    /// The first token of its qualified name.
-    pub fn start_of_name(&self) -> usize {
-        let (source, name) = (self.file.source(), self.decl.name_token().unwrap_or_default());
-        let own = name - usize::from(source.before(name) == b"~");
-        self.decl.qualifier(source).map_or(own, |scope| source.chain_start(scope))
-    }
-
-    /// The classes and namespaces around it, the innermost first.
-    pub fn scopes(&self) -> impl Iterator<Item = &'a Decl> {
-        let decls = &self.file.source().decls;
-        std::iter::successors(self.decl.parent(), |inner| decls[*inner].parent()).map(|outer| &decls[outer])
-    }
-
-    pub fn name(&self) -> BString {
-        let (source, open) = (self.file.source(), self.decl.parameters().unwrap_or_default());
-        let end = if self.decl.is_macro_call(source) { source.skip(open) } else { open };
-        let mut name = bstr::join(" ", source.text(self.start_of_name()..end).fields());
-        for scope in self.scopes().filter_map(Decl::name_token) {
-            name = [source.at(scope), b"::", &name].concat();
-        }
-        name.into()
-    }
-
-    pub fn line(&self) -> usize {
-        self.file.text()[..self.file.source().start(self.start_of_name())].find_iter("\n").count() + 1
-    }
-
     /// No line moves, as the program may print its own.
-    fn leave_unoptimised(&self, toolchain: Toolchain, edit: &mut Edit) {
+    pub fn leave_unoptimised(&self, toolchain: Toolchain, edit: &mut Edit) {
         let (source, path) = (self.file.source(), &self.file.path);
-        let mut insert = |at: usize, text: &str| edit.replace(path, at..at, format!(" {text} "));
+        let mut insert = |at: usize, text: &str| {
+            let gap = if self.file.text()[..at].last().is_none_or(u8::is_ascii_whitespace) { "" } else { " " };
+            edit.replace(path, at..at, format!("{gap}{text} "))
+        };
         if self.decl.is_macro_call(source) {
             let ([before, after], bytes) = (unoptimised_region(toolchain), source.bytes(self.decl.span()));
             insert(bytes.start, before);

@@ -46,7 +46,7 @@ fn optimises(step: &Step) -> bool {
 }
 
 /// The fewest of so many items with which the program fails, given that it does with all and does not with none.
-pub(super) fn fewest(count: usize, mut ask: impl FnMut(&[usize]) -> Result<Answer>) -> Result<Vec<usize>> {
+pub(in crate::failure) fn fewest(count: usize, mut ask: impl FnMut(&[usize]) -> Result<Answer>) -> Result<Vec<usize>> {
     let ask = |sets: &[Vec<usize>]| sets.iter().map(|set| ask(set)).collect::<Result<Vec<_>>>();
     let mut culprits = Culprits::new((0..count).collect(), 1, ask);
     // Two binary searches would take more builds than it does to ask for each item.

@@ -18,7 +18,9 @@ use bstr::BString;
 use super::{Builder, Control, Question};
 use crate::analysis::{Bundle, WrongCode};
 use crate::rewrite::failing_tests;
+pub(super) use functions::Function;
 use mix::Mixer;
+pub(super) use mix::fewest;
 pub use output::{checksum, compared, comparing, with_reference};
 pub use program_limit::ProgramLimit;
 

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Context, Result};
 use base::path;
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use include_graph::Target;
 use modulemap::{MemberKind, Text};
 use regex::bytes::Regex;
@@ -47,6 +47,8 @@ pub struct Copy {
     pub sources: Vec<PathBuf>,
     /// The folders of the user's own files, none of which the copy may read.
     pub original_folders: Vec<PathBuf>,
+    /// The folder that the top of the tree stands for.
+    pub project: BString,
 }
 
 struct Assembly<'a> {
@@ -107,7 +109,7 @@ pub fn bundle(build: &Build, failure: &Failure, extent: Extent, runner: &Command
         assembly.build_files(&places, &system).into_iter().map(|(name, text)| (name.into(), Entry::file(text))),
     );
     let tree = Snapshot::new(vec![Root::WHOLE_TREE], entries.into_iter().map(|(name, entry)| (name.into(), entry)));
-    Ok(Copy { tree, sources, original_folders: assembly.original_folders(&places) })
+    Ok(Copy { tree, sources, original_folders: assembly.original_folders(&places), project: places.project().into() })
 }
 
 /// For each file, the names that it asks for with `__has_include` or `#embed`.

@@ -1,0 +1,49 @@
+//! A declaration as a user would name it.
+
+use bstr::{BString, ByteSlice};
+use syntax::Decl;
+
+use super::File;
+
+#[derive(Clone, Copy)]
+pub struct Declaration<'a> {
+    pub file: &'a File,
+    pub decl: &'a Decl,
+}
+
+impl<'a> Declaration<'a> {
+    pub fn is(&self, other: &Declaration) -> bool {
+        std::ptr::eq(self.decl, other.decl)
+    }
+
+    /// The first token of its qualified name.
+    pub fn start_of_name(&self) -> usize {
+        let (source, name) = (self.file.source(), self.decl.name_token().unwrap_or_default());
+        let own = name - usize::from(source.before(name) == b"~");
+        self.decl.qualifier(source).map_or(own, |scope| source.chain_start(scope))
+    }
+
+    /// The classes and namespaces around it, the innermost first.
+    pub fn scopes(&self) -> impl Iterator<Item = &'a Decl> + use<'a> {
+        let decls = &self.file.source().decls;
+        std::iter::successors(self.decl.parent(), |inner| decls[*inner].parent()).map(|outer| &decls[outer])
+    }
+
+    pub fn name(&self) -> BString {
+        let (source, own) = (self.file.source(), self.decl.name_token().unwrap_or_default());
+        let end = match self.decl.parameters().filter(|open| *open > own) {
+            Some(open) if self.decl.is_macro_call(source) => source.skip(open),
+            Some(open) => open,
+            None => own + 1,
+        };
+        let mut name = bstr::join(" ", source.text(self.start_of_name()..end).fields());
+        for scope in self.scopes().filter_map(Decl::name_token) {
+            name = [source.at(scope), b"::", &name].concat();
+        }
+        name.into()
+    }
+
+    pub fn line(&self) -> usize {
+        self.file.line_at(self.file.source().start(self.start_of_name()))
+    }
+}

@@ -1,0 +1,142 @@
+//! What `catch` leaves: DIR, which is always safe to upload, and `DIR.private`, which has all else.
+
+mod finishing;
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+
+use crate::failure::Blame;
+use crate::platform;
+use crate::store::{audience, state_folder, with_suffix};
+use crate::workspace::{Snapshot, disk};
+pub use finishing::finish_in_a_child;
+pub use record::Record;
+
+/// It is in DIR until the report is whole.
+const NOTICE: &str = "unfinished.md";
+pub const PAGE: &str = "report.html";
+pub const WORKAROUND: &str = "workaround.txt";
+pub const PATCH: &str = "workaround.patch";
+pub const DECLARATIONS: &str = "declarations.txt";
+pub const LOG: &str = "triage.log";
+const PRIVATE_FILES: [&str; 6] = [record::FAILURE, record::MENDERS, WORKAROUND, PATCH, DECLARATIONS, LOG];
+
+pub struct Folders {
+    pub public: PathBuf,
+    pub private: PathBuf,
+}
+
+impl Folders {
+    pub fn new(output: &Path) -> Result<Folders> {
+        // Collecting the parts drops a final slash. A name such as `.` has no place beside it.
+        let public: PathBuf = match output.file_name() {
+            Some(_) => output.components().collect(),
+            None => output.canonicalize()?,
+        };
+        Ok(Folders { private: with_suffix(&public, ".private"), public })
+    }
+
+    /// The two that a user means by naming either.
+    pub fn named(folder: &Path) -> Result<Folders> {
+        let is_private = folder.extension().is_some_and(|ending| ending == "private");
+        Folders::new(&if is_private { folder.with_extension("") } else { folder.into() })
+    }
+
+    /// The bundle that is being reduced.
+    pub fn bundle(&self) -> PathBuf {
+        self.private.join("repro")
+    }
+
+    /// The bundle that is being reduced, or else the one in the report.
+    pub fn latest_bundle(&self) -> PathBuf {
+        if self.has_the_code() { self.bundle() } else { self.public.join("repro") }
+    }
+
+    /// Only those who can read all `sources` can read DIR.
+    pub fn create(&self, tree: &Snapshot, sources: &[PathBuf], blame: &Blame, record: &Record) -> Result<()> {
+        let refuse = |taken: &Path| bail!("{} exists; remove it, or choose another path", taken.display());
+        if !disk::is_missing_or_empty(&self.public) {
+            return refuse(&self.public);
+        }
+        // The notes on a report that has been removed must not keep the next one from being made.
+        let is_a_note = |name: &String| PRIVATE_FILES.contains(&name.as_str());
+        if self.private.join(record::FAILURE).is_file() && names_in(&self.private).iter().all(is_a_note) {
+            disk::remove(&self.private)?;
+        } else if !disk::is_missing_or_empty(&self.private) {
+            return refuse(&self.private);
+        }
+        audience::write_whole(&self.private, &[], |staged| {
+            fs::create_dir(staged)?;
+            platform::make_private(staged)?;
+            fs::write(staged.join(record::FAILURE), record::versioned(record)?)?;
+            disk::write_tree(tree, &staged.join("repro"))
+        })?;
+        let notice = format!(
+            "# The report is not finished\n\n{}\n\nThe code that shows it is private until it has been reduced. It is in \
+             a folder beside this one, on the machine that has run the build. The last line of the build's log has the \
+             command that finishes the report.\n",
+            blame.sentence()
+        );
+        audience::write_whole(&self.public, sources, |staged| {
+            fs::create_dir(staged)?;
+            fs::write(staged.join(NOTICE), notice)
+        })
+    }
+
+    /// Writes a file of `DIR.private`, which is made if it is not there.
+    pub fn write_private(&self, name: &str, content: &[u8]) -> Result<()> {
+        if !self.private.exists() {
+            audience::write_whole(&self.private, &[], |staged| {
+                fs::create_dir(staged)?;
+                platform::make_private(staged)
+            })?;
+        }
+        audience::write_whole(&self.private.join(name), &[], |staged| {
+            std::io::Write::write_all(&mut platform::create_private(staged)?, content)
+        })
+    }
+
+    /// The unreduced code stays until both the report and the search for a workaround are done.
+    pub fn has_the_code(&self) -> bool {
+        self.bundle().is_dir()
+    }
+
+    pub fn expect_unfinished(&self) -> Result<()> {
+        ensure!(
+            self.has_the_code(),
+            "there is no {}, so there is no report to finish; give the -o of the run that was cut short",
+            self.bundle().display()
+        );
+        Ok(())
+    }
+
+    pub fn has_a_whole_report(&self) -> bool {
+        self.public.join(PAGE).is_file() && !self.public.join(NOTICE).exists()
+    }
+
+    pub fn mark_the_report_as_whole(&self) -> Result<()> {
+        Ok(disk::remove(&self.public.join(NOTICE))?)
+    }
+
+    pub fn remove_the_code(&self) -> Result<()> {
+        // The bundle goes last, as nothing would remove the others without it.
+        for copy in [with_suffix(&self.bundle(), ".orig"), state_folder(&self.bundle()), self.bundle()] {
+            disk::remove(&copy)?;
+        }
+        Ok(())
+    }
+
+    pub fn public_names(&self) -> Vec<String> {
+        names_in(&self.public)
+    }
+}
+
+fn names_in(folder: &Path) -> Vec<String> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut names: Vec<_> = entries.map(|entry| entry.file_name().display().to_string()).collect();
+    names.sort();
+    names
+}

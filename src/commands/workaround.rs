@@ -1,0 +1,109 @@
+//! Tells the user of a workaround, and of where the bug lies. All of that has their names, so it goes to `DIR.private`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use base::shell::quote;
+use bstr::{BString, ByteSlice};
+
+use crate::analysis::{Class, Origin, UserPaths};
+use crate::caught::{DECLARATIONS, Folders, PATCH, WORKAROUND};
+use crate::failure::Party;
+use crate::failure::workaround::{Problem, Search, Workaround};
+use crate::human::counted;
+use crate::platform;
+use crate::workspace::disk;
+
+const FOUND: &str = "workaround: ";
+
+pub struct Notes {
+    pub has_a_workaround: bool,
+    pub lines: Vec<String>,
+}
+
+impl Notes {
+    /// Those of a `catch` that has finished, and so has no unreduced code left to prove anything on.
+    pub fn left_in(folders: &Folders) -> Result<Notes> {
+        let text = crate::text::read(&folders.private.join(WORKAROUND)).context(
+            "a workaround is proved on the unreduced code, which this report no longer has; run `catch` again",
+        )?;
+        let lines = text.to_str_lossy().lines().map(String::from).collect();
+        Ok(Notes { has_a_workaround: text.starts_with(FOUND.as_bytes()), lines })
+    }
+}
+
+pub fn search_and_write(search: &Search, problem: &Problem, folders: &Folders) -> Result<Notes> {
+    let (party, mut found) = (search.party()?, None);
+    if party == Party::Compiler {
+        found = search.change()?;
+    }
+    if party == Party::Compiler && found.is_none() {
+        found = search.another_compiler()?;
+    }
+    let mut lines = vec![match (&found, party) {
+        (Some(found), _) => format!("{FOUND}{}", found.advice),
+        (None, Party::Compiler) => "no workaround was found".into(),
+        (None, Party::Code) => "no workaround is offered, as it would only hide an error in the code".into(),
+        (None, Party::Undecided) => "no workaround is offered, as it might only hide an error in the code".into(),
+    }];
+    let word = |name: &str| quote(platform::bytes(&folders.private.join(name)));
+    for stale in [PATCH, DECLARATIONS] {
+        disk::remove(&folders.private.join(stale))?;
+    }
+    if let Some(found) = &found {
+        let build = if problem.result.is_some() { "the unreduced build" } else { "the build" };
+        let program = if search.runs_a_program() { ", and so does each run of its program" } else { "" };
+        lines.push(format!("with that, {build} succeeds{program}"));
+        if let Some(patch) = patch(found, problem)? {
+            folders.write_private(PATCH, &patch)?;
+            lines.push(match &problem.paths.project {
+                Some(project) => {
+                    format!("to edit the code: patch -p1 --binary -d {} < {}", quote(project), word(PATCH))
+                }
+                None => {
+                    format!("to edit the code, in the folder of your sources: patch -p1 --binary < {}", word(PATCH))
+                }
+            });
+        }
+    }
+    let places = search.origins.as_ref().map(|origins| places(origins, &problem.paths)).unwrap_or_default();
+    if !places.is_empty() {
+        folders.write_private(DECLARATIONS, &places.concat())?;
+        lines.push(format!("the bug lies in {}: see {}", counted(places.len(), "declaration"), word(DECLARATIONS)));
+    }
+    folders.write_private(WORKAROUND, (lines.join("\n") + "\n").as_bytes())?;
+    Ok(Notes { has_a_workaround: found.is_some(), lines })
+}
+
+/// One line for each, in the form that editors jump to. Those in the project come first.
+fn places(origins: &[Origin], paths: &UserPaths) -> Vec<Vec<u8>> {
+    let mut places = BTreeSet::new();
+    for Origin { original, .. } in origins {
+        let file = &original.file.path;
+        places.insert((paths.outside_the_project(file).is_some(), paths.of(file), original.line(), original.name()));
+    }
+    let line = |(_, file, line, name): (bool, BString, usize, BString)| {
+        [&file[..], format!(":{line}: ").as_bytes(), &name, b"\n"].concat()
+    };
+    places.into_iter().map(line).collect()
+}
+
+/// `None` if no source changes, or if the user's own file is not as the bundle has it, so that a patch might not apply.
+fn patch(found: &Workaround, Problem { original: (bundle, _), paths, .. }: &Problem) -> Result<Option<Vec<u8>>> {
+    let mut patch = Vec::new();
+    for file in bundle.files_of(Class::Cpp).chain(bundle.files_of(Class::ModuleMap)) {
+        let Some(new) = found.tree.get(&file.path).and_then(|entry| entry.text()) else { continue };
+        if new == file.text() {
+            continue;
+        }
+        let users_text = paths.project.as_ref().and_then(|_| std::fs::read(platform::path(&paths.of(&file.path))).ok());
+        if users_text.is_some_and(|text| text != file.text()) {
+            return Ok(None);
+        }
+        // The tab ends a name that has blanks.
+        let name = paths.within_the_project(&file.path);
+        patch.extend([b"--- a/", &name[..], b"\t\n+++ b/", &name, b"\t\n"].concat());
+        similar::TextDiff::from_lines(file.text(), new).unified_diff().to_writer(&mut patch)?;
+    }
+    Ok(Some(patch).filter(|patch| !patch.is_empty()))
+}

@@ -1,0 +1,107 @@
+//! Workarounds that make one header textual: one of a module, a header unit or a precompiled header.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use base::path;
+use bstr::BString;
+use toolchain::Role;
+
+use super::{Candidate, Search};
+use crate::analysis::{Bundle, File};
+use crate::edit::Edit;
+use crate::rewrite::{MakefileEdit, guard_lines, imports_of, include_instead, remove_steps};
+use crate::workspace::Step;
+
+/// A compiled header sees only the macros of its own command. As text it would see those of its readers, and so might
+/// mean something else.
+fn means_the_same_as_text(bundle: &Bundle, header: &File, maker: usize) -> bool {
+    fn macros(step: &Step) -> BTreeSet<&BString> {
+        step.line().values(Role::Define).collect()
+    }
+    let (steps, reach) = (&bundle.build().steps, bundle.reach());
+    let reads_it = |step: usize| {
+        steps[step].uses.contains(&maker) || reach.closure(reach.roots[step].clone(), |_| true).contains(&header.id)
+    };
+    let has_other_macros =
+        |step: &usize| !steps[*step].line().links() && macros(&steps[*step]) != macros(&steps[maker]);
+    let follows_a_macro = |(includer, reference): &(usize, usize)| {
+        let (file, scan) = (bundle.file(*includer), bundle.file(*includer).blob.scan());
+        let earlier = scan.directives.iter().filter(|line| line.range.start < scan.references[*reference].range.start);
+        earlier
+            .filter(|line| line.defined_macro(file.text()).is_some())
+            .any(|it| !guard_lines(file).contains(&it.range))
+    };
+    !(0..steps.len()).filter(has_other_macros).any(reads_it) && !reach.includers[header.id].iter().any(follows_a_macro)
+}
+
+impl Search<'_> {
+    pub(super) fn textual_headers(&self) -> Vec<Candidate> {
+        let bundle = self.original.bundle;
+        let mut candidates = Vec::new();
+        // The last modules are the nearest to the failure, and the cheapest to build again.
+        for (maker, step) in bundle.build().steps.iter().enumerate().rev().filter(|(_, step)| step.needed) {
+            match step.header(&bundle.snapshot).and_then(|header| bundle.id_of(header)).map(|id| bundle.file(id)) {
+                Some(header) if !means_the_same_as_text(bundle, header, maker) => {}
+                Some(header) if step.action.makes_header_unit() => candidates.extend(self.without_unit(header, maker)),
+                Some(header) => candidates.extend(self.without_precompiling(header, maker)),
+                None => candidates.extend(self.textual_in_the_map(maker)),
+            }
+        }
+        candidates
+    }
+
+    fn textual_in_the_map(&self, maker: usize) -> Vec<Candidate> {
+        let (bundle, reach, is_the_users) = (self.original.bundle, self.original.bundle.reach(), self.is_the_users());
+        let mut candidates = Vec::new();
+        for header in reach.roots[maker].iter().map(|id| bundle.file(*id)) {
+            for listing in &reach.listings[header.id] {
+                let map = bundle.file(listing.map);
+                let Some(at) = listing.modular.filter(|_| is_the_users(map)) else { continue };
+                if reach.includers[header.id].is_empty() || !means_the_same_as_text(bundle, header, maker) {
+                    continue;
+                }
+                let mut edit = Edit::default();
+                edit.replace(&map.path, at..at, "textual ");
+                let advice = format!("make {} a textual header in {}", self.name_of(header), self.name_of(map));
+                candidates.push(Candidate { advice, edit, header: header.id });
+            }
+        }
+        candidates
+    }
+
+    fn without_unit(&self, header: &File, maker: usize) -> Option<Candidate> {
+        let (bundle, is_the_users) = (self.original.bundle, self.is_the_users());
+        let mut edit = remove_steps(bundle, &BTreeMap::from([(maker, None)]))?;
+        let mut imports = BTreeMap::<_, Vec<_>>::new();
+        for (importer, import) in imports_of(bundle, header.id) {
+            imports.entry(importer.id).or_default().push(import);
+        }
+        for (importer, imports) in imports.into_iter().map(|(id, imports)| (bundle.file(id), imports)) {
+            // An include would not pass the header on.
+            let is_exported =
+                |import: &&include_graph::Reference| importer.text()[import.range.clone()].starts_with(b"export");
+            if !is_the_users(importer) || imports.iter().any(is_exported) {
+                return None;
+            }
+            include_instead(&mut edit, importer, imports);
+        }
+        let advice = format!("include {} as text, and neither build nor load its header unit", self.name_of(header));
+        Some(Candidate { advice, edit, header: header.id })
+    }
+
+    fn without_precompiling(&self, header: &File, maker: usize) -> Option<Candidate> {
+        let build = self.original.bundle.build();
+        let mut makefile_edit = MakefileEdit::new(self.original.bundle);
+        makefile_edit.remove_step(maker, build.steps[maker].uses.clone());
+        for (index, step) in build.steps.iter().enumerate() {
+            for (place, arg) in step.line().args.iter().enumerate() {
+                if arg.role == Role::IncludePch && build.producer(&step.path_of(arg)) == Some(maker) {
+                    let words = vec!["-include".into(), path::relative(&step.dir, &header.path).into()];
+                    makefile_edit.replace_arg(index, place, vec![words]);
+                }
+            }
+        }
+        let advice = format!("do not precompile {}, and give it to its users with -include", self.name_of(header));
+        Some(Candidate { advice, edit: makefile_edit.finish()?, header: header.id })
+    }
+}

@@ -1,0 +1,195 @@
+//! The least change with which a build gets past a bug of its compiler.
+//!
+//! A change is sought on the reduced result, where there is one. It counts only once the original has been built with it
+//! from scratch.
+
+mod flags;
+mod headers;
+mod includes;
+mod trial;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use bstr::BString;
+use serde::{Deserialize, Serialize};
+
+use super::compilers::release_name;
+use super::{Across, Control, Installed, Need, Outcome, Party, Symptom, diagnose};
+use crate::analysis::{Bundle, File, FileId, Origin, UserPaths, origins, system_files};
+use crate::edit::Edit;
+use crate::process::flaky::Rate;
+use crate::workspace::Snapshot;
+pub use trial::Build;
+use trial::Trial;
+
+/// A result cannot tell which edit of a header or an include will do, so each costs a build of the original. Only so
+/// many of each kind are tried, and so many compilers.
+const MAX_TRIES_OF_A_KIND: usize = 3;
+
+/// A failing bundle, and what its reduction has learned.
+pub struct Problem {
+    pub original: (Bundle, Symptom),
+    pub result: Option<(Bundle, Symptom)>,
+    /// Whether the result knows the first names of its declarations.
+    pub has_names: bool,
+    pub party: Option<Party>,
+    /// How often the bug shows, if a reduction has had many builds to find that out.
+    pub rate: Option<Rate>,
+    pub paths: UserPaths,
+}
+
+/// A workaround without the user's names, so that two can be compared.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Remedy {
+    Flag(String),
+    UnoptimisedFunction,
+    TextualHeader,
+    Include,
+    Compiler,
+}
+
+pub struct Workaround {
+    pub remedy: Remedy,
+    /// What to do, in the user's terms.
+    pub advice: String,
+    /// The original with the change.
+    pub tree: Snapshot,
+}
+
+/// An edit of the original that has yet to be tried.
+struct Candidate {
+    advice: String,
+    edit: Edit,
+    /// The header whose place in the build it changes.
+    header: FileId,
+}
+
+pub struct Search<'a> {
+    original: Trial<'a>,
+    result: Option<Trial<'a>>,
+    party: Option<Party>,
+    paths: &'a UserPaths,
+    /// `None` without a result whose names are known.
+    pub origins: Option<Vec<Origin<'a>>>,
+}
+
+impl<'a> Search<'a> {
+    /// The error says why the original shows no bug.
+    pub fn new(problem: &'a Problem, build: Build<'a>) -> Result<Search<'a>> {
+        let original = Trial::of_the_original(&problem.original, problem.rate, build)?;
+        let result = problem.result.as_ref().map(|result| original.of_its_result(result)).transpose()?.flatten();
+        let origins = result.as_ref().filter(|_| problem.has_names).map(|it| origins(it.bundle, original.bundle));
+        let party = problem.party.filter(|_| result.is_some() || problem.result.is_none());
+        Ok(Search { original, result, party, paths: &problem.paths, origins })
+    }
+
+    pub fn runs_a_program(&self) -> bool {
+        self.original.question.need == Need::WrongCode
+    }
+
+    /// Unless the compiler is at fault, a build that succeeds may only hide an error of the code.
+    pub fn party(&self) -> Result<Party> {
+        if let Some(party) = self.party {
+            return Ok(party);
+        }
+        let (question, mut build) = (self.original.question.clone().without_guards(), self.original.build);
+        Ok(diagnose(self.original.bundle, &question, &mut build)?.blame.party)
+    }
+
+    /// The smallest bundle that shows the bug.
+    fn probe(&self) -> &Trial<'a> {
+        self.result.as_ref().unwrap_or(&self.original)
+    }
+
+    fn is_the_users(&self) -> impl Fn(&File) -> bool {
+        let is_system = system_files(self.original.bundle);
+        move |file| !is_system(file) && self.paths.outside_the_project(&file.path).is_none()
+    }
+
+    /// The least change that keeps the compiler.
+    pub fn change(&self) -> Result<Option<Workaround>> {
+        if let Some(found) = self.with_less_work()? {
+            return Ok(Some(found));
+        }
+        if self.probe().bundle.module_count() == 0 {
+            return Ok(None);
+        }
+        let kinds = [
+            (Remedy::TextualHeader, self.textual_headers()),
+            (Remedy::Include, self.moved_includes()),
+            (Remedy::Include, self.repeated_includes()),
+        ];
+        for (remedy, candidates) in kinds {
+            for Candidate { advice, edit, .. } in self.likeliest(candidates) {
+                if let Some(tree) = edit.apply(&self.original.bundle.snapshot)
+                    && self.original.is_mended_in(&tree)?
+                    && self.original.is_proved_in(&tree)?
+                {
+                    return Ok(Some(Workaround { remedy, advice, tree }));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// Those whose headers lead to the most declarations that the result has kept.
+    fn likeliest(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
+        if let Some(origins) = &self.origins {
+            candidates.sort_by_cached_key(|candidate| {
+                let files = self.original.bundle.reach().closure([candidate.header], |_| true);
+                Reverse(origins.iter().filter(|origin| files.contains(&origin.original.file.id)).count())
+            });
+        }
+        candidates.truncate(MAX_TRIES_OF_A_KIND);
+        candidates
+    }
+
+    /// The nearest releases come first.
+    pub fn another_compiler(&self) -> Result<Option<Workaround>> {
+        let Installed { newer, older, other } = Installed::beside(self.original.bundle);
+        let mut tries = 0;
+        for compiler in newer.into_iter().rev().chain(older).chain(other.into_iter().take(1)) {
+            let control = Control::Compiler(compiler.clone());
+            let (Ok(small), Ok(tree)) = (control.tree(self.probe().bundle), control.tree(self.original.bundle)) else {
+                continue;
+            };
+            if tries == MAX_TRIES_OF_A_KIND || !self.probe().is_mended_in(&small)? {
+                continue;
+            }
+            tries += 1;
+            if self.original.is_proved_in(&tree)? {
+                return Ok(Some(Workaround {
+                    remedy: Remedy::Compiler,
+                    advice: format!("build with {compiler}"),
+                    tree,
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// What each installed release of the bundle's compiler makes of it.
+    pub fn releases(&self) -> Result<BTreeMap<String, Outcome>> {
+        let probe = self.probe();
+        let Installed { newer, older, .. } = Installed::beside(probe.bundle);
+        let own = probe.bundle.build().compiler().map(|own| (release_name(own), Outcome::Fails));
+        let mut outcomes = BTreeMap::from_iter(own);
+        for compiler in newer.into_iter().chain(older) {
+            let Ok(tree) = Control::Compiler(compiler.clone()).tree(probe.bundle) else { continue };
+            let outcome = match probe.failure_in(&tree)? {
+                None => Outcome::Passes,
+                Some(found) if probe.failure.signature.is_same(&found, Across::Machines) => Outcome::Fails,
+                Some(_) => Outcome::Other,
+            };
+            outcomes.insert(release_name(&compiler), outcome);
+        }
+        Ok(outcomes)
+    }
+
+    fn name_of(&self, file: &File) -> BString {
+        self.paths.of(&file.path)
+    }
+}
