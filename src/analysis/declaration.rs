@@ -36,7 +36,8 @@ impl<'a> Declaration<'a> {
             Some(open) => open,
             None => own + 1,
         };
-        let mut name = bstr::join(" ", source.text(self.start_of_name()..end).fields());
+        let without_attribute = source.text(self.start_of_name()..end).split_str("[[").next().unwrap_or_default();
+        let mut name = bstr::join(" ", without_attribute.fields());
         for scope in self.scopes().filter_map(Decl::name_token) {
             name = [source.at(scope), b"::", &name].concat();
         }

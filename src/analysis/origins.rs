@@ -34,6 +34,8 @@ fn sources(bundle: &Bundle) -> Vec<&File> {
 /// The spellings of a declaration before any rename.
 struct Words<'a> {
     name: &'a [u8],
+    /// The token that tells one operator from another.
+    symbol: Option<&'a [u8]>,
     class: Option<&'a [u8]>,
     tokens: FxHashSet<&'a [u8]>,
 }
@@ -43,8 +45,10 @@ impl<'a> Words<'a> {
         let (source, decl) = (declaration.file.source(), declaration.decl);
         let word = |token| source.at(token).to_str().map_or(source.at(token), |it| renames.first_name(it).as_bytes());
         let class = declaration.scopes().find(|scope| scope.kind == DeclKind::Class).and_then(Decl::name_token);
+        let name = decl.name_token().unwrap_or_default();
         Words {
-            name: word(decl.name_token().unwrap_or_default()),
+            name: word(name),
+            symbol: (source.at(name) == b"operator").then(|| word(name + 1)),
             class: decl.qualifier(source).or(class).map(word),
             tokens: decl.span().chain(declaration.scopes().filter_map(Decl::name_token)).map(word).collect(),
         }
@@ -62,7 +66,7 @@ pub fn origins<'a>(result: &'a Bundle, original: &'a Bundle) -> Vec<Origin<'a>> 
     let (no_renames, mut by_name) = (Renames::default(), FxHashMap::<_, Vec<_>>::default());
     for namesake in namesakes {
         let words = Words::of(namesake, &no_renames);
-        by_name.entry(words.name).or_default().push((namesake, words));
+        by_name.entry((words.name, words.symbol)).or_default().push((namesake, words));
     }
 
     let mut origins: Vec<Origin> = Vec::new();
@@ -82,7 +86,7 @@ pub fn origins<'a>(result: &'a Bundle, original: &'a Bundle) -> Vec<Origin<'a>> 
                 Reverse(other.decl.span().len()),
             )
         };
-        let best = by_name.get(words.name).and_then(|namesakes| namesakes.iter().max_by_key(likeness));
+        let best = by_name.get(&(words.name, words.symbol)).and_then(|namesakes| namesakes.iter().max_by_key(likeness));
         origins.extend(best.map(|(original, _)| Origin { kept, original: *original }));
     }
     origins
@@ -129,11 +133,11 @@ mod tests {
         let tree = |code| Snapshot::from_listing(&format!("//--- Makefile\na.o:\n\tg++ -c a.cc\n//--- a.cc\n{code}"));
         let original = tree(
             "namespace shop {\nstruct Cart { int size; };\nstruct Shelf {\n  long width;\n  int size;\n};\n\
-             int fill(Cart);\nint fill(Shelf s) { return s.size; }\n}\n",
+             int fill(Cart);\nint fill(Shelf s) { return s.size; }\nint operator-(Shelf);\n}\n",
         );
         let names = [("A", "Shelf"), ("b", "size"), ("f", "fill")].map(|(new, old)| (new.into(), old.into()));
-        let result =
-            tree("struct A { int b; };\nint f(A);\nint invented;\n").with_renames(Renames::after(names.into()));
+        let result = tree("struct A { int b; };\nint f(A);\nint invented;\nint operator+(A);\n")
+            .with_renames(Renames::after(names.into()));
         let [result, original] = [result, original].map(|tree| Bundle::new(tree, Default::default()));
         let found = origins(&result, &original);
         let found = Vec::from_iter(found.iter().map(|it| format!("{} {}", it.original.line(), it.original.name())));

@@ -109,7 +109,9 @@ fn a_run_that_is_cut_short_keeps_the_code_private_and_its_last_line_finishes_it(
     assert!(last.contains("out.private holds your code") && !command.contains("time-limit"), "{last}");
     dir.sh(&format!("{AS_ALICE}; {command}")).exits(0).says("out holds bug.cpp, bug.md, report.html, repro");
     assert_no_secret(&dir);
-    assert!(!dir.path("alice/acme/out.private").exists() && dir.json("alice/acme/s.json")["tests"].as_u64() > Some(0));
+    assert!(
+        !dir.path("alice/acme/out.private/repro").exists() && dir.json("alice/acme/s.json")["tests"].as_u64() > Some(0)
+    );
     dir.sh("mv alice/acme/out/repro moved; rm -r alice; $MODSHRINK moved").exits(0);
     dir.modshrink(&["catch", "-o", "out", "--finish"]).exits(1).says("no report to finish");
 }

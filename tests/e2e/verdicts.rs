@@ -9,7 +9,7 @@ const UNDECIDED: &str = "it is undecided who is at fault: ";
 const CRASH: &str = "int payroll;\n#pragma clang __debug parser_crash\n";
 
 /// A case of the benchmark, with its build in `b.sh`.
-fn case(name: &str) -> Workdir {
+pub fn case(name: &str) -> Workdir {
     let lists = ["code.txt", "compiler.txt"].map(|list| checkout("benches/verdicts").join(list));
     let all = lists.map(|list| std::fs::read_to_string(list).unwrap()).concat();
     let text = all.split("=== ").find_map(|case| case.strip_prefix(&format!("{name}\n"))).unwrap();

@@ -3,7 +3,7 @@
 use crate::support::{Ran, Workdir};
 
 /// GCC 12 takes this for a rotation, which it is not for a count above 7 (PR 106523). `mix(152, 19)` should be 4.
-const MIX: &str = "\
+pub const MIX: &str = "\
 unsigned char mix(unsigned char byte, unsigned count) {
   unsigned wide = byte;
   return (wide << count) | (wide >> (-count & 7));

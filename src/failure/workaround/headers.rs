@@ -41,6 +41,8 @@ impl Search<'_> {
         // The last modules are the nearest to the failure, and the cheapest to build again.
         for (maker, step) in bundle.build().steps.iter().enumerate().rev().filter(|(_, step)| step.needed) {
             match step.header(&bundle.snapshot).and_then(|header| bundle.id_of(header)).map(|id| bundle.file(id)) {
+                // Without this command, nothing would show that the header compiles as text.
+                Some(_) if bundle.reach().goals[maker] => {}
                 Some(header) if !means_the_same_as_text(bundle, header, maker) => {}
                 Some(header) if step.action.makes_header_unit() => candidates.extend(self.without_unit(header, maker)),
                 Some(header) => candidates.extend(self.without_precompiling(header, maker)),
@@ -52,12 +54,17 @@ impl Search<'_> {
 
     fn textual_in_the_map(&self, maker: usize) -> Vec<Candidate> {
         let (bundle, reach, is_the_users) = (self.original.bundle, self.original.bundle.reach(), self.is_the_users());
+        let target = &bundle.build().steps[maker].job().target;
+        let may_hold_the_bug =
+            reach.goals[maker] || self.original.failure.target.as_ref().is_some_and(|it| it == target);
         let mut candidates = Vec::new();
         for header in reach.roots[maker].iter().map(|id| bundle.file(*id)) {
             for listing in &reach.listings[header.id] {
                 let map = bundle.file(listing.map);
                 let Some(at) = listing.modular.filter(|_| is_the_users(map)) else { continue };
-                if reach.includers[header.id].is_empty() || !means_the_same_as_text(bundle, header, maker) {
+                // A header that nothing compiles any more would only hide its error.
+                let would_go_unread = may_hold_the_bug && reach.includers[header.id].is_empty();
+                if would_go_unread || !means_the_same_as_text(bundle, header, maker) {
                     continue;
                 }
                 let mut edit = Edit::default();

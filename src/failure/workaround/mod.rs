@@ -6,6 +6,8 @@
 mod flags;
 mod headers;
 mod includes;
+#[cfg(test)]
+mod tests;
 mod trial;
 
 use std::cmp::Reverse;

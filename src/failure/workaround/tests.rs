@@ -1,0 +1,88 @@
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use super::*;
+use crate::oracle::Finished;
+use crate::process::Exit;
+
+const CRASH: &str = "a.cc:1:1: internal compiler error: in f, at a.cc:1\nmake: *** [Makefile:2: a.o] Error 1\n";
+
+fn bundle(listing: &str) -> (Bundle, Symptom) {
+    (Bundle::new(Snapshot::from_listing(listing), Default::default()), Symptom::default())
+}
+
+/// `fails` stands in for make, and gets the listing of each tree.
+fn search<T>(original: &str, result: Option<&str>, fails: impl Fn(&str) -> bool, ask: impl Fn(&Search) -> T) -> T {
+    let (original, result) = (bundle(original), result.map(bundle));
+    let paths = UserPaths::new(&original.0, None);
+    let problem = Problem { original, result, has_names: true, party: None, rate: None, paths };
+    let build = |tree: &Snapshot, _: &_, _| {
+        let run = if fails(&tree.listing()) { (Exit::Code(2), CRASH.into()) } else { (Exit::SUCCESS, Vec::new()) };
+        Ok(Arc::new(Finished::unwatched(run)))
+    };
+    ask(&Search::new(&problem, &build).unwrap())
+}
+
+fn advice(search: &Search) -> Option<String> {
+    search.change().unwrap().map(|found| found.advice)
+}
+
+fn advices(candidates: Vec<Candidate>) -> Vec<String> {
+    candidates.into_iter().map(|candidate| candidate.advice).collect()
+}
+
+const ONE_FILE: &str = "//--- Makefile\na.o:\n\tclang++ -O3 -c a.cc\n//--- a.cc\n";
+
+#[test]
+fn what_mends_only_the_result_is_not_shown() {
+    let (original, result) = (format!("{ONE_FILE}int f() {{}}\nint big() {{}}\n"), format!("{ONE_FILE}int f() {{}}\n"));
+    let fails = |tree: &str| {
+        let mends_the_result = ["-fno-vectorize", "-O2", "-O1", "optnone"].iter().any(|it| tree.contains(it));
+        !tree.contains("-O0") && (tree.contains("big") || !mends_the_result)
+    };
+    let add = |flag| Some(format!("add {flag} at the end of the command that compiles a.cc"));
+    assert_eq!(search(&original, Some(&result), fails, advice), add("-O0"));
+    assert_eq!(search(&result, None, fails, advice), add("-fno-vectorize"));
+}
+
+#[test]
+fn a_build_that_passes_by_chance_proves_nothing() {
+    for seed in 0..20 {
+        let (random, original) = (RefCell::new(fastrand::Rng::with_seed(seed)), format!("{ONE_FILE}int f() {{}}\n"));
+        let fails = |tree: &str| !tree.contains("optnone") && !tree.contains("-O0") && random.borrow_mut().bool();
+        let found = search(&original, None, fails, advice).unwrap();
+        assert!(found == "leave f unoptimised, at a.cc:1" || found.contains("-O0"), "{seed}: {found}");
+    }
+}
+
+#[test]
+fn an_include_passes_only_what_cannot_change_its_meaning() {
+    let original = "//--- Makefile\na.o: m.o\n\tg++ -fmodules-ts -isystem s -c a.cc\nm.o:\n\tg++ -fmodules-ts -isystem s -c m.cc\n\
+        //--- s/map\n//--- s/set\n//--- s/list\n//--- own.h\n//--- config.h\n\
+        //--- m.cc\nmodule;\n#include <list>\n#include <map>\n#define X\n#include \"config.h\"\nexport module m;\n\
+        //--- a.cc\n#include \"config.h\"\n#include <map>\n#define Y\n#include <set>\nimport m;\n#include \"own.h\"\n";
+    let mut moves = search(original, None, |_| true, |search| advices(search.moved_includes()));
+    moves.sort();
+    let expected = [
+        "move `#include \"own.h\"` above `import m;` in a.cc",
+        "move `#include <list>` below `#include <map>` in m.cc",
+        "move `#include <set>` below `import m;` in a.cc",
+    ];
+    assert_eq!(moves, expected);
+    let repeats = search(original, None, |_| true, |search| advices(search.repeated_includes()));
+    assert_eq!(repeats, ["add `#include <list>` before the imports of a.cc"]);
+}
+
+#[test]
+fn a_header_that_would_see_other_macros_stays_compiled() {
+    let textual = |flag: &str, line: &str| {
+        let original = format!(
+            "//--- Makefile\na.o: m.pcm\n\tclang++ {flag} -fmodule-file=m.pcm -c a.cc\n\
+             m.pcm:\n\tclang++ -fmodule-name=m -xc++ -Xclang -emit-module -c m.cppmap -o m.pcm\n\
+             //--- m.cppmap\nmodule m {{ header \"h.h\" }}\n//--- h.h\n//--- a.cc\n{line}\n#include \"h.h\"\n"
+        );
+        search(&original, None, |_| true, |search| advices(search.textual_headers()))
+    };
+    assert_eq!(textual("", ""), ["make h.h a textual header in m.cppmap"]);
+    assert!(textual("-DNDEBUG", "").is_empty() && textual("", "#define NDEBUG").is_empty());
+}
