@@ -15,7 +15,7 @@ use super::workaround::{problem_at, with_search};
 use super::{Cli, INTERRUPTED, print};
 use crate::caught::Folders;
 use crate::commands::triage::{Settings, triage};
-use crate::failure::{Menders, Symptom};
+use crate::failure::Symptom;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -51,9 +51,7 @@ pub fn run(arguments: Arguments, words: &[OsString]) -> Result<u8> {
     let find_menders = |folders: &Folders| {
         let place = folders.latest_bundle();
         let problem = problem_at(&place, &Setup::of(&place, Symptom::default(), None)?, folders)?;
-        with_search(&problem, &tests, deadline, |search| {
-            Ok(Menders { releases: search.releases()?, remedy: search.change()?.map(|found| found.remedy) })
-        })
+        with_search(&problem, &tests, deadline, |search| search.menders())
     };
     let options = options_for_reductions(words);
     let settings = Settings { output, deadline, reduces: !no_reduce, options, find_menders: &find_menders };

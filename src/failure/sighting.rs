@@ -18,14 +18,27 @@ pub struct Sighting {
     pub party: Party,
     pub headline: String,
     pub compiler: String,
-    /// The file of the error with its line, or else what the failing command works on.
+    /// The file of the error with its line, or else the source or the program that fails.
     pub file: String,
     /// Two sightings with the same one are of one bug.
     pub identity: String,
     /// The kind and the words of the failure, as far as they last from one release to the next.
     message: String,
-    /// The message and the innermost frame of a crash that says where in the compiler it has happened.
-    place: Option<(String, Option<String>)>,
+    place: Option<Place>,
+}
+
+/// Where in the compiler a crash has happened, by its message or by its stack.
+#[derive(Clone, Serialize, Deserialize)]
+struct Place {
+    text: String,
+    /// The innermost comes first. One without a name is an offset, which starts with a plus.
+    frames: Vec<String>,
+}
+
+impl Place {
+    fn functions(&self) -> impl Iterator<Item = &String> {
+        self.frames.iter().filter(|frame| !frame.starts_with('+'))
+    }
 }
 
 impl Sighting {
@@ -38,10 +51,13 @@ impl Sighting {
         let target = failure.target.clone().unwrap_or_default();
         let steps = bundle.build().steps.iter().filter(|step| step.job().target == target);
         let source = steps.flat_map(|step| step.paths(Role::Input)).find(|input| bundle.find(input).is_some());
+        let job = bundle.build().makefile.jobs.iter().find(|job| job.target == target);
+        let program = job.and_then(|job| job.commands.last()?.words.iter().find(|word| word.text.contains(&b'/')));
+        let program = program.filter(|_| failure.is_at_run_time(build, bundle));
         let file = match (error, source) {
             (Some((file, offset)), _) => format!("{}:{}", paths.of(&file.path), file.line_at(offset)),
             (None, Some(source)) => paths.of(&source).to_string(),
-            (None, None) => target,
+            (None, None) => program.map_or(target, |word| word.text.to_string()),
         };
 
         let is_of_the_compiler = signature.kind.is_crash() && !failure.is_at_run_time(build, bundle);
@@ -69,7 +85,7 @@ impl Sighting {
                 lasting_text(&signature.outline()),
                 signature.tool.as_deref().unwrap_or_default()
             ),
-            place: has_a_place.then(|| (text.clone(), frames.first().cloned())),
+            place: has_a_place.then(|| Place { text: text.clone(), frames: frames.clone() }),
         }
     }
 
@@ -77,48 +93,100 @@ impl Sighting {
     pub fn resembles(&self, other: &Sighting) -> bool {
         let are_bugs = self.party == Party::Compiler && other.party == Party::Compiler;
         let may_share_a_place = match (&self.place, &other.place) {
-            (Some(ours), Some(theirs)) if self.compiler == other.compiler => ours == theirs,
-            // Lines and offsets differ between releases.
-            (Some((_, Some(ours))), Some((_, Some(theirs)))) => {
-                ours == theirs || ours.starts_with('+') || theirs.starts_with('+')
+            (Some(ours), Some(theirs)) if self.compiler == other.compiler => {
+                ours.text == theirs.text && ours.frames.first() == theirs.frames.first()
             }
+            // Lines and offsets differ between releases.
+            (Some(ours), Some(theirs)) => ours.functions().zip(theirs.functions()).next().is_none_or(|(a, b)| a == b),
             _ => true,
         };
         are_bugs && self.message == other.message && may_share_a_place
     }
 
-    /// Whether its own words name a function of the compiler, as those of a bare segmentation fault do not.
-    pub fn names_a_place(&self) -> bool {
-        let is_named = |frame: &String| !frame.starts_with('+');
-        self.place.as_ref().is_some_and(|(text, frame)| text.contains(", at ") || frame.as_ref().is_some_and(is_named))
+    /// Whether two that resemble each other name the same function, in their message or with its caller on the stack.
+    /// The innermost one alone may be a helper that many bugs end in.
+    fn names_the_place_of(&self, other: &Sighting) -> bool {
+        let (Some(ours), Some(theirs)) = (&self.place, &other.place) else { return false };
+        let shared = ours.functions().zip(theirs.functions()).take_while(|(ours, theirs)| ours == theirs).count();
+        shared >= 2 || (ours.frames.is_empty() && theirs.frames.is_empty())
+    }
+
+    /// Whether the same releases and the same workaround get both builds past their failures.
+    pub fn is_one_bug_with(&self, ours: &Menders, other: &Sighting, theirs: &Menders) -> bool {
+        let has_evidence = self.names_the_place_of(other) || ours.have_one_in_common(theirs);
+        self.resembles(other) && !ours.contradict(theirs) && has_evidence
     }
 }
 
 /// What gets a build past its bug.
 #[derive(Serialize, Deserialize)]
 pub struct Menders {
-    pub releases: BTreeMap<String, Outcome>,
-    pub remedy: Option<Remedy>,
+    pub(super) releases: BTreeMap<String, Outcome>,
+    pub(super) remedy: Option<Remedy>,
+    /// The pass from which on a program is wrong. One flag switches off many, which have bugs of their own.
+    pub(super) pass: Option<String>,
 }
 
 impl Menders {
-    /// A release that fails in another way says nothing. Nor does an edit that only one of the two has a place for.
-    pub fn contradict(&self, other: &Menders) -> bool {
+    /// A release that fails in another way says nothing. Nor does an edit of headers, which the other build may have no
+    /// place for.
+    fn contradict(&self, other: &Menders) -> bool {
         let is_opposite = |(release, ours): (&String, &Outcome)| {
             let both = [Some(ours), other.releases.get(release)];
             both.contains(&Some(&Outcome::Passes)) && both.contains(&Some(&Outcome::Fails))
         };
-        let have_other_remedies = match (&self.remedy, &other.remedy) {
-            (Some(ours), Some(theirs)) => ours != theirs,
-            (Some(only), None) | (None, Some(only)) => matches!(only, Remedy::Flag(_)),
-            (None, None) => false,
-        };
-        self.releases.iter().any(is_opposite) || have_other_remedies
+        let fits_any_build = |it: &Menders| matches!(it.remedy, Some(Remedy::Flag(_) | Remedy::UnoptimisedFunction));
+        let have_other_remedies = self.remedy != other.remedy && (fits_any_build(self) || fits_any_build(other));
+        self.releases.iter().any(is_opposite) || have_other_remedies || self.pass != other.pass
     }
 
-    pub fn have_one_in_common(&self, other: &Menders) -> bool {
+    fn have_one_in_common(&self, other: &Menders) -> bool {
         let mut passing = self.releases.iter().filter(|(_, outcome)| **outcome == Outcome::Passes);
         passing.any(|(release, outcome)| other.releases.get(release) == Some(outcome))
             || (self.remedy.is_some() && self.remedy == other.remedy)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use Outcome::{Fails, Other, Passes};
+
+    fn crash(compiler: &str, frames: &[&str]) -> Sighting {
+        let frames = Vec::from_iter(frames.iter().map(|frame| frame.to_string()));
+        Sighting {
+            party: Party::Compiler,
+            headline: String::new(),
+            compiler: compiler.into(),
+            file: String::new(),
+            identity: String::new(),
+            message: "Segmentation fault".into(),
+            place: (!frames.is_empty()).then(|| Place { text: "Segmentation fault".into(), frames }),
+        }
+    }
+
+    fn menders(outcomes: [Outcome; 2], flag: Option<&str>, pass: Option<&str>) -> Menders {
+        let releases = ["1", "2"].map(String::from).into_iter().zip(outcomes).collect();
+        Menders { releases, remedy: flag.map(|flag| Remedy::Flag(flag.into())), pass: pass.map(Into::into) }
+    }
+
+    #[test]
+    fn a_stack_joins_two_crashes_only_if_it_names_a_caller_too() {
+        let nothing = menders([Fails, Fails], None, None);
+        let is_one = |compiler, frames| {
+            crash("1", &["f", "g", "h"]).is_one_bug_with(&nothing, &crash(compiler, frames), &nothing)
+        };
+        assert!(is_one("1", &["f", "g", "k"]) && is_one("2", &["+0x1", "f", "g"]));
+        assert!(!is_one("1", &["f", "k"]) && !is_one("2", &["+0x1", "k", "g"]) && !is_one("1", &[]));
+    }
+
+    #[test]
+    fn without_a_stack_the_same_things_must_mend_both() {
+        let (bare, ours) = (crash("0", &[]), menders([Fails, Passes], Some("-O1"), Some("ccp")));
+        let is_one = |theirs: Menders| bare.is_one_bug_with(&ours, &bare, &theirs);
+        assert!(is_one(menders([Other, Passes], Some("-O1"), Some("ccp"))));
+        assert!(!is_one(menders([Passes, Passes], Some("-O1"), Some("ccp"))));
+        assert!(!is_one(menders([Fails, Passes], Some("-fno-lto"), Some("ccp"))));
+        assert!(!is_one(menders([Fails, Passes], Some("-O1"), Some("vrp"))));
     }
 }

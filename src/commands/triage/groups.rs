@@ -72,11 +72,6 @@ fn menders_of(group: &Group, settings: &Settings) -> Result<Option<Menders>> {
     }
 }
 
-fn is_one_bug((one, ours): &(&Sighting, Menders), (other, theirs): &(&Sighting, Menders)) -> bool {
-    let has_evidence = (one.names_a_place() && other.names_a_place()) || ours.have_one_in_common(theirs);
-    one.resembles(other) && !ours.contradict(theirs) && has_evidence
-}
-
 /// Joins groups that resemble each other, if the same releases and the same workaround mend them. What has been joined
 /// stays so after an error.
 pub(super) fn join_doubtful(groups: &mut Vec<Group>, settings: &Settings) -> Result<()> {
@@ -87,8 +82,8 @@ pub(super) fn join_doubtful(groups: &mut Vec<Group>, settings: &Settings) -> Res
         if !groups[index].is_in_doubt {
             continue;
         }
-        let part = match menders_of(&groups[index], settings) {
-            Ok(Some(menders)) => (groups[index].sighting(), menders),
+        let menders = match menders_of(&groups[index], settings) {
+            Ok(Some(menders)) => menders,
             Ok(None) => continue,
             Err(error) => {
                 ending = Err(error);
@@ -96,11 +91,13 @@ pub(super) fn join_doubtful(groups: &mut Vec<Group>, settings: &Settings) -> Res
             }
         };
         groups[index].is_in_doubt = false;
-        let fitting = parts.iter().find(|(_, parts)| parts.iter().all(|other| is_one_bug(&part, other)));
+        let sighting = groups[index].sighting();
+        let is_this_bug = |(other, theirs): &(&Sighting, Menders)| sighting.is_one_bug_with(&menders, other, theirs);
+        let fitting = parts.iter().find(|(_, parts)| parts.iter().all(is_this_bug));
         let home = fitting.map_or(index, |(home, _)| *home);
         let builds = std::mem::take(&mut groups[index].builds);
         groups[home].builds.extend(builds);
-        parts.entry(home).or_default().push(part);
+        parts.entry(home).or_default().push((sighting, menders));
     }
     groups.retain(|group| !group.builds.is_empty());
     put_in_order(groups);

@@ -18,7 +18,7 @@ use bstr::BString;
 use serde::{Deserialize, Serialize};
 
 use super::compilers::release_name;
-use super::{Across, Control, Installed, Need, Outcome, Party, Symptom, diagnose};
+use super::{Across, Control, Installed, Menders, Need, Outcome, Party, Symptom, diagnose, locate};
 use crate::analysis::{Bundle, File, FileId, Origin, UserPaths, origins, system_files};
 use crate::edit::Edit;
 use crate::process::flaky::Rate;
@@ -173,8 +173,17 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
+    pub fn menders(&self) -> Result<Menders> {
+        let (probe, mut pass) = (self.probe(), None);
+        if self.runs_a_program() {
+            pass = locate(probe.bundle, &probe.question, &mut { probe.build })?
+                .and_then(|location| location.pass_in_any_code());
+        }
+        Ok(Menders { releases: self.releases()?, remedy: self.change()?.map(|found| found.remedy), pass })
+    }
+
     /// What each installed release of the bundle's compiler makes of it.
-    pub fn releases(&self) -> Result<BTreeMap<String, Outcome>> {
+    fn releases(&self) -> Result<BTreeMap<String, Outcome>> {
         let probe = self.probe();
         let Installed { newer, older, .. } = Installed::beside(probe.bundle);
         let own = probe.bundle.build().compiler().map(|own| (release_name(own), Outcome::Fails));

@@ -88,6 +88,11 @@ impl Location {
         Some(Control::CompilerWithFlags(bundle.build().compiler()?.clone(), flags))
     }
 
+    /// The name of the pass without its place among LLVM's, which depends on the code.
+    pub(super) fn pass_in_any_code(&self) -> Option<String> {
+        self.pass.as_ref()?.name.split(" (").next().map(String::from)
+    }
+
     /// One labelled row for each part that is known.
     pub fn rows(&self) -> Vec<(&'static str, String)> {
         let label = |count: usize, one: &'static str, many: &'static str| if count == 1 { one } else { many };
