@@ -12,10 +12,6 @@ pub struct Declaration<'a> {
 }
 
 impl<'a> Declaration<'a> {
-    pub fn is(&self, other: &Declaration) -> bool {
-        std::ptr::eq(self.decl, other.decl)
-    }
-
     /// The first token of its qualified name.
     pub fn start_of_name(&self) -> usize {
         let (source, name) = (self.file.source(), self.decl.name_token().unwrap_or_default());

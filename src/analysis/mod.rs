@@ -22,6 +22,7 @@ mod protect;
 mod reach;
 pub mod roots;
 pub mod scripts;
+mod user_paths;
 pub mod variables;
 mod wrong_code;
 
@@ -48,13 +49,14 @@ use fingerprints::Fingerprints;
 pub use focus::{Focus, Region};
 pub use library::LibraryUses;
 use macros::MacroUses;
-pub use origins::{Origin, UserPaths, origins};
+pub use origins::{Origin, origins};
 use own_code::OwnCode;
 pub use own_code::system_files;
 pub use phase::{Phase, Situation};
 pub use preprocess::Preprocessed;
 pub use protect::Protection;
 pub use reach::Reach;
+pub use user_paths::UserPaths;
 pub use wrong_code::{DirectCall, NewText, WayToFail, WrongCode};
 
 /// What holds for many snapshots.

@@ -5,14 +5,12 @@
 
 use std::cmp::Reverse;
 
-use base::path;
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use syntax::{Decl, DeclKind};
 
 use super::{Bundle, Class, Declaration, File};
-use crate::platform;
 use crate::workspace::Renames;
 
 pub struct Origin<'a> {
@@ -90,37 +88,6 @@ pub fn origins<'a>(result: &'a Bundle, original: &'a Bundle) -> Vec<Origin<'a>> 
         origins.extend(best.map(|(original, _)| Origin { kept, original: *original }));
     }
     origins
-}
-
-/// The names that a bundle's files have on the user's machine.
-pub struct UserPaths {
-    top: BString,
-    /// The folder that the top of the bundle is a copy of, if that is known.
-    pub project: Option<BString>,
-}
-
-impl UserPaths {
-    pub fn new(bundle: &Bundle, project: Option<BString>) -> UserPaths {
-        let top = bundle.snapshot.roots().first().map(|root| root.path.clone()).unwrap_or_default();
-        UserPaths { top: top.into(), project }
-    }
-
-    pub fn within_the_project(&self, file: &[u8]) -> BString {
-        path::relative(&self.top, file).into()
-    }
-
-    /// An import keeps each file from outside the project below `system`, under its whole path.
-    pub fn outside_the_project(&self, file: &[u8]) -> Option<BString> {
-        let name = self.within_the_project(file);
-        let whole = name.strip_prefix(b"system").filter(|whole| whole.starts_with(b"/"))?;
-        platform::path(whole).exists().then(|| whole.into())
-    }
-
-    pub fn of(&self, file: &[u8]) -> BString {
-        let name = self.within_the_project(file);
-        let own = self.project.as_ref().map(|project| path::join(project, &name).into());
-        self.outside_the_project(file).or(own).unwrap_or(name)
-    }
 }
 
 #[cfg(test)]

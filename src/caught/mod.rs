@@ -22,7 +22,9 @@ pub const WORKAROUND: &str = "workaround.txt";
 pub const PATCH: &str = "workaround.patch";
 pub const DECLARATIONS: &str = "declarations.txt";
 pub const LOG: &str = "triage.log";
-const PRIVATE_FILES: [&str; 6] = [record::FAILURE, record::MENDERS, WORKAROUND, PATCH, DECLARATIONS, LOG];
+/// The folder for the notes on a report that has since been removed.
+const EARLIER: &str = "earlier";
+const NOTES: [&str; 7] = [record::FAILURE, record::MENDERS, WORKAROUND, PATCH, DECLARATIONS, LOG, EARLIER];
 
 pub struct Folders {
     pub public: PathBuf,
@@ -45,6 +47,19 @@ impl Folders {
         Folders::new(&if is_private { folder.with_extension("") } else { folder.into() })
     }
 
+    /// The bundle of a report has its notes beside the report, so that this stays safe to upload.
+    pub fn of_a_bundle(place: &Path) -> Result<Folders> {
+        let folders = Folders::new(place)?;
+        let whole = std::path::absolute(&folders.public)?;
+        match whole
+            .parent()
+            .filter(|report| whole.ends_with("repro") && report.join(PAGE).is_file() && report.join("bug.md").is_file())
+        {
+            Some(report) => Ok(Folders { private: with_suffix(report, "-repro.private"), ..folders }),
+            None => Ok(folders),
+        }
+    }
+
     /// The bundle that is being reduced.
     pub fn bundle(&self) -> PathBuf {
         self.private.join("repro")
@@ -57,22 +72,19 @@ impl Folders {
 
     /// Only those who can read all `sources` can read DIR.
     pub fn create(&self, tree: &Snapshot, sources: &[PathBuf], blame: &Blame, record: &Record) -> Result<()> {
-        let refuse = |taken: &Path| bail!("{} exists; remove it, or choose another path", taken.display());
-        if !disk::is_missing_or_empty(&self.public) {
-            return refuse(&self.public);
-        }
         // The notes on a report that has been removed must not keep the next one from being made.
-        let is_a_note = |name: &String| PRIVATE_FILES.contains(&name.as_str());
-        if self.private.join(record::FAILURE).is_file() && names_in(&self.private).iter().all(is_a_note) {
-            disk::remove(&self.private)?;
-        } else if !disk::is_missing_or_empty(&self.private) {
-            return refuse(&self.private);
+        let notes = names_in(&self.private);
+        let has_only_notes = !notes.is_empty() && notes.iter().all(|name| NOTES.contains(&name.as_str()));
+        let mut wanted = [&self.public].into_iter().chain((!has_only_notes).then_some(&self.private));
+        if let Some(taken) = wanted.find(|it| !disk::is_missing_or_empty(it)) {
+            bail!("{} exists; remove it, or choose another path", taken.display());
         }
         audience::write_whole(&self.private, &[], |staged| {
             fs::create_dir(staged)?;
             platform::make_private(staged)?;
             fs::write(staged.join(record::FAILURE), record::versioned(record)?)?;
-            disk::write_tree(tree, &staged.join("repro"))
+            disk::write_tree(tree, &staged.join("repro"))?;
+            if has_only_notes { fs::rename(&self.private, staged.join(EARLIER)) } else { Ok(()) }
         })?;
         let notice = format!(
             "# The report is not finished\n\n{}\n\nThe code that shows it is private until it has been reduced. It is in \

@@ -24,7 +24,7 @@ pub struct Record {
     pub bytes: u64,
     /// The folder that the top of the bundle is a copy of.
     pub project: BString,
-    /// Those of `catch` on which the verdict rests.
+    /// The options of `catch` on which the verdict rests.
     pub options: Vec<BString>,
 }
 
@@ -55,7 +55,7 @@ impl Folders {
 
     /// `None` if they have yet to be found, or have to be found again.
     pub fn menders(&self) -> Option<Menders> {
-        read(&self.private.join(MENDERS)).ok()
+        read(&self.private.join(MENDERS)).ok().filter(Menders::are_up_to_date)
     }
 
     pub fn save_menders(&self, menders: &Menders) -> Result<()> {

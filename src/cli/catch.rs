@@ -11,6 +11,7 @@ use super::built_in::{BuiltInOptions, SymptomOptions};
 use super::bundle::{Setup, saved_failure};
 use super::options::{TestOptions, seconds};
 use super::reduce::{Reduced, Searching, Shrinking};
+use super::workaround::{find, problem_at};
 use super::{FAILED, locate_control};
 use crate::analysis::Bundle;
 use crate::caught::Folders;
@@ -18,9 +19,8 @@ use crate::commands::catch::{Settings, catch, finish, publish};
 use crate::commands::views::{Heading, report};
 use crate::engine::{Ending, Outcome};
 use crate::export::{Case, Secrets, observe_without_environment, trim};
-use crate::human::{first_line, note};
-use crate::platform;
-use crate::process::{CommandRunner, Interrupted};
+use crate::human::note;
+use crate::process::CommandRunner;
 use crate::store::Layout;
 
 #[derive(clap::Args)]
@@ -75,14 +75,15 @@ pub fn run(arguments: Arguments, words: &[OsString]) -> Result<u8> {
     if arguments.in_this_process {
         return finish_here(arguments, &folders);
     }
-    let good_compiler = arguments.good_compiler.iter().map(|it| [b"--good-compiler=", platform::bytes(it)].concat());
-    let allow_invalid = arguments.allow_invalid.then(|| b"--allow-invalid".to_vec());
+    let control = arguments.good_compiler.map(locate_control).transpose()?;
+    let good_compiler = control.iter().map(|control| format!("--good-compiler={control}"));
+    let allow_invalid = arguments.allow_invalid.then(|| "--allow-invalid".into());
     let settings = Settings {
         options_of_the_verdict: good_compiler.chain(allow_invalid).map(Into::into).collect(),
         reduces: !arguments.no_reduce,
         folders,
         time_limit: arguments.time_limit,
-        control: arguments.good_compiler.map(locate_control).transpose()?,
+        control,
         allows_invalid: arguments.allow_invalid,
         options: lasting_options(&words[2..words.len() - arguments.build.len()]),
     };
@@ -113,15 +114,9 @@ fn finish_here(arguments: Arguments, folders: &Folders) -> Result<u8> {
     if !folders.has_a_whole_report() {
         return Ok(FAILED);
     }
-    let setup = Setup::of(&folders.bundle(), symptom, None);
-    match setup.and_then(|setup| super::workaround::find(&folders.bundle(), &setup, folders, &tests)) {
-        Ok(notes) => {
-            for line in notes.lines {
-                note(line);
-            }
-        }
-        Err(error) if error.is::<Interrupted>() => return Err(error),
-        Err(error) => note(format!("no workaround was found: {}", first_line(&error))),
+    let problem = problem_at(&folders.bundle(), &Setup::of(&folders.bundle(), symptom, None)?, folders)?;
+    for line in find(&problem, folders, &tests).context("no workaround was found")?.lines {
+        note(line);
     }
     folders.remove_the_code()?;
     Ok(0)

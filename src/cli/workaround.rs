@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
 use super::built_in::SymptomOptions;
-use super::bundle::Setup;
+use super::bundle::{Setup, saved_failure};
 use super::confinement::ConfinementOptions;
 use super::options::TestOptions;
 use super::{FAILED, print};
@@ -48,27 +48,39 @@ pub struct Arguments {
 
 pub fn run(Arguments { dir, compiler, symptom, tests, confinement }: Arguments) -> Result<u8> {
     confinement.apply()?;
-    let folders = Folders::named(&dir)?;
+    let (symptom, folders) = (symptom.symptom(), Folders::named(&dir)?);
+    let names_the_bug = compiler.is_some() || !symptom.is_plain();
     let notes = if folders.has_a_whole_report() && !folders.has_the_code() {
+        ensure!(
+            !names_the_bug,
+            "{} has no unreduced code left to search with these options; drop them, or run `catch` again",
+            dir.display()
+        );
         Notes::left_in(&folders)?
     } else {
-        let place = if folders.has_the_code() { folders.bundle() } else { dir };
-        if !place.exists() {
-            bail!("there is no {}; name a folder with a Makefile, or the -o of `catch`", place.display());
+        let (place, folders) = if folders.has_the_code() {
+            (folders.bundle(), folders)
+        } else {
+            (dir.clone(), Folders::of_a_bundle(&dir)?)
+        };
+        ensure!(place.exists(), "there is no {}; name a folder with a Makefile, or the -o of `catch`", place.display());
+        let mut problem = problem_at(&place, &Setup::of(&place, symptom, compiler)?, &folders)?;
+        // The reduction may have been about another bug.
+        if names_the_bug {
+            (problem.party, problem.rate) = (None, None);
         }
-        find(&place, &Setup::of(&place, symptom.symptom(), compiler)?, &folders, &tests)?
+        find(&problem, &folders, &tests)?
     };
     print(notes.lines.join("\n") + "\n");
     Ok(if notes.has_a_workaround { 0 } else { FAILED })
 }
 
-pub fn find(place: &Path, setup: &Setup, folders: &Folders, tests: &TestOptions) -> Result<Notes> {
-    let problem = problem_at(place, setup, folders)?;
-    with_search(&problem, tests, None, |search| search_and_write(search, &problem, folders))
+pub(super) fn find(problem: &Problem, folders: &Folders, tests: &TestOptions) -> Result<Notes> {
+    with_search(problem, tests, None, |search| search_and_write(search, problem, folders))
 }
 
 /// The bundle at `place`, with its original if it is the result of a reduction.
-pub fn problem_at(place: &Path, setup: &Setup, folders: &Folders) -> Result<Problem> {
+pub(super) fn problem_at(place: &Path, setup: &Setup, folders: &Folders) -> Result<Problem> {
     let runner = CommandRunner::new(setup.symptom.hang)?;
     let with_symptom = |mut bundle: Bundle| {
         if let Some(tree) = without_header_rules(&bundle.snapshot, |_| false) {
@@ -99,10 +111,13 @@ pub fn problem_at(place: &Path, setup: &Setup, folders: &Folders) -> Result<Prob
             (original, Some(with_symptom(result)?), findings)
         }
     };
-    let record = folders.record().ok();
+    // A record that has outlived its bundle is about other code.
+    let record = folders.record().ok().filter(|_| folders.has_the_code());
+    let control = saved_failure(&place.canonicalize()?).and_then(|saved| saved.control);
     Ok(Problem {
         has_names: findings.is_some(),
-        party: record.as_ref().map(|record| record.sighting.party).or(findings.as_ref().and_then(|it| it.party)),
+        party: findings.as_ref().and_then(|findings| findings.party),
+        good_compiler: control.and_then(|control| control.compiler().cloned()),
         rate: findings.map(|findings| findings.flaky.unwrap_or_default()),
         paths: UserPaths::new(&original, record.map(|record| record.project)),
         original: with_symptom(original)?,
@@ -111,7 +126,7 @@ pub fn problem_at(place: &Path, setup: &Setup, folders: &Folders) -> Result<Prob
 }
 
 /// Starts workers with a cache, as most tries change only one command.
-pub fn with_search<T>(
+pub(super) fn with_search<T>(
     problem: &Problem,
     tests: &TestOptions,
     deadline: Option<Instant>,

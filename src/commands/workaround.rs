@@ -22,7 +22,7 @@ pub struct Notes {
 }
 
 impl Notes {
-    /// Those of a `catch` that has finished, and so has no unreduced code left to prove anything on.
+    /// A `catch` that has finished has no unreduced code left to prove anything on.
     pub fn left_in(folders: &Folders) -> Result<Notes> {
         let text = crate::text::read(&folders.private.join(WORKAROUND)).context(
             "a workaround is proved on the unreduced code, which this report no longer has; run `catch` again",

@@ -29,7 +29,7 @@ pub struct SavedTotals {
 pub struct Beginning {
     pub digest: Digest,
     pub bundle: Arc<Bundle>,
-    /// Those of the runs since then.
+    /// What the runs since then have learned.
     pub findings: Findings,
 }
 

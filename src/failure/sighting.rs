@@ -1,15 +1,12 @@
 //! What tells the failure of one build from those of others, which have other code and maybe another compiler.
 
-use std::collections::BTreeMap;
-
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use toolchain::{Role, diagnostics};
 
 use super::comparison::lasting_text;
 use super::compilers::release_name;
-use super::workaround::Remedy;
-use super::{Kind, Observed, Outcome, Party};
+use super::{Kind, Menders, Observed, Party};
 use crate::analysis::UserPaths;
 use crate::analysis::diagnostics::locate;
 
@@ -68,7 +65,12 @@ impl Sighting {
             // Copies of a library lie in different folders, and its releases have the line at different places.
             Some((file, offset)) if signature.kind == Kind::Diagnostic && !bundle.reach().is_root(file.id) => {
                 let line = file.text().lines().nth(file.line_at(offset) - 1).unwrap_or_default().trim().as_bstr();
-                format!("{text} at {}: {line}", base::path::file_name(&file.path).as_bstr())
+                // Many errors meet at one line of a library. A bug with other names is left to the check of its menders.
+                let error = match party {
+                    Party::Compiler => format!("{compiler}: {}", signature.headline()),
+                    _ => format!("{text} {:?}", signature.subjects.first().map(|subject| &subject.path)),
+                };
+                format!("{error} at {}: {line}", base::path::file_name(&file.path).as_bstr())
             }
             // The names are what such errors in the users' own sources have in common with a library.
             _ if party == Party::Undecided && !signature.subjects.is_empty() => signature.headline(),
@@ -118,39 +120,11 @@ impl Sighting {
     }
 }
 
-/// What gets a build past its bug.
-#[derive(Serialize, Deserialize)]
-pub struct Menders {
-    pub(super) releases: BTreeMap<String, Outcome>,
-    pub(super) remedy: Option<Remedy>,
-    /// The pass from which on a program is wrong. One flag switches off many, which have bugs of their own.
-    pub(super) pass: Option<String>,
-}
-
-impl Menders {
-    /// A release that fails in another way says nothing. Nor does an edit of headers, which the other build may have no
-    /// place for.
-    fn contradict(&self, other: &Menders) -> bool {
-        let is_opposite = |(release, ours): (&String, &Outcome)| {
-            let both = [Some(ours), other.releases.get(release)];
-            both.contains(&Some(&Outcome::Passes)) && both.contains(&Some(&Outcome::Fails))
-        };
-        let fits_any_build = |it: &Menders| matches!(it.remedy, Some(Remedy::Flag(_) | Remedy::UnoptimisedFunction));
-        let have_other_remedies = self.remedy != other.remedy && (fits_any_build(self) || fits_any_build(other));
-        self.releases.iter().any(is_opposite) || have_other_remedies || self.pass != other.pass
-    }
-
-    fn have_one_in_common(&self, other: &Menders) -> bool {
-        let mut passing = self.releases.iter().filter(|(_, outcome)| **outcome == Outcome::Passes);
-        passing.any(|(release, outcome)| other.releases.get(release) == Some(outcome))
-            || (self.remedy.is_some() && self.remedy == other.remedy)
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use Outcome::{Fails, Other, Passes};
+    use crate::failure::Outcome::{self, Fails, Other, Passes};
+    use crate::failure::workaround::Remedy;
 
     fn crash(compiler: &str, frames: &[&str]) -> Sighting {
         let frames = Vec::from_iter(frames.iter().map(|frame| frame.to_string()));
@@ -167,7 +141,7 @@ mod tests {
 
     fn menders(outcomes: [Outcome; 2], flag: Option<&str>, pass: Option<&str>) -> Menders {
         let releases = ["1", "2"].map(String::from).into_iter().zip(outcomes).collect();
-        Menders { releases, remedy: flag.map(|flag| Remedy::Flag(flag.into())), pass: pass.map(Into::into) }
+        Menders::new(releases, flag.map(|flag| Remedy::Flag(flag.into())), pass.map(Into::into))
     }
 
     #[test]
@@ -188,5 +162,7 @@ mod tests {
         assert!(!is_one(menders([Passes, Passes], Some("-O1"), Some("ccp"))));
         assert!(!is_one(menders([Fails, Passes], Some("-fno-lto"), Some("ccp"))));
         assert!(!is_one(menders([Fails, Passes], Some("-O1"), Some("vrp"))));
+        let only_a_level = menders([Fails, Fails], Some("-O1"), None);
+        assert!(!bare.is_one_bug_with(&only_a_level, &bare, &only_a_level));
     }
 }

@@ -25,7 +25,10 @@ fn one_function_is_left_unoptimised_by_a_patch_that_keeps_the_files_bytes() {
     let code = b"// caf\xe9\r\nint probe(void) { int x = 3; return __builtin_constant_p(x); }\r\nint main(void) { return probe(); }";
     dir.write("r/a b.c", code);
     let said = dir.modshrink(&["workaround", "r"]).exits(0).stdout;
-    assert!(said.starts_with("workaround: leave probe unoptimised, at a b.c:2\n"), "{said}");
+    assert!(
+        said.starts_with("workaround: leave probe unoptimised with __attribute__((optnone)), at a b.c:2\n"),
+        "{said}"
+    );
     dir.sh("cd r && patch -p1 --binary < ../r.private/workaround.patch && make").exits(0);
     assert_eq!(std::fs::read(dir.path("r/a b.c")).unwrap().len(), code.len() + "__attribute__((optnone)) ".len());
 }
@@ -60,7 +63,7 @@ fn catch_ends_with_a_patch_and_the_users_own_names_which_stay_private() {
     dir.sh(&format!("{patch} && sh b.sh && {patch} -R")).exits(0);
     // What is left of a report that has been removed is not in the way of the next.
     dir.sh("rm -r out; $MODSHRINK catch --no-reduce -o out -- sh b.sh").exits(1).says("To finish the report");
-    assert!(dir.path("out.private/repro").exists() && !dir.path("out.private/workaround.patch").exists());
+    assert!(dir.path("out.private/repro").exists() && dir.path("out.private/earlier/workaround.patch").exists());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! How to switch a compiler's optimiser off for one function, or from one pass on.
 
-use crate::Toolchain;
+use crate::{CommandLine, Role, Toolchain};
 
 /// Makes GCC list its passes, each with whether the other flags switch it on.
 pub const LIST_GCCS_PASSES: [&str; 7] = ["-fdump-passes", "-fno-lto", "-S", "-o", "/dev/null", "-xc", "/dev/null"];
@@ -50,6 +50,19 @@ pub fn gccs_switches(optimised: &str, unoptimised: &str) -> Vec<String> {
     names.retain(|name| !at_o0.contains(name) || name.starts_with("tree-") || name.starts_with("ipa-"));
     names.sort_by_key(|name| name.contains("inlin"));
     names.into_iter().map(|name| format!("-fno-{name}")).collect()
+}
+
+/// Whether `-O` with this level at the end of a command would optimise less, and change nothing else. `-Ofast` has other
+/// rules for floating point, and `_FORTIFY_SOURCE` checks nothing at -O0.
+pub fn lowers_only_the_level(line: &CommandLine, level: u8) -> bool {
+    let own = match line.values(Role::Other).filter_map(|flag| flag.strip_prefix(b"-O")).last() {
+        None | Some(b"0" | b"fast") => return false,
+        Some(b"" | b"1" | b"g") => 1,
+        Some(b"2" | b"s" | b"z") => 2,
+        Some(_) => 3,
+    };
+    let fortifies = line.args.iter().any(|arg| regex::bytes::regex!("_FORTIFY_SOURCE($|=[1-9])").is_match(&arg.value));
+    level < own && (level > 0 || !fortifies)
 }
 
 /// The attribute that leaves a function unoptimised. It may stand right before the function's name.
@@ -148,6 +161,16 @@ mod tests {
             gccs_optimisations(&listing("ON"), &listing("OFF")),
             ["tree-forwprop2", "ipa-modref", "rtl-rtl pre"]
         );
+    }
+
+    #[test]
+    fn a_lower_level_keeps_fast_math_and_fortified_functions() {
+        let levels = |flags: &[&str]| {
+            let line = crate::compiler::parse(&[&["g++", "-c", "a.cc"], flags].concat()).unwrap();
+            Vec::from_iter((0..3).filter(|level| lowers_only_the_level(&line, *level)))
+        };
+        assert_eq!([levels(&["-O3"]), levels(&["-O3", "-O1"]), levels(&["-Ofast"])], [vec![0, 1, 2], vec![0], vec![]]);
+        assert_eq!(levels(&["-O2", "-D_FORTIFY_SOURCE=2"]), [1]);
     }
 
     #[test]

@@ -30,7 +30,7 @@ pub struct Settings {
     pub reduces: bool,
     /// The user's own options, without the time limit.
     pub options: Vec<OsString>,
-    /// Those of them on which the verdict rests.
+    /// The options on which the verdict rests, in a form that holds in any folder.
     pub options_of_the_verdict: Vec<BString>,
 }
 
@@ -129,7 +129,7 @@ fn tell_the_state(Settings { folders, options, .. }: &Settings) {
     note(format!("{public} holds {}", folders.public_names().join(", ")));
     if folders.has_the_code() {
         note(format!(
-            "{private} holds your code, as the search for a workaround was cut short. To finish it: {command}"
+            "{private} holds your code, as the search for a workaround has not ended. To finish it: {command}"
         ));
     }
 }

@@ -28,7 +28,7 @@ pub struct Settings<'a> {
     pub output: PathBuf,
     pub deadline: Option<Instant>,
     pub reduces: bool,
-    /// Those that each reduction gets.
+    /// The options that each reduction gets.
     pub options: Vec<OsString>,
     pub find_menders: &'a dyn Fn(&Folders) -> Result<Menders>,
 }

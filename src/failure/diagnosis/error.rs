@@ -101,7 +101,7 @@ pub(super) fn place_of<'a>(bundle: &'a Bundle, line: &Diagnostic) -> Option<(&'a
     locate(bundle, line).map(|(file, offset)| (bundle.file(file), offset))
 }
 
-fn is_a_warning_made_an_error(error: &Diagnostic) -> bool {
+pub(in crate::failure) fn is_a_warning_made_an_error(error: &Diagnostic) -> bool {
     error.message.contains_str("[-Werror")
 }
 

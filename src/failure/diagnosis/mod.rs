@@ -15,6 +15,7 @@ use super::{Blame, Builder, Control, Failure, Guards, Kind, Need, Signature, Sym
 use crate::analysis::{Bundle, WayToFail};
 use crate::human::last_lines;
 use crate::oracle::Finished;
+pub(super) use error::is_a_warning_made_an_error;
 pub(super) use program::{Until, repeated};
 use trials::Trials;
 

@@ -4,15 +4,13 @@ use anyhow::Result;
 use base::shell::words_of;
 use bstr::{BString, ByteSlice};
 use search::culprits::Answer;
-use toolchain::optimiser::{CLANGS_SWITCHES, LIST_GCCS_SWITCHES, gccs_switches};
+use toolchain::optimiser::{CLANGS_SWITCHES, LIST_GCCS_SWITCHES, gccs_switches, lowers_only_the_level};
 use toolchain::stages::Work;
 use toolchain::validity::UNOPTIMISED;
 use toolchain::{Role, Toolchain};
 
 use super::{Remedy, Search, Trial, Workaround};
-use crate::analysis::{Class, Declaration};
-use crate::edit::Edit;
-use crate::failure::wrong_code::{Function, fewest};
+use crate::failure::wrong_code::fewest;
 use crate::oracle::Reuse;
 use crate::platform;
 use crate::process::Invocation;
@@ -20,7 +18,7 @@ use crate::rewrite::{MakefileEdit, module_unit};
 use crate::workspace::{Snapshot, Step};
 
 /// One of the items that mends the bug by itself, found by halving.
-fn one_that_mends<T>(items: &[T], mends: impl Fn(&[T]) -> Result<bool>) -> Result<Option<&T>> {
+pub(super) fn one_that_mends<T>(items: &[T], mends: impl Fn(&[T]) -> Result<bool>) -> Result<Option<&T>> {
     if items.is_empty() || !mends(items)? {
         return Ok(None);
     }
@@ -33,22 +31,24 @@ fn one_that_mends<T>(items: &[T], mends: impl Fn(&[T]) -> Result<bool>) -> Resul
     Ok((has_mended || mends(rest)?).then_some(&rest[0]))
 }
 
+fn does(work: Work) -> impl Fn(&Step) -> bool {
+    move |step| step.line().args.iter().any(|arg| Work::of(arg) == Some(work))
+}
+
+fn can_go_down_to(level: u8) -> impl Fn(&Step) -> bool {
+    move |step| lowers_only_the_level(step.line(), level)
+}
+
 impl Trial<'_> {
     fn step(&self, index: usize) -> &Step {
         &self.bundle.build().steps[index]
     }
 
-    /// The compilations that do this work.
-    fn steps_with(&self, work: Work) -> Vec<usize> {
-        let has_work = |step: &Step| step.line().args.iter().any(|arg| Work::of(arg) == Some(work));
+    /// The sets of commands to give a flag to: those that fail, and then all for which it makes sense.
+    fn suspects(&self, takes_it: &dyn Fn(&Step) -> bool) -> Vec<Vec<usize>> {
         let compiles = |step: &Step| !step.line().links() || step.compiles_c().is_some();
-        let steps = self.bundle.build().steps.iter().enumerate();
-        steps.filter(|(_, step)| step.needed && has_work(step) && compiles(step)).map(|(index, _)| index).collect()
-    }
-
-    /// The sets of those to give a flag to: the ones that fail, and then all.
-    fn suspects(&self, work: Work) -> Vec<Vec<usize>> {
-        let all = self.steps_with(work);
+        let mut all = Vec::from_iter(0..self.bundle.build().steps.len());
+        all.retain(|index| self.step(*index).needed && takes_it(self.step(*index)) && compiles(self.step(*index)));
         let fails = |step: &usize| self.failure.target.as_ref().is_some_and(|it| self.step(*step).job().target == *it);
         let mut sets = vec![all.iter().copied().filter(fails).collect(), all];
         sets.retain(|set| !set.is_empty());
@@ -69,8 +69,8 @@ impl Trial<'_> {
     }
 
     /// The first set of suspects that the flags mend the bug in.
-    fn steps_mended_by(&self, work: Work, flags: &str) -> Result<Option<Vec<usize>>> {
-        for steps in self.suspects(work) {
+    fn steps_mended_by(&self, flags: &str, takes_it: &dyn Fn(&Step) -> bool) -> Result<Option<Vec<usize>>> {
+        for steps in self.suspects(takes_it) {
             if self.is_mended_by(&steps, flags)? {
                 return Ok(Some(steps));
             }
@@ -90,67 +90,49 @@ impl Trial<'_> {
         };
         Ok(gccs_switches(&listing("-O3")?, &listing(UNOPTIMISED)?))
     }
-
-    fn with_unoptimised(&self, functions: &[Declaration], toolchain: Toolchain) -> Option<Snapshot> {
-        let mut edit = Edit::default();
-        for function in functions {
-            function.leave_unoptimised(toolchain, &mut edit);
-        }
-        edit.apply(&self.bundle.snapshot)
-    }
 }
 
-impl<'a> Search<'a> {
+impl Search<'_> {
     /// From the least change to the greatest. A whole file at -O0 loses more than one function does.
     pub(super) fn with_less_work(&self) -> Result<Option<Workaround>> {
-        let probe = self.probe();
-        let guilty = probe.steps_mended_by(Work::Optimisation, UNOPTIMISED)?;
-        let mut flags = Vec::new();
+        let (probe, optimises) = (self.probe(), does(Work::Optimisation));
+        let guilty = probe.steps_mended_by(UNOPTIMISED, &optimises)?;
         if let Some(steps) = &guilty {
             let switches = probe.switches(probe.step(steps[0]))?;
-            let switch = one_that_mends(&switches, |some| probe.is_mended_by(steps, &some.join(" ")))?;
-            flags.extend(switch.map(|switch| (Work::Optimisation, switch.clone())));
+            if let Some(switch) = one_that_mends(&switches, |some| probe.is_mended_by(steps, &some.join(" ")))?
+                && let Some(found) = self.with_flag(switch, &optimises)?
+            {
+                return Ok(Some(Workaround { remedy: Remedy::PassOff(switch.clone()), ..found }));
+            }
         }
-        flags.push((Work::LinkTimeOptimisation, "-fno-lto".into()));
-        flags.push((Work::DebugInformation, "-g0".into()));
-        if guilty.is_some() {
-            flags.extend(self.lower_levels().into_iter().map(|level| (Work::Optimisation, level.into())));
-        }
-        for (work, flag) in flags {
-            if let Some(found) = self.with_flag(work, &flag)? {
+        for (flag, work) in [("-fno-lto", Work::LinkTimeOptimisation), ("-g0", Work::DebugInformation)] {
+            if let Some(found) = self.with_flag(flag, &does(work))? {
                 return Ok(Some(found));
             }
         }
         let Some(steps) = guilty else { return Ok(None) };
+        for level in [2, 1] {
+            if let Some(found) = self.with_flag(&format!("-O{level}"), &can_go_down_to(level))? {
+                return Ok(Some(found));
+            }
+        }
         if let Some(toolchain) = probe.step(steps[0]).action.toolchain
             && let Some(found) = self.with_a_function_unoptimised(toolchain)?
         {
             return Ok(Some(found));
         }
-        self.with_flag(Work::Optimisation, UNOPTIMISED)
-    }
-
-    fn lower_levels(&self) -> Vec<&'static str> {
-        let steps = &self.original.bundle.build().steps;
-        let has_any = |levels: &[&str]| steps.iter().any(|step| levels.iter().any(|level| step.has_flag(level)));
-        if has_any(&["-O3", "-Ofast"]) {
-            vec!["-O2", "-O1"]
-        } else if has_any(&["-O2", "-Os", "-Oz"]) {
-            vec!["-O1"]
-        } else {
-            Vec::new()
-        }
+        self.with_flag(UNOPTIMISED, &can_go_down_to(0))
     }
 
     /// Gives a flag to as few commands as will do.
-    fn with_flag(&self, work: Work, flag: &str) -> Result<Option<Workaround>> {
+    fn with_flag(&self, flag: &str, takes_it: &dyn Fn(&Step) -> bool) -> Result<Option<Workaround>> {
         if let Some(result) = &self.result
-            && result.steps_mended_by(work, flag)?.is_none()
+            && result.steps_mended_by(flag, takes_it)?.is_none()
         {
             return Ok(None);
         }
         let original = &self.original;
-        let Some(mut steps) = original.steps_mended_by(work, flag)? else { return Ok(None) };
+        let Some(mut steps) = original.steps_mended_by(flag, takes_it)? else { return Ok(None) };
         if steps.len() > 1 {
             let steps_at = |places: &[usize]| Vec::from_iter(places.iter().map(|place| steps[*place]));
             // The search keeps what a property needs, and calls that property failing.
@@ -175,36 +157,6 @@ impl<'a> Search<'a> {
         let source = |input: Vec<u8>| module_unit(bundle, &input).or_else(|| Some(bundle.file(bundle.find(&input)?)));
         let names = Vec::from_iter(step.paths(Role::Input).filter_map(source).map(|file| self.name_of(file)));
         if names.is_empty() { step.job().target.clone() } else { bstr::join(" and ", names).into() }
-    }
-
-    fn with_a_function_unoptimised(&self, toolchain: Toolchain) -> Result<Option<Workaround>> {
-        let is_the_users = self.is_the_users();
-        let is_defined = |it: &Function| Function::all_in(it.file).any(|other| other.is(it));
-        // Each pair has a function of the bundle that is searched, and that function in the original.
-        let (trial, pairs): (_, Vec<(Function<'a>, Function<'a>)>) = match &self.origins {
-            Some(origins) => {
-                let pairs = origins.iter().map(|origin| (origin.kept, origin.original));
-                let may_do = |(kept, original): &_| is_defined(kept) && is_defined(original);
-                (self.probe(), pairs.filter(may_do).filter(|(_, original)| is_the_users(original.file)).collect())
-            }
-            None => {
-                let files = self.original.bundle.files_of(Class::Cpp).filter(|file| is_the_users(file));
-                (&self.original, files.flat_map(Function::all_in).map(|function| (function, function)).collect())
-            }
-        };
-        let mends = |some: &[(Function, Function)]| {
-            let functions = Vec::from_iter(some.iter().map(|(searched, _)| *searched));
-            trial.with_unoptimised(&functions, toolchain).map_or(Ok(false), |tree| trial.is_mended_in(&tree))
-        };
-        let Some((_, function)) = one_that_mends(&pairs, mends)? else { return Ok(None) };
-        let Some(tree) = self.original.with_unoptimised(&[*function], toolchain) else { return Ok(None) };
-        let advice =
-            format!("leave {} unoptimised, at {}:{}", function.name(), self.name_of(function.file), function.line());
-        Ok(self.original.is_proved_in(&tree)?.then_some(Workaround {
-            remedy: Remedy::UnoptimisedFunction,
-            advice,
-            tree,
-        }))
     }
 }
 

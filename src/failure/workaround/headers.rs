@@ -4,37 +4,42 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base::path;
 use bstr::BString;
-use toolchain::Role;
+use syntax::words::words_in;
+use toolchain::{Arg, Role};
 
 use super::{Candidate, Search};
-use crate::analysis::{Bundle, File};
+use crate::analysis::{Class, File, FileId};
 use crate::edit::Edit;
-use crate::rewrite::{MakefileEdit, guard_lines, imports_of, include_instead, remove_steps};
+use crate::rewrite::{MakefileEdit, imports_of, include_instead, remove_steps};
 use crate::workspace::Step;
 
-/// A compiled header sees only the macros of its own command. As text it would see those of its readers, and so might
-/// mean something else.
-fn means_the_same_as_text(bundle: &Bundle, header: &File, maker: usize) -> bool {
-    fn macros(step: &Step) -> BTreeSet<&BString> {
-        step.line().values(Role::Define).collect()
-    }
-    let (steps, reach) = (&bundle.build().steps, bundle.reach());
-    let reads_it = |step: usize| {
-        steps[step].uses.contains(&maker) || reach.closure(reach.roots[step].clone(), |_| true).contains(&header.id)
-    };
-    let has_other_macros =
-        |step: &usize| !steps[*step].line().links() && macros(&steps[*step]) != macros(&steps[maker]);
-    let follows_a_macro = |(includer, reference): &(usize, usize)| {
-        let (file, scan) = (bundle.file(*includer), bundle.file(*includer).blob.scan());
-        let earlier = scan.directives.iter().filter(|line| line.range.start < scan.references[*reference].range.start);
-        earlier
-            .filter(|line| line.defined_macro(file.text()).is_some())
-            .any(|it| !guard_lines(file).contains(&it.range))
-    };
-    !(0..steps.len()).filter(has_other_macros).any(reads_it) && !reach.includers[header.id].iter().any(follows_a_macro)
+fn flags_that_define_macros(step: &Step) -> BTreeSet<Vec<BString>> {
+    let defines = |arg: &&Arg| matches!(arg.role, Role::Define | Role::Undefine | Role::ForcedInclude);
+    step.line().args.iter().filter(defines).map(|arg| step.text_of(arg)).collect()
 }
 
 impl Search<'_> {
+    /// A compiled header sees only the macros of its own command and its own includes. As text it would see those of its
+    /// readers too.
+    pub(super) fn means_the_same_as_text(&self, header: FileId) -> bool {
+        let (bundle, is_the_users) = (self.original.bundle, self.is_the_users());
+        let (steps, reach) = (&bundle.build().steps, bundle.reach());
+        let makes_it = |step: &usize| steps[*step].makes_module && reach.roots[*step].contains(&header);
+        let makers = Vec::from_iter((0..steps.len()).filter(makes_it));
+        let reads_it = |step: &usize| {
+            let loads_it = !steps[*step].line().links() && steps[*step].uses.iter().any(|used| makers.contains(used));
+            loads_it || reach.closure(reach.roots[*step].clone(), |_| true).contains(&header)
+        };
+        let readers = (0..steps.len()).filter(reads_it).chain(makers.clone());
+        let flags = BTreeSet::from_iter(readers.map(|step| flags_that_define_macros(&steps[step])));
+
+        let inside = BTreeSet::from_iter(reach.closure([header], |_| true));
+        let outside = bundle.files_of(Class::Cpp).filter(|file| is_the_users(file) && !inside.contains(&file.id));
+        let macros = BTreeSet::from_iter(outside.flat_map(File::defined_macros));
+        let names_one = |file: &FileId| words_in(bundle.file(*file).text()).any(|(_, word)| macros.contains(word));
+        flags.len() == 1 && !inside.iter().any(names_one)
+    }
+
     pub(super) fn textual_headers(&self) -> Vec<Candidate> {
         let bundle = self.original.bundle;
         let mut candidates = Vec::new();
@@ -43,7 +48,6 @@ impl Search<'_> {
             match step.header(&bundle.snapshot).and_then(|header| bundle.id_of(header)).map(|id| bundle.file(id)) {
                 // Without this command, nothing would show that the header compiles as text.
                 Some(_) if bundle.reach().goals[maker] => {}
-                Some(header) if !means_the_same_as_text(bundle, header, maker) => {}
                 Some(header) if step.action.makes_header_unit() => candidates.extend(self.without_unit(header, maker)),
                 Some(header) => candidates.extend(self.without_precompiling(header, maker)),
                 None => candidates.extend(self.textual_in_the_map(maker)),
@@ -63,8 +67,7 @@ impl Search<'_> {
                 let map = bundle.file(listing.map);
                 let Some(at) = listing.modular.filter(|_| is_the_users(map)) else { continue };
                 // A header that nothing compiles any more would only hide its error.
-                let would_go_unread = may_hold_the_bug && reach.includers[header.id].is_empty();
-                if would_go_unread || !means_the_same_as_text(bundle, header, maker) {
+                if may_hold_the_bug && reach.includers[header.id].is_empty() {
                     continue;
                 }
                 let mut edit = Edit::default();

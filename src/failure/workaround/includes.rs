@@ -1,7 +1,7 @@
-//! Workarounds that move or repeat one include, in ways that the language gives no meaning to.
+//! Workarounds that move or repeat one include, where that leaves the code's meaning alone.
 //!
-//! A named module neither sees its importer's macros nor passes any on. Standard headers may come in any order, and each
-//! may include any other.
+//! Standard headers may come in any order, and each may include any other. A named module passes no macros on, but its
+//! declarations may serve the user's headers after it. No library needs them, and no header needs those of `std`.
 
 use std::collections::BTreeSet;
 
@@ -34,6 +34,7 @@ fn line_of(file: &File, reference: &Reference) -> Option<std::ops::Range<usize>>
 fn farthest<'a>(
     file: &File,
     include: &'a Reference,
+    is_a_library: bool,
     others: impl Iterator<Item = &'a Reference>,
 ) -> Option<&'a Reference> {
     let mut passed = None;
@@ -42,7 +43,8 @@ fn farthest<'a>(
         let gap = last.range.end.min(other.range.end)..last.range.start.max(other.range.start);
         let are_standard = includes_a_standard_header(file, include) && includes_a_standard_header(file, other);
         let is_next = file.text().get(gap).is_some_and(|gap| gap.trim().is_empty()) && line_of(file, other).is_some();
-        if !is_next || !(are_standard || imports_a_module(other)) {
+        let is_needless = |module: &BString| is_a_library || module.split_str(".").next() == Some(b"std");
+        if !is_next || !(are_standard || matches!(&other.target, Target::Module(name) if is_needless(name))) {
             break;
         }
         passed = Some(other);
@@ -68,17 +70,19 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn moved_includes(&self) -> Vec<Candidate> {
-        let mut candidates = Vec::new();
+        let (mut candidates, is_the_users) = (Vec::new(), self.is_the_users());
         for file in self.users_files() {
             let (references, text) = (&file.blob.scan().references, file.text());
             let mut orders = BTreeSet::new();
             for (index, include, header) in includes_in(self.original.bundle, file) {
                 let Some(line) = line_of(file, include) else { continue };
-                let above = farthest(file, include, references[..index].iter().rev());
-                let below = farthest(file, include, references[index + 1..].iter());
-                for (side, other) in [("above", above), ("below", below)] {
-                    let Some((other, place)) = other.and_then(|it| Some((it, line_of(file, it)?))) else { continue };
-                    let at = if side == "above" { place.start } else { place.end };
+                let is_a_library = !is_the_users(self.original.bundle.file(header));
+                let above = farthest(file, include, is_a_library, references[..index].iter().rev());
+                let below = farthest(file, include, is_a_library, references[index + 1..].iter());
+                for other in above.into_iter().chain(below) {
+                    let Some(place) = line_of(file, other) else { continue };
+                    let (side, at) =
+                        if place.start < line.start { ("above", place.start) } else { ("below", place.end) };
                     let changes = vec![(line.clone(), Vec::new()), (at..at, text[line.clone()].to_vec())];
                     let moved = crate::edit::rewrite(text, 0..text.len(), changes);
                     let edit = Edit::between(&file.path, text, &moved);

@@ -4,6 +4,7 @@
 //! from scratch.
 
 mod flags;
+mod function;
 mod headers;
 mod includes;
 #[cfg(test)]
@@ -11,13 +12,16 @@ mod tests;
 mod trial;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 use serde::{Deserialize, Serialize};
+use toolchain::Role;
 
 use super::compilers::release_name;
+use super::diagnosis::is_a_warning_made_an_error;
+use super::signature::errors_in;
 use super::{Across, Control, Installed, Menders, Need, Outcome, Party, Symptom, diagnose, locate};
 use crate::analysis::{Bundle, File, FileId, Origin, UserPaths, origins, system_files};
 use crate::edit::Edit;
@@ -39,6 +43,8 @@ pub struct Problem {
     pub party: Option<Party>,
     /// How often the bug shows, if a reduction has had many builds to find that out.
     pub rate: Option<Rate>,
+    /// The control of the reduction, if that is a compiler.
+    pub good_compiler: Option<BString>,
     pub paths: UserPaths,
 }
 
@@ -46,10 +52,11 @@ pub struct Problem {
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Remedy {
+    PassOff(String),
+    /// A flag that leaves out more than one pass.
     Flag(String),
     UnoptimisedFunction,
-    TextualHeader,
-    Include,
+    Headers,
     Compiler,
 }
 
@@ -69,11 +76,20 @@ struct Candidate {
     header: FileId,
 }
 
+/// Another compiler is given the standard that the bundle's own uses unasked.
+fn standards(bundle: &Bundle) -> BTreeSet<BString> {
+    let mut flags = BTreeSet::new();
+    for step in &bundle.build().steps {
+        flags
+            .extend(step.line().args.iter().filter(|arg| arg.role == Role::Standard).flat_map(|arg| step.text_of(arg)));
+    }
+    flags
+}
+
 pub struct Search<'a> {
     original: Trial<'a>,
     result: Option<Trial<'a>>,
-    party: Option<Party>,
-    paths: &'a UserPaths,
+    problem: &'a Problem,
     /// `None` without a result whose names are known.
     pub origins: Option<Vec<Origin<'a>>>,
 }
@@ -84,8 +100,7 @@ impl<'a> Search<'a> {
         let original = Trial::of_the_original(&problem.original, problem.rate, build)?;
         let result = problem.result.as_ref().map(|result| original.of_its_result(result)).transpose()?.flatten();
         let origins = result.as_ref().filter(|_| problem.has_names).map(|it| origins(it.bundle, original.bundle));
-        let party = problem.party.filter(|_| result.is_some() || problem.result.is_none());
-        Ok(Search { original, result, party, paths: &problem.paths, origins })
+        Ok(Search { original, result, problem, origins })
     }
 
     pub fn runs_a_program(&self) -> bool {
@@ -94,10 +109,11 @@ impl<'a> Search<'a> {
 
     /// Unless the compiler is at fault, a build that succeeds may only hide an error of the code.
     pub fn party(&self) -> Result<Party> {
-        if let Some(party) = self.party {
+        if let Some(party) = self.problem.party.filter(|_| self.result.is_some()) {
             return Ok(party);
         }
-        let (question, mut build) = (self.original.question.clone().without_guards(), self.original.build);
+        let (mut question, mut build) = (self.original.question.clone().without_guards(), self.original.build);
+        question.earlier = self.problem.good_compiler.clone().map(Control::Compiler);
         Ok(diagnose(self.original.bundle, &question, &mut build)?.blame.party)
     }
 
@@ -108,36 +124,45 @@ impl<'a> Search<'a> {
 
     fn is_the_users(&self) -> impl Fn(&File) -> bool {
         let is_system = system_files(self.original.bundle);
-        move |file| !is_system(file) && self.paths.outside_the_project(&file.path).is_none()
+        move |file| !is_system(file) && self.problem.paths.outside_the_project(&file.path).is_none()
     }
 
     /// The least change that keeps the compiler.
     pub fn change(&self) -> Result<Option<Workaround>> {
-        if let Some(found) = self.with_less_work()? {
+        // Less optimisation switches off the analysis behind a warning, whether that is true or false.
+        if !self.is_a_warning()
+            && let Some(found) = self.with_less_work()?
+        {
             return Ok(Some(found));
         }
         if self.probe().bundle.module_count() == 0 {
             return Ok(None);
         }
-        let kinds = [
-            (Remedy::TextualHeader, self.textual_headers()),
-            (Remedy::Include, self.moved_includes()),
-            (Remedy::Include, self.repeated_includes()),
-        ];
-        for (remedy, candidates) in kinds {
-            for Candidate { advice, edit, .. } in self.likeliest(candidates) {
-                if let Some(tree) = edit.apply(&self.original.bundle.snapshot)
-                    && self.original.is_mended_in(&tree)?
-                    && self.original.is_proved_in(&tree)?
-                {
-                    return Ok(Some(Workaround { remedy, advice, tree }));
-                }
+        for Candidate { advice, edit, .. } in self.edits_of_headers() {
+            if let Some(tree) = edit.apply(&self.original.bundle.snapshot)
+                && self.original.is_mended_in(&tree)?
+                && self.original.is_proved_in(&tree)?
+            {
+                return Ok(Some(Workaround { remedy: Remedy::Headers, advice, tree }));
             }
         }
         Ok(None)
     }
 
-    /// Those whose headers lead to the most declarations that the result has kept.
+    fn is_a_warning(&self) -> bool {
+        let question = &self.original.question;
+        question.need == Need::Output || errors_in(&question.output).iter().any(is_a_warning_made_an_error)
+    }
+
+    fn edits_of_headers(&self) -> Vec<Candidate> {
+        let mut candidates = self.likeliest(self.textual_headers());
+        candidates.retain(|candidate| self.means_the_same_as_text(candidate.header));
+        candidates.extend(self.likeliest(self.moved_includes()));
+        candidates.extend(self.likeliest(self.repeated_includes()));
+        candidates
+    }
+
+    /// The few candidates whose headers lead to the most declarations that the result has kept.
     fn likeliest(&self, mut candidates: Vec<Candidate>) -> Vec<Candidate> {
         if let Some(origins) = &self.origins {
             candidates.sort_by_cached_key(|candidate| {
@@ -149,25 +174,33 @@ impl<'a> Search<'a> {
         candidates
     }
 
-    /// The nearest releases come first.
+    /// The nearest releases come first. No compiler can stand in for a tool such as clang-tidy.
     pub fn another_compiler(&self) -> Result<Option<Workaround>> {
-        let Installed { newer, older, other } = Installed::beside(self.original.bundle);
+        let bundle = self.original.bundle;
+        if bundle.build().failing_tool().is_some() {
+            return Ok(None);
+        }
+        let Installed { newer, older, other } = Installed::beside(bundle);
+        let named = self
+            .problem
+            .good_compiler
+            .clone()
+            .filter(|it| ![&newer, &older, &other].iter().any(|all| all.contains(it)));
         let mut tries = 0;
-        for compiler in newer.into_iter().rev().chain(older).chain(other.into_iter().take(1)) {
+        for compiler in named.into_iter().chain(newer.into_iter().rev()).chain(older).chain(other.into_iter().take(1)) {
             let control = Control::Compiler(compiler.clone());
-            let (Ok(small), Ok(tree)) = (control.tree(self.probe().bundle), control.tree(self.original.bundle)) else {
-                continue;
-            };
-            if tries == MAX_TRIES_OF_A_KIND || !self.probe().is_mended_in(&small)? {
+            let (Ok(small), Ok(tree)) = (control.tree(self.probe().bundle), control.tree(bundle)) else { continue };
+            if !self.probe().is_mended_in(&small)? {
                 continue;
             }
-            tries += 1;
             if self.original.is_proved_in(&tree)? {
-                return Ok(Some(Workaround {
-                    remedy: Remedy::Compiler,
-                    advice: format!("build with {compiler}"),
-                    tree,
-                }));
+                let added = &standards(&Bundle::new(tree.clone(), Default::default())) - &standards(bundle);
+                let advice = format!("build with {}", bstr::join(" ", [compiler].into_iter().chain(added)).as_bstr());
+                return Ok(Some(Workaround { remedy: Remedy::Compiler, advice, tree }));
+            }
+            tries += 1;
+            if tries == MAX_TRIES_OF_A_KIND {
+                break;
             }
         }
         Ok(None)
@@ -179,7 +212,7 @@ impl<'a> Search<'a> {
             pass = locate(probe.bundle, &probe.question, &mut { probe.build })?
                 .and_then(|location| location.pass_in_any_code());
         }
-        Ok(Menders { releases: self.releases()?, remedy: self.change()?.map(|found| found.remedy), pass })
+        Ok(Menders::new(self.releases()?, self.change()?.map(|found| found.remedy), pass))
     }
 
     /// What each installed release of the bundle's compiler makes of it.
@@ -201,6 +234,6 @@ impl<'a> Search<'a> {
     }
 
     fn name_of(&self, file: &File) -> BString {
-        self.paths.of(&file.path)
+        self.problem.paths.of(&file.path)
     }
 }

@@ -15,7 +15,7 @@ fn bundle(listing: &str) -> (Bundle, Symptom) {
 fn search<T>(original: &str, result: Option<&str>, fails: impl Fn(&str) -> bool, ask: impl Fn(&Search) -> T) -> T {
     let (original, result) = (bundle(original), result.map(bundle));
     let paths = UserPaths::new(&original.0, None);
-    let problem = Problem { original, result, has_names: true, party: None, rate: None, paths };
+    let problem = Problem { original, result, has_names: true, party: None, rate: None, good_compiler: None, paths };
     let build = |tree: &Snapshot, _: &_, _| {
         let run = if fails(&tree.listing()) { (Exit::Code(2), CRASH.into()) } else { (Exit::SUCCESS, Vec::new()) };
         Ok(Arc::new(Finished::unwatched(run)))
@@ -46,12 +46,29 @@ fn what_mends_only_the_result_is_not_shown() {
 }
 
 #[test]
+fn no_flag_is_offered_that_switches_a_warning_off() {
+    let (bundle, symptom) = bundle(&format!("{ONE_FILE}int f() {{}}\n"));
+    let paths = UserPaths::new(&bundle, None);
+    let original = (bundle, symptom);
+    let problem =
+        Problem { original, result: None, has_names: false, party: None, rate: None, good_compiler: None, paths };
+    let build = |tree: &Snapshot, _: &_, _| {
+        let warning =
+            "a.cc:1:1: error: 'x' may be used uninitialized [-Werror=maybe-uninitialized]\nmake: *** [a.o] Error 1\n";
+        let run =
+            if tree.listing().contains("-O0") { (Exit::SUCCESS, Vec::new()) } else { (Exit::Code(2), warning.into()) };
+        Ok(Arc::new(Finished::unwatched(run)))
+    };
+    assert_eq!(advice(&Search::new(&problem, &build).unwrap()), None);
+}
+
+#[test]
 fn a_build_that_passes_by_chance_proves_nothing() {
     for seed in 0..20 {
         let (random, original) = (RefCell::new(fastrand::Rng::with_seed(seed)), format!("{ONE_FILE}int f() {{}}\n"));
         let fails = |tree: &str| !tree.contains("optnone") && !tree.contains("-O0") && random.borrow_mut().bool();
         let found = search(&original, None, fails, advice).unwrap();
-        assert!(found == "leave f unoptimised, at a.cc:1" || found.contains("-O0"), "{seed}: {found}");
+        assert!(found.starts_with("leave f unoptimised") || found.contains("-O0"), "{seed}: {found}");
     }
 }
 
@@ -60,13 +77,13 @@ fn an_include_passes_only_what_cannot_change_its_meaning() {
     let original = "//--- Makefile\na.o: m.o\n\tg++ -fmodules-ts -isystem s -c a.cc\nm.o:\n\tg++ -fmodules-ts -isystem s -c m.cc\n\
         //--- s/map\n//--- s/set\n//--- s/list\n//--- own.h\n//--- config.h\n\
         //--- m.cc\nmodule;\n#include <list>\n#include <map>\n#define X\n#include \"config.h\"\nexport module m;\n\
-        //--- a.cc\n#include \"config.h\"\n#include <map>\n#define Y\n#include <set>\nimport m;\n#include \"own.h\"\n";
+        //--- a.cc\n#include \"config.h\"\n#include <map>\n#define Y\n#include <set>\nimport m;\nimport std;\n#include \"own.h\"\n";
     let mut moves = search(original, None, |_| true, |search| advices(search.moved_includes()));
     moves.sort();
     let expected = [
-        "move `#include \"own.h\"` above `import m;` in a.cc",
+        "move `#include \"own.h\"` above `import std;` in a.cc",
         "move `#include <list>` below `#include <map>` in m.cc",
-        "move `#include <set>` below `import m;` in a.cc",
+        "move `#include <set>` below `import std;` in a.cc",
     ];
     assert_eq!(moves, expected);
     let repeats = search(original, None, |_| true, |search| advices(search.repeated_includes()));
@@ -79,10 +96,10 @@ fn a_header_that_would_see_other_macros_stays_compiled() {
         let original = format!(
             "//--- Makefile\na.o: m.pcm\n\tclang++ {flag} -fmodule-file=m.pcm -c a.cc\n\
              m.pcm:\n\tclang++ -fmodule-name=m -xc++ -Xclang -emit-module -c m.cppmap -o m.pcm\n\
-             //--- m.cppmap\nmodule m {{ header \"h.h\" }}\n//--- h.h\n//--- a.cc\n{line}\n#include \"h.h\"\n"
+             //--- m.cppmap\nmodule m {{ header \"h.h\" }}\n//--- h.h\n#if FAST\n#endif\n//--- config.h\n{line}\n//--- a.cc\n#include \"config.h\"\n#include \"h.h\"\n"
         );
-        search(&original, None, |_| true, |search| advices(search.textual_headers()))
+        search(&original, None, |_| true, |search| advices(search.edits_of_headers()))
     };
-    assert_eq!(textual("", ""), ["make h.h a textual header in m.cppmap"]);
-    assert!(textual("-DNDEBUG", "").is_empty() && textual("", "#define NDEBUG").is_empty());
+    assert_eq!(textual("", "#define OTHER"), ["make h.h a textual header in m.cppmap"]);
+    assert!(textual("-DNDEBUG", "").is_empty() && textual("", "#define FAST 1").is_empty());
 }
