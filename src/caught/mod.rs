@@ -19,6 +19,8 @@ pub use record::Record;
 const NOTICE: &str = "unfinished.md";
 pub const PAGE: &str = "report.html";
 pub const WORKAROUND: &str = "workaround.txt";
+/// That file starts so if there is a workaround.
+pub const FOUND: &str = "workaround: ";
 pub const PATCH: &str = "workaround.patch";
 pub const DECLARATIONS: &str = "declarations.txt";
 pub const LOG: &str = "triage.log";

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use base::shell::quote;
 use bstr::{BString, ByteSlice};
 
 use crate::analysis::{Class, Origin, UserPaths};
-use crate::caught::{DECLARATIONS, Folders, PATCH, WORKAROUND};
+use crate::caught::{DECLARATIONS, FOUND, Folders, PATCH, WORKAROUND};
 use crate::failure::Party;
 use crate::failure::workaround::{Problem, Search, Workaround};
-use crate::human::counted;
 use crate::platform;
 use crate::workspace::disk;
-
-const FOUND: &str = "workaround: ";
 
 pub struct Notes {
     pub has_a_workaround: bool,
@@ -24,11 +21,28 @@ pub struct Notes {
 impl Notes {
     /// A `catch` that has finished has no unreduced code left to prove anything on.
     pub fn left_in(folders: &Folders) -> Result<Notes> {
-        let text = crate::text::read(&folders.private.join(WORKAROUND)).context(
-            "a workaround is proved on the unreduced code, which this report no longer has; run `catch` again",
-        )?;
-        let lines = text.to_str_lossy().lines().map(String::from).collect();
-        Ok(Notes { has_a_workaround: text.starts_with(FOUND.as_bytes()), lines })
+        let file = folders.private.join(WORKAROUND);
+        ensure!(
+            file.exists(),
+            "there is no {}, and the report has no unreduced code to prove a workaround on; run `catch` again",
+            file.display()
+        );
+        let text = crate::text::read(&file)?.to_str_lossy().into_owned();
+        Ok(Notes::new(&text, folders, folders.record().ok().map(|record| record.project).as_ref()))
+    }
+
+    /// The lines on the other files are not stored, as the folders may move.
+    fn new(text: &str, folders: &Folders, project: Option<&BString>) -> Notes {
+        let mut lines = Vec::from_iter(text.lines().map(String::from));
+        let word = |name: &str| {
+            Some(folders.private.join(name)).filter(|it| it.exists()).map(|it| quote(platform::bytes(&it)))
+        };
+        lines.extend(word(PATCH).map(|patch| match project {
+            Some(project) => format!("to edit the code: patch -p1 --binary -d {} < {patch}", quote(project)),
+            None => format!("to edit the code, in the folder of your sources: patch -p1 --binary < {patch}"),
+        }));
+        lines.extend(word(DECLARATIONS).map(|list| format!("the bug lies in the declarations that {list} names")));
+        Notes { has_a_workaround: text.starts_with(FOUND), lines }
     }
 }
 
@@ -40,39 +54,29 @@ pub fn search_and_write(search: &Search, problem: &Problem, folders: &Folders) -
     if party == Party::Compiler && found.is_none() {
         found = search.another_compiler()?;
     }
-    let mut lines = vec![match (&found, party) {
-        (Some(found), _) => format!("{FOUND}{}", found.advice),
-        (None, Party::Compiler) => "no workaround was found".into(),
-        (None, Party::Code) => "no workaround is offered, as it would only hide an error in the code".into(),
-        (None, Party::Undecided) => "no workaround is offered, as it might only hide an error in the code".into(),
-    }];
-    let word = |name: &str| quote(platform::bytes(&folders.private.join(name)));
+    let mut text = match (&found, party) {
+        (Some(found), _) => format!("{FOUND}{}\n", found.advice),
+        (None, Party::Compiler) => "no workaround was found\n".into(),
+        (None, Party::Code) => "no workaround is offered, as it would only hide an error in the code\n".into(),
+        (None, Party::Undecided) => "no workaround is offered, as it might only hide an error in the code\n".into(),
+    };
     for stale in [PATCH, DECLARATIONS] {
         disk::remove(&folders.private.join(stale))?;
     }
     if let Some(found) = &found {
-        let build = if problem.result.is_some() { "the unreduced build" } else { "the build" };
-        let program = if search.runs_a_program() { ", and so does each run of its program" } else { "" };
-        lines.push(format!("with that, {build} succeeds{program}"));
+        let proof = if search.runs_a_program() { "each run of the program" } else { "the failed command" };
+        let code = if problem.result.is_some() { "your unreduced code" } else { "the bundle's code" };
+        text += &format!("with that, {proof} succeeds on {code}\n");
         if let Some(patch) = patch(found, problem)? {
             folders.write_private(PATCH, &patch)?;
-            lines.push(match &problem.paths.project {
-                Some(project) => {
-                    format!("to edit the code: patch -p1 --binary -d {} < {}", quote(project), word(PATCH))
-                }
-                None => {
-                    format!("to edit the code, in the folder of your sources: patch -p1 --binary < {}", word(PATCH))
-                }
-            });
         }
     }
     let places = search.origins.as_ref().map(|origins| places(origins, &problem.paths)).unwrap_or_default();
     if !places.is_empty() {
         folders.write_private(DECLARATIONS, &places.concat())?;
-        lines.push(format!("the bug lies in {}: see {}", counted(places.len(), "declaration"), word(DECLARATIONS)));
     }
-    folders.write_private(WORKAROUND, (lines.join("\n") + "\n").as_bytes())?;
-    Ok(Notes { has_a_workaround: found.is_some(), lines })
+    folders.write_private(WORKAROUND, text.as_bytes())?;
+    Ok(Notes::new(&text, folders, problem.paths.project.as_ref()))
 }
 
 /// One line for each, in the form that editors jump to. Those in the project come first.

@@ -10,6 +10,8 @@ use super::{Kind, Menders, Observed, Party};
 use crate::analysis::UserPaths;
 use crate::analysis::diagnostics::locate;
 
+const WRONG_CODE: &str = "wrong code";
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Sighting {
     pub party: Party,
@@ -50,14 +52,15 @@ impl Sighting {
         let source = steps.flat_map(|step| step.paths(Role::Input)).find(|input| bundle.find(input).is_some());
         let job = bundle.build().makefile.jobs.iter().find(|job| job.target == target);
         let program = job.and_then(|job| job.commands.last()?.words.iter().find(|word| word.text.contains(&b'/')));
-        let program = program.filter(|_| failure.is_at_run_time(build, bundle));
+        let is_at_run_time = failure.is_at_run_time(build, bundle);
+        let program = program.filter(|_| is_at_run_time);
         let file = match (error, source) {
             (Some((file, offset)), _) => format!("{}:{}", paths.of(&file.path), file.line_at(offset)),
             (None, Some(source)) => paths.of(&source).to_string(),
             (None, None) => program.map_or(target, |word| word.text.to_string()),
         };
 
-        let is_of_the_compiler = signature.kind.is_crash() && !failure.is_at_run_time(build, bundle);
+        let is_of_the_compiler = signature.kind.is_crash() && !is_at_run_time;
         let has_a_place = (is_of_the_compiler && !signature.lacks_a_place) || signature.kind == Kind::Unimplemented;
         let (text, frames) = (&signature.text, &signature.frames);
         let identity = match error {
@@ -76,17 +79,19 @@ impl Sighting {
             _ if party == Party::Undecided && !signature.subjects.is_empty() => signature.headline(),
             _ => format!("bundle {:x}", bundle.snapshot.digest()),
         };
+        let (headline, tool) = (signature.headline(), signature.tool.as_deref().unwrap_or_default());
+        // How a wrong program fails depends on its test, and says nothing about the bug.
+        let (headline, message) = match party {
+            Party::Compiler if is_at_run_time => (format!("{WRONG_CODE}; {headline}"), WRONG_CODE.into()),
+            _ => (headline, format!("{} {tool}", lasting_text(&signature.outline()))),
+        };
         Sighting {
             party,
-            headline: signature.headline(),
+            headline,
             compiler,
             file,
             identity,
-            message: format!(
-                "{} {}",
-                lasting_text(&signature.outline()),
-                signature.tool.as_deref().unwrap_or_default()
-            ),
+            message,
             place: has_a_place.then(|| Place { text: text.clone(), frames: frames.clone() }),
         }
     }
@@ -115,7 +120,10 @@ impl Sighting {
 
     /// Whether the same releases and the same workaround get both builds past their failures.
     pub fn is_one_bug_with(&self, ours: &Menders, other: &Sighting, theirs: &Menders) -> bool {
-        let has_evidence = self.names_the_place_of(other) || ours.have_one_in_common(theirs);
+        let has_a_message = self.message != WRONG_CODE;
+        let has_evidence = self.names_the_place_of(other)
+            || ours.share_a_pass(theirs)
+            || (has_a_message && ours.share_a_release(theirs));
         self.resembles(other) && !ours.contradict(theirs) && has_evidence
     }
 }
@@ -123,7 +131,7 @@ impl Sighting {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::failure::Outcome::{self, Fails, Other, Passes};
+    use crate::failure::menders::Response;
     use crate::failure::workaround::Remedy;
 
     fn crash(compiler: &str, frames: &[&str]) -> Sighting {
@@ -139,14 +147,18 @@ mod tests {
         }
     }
 
-    fn menders(outcomes: [Outcome; 2], flag: Option<&str>, pass: Option<&str>) -> Menders {
-        let releases = ["1", "2"].map(String::from).into_iter().zip(outcomes).collect();
+    /// A release passes, fails with a message, or has no answer, which is empty.
+    fn menders(answers: [&str; 2], flag: Option<&str>, pass: Option<&str>) -> Menders {
+        let response =
+            |answer: &str| if answer == "passes" { Response::Passes } else { Response::FailsWith(answer.into()) };
+        let answers = ["1", "2"].into_iter().zip(answers).filter(|(_, answer)| !answer.is_empty());
+        let releases = answers.map(|(release, answer)| (release.into(), response(answer))).collect();
         Menders::new(releases, flag.map(|flag| Remedy::Flag(flag.into())), pass.map(Into::into))
     }
 
     #[test]
     fn a_stack_joins_two_crashes_only_if_it_names_a_caller_too() {
-        let nothing = menders([Fails, Fails], None, None);
+        let nothing = menders(["line 7", "line 7"], None, None);
         let is_one = |compiler, frames| {
             crash("1", &["f", "g", "h"]).is_one_bug_with(&nothing, &crash(compiler, frames), &nothing)
         };
@@ -156,13 +168,14 @@ mod tests {
 
     #[test]
     fn without_a_stack_the_same_things_must_mend_both() {
-        let (bare, ours) = (crash("0", &[]), menders([Fails, Passes], Some("-O1"), Some("ccp")));
+        let (bare, ours) = (crash("0", &[]), menders(["line 7", "passes"], Some("-O1"), Some("ccp")));
         let is_one = |theirs: Menders| bare.is_one_bug_with(&ours, &bare, &theirs);
-        assert!(is_one(menders([Other, Passes], Some("-O1"), Some("ccp"))));
-        assert!(!is_one(menders([Passes, Passes], Some("-O1"), Some("ccp"))));
-        assert!(!is_one(menders([Fails, Passes], Some("-fno-lto"), Some("ccp"))));
-        assert!(!is_one(menders([Fails, Passes], Some("-O1"), Some("vrp"))));
-        let only_a_level = menders([Fails, Fails], Some("-O1"), None);
+        assert!(is_one(menders(["", "passes"], Some("-O1"), Some("ccp"))));
+        assert!(!is_one(menders(["passes", "passes"], Some("-O1"), Some("ccp"))));
+        assert!(!is_one(menders(["line 7", "passes"], Some("-fno-lto"), Some("ccp"))));
+        assert!(!is_one(menders(["line 7", "passes"], Some("-O1"), Some("vrp"))));
+        assert!(!is_one(menders(["line 9", "passes"], Some("-O1"), Some("ccp"))));
+        let only_a_level = menders(["line 7", "line 7"], Some("-O1"), None);
         assert!(!bare.is_one_bug_with(&only_a_level, &bare, &only_a_level));
     }
 }

@@ -66,10 +66,12 @@ fn the_smallest_build_is_reduced_and_a_run_that_was_stopped_carries_on() {
     let dir = Workdir::new();
     catch(&dir, "big", "clang++-19 -c a.cc", &[("a.cc", &format!("int padding;\n{CRASH}"))]);
     catch(&dir, "the small", "clang++-19 -c a.cc", &[("a.cc", CRASH)]);
+    catch(&dir, "a-damaged", "clang++-19 -c a.cc", &[("a.cc", CRASH)]);
+    dir.sh("rm failed/a-damaged.private/repro/a.cc").exits(0);
     dir.sh("$MODSHRINK triage --time-limit 0.01 failed/*").exits(0).says("the same command carries on");
     assert!(dir.json("triage/triage.json")["groups"][0]["report"].is_null());
 
-    dir.sh("$MODSHRINK triage -n 1 --isolate failed/*").exits(0);
+    dir.sh("$MODSHRINK triage -n 1 --isolate failed/*").exits(0).says("failed/a-damaged is skipped");
     assert_eq!(dir.json("triage/triage.json")["groups"][0]["report"], "failed/the small");
     assert!(dir.path("failed/the small/bug.md").exists() && !dir.path("failed/big/bug.md").exists());
     assert!(dir.read("triage/triage.html").contains(r#"href="../failed/the%20small/report.html""#));

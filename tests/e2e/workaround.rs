@@ -14,7 +14,7 @@ fn wrong_code_gets_one_flag_on_one_command_and_no_file_changes() {
     let before = dir.files("r");
     let said = dir.modshrink(&["workaround", "r"]).exits(0).stdout;
     let flag = said.split(' ').find(|word| word.starts_with("-fno-")).expect(&said);
-    assert!(said.contains("the command that compiles cell.c\n") && said.contains("run of its program"), "{said}");
+    assert!(said.contains("the command that compiles cell.c\n") && said.contains("run of the program"), "{said}");
     assert_eq!(dir.files("r"), before);
     dir.sh(&format!("! make -C r && make -B -C r cell={flag}")).exits(0);
 }
@@ -26,7 +26,9 @@ fn one_function_is_left_unoptimised_by_a_patch_that_keeps_the_files_bytes() {
     dir.write("r/a b.c", code);
     let said = dir.modshrink(&["workaround", "r"]).exits(0).stdout;
     assert!(
-        said.starts_with("workaround: leave probe unoptimised with __attribute__((optnone)), at a b.c:2\n"),
+        said.starts_with(
+            "workaround: leave the function `probe` unoptimised with __attribute__((optnone)), at a b.c:2\n"
+        ),
         "{said}"
     );
     dir.sh("cd r && patch -p1 --binary < ../r.private/workaround.patch && make").exits(0);
@@ -53,7 +55,10 @@ fn an_error_of_the_code_is_not_hidden_and_a_bug_without_a_workaround_gets_one_li
 fn catch_ends_with_a_patch_and_the_users_own_names_which_stay_private() {
     let dir = case("inline-follows-itself");
     let catch = ["catch", "-o", "out", "--", "sh", "b.sh"];
-    dir.modshrink(&catch).exits(1).says("modshrink: workaround: make ").says("the unreduced build succeeds");
+    dir.modshrink(&catch)
+        .exits(1)
+        .says("modshrink: workaround: make ")
+        .says("the failed command succeeds on your unreduced code");
     let declarations = dir.read("out.private/declarations.txt");
     assert!(declarations.contains("/g.h:5: n::f\n"), "{declarations}");
     assert!(!dir.squeezed("out").contains("workaround") && !dir.path("out.private/repro.orig").exists());

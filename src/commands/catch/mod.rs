@@ -114,14 +114,15 @@ pub fn finish(settings: &Settings) -> Result<bool> {
     Ok(settings.folders.has_a_whole_report())
 }
 
-fn tell_the_state(Settings { folders, options, .. }: &Settings) {
+fn tell_the_state(Settings { folders, options, reduces, .. }: &Settings) {
     let word = |path: &Path| quote(platform::bytes(path));
     let (public, private) = (word(&folders.public), word(&folders.private));
     let options = bstr::join(" ", options.iter().map(|option| quote(platform::bytes(option))));
     let command = format!("modshrink catch --finish {}", options.as_bstr());
     if !folders.has_a_whole_report() {
+        let state = if *reduces { "the report is not finished" } else { "the bundle is ready for `modshrink triage`" };
         note(format!(
-            "the report is not finished. {public} is safe to upload, but {private} holds your code; keep that to \
+            "{state}. {public} is safe to upload, but {private} holds your code; keep that to \
              yourself. To finish the report: {command}"
         ));
         return;

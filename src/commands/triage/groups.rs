@@ -5,10 +5,13 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::{Build, Settings};
+use super::{Build, Settings, skip};
 use crate::failure::{Menders, Sighting};
 use crate::human::{first_line, note};
 use crate::process::{Interrupted, OutOfTime};
+
+/// Where so many builds of a group fail to be reduced or checked, the cause lies with the machine.
+const MAX_SAMPLES: usize = 3;
 
 pub(super) struct Group<'a> {
     /// The one to reduce comes first.
@@ -22,8 +25,9 @@ impl<'a> Group<'a> {
         &self.builds[0].record.sighting
     }
 
-    pub fn to_reduce(&self) -> Option<&'a Build> {
-        Some(self.builds[0]).filter(|build| build.record.can_be_reduced)
+    /// The builds that may stand for the group, each in case those before it turn out to be damaged.
+    pub fn samples(&self) -> &[&'a Build] {
+        &self.builds[..self.builds.len().min(MAX_SAMPLES)]
     }
 }
 
@@ -59,17 +63,16 @@ fn menders_of(group: &Group, settings: &Settings) -> Result<Option<Menders>> {
     if let Some(saved) = group.builds.iter().find_map(|build| build.folders.menders()) {
         return Ok(Some(saved));
     }
-    let folders = &group.builds[0].folders;
-    ensure!(settings.time_left().is_none_or(|left| !left.is_zero()), OutOfTime);
-    note(format!("checking what mends {}", folders.public.display()));
-    match (settings.find_menders)(folders) {
-        Ok(found) => folders.save_menders(&found).map(|()| Some(found)),
-        Err(error) if error.is::<Interrupted>() || error.is::<OutOfTime>() => Err(error),
-        Err(error) => {
-            note(format!("{} stays apart: {}", folders.public.display(), first_line(&error)));
-            Ok(None)
+    for Build { folders, .. } in group.samples() {
+        ensure!(settings.time_left().is_none_or(|left| !left.is_zero()), OutOfTime);
+        note(format!("checking what mends {}", folders.public.display()));
+        match (settings.find_menders)(folders) {
+            Ok(found) => return folders.save_menders(&found).map(|()| Some(found)),
+            Err(error) if error.is::<Interrupted>() || error.is::<OutOfTime>() => return Err(error),
+            Err(error) => skip(&folders.public, &first_line(&error)),
         }
     }
+    Ok(None)
 }
 
 /// Joins groups that resemble each other, if the same releases and the same workaround mend them. What has been joined

@@ -51,7 +51,7 @@ type Skipped = (PathBuf, String);
 pub fn triage(named: &[PathBuf], settings: &Settings) -> Result<(String, bool)> {
     let (builds, skipped) = read_all(named, &settings.output);
     for (folder, reason) in &skipped {
-        note(format!("{} is skipped: {reason}", folder.display()));
+        skip(folder, reason);
     }
     ensure!(!builds.is_empty(), "there is no build to sort; name folders of `modshrink catch --no-reduce`");
     let write = |groups: &[Group]| Summary::new(groups, &skipped).write(&settings.output);
@@ -73,6 +73,11 @@ pub fn triage(named: &[PathBuf], settings: &Settings) -> Result<(String, bool)> 
     }
     note(format!("the page is {}", settings.output.join(summary::PAGE).display()));
     Ok((Summary::new(&groups, &skipped).table(), is_interrupted))
+}
+
+fn skip(folder: &Path, reason: &str) {
+    let reason = reason.split(". Nothing was changed").next().unwrap_or_default();
+    note(format!("{} is skipped: {reason}", folder.display()));
 }
 
 /// A pattern of the shell names each DIR and its `DIR.private`, and later the output too.
@@ -103,10 +108,13 @@ fn read(folder: &Path) -> Result<Build> {
 
 /// The largest groups come first. Each gets its share of the time left, and another turn if time is left after that.
 fn reduce_each(groups: &[Group], settings: &Settings, show: impl Fn() -> Result<()>) -> Result<()> {
-    let mut waiting: VecDeque<_> = groups.iter().filter_map(Group::to_reduce).collect();
-    waiting.retain(|build| build.folders.has_the_code());
+    let needs_a_reduction = |samples: &&[&Build]| {
+        samples.first().is_some_and(|build| build.record.can_be_reduced && build.folders.has_the_code())
+    };
+    let mut waiting: VecDeque<_> = groups.iter().map(Group::samples).filter(needs_a_reduction).collect();
     let stop = Cancel::default();
-    while let Some(build @ Build { folders, record }) = waiting.pop_front() {
+    while let Some(samples) = waiting.pop_front() {
+        let Build { folders, record } = samples[0];
         let left = settings.time_left();
         ensure!(left != Some(Duration::ZERO), OutOfTime);
         let turn = left.map(|left| (left / (waiting.len() as u32 + 1)).max(SHORTEST_TURN).min(left));
@@ -123,12 +131,14 @@ fn reduce_each(groups: &[Group], settings: &Settings, show: impl Fn() -> Result<
         }
         // A run that has used less than half of its turn was not ended by the clock.
         if turn.is_some_and(|turn| started.elapsed() > turn / 2) {
-            waiting.push_back(build);
-        } else {
+            waiting.push_back(samples);
+        } else if !folders.has_a_whole_report() {
             let text = std::fs::read(&log)?;
-            let cause =
-                text.lines().find_map(|line| line.strip_prefix(b"modshrink: error: ")).unwrap_or(b"it has ended");
-            note(format!("{} was not reduced: {}. See {}", folders.public.display(), cause.as_bstr(), log.display()));
+            let cause = text.lines().find_map(|line| line.strip_prefix(b"modshrink: error: "));
+            skip(&folders.public, &cause.map_or(format!("see {}", log.display()), |it| it.to_str_lossy().into()));
+            if needs_a_reduction(&&samples[1..]) {
+                waiting.push_front(&samples[1..]);
+            }
         }
     }
     Ok(())

@@ -41,8 +41,8 @@ fn failure(row: &Row, folder: &Path) -> String {
     if let (Some(report), Some(page)) = (&row.report, &row.page) {
         let _ = writeln!(text, "<p><a href=\"{}\">the report of {}</a></p>", link(folder, page), escape(report));
     }
-    for line in row.workaround.as_deref().into_iter().chain(row.in_doubt.then_some(Summary::IN_DOUBT)) {
-        let _ = writeln!(text, "<p>{}</p>", escape(line));
+    for line in row.remarks() {
+        let _ = writeln!(text, "<p>{}</p>", escape(&line));
     }
     let _ = writeln!(
         text,

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::groups::Group;
 use super::{Build, Skipped};
-use crate::caught::{self, WORKAROUND};
+use crate::caught::{self, FOUND, WORKAROUND};
 use crate::failure::Party;
 use crate::platform;
 use crate::store::audience;
@@ -33,13 +33,12 @@ pub(super) struct Row {
     pub evidence: String,
     pub signature: String,
     pub file: String,
-    pub in_doubt: bool,
+    in_doubt: bool,
     /// The folder of the build that has been reduced.
     pub report: Option<String>,
     #[serde(skip)]
     pub page: Option<PathBuf>,
-    /// The first line on the search for one, whether or not it has found any.
-    pub workaround: Option<String>,
+    workaround: Option<String>,
     pub builds: Vec<Member>,
 }
 
@@ -59,7 +58,8 @@ pub(super) struct SkippedFolder {
 
 impl Row {
     fn of(group: &Group) -> Row {
-        let Build { folders, record } = group.builds[0];
+        let reported = group.builds.iter().find(|build| build.folders.has_a_whole_report());
+        let Build { folders, record } = reported.unwrap_or(&group.builds[0]);
         let member = |Build { folders, record }: &&Build| Member {
             folder: folders.public.display().to_string(),
             compiler: record.sighting.compiler.clone(),
@@ -76,9 +76,14 @@ impl Row {
             in_doubt: group.is_in_doubt,
             report: report.map(|folder| folder.display().to_string()),
             page: report.and_then(|folder| folder.join(caught::PAGE).canonicalize().ok()),
-            workaround: notes.lines().next().map(|line| line.to_str_lossy().into()),
+            workaround: notes.to_str_lossy().lines().next().and_then(|line| line.strip_prefix(FOUND)).map(Into::into),
             builds: group.builds.iter().map(member).collect(),
         }
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let doubt = self.in_doubt.then(|| "it resembles another group, and no build has decided that".into());
+        self.workaround.iter().map(|advice| format!("{FOUND}{advice}")).chain(doubt)
     }
 
     pub fn verdict(&self) -> &'static str {
@@ -91,8 +96,6 @@ impl Row {
 }
 
 impl Summary {
-    pub const IN_DOUBT: &str = "it resembles another group, and no build has decided that";
-
     pub fn new(groups: &[Group], skipped: &[Skipped]) -> Summary {
         let skipped_folder =
             |(folder, reason): &Skipped| SkippedFolder { folder: folder.display().to_string(), reason: reason.clone() };
@@ -121,8 +124,7 @@ impl Summary {
             }
             let mut lines = vec![row.signature.clone(), format!("in {}", row.file), format!("of {}", names.join(", "))];
             lines.extend(row.report.as_ref().map(|folder| format!("the report is in {folder}")));
-            lines.extend(row.workaround.clone());
-            lines.extend(row.in_doubt.then(|| Self::IN_DOUBT.into()));
+            lines.extend(row.remarks());
             let mut start = format!("{:>6}  {:9}", row.builds.len(), row.verdict());
             for line in lines {
                 text += &format!("{:17}  {}\n", std::mem::take(&mut start), line.replace(char::is_control, " "));

@@ -97,6 +97,12 @@ impl Search<'_> {
     pub(super) fn with_less_work(&self) -> Result<Option<Workaround>> {
         let (probe, optimises) = (self.probe(), does(Work::Optimisation));
         let guilty = probe.steps_mended_by(UNOPTIMISED, &optimises)?;
+        let optimiser = guilty.as_ref().and_then(|steps| probe.step(steps[0]).action.toolchain);
+        if let Some(toolchain) = optimiser.filter(|_| self.runs_a_program())
+            && let Some(found) = self.with_a_shared_function_unoptimised(toolchain)?
+        {
+            return Ok(Some(found));
+        }
         if let Some(steps) = &guilty {
             let switches = probe.switches(probe.step(steps[0]))?;
             if let Some(switch) = one_that_mends(&switches, |some| probe.is_mended_by(steps, &some.join(" ")))?
@@ -110,13 +116,15 @@ impl Search<'_> {
                 return Ok(Some(found));
             }
         }
-        let Some(steps) = guilty else { return Ok(None) };
+        if guilty.is_none() {
+            return Ok(None);
+        }
         for level in [2, 1] {
             if let Some(found) = self.with_flag(&format!("-O{level}"), &can_go_down_to(level))? {
                 return Ok(Some(found));
             }
         }
-        if let Some(toolchain) = probe.step(steps[0]).action.toolchain
+        if let Some(toolchain) = optimiser
             && let Some(found) = self.with_a_function_unoptimised(toolchain)?
         {
             return Ok(Some(found));

@@ -1,5 +1,7 @@
 //! The workaround that leaves one of the user's functions unoptimised.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use toolchain::Toolchain;
 use toolchain::optimiser::unoptimised_attribute;
@@ -36,19 +38,35 @@ impl<'a> Search<'a> {
         (self.probe(), pairs)
     }
 
+    /// The linker takes any one copy of such a function, so a flag on one command would hold only by the order of the
+    /// objects.
+    pub(super) fn with_a_shared_function_unoptimised(&self, toolchain: Toolchain) -> Result<Option<Workaround>> {
+        let (reach, mut seen, mut shared) = (self.original.bundle.reach(), BTreeSet::new(), BTreeSet::new());
+        for roots in &reach.roots {
+            shared.extend(reach.closure(roots.clone(), |_| true).into_iter().filter(|file| !seen.insert(*file)));
+        }
+        let (trial, mut pairs) = self.users_functions();
+        pairs.retain(|(_, function)| shared.contains(&function.file.id));
+        self.with_one_unoptimised(trial, &pairs, toolchain)
+    }
+
     pub(super) fn with_a_function_unoptimised(&self, toolchain: Toolchain) -> Result<Option<Workaround>> {
         let (trial, pairs) = self.users_functions();
+        self.with_one_unoptimised(trial, &pairs, toolchain)
+    }
+
+    fn with_one_unoptimised(&self, trial: &Trial, pairs: &[Pair], toolchain: Toolchain) -> Result<Option<Workaround>> {
         let mends = |some: &[Pair]| {
             let functions = Vec::from_iter(some.iter().map(|(searched, _)| *searched));
             with_unoptimised(&trial.bundle.snapshot, &functions, toolchain)
                 .map_or(Ok(false), |it| trial.is_mended_in(&it))
         };
-        let Some((_, function)) = one_that_mends(&pairs, mends)? else { return Ok(None) };
+        let Some((_, function)) = one_that_mends(pairs, mends)? else { return Ok(None) };
         let Some(tree) = with_unoptimised(&self.original.bundle.snapshot, &[*function], toolchain) else {
             return Ok(None);
         };
         let (name, file, attribute) = (function.name(), self.name_of(function.file), unoptimised_attribute(toolchain));
-        let advice = format!("leave {name} unoptimised with {attribute}, at {file}:{}", function.line());
+        let advice = format!("leave the function `{name}` unoptimised with {attribute}, at {file}:{}", function.line());
         let remedy = Remedy::UnoptimisedFunction;
         Ok(self.original.is_proved_in(&tree)?.then_some(Workaround { remedy, advice, tree }))
     }

@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use base::path;
 use bstr::BString;
+use include_graph::{Directive, DirectiveKind};
+use regex::bytes::regex;
 use syntax::words::words_in;
 use toolchain::{Arg, Role};
 
 use super::{Candidate, Search};
 use crate::analysis::{Class, File, FileId};
 use crate::edit::Edit;
-use crate::rewrite::{MakefileEdit, imports_of, include_instead, remove_steps};
+use crate::rewrite::{MakefileEdit, guard_lines, imports_of, include_instead, remove_steps};
 use crate::workspace::Step;
 
 fn flags_that_define_macros(step: &Step) -> BTreeSet<Vec<BString>> {
@@ -18,9 +20,29 @@ fn flags_that_define_macros(step: &Step) -> BTreeSet<Vec<BString>> {
     step.line().args.iter().filter(defines).map(|arg| step.text_of(arg)).collect()
 }
 
+/// A pragma such as `pack` would reach into a textual header.
+fn has_a_lasting_pragma(file: &File) -> bool {
+    let pragmas = file.blob.scan().directives.iter().filter(|line| line.kind(file.text()) == DirectiveKind::Pragma);
+    let mut texts = pragmas.map(|line| &file.text()[line.operand.clone()]);
+    texts.any(|text| !regex!(r"^\s*(once|message|(GCC|clang)\s+(diagnostic|system_header|__debug))").is_match(text))
+}
+
+/// Whether a header can be included twice, and asks for no macro but the compiler's own.
+fn suits_any_reader(header: &File) -> bool {
+    let (text, guard) = (header.text(), guard_lines(header));
+    let asks = |line: &&Directive| {
+        use DirectiveKind::{Elif, If, Ifndef};
+        matches!(line.kind(text), If | Ifndef | Elif) && !guard.contains(&line.range)
+    };
+    let conditions = header.blob.scan().directives.iter().filter(asks);
+    let mut names = conditions.flat_map(|line| words_in(&text[line.operand.clone()]));
+    let is_fixed = |name: &[u8]| name == b"defined" || name.starts_with(b"__") || name[0].is_ascii_digit();
+    (!guard.is_empty() || header.source().decls.is_empty()) && names.all(|(_, name)| is_fixed(name))
+}
+
 impl Search<'_> {
-    /// A compiled header sees only the macros of its own command and its own includes. As text it would see those of its
-    /// readers too.
+    /// A compiled header sees only the macros and pragmas of its own command and its own includes. As text it would see
+    /// those of its readers too.
     pub(super) fn means_the_same_as_text(&self, header: FileId) -> bool {
         let (bundle, is_the_users) = (self.original.bundle, self.is_the_users());
         let (steps, reach) = (&bundle.build().steps, bundle.reach());
@@ -34,10 +56,14 @@ impl Search<'_> {
         let flags = BTreeSet::from_iter(readers.map(|step| flags_that_define_macros(&steps[step])));
 
         let inside = BTreeSet::from_iter(reach.closure([header], |_| true));
-        let outside = bundle.files_of(Class::Cpp).filter(|file| is_the_users(file) && !inside.contains(&file.id));
-        let macros = BTreeSet::from_iter(outside.flat_map(File::defined_macros));
+        let users_files = bundle.files_of(Class::Cpp).filter(|file| is_the_users(file));
+        let (own, outside): (Vec<_>, Vec<_>) = users_files.partition(|file| inside.contains(&file.id));
+        let macros = BTreeSet::from_iter(outside.iter().flat_map(|file| file.defined_macros()));
         let names_one = |file: &FileId| words_in(bundle.file(*file).text()).any(|(_, word)| macros.contains(word));
-        flags.len() == 1 && !inside.iter().any(names_one)
+        // An edit of a map also holds for the readers that are not in the bundle.
+        let becomes_text = |file: &&File| file.id == header || reach.owners[file.id].is_empty();
+        let suits_all = reach.listings[header].is_empty() || own.into_iter().filter(becomes_text).all(suits_any_reader);
+        flags.len() == 1 && suits_all && !inside.iter().any(names_one) && !outside.into_iter().any(has_a_lasting_pragma)
     }
 
     pub(super) fn textual_headers(&self) -> Vec<Candidate> {

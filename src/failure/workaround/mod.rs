@@ -21,8 +21,9 @@ use toolchain::Role;
 
 use super::compilers::release_name;
 use super::diagnosis::is_a_warning_made_an_error;
+use super::menders::Response;
 use super::signature::errors_in;
-use super::{Across, Control, Installed, Menders, Need, Outcome, Party, Symptom, diagnose, locate};
+use super::{Across, Control, Installed, Menders, Need, Party, Signature, Symptom, diagnose, locate};
 use crate::analysis::{Bundle, File, FileId, Origin, UserPaths, origins, system_files};
 use crate::edit::Edit;
 use crate::process::flaky::Rate;
@@ -216,21 +217,25 @@ impl<'a> Search<'a> {
     }
 
     /// What each installed release of the bundle's compiler makes of it.
-    fn releases(&self) -> Result<BTreeMap<String, Outcome>> {
-        let probe = self.probe();
+    fn releases(&self) -> Result<BTreeMap<String, Response>> {
+        let (probe, bug) = (self.probe(), &self.probe().failure.signature);
+        // How a wrong program fails depends on its test.
+        let fails = |found: &Signature| {
+            Response::FailsWith(if self.runs_a_program() { String::new() } else { found.text.clone() })
+        };
         let Installed { newer, older, .. } = Installed::beside(probe.bundle);
-        let own = probe.bundle.build().compiler().map(|own| (release_name(own), Outcome::Fails));
-        let mut outcomes = BTreeMap::from_iter(own);
+        let mut responses =
+            BTreeMap::from_iter(probe.bundle.build().compiler().map(|own| (release_name(own), fails(bug))));
         for compiler in newer.into_iter().chain(older) {
             let Ok(tree) = Control::Compiler(compiler.clone()).tree(probe.bundle) else { continue };
-            let outcome = match probe.failure_in(&tree)? {
-                None => Outcome::Passes,
-                Some(found) if probe.failure.signature.is_same(&found, Across::Machines) => Outcome::Fails,
-                Some(_) => Outcome::Other,
+            let response = match probe.failure_in(&tree)? {
+                None => Response::Passes,
+                Some(found) if bug.is_same(&found, Across::Machines) => fails(&found),
+                Some(_) => continue,
             };
-            outcomes.insert(release_name(&compiler), outcome);
+            responses.insert(release_name(&compiler), response);
         }
-        Ok(outcomes)
+        Ok(responses)
     }
 
     fn name_of(&self, file: &File) -> BString {

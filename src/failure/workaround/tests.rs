@@ -11,16 +11,25 @@ fn bundle(listing: &str) -> (Bundle, Symptom) {
     (Bundle::new(Snapshot::from_listing(listing), Default::default()), Symptom::default())
 }
 
-/// `fails` stands in for make, and gets the listing of each tree.
-fn search<T>(original: &str, result: Option<&str>, fails: impl Fn(&str) -> bool, ask: impl Fn(&Search) -> T) -> T {
+/// `fails` stands in for make, and gets the listing of each tree. A build that fails prints `output`.
+fn search_with<T>(
+    output: &str,
+    (original, result): (&str, Option<&str>),
+    fails: impl Fn(&str) -> bool,
+    ask: impl Fn(&Search) -> T,
+) -> T {
     let (original, result) = (bundle(original), result.map(bundle));
     let paths = UserPaths::new(&original.0, None);
     let problem = Problem { original, result, has_names: true, party: None, rate: None, good_compiler: None, paths };
     let build = |tree: &Snapshot, _: &_, _| {
-        let run = if fails(&tree.listing()) { (Exit::Code(2), CRASH.into()) } else { (Exit::SUCCESS, Vec::new()) };
+        let run = if fails(&tree.listing()) { (Exit::Code(2), output.into()) } else { (Exit::SUCCESS, Vec::new()) };
         Ok(Arc::new(Finished::unwatched(run)))
     };
     ask(&Search::new(&problem, &build).unwrap())
+}
+
+fn search<T>(original: &str, result: Option<&str>, fails: impl Fn(&str) -> bool, ask: impl Fn(&Search) -> T) -> T {
+    search_with(CRASH, (original, result), fails, ask)
 }
 
 fn advice(search: &Search) -> Option<String> {
@@ -47,19 +56,8 @@ fn what_mends_only_the_result_is_not_shown() {
 
 #[test]
 fn no_flag_is_offered_that_switches_a_warning_off() {
-    let (bundle, symptom) = bundle(&format!("{ONE_FILE}int f() {{}}\n"));
-    let paths = UserPaths::new(&bundle, None);
-    let original = (bundle, symptom);
-    let problem =
-        Problem { original, result: None, has_names: false, party: None, rate: None, good_compiler: None, paths };
-    let build = |tree: &Snapshot, _: &_, _| {
-        let warning =
-            "a.cc:1:1: error: 'x' may be used uninitialized [-Werror=maybe-uninitialized]\nmake: *** [a.o] Error 1\n";
-        let run =
-            if tree.listing().contains("-O0") { (Exit::SUCCESS, Vec::new()) } else { (Exit::Code(2), warning.into()) };
-        Ok(Arc::new(Finished::unwatched(run)))
-    };
-    assert_eq!(advice(&Search::new(&problem, &build).unwrap()), None);
+    let warning = "a.cc:1:1: error: 'x' is not set [-Werror=maybe-uninitialized]\nmake: *** [a.o] Error 1\n";
+    assert_eq!(search_with(warning, (ONE_FILE, None), |tree| !tree.contains("-O0"), advice), None);
 }
 
 #[test]
@@ -68,7 +66,7 @@ fn a_build_that_passes_by_chance_proves_nothing() {
         let (random, original) = (RefCell::new(fastrand::Rng::with_seed(seed)), format!("{ONE_FILE}int f() {{}}\n"));
         let fails = |tree: &str| !tree.contains("optnone") && !tree.contains("-O0") && random.borrow_mut().bool();
         let found = search(&original, None, fails, advice).unwrap();
-        assert!(found.starts_with("leave f unoptimised") || found.contains("-O0"), "{seed}: {found}");
+        assert!(found.starts_with("leave the function `f` unoptimised") || found.contains("-O0"), "{seed}: {found}");
     }
 }
 
@@ -92,14 +90,33 @@ fn an_include_passes_only_what_cannot_change_its_meaning() {
 
 #[test]
 fn a_header_that_would_see_other_macros_stays_compiled() {
-    let textual = |flag: &str, line: &str| {
+    let textual = |flag: &str, config: &str, header: &str| {
         let original = format!(
             "//--- Makefile\na.o: m.pcm\n\tclang++ {flag} -fmodule-file=m.pcm -c a.cc\n\
              m.pcm:\n\tclang++ -fmodule-name=m -xc++ -Xclang -emit-module -c m.cppmap -o m.pcm\n\
-             //--- m.cppmap\nmodule m {{ header \"h.h\" }}\n//--- h.h\n#if FAST\n#endif\n//--- config.h\n{line}\n//--- a.cc\n#include \"config.h\"\n#include \"h.h\"\n"
+             //--- m.cppmap\nmodule m {{ header \"h.h\" }}\n//--- h.h\n{header}\n//--- config.h\n{config}\n\
+             //--- a.cc\n#include \"config.h\"\n#include \"h.h\"\n"
         );
         search(&original, None, |_| true, |search| advices(search.edits_of_headers()))
     };
-    assert_eq!(textual("", "#define OTHER"), ["make h.h a textual header in m.cppmap"]);
-    assert!(textual("-DNDEBUG", "").is_empty() && textual("", "#define FAST 1").is_empty());
+    let plain = "#ifndef H\n#define H\n#if __cplusplus > 1\nint size;\n#endif\n#endif";
+    assert_eq!(textual("", "#pragma once\n#define OTHER", plain), ["make h.h a textual header in m.cppmap"]);
+    for (flag, config, header) in [
+        ("-DNDEBUG", "", plain),
+        ("", "#define size length", plain),
+        ("", "#pragma pack(1)", plain),
+        ("", "", "#pragma once\n#ifdef BIG\n#endif"),
+        ("", "", "struct Unguarded {};"),
+    ] {
+        assert!(textual(flag, config, header).is_empty(), "{flag} {config} {header}");
+    }
+}
+
+#[test]
+fn a_function_that_several_commands_compile_is_mended_in_its_header() {
+    let original = "//--- Makefile\nrun: p\n\t./p\np: a.o b.o\n\tclang++ a.o b.o -o p\n%.o: %.cc\n\tclang++ -O2 -c $< -o $@\n\
+        //--- a.cc\n#include \"f.h\"\n//--- b.cc\n#include \"f.h\"\n//--- f.h\ninline int f() {}\n";
+    let fails = |tree: &str| !["-O0", "-fno-vectorize", "optnone"].iter().any(|change| tree.contains(change));
+    let found = search_with("make: *** [run] Error 1\n", (original, None), fails, advice).unwrap();
+    assert!(found.ends_with("at f.h:1"), "{found}");
 }

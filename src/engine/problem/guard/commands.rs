@@ -159,9 +159,9 @@ impl<'a> Recipes<'a> {
                 if command.is_compiler && (!shell_expands || command.literal) {
                     continue;
                 }
-                // The reduction rewrites a built program, so its arguments may change as well.
-                if let Some(run) = runs.iter().find(|run| run.command.line == command.line) {
-                    let meaning = digest(&[b"run\0", &run.program[..]].concat());
+                // The reduction rewrites a built program, so its name and its arguments may change as well.
+                if runs.iter().any(|run| run.command.line == command.line) {
+                    let meaning = digest(b"run of a built program");
                     others.push(OtherCommand { needed: job.needed, dir: &command.dir, is_evaluated: true, meaning });
                     continue;
                 }
