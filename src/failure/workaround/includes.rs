@@ -4,14 +4,15 @@
 //! declarations may serve the user's headers after it. No library needs them, and no header needs those of `std`.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
+use base::lex::{TokenKind, lex};
 use bstr::{BString, ByteSlice};
 use include_graph::{Reference, Target};
 
 use super::{Candidate, Search};
 use crate::analysis::{Bundle, Class, File, FileId};
 use crate::edit::Edit;
-use crate::rewrite::with_its_line;
 
 fn imports_a_module(reference: &Reference) -> bool {
     matches!(reference.target, Target::Module(_))
@@ -24,10 +25,17 @@ fn includes_a_standard_header(file: &File, reference: &Reference) -> bool {
     !reference.import && regex::bytes::regex!("^<[a-z_]+>$").is_match(name) && name != b"<cassert>"
 }
 
-/// The whole line of an include or an import, if nothing else is on it.
-fn line_of(file: &File, reference: &Reference) -> Option<std::ops::Range<usize>> {
-    let line = with_its_line(file.text(), reference.range.clone());
-    file.text()[line.clone()].ends_with(b"\n").then_some(line)
+fn has_no_code(text: &[u8]) -> bool {
+    lex(text).into_iter().all(|token| token.kind == TokenKind::Comment)
+}
+
+/// The whole line of an include or an import, if it has nothing else but a comment that ends with it.
+fn line_of(file: &File, reference: &Reference) -> Option<Range<usize>> {
+    let (text, Range { start, end }) = (file.text(), reference.range.clone());
+    let line = text[..start].rfind_byte(b'\n').map_or(base::bom_length(text).min(start), |before| before + 1)
+        ..end + text[end - 1..].find_byte(b'\n')?;
+    let rest = text[end..line.end].trim();
+    (text[line.start..start].trim().is_empty() && (rest.is_empty() || rest.starts_with(b"//"))).then_some(line)
 }
 
 /// The farthest of `others` that an include can pass. They are its neighbours on one side, the nearest first.
@@ -42,7 +50,7 @@ fn farthest<'a>(
         let last: &Reference = passed.unwrap_or(include);
         let gap = last.range.end.min(other.range.end)..last.range.start.max(other.range.start);
         let are_standard = includes_a_standard_header(file, include) && includes_a_standard_header(file, other);
-        let is_next = file.text().get(gap).is_some_and(|gap| gap.trim().is_empty()) && line_of(file, other).is_some();
+        let is_next = file.text().get(gap).is_some_and(has_no_code) && line_of(file, other).is_some();
         let is_needless = |module: &BString| is_a_library || module.split_str(".").next() == Some(b"std");
         if !is_next || !(are_standard || matches!(&other.target, Target::Module(name) if is_needless(name))) {
             break;
@@ -86,7 +94,8 @@ impl<'a> Search<'a> {
                     let changes = vec![(line.clone(), Vec::new()), (at..at, text[line.clone()].to_vec())];
                     let moved = crate::edit::rewrite(text, 0..text.len(), changes);
                     let edit = Edit::between(&file.path, text, &moved);
-                    let [include, other] = [include, other].map(|it| text[it.range.clone()].trim().as_bstr());
+                    let [include, other] = [include, other]
+                        .map(|it| text[it.range.clone()].split_str("//").next().unwrap_or_default().trim().as_bstr());
                     let advice = format!("move `{include}` {side} `{other}` in {}", self.name_of(file));
                     if orders.insert(crate::workspace::digest(&moved)) {
                         candidates.push(Candidate { advice, edit, header });

@@ -89,6 +89,20 @@ fn an_include_passes_only_what_cannot_change_its_meaning() {
 }
 
 #[test]
+fn an_include_moves_with_its_comment_in_a_file_with_a_bom_and_crlf() {
+    let listing = |code: &str| {
+        format!(
+            "//--- Makefile\na.o: m.o\n\tg++ -fmodules-ts -isystem s -c a.cc\nm.o:\n\tg++ -fmodules-ts -c m.cc\n\
+             //--- a.cc\n\u{feff}{code}//--- m.cc\nexport module m;\n//--- s/map\n"
+        )
+    };
+    let original = listing("import m; // run\r\n// Next.\r\n#include <map> // keys\r\n");
+    let moved = listing("#include <map> // keys\r\nimport m; // run\r\n// Next.\r\n");
+    let found = search(&original, None, |tree| tree != moved, advice);
+    assert_eq!(found.unwrap(), "move `#include <map>` above `import m;` in a.cc");
+}
+
+#[test]
 fn a_header_that_would_see_other_macros_stays_compiled() {
     let textual = |flag: &str, config: &str, header: &str| {
         let original = format!(

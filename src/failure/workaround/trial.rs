@@ -1,8 +1,10 @@
 //! Whether a changed bundle is free of its bug.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use anyhow::Result;
+use rustc_hash::FxHashMap;
 
 use crate::analysis::Bundle;
 use crate::failure::diagnosis::{Until, repeated};
@@ -12,7 +14,7 @@ use crate::failure::{Across, Builder, Failure, Kind, Need, Question, Signature, 
 use crate::oracle::{Finished, Reuse};
 use crate::process::flaky::{Patience, Rate, first_sight, measure};
 use crate::process::{Exit, Invocation};
-use crate::workspace::Snapshot;
+use crate::workspace::{Digest, Snapshot};
 
 /// A crash that has been seen only a few times may still depend on chance.
 const PROOFS_OF_AN_UNSTUDIED_CRASH: u32 = 3;
@@ -36,6 +38,8 @@ pub(super) struct Trial<'a> {
     rate: Rate,
     proofs: u32,
     limit: ProgramLimit,
+    /// Whether each tree that has been tried is mended. The cache would still run its program again.
+    answers: RefCell<FxHashMap<Digest, bool>>,
 }
 
 fn shows_a_bug(symptom: &Symptom, build: &Finished) -> bool {
@@ -71,7 +75,17 @@ impl<'a> Trial<'a> {
         let is_unstudied_crash = known.is_none() && matches!(question.need, Need::Crash { .. });
         let proofs = rate.attempts_to_be_sure().max(if is_unstudied_crash { PROOFS_OF_AN_UNSTUDIED_CRASH } else { 1 });
         let reuse = if is_steady { Reuse::Shared } else { Reuse::Cold };
-        Ok(Trial { bundle, build, failure, question, reuse, rate, proofs, limit: ProgramLimit::default() })
+        Ok(Trial {
+            bundle,
+            build,
+            failure,
+            question,
+            reuse,
+            rate,
+            proofs,
+            limit: ProgramLimit::default(),
+            answers: RefCell::default(),
+        })
     }
 
     /// `None` if the result does not show this bug, as after a reduction with a test of the user's own.
@@ -83,7 +97,14 @@ impl<'a> Trial<'a> {
         let question = Question::new(&failure, &run, bundle, symptom);
         let both_run_a_program = question.need == Need::WrongCode && self.question.need == Need::WrongCode;
         let is_same = both_run_a_program || self.failure.signature.is_same(&failure.signature, Across::Machines);
-        Ok(is_same.then(|| Trial { bundle, failure, question, limit: ProgramLimit::default(), ..*self }))
+        Ok(is_same.then(|| Trial {
+            bundle,
+            failure,
+            question,
+            limit: ProgramLimit::default(),
+            answers: RefCell::default(),
+            ..*self
+        }))
     }
 
     /// How another version of the bundle fails. `None` if it builds, and shows no bug.
@@ -105,7 +126,12 @@ impl<'a> Trial<'a> {
     }
 
     pub fn is_mended_in(&self, tree: &Snapshot) -> Result<bool> {
-        Ok(self.failure_in(tree)?.is_none())
+        if let Some(answer) = self.answers.borrow().get(&tree.digest()) {
+            return Ok(*answer);
+        }
+        let is_mended = self.failure_in(tree)?.is_none();
+        self.answers.borrow_mut().insert(tree.digest(), is_mended);
+        Ok(is_mended)
     }
 
     /// Builds from scratch, as the user would, and as often as a bug that depends on chance calls for.
