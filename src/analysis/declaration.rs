@@ -1,6 +1,8 @@
 //! A declaration as a user would name it.
 
 use bstr::{BString, ByteSlice};
+use include_graph::DirectiveKind;
+use regex::bytes::regex;
 use syntax::Decl;
 
 use super::File;
@@ -38,6 +40,16 @@ impl<'a> Declaration<'a> {
             name = [source.at(scope), b"::", &name].concat();
         }
         name.into()
+    }
+
+    /// The file and the line that the line markers of preprocessed code give.
+    pub fn marked_place(&self) -> Option<(BString, usize)> {
+        let (text, start) = (self.file.text(), self.file.source().start(self.start_of_name()));
+        let mut earlier = self.file.blob.scan().directives.iter().rev().filter(|line| line.range.start < start);
+        let marker = earlier.find(|line| line.kind(text) == DirectiveKind::LineMarker)?;
+        let (_, [number, name]) = regex!(r#"(?-u)([0-9]+) "(.*)""#).captures(&text[marker.range.clone()])?.extract();
+        let lines_since = text[marker.range.start..start].find_iter("\n").count().checked_sub(1)?;
+        Some((name.into(), number.to_str().ok()?.parse::<usize>().ok()?.checked_add(lines_since)?))
     }
 
     pub fn line(&self) -> usize {

@@ -14,23 +14,37 @@ use crate::rewrite::fresh_bundle;
 use crate::workspace::{Entry, RECORD_OF_THE_BUG, Root, Snapshot, TreePath, disk};
 use crate::{platform, store};
 
+fn seen_commands(place: &Path) -> Option<SeenCommands> {
+    store::peek(&place.canonicalize().ok()?, SeenCommands::NAME, 1, |_, bytes| postcard::from_bytes(bytes).ok())
+}
+
+fn has_a_makefile(tree: &Snapshot) -> bool {
+    crate::workspace::Build::find_makefile(tree).is_some()
+}
+
+fn below(makefile: Vec<u8>, input: &Snapshot) -> Snapshot {
+    let files = input.entries().map(|(path, entry)| (path.clone(), entry.clone()));
+    Snapshot::new(vec![Root::WHOLE_TREE], files.chain([(b"Makefile"[..].into(), Entry::file(makefile))]))
+}
+
+/// A version from the history of `place`. One without a Makefile gets the commands that its test was seen to run.
+pub fn with_a_makefile(version: Snapshot, place: &Path) -> Snapshot {
+    match seen_commands(place) {
+        Some(seen) if !has_a_makefile(&version) => below(seen.makefile, &version),
+        _ => version,
+    }
+}
+
 /// Reads a bundle, without what an earlier build has left in it.
 pub fn open(place: &Path) -> Result<Bundle> {
-    let seen = place
-        .canonicalize()
-        .ok()
-        .and_then(|place| store::peek(&place, SeenCommands::NAME, 1, |_, bytes| postcard::from_bytes(bytes).ok()));
-    let has_makefile = |tree: &Snapshot| crate::workspace::Build::find_makefile(tree).is_some();
     let folder = if place.is_file() { None } else { Some(disk::load_folder(place)?) };
-    let tree = match (folder, seen) {
-        (Some(tree), seen) if seen.is_none() || has_makefile(&tree) => tree,
+    let tree = match (folder, seen_commands(place)) {
+        (Some(tree), seen) if seen.is_none() || has_a_makefile(&tree) => tree,
         (_, seen) => {
             let SeenCommands { input, makefile } = seen.with_context(|| {
                 format!("no run has seen a compiler build {}; reduce it without --tidy, or put it into a folder with a Makefile", place.display())
             })?;
-            let input = disk::load(&[(Root { path: input, is_folder: place.is_dir() }, place.into())])?;
-            let files = input.entries().map(|(path, entry)| (path.clone(), entry.clone()));
-            Snapshot::new(vec![Root::WHOLE_TREE], files.chain([(b"Makefile"[..].into(), Entry::file(makefile))]))
+            below(makefile, &disk::load(&[(Root { path: input, is_folder: place.is_dir() }, place.into())])?)
         }
     };
     let record: TreePath = RECORD_OF_THE_BUG.as_bytes().into();

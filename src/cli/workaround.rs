@@ -8,7 +8,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 
 use super::built_in::SymptomOptions;
-use super::bundle::{Setup, saved_failure};
+use super::bundle::{Setup, saved_failure, with_a_makefile};
 use super::confinement::ConfinementOptions;
 use super::options::TestOptions;
 use super::{FAILED, print};
@@ -33,7 +33,7 @@ Examples:
 
 No file of yours is changed. The exit status is 0 if a workaround was proved.")]
 pub struct Arguments {
-    /// A bundle, reduced or not, or a folder of `catch`
+    /// A bundle, a file that has been reduced, or a folder of `catch`
     dir: PathBuf,
     /// The compiler with the bug, in the place of the Makefile's
     #[arg(long, value_name = "CXX")]
@@ -95,10 +95,10 @@ pub(super) fn problem_at(place: &Path, setup: &Setup, folders: &Folders) -> Resu
         let symptom = with_expected_output(&bundle, setup.symptom.clone(), None, &runner)?;
         anyhow::Ok((bundle, symptom))
     };
-    let saved = if place.is_dir() { SavedReduction::at(&place.canonicalize()?)? } else { None };
-    let (original, result, findings) = match saved {
+    let (original, result, findings) = match SavedReduction::at(&place.canonicalize()?)? {
         None => (setup.open(place)?, None, None),
         Some(SavedReduction { original, result, findings }) => {
+            let [original, result] = [original, result].map(|version| with_a_makefile(version, place));
             let names = findings.as_ref().map(|findings| findings.first_names.clone()).unwrap_or_default();
             let result = setup.prepared(fresh_bundle(result.with_renames(Renames::after(names))))?;
             let mut original = setup.prepared(fresh_bundle(original))?;

@@ -84,7 +84,8 @@ fn places(origins: &[Origin], paths: &UserPaths) -> Vec<Vec<u8>> {
     let mut places = BTreeSet::new();
     for Origin { original, .. } in origins {
         let file = &original.file.path;
-        places.insert((paths.outside_the_project(file).is_some(), paths.of(file), original.line(), original.name()));
+        let (name, line) = original.marked_place().unwrap_or_else(|| (paths.of(file), original.line()));
+        places.insert((paths.outside_the_project(file).is_some(), name, line, original.name()));
     }
     let line = |(_, file, line, name): (bool, BString, usize, BString)| {
         [&file[..], format!(":{line}: ").as_bytes(), &name, b"\n"].concat()

@@ -4,11 +4,13 @@ use std::collections::BTreeSet;
 
 use base::path;
 use bstr::{BString, ByteSlice};
-use makefile::{Job, Makefile, quote_in_recipe, quote_target};
+use makefile::{Command, Job, Makefile, quote_in_recipe, quote_target};
 use toolchain::{Role, compiler};
 
 use super::MakefileEdit;
+use crate::analysis::programs::runs;
 use crate::analysis::{Bundle, Class};
+use crate::workspace::RECORD_OF_THE_BUG;
 
 /// An option with its operands.
 type Argument = (Role, Vec<BString>);
@@ -123,7 +125,7 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
             if !is_plain || !build.makefile.exact || build.makefile.configures_shell {
                 return None;
             }
-            rule.lines.push(Line::Verbatim(quoted(command.words.iter().map(|word| &word.text))));
+            rule.lines.push(Line::Verbatim(quoted(&with_the_program_moved(makefile_edit, command))));
             continue;
         };
         if makefile_edit.removed.contains_key(&number) {
@@ -154,6 +156,23 @@ fn rule(makefile_edit: &MakefileEdit, home: &[u8], index: usize, job: &Job) -> O
     let awaited = awaited.into_iter().flat_map(|step| makefile_edit.removed.get(&step).cloned().unwrap_or(vec![step]));
     rule.prerequisites.extend(awaited.map(|step| target_of(&step)));
     Some(rule)
+}
+
+/// The words of a command that is not a compiler's. One that runs a built program follows it to its new name, but only in
+/// an imported bundle. The user's scripts may know the program of a Makefile that they have written.
+fn with_the_program_moved(makefile_edit: &MakefileEdit, command: &Command) -> Vec<BString> {
+    let mut words = Vec::from_iter(command.words.iter().map(|word| word.text.clone()));
+    let is_imported =
+        || makefile_edit.bundle.files().iter().any(|it| path::file_name(&it.path) == RECORD_OF_THE_BUG.as_bytes());
+    if !makefile_edit.moved.is_empty()
+        && is_imported()
+        && let Some(run) = runs(makefile_edit.bundle).iter().find(|run| std::ptr::eq(run.command, command))
+        && let Some(new) = makefile_edit.moved.get(&run.program)
+    {
+        let folder = words[run.word].len() - path::file_name(&words[run.word]).len();
+        words[run.word] = [&words[run.word][..folder], path::file_name(new)].concat().into();
+    }
+    words
 }
 
 /// The earlier steps whose modules this one imports without naming their files, as from a prebuilt folder.

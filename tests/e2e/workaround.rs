@@ -80,3 +80,20 @@ fn the_first_names_and_the_verdict_last_from_one_run_to_the_next() {
     dir.sh("$MODSHRINK r && $MODSHRINK --seed 1 r && ! grep Hooks r/a.cc; $MODSHRINK workaround r || true").exits(0);
     assert_eq!(dir.read("r.private/declarations.txt"), "a.cc:3: Hooks\na.cc:3: Hooks::on_start\n");
 }
+
+#[test]
+fn a_preprocessed_file_has_the_commands_of_its_test_and_the_places_of_its_markers() {
+    let dir = Workdir::with_files(
+        "//--- a.ii\n# 40 \"src/hooks.h\"\nint unused;\nstruct Hooks { int start; };\n\
+         int size = sizeof(Hooks::start);\n#pragma clang __debug parser_crash\n",
+    );
+    let test =
+        "grep -q sizeof a.ii && clang++-19 -c a.ii 2>&1 | grep -q 'Stack dump' && grep -q '::' a.ii && g++ -c a.ii";
+    dir.modshrink(&["-c", test, "a.ii"]).exits(0);
+    dir.modshrink(&["workaround", "a.ii"]);
+    let declarations = dir.read("a.ii.private/declarations.txt");
+    assert!(
+        declarations.contains("src/hooks.h:41: Hooks::start\n") && !declarations.contains("unused"),
+        "{declarations}"
+    );
+}

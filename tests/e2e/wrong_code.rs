@@ -181,3 +181,13 @@ fn a_defaulted_constructor_is_named_like_any_function() {
     );
     reduce(&dir, &[], &[]).exits(0).says("function:  Cell::Cell (a.cc:5)");
 }
+
+#[test]
+fn an_imported_program_loses_its_name() {
+    let dir = Workdir::with_files(&format!(
+        "//--- a.c\n__attribute__((noipa)) {MIX}int main(void) {{ return mix(152, 19) != 4; }}\n"
+    ));
+    dir.modshrink(&["import", "-o", "r", "--", "sh", "-c", "gcc-12 -O2 a.c -o payroll && ./payroll"]).exits(0);
+    reduce(&dir, &["rename", "rename-files", "last-names"], &["--allow-invalid"]).exits(0);
+    assert!(!dir.read("r/Makefile").contains("payroll"), "{:?}", dir.files("r"));
+}
