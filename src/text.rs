@@ -14,6 +14,16 @@ pub fn decode(saved: impl Read) -> io::Result<Vec<u8>> {
     Ok(text)
 }
 
+/// A later release may have written what this one would misread.
+pub fn refuse_a_later_format(file: &Path, version: u64, latest: u64) -> anyhow::Result<()> {
+    anyhow::ensure!(
+        version <= latest,
+        "{} has format {version}, and this modshrink reads up to {latest}; upgrade it",
+        file.display()
+    );
+    Ok(())
+}
+
 pub fn read(file: &Path) -> io::Result<Vec<u8>> {
     decode(std::fs::File::open(file)?)
 }

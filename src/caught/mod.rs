@@ -10,7 +10,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::failure::Blame;
 use crate::platform;
-use crate::store::{audience, state_folder, with_suffix};
+use crate::store::{audience, with_suffix};
 use crate::workspace::{Snapshot, disk};
 pub use finishing::finish_in_a_child;
 pub use record::Record;
@@ -26,7 +26,11 @@ pub const DECLARATIONS: &str = "declarations.txt";
 pub const LOG: &str = "triage.log";
 /// The folder for the notes on a report that has since been removed.
 const EARLIER: &str = "earlier";
-const NOTES: [&str; 7] = [record::FAILURE, record::MENDERS, WORKAROUND, PATCH, DECLARATIONS, LOG, EARLIER];
+
+/// Whether a file of `DIR.private` stays once the code is gone.
+fn is_a_note(name: &str) -> bool {
+    [record::FAILURE, record::MENDERS, WORKAROUND, PATCH, DECLARATIONS, LOG, EARLIER].contains(&name)
+}
 
 pub struct Folders {
     pub public: PathBuf,
@@ -76,7 +80,7 @@ impl Folders {
     pub fn create(&self, tree: &Snapshot, sources: &[PathBuf], blame: &Blame, record: &Record) -> Result<()> {
         // The notes on a report that has been removed must not keep the next one from being made.
         let notes = names_in(&self.private);
-        let has_only_notes = !notes.is_empty() && notes.iter().all(|name| NOTES.contains(&name.as_str()));
+        let has_only_notes = !notes.is_empty() && notes.iter().all(|name| is_a_note(name));
         let mut wanted = [&self.public].into_iter().chain((!has_only_notes).then_some(&self.private));
         if let Some(taken) = wanted.find(|it| !disk::is_missing_or_empty(it)) {
             bail!("{} exists; remove it, or choose another path", taken.display());
@@ -108,9 +112,7 @@ impl Folders {
                 platform::make_private(staged)
             })?;
         }
-        audience::write_whole(&self.private.join(name), &[], |staged| {
-            std::io::Write::write_all(&mut platform::create_private(staged)?, content)
-        })
+        audience::write_private(&self.private.join(name), content)
     }
 
     /// The unreduced code stays until both the report and the search for a workaround are done.
@@ -137,10 +139,10 @@ impl Folders {
 
     pub fn remove_the_code(&self) -> Result<()> {
         // The bundle goes last, as nothing would remove the others without it.
-        for copy in [with_suffix(&self.bundle(), ".orig"), state_folder(&self.bundle()), self.bundle()] {
-            disk::remove(&copy)?;
+        for name in names_in(&self.private).iter().filter(|name| !is_a_note(name) && *name != "repro") {
+            disk::remove(&self.private.join(name))?;
         }
-        Ok(())
+        Ok(disk::remove(&self.bundle())?)
     }
 
     pub fn public_names(&self) -> Vec<String> {

@@ -37,12 +37,7 @@ pub(super) fn versioned(value: &impl Serialize) -> serde_json::Result<Vec<u8>> {
 fn read<T: DeserializeOwned>(file: &Path) -> Result<T> {
     let damaged = || format!("{} is damaged", file.display());
     let json: serde_json::Value = serde_json::from_slice(&crate::text::read(file)?).with_context(damaged)?;
-    let version = json["format_version"].as_u64().with_context(damaged)?;
-    ensure!(
-        version <= FORMAT_VERSION,
-        "{} has format {version}, and this modshrink reads up to {FORMAT_VERSION}; upgrade it",
-        file.display()
-    );
+    crate::text::refuse_a_later_format(file, json["format_version"].as_u64().with_context(damaged)?, FORMAT_VERSION)?;
     serde_json::from_value(json).with_context(damaged)
 }
 

@@ -15,7 +15,7 @@ use crate::workspace::{Entry, RECORD_OF_THE_BUG, Root, Snapshot, TreePath, disk}
 use crate::{platform, store};
 
 fn seen_commands(place: &Path) -> Option<SeenCommands> {
-    store::peek(&place.canonicalize().ok()?, SeenCommands::NAME, 1, |_, bytes| postcard::from_bytes(bytes).ok())
+    store::peek(&place.canonicalize().ok()?, SeenCommands::NAME)
 }
 
 fn has_a_makefile(tree: &Snapshot) -> bool {
@@ -112,5 +112,5 @@ impl Setup {
 
 /// The failure that the last reduction of the bundle has held. `place` is canonical.
 pub fn saved_failure(place: &Path) -> Option<SavedFailure> {
-    store::peek(place, SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode)
+    store::peek_any_format(place, SavedFailure::NAME, SavedFailure::FORMAT, SavedFailure::decode)
 }

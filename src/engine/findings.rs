@@ -36,7 +36,7 @@ pub struct SavedReduction {
 impl SavedReduction {
     /// `None` unless the canonical `place` holds just what a run has left there, and that is not its input.
     pub fn at(place: &Path) -> Result<Option<SavedReduction>> {
-        let totals: Option<SavedTotals> = peek(place, TOTALS, 1, |_, bytes| postcard::from_bytes(bytes).ok());
+        let totals: Option<SavedTotals> = peek(place, TOTALS);
         let Some(totals) = totals.filter(|totals| totals.first_input != totals.published) else { return Ok(None) };
         let history = History::of(place)?;
         let first = history.versions.iter().find(|version| version.digest == totals.first_input);
@@ -45,7 +45,7 @@ impl SavedReduction {
         if result.digest() != totals.published {
             return Ok(None);
         }
-        let findings: Option<Findings> = peek(place, Findings::NAME, 1, |_, bytes| postcard::from_bytes(bytes).ok());
+        let findings: Option<Findings> = peek(place, Findings::NAME);
         let findings = findings.filter(|findings| findings.published == totals.published);
         Ok(Some(SavedReduction { original: history.load(first.number)?, result, findings }))
     }

@@ -153,7 +153,7 @@ fn with_a_run(bundle: &Bundle) -> Option<Bundle> {
 /// Valgrind gives up on the debug information of a newer compiler. The linker drops it, so the objects stay cached.
 fn without_debug_information(bundle: Bundle) -> Bundle {
     let steps = &bundle.build().steps;
-    if !steps.iter().flat_map(|step| &step.line().args).any(|arg| Work::of(arg) == Some(Work::DebugInformation)) {
+    if !steps.iter().any(|step| step.does(Work::DebugInformation)) {
         return bundle;
     }
     let mut makefile_edit = MakefileEdit::new(&bundle);

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use base::path;
 use bstr::{BString, ByteSlice};
 use regex::bytes::Regex;
@@ -90,11 +90,8 @@ impl Remembered {
         }
         let unreadable = || format!("cannot read {}; mend it, or remove it", file.display());
         let record: serde_json::Value = serde_json::from_slice(&crate::text::read(&file)?).with_context(unreadable)?;
-        if let Some(version) = record["format_version"].as_u64().filter(|version| *version > FORMAT_VERSION.into()) {
-            bail!(
-                "{} has format {version}, and this modshrink reads up to {FORMAT_VERSION}; upgrade it",
-                file.display()
-            );
+        if let Some(version) = record["format_version"].as_u64() {
+            crate::text::refuse_a_later_format(&file, version, FORMAT_VERSION.into())?;
         }
         let record: Remembered = serde_json::from_value(record).with_context(unreadable)?;
         record.symptom().with_context(unreadable)?;

@@ -103,6 +103,11 @@ impl<'a> MakefileEdit<'a> {
         self.spliced().or_else(|| self.rewritten())
     }
 
+    /// Like [`Self::finish`], but each unchanged command keeps its place in the cache.
+    pub fn finish_word_for_word(&self) -> Option<Edit> {
+        self.spliced().or_else(|| self.rewritten_word_for_word())
+    }
+
     pub fn rewritten(&self) -> Option<Edit> {
         self.written_anew(Flags::Shared)
     }

@@ -3,7 +3,7 @@
 //! A reduction moves text from file to file, so the top of a copy is closed to all who cannot read each source.
 
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -69,6 +69,11 @@ pub fn write_whole(place: &Path, sources: &[PathBuf], write: impl FnOnce(&Path) 
         fs::rename(staged, &place)
     };
     write().with_context(|| format!("cannot write {}", place.display()))
+}
+
+/// Writes a file that only its owner can read, whole or not at all.
+pub fn write_private(file: &Path, content: &[u8]) -> Result<()> {
+    write_whole(file, &[], |staged| platform::create_private(staged)?.write_all(content))
 }
 
 /// Writes a tree into a folder that is missing or empty, for no more readers than its `sources` have.

@@ -60,7 +60,12 @@ pub fn state_folder(place: &Path) -> PathBuf {
 }
 
 /// Reads one file of the state of `place` without its lock. `None` if it is missing or cannot be read.
-pub fn peek<T>(place: &Path, name: &str, latest: u32, decode: fn(u32, &[u8]) -> Option<T>) -> Option<T> {
+pub fn peek<T: DeserializeOwned>(place: &Path, name: &str) -> Option<T> {
+    record::read(&state_folder(place).join(name), &mut Vec::new()).ok()?
+}
+
+/// Like [`peek`], for a kind of file that has had several formats.
+pub fn peek_any_format<T>(place: &Path, name: &str, latest: u32, decode: fn(u32, &[u8]) -> Option<T>) -> Option<T> {
     record::read_any_format(&state_folder(place).join(name), latest, &mut Vec::new(), decode).ok()?
 }
 

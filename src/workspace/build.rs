@@ -7,6 +7,7 @@ use bstr::{BString, ByteSlice};
 use include_graph::SearchPath;
 use makefile::{Command, Job, Makefile, Word};
 use rustc_hash::{FxHashMap, FxHashSet};
+use toolchain::stages::Work;
 use toolchain::{Action, Arg, Argument, CommandLine, Role, compiler, flags};
 
 use super::{Snapshot, TreePath, gcc_modules};
@@ -95,6 +96,10 @@ impl Step {
 
     pub fn has_flag(&self, flag: &str) -> bool {
         self.line().args.iter().any(|arg| arg.value == flag)
+    }
+
+    pub fn does(&self, work: Work) -> bool {
+        self.line().args.iter().any(|arg| Work::of(arg) == Some(work))
     }
 
     /// Only what shapes the preprocessor's work: any other flag might write a file or load a module.

@@ -18,7 +18,7 @@ use crate::human::{counted, first_line, note};
 use crate::platform;
 use crate::process::{Cancel, Interrupted, OutOfTime};
 use groups::Group;
-use summary::Summary;
+use summary::{Skipped, Summary};
 
 /// Each turn of a reduction begins with builds of all that is left, so shorter ones would get nowhere.
 const SHORTEST_TURN: Duration = Duration::from_secs(60);
@@ -44,14 +44,11 @@ struct Build {
     record: Record,
 }
 
-/// A folder that cannot be used, and why.
-type Skipped = (PathBuf, String);
-
 /// Returns the table, and whether a signal has cut the work short.
 pub fn triage(named: &[PathBuf], settings: &Settings) -> Result<(String, bool)> {
     let (builds, skipped) = read_all(named, &settings.output);
-    for (folder, reason) in &skipped {
-        skip(folder, reason);
+    for Skipped { folder, reason } in &skipped {
+        skip(Path::new(folder), reason);
     }
     ensure!(!builds.is_empty(), "there is no build to sort; name folders of `modshrink catch --no-reduce`");
     let write = |groups: &[Group]| Summary::new(groups, &skipped).write(&settings.output);
@@ -59,11 +56,11 @@ pub fn triage(named: &[PathBuf], settings: &Settings) -> Result<(String, bool)> 
     write(&groups)?;
     note(format!("{} with {}", counted(builds.len(), "build"), counted(groups.len(), "signature")));
 
-    let ending = groups::join_doubtful(&mut groups, settings).and_then(|()| {
-        write(&groups)?;
-        if settings.reduces { reduce_each(&groups, settings, || write(&groups)) } else { Ok(()) }
-    });
+    let mut ending = groups::join_doubtful(&mut groups, settings);
     write(&groups)?;
+    if ending.is_ok() && settings.reduces {
+        ending = reduce_each(&groups, settings, || write(&groups));
+    }
     let is_interrupted = ending.as_ref().is_err_and(|error| error.is::<Interrupted>());
     match ending {
         Err(error) if is_interrupted || error.is::<OutOfTime>() => {
@@ -89,7 +86,9 @@ fn read_all(named: &[PathBuf], output: &Path) -> (Vec<Build>, Vec<Skipped>) {
         if seen.insert(public.canonicalize().unwrap_or(public.clone())) {
             match read(folder) {
                 Ok(build) => builds.push(build),
-                Err(error) => skipped.push((public, first_line(&error))),
+                Err(error) => {
+                    skipped.push(Skipped { folder: public.display().to_string(), reason: first_line(&error) })
+                }
             }
         }
     }

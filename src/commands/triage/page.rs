@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use super::summary::{Member, Row, SkippedFolder, Summary};
+use super::summary::{Member, Row, Skipped, Summary};
 use crate::human::{counted, escape, human_bytes};
 use crate::platform;
 
@@ -30,7 +30,7 @@ pub(super) fn page(Summary { groups, skipped, .. }: &Summary, folder: &Path) -> 
     if !skipped.is_empty() {
         page += "<h2>Skipped</h2>\n";
     }
-    for SkippedFolder { folder, reason } in skipped {
+    for Skipped { folder, reason } in skipped {
         let _ = writeln!(page, "<p><code>{}</code>: {}</p>", escape(folder), escape(reason));
     }
     page + "</html>\n"

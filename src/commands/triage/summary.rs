@@ -1,17 +1,15 @@
 //! The groups as a table and as JSON.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use bstr::ByteSlice;
 use serde::Serialize;
 
+use super::Build;
 use super::groups::Group;
-use super::{Build, Skipped};
 use crate::caught::{self, FOUND, WORKAROUND};
 use crate::failure::Party;
-use crate::platform;
 use crate::store::audience;
 
 const FORMAT_VERSION: u32 = 1;
@@ -24,7 +22,7 @@ const BUILDS_IN_THE_TABLE: usize = 6;
 pub(super) struct Summary {
     format_version: u32,
     pub groups: Vec<Row>,
-    pub skipped: Vec<SkippedFolder>,
+    pub skipped: Vec<Skipped>,
 }
 
 #[derive(Serialize)]
@@ -50,8 +48,9 @@ pub(super) struct Member {
     pub bytes: u64,
 }
 
-#[derive(Serialize)]
-pub(super) struct SkippedFolder {
+/// A folder that cannot be used.
+#[derive(Clone, Serialize)]
+pub(super) struct Skipped {
     pub folder: String,
     pub reason: String,
 }
@@ -97,22 +96,17 @@ impl Row {
 
 impl Summary {
     pub fn new(groups: &[Group], skipped: &[Skipped]) -> Summary {
-        let skipped_folder =
-            |(folder, reason): &Skipped| SkippedFolder { folder: folder.display().to_string(), reason: reason.clone() };
         Summary {
             format_version: FORMAT_VERSION,
             groups: groups.iter().map(Row::of).collect(),
-            skipped: skipped.iter().map(skipped_folder).collect(),
+            skipped: skipped.to_vec(),
         }
     }
 
     /// Both files have the users' names and paths, so only their owner can read them.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        let write = |name: &str, text: &[u8]| {
-            audience::write_whole(&folder.join(name), &[], |staged| platform::create_private(staged)?.write_all(text))
-        };
-        write(JSON, &serde_json::to_vec_pretty(self)?)?;
-        write(PAGE, super::page::page(self, &folder.canonicalize()?).as_bytes())
+        audience::write_private(&folder.join(JSON), &serde_json::to_vec_pretty(self)?)?;
+        audience::write_private(&folder.join(PAGE), super::page::page(self, &folder.canonicalize()?).as_bytes())
     }
 
     pub fn table(&self) -> String {

@@ -31,10 +31,6 @@ pub(super) fn one_that_mends<T>(items: &[T], mends: impl Fn(&[T]) -> Result<bool
     Ok((has_mended || mends(rest)?).then_some(&rest[0]))
 }
 
-fn does(work: Work) -> impl Fn(&Step) -> bool {
-    move |step| step.line().args.iter().any(|arg| Work::of(arg) == Some(work))
-}
-
 fn can_go_down_to(level: u8) -> impl Fn(&Step) -> bool {
     move |step| lowers_only_the_level(step.line(), level)
 }
@@ -49,8 +45,7 @@ impl Trial<'_> {
         let compiles = |step: &Step| !step.line().links() || step.compiles_c().is_some();
         let mut all = Vec::from_iter(0..self.bundle.build().steps.len());
         all.retain(|index| self.step(*index).needed && takes_it(self.step(*index)) && compiles(self.step(*index)));
-        let fails = |step: &usize| self.failure.target.as_ref().is_some_and(|it| self.step(*step).job().target == *it);
-        let mut sets = vec![all.iter().copied().filter(fails).collect(), all];
+        let mut sets = vec![all.iter().copied().filter(|step| self.fails_at(*step)).collect(), all];
         sets.retain(|set| !set.is_empty());
         sets.dedup();
         sets
@@ -61,7 +56,7 @@ impl Trial<'_> {
         for step in steps {
             makefile_edit.append(*step, words_of(flags.as_bytes()));
         }
-        makefile_edit.spliced().or_else(|| makefile_edit.rewritten_word_for_word())?.apply(&self.bundle.snapshot)
+        makefile_edit.finish_word_for_word()?.apply(&self.bundle.snapshot)
     }
 
     fn is_mended_by(&self, steps: &[usize], flags: &str) -> Result<bool> {
@@ -95,7 +90,7 @@ impl Trial<'_> {
 impl Search<'_> {
     /// From the least change to the greatest. A whole file at -O0 loses more than one function does.
     pub(super) fn with_less_work(&self) -> Result<Option<Workaround>> {
-        let (probe, optimises) = (self.probe(), does(Work::Optimisation));
+        let (probe, optimises) = (self.probe(), |step: &Step| step.does(Work::Optimisation));
         let guilty = probe.steps_mended_by(UNOPTIMISED, &optimises)?;
         let optimiser = guilty.as_ref().and_then(|steps| probe.step(steps[0]).action.toolchain);
         if let Some(toolchain) = optimiser.filter(|_| self.runs_a_program())
@@ -112,7 +107,7 @@ impl Search<'_> {
             }
         }
         for (flag, work) in [("-fno-lto", Work::LinkTimeOptimisation), ("-g0", Work::DebugInformation)] {
-            if let Some(found) = self.with_flag(flag, &does(work))? {
+            if let Some(found) = self.with_flag(flag, &|step| step.does(work))? {
                 return Ok(Some(found));
             }
         }

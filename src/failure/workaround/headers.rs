@@ -84,9 +84,7 @@ impl Search<'_> {
 
     fn textual_in_the_map(&self, maker: usize) -> Vec<Candidate> {
         let (bundle, reach, is_the_users) = (self.original.bundle, self.original.bundle.reach(), self.is_the_users());
-        let target = &bundle.build().steps[maker].job().target;
-        let may_hold_the_bug =
-            reach.goals[maker] || self.original.failure.target.as_ref().is_some_and(|it| it == target);
+        let may_hold_the_bug = reach.goals[maker] || self.original.fails_at(maker);
         let mut candidates = Vec::new();
         for header in reach.roots[maker].iter().map(|id| bundle.file(*id)) {
             for listing in &reach.listings[header.id] {

@@ -12,8 +12,8 @@ use crate::failure::observed::STEADINESS;
 use crate::failure::wrong_code::ProgramLimit;
 use crate::failure::{Across, Builder, Failure, Kind, Need, Question, Signature, Symptom};
 use crate::oracle::{Finished, Reuse};
+use crate::process::Invocation;
 use crate::process::flaky::{Patience, Rate, first_sight, measure};
-use crate::process::{Exit, Invocation};
 use crate::workspace::{Digest, Snapshot};
 
 /// A crash that has been seen only a few times may still depend on chance.
@@ -107,6 +107,10 @@ impl<'a> Trial<'a> {
         }))
     }
 
+    pub fn fails_at(&self, step: usize) -> bool {
+        self.failure.target.as_ref().is_some_and(|target| self.bundle.build().steps[step].job().target == *target)
+    }
+
     /// How another version of the bundle fails. `None` if it builds, and shows no bug.
     pub fn failure_in(&self, tree: &Snapshot) -> Result<Option<Signature>> {
         let symptom = &self.question.symptom;
@@ -143,7 +147,7 @@ impl<'a> Trial<'a> {
         }
         for proof in 0..self.proofs {
             let run = (self.build)(tree, &make, if proof == 0 { Reuse::Cold } else { later })?;
-            if run.exit != Exit::SUCCESS || shows_a_bug(symptom, &run) {
+            if shows_a_bug(symptom, &run) {
                 return Ok(false);
             }
         }

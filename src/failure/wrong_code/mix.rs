@@ -41,10 +41,6 @@ pub(super) struct Change {
     pub flags: Vec<(usize, Vec<BString>)>,
 }
 
-fn optimises(step: &Step) -> bool {
-    step.line().args.iter().any(|arg| Work::of(arg) == Some(Work::Optimisation))
-}
-
 /// The fewest of so many items with which the program fails, given that it does with all and does not with none.
 pub(in crate::failure) fn fewest(count: usize, mut ask: impl FnMut(&[usize]) -> Result<Answer>) -> Result<Vec<usize>> {
     let ask = |sets: &[Vec<usize>]| sets.iter().map(|set| ask(set)).collect::<Result<Vec<_>>>();
@@ -88,7 +84,7 @@ impl<'a> Mixer<'a> {
             let steps = &self.bundle.build().steps;
             let is_suspect = |step: &Step| {
                 let compiles = step.line().values(Role::Input).any(|input| toolchain::is_source(input));
-                step.needed && compiles && (good_compiler.is_some() || optimises(step))
+                step.needed && compiles && (good_compiler.is_some() || step.does(Work::Optimisation))
             };
             self.good_compiler = good_compiler;
             self.suspects = (0..steps.len()).filter(|step| is_suspect(&steps[*step])).collect();
@@ -123,7 +119,7 @@ impl<'a> Mixer<'a> {
 
     /// That of the bad steps, if they all optimise.
     pub fn optimiser(&self) -> Option<Toolchain> {
-        let mut toolchains = self.steps().map(|step| step.action.toolchain.filter(|_| optimises(step)));
+        let mut toolchains = self.steps().map(|step| step.action.toolchain.filter(|_| step.does(Work::Optimisation)));
         let first = toolchains.next()?;
         if toolchains.all(|other| other == first) { first } else { None }
     }
@@ -154,7 +150,7 @@ impl<'a> Mixer<'a> {
         for (step, words) in flags {
             makefile_edit.append(step, words);
         }
-        code.extend(makefile_edit.spliced().or_else(|| makefile_edit.rewritten_word_for_word())?);
+        code.extend(makefile_edit.finish_word_for_word()?);
         code.apply(&self.bundle.snapshot)
     }
 

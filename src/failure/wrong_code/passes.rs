@@ -13,7 +13,6 @@ use toolchain::{Role, Toolchain, validity};
 use super::mix::{Change, Mixer, answer};
 use crate::platform;
 use crate::process::Invocation;
-use crate::workspace::Step;
 
 /// The program is right without this one and all later ones.
 #[derive(Clone)]
@@ -24,11 +23,10 @@ pub(super) struct Pass {
 }
 
 pub(super) fn find(mixer: &mut Mixer) -> Result<Option<Pass>> {
-    let has_lto = |step: &Step| step.line().args.iter().any(|arg| Work::of(arg) == Some(Work::LinkTimeOptimisation));
     let steps = &mixer.bundle.build().steps;
     let mut links: Vec<_> =
         (0..steps.len()).filter(|step| steps[*step].needed && steps[*step].line().links()).collect();
-    if !mixer.steps().any(has_lto) {
+    if !mixer.steps().any(|step| step.does(Work::LinkTimeOptimisation)) {
         links.clear();
     }
     match mixer.optimiser() {
